@@ -1,0 +1,60 @@
+/* Devices: where tensors live and ops run. There is no global device. */
+#ifndef SINTER_DEVICE_H
+#define SINTER_DEVICE_H
+
+#include <sinter/types.h>
+
+SN_BEGIN_DECLARATIONS
+
+/* Opens "cpu", "cuda", "cuda:1", ..., or with "auto" the fastest that is usable. NULL on failure, and the error says
+ * why. Opening one device twice gives the same device; close it once for each open. */
+sn_device *sn_device_open(const char *name);
+/* Its tensors keep it alive. NULL is fine. */
+void sn_device_close(sn_device *device);
+
+/* "cpu" or "cuda:0"; valid while the device is. */
+const char *sn_device_name(const sn_device *device);
+/* The hardware and the libraries in use, in one line for people. */
+const char *sn_device_description(const sn_device *device);
+
+/* The names of the back ends that this version knows, usable here or not; NULL past the last. */
+const char *sn_backend_name(size_t index);
+
+/* Submits this thread's pending assigns and waits for the device. Returns an error of this thread's that depends on
+ * data and that no read has reported. */
+sn_status sn_synchronize(sn_device *device);
+
+typedef enum {
+  SN_OPTION_TF32_MATMUL,  /* f32 matmul may round its inputs to 10 bits of mantissa; off by default */
+  SN_OPTION_TF32_CONV,    /* the same for convolution; off by default */
+  SN_OPTION_DETERMINISTIC /* no atomics and no choice by timing; the CPU always is */
+} sn_device_option;
+
+/* Holds for what is evaluated from now on, by any thread. */
+sn_status sn_device_set_option(sn_device *device, sn_device_option option, bool on);
+
+/* Counts since the device was opened. */
+typedef struct {
+  uint64_t plans_built;      /* misses of the plan cache */
+  uint64_t plans_run;        /* evaluations */
+  uint64_t kernels_run;      /* the kernels in those plans */
+  uint64_t kernels_compiled; /* misses of the kernel cache, in memory and on disk */
+  uint64_t kernels_loaded;   /* misses in memory that the disk served */
+  uint64_t library_setups;   /* misses of the cache of oneDNN, cuBLASLt and cuDNN descriptors */
+  uint64_t graph_captures;   /* misses of the cache of CUDA graphs */
+  uint64_t graph_launches;
+  uint64_t allocations;  /* requests for memory that reached the device */
+  uint64_t bytes_copied; /* by slice assigns and scatters that could not reuse their input's storage */
+  uint64_t bytes_in_use; /* by tensors and by the working memory of plans */
+  uint64_t bytes_cached; /* free, and kept for reuse */
+  uint64_t peak_bytes;   /* the most in use since sn_device_trim */
+  uint64_t reserved[11];
+} sn_counters;
+
+sn_status sn_device_counters(sn_device *device, sn_counters *counters);
+/* Gives cached memory and idle working memory back to the device, and starts `peak_bytes` anew. */
+sn_status sn_device_trim(sn_device *device);
+
+SN_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,48 @@
+/* Variables and assignment. Values never change; an assign makes a handle stand for a new one. What was computed from
+ * the old value, backward included, still sees the old one. No other thread may use a handle or variable during an
+ * assign to it. */
+#ifndef SINTER_VARIABLE_H
+#define SINTER_VARIABLE_H
+
+#include <sinter/types.h>
+
+SN_BEGIN_DECLARATIONS
+
+/* A leaf that starts as `value`, which must be floating point, and collects a gradient. */
+sn_tensor *sn_variable(sn_tensor *value);
+/* A variable of any dtype that collects no gradient: running statistics, optimizer moments, a cache. */
+sn_tensor *sn_state(sn_tensor *value);
+/* A fresh handle. For a variable it is the same variable: an assign through one handle shows through all. For any other
+ * tensor it has the same value and history. */
+sn_tensor *sn_share(sn_tensor *x);
+bool sn_is_variable(const sn_tensor *x);
+bool sn_same_variable(const sn_tensor *a, const sn_tensor *b);
+
+/* Whether a gradient would flow from `x` to some variable. */
+bool sn_requires_grad(const sn_tensor *x);
+/* Freezes or thaws a floating-point variable, for ops recorded from now on. */
+sn_status sn_set_requires_grad(sn_tensor *variable, bool on);
+
+/* Makes `target` stand for `value`, without its history. Shape, dtype and device must be the same. If `value` turns out
+ * to depend on an index out of range, `target` keeps its old value. */
+sn_status sn_assign(sn_tensor *target, sn_tensor *value);
+/* As sn_assign for a variable, but shape, dtype and device may change. Drops its gradient. */
+sn_status sn_variable_reset(sn_tensor *variable, sn_tensor *value);
+/* The end of an optimizer's step: assigns all or none. They are submitted as one plan by the next read or the end of
+ * the innermost scope, or at once if none is open. Assigns nothing and returns the error if this thread's last backward
+ * pass failed, or if an earlier step is now known to have failed. */
+sn_status sn_apply_step(sn_tensor *const *targets, sn_tensor *const *values, size_t count);
+
+/* The gradient collected so far; zeros if there is none. */
+sn_tensor *sn_grad(sn_tensor *variable);
+bool sn_has_grad(const sn_tensor *variable);
+/* Replaces the collected gradient, as clipping does. */
+sn_status sn_set_grad(sn_tensor *variable, sn_tensor *gradient);
+sn_status sn_zero_grad(sn_tensor *variable);
+
+/* The same value with no history. */
+sn_tensor *sn_detach(sn_tensor *x);
+
+SN_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,82 @@
+/* Nodes: immutable values, each pending (a primitive and its inputs) or evaluated (a buffer). */
+#ifndef SINTER_GRAPH_NODE_H
+#define SINTER_GRAPH_NODE_H
+
+#include "base/dtype.h"
+#include "base/shape.h"
+#include "graph/primitive.h"
+
+#include <stdatomic.h>
+
+/* Devices and buffers belong to the runtime. Each begins with this, so that the graph can hold them. */
+typedef struct shared {
+  atomic_long references;
+  void (*destroy)(struct shared *self);
+} shared;
+
+static inline void shared_retain(shared *object) {
+  atomic_fetch_add_explicit(&object->references, 1, memory_order_relaxed);
+}
+
+static inline void shared_release(shared *object) {
+  if (object && atomic_fetch_sub_explicit(&object->references, 1, memory_order_acq_rel) == 1) object->destroy(object);
+}
+
+/* Why a reference is held, which tells the planner whether the value is worth storing. */
+typedef enum {
+  HOLD_WEAK,  /* a scope's handle, or a pending node's input */
+  HOLD_SAVED, /* a backward pass that has not run yet */
+  HOLD_FIRM   /* a kept handle, a variable or a collected gradient */
+} hold;
+
+typedef struct node node;
+
+/* Evaluation changes `primitive`, the inputs and the storage, under the device's lock. Outside that lock only the
+ * fields down to `high`, and `evaluated`, may be read. */
+struct node {
+  sn_device *device;
+  sn_dims shape;
+  sn_dtype dtype;
+  uint64_t serial;   /* rises with each node that a thread makes */
+  node *fault;       /* an i64 scalar, nonzero if an index behind this value was out of range; NULL if none can be */
+  int64_t low, high; /* bounds on an integer value's elements; INT64_MIN and INT64_MAX if unknown */
+
+  atomic_int references, saved, firm;
+  atomic_bool evaluated;
+
+  primitive primitive;
+  uint8_t times_computed; /* by plans that did not store it */
+  uint32_t input_count, word_count;
+  node **inputs;
+  int64_t *words; /* the primitive's attributes */
+  scalar value;   /* the part that may change without a new plan: a scalar's value, or a slice's start */
+
+  shared *buffer;
+  int64_t offset;   /* bytes */
+  axis_order order; /* how the axes lie in the buffer */
+
+  uint64_t visit; /* for walks */
+  uint32_t number;
+  node *next_dead;
+};
+
+/* A pending node with one weak reference, or NULL with the error set. It holds its inputs. The caller fills `words`. */
+node *node_new(sn_device *device, primitive kind, const sn_dims *shape, sn_dtype dtype, node *const *inputs,
+               size_t input_count, size_t word_count);
+node *node_hold(node *value, hold why);
+/* NULL is fine. Frees iteratively. */
+void node_drop(node *value, hold why);
+
+static inline bool node_is_evaluated(const node *value) {
+  return atomic_load_explicit(&value->evaluated, memory_order_acquire);
+}
+
+static inline int64_t node_bytes(const node *value) {
+  return shape_elements(&value->shape) * (int64_t)dtype_size(value->dtype);
+}
+
+/* Gives a pending node its storage, which it retains. It still holds its inputs until node_drop_inputs. */
+void node_attach(node *value, shared *buffer, int64_t offset, axis_order order);
+void node_drop_inputs(node *value);
+
+#endif

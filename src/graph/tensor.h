@@ -1,0 +1,66 @@
+/* Handles: what the user holds. One names a value and its history, or a variable, or an error. */
+#ifndef SINTER_GRAPH_TENSOR_H
+#define SINTER_GRAPH_TENSOR_H
+
+#include "base/error.h"
+#include "graph/history.h"
+
+#include <sinter/tensor.h>
+
+/* An error that outlives the call that made it. */
+typedef struct {
+  atomic_int references;
+  sn_status status;
+  const char *text;
+} failure;
+
+/* A copy of the thread's last error; one that says memory ran out if there is no room for that. */
+failure *failure_capture(void);
+failure *failure_retain(failure *error);
+void failure_release(failure *error);
+/* Makes it the thread's last error. */
+sn_status failure_raise(const failure *error);
+
+typedef struct {
+  atomic_int references;
+  node *value;
+  history *leaf;
+  bool trainable;
+} variable;
+
+struct sn_tensor {
+  node *value; /* these two are NULL for a variable or an error */
+  history *past;
+  variable *variable;
+  failure *error;
+  bool kept;
+  sn_scope *scope;
+  sn_tensor *previous, *next;
+};
+
+/* For a handle that is no error. */
+static inline node *tensor_value(const sn_tensor *x) { return x->variable ? x->variable->value : x->value; }
+
+static inline history *tensor_history(const sn_tensor *x) {
+  if (!x->variable) return x->past;
+  return x->variable->trainable ? x->variable->leaf : NULL;
+}
+
+static inline bool tensor_failed(const sn_tensor *x) { return x->error != NULL; }
+
+/* These return a fresh handle in the innermost scope, never NULL. */
+
+/* Takes over one weak reference to `value` and one to `past` (optional). A NULL value gives the last error. */
+sn_tensor *tensor_adopt(node *value, history *past);
+/* Adds references of its own. */
+sn_tensor *tensor_new(node *value, history *past);
+sn_tensor *tensor_of_variable(variable *cell);
+sn_tensor *tensor_of_failure(failure *error);
+sn_tensor *tensor_of_last_error(void);
+/* Sets the last error too. */
+#define tensor_fail(status, ...) (error_set(status, __VA_ARGS__), tensor_of_last_error())
+
+void variable_release(variable *cell);
+void tensor_free(sn_tensor *x);
+
+#endif

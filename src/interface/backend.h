@@ -1,0 +1,94 @@
+/* What a back end implements. A device has one queue that runs work in the order of the calls; a call may return before
+ * its work has run. Any function may be called from any thread, and from several at once. One that fails calls fail().
+ */
+#ifndef SINTER_INTERFACE_BACKEND_H
+#define SINTER_INTERFACE_BACKEND_H
+
+#include "base/error.h"
+#include "interface/kernel.h"
+
+#include <sinter/device.h>
+
+/* Raised by any change to the files in this folder. A plug-in of another version is refused. */
+enum { BACKEND_INTERFACE_VERSION = 1 };
+
+enum {
+  MEMORY_ALIGNMENT = 256, /* of what allocate returns, of values in the workspace, and of scratch */
+  WORKSPACE_SLOT = 0      /* holds the values that live only within a run; the planner reuses its ranges */
+};
+
+typedef struct {
+  int64_t bytes;
+  int alignment; /* of its address in every run: 16, or for wrapped memory perhaps just the element size */
+  bool written;  /* a slot that is written overlaps no other */
+} slot_info;
+
+/* The kernels of one plan, in an order in which they may run. It outlives what is prepared from it. */
+typedef struct {
+  size_t kernel_count, slot_count, scalar_count;
+  const kernel *kernels;
+  const slot_info *slots;
+  unsigned options; /* 1 << sn_device_option, for each that is on */
+} program;
+
+static inline bool program_has_option(const program *code, sn_device_option option) {
+  return code->options >> option & 1U;
+}
+
+/* What differs between runs of a program. The arrays are valid only during the call. In a steady loop the slots'
+ * addresses repeat with a short period, though those of inputs that another thread uploads may not. */
+typedef struct {
+  void *const *slots;
+  const scalar *scalars;
+  int64_t scratch_offset; /* where in WORKSPACE_SLOT the scratch that prepare asked for begins */
+} bindings;
+
+typedef struct backend_device backend_device;
+typedef struct backend_program backend_program;
+typedef struct backend_reading backend_reading;
+
+typedef struct {
+  int version;
+  bool host_memory; /* memory is the host's, and work is done when a call returns */
+
+  /* The error says why the device is not usable. */
+  sn_status (*open)(int index, backend_device **device);
+  void (*close)(backend_device *device);
+  const char *(*describe)(backend_device *device);
+  /* Sets the counters of compiles, loads, library set-ups and graphs. */
+  void (*count)(backend_device *device, sn_counters *counters);
+
+  /* The runtime caches memory, so these may be slow. Work in the queue may still use what is released. */
+  sn_status (*allocate)(backend_device *device, int64_t bytes, void **memory);
+  void (*release)(backend_device *device, void *memory);
+
+  /* Returns once `data` may be changed. */
+  sn_status (*upload)(backend_device *device, void *memory, const void *data, int64_t bytes);
+  /* Waits for the queue up to here. */
+  sn_status (*download)(backend_device *device, void *data, void *memory, int64_t offset, int64_t bytes);
+  /* A download that does not wait; NULL with `host_memory`. read_end frees the reading, and copies unless `data` is
+   * NULL. */
+  sn_status (*read_begin)(backend_device *device, void *memory, int64_t offset, int64_t bytes,
+                          backend_reading **reading);
+  bool (*read_ready)(backend_device *device, backend_reading *reading);
+  sn_status (*read_end)(backend_device *device, backend_reading *reading, void *data);
+  sn_status (*wait)(backend_device *device);
+
+  /* Whether it can run a named kernel, given the kind, the attributes and the operands' shapes and dtypes, with any
+   * strides and alignment that the kind allows. Asked at every call of the op, so it must be quick. */
+  bool (*supports)(backend_device *device, const kernel *named);
+  /* Does all that can fail for want of memory or support, and says how much scratch a run needs. */
+  sn_status (*prepare)(backend_device *device, const program *code, backend_program **prepared, int64_t *scratch_bytes);
+  /* Several threads may run one program at once, each with its own workspace. A failure here loses the outputs. */
+  sn_status (*run)(backend_device *device, backend_program *prepared, const bindings *bound);
+  void (*discard)(backend_device *device, backend_program *prepared);
+} backend;
+
+/* The one symbol that the plug-in libsinter-NAME.so exports. It passes `errors` to error_forward_to. */
+#define BACKEND_ENTRY_NAME "sn_backend_entry"
+typedef const backend *backend_entry(error_sink *errors);
+
+/* The back end that is built into the library. */
+const backend *cpu_backend(void);
+
+#endif

@@ -1,0 +1,87 @@
+/* The description of one kernel: what the planner hands to a back end. No size in it is zero. */
+#ifndef SINTER_INTERFACE_KERNEL_H
+#define SINTER_INTERFACE_KERNEL_H
+
+#include "base/operation.h"
+#include "base/shape.h"
+#include "interface/named.h"
+
+enum {
+  KERNEL_MAX_AXES = 12,
+  KERNEL_MAX_OPERANDS = 32,
+  KERNEL_MAX_INSTRUCTIONS = 320,
+  KERNEL_MAX_REDUCTIONS = 8,
+  NO_SLOT = -1,
+  NO_ARGUMENT = -1
+};
+
+/* A strided view of memory. Element (i0, i1, ...) is at byte offset + dtype_size * sum(i[k] * strides[k]) of its slot.
+ */
+typedef struct {
+  int32_t slot;
+  sn_dtype dtype;
+  int64_t offset;
+  int64_t strides[KERNEL_MAX_AXES]; /* in elements; may be zero or negative */
+  int64_t index_stride;             /* for a load or store with an index: the elements that one step of it moves */
+  int64_t begin, end;               /* it touches no byte of the slot outside this range */
+  bool written;
+  sn_dims shape; /* in a named kernel; in a fused one the kernel's axes serve for all operands */
+} operand;
+
+typedef enum {
+  INSTRUCTION_CONSTANT, /* `value` */
+  INSTRUCTION_SCALAR,   /* the run's scalars[source] */
+  INSTRUCTION_POSITION, /* offset + sum(i[k] * strides[k]) of operands[source], which has no slot; i32 or i64 */
+  INSTRUCTION_LOAD,     /* from operands[source]; arguments[0] is an index or NO_ARGUMENT */
+  INSTRUCTION_COMPUTE,  /* the operation `op` of the arguments */
+  INSTRUCTION_REDUCE,   /* the reduction `op` of arguments[0] over all the reduced axes */
+  INSTRUCTION_STORE,    /* arguments[1] to operands[source]; arguments[0] is an index or NO_ARGUMENT */
+  INSTRUCTION_STORE_ADD /* the same, added to what is there; on bool the sum is "or" */
+} instruction_kind;
+
+/* Arguments are the numbers of earlier instructions, and the stores come last.
+ *
+ * Loads, stores, constants, scalars, casts and bit casts take any dtype. Other arithmetic and the reductions are only
+ * in the dtypes of dtype_for_arithmetic, and no reduction is of bool: the planner adds the casts. An index is i32 or
+ * i64 and is in range. An arg reduction gives, as i32 or i64, the row-major position among the reduced axes. */
+typedef struct {
+  instruction_kind kind;
+  int op;
+  sn_dtype dtype; /* of the result, or of what is stored */
+  int arguments[3];
+  int source;
+  scalar value;
+  axis_set varies; /* the axes along which the result, or for a store the address or the value, may change */
+  int stage;       /* the longest chain of reductions that it needs, itself included */
+} instruction;
+
+/* A program that runs at every point of a box. Axes are in the memory order of the largest stores or, failing those, of
+ * what is reduced; none has size 1, and neighbours that every operand allows to merge are merged. The rank may be 0.
+ *
+ * A reduction's result holds for its whole row (the points that differ only along reduced axes), and later instructions
+ * may combine it with values that vary along the row, as softmax does. So a row takes one pass for each stage, and a
+ * back end may keep or recompute earlier values as it likes. A store with no index has stride 0 on all the reduced axes
+ * or on none, and on no other axis.
+ *
+ * Only a kernel without reductions stores with an index or adds. Its points may then meet at one address, but only
+ * points that differ along axes where the store's stride is 0. Taking those in order is deterministic.
+ *
+ * Only a kernel without reductions may store to memory that it loads, and then each point loads its own address. */
+typedef struct {
+  int rank;
+  int64_t sizes[KERNEL_MAX_AXES];
+  axis_set reduced;
+  int stage_count; /* one more than the highest stage */
+  int instruction_count;
+  const instruction *instructions;
+} fused_kernel;
+
+typedef struct {
+  kernel_kind kind;
+  int operand_count; /* a named kernel has its inputs, then its outputs, which are row-major and overlap no input */
+  const operand *operands;
+  fused_kernel fused;          /* for KERNEL_FUSED */
+  named_attributes attributes; /* for the others */
+} kernel;
+
+#endif

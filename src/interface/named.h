@@ -1,0 +1,73 @@
+/* The named kernels: work that a maker's library or a hand-written kernel does better than a fused one. Adding one
+ * takes a row here, its attributes, and code in the back ends that want it; the planner needs no change. */
+#ifndef SINTER_INTERFACE_NAMED_H
+#define SINTER_INTERFACE_NAMED_H
+
+#include <sinter/types.h>
+
+/* What a named kernel asks of its inputs' strides. The planner copies an input that does not comply. */
+typedef enum {
+  LAYOUT_DENSE,  /* row-major */
+  LAYOUT_ROWS,   /* the last axis has stride 1, or size 1; the other strides are not negative */
+  LAYOUT_MATRIX, /* of the last two axes one has stride 1 and the other at least that axis's size, as BLAS wants, also
+                    where a size is 1; the other strides are not negative; an input of rank 1 is dense */
+} input_layout;
+
+/* matmul: a [batch, m, k], b [batch, k, n], optional bias [n] -> [batch, m, n]. One dtype; halves accumulate in f32. A
+ *   batch stride may be 0.
+ * conv: x [batch, spatial..., in], weight [out, window..., in / groups], optional bias [out] -> y [batch, spatial...,
+ * out], with 1 to 3 spatial axes. conv_input: dy, weight -> dx. conv_weight: dy, x -> dweight. scan: x [outer, length,
+ * inner] -> the same shape and dtype (one of dtype_for_arithmetic's, but not bool). argsort: x [rows, length] of any
+ * dtype -> i64 positions. Stable in both directions; NaN is the largest; -0 equals +0.
+ *
+ * Every back end runs scan and argsort. The others have compositions, which ops record where a back end declines. */
+#define KERNEL_KINDS(X)                                                                                                \
+  X(FUSED, fused, LAYOUT_DENSE)                                                                                        \
+  X(MATMUL, matmul, LAYOUT_MATRIX)                                                                                     \
+  X(CONV, conv, LAYOUT_DENSE)                                                                                          \
+  X(CONV_INPUT, conv_input, LAYOUT_DENSE)                                                                              \
+  X(CONV_WEIGHT, conv_weight, LAYOUT_DENSE)                                                                            \
+  X(SCAN, scan, LAYOUT_DENSE)                                                                                          \
+  X(ARGSORT, argsort, LAYOUT_DENSE)
+
+typedef enum {
+#define X(name, text, layout) KERNEL_##name,
+  KERNEL_KINDS(X)
+#undef X
+      KERNEL_KIND_COUNT
+} kernel_kind;
+
+typedef struct {
+  const char *name;
+  input_layout layout;
+} kernel_kind_info;
+
+extern const kernel_kind_info kernel_kinds[KERNEL_KIND_COUNT];
+
+/* Attributes are part of a plan's key and are compared as bytes, so every field is 8 bytes wide and leaves no padding.
+ * What changes from step to step (a position, a seed) is an input instead. */
+
+typedef struct {
+  int64_t stride[3], padding[3], dilation[3]; /* for each spatial axis; padding is on both sides */
+  int64_t groups;
+} conv_attributes;
+
+typedef struct {
+  int64_t reduction; /* REDUCE_SUM to REDUCE_MIN */
+  int64_t reverse, exclusive;
+} scan_attributes;
+
+typedef struct {
+  int64_t descending;
+} argsort_attributes;
+
+enum { NAMED_ATTRIBUTE_WORDS = 12, NAMED_MAX_OUTPUTS = 4 };
+
+typedef union {
+  int64_t words[NAMED_ATTRIBUTE_WORDS];
+  conv_attributes conv;
+  scan_attributes scan;
+  argsort_attributes argsort;
+} named_attributes;
+
+#endif

@@ -1,0 +1,31 @@
+/* A thread's pending work: the assigns, gradients and kept values that it has recorded and not yet submitted. */
+#ifndef SINTER_RUNTIME_PENDING_H
+#define SINTER_RUNTIME_PENDING_H
+
+#include "graph/tensor.h"
+
+typedef enum {
+  PENDING_STATE, /* an assign or a collected gradient: goes with the next evaluation, if something still stands for it
+                  */
+  PENDING_KEPT,  /* a kept value: goes with a step, so that it holds no old weights */
+  PENDING_LOSS   /* a loss that backward ran on: goes with the next evaluation, if anything still refers to it */
+} pending_kind;
+
+/* After a reserve, that many adds cannot fail. */
+sn_status pending_reserve(size_t count);
+void pending_add(node *value, pending_kind kind);
+
+/* Has the end of the innermost scope that the user opened submit the pending work. False if there is none. */
+bool pending_submit_at_scope_end(void);
+/* Evaluates the targets (optional) with the pending work. If that work cannot run, its assigns are undone. */
+sn_status pending_submit(node *const *targets, size_t count);
+/* What the end of a user's scope does after releasing its handles; `result` is the value it returned, or NULL. */
+void pending_scope_ended(bool submits, node *result);
+
+/* Makes the thread's last error fail its next optimizer step; with `also_waits`, or its next wait if that comes first.
+ */
+void pending_defer_error(bool also_waits);
+/* Raises a deferred error, once. */
+sn_status pending_take_error(bool is_step);
+
+#endif
