@@ -2,6 +2,8 @@
 #ifndef SINTER_SINTER_H
 #define SINTER_SINTER_H
 
+#include <sinter/attention.h>
+
 #include <sinter/device.h>
 
 #include <sinter/scope.h>

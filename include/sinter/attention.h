@@ -1,0 +1,36 @@
+/* Scaled dot-product attention. */
+#ifndef SINTER_ATTENTION_H
+#define SINTER_ATTENTION_H
+
+#include <sinter/types.h>
+
+SN_BEGIN_DECLARATIONS
+
+typedef struct sn_generator sn_generator;
+
+typedef struct {
+  /* Broadcasts to [batch, heads, queries, keys]. SN_BOOL, where true means "attend", or a float added to the scores. */
+  sn_tensor *mask;
+  /* Integers, [batch] or one for all rows: the keys in use, so that a whole KV cache can be passed. What lies past them
+   * never reaches the result. A length outside 0..keys is an index error. */
+  sn_tensor *key_lengths;
+  /* The last query sees every key in use, and each earlier query one key fewer. May be combined with a mask. */
+  bool causal;
+  double scale;            /* of the scores; 0 means 1 / sqrt(width) */
+  sn_tensor *sinks;        /* [heads]: for each head, one more score in the softmax, whose value is zero */
+  double dropout;          /* the chance that a weight is dropped, from 0 to 1; the others are scaled up */
+  sn_generator *generator; /* for dropout; NULL is the default generator */
+  uint64_t reserved[8];
+} sn_attention_options;
+
+/* softmax(scale * q k^T + mask) v, of q [batch, heads, queries, width], k [batch, key heads, keys, width] and
+ * v [batch, key heads, keys, value width]. Returns [batch, heads, queries, value width]. Each key head serves
+ * heads / key heads neighbouring query heads, and a batch of 1 in k and v serves every row. A query that may see no key
+ * gives zeros. Gradients reach q, k, v, a float mask and the sinks.
+ *
+ * Memory is linear in the length, except in f64, for a mask's gradient and for gradients of gradients. */
+sn_tensor *sn_attention(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options);
+
+SN_END_DECLARATIONS
+
+#endif
