@@ -2,11 +2,21 @@
 #ifndef SINTER_SINTER_H
 #define SINTER_SINTER_H
 
+#include <sinter/activation.h>
+
 #include <sinter/attention.h>
 
 #include <sinter/device.h>
 
+#include <sinter/functional.h>
+
+#include <sinter/loss.h>
+
+#include <sinter/norm.h>
+
 #include <sinter/scope.h>
+
+#include <sinter/spatial.h>
 
 #include <sinter/tensor.h>
 
