@@ -1,0 +1,50 @@
+/* An open GPU. */
+#ifndef SINTER_CUDA_DEVICE_H
+#define SINTER_CUDA_DEVICE_H
+
+#include "cuda/driver.h"
+#include "interface/backend.h"
+
+#include <stdatomic.h>
+
+/* What a file keeps for each device, such as a library's handle and its cache of descriptors. A static object, whose
+ * address is its identity. Both functions run with the device's context current. */
+typedef struct {
+  sn_status (*create)(backend_device *device, void **state);
+  void (*destroy)(void *state);
+} device_part;
+
+enum { DEVICE_MAX_PARTS = 12 };
+
+struct backend_device {
+  CUdevice handle;
+  CUcontext context;
+  int architecture; /* 90 for compute capability 9.0 */
+  int processors;
+  int shared_bytes; /* the most that one block may have */
+  char description[384];
+
+  CUstream queue;
+  CUstream recorder;          /* captures graphs, so that other threads can go on using the queue */
+  pthread_mutex_t launching;  /* held for the whole of a run */
+  pthread_mutex_t parts_lock; /* recursive */
+  struct {
+    const device_part *kind;
+    void *state;
+  } parts[DEVICE_MAX_PARTS];
+  atomic_int part_count;
+
+  _Atomic uint64_t kernels_compiled, kernels_loaded, library_setups, graph_captures, graph_launches;
+};
+
+sn_status device_open(int index, backend_device **device);
+void device_close(backend_device *device);
+
+/* Makes the device's context current on this thread, and puts back the one that was. */
+sn_status device_enter(backend_device *device);
+void device_leave(void);
+
+/* The part's state, created on first use and destroyed when the device closes. A failure is not remembered. */
+sn_status device_get_part(backend_device *device, const device_part *kind, void **state);
+
+#endif

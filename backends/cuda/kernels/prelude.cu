@@ -1,0 +1,88 @@
+/* What every kernel's source starts with. It needs none of the toolkit's headers. */
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef float f32;
+typedef double f64;
+struct f16 {
+  u16 bits;
+};
+struct bf16 {
+  u16 bits;
+};
+
+#define INLINE __device__ __forceinline__
+
+/* N elements that move in one access, or in several of 16 bytes. N is a power of two. */
+template <class T, int N>
+struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) pack {
+  T at[N];
+};
+
+template <class To, class From>
+INLINE To bit_cast(From value) {
+  static_assert(sizeof(To) == sizeof(From), "a bit cast keeps the size");
+  union {
+    From from;
+    To to;
+  } both = {value};
+  return both.to;
+}
+
+/* What is written in PTX. The tests' emulator, which runs kernels on the host, brings its own. */
+#ifdef __CUDA_ARCH__
+#define DYNAMIC_SHARED(name) extern __shared__ __align__(16) u8 name[]
+
+INLINE f32 to_f32(f16 value) {
+  f32 result;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.bits));
+  return result;
+}
+
+INLINE f16 to_f16(f32 value) {
+  f16 result;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result.bits) : "f"(value));
+  return result;
+}
+
+/* Lets the next kernel start, and waits until the kernels before this one have ended. */
+INLINE void await_inputs() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+#endif
+
+INLINE bf16 to_bf16(f32 value) {
+  bf16 result;
+#if __CUDA_ARCH__ >= 800
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result.bits) : "f"(value));
+#else
+  u32 bits = bit_cast<u32>(value);
+  result.bits = (u16)(value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+#endif
+  return result;
+}
+
+INLINE f32 to_f32(bf16 value) { return bit_cast<f32>((u32)value.bits << 16); }
+INLINE f32 to_f32(f32 value) { return value; }
+
+/* from_f32<T>(value) rounds to f16, bf16 or f32. */
+template <class T>
+INLINE T from_f32(f32 value) {
+  return (T)value;
+}
+template <>
+INLINE f16 from_f32<f16>(f32 value) {
+  return to_f16(value);
+}
+template <>
+INLINE bf16 from_f32<bf16>(f32 value) {
+  return to_bf16(value);
+}
