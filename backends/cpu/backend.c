@@ -1,0 +1,149 @@
+/* The CPU's table of back-end functions: memory is the host's, and a program is a list of prepared kernels. */
+#include "base/memory.h"
+#include "cpu/device.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20 };
+
+static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
+    [KERNEL_FUSED] = NULL,
+};
+
+struct backend_program {
+  const program *code;
+  size_t prepared_count;
+  bool needs_scratch;
+  void *states[];
+};
+
+static sn_status cpu_open(int index, backend_device **opened) {
+  if (index != 0) return fail(SN_ERROR_DEVICE, "cpu: there is one CPU device, so its index cannot be %d", index);
+  cpu_isa isa = ISA_portable;
+  TRY(isa_choose(&isa));
+  backend_device *device = allocate_zeroed(1, sizeof *device);
+  if (!device) return SN_ERROR_MEMORY;
+  device->isa = isa;
+  device->threads = threads_available();
+#ifdef SINTER_HAS_SLEEF
+  const char *math = "SLEEF";
+#else
+  const char *math = "no SLEEF";
+#endif
+  (void)snprintf(device->description, sizeof device->description, "%s, %d thread%s, %s", isa_name(isa), device->threads,
+                 device->threads == 1 ? "" : "s", math);
+  *opened = device;
+  return SN_OK;
+}
+
+static void cpu_close(backend_device *device) { free(device); }
+
+static const char *cpu_describe(backend_device *device) { return device->description; }
+
+static void cpu_count(backend_device *device, sn_counters *counters) {
+  counters->library_setups = atomic_load_explicit(&device->library_setups, memory_order_relaxed);
+}
+
+static sn_status cpu_allocate(backend_device *device, int64_t bytes, void **memory) {
+  (void)device;
+  bool huge = bytes >= 2 * (int64_t)HUGE_PAGE;
+  if (bytes < 0 || posix_memalign(memory, huge ? HUGE_PAGE : MEMORY_ALIGNMENT, (size_t)max_i64(bytes, 1)) != 0)
+    return fail(SN_ERROR_MEMORY, "cpu: out of memory for %lld bytes", (long long)bytes);
+#ifdef MADV_HUGEPAGE
+  if (huge) (void)madvise(*memory, (size_t)(bytes / HUGE_PAGE * HUGE_PAGE), MADV_HUGEPAGE);
+#endif
+  return SN_OK;
+}
+
+static void cpu_release(backend_device *device, void *memory) {
+  (void)device;
+  free(memory);
+}
+
+static sn_status cpu_upload(backend_device *device, void *memory, const void *data, int64_t bytes) {
+  (void)device;
+  if (bytes) memcpy(memory, data, (size_t)bytes);
+  return SN_OK;
+}
+
+static sn_status cpu_download(backend_device *device, void *data, void *memory, int64_t offset, int64_t bytes) {
+  return cpu_upload(device, data, (char *)memory + offset, bytes);
+}
+
+static sn_status cpu_wait(backend_device *device) {
+  (void)device;
+  return SN_OK;
+}
+
+static bool cpu_supports(backend_device *device, const kernel *named) {
+  const kernel_hooks *kind = hooks[named->kind];
+  return kind && (!kind->supports || kind->supports(device, named));
+}
+
+static void cpu_discard(backend_device *device, backend_program *prepared) {
+  for (size_t i = 0; i < prepared->prepared_count; i++) {
+    const kernel_hooks *kind = hooks[prepared->code->kernels[i].kind];
+    if (kind->discard)
+      kind->discard(device, prepared->states[i]);
+    else
+      free(prepared->states[i]);
+  }
+  free(prepared);
+}
+
+static sn_status prepare_kernels(backend_device *device, backend_program *prepared, int64_t *scratch_bytes) {
+  const program *code = prepared->code;
+  for (size_t i = 0; i < code->kernel_count; i++) {
+    const kernel *job = &code->kernels[i];
+    if (!hooks[job->kind]) return fail(SN_ERROR_UNSUPPORTED, "cpu: cannot run %s", kernel_kinds[job->kind].name);
+    int64_t bytes = 0;
+    TRY(hooks[job->kind]->prepare(device, code, job, &prepared->states[i], &bytes));
+    prepared->prepared_count++;
+    *scratch_bytes = max_i64(*scratch_bytes, bytes);
+  }
+  prepared->needs_scratch = *scratch_bytes > 0;
+  return SN_OK;
+}
+
+static sn_status cpu_prepare(backend_device *device, const program *code, backend_program **result,
+                             int64_t *scratch_bytes) {
+  backend_program *prepared = allocate_zeroed(1, sizeof *prepared + code->kernel_count * sizeof(void *));
+  if (!prepared) return SN_ERROR_MEMORY;
+  prepared->code = code;
+  *scratch_bytes = 0;
+  sn_status status = prepare_kernels(device, prepared, scratch_bytes);
+  if (status == SN_OK)
+    *result = prepared;
+  else
+    cpu_discard(device, prepared);
+  return status;
+}
+
+static sn_status cpu_run(backend_device *device, backend_program *prepared, const bindings *bound) {
+  void *scratch = prepared->needs_scratch ? (char *)bound->slots[WORKSPACE_SLOT] + bound->scratch_offset : NULL;
+  for (size_t i = 0; i < prepared->prepared_count; i++) {
+    const kernel *job = &prepared->code->kernels[i];
+    TRY(hooks[job->kind]->run(device, job, prepared->states[i], bound, scratch));
+  }
+  return SN_OK;
+}
+
+const backend *cpu_backend(void) {
+  static const backend table = {.version = BACKEND_INTERFACE_VERSION,
+                                .host_memory = true,
+                                .open = cpu_open,
+                                .close = cpu_close,
+                                .describe = cpu_describe,
+                                .count = cpu_count,
+                                .allocate = cpu_allocate,
+                                .release = cpu_release,
+                                .upload = cpu_upload,
+                                .download = cpu_download,
+                                .wait = cpu_wait,
+                                .supports = cpu_supports,
+                                .prepare = cpu_prepare,
+                                .run = cpu_run,
+                                .discard = cpu_discard};
+  return &table;
+}

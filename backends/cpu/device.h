@@ -1,0 +1,39 @@
+/* The CPU device, and the hooks through which it runs each kind of kernel. */
+#ifndef SINTER_CPU_DEVICE_H
+#define SINTER_CPU_DEVICE_H
+
+#include "cpu/isa.h"
+#include "cpu/threads.h"
+#include "interface/backend.h"
+
+#include <stdatomic.h>
+
+struct backend_device {
+  cpu_isa isa;
+  int threads;
+  atomic_uint_least64_t library_setups;
+  char description[192];
+};
+
+/* `code` and `job` outlive the state. Several threads may run one state at once, each with its own scratch, which is
+ * aligned to MEMORY_ALIGNMENT and holds nothing from earlier runs. */
+typedef struct {
+  /* NULL if it takes every kernel of its kind. */
+  bool (*supports)(backend_device *device, const kernel *job);
+  /* `*state` starts as NULL and `*scratch_bytes` as 0. On failure it leaves nothing to discard. */
+  sn_status (*prepare)(backend_device *device, const program *code, const kernel *job, void **state,
+                       int64_t *scratch_bytes);
+  sn_status (*run)(backend_device *device, const kernel *job, void *state, const bindings *bound, void *scratch);
+  /* NULL if free() releases the state. */
+  void (*discard)(backend_device *device, void *state);
+} kernel_hooks;
+
+/* The table in backend.c gives each kind of kernel one of these. */
+extern const kernel_hooks fused_hooks, scan_hooks, argsort_hooks;
+
+/* The address of an operand's first element. */
+static inline void *operand_address(const operand *view, const bindings *bound) {
+  return (char *)bound->slots[view->slot] + view->offset;
+}
+
+#endif

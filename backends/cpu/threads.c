@@ -1,0 +1,107 @@
+#include "cpu/threads.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+static bool read_text(const char *path, char *text, size_t size) {
+  FILE *file = fopen(path, "re");
+  if (!file) return false;
+  text[fread(text, 1, size - 1, file)] = '\0';
+  (void)fclose(file);
+  return true;
+}
+
+static bool read_setting(const char *folder, const char *name, char *text, size_t size) {
+  char path[PATH_MAX];
+  return snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path && read_text(path, text, size);
+}
+
+/* Version 2 has "QUOTA PERIOD" in one file, version 1 a file for each. No limit is "max" or -1. */
+static int folder_quota(const char *folder) {
+  char text[64], *rest = text;
+  long long quota = 0;
+  if (read_setting(folder, "cpu.max", text, sizeof text)) {
+    quota = strtoll(text, &rest, 10);
+  } else if (read_setting(folder, "cpu.cfs_quota_us", text, sizeof text)) {
+    quota = strtoll(text, NULL, 10);
+    if (!read_setting(folder, "cpu.cfs_period_us", text, sizeof text)) return 0;
+  }
+  long long period = quota > 0 ? strtoll(rest, NULL, 10) : 0;
+  if (period <= 0 || quota / period > INT_MAX) return 0;
+  return quota < period ? 1 : (int)(quota / period);
+}
+
+static int tighter(int a, int b) { return !a || (b && b < a) ? b : a; }
+
+/* The limits of a group's ancestors hold for it too. */
+static int group_quota(const char *root, const char *controller, const char *group, int group_length) {
+  char folder[PATH_MAX];
+  if (snprintf(folder, sizeof folder, "%s%s%.*s", root, controller, group_length, group) >= (int)sizeof folder)
+    return 0;
+  const char *top = folder + strlen(root) + strlen(controller);
+  int limit = folder_quota(folder);
+  for (char *slash = strrchr(folder, '/'); slash && slash >= top; slash = strrchr(folder, '/')) {
+    *slash = '\0';
+    limit = tighter(limit, folder_quota(folder));
+  }
+  return limit;
+}
+
+static bool lists_cpu(const char *controllers) {
+  for (;; controllers++) {
+    size_t length = strcspn(controllers, ",:");
+    if (length == 3 && strncmp(controllers, "cpu", 3) == 0) return true;
+    controllers += length;
+    if (*controllers != ',') return false;
+  }
+}
+
+int threads_in_quota(const char *membership, const char *root) {
+  int limit = 0;
+  for (const char *line = membership; *line; line += *line == '\n') { /* NUMBER:CONTROLLERS:GROUP */
+    const char *end = line + strcspn(line, "\n"), *first = memchr(line, ':', (size_t)(end - line));
+    const char *second = first ? memchr(first + 1, ':', (size_t)(end - first - 1)) : NULL;
+    bool unified = second && second == first + 1;
+    if (unified || (second && lists_cpu(first + 1)))
+      limit = tighter(limit, group_quota(root, unified ? "" : "/cpu", second + 1, (int)(end - second - 1)));
+    line = end;
+  }
+  return limit;
+}
+
+int threads_available(void) {
+#ifdef _OPENMP
+  const char *asked = getenv("OMP_NUM_THREADS");
+  long count = asked ? strtol(asked, NULL, 10) : 0;
+  if (count > 0 && count <= omp_get_thread_limit()) return (int)count;
+  char membership[4096];
+  int quota = read_text("/proc/self/cgroup", membership, sizeof membership)
+                  ? threads_in_quota(membership, "/sys/fs/cgroup")
+                  : 0;
+  return tighter(tighter(omp_get_num_procs(), omp_get_thread_limit()), quota);
+#else
+  return 1;
+#endif
+}
+
+void parallel_for(int threads, int64_t tasks, task_range *run, void *context) {
+#ifdef _OPENMP
+  if (threads > 1 && tasks > 1) {
+#pragma omp parallel num_threads(threads)
+    {
+      int64_t team = omp_get_num_threads(), thread = omp_get_thread_num(), each = tasks / team, extra = tasks % team;
+      int64_t begin = thread * each + (thread < extra ? thread : extra), end = begin + each + (thread < extra);
+      if (begin < end) run(context, begin, end, (int)thread);
+    }
+    return;
+  }
+#endif
+  (void)threads;
+  run(context, 0, tasks, 0);
+}

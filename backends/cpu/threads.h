@@ -1,0 +1,29 @@
+/* How many threads to use, and running tasks on them. */
+#ifndef SINTER_CPU_THREADS_H
+#define SINTER_CPU_THREADS_H
+
+#include <stdint.h>
+
+/* Waking the other threads costs about as much as this many simple operations on single elements. */
+enum { WORK_PER_THREAD = 1 << 16 };
+
+/* OMP_NUM_THREADS if it is set; else the processors of the affinity mask, within the control group's quota. */
+int threads_available(void);
+/* The whole processors that the quota allows, given the text of /proc/self/cgroup and the folder where control groups
+ * are mounted; 0 if there is no limit. */
+int threads_in_quota(const char *membership, const char *root);
+
+/* How many of `threads` are worth using for `work` simple operations; at least 1. */
+static inline int threads_for(int threads, double work) {
+  return work >= (double)threads * WORK_PER_THREAD ? threads
+         : work < WORK_PER_THREAD                  ? 1
+                                                   : (int)(work / WORK_PER_THREAD);
+}
+
+/* Does the tasks from `begin` to before `end`. `thread` is below the count asked for, and picks private scratch. */
+typedef void task_range(void *context, int64_t begin, int64_t end, int thread);
+/* Gives each thread one run of neighbouring tasks, and returns when all are done. It may get fewer threads than asked.
+ */
+void parallel_for(int threads, int64_t tasks, task_range *run, void *context);
+
+#endif
