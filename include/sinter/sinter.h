@@ -6,9 +6,19 @@
 
 #include <sinter/attention.h>
 
+#include <sinter/dataset.h>
+
 #include <sinter/device.h>
 
+#include <sinter/dict.h>
+
+#include <sinter/dlpack.h>
+
+#include <sinter/file.h>
+
 #include <sinter/functional.h>
+
+#include <sinter/loader.h>
 
 #include <sinter/loss.h>
 

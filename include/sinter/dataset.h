@@ -1,0 +1,83 @@
+/* A dataset is a number of examples on the host. Each example has the same fields, such as an image and a label.
+ * Datasets do not change, belong to no scope, and may be shared by threads. Calls that make one give NULL on failure.
+ */
+#ifndef SINTER_DATASET_H
+#define SINTER_DATASET_H
+
+#include <sinter/file.h>
+
+typedef struct sn_dataset sn_dataset;
+
+#define SN_MAX_FIELDS 8
+
+typedef struct {
+  sn_dims shape; /* of one example */
+  sn_dtype dtype;
+} sn_field;
+
+/* What a dataset of your own supplies. */
+typedef struct {
+  int64_t count;
+  size_t field_count;
+  sn_field fields[SN_MAX_FIELDS];
+  /* Writes each field of one example, row-major. Called from any thread, by several at once if loaders share the
+   * dataset. On failure it returns sn_fail(...). */
+  sn_status (*read)(void *context, int64_t index, void *const *fields);
+  void (*release)(void *context); /* optional; called once, also on failure */
+  void *context;
+  size_t class_count; /* optional; the names are copied */
+  const char *const *class_names;
+  uint64_t reserved[4];
+} sn_dataset_source;
+
+typedef struct {
+  const char
+      *target;     /* a column's name, or its number from 1; NULL is "label", "class", "target" or "y", else the last */
+  bool regression; /* the target is a number to predict, f32 [1], rather than a class */
+  sn_csv_options csv;
+  uint64_t reserved[4];
+} sn_csv_dataset_options;
+
+SN_BEGIN_DECLARATIONS
+
+sn_dataset *sn_dataset_new(const sn_dataset_source *source);
+/* Its loaders and subsets keep it alive. NULL is fine. */
+void sn_dataset_release(sn_dataset *dataset);
+
+/* Example i is row i of each tensor, as it is now. */
+sn_dataset *sn_tensor_dataset(sn_tensor *const *tensors, size_t count);
+/* A pair of IDX files. Fields: the image as stored, with [height, width] given as [1, height, width]; an i64 label. */
+sn_dataset *sn_idx_dataset(const char *images_path, const char *labels_path);
+/* A file of little-endian integer ids, cut into windows that do not overlap. Fields: `length` ids, and the id after
+ * each of them, both i64. With SN_U8 any text file serves. */
+sn_dataset *sn_token_dataset(const char *path, sn_dtype dtype, int64_t length);
+/* The PNG and JPEG files under one subfolder for each class, both in the order of their names. Fields: u8 [channels,
+ * height, width]; an i64 class. By default images are grey if all are, else RGB, and resized to the median size. */
+sn_dataset *sn_image_dataset(const char *folder, const sn_image_options *options);
+/* Fields: f32 [features], with a column of text as one feature for each of its values; an i64 class, which counts the
+ * target's distinct values in sorted order. */
+sn_dataset *sn_csv_dataset(const char *path, const sn_csv_dataset_options *options);
+
+/* The examples at `indices`, which are copied. */
+sn_dataset *sn_dataset_subset(sn_dataset *dataset, const int64_t *indices, size_t count);
+/* Deals `held_out_count` examples, chosen by the seed, to `*held_out` and the others to `*rest`. */
+sn_status sn_dataset_split(sn_dataset *dataset, int64_t held_out_count, uint64_t seed, sn_dataset **rest,
+                           sn_dataset **held_out);
+
+/* Of NULL, or past the last field, these give zeros. */
+int64_t sn_dataset_count(const sn_dataset *dataset);
+size_t sn_dataset_field_count(const sn_dataset *dataset);
+sn_field sn_dataset_field(const sn_dataset *dataset, size_t index);
+/* 0 if the dataset has no classes. */
+size_t sn_dataset_class_count(const sn_dataset *dataset);
+/* NULL past the last; valid while the dataset is. */
+const char *sn_dataset_class_name(const sn_dataset *dataset, size_t index);
+
+/* Reads `count` examples, or with `indices` NULL the first `count`, as one tensor [count, ...] for each field.
+ * `field_count` must be the dataset's. On failure each is an error tensor. */
+sn_status sn_dataset_batch(sn_device *device, const sn_dataset *dataset, const int64_t *indices, size_t count,
+                           sn_tensor **fields, size_t field_count);
+
+SN_END_DECLARATIONS
+
+#endif
