@@ -20,6 +20,14 @@ typedef enum {
  * inner] -> the same shape and dtype (one of dtype_for_arithmetic's, but not bool). argsort: x [rows, length] of any
  * dtype -> i64 positions. Stable in both directions; NaN is the largest; -0 equals +0.
  *
+ * attention: q [batch, heads, queries, width], k [batch, key heads, keys, width], v [batch, key heads, keys, value
+ *   width] of one dtype, then those of these that the attributes call for: a bool or f32 mask of rank 4 whose axes of
+ *   size 1 broadcast; i32 or i64 key lengths [batch] or [1], in 0..keys; f32 sinks [heads]; a u64 dropout key [1]
+ *   -> out [batch, queries, heads, value width], f32 log-sum-exp of the scores and the sink [batch, heads, queries]. A
+ *   query whose softmax has no term gives zeros and a log-sum-exp of +infinity.
+ * attention_backward: the same inputs, then out, its gradient and the log-sum-exp -> dq [batch, queries, heads, width],
+ *   dk [batch, keys, key heads, width], dv [batch, keys, key heads, value width].
+ *
  * Every back end runs scan and argsort. The others have compositions, which ops record where a back end declines. */
 #define KERNEL_KINDS(X)                                                                                                \
   X(FUSED, fused, LAYOUT_DENSE)                                                                                        \
@@ -27,6 +35,8 @@ typedef enum {
   X(CONV, conv, LAYOUT_DENSE)                                                                                          \
   X(CONV_INPUT, conv_input, LAYOUT_DENSE)                                                                              \
   X(CONV_WEIGHT, conv_weight, LAYOUT_DENSE)                                                                            \
+  X(ATTENTION, attention, LAYOUT_ROWS)                                                                                 \
+  X(ATTENTION_BACKWARD, attention_backward, LAYOUT_ROWS)                                                               \
   X(SCAN, scan, LAYOUT_DENSE)                                                                                          \
   X(ARGSORT, argsort, LAYOUT_DENSE)
 
@@ -61,11 +71,19 @@ typedef struct {
   int64_t descending;
 } argsort_attributes;
 
+/* A weight is dropped if the low word of OP_RANDOM(key, its row-major position in [batch, heads, queries, keys]) is
+ * under `drop_below`. There is a key only if that is not 0. */
+typedef struct {
+  double scale, kept_scale; /* of the scores; of the weights that are not dropped */
+  int64_t causal, has_mask, has_lengths, has_sinks, drop_below;
+} attention_attributes;
+
 enum { NAMED_ATTRIBUTE_WORDS = 12, NAMED_MAX_OUTPUTS = 4 };
 
 typedef union {
   int64_t words[NAMED_ATTRIBUTE_WORDS];
   conv_attributes conv;
+  attention_attributes attention;
   scan_attributes scan;
   argsort_attributes argsort;
 } named_attributes;
