@@ -1,24 +1,20 @@
 cmake_minimum_required(VERSION 3.22)
-project(sinter VERSION 0.1.0 LANGUAGES C)
+project(sinter VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Tensors, automatic differentiation and deep learning in C")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 option(SINTER_WERROR "Treat compiler warnings as errors" OFF)
 option(SINTER_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SINTER_OPTIONAL "Use the optional dependencies that are found" ON)
+set(SINTER_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them: address,undefined or thread")
+set(SINTER_DEPS "${PROJECT_SOURCE_DIR}/build/deps" CACHE PATH "Where scripts/setup.sh put its downloads")
 
-set(CMAKE_C_STANDARD 11)
-set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_C_VISIBILITY_PRESET hidden)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
-set(CMAKE_C_FLAGS_RELEASE "-O2")
-add_compile_definitions(_GNU_SOURCE)
-# A value must have the same bits in every kernel that computes it, so the compiler may not contract a * b + c.
-add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${SINTER_WERROR}>:-Werror>
-                    "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>")
-
+include(GNUInstallDirs)
+include(cmake/compiler.cmake)
+include(cmake/optional.cmake)
+include(cmake/plugin.cmake)
+include(cmake/cuda.cmake)
 find_package(Threads REQUIRED)
 
 # What the library and its plug-ins each hold a copy of.
@@ -34,10 +30,23 @@ add_library(sinter_core STATIC ${core_sources})
 target_link_libraries(sinter_core PUBLIC sinter_base)
 
 add_library(sinter SHARED src/runtime/version.c)
-target_link_libraries(sinter PRIVATE -Wl,--whole-archive sinter_core -Wl,--no-whole-archive)
-target_include_directories(sinter PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+add_library(sinter::sinter ALIAS sinter)
+target_link_libraries(sinter PRIVATE -Wl,--whole-archive sinter_core sinter_base -Wl,--no-whole-archive)
+target_include_directories(sinter PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(sinter PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+sinter_export_public_symbols(sinter)
 
-foreach(part backends/cpu backends/cuda src/data src/io models cli examples bench)
+include(cmake/install.cmake)
+
+set(parts backends/cpu src/data src/io models cli)
+if(TARGET cuda_headers)
+  list(APPEND parts backends/cuda)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  list(APPEND parts examples bench)
+endif()
+foreach(part ${parts})
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

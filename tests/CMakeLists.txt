@@ -1,16 +1,34 @@
 # Each tests/FOLDER/test_NAME.c is a program, built with the other C files in its folder and those in tests/support.
+# A folder whose programs need more says so in a file named programs.cmake.
+find_path(CMOCKA_INCLUDE cmocka.h REQUIRED)
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+
 file(GLOB test_mains CONFIGURE_DEPENDS */test_*.c)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC sinter_core cmocka)
+target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE})
+target_link_libraries(test_support PUBLIC sinter_core ${CMOCKA_LIBRARY})
 target_compile_definitions(test_support PUBLIC TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+
+if(NOT TARGET sinter-cuda)
+  list(FILTER test_mains EXCLUDE REGEX "/tests/cuda/[^/]*$")
+endif()
+
+# Programs run side by side, so their idle threads must not spin. Kernels are cached in the build folder.
+set(test_environment SINTER_PLUGIN_PATH=set:${PROJECT_BINARY_DIR} OMP_WAIT_POLICY=set:passive
+                     XDG_CACHE_HOME=set:${CMAKE_CURRENT_BINARY_DIR}/cache UBSAN_OPTIONS=set:print_stacktrace=1
+                     ASAN_OPTIONS=set:allocator_may_return_null=1:protect_shadow_gap=0)
+if(SINTER_NVRTC_LIBRARY)
+  cmake_path(GET SINTER_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)
+  list(APPEND test_environment LD_LIBRARY_PATH=path_list_prepend:${nvrtc_folder})
+endif()
 
 foreach(main ${test_mains})
   cmake_path(GET main PARENT_PATH folder)
   cmake_path(GET folder FILENAME group)
   cmake_path(GET main STEM name)
-  string(REPLACE "test_" "${group}_" name ${name})
+  string(REGEX REPLACE "^test_" "${group}_" name ${name})
   file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
   list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
   if(helpers AND NOT TARGET ${group}_helpers)
@@ -20,4 +38,26 @@ foreach(main ${test_mains})
   add_executable(${name} ${main})
   target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:${group}_helpers> test_support)
   add_test(NAME ${name} COMMAND ${name})
+  if(NOT group MATCHES "^(base|cpu)$")
+    list(APPEND device_programs ${name})
+  endif()
 endforeach()
+
+file(GLOB folder_settings CONFIGURE_DEPENDS */programs.cmake)
+foreach(settings ${folder_settings})
+  include(${settings})
+endforeach()
+
+add_test(NAME public_headers COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-headers.sh ${CMAKE_C_COMPILER}
+                                     ${CMAKE_CXX_COMPILER})
+add_test(NAME exported_symbols COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-exports.sh $<TARGET_FILE:sinter>
+                                       ${CMAKE_C_COMPILER})
+
+get_property(all_tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${all_tests} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT_MODIFICATION ${test_environment})
+
+add_executable(probe_device probe_device.c)
+target_link_libraries(probe_device PRIVATE test_support)
+configure_file(other_devices.cmake.in other_devices.cmake @ONLY)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/other_devices.cmake)

@@ -1,0 +1,93 @@
+#!/usr/bin/env bash
+# Installs what is missing from the given groups of scripts/packages.txt, and says what it installs. Where there is no
+# apt it names what is missing. Downloads go to $DEPS (default: build/deps).
+# Usage: scripts/setup.sh GROUP...
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+deps=${DEPS:-$root/build/deps}
+
+# Prints "package probe" for each row of a group and source.
+rows() { awk -v group="$1" -v source="$2" '$1 == group && $2 == source { print $3, $4 }' "$root/scripts/packages.txt"; }
+
+is_present() {
+  local name=${1#*:}
+  case $1 in
+    command:*) command -v "$name" ;;
+    header:*) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$name" | "${CC:-cc}" -E -x c - ;;
+    module:*) python3 -c "import $name" ;;
+    file:*) test -e "$name" ;;
+  esac >/dev/null 2>&1
+}
+
+apt_install() {
+  local as_root=()
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  echo "setup: installing with ${as_root[*]:+sudo }apt-get: $*"
+  "${as_root[@]}" apt-get update -qq || echo "setup: could not update every package list; trying with those at hand"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+}
+
+install_system_packages() {
+  local missing=() needs=() group package probe
+  for group in "$@"; do
+    while read -r package probe; do
+      is_present "$probe" || { missing+=("$package") && needs+=("  ${probe/:/ } (Debian's $package)"); }
+    done < <(rows "$group" apt)
+  done
+  [ ${#missing[@]} = 0 ] && return
+  command -v apt-get >/dev/null && apt_install "${missing[@]}" && return
+  printf '%s\n' "setup: these are missing; install them with your package manager:" "${needs[@]}" >&2
+  return 1
+}
+
+# A group's pip packages go to $deps/GROUP, which is replaced when its rows change. "environment" makes a virtual
+# environment; "files" unpacks the wheels alone, for their headers and libraries.
+install_pip_packages() {
+  local group=$1 form=$2 folder=$deps/$1 packages
+  packages=$(rows "$group" pip | xargs)
+  [ "$(cat "$folder/packages" 2>/dev/null)" = "$packages" ] && return
+  install_system_packages python || return
+  echo "setup: installing with pip into $folder: $packages"
+  rm -rf "$folder"
+  python3 -m venv "$folder" || return
+  local list options=()
+  read -ra list <<<"$packages"
+  [ "$form" = files ] && options=(--no-deps --only-binary=:all: --python-version=3.12 --target "$folder/files")
+  "$folder/bin/python" -m pip install -q --disable-pip-version-check "${options[@]}" "${list[@]}" || return
+  echo "$packages" >"$folder/packages"
+}
+
+# Looks where cmake/cuda.cmake does.
+has_system_cuda() {
+  local nvcc folder
+  nvcc=$(command -v nvcc || true)
+  for folder in "${CUDA_HOME:-}" "${CUDA_PATH:-}" "${nvcc%/bin/nvcc}" /usr/local/cuda /opt/cuda /usr; do
+    [ -n "$folder" ] && [ -e "$folder/include/nvrtc.h" ] && return
+  done
+  return 1
+}
+
+for group in "$@"; do
+  case $group in
+    build | test | data) install_system_packages "$group" ;;
+    optional)
+      install_system_packages optional || echo "setup: building without them" >&2
+      if has_system_cuda; then
+        install_pip_packages frontend files || echo "setup: building without cuDNN's fused attention" >&2
+      fi
+      ;;
+    cuda)
+      has_system_cuda || install_pip_packages cuda files
+      install_pip_packages frontend files
+      ;;
+    lint | peer)
+      install_system_packages "$group"
+      install_pip_packages "$group" environment
+      ;;
+    *)
+      echo "setup: no group '$group'; there are build, optional, test, data, cuda, lint and peer" >&2
+      exit 2
+      ;;
+  esac
+done
