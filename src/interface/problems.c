@@ -1,7 +1,5 @@
 #include "interface/problems.h"
 
-#include "base/memory.h"
-
 static int64_t stride_or_zero(const operand *view, int axis) {
   return view->shape.at[axis] == 1 ? 0 : view->strides[axis];
 }
@@ -25,6 +23,16 @@ matmul_problem matmul_problem_of(const kernel *named) {
     problem.a.batch = 0;
   }
   return problem;
+}
+
+bool thin_problem_of(const matmul_problem *problem, thin_problem *thin) {
+  matrix_strides b_transposed = {problem->b.batch, problem->b.column, problem->b.row};
+  int64_t m = problem->m, n = problem->n;
+  if (m <= THIN_MOST_VECTORS)
+    *thin = (thin_problem){m, n, problem->k, false, problem->a, b_transposed, {m * n, n, 1}, {0, 0, 1}};
+  else
+    *thin = (thin_problem){n, m, problem->k, true, b_transposed, problem->a, {m * n, 1, n}, {0, 1, 0}};
+  return thin->vectors <= THIN_MOST_VECTORS;
 }
 
 conv_places conv_places_of(const kernel *named) {
@@ -109,10 +117,4 @@ attention_problem attention_problem_of(const kernel *named) {
     if (role == ATTENTION_LENGTHS) problem.wide_lengths = view->dtype == SN_I64;
   }
   return problem;
-}
-
-int64_t operand_alignment(const program *code, const operand *view, int64_t most) {
-  int64_t alignment = min_i64(most, code->slots[view->slot].alignment);
-  while (view->offset % alignment != 0) alignment /= 2;
-  return alignment;
 }

@@ -17,6 +17,19 @@ typedef struct {
 
 matmul_problem matmul_problem_of(const kernel *named);
 
+enum { THIN_MOST_VECTORS = 4 };
+
+/* A matmul that is bound by reading one of its matrices: out[v][i] = sum over j of x[v][j] * matrix[i][j], plus bias.
+ * Either `matrix.row` or `matrix.column` is 1. */
+typedef struct {
+  int64_t vectors, length, depth; /* the ranges of v, i and j */
+  int64_t swapped;                /* x is the operand b, and the matrix is a */
+  matrix_strides x, matrix, out, bias;
+} thin_problem;
+
+/* False unless m or n is at most THIN_MOST_VECTORS. */
+bool thin_problem_of(const matmul_problem *problem, thin_problem *thin);
+
 /* The same for all three convolutions. Spatial axes past `axes` are zero. */
 typedef struct {
   int64_t kind, dtype, axes, batch, in_channels, out_channels, has_bias;
@@ -67,8 +80,5 @@ typedef struct {
 } attention_problem;
 
 attention_problem attention_problem_of(const kernel *named);
-
-/* The greatest power of two, up to `most`, that divides the operand's address in every run. */
-int64_t operand_alignment(const program *code, const operand *view, int64_t most);
 
 #endif
