@@ -18,17 +18,31 @@
 
 #include <sinter/functional.h>
 
+#include <sinter/init.h>
+
+#include <sinter/layers.h>
+
 #include <sinter/loader.h>
 
 #include <sinter/loss.h>
 
+#include <sinter/module.h>
+
 #include <sinter/norm.h>
+
+#include <sinter/optim.h>
+
+#include <sinter/recurrent.h>
+
+#include <sinter/schedule.h>
 
 #include <sinter/scope.h>
 
 #include <sinter/spatial.h>
 
 #include <sinter/tensor.h>
+
+#include <sinter/transformer.h>
 
 #include <sinter/types.h>
 

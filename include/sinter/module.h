@@ -1,0 +1,128 @@
+/* Modules: trees of named parameters and buffers with a forward function, named and ordered as in PyTorch.
+ *
+ * A constructor returns NULL on failure. Whatever is given a child module owns it, even if it then fails, and a NULL
+ * child makes it fail with the child's cause. So constructors nest, and one check of the outermost is enough.
+ *
+ * Threads may run one module at once in evaluation mode. No other thread may use a module while it is changed. */
+#ifndef SINTER_MODULE_H
+#define SINTER_MODULE_H
+
+#include <sinter/dict.h>
+#include <stdio.h>
+
+SN_BEGIN_DECLARATIONS
+
+typedef struct sn_module sn_module;
+
+/* Runs the module in a scope of its own, so only the result is left. */
+sn_tensor *sn_forward(sn_module *module, sn_tensor *x);
+
+/* Another owner of the same module, which can then stand in two places of a tree. Returns `module`. */
+sn_module *sn_module_share(sn_module *module);
+/* NULL is fine. Optimizers and dicts that share its tensors stay valid. */
+void sn_module_release(sn_module *module);
+
+/* A module of your own is a struct and a forward function:
+ *
+ *   typedef struct { sn_module *inner; sn_tensor *gain; } residual;
+ *
+ *   static sn_tensor *residual_forward(sn_module *module, sn_tensor *x) {
+ *     const residual *self = sn_module_data(module);
+ *     return sn_add(x, sn_mul(self->gain, sn_forward(self->inner, x)));
+ *   }
+ *
+ *   sn_module *module = sn_module_begin("Residual", residual_forward);
+ *   residual self;
+ *   self.gain = sn_module_add_parameter(module, "gain", sn_full(device, SN_SCALAR, 1, SN_F32));
+ *   self.inner = sn_module_add(module, "inner", sn_nn_linear(device, 8, 8, NULL));
+ *   return sn_module_end(module, &self, sizeof self);
+ *
+ * Nothing between begin and end needs a check: the module remembers the first failure, and sn_module_end reports it. */
+typedef sn_tensor *sn_forward_function(sn_module *module, sn_tensor *x);
+
+/* Starts a module, and opens a scope that sn_module_end closes; call that even if this gives NULL. `forward` may be
+ * NULL for a container, or for a module with several inputs or outputs, which gets a function of its own. */
+sn_module *sn_module_begin(const char *kind, sn_forward_function *forward);
+/* These return what they added, borrowed from the module, or NULL. A name is not empty and is used once. */
+sn_module *sn_module_add(sn_module *module, const char *name, sn_module *child);
+/* If `value` is a variable the parameter is that same variable, which ties the two. Otherwise it starts as `value`. */
+sn_tensor *sn_module_add_parameter(sn_module *module, const char *name, sn_tensor *value);
+/* State that is saved and moved with the module but not trained. Update it with sn_assign. */
+sn_tensor *sn_module_add_buffer(sn_module *module, const char *name, sn_tensor *value);
+/* A buffer that is left out of the saved state: PyTorch's persistent=False. */
+sn_tensor *sn_module_add_unsaved_buffer(sn_module *module, const char *name, sn_tensor *value);
+/* The settings that sn_module_print shows. */
+void sn_module_describe(sn_module *module, const char *format, ...) SN_PRINTF(2, 3);
+/* Makes sn_module_end fail, as for a bad argument, unless an earlier failure already does. */
+void sn_module_fail(sn_module *module, sn_status status, const char *format, ...) SN_PRINTF(3, 4);
+/* Copies `size` bytes of `data` and returns the module. After any failure since sn_module_begin it frees the module and
+ * all that was added, and returns NULL. */
+sn_module *sn_module_end(sn_module *module, const void *data, size_t size);
+
+/* The module's copy of the struct, and the kind it was begun with. NULL of NULL. */
+void *sn_module_data(const sn_module *module);
+const char *sn_module_kind(const sn_module *module);
+
+/* Borrowed parts by dotted name, such as "layers.0" and "layers.0.weight". NULL and an error if there is none. */
+sn_module *sn_module_child(const sn_module *module, const char *name);
+sn_tensor *sn_module_tensor(const sn_module *module, const char *name);
+/* The direct children in order; NULL past the last. */
+size_t sn_module_child_count(const sn_module *module);
+sn_module *sn_module_child_at(const sn_module *module, size_t index);
+
+/* Puts `replacement` in the place of the child `name`, as for a new head. Pointers to the child now stand for it.
+ * Neither may be shared. */
+sn_status sn_module_replace(sn_module *module, const char *name, sn_module *replacement);
+
+/* Training mode, in which modules start, or evaluation mode, for the whole tree. Dropout and batch norm heed it. */
+sn_status sn_module_set_training(sn_module *module, bool on);
+bool sn_module_is_training(const sn_module *module);
+
+/* Move or convert every tensor in place, or none; ties hold and gradients are dropped. Only floating-point tensors are
+ * converted. */
+sn_status sn_module_to_device(sn_module *module, sn_device *device);
+sn_status sn_module_to_dtype(sn_module *module, sn_dtype dtype);
+
+/* Chooses parameters; NULL chooses all. A pattern matches a whole dotted name: `*` stands for any text, dots included,
+ * and `|` parts alternatives, as in "*.bias|*norm*". To choose none is an error. */
+typedef struct {
+  const char *names;  /* default: all */
+  const char *except; /* default: none */
+  int min_rank;
+  int max_rank; /* default: any */
+  uint64_t reserved[4];
+} sn_selection;
+
+/* A new dict of the chosen parameters by name. A tied one is there once, under its first name. */
+sn_dict *sn_module_parameters(const sn_module *module, const sn_selection *selection);
+/* A new module with no forward function that shares the chosen parameters, to give an optimizer part of a model. */
+sn_module *sn_module_select(const sn_module *module, const sn_selection *selection);
+/* Frozen parameters collect no gradient, so optimizers leave them alone. */
+sn_status sn_module_set_frozen(sn_module *module, const sn_selection *selection, bool frozen);
+sn_status sn_module_zero_grad(sn_module *module);
+/* Counts the elements of all parameters, and of those not frozen. Either pointer may be NULL. */
+sn_status sn_module_count_parameters(const sn_module *module, int64_t *total, int64_t *trainable);
+
+/* Writes the tree with each module's settings and number of parameters, then the totals. */
+sn_status sn_module_print(FILE *file, const sn_module *module);
+
+/* A new dict of the parameters and buffers as they are now, under PyTorch's names. NULL on failure. */
+sn_dict *sn_module_state_dict(const sn_module *module);
+
+typedef struct {
+  bool allow_missing; /* such tensors keep their values */
+  bool allow_extra;
+  uint64_t reserved[4];
+} sn_load_options;
+
+/* Takes each tensor from `state` by name, to the dtype and device of the one it replaces. One name of a tied tensor is
+ * enough. On failure nothing has changed, and the error lists the missing, extra and mismatched tensors. */
+sn_status sn_module_load_state_dict(sn_module *module, const sn_dict *state, const sn_load_options *options);
+
+/* The same two, with a safetensors file. */
+sn_status sn_module_save(const sn_module *module, const char *path);
+sn_status sn_module_load(sn_module *module, const char *path, const sn_load_options *options);
+
+SN_END_DECLARATIONS
+
+#endif

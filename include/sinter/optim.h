@@ -1,0 +1,170 @@
+/* Optimizers, and what goes with them: clipping, weight averaging and loss scaling.
+ *
+ * An optimizer shares the parameters of the module it is given and does not own the module. For part of a model use
+ * sn_module_select, and for loose variables sn_nn_parameters. Gradients add up until the step, so to accumulate over
+ * several batches call sn_backward on each. Constructors return NULL on failure; given a NULL module they fail with its
+ * cause. Parameters in half precision are updated in f32 and have f32 moments. */
+#ifndef SINTER_OPTIM_H
+#define SINTER_OPTIM_H
+
+#include <sinter/module.h>
+#include <sinter/schedule.h>
+
+SN_BEGIN_DECLARATIONS
+
+typedef struct sn_optimizer sn_optimizer;
+
+/* In an option of this header whose default is not zero, asks for zero itself: `.beta1 = SN_ZERO`. */
+#define SN_ZERO (-0.0)
+
+typedef struct {
+  double momentum;
+  double dampening;
+  bool nesterov;
+  uint64_t reserved[4];
+} sn_sgd_options;
+
+typedef struct {
+  double beta1;   /* default 0.9 */
+  double beta2;   /* default 0.999 */
+  double epsilon; /* default 1e-8 */
+  bool amsgrad;   /* not for RAdam */
+  uint64_t reserved[4];
+} sn_adam_options;
+
+typedef struct {
+  double alpha;   /* default 0.99 */
+  double epsilon; /* default 1e-8 */
+  double momentum;
+  bool centered;
+  uint64_t reserved[4];
+} sn_rmsprop_options;
+
+typedef struct {
+  double learning_rate_decay;
+  double initial_sum;
+  double epsilon; /* default 1e-10 */
+  uint64_t reserved[4];
+} sn_adagrad_options;
+
+typedef struct {
+  double rho;     /* default 0.9 */
+  double epsilon; /* default 1e-6 */
+  uint64_t reserved[4];
+} sn_adadelta_options;
+
+typedef struct {
+  double beta1; /* default 0.9 */
+  double beta2; /* default 0.99 */
+  uint64_t reserved[4];
+} sn_lion_options;
+
+typedef struct {
+  double momentum; /* default 0.95 */
+  double epsilon;  /* default 1e-7 */
+  int iterations;  /* of Newton-Schulz; default 5 */
+  bool no_nesterov;
+  bool match_adamw;    /* scales a step by 0.2 sqrt(max(rows, columns)), not by sqrt(max(1, rows / columns)) */
+  bool full_precision; /* iterates in the parameter's precision, not in bf16 */
+  uint64_t reserved[4];
+} sn_muon_options;
+
+/* These add `weight_decay` times the weight to the gradient. */
+sn_optimizer *sn_sgd(const sn_module *model, double learning_rate, double weight_decay, const sn_sgd_options *options);
+sn_optimizer *sn_adam(const sn_module *model, double learning_rate, double weight_decay,
+                      const sn_adam_options *options);
+sn_optimizer *sn_radam(const sn_module *model, double learning_rate, double weight_decay,
+                       const sn_adam_options *options);
+sn_optimizer *sn_rmsprop(const sn_module *model, double learning_rate, double weight_decay,
+                         const sn_rmsprop_options *options);
+sn_optimizer *sn_adagrad(const sn_module *model, double learning_rate, double weight_decay,
+                         const sn_adagrad_options *options);
+sn_optimizer *sn_adadelta(const sn_module *model, double learning_rate, double weight_decay,
+                          const sn_adadelta_options *options);
+/* These shrink the weight by `learning_rate * weight_decay`. PyTorch's default is 0.01 for AdamW and 0.1 for Muon. Muon
+ * takes only matrices. */
+sn_optimizer *sn_adamw(const sn_module *model, double learning_rate, double weight_decay,
+                       const sn_adam_options *options);
+sn_optimizer *sn_lion(const sn_module *model, double learning_rate, double weight_decay,
+                      const sn_lion_options *options);
+sn_optimizer *sn_muon(const sn_module *model, double learning_rate, double weight_decay,
+                      const sn_muon_options *options);
+/* NULL is fine. */
+void sn_optimizer_release(sn_optimizer *optimizer);
+
+/* Updates every parameter that has a gradient, and clears the gradients. On failure, which includes a failed backward
+ * pass, it clears them too and changes nothing else. A step that turns out later to depend on an index out of range
+ * changes no tensor but still counts as a step. */
+sn_status sn_optimizer_step(sn_optimizer *optimizer);
+sn_status sn_optimizer_zero_grad(sn_optimizer *optimizer);
+int64_t sn_optimizer_step_count(const sn_optimizer *optimizer);
+
+/* Moves the chosen parameters to a new group with settings of its own. All start in group 0, and new groups count on.
+ */
+sn_status sn_optimizer_add_group(sn_optimizer *optimizer, const sn_selection *selection, double learning_rate,
+                                 double weight_decay);
+/* The rate that the group's next step will use, with the schedule applied; NaN if there is no such group. */
+double sn_optimizer_learning_rate(const sn_optimizer *optimizer, size_t group);
+/* Sets the rate that the schedule multiplies. */
+sn_status sn_optimizer_set_learning_rate(sn_optimizer *optimizer, size_t group, double learning_rate);
+/* Every group follows `schedule`, which the optimizer owns from now on, also on failure. */
+sn_status sn_optimizer_set_schedule(sn_optimizer *optimizer, sn_schedule *schedule);
+/* Lookahead: after every `period` steps a slow copy of the weights moves `alpha` of the way to them, and they restart
+ * from it. The paper uses 5 and 0.5. */
+sn_status sn_optimizer_set_lookahead(sn_optimizer *optimizer, int64_t period, double alpha);
+
+/* A new dict of the moments, step counts and learning rates as they are now. The count is the schedule's position. */
+sn_dict *sn_optimizer_state_dict(const sn_optimizer *optimizer);
+/* Restores them bit for bit, in an optimizer that was made and set up the same way. On failure nothing has changed. */
+sn_status sn_optimizer_load_state_dict(sn_optimizer *optimizer, const sn_dict *state);
+
+/* Scales the gradients so that their joint 2-norm is at most `limit`, and returns the norm they had. Reads nothing. */
+sn_tensor *sn_clip_grad_norm(const sn_module *model, double limit);
+/* Clamps each element of the gradients to [-limit, limit]. */
+sn_status sn_clip_grad_value(const sn_module *model, double limit);
+
+/* An exponential moving average of a model's parameters, which starts at their present values. */
+typedef struct sn_ema sn_ema;
+
+sn_ema *sn_ema_new(const sn_module *model, double decay);
+/* average = decay * average + (1 - decay) * parameter. Call it after a step, in the same scope. */
+sn_status sn_ema_update(sn_ema *ema);
+/* Exchanges the parameters and their averages: once to evaluate or save the average, and again to go on training. */
+sn_status sn_ema_swap(sn_ema *ema);
+sn_dict *sn_ema_state_dict(const sn_ema *ema);
+sn_status sn_ema_load_state_dict(sn_ema *ema, const sn_dict *state);
+void sn_ema_release(sn_ema *ema);
+
+/* Dynamic loss scaling, which keeps small gradients from vanishing in f16:
+ *
+ *   sn_backward(sn_scaler_scale(scaler, loss));
+ *   sn_scaler_step(scaler, optimizer);
+ *   sn_scaler_update(scaler); */
+typedef struct sn_scaler sn_scaler;
+
+typedef struct {
+  double initial_scale;    /* default 65536 */
+  double growth_factor;    /* default 2 */
+  double backoff_factor;   /* default 0.5 */
+  int64_t growth_interval; /* good steps in a row before the scale grows; default 2000 */
+  uint64_t reserved[4];
+} sn_scaler_options;
+
+sn_scaler *sn_scaler_new(const sn_scaler_options *options);
+/* `loss` times the scale. */
+sn_tensor *sn_scaler_scale(const sn_scaler *scaler, sn_tensor *loss);
+/* Divides the optimizer's gradients by the scale, once a step. Needed only to clip or read them before the step. */
+sn_status sn_scaler_unscale(sn_scaler *scaler, sn_optimizer *optimizer);
+/* Unscales, and steps if all gradients are finite, which takes one read. Otherwise it only clears them. */
+sn_status sn_scaler_step(sn_scaler *scaler, sn_optimizer *optimizer);
+/* After the steps of all optimizers: lowers the scale if one was skipped, and raises it after enough that were not. */
+sn_status sn_scaler_update(sn_scaler *scaler);
+/* The present scale; NaN of NULL. */
+double sn_scaler_value(const sn_scaler *scaler);
+sn_dict *sn_scaler_state_dict(const sn_scaler *scaler);
+sn_status sn_scaler_load_state_dict(sn_scaler *scaler, const sn_dict *state);
+void sn_scaler_release(sn_scaler *scaler);
+
+SN_END_DECLARATIONS
+
+#endif

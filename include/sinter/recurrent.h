@@ -1,0 +1,37 @@
+/* Recurrent layers on [batch, length, features], as PyTorch's with batch_first. sn_forward starts them from zeros and
+ * returns the last layer's outputs, [batch, length, directions * hidden]. */
+#ifndef SINTER_RECURRENT_H
+#define SINTER_RECURRENT_H
+
+#include <sinter/module.h>
+
+SN_BEGIN_DECLARATIONS
+
+typedef struct {
+  int layers; /* default 1 */
+  bool bidirectional;
+  bool no_bias;
+  double dropout; /* between layers */
+  uint64_t reserved[4];
+} sn_nn_recurrent_options;
+
+/* "weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0", then the same with "_reverse", for each layer. */
+sn_module *sn_nn_lstm(sn_device *device, int64_t in, int64_t hidden, const sn_nn_recurrent_options *options);
+sn_module *sn_nn_gru(sn_device *device, int64_t in, int64_t hidden, const sn_nn_recurrent_options *options);
+/* The plain tanh network. */
+sn_module *sn_nn_rnn(sn_device *device, int64_t in, int64_t hidden, const sn_nn_recurrent_options *options);
+
+/* Each is [layers * directions, batch, hidden], or NULL for zeros. Only an LSTM has a cell. */
+typedef struct {
+  sn_tensor *hidden, *cell;
+} sn_recurrent_state;
+
+/* Runs from `start` and writes fresh handles of the last state to `end`, which may be the same struct. `lengths`,
+ * integers [batch], stands for PyTorch's packed sequences: past its length a row's state stays and its outputs are
+ * zero. All three are optional. On failure the tensors of `end` are error tensors too. */
+sn_tensor *sn_forward_recurrent(sn_module *module, sn_tensor *x, sn_tensor *lengths, const sn_recurrent_state *start,
+                                sn_recurrent_state *end);
+
+SN_END_DECLARATIONS
+
+#endif
