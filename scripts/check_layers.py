@@ -8,7 +8,7 @@ from pathlib import Path
 
 # Each of these may include those before it.
 ENGINE = ["src/base", "src/graph", "src/interface", "src/plan", "src/runtime", "src/ops", "src/autodiff"]
-BACKENDS_SEE = ["src/base", "src/interface"]
+BACKENDS_SEE = ["src/base", "src/interface", "backends/emitter"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 

@@ -11,7 +11,7 @@ target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE})
 target_link_libraries(test_support PUBLIC sinter_core ${CMOCKA_LIBRARY})
 target_compile_definitions(test_support PUBLIC TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
-if(NOT TARGET sinter-cuda)
+if(NOT TARGET cuda_headers)
   list(FILTER test_mains EXCLUDE REGEX "/tests/cuda/[^/]*$")
 endif()
 
