@@ -6,6 +6,10 @@
 
 #include <sinter/attention.h>
 
+#include <sinter/autodiff.h>
+
+#include <sinter/create.h>
+
 #include <sinter/dataset.h>
 
 #include <sinter/device.h>
@@ -14,13 +18,19 @@
 
 #include <sinter/dlpack.h>
 
+#include <sinter/elementwise.h>
+
 #include <sinter/file.h>
 
 #include <sinter/functional.h>
 
+#include <sinter/index.h>
+
 #include <sinter/init.h>
 
 #include <sinter/layers.h>
+
+#include <sinter/linalg.h>
 
 #include <sinter/loader.h>
 
@@ -32,11 +42,19 @@
 
 #include <sinter/optim.h>
 
+#include <sinter/print.h>
+
+#include <sinter/random.h>
+
 #include <sinter/recurrent.h>
+
+#include <sinter/reduce.h>
 
 #include <sinter/schedule.h>
 
 #include <sinter/scope.h>
+
+#include <sinter/shape.h>
 
 #include <sinter/spatial.h>
 
