@@ -30,6 +30,17 @@ else()
   message(STATUS "SLEEF is off: the rarer CPU math functions come from libm")
 endif()
 
+# Only its header is needed: onednn.c opens the library on first use, at worst from the folder where it is now.
+sinter_use_optional(sinter_core DNNL dnnl.h "")
+if(SINTER_HAS_DNNL)
+  find_library(SINTER_DNNL_LIBRARY dnnl HINTS ${SINTER_DNNL_INCLUDE}/../lib)
+  cmake_path(GET SINTER_DNNL_LIBRARY PARENT_PATH dnnl_folder)
+  if(NOT IS_ABSOLUTE "${dnnl_folder}")
+    set(dnnl_folder /usr/local/lib)
+  endif()
+  target_compile_definitions(sinter_core PRIVATE SINTER_DNNL_FOLDER="${dnnl_folder}")
+endif()
+
 function(add_instruction_set name)
   if(NOT vector_sources)
     return()

@@ -1,6 +1,7 @@
 /* The CPU's table of back-end functions: memory is the host's, and a program is a list of prepared kernels. */
 #include "base/memory.h"
 #include "cpu/device.h"
+#include "cpu/onednn.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -8,6 +9,12 @@
 enum { HUGE_PAGE = 2 << 20 };
 
 static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
+    [KERNEL_MATMUL] = &matmul_hooks,
+    [KERNEL_CONV] = &conv_hooks,
+    [KERNEL_CONV_INPUT] = &conv_hooks,
+    [KERNEL_CONV_WEIGHT] = &conv_hooks,
+    [KERNEL_ATTENTION] = &attention_hooks,
+    [KERNEL_ATTENTION_BACKWARD] = &attention_hooks,
     [KERNEL_FUSED] = NULL,
 };
 
@@ -24,6 +31,7 @@ static sn_status cpu_open(int index, backend_device **opened) {
   TRY(isa_choose(&isa));
   backend_device *device = allocate_zeroed(1, sizeof *device);
   if (!device) return SN_ERROR_MEMORY;
+  device->setups.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   device->isa = isa;
   device->threads = threads_available();
 #ifdef SINTER_HAS_SLEEF
@@ -31,18 +39,21 @@ static sn_status cpu_open(int index, backend_device **opened) {
 #else
   const char *math = "no SLEEF";
 #endif
-  (void)snprintf(device->description, sizeof device->description, "%s, %d thread%s, %s", isa_name(isa), device->threads,
-                 device->threads == 1 ? "" : "s", math);
+  (void)snprintf(device->description, sizeof device->description, "%s, %d thread%s, %s, %s", isa_name(isa),
+                 device->threads, device->threads == 1 ? "" : "s", math, onednn_description);
   *opened = device;
   return SN_OK;
 }
 
-static void cpu_close(backend_device *device) { free(device); }
+static void cpu_close(backend_device *device) {
+  setup_cache_clear(&device->setups);
+  free(device);
+}
 
 static const char *cpu_describe(backend_device *device) { return device->description; }
 
 static void cpu_count(backend_device *device, sn_counters *counters) {
-  counters->library_setups = atomic_load_explicit(&device->library_setups, memory_order_relaxed);
+  counters->library_setups = atomic_load_explicit(&device->setups.misses, memory_order_relaxed);
 }
 
 static sn_status cpu_allocate(backend_device *device, int64_t bytes, void **memory) {

@@ -2,6 +2,7 @@
 #ifndef SINTER_CPU_DEVICE_H
 #define SINTER_CPU_DEVICE_H
 
+#include "base/setups.h"
 #include "cpu/isa.h"
 #include "cpu/threads.h"
 #include "interface/backend.h"
@@ -11,7 +12,7 @@
 struct backend_device {
   cpu_isa isa;
   int threads;
-  atomic_uint_least64_t library_setups;
+  setup_cache setups;
   char description[192];
 };
 
@@ -30,6 +31,7 @@ typedef struct {
 
 /* The table in backend.c gives each kind of kernel one of these. */
 extern const kernel_hooks fused_hooks, scan_hooks, argsort_hooks;
+extern const kernel_hooks matmul_hooks, conv_hooks, attention_hooks;
 
 /* The address of an operand's first element. */
 static inline void *operand_address(const operand *view, const bindings *bound) {

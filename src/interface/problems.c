@@ -25,6 +25,10 @@ matmul_problem matmul_problem_of(const kernel *named) {
   return problem;
 }
 
+double matmul_work(const matmul_problem *problem) {
+  return (double)problem->batch * (double)problem->m * (double)problem->n * (double)problem->k;
+}
+
 bool thin_problem_of(const matmul_problem *problem, thin_problem *thin) {
   matrix_strides b_transposed = {problem->b.batch, problem->b.column, problem->b.row};
   int64_t m = problem->m, n = problem->n;
@@ -35,25 +39,24 @@ bool thin_problem_of(const matmul_problem *problem, thin_problem *thin) {
   return thin->vectors <= THIN_MOST_VECTORS;
 }
 
-conv_places conv_places_of(const kernel *named) {
-  int result = named->operand_count - 1;
-  if (named->kind == KERNEL_CONV) return (conv_places){.x = 0, .weight = 1, .y = result};
-  if (named->kind == KERNEL_CONV_INPUT) return (conv_places){.x = result, .weight = 1, .y = 0};
-  return (conv_places){.x = 1, .weight = result, .y = 0};
+conv_places conv_places_of(const conv_problem *problem) {
+  if (problem->kind == KERNEL_CONV) return (conv_places){.x = 0, .weight = 1, .y = problem->has_bias ? 3 : 2};
+  if (problem->kind == KERNEL_CONV_INPUT) return (conv_places){.x = 2, .weight = 1, .y = 0};
+  return (conv_places){.x = 1, .weight = 2, .y = 0};
 }
 
 conv_problem conv_problem_of(const kernel *named) {
-  conv_places places = conv_places_of(named);
-  const sn_dims *x = &named->operands[places.x].shape, *weight = &named->operands[places.weight].shape;
-  const sn_dims *y = &named->operands[places.y].shape;
   conv_problem problem = {.kind = named->kind,
                           .dtype = named->operands[0].dtype,
-                          .axes = x->count - 2,
-                          .batch = x->at[0],
-                          .in_channels = x->at[x->count - 1],
-                          .out_channels = weight->at[0],
                           .has_bias = named->operand_count == 4,
                           .steps.groups = named->attributes.conv.groups};
+  conv_places places = conv_places_of(&problem);
+  const sn_dims *x = &named->operands[places.x].shape, *weight = &named->operands[places.weight].shape;
+  const sn_dims *y = &named->operands[places.y].shape;
+  problem.axes = x->count - 2;
+  problem.batch = x->at[0];
+  problem.in_channels = x->at[x->count - 1];
+  problem.out_channels = weight->at[0];
   for (int axis = 0; axis < problem.axes; axis++) {
     problem.in[axis] = x->at[axis + 1];
     problem.window[axis] = weight->at[axis + 1];

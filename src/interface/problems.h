@@ -16,6 +16,8 @@ typedef struct {
 } matmul_problem;
 
 matmul_problem matmul_problem_of(const kernel *named);
+/* Multiplications. */
+double matmul_work(const matmul_problem *problem);
 
 enum { THIN_MOST_VECTORS = 4 };
 
@@ -42,7 +44,7 @@ typedef struct {
   int x, weight, y;
 } conv_places;
 
-conv_places conv_places_of(const kernel *named);
+conv_places conv_places_of(const conv_problem *problem);
 conv_problem conv_problem_of(const kernel *named);
 /* Multiplications. */
 double conv_work(const conv_problem *problem);

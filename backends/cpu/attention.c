@@ -1,0 +1,37 @@
+#include "cpu/attention.h"
+
+#include "cpu/device.h"
+
+static bool attention_supports(backend_device *device, const kernel *job) {
+  (void)device;
+  return job->operands[0].dtype == SN_F32 || dtype_is_half(job->operands[0].dtype);
+}
+
+static sn_status attention_prepare(backend_device *device, const program *code, const kernel *job, void **state,
+                                   int64_t *scratch_bytes) {
+  (void)code;
+  attention_schedule schedule = {.problem = attention_problem_of(job)};
+  const attention_problem *p = &schedule.problem;
+  ISA_PICK(device->isa, attention)->schedule(&schedule);
+  /* A few queries take as long as several, since they wait for memory. */
+  double rows = (double)p->batch * (double)p->heads * (double)max_i64(p->queries, THIN_MOST_VECTORS);
+  schedule.threads = threads_for_products(device->threads, rows * (double)(p->keys * (p->width + p->value_width)));
+  *scratch_bytes = min_i64(schedule.threads, schedule.tasks) * schedule.thread_scratch;
+  *state = duplicate(&schedule, 1, sizeof schedule);
+  return *state ? SN_OK : SN_ERROR_MEMORY;
+}
+
+static sn_status attention_launch(backend_device *device, const kernel *job, void *state, const bindings *bound,
+                                  void *scratch) {
+  (void)device;
+  const attention_schedule *schedule = state;
+  attention_run run = {.schedule = schedule, .scratch = scratch};
+  for (int role = 0; role < ATTENTION_ROLE_COUNT; role++) {
+    int64_t place = schedule->problem.places[role];
+    if (place != NO_OPERAND) run.at[role] = operand_address(&job->operands[place], bound);
+  }
+  parallel_for(schedule->threads, schedule->tasks, schedule->run, &run);
+  return SN_OK;
+}
+
+const kernel_hooks attention_hooks = {attention_supports, attention_prepare, attention_launch, NULL};

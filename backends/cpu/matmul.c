@@ -1,0 +1,65 @@
+/* Matmul of floats: through oneDNN where that is faster, and otherwise through the loops of product.h. */
+#include "cpu/onednn.h"
+#include "cpu/product.h"
+
+typedef struct {
+  onednn_work *library;
+  const product_loops *loops;
+  product_schedule schedule;
+} matmul_state;
+
+static bool matmul_supports(backend_device *device, const kernel *job) {
+  (void)device;
+  return dtype_is_float(job->operands[0].dtype);
+}
+
+/* Small products do not repay oneDNN's overhead, and it reads the matrix of a thin one more slowly. */
+static bool is_for_library(const backend_device *device, const product_schedule *schedule) {
+  if (e) return atoi(e);
+  const matmul_problem *problem = &schedule->problem;
+  return device->isa != ISA_portable && !schedule->is_thin && matmul_work(problem) >= 1 << 20;
+}
+
+static sn_status matmul_prepare(backend_device *device, const program *code, const kernel *job, void **result,
+                                int64_t *scratch_bytes) {
+  (void)code;
+  matmul_state state = {.schedule.problem = matmul_problem_of(job)};
+  const matmul_problem *problem = &state.schedule.problem;
+  /* A thin product waits for memory, so each of its multiplications takes longer. */
+  double work = matmul_work(problem) * (min_i64(problem->m, problem->n) <= THIN_MOST_VECTORS ? 4 : 1);
+  state.schedule.threads = threads_for_products(device->threads, work);
+  state.loops = problem->dtype == SN_F64 ? ISA_PICK(device->isa, products_f64) : ISA_PICK(device->isa, products_f32);
+  state.loops->schedule(&state.schedule);
+  if (is_for_library(device, &state.schedule)) TRY(onednn_matmul(device, problem, &state.library));
+  *scratch_bytes =
+      state.library ? onednn_scratch_bytes(state.library) : state.schedule.threads * state.schedule.thread_scratch;
+  *result = duplicate(&state, 1, sizeof state);
+  if (*result) return SN_OK;
+  setup_release(state.library);
+  return SN_ERROR_MEMORY;
+}
+
+static sn_status matmul_run(backend_device *device, const kernel *job, void *prepared, const bindings *bound,
+                            void *scratch) {
+  (void)device;
+  const matmul_state *state = prepared;
+  if (state->library) return onednn_run(state->library, job, bound, scratch);
+  const product_schedule *schedule = &state->schedule;
+  product_run run = {.schedule = schedule,
+                     .a = operand_address(&job->operands[0], bound),
+                     .b = operand_address(&job->operands[1], bound),
+                     .bias = schedule->problem.has_bias ? operand_address(&job->operands[2], bound) : NULL,
+                     .out = operand_address(&job->operands[job->operand_count - 1], bound),
+                     .scratch = scratch};
+  parallel_for(schedule->threads, schedule->problem.batch * schedule->row_pieces * schedule->column_pieces,
+               state->loops->run, &run);
+  return SN_OK;
+}
+
+static void matmul_discard(backend_device *device, void *state) {
+  (void)device;
+  setup_release(((matmul_state *)state)->library);
+  free(state);
+}
+
+const kernel_hooks matmul_hooks = {matmul_supports, matmul_prepare, matmul_run, matmul_discard};

@@ -1,0 +1,72 @@
+/* Matrix products on the vector units, and the pieces of them that attention is also made of. */
+#ifndef SINTER_CPU_PRODUCT_H
+#define SINTER_CPU_PRODUCT_H
+
+#include "base/memory.h"
+#include "cpu/isa.h"
+#include "interface/problems.h"
+
+/* Strides are in elements. */
+typedef struct {
+  char *at;
+  sn_dtype dtype;
+  int64_t row, column;
+} matrix_view;
+
+static inline matrix_view view_from(matrix_view view, int64_t row, int64_t column) {
+  view.at += (row * view.row + column * view.column) * (int64_t)dtype_size(view.dtype);
+  return view;
+}
+
+static inline matrix_view view_transposed(matrix_view view) {
+  return (matrix_view){view.at, view.dtype, view.column, view.row};
+}
+
+/* c = start + a b, in the table's element type. `start` is NULL for zeros, or c itself, or has stride 0 for a bias. The
+ * rows of b can be read up to a whole vector. */
+typedef struct {
+  int64_t rows, columns, depth;
+  const void *a, *b, *start;
+  void *c;
+  int64_t a_row, a_column, b_row, start_row, c_row;
+  int64_t b_panel; /* from one panel of a tile's width to the next; 0 if they lie side by side */
+} block_product;
+
+/* A matmul cut into tasks: for each batch, a grid of pieces of the result. */
+typedef struct {
+  matmul_problem problem;
+  bool is_thin;
+  thin_problem thin;
+  int64_t piece_rows, piece_columns, row_pieces, column_pieces;
+  int64_t thread_scratch; /* bytes */
+  int threads;
+} product_schedule;
+
+typedef struct {
+  const product_schedule *schedule;
+  char *a, *b, *bias, *out, *scratch;
+} product_run;
+
+typedef struct {
+  /* Converts to the element type, and fills each row with zeros up to a whole vector. */
+  void (*pack)(void *to, int64_t to_row, matrix_view from, int64_t rows, int64_t columns);
+  void (*unpack)(matrix_view to, const void *from, int64_t from_row, int64_t rows, int64_t columns);
+  void (*multiply)(const block_product *block);
+  /* Adds x [vectors, depth] times the transpose of `matrix` [length, depth] to out [vectors, length]. */
+  void (*add_thin)(void *out, int64_t out_row, const void *x, int64_t x_row, matrix_view matrix, int64_t vectors,
+                   int64_t length, int64_t depth);
+  /* Fills the rest of a schedule that has its problem and threads. */
+  void (*schedule)(product_schedule *schedule);
+  /* A task_range over a product_run. */
+  void (*run)(void *context, int64_t begin, int64_t end, int thread);
+} product_loops;
+
+/* The first also serves f16 and bf16. */
+extern const product_loops ISA_VERSIONS(products_f32), ISA_VERSIONS(products_f64);
+
+/* OpenMP ends the threads that a smaller team leaves out, so work goes to all of them or to one. */
+static inline int threads_for_products(int threads, double multiplications) {
+  return multiplications < 4e5 ? 1 : threads;
+}
+
+#endif

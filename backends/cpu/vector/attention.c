@@ -1,0 +1,263 @@
+/* Tiled attention, forward and backward. A panel of queries lies across the vector lanes and meets the keys a block at
+ * a time, so the softmax needs no sums across lanes, and keys and values need no transposing. */
+#include "cpu/vector/attention_parts.h"
+
+enum { PANEL = WIDE == 16 ? 64 : 32, KEY_BLOCK = 96 };
+
+/* Names that end in _t are transposed: each row is a PANEL of queries. */
+typedef struct {
+  f32 *keys, *values, *queries_t, *weights_t, *result_t;
+  f32 *queries, *gradient, *gradient_t, *score_gradient_t, *dropped_t, *key_sums, *value_sums; /* for backward */
+  int64_t key_row, value_row, bytes;
+} tiled_scratch;
+
+static tiled_scratch scratch_for(const attention_problem *p, char *memory) {
+  tiled_scratch s = {.key_row = round_up(p->width, WIDE), .value_row = round_up(p->value_width, WIDE)};
+  int64_t block = (int64_t)KEY_BLOCK * PANEL;
+  s.keys = carve(memory, &s.bytes, p->keys * s.key_row);
+  s.values = carve(memory, &s.bytes, p->keys * s.value_row);
+  s.queries_t = carve(memory, &s.bytes, p->width * PANEL);
+  s.weights_t = carve(memory, &s.bytes, block);
+  s.result_t = carve(memory, &s.bytes, max_i64(p->width, p->value_width) * PANEL);
+  s.queries = carve(memory, &s.bytes, max_i64(s.key_row, s.value_row) * PANEL);
+  if (!p->backward) return s;
+  s.gradient = carve(memory, &s.bytes, s.value_row * PANEL);
+  s.gradient_t = carve(memory, &s.bytes, p->value_width * PANEL);
+  s.score_gradient_t = carve(memory, &s.bytes, block);
+  s.dropped_t = carve(memory, &s.bytes, block);
+  s.key_sums = carve(memory, &s.bytes, p->keys * s.key_row);
+  s.value_sums = carve(memory, &s.bytes, p->keys * s.value_row);
+  return s;
+}
+
+static void pack_keys(const attention_head *at, const tiled_scratch *s) {
+  PRODUCTS.pack(s->keys, s->key_row, rows_of(at, ATTENTION_K, 0), at->keys, at->problem->width);
+  PRODUCTS.pack(s->values, s->value_row, rows_of(at, ATTENTION_V, 0), at->keys, at->problem->value_width);
+}
+
+static void pack_panel(f32 *to, matrix_view from, const score_block *block, int64_t width) {
+  PRODUCTS.pack(to, PANEL, view_transposed(from), width, block->queries);
+}
+
+/* Stores result_t, by way of `queries`. */
+static void unpack_panel(matrix_view to, const tiled_scratch *s, const score_block *block, int64_t width) {
+  int64_t row = round_up(width, WIDE);
+  PRODUCTS.pack(s->queries, row, (matrix_view){(char *)s->result_t, SN_F32, 1, PANEL}, block->queries, width);
+  PRODUCTS.unpack(to, s->queries, row, block->queries, width);
+}
+
+/* out_t [keys, panel] = the block's rows of `matrix` [keys, width] times panel_t [width, panel]. */
+static void project(f32 *out_t, const f32 *matrix, int64_t width, const f32 *panel_t, const score_block *block) {
+  int64_t row = round_up(width, WIDE);
+  PRODUCTS.multiply(&(block_product){.rows = block->keys,
+                                     .columns = round_up(block->queries, WIDE),
+                                     .depth = width,
+                                     .a = matrix + block->key * row,
+                                     .a_row = row,
+                                     .a_column = 1,
+                                     .b = panel_t,
+                                     .b_row = PANEL,
+                                     .c = out_t,
+                                     .c_row = PANEL});
+}
+
+/* sums_t [width, panel] += the transpose of the block's rows of `matrix` times weights_t [keys, panel]. */
+static void add_for_queries(f32 *sums_t, const f32 *matrix, int64_t width, const f32 *weights_t,
+                            const score_block *block) {
+  int64_t row = round_up(width, WIDE);
+  PRODUCTS.multiply(&(block_product){.rows = width,
+                                     .columns = round_up(block->queries, WIDE),
+                                     .depth = block->keys,
+                                     .a = matrix + block->key * row,
+                                     .a_row = 1,
+                                     .a_column = row,
+                                     .b = weights_t,
+                                     .b_row = PANEL,
+                                     .c = sums_t,
+                                     .c_row = PANEL,
+                                     .start = sums_t,
+                                     .start_row = PANEL});
+}
+
+/* The block's rows of `sums` [keys, row] += weights_t [keys, panel] times `panel` [panel, row]. */
+static void add_for_keys(f32 *sums, int64_t row, const f32 *weights_t, const f32 *panel, const score_block *block) {
+  sums += block->key * row;
+  PRODUCTS.multiply(&(block_product){.rows = block->keys,
+                                     .columns = row,
+                                     .depth = block->queries,
+                                     .a = weights_t,
+                                     .a_row = PANEL,
+                                     .a_column = 1,
+                                     .b = panel,
+                                     .b_row = row,
+                                     .c = sums,
+                                     .c_row = row,
+                                     .start = sums,
+                                     .start_row = row});
+}
+
+/* Packs the scaled queries of a panel, and returns its block, with no keys yet. */
+static score_block begin_panel(const attention_head *at, int64_t query, const tiled_scratch *s) {
+  const attention_problem *p = at->problem;
+  score_block block = {s->weights_t, PANEL, query, min_i64(PANEL, p->queries - query), 0, 0, true};
+  pack_panel(s->queries_t, rows_of(at, ATTENTION_Q, query), &block, p->width);
+  scale_rows(s->queries_t, PANEL, p->width, block.queries, (f32)p->options.scale);
+  memset(s->result_t, 0, (size_t)(p->backward ? p->width : p->value_width) * PANEL * sizeof(f32));
+  return block;
+}
+
+static void hide_the_future(const attention_head *at, const score_block *block) {
+  vi32 lanes = {0};
+  for (int lane = 0; lane < WIDE; lane++) lanes[lane] = lane;
+  int64_t seen_by_first = at->keys - (at->problem->queries - 1 - block->query) - block->key;
+  for (int64_t key = max_i64(0, seen_by_first); key < block->keys; key++) {
+    i32 blind = (i32)min_i64(block->queries, key - seen_by_first + 1);
+    for (i32 lane = 0; lane < blind; lane += WIDE) {
+      f32 *scores = block->at + key * PANEL + lane;
+      store_f32(scores, select_f32(lanes < blind - lane, splat_f32(-INFINITY), load_f32(scores)));
+    }
+  }
+}
+
+/* Moves on to the next keys that the panel sees and computes their scores. False if there are none. */
+static bool next_scores(const attention_head *at, score_block *block, const tiled_scratch *s) {
+  block->key += block->keys;
+  block->keys = min_i64(KEY_BLOCK, keys_seen_by(at, block->query + block->queries - 1) - block->key);
+  if (block->keys <= 0) return false;
+  project(block->at, s->keys, at->problem->width, s->queries_t, block);
+  apply_mask(at, block);
+  if (at->problem->options.causal) hide_the_future(at, block);
+  return true;
+}
+
+/* One step of the running softmax for a vector of queries: scores become weights, and earlier sums are rescaled. */
+static void weigh(f32 *scores, int64_t keys, f32 *sums, int64_t width, vf32 *top, vf32 *total) {
+  vf32 highest = *top, added = splat_f32(0);
+  for (int64_t key = 0; key < keys; key++) highest = larger(highest, load_f32(scores + key * PANEL));
+  vf32 shift = shift_for(highest), fade = weight_of(*top - shift);
+  for (int64_t key = 0; key < keys; key++) {
+    vf32 weights = weight_of(load_f32(scores + key * PANEL) - shift);
+    store_f32(scores + key * PANEL, weights);
+    added += weights;
+  }
+  for (int64_t i = 0; i < width; i++) store_f32(sums + i * PANEL, load_f32(sums + i * PANEL) * fade);
+  *top = highest;
+  *total = fma_f32(*total, fade, added);
+}
+
+static void forward_panel(const attention_head *at, int64_t query, const tiled_scratch *s) {
+  int64_t width = at->problem->value_width;
+  score_block block = begin_panel(at, query, s);
+  vf32 tops[PANEL / WIDE], totals[PANEL / WIDE];
+  for (int i = 0; i < PANEL / WIDE; i++)
+    tops[i] = splat_f32(sink_of(at)), totals[i] = splat_f32(sink_of(at) != -INFINITY);
+  while (next_scores(at, &block, s)) {
+    for (int64_t lane = 0; lane < block.queries; lane += WIDE)
+      weigh(block.at + lane, block.keys, s->result_t + lane, block.key ? width : 0, &tops[lane / WIDE],
+            &totals[lane / WIDE]);
+    apply_dropout(at, &block, NULL);
+    add_for_queries(s->result_t, s->values, width, block.at, &block);
+  }
+  for (int64_t lane = 0; lane < block.queries; lane += WIDE) {
+    vf32 total = totals[lane / WIDE], factor = select_f32(total == 0, total, 1 / total);
+    for (f32 *sums = s->result_t + lane; sums < s->result_t + width * PANEL; sums += PANEL)
+      store_f32(sums, load_f32(sums) * factor);
+  }
+  f32 *log_sums = (f32 *)rows_of(at, ATTENTION_LOG_SUM, query).at;
+  for (int64_t i = 0; i < block.queries; i++)
+    log_sums[i] = log_sum_of(tops[i / WIDE][i % WIDE], totals[i / WIDE][i % WIDE]);
+  unpack_panel(rows_of(at, ATTENTION_OUT, query), s, &block, width);
+}
+
+static void run_forward(void *context, int64_t begin, int64_t end, int thread) {
+  const attention_run *run = context;
+  const attention_problem *p = &run->schedule->problem;
+  tiled_scratch scratch = scratch_for(p, run->scratch + thread * run->schedule->thread_scratch);
+  int64_t panels = divide_up(p->queries, PANEL);
+  for (int64_t task = begin; task < end; task++) {
+    attention_head at = head_of(run, task / panels / p->heads, task / panels % p->heads);
+    if (task == begin || task % (panels * heads_per_key_head(p)) == 0) pack_keys(&at, &scratch);
+    /* Panels from the two ends take turns, so that under a causal mask each thread has as much to do. */
+    int64_t turn = task % panels, panel = turn % 2 ? panels - 1 - turn / 2 : turn / 2;
+    forward_panel(&at, panel * PANEL, &scratch);
+  }
+}
+
+/* With the weights P, the dropout factors D and the gradient G of the result O:
+ *   dV = (P D)^T G;  dS = P (D (G V^T) - sum(G O));  dQ = scale dS K;  dK = scale dS^T Q. */
+static void backward_block(const attention_head *at, const score_block *block, const f32 *log_sums, const f32 *centres,
+                           const tiled_scratch *s) {
+  const attention_problem *p = at->problem;
+  f32 *weights = block->at, *dropped = p->options.drop_below ? s->dropped_t : weights;
+  project(s->score_gradient_t, s->values, p->value_width, s->gradient_t, block);
+  for (int64_t lane = 0; lane < block->queries; lane += WIDE)
+    for (int64_t place = lane; place < block->keys * PANEL; place += PANEL)
+      store_f32(weights + place, weight_of(load_f32(weights + place) - load_f32(log_sums + lane)));
+  if (dropped != weights) {
+    score_block copy = *block;
+    copy.at = memcpy(dropped, weights, (size_t)block->keys * PANEL * sizeof(f32));
+    apply_dropout(at, &copy, s->score_gradient_t);
+  }
+  for (int64_t lane = 0; lane < block->queries; lane += WIDE)
+    for (int64_t place = lane; place < block->keys * PANEL; place += PANEL) {
+      f32 *gradient = s->score_gradient_t + place;
+      store_f32(gradient, load_f32(weights + place) * (load_f32(gradient) - load_f32(centres + lane)));
+    }
+  add_for_keys(s->value_sums, s->value_row, dropped, s->gradient, block);
+  add_for_keys(s->key_sums, s->key_row, s->score_gradient_t, s->queries, block);
+  add_for_queries(s->result_t, s->keys, p->width, s->score_gradient_t, block);
+}
+
+static void backward_panel(const attention_head *at, int64_t query, const tiled_scratch *s) {
+  const attention_problem *p = at->problem;
+  score_block block = {.queries = min_i64(PANEL, p->queries - query)};
+  matrix_view gradient = rows_of(at, ATTENTION_OUT_GRADIENT, query);
+  f32 log_sums[PANEL], centres[PANEL] = {0};
+  PRODUCTS.pack(log_sums, 0, view_transposed(rows_of(at, ATTENTION_LOG_SUM, query)), 1, block.queries);
+  PRODUCTS.pack(s->gradient, s->value_row, gradient, block.queries, p->value_width);
+  pack_panel(s->gradient_t, gradient, &block, p->value_width);
+  pack_panel(s->result_t, rows_of(at, ATTENTION_OUT, query), &block, p->value_width);
+  for (int64_t lane = 0; lane < block.queries; lane += WIDE) {
+    vf32 sum = splat_f32(0);
+    for (int64_t place = lane; place < p->value_width * PANEL; place += PANEL)
+      sum = fma_f32(load_f32(s->gradient_t + place), load_f32(s->result_t + place), sum);
+    store_f32(centres + lane, sum);
+  }
+  PRODUCTS.pack(s->queries, s->key_row, rows_of(at, ATTENTION_Q, query), block.queries, p->width);
+  block = begin_panel(at, query, s);
+  while (next_scores(at, &block, s)) backward_block(at, &block, log_sums, centres, s);
+  scale_rows(s->result_t, PANEL, p->width, block.queries, (f32)p->options.scale);
+  unpack_panel(rows_of(at, ATTENTION_Q_GRADIENT, query), s, &block, p->width);
+}
+
+/* A task is one key head, whose gradients it alone adds to. */
+static void run_backward(void *context, int64_t begin, int64_t end, int thread) {
+  const attention_run *run = context;
+  const attention_problem *p = &run->schedule->problem;
+  tiled_scratch s = scratch_for(p, run->scratch + thread * run->schedule->thread_scratch);
+  int64_t group = heads_per_key_head(p);
+  for (int64_t task = begin; task < end; task++) {
+    attention_head first = head_of(run, task / p->key_heads, task % p->key_heads * group);
+    pack_keys(&first, &s);
+    memset(s.key_sums, 0, (size_t)(p->keys * s.key_row) * sizeof(f32));
+    memset(s.value_sums, 0, (size_t)(p->keys * s.value_row) * sizeof(f32));
+    for (attention_head at = first; at.head < first.head + group; at.head++)
+      for (int64_t query = 0; query < p->queries; query += PANEL) backward_panel(&at, query, &s);
+    scale_rows(s.key_sums, s.key_row, first.keys, p->width, (f32)p->options.scale);
+    PRODUCTS.unpack(rows_of(&first, ATTENTION_K_GRADIENT, 0), s.key_sums, s.key_row, p->keys, p->width);
+    PRODUCTS.unpack(rows_of(&first, ATTENTION_V_GRADIENT, 0), s.value_sums, s.value_row, p->keys, p->value_width);
+  }
+}
+
+static void make_schedule(attention_schedule *schedule) {
+  const attention_problem *p = &schedule->problem;
+  if (!p->backward && p->queries <= THIN_MOST_VECTORS) {
+    SIMD_NAME(schedule_decoding)(schedule);
+    return;
+  }
+  schedule->run = p->backward ? run_backward : run_forward;
+  schedule->tasks = p->batch * (p->backward ? p->key_heads : p->heads * divide_up(p->queries, PANEL));
+  schedule->thread_scratch = scratch_for(p, NULL).bytes;
+}
+
+const attention_loops SIMD_NAME(attention) = {make_schedule};

@@ -1,0 +1,88 @@
+/* Attention for a few queries. The heads that share a key head go through its keys and values together, in place. */
+#include "cpu/vector/attention_parts.h"
+
+typedef struct {
+  f32 *queries, *scores, *sums;
+  int64_t query_row, score_row, sum_row, bytes;
+} decoding_scratch;
+
+static decoding_scratch scratch_for(const attention_problem *p, char *memory) {
+  decoding_scratch s = {.query_row = round_up(p->width, WIDE),
+                        .score_row = round_up(p->keys, WIDE),
+                        .sum_row = round_up(p->value_width, WIDE)};
+  s.queries = carve(memory, &s.bytes, THIN_MOST_VECTORS * s.query_row);
+  s.scores = carve(memory, &s.bytes, THIN_MOST_VECTORS * s.score_row);
+  s.sums = carve(memory, &s.bytes, THIN_MOST_VECTORS * s.sum_row);
+  return s;
+}
+
+/* Turns one query's scores into weights, and returns what their products with the values are to be multiplied by. */
+static f32 weigh(const attention_head *at, int64_t query, f32 *scores) {
+  score_block block = {scores, 0, query, 1, 0, keys_seen_by(at, query), false};
+  int64_t padded = round_up(at->keys, WIDE);
+  apply_mask(at, &block);
+  for (int64_t key = block.keys; key < padded; key++) scores[key] = -INFINITY;
+
+  f32 sink = sink_of(at), top = -INFINITY;
+  vf32 tops = splat_f32(sink), totals = splat_f32(0);
+  for (int64_t key = 0; key < padded; key += WIDE) tops = larger(tops, load_f32(scores + key));
+  for (int lane = 0; lane < WIDE; lane++) top = tops[lane] > top ? tops[lane] : top;
+  vf32 shift = shift_for(splat_f32(top));
+  for (int64_t key = 0; key < padded; key += WIDE) {
+    vf32 weights = weight_of(load_f32(scores + key) - shift);
+    store_f32(scores + key, weights);
+    totals += weights;
+  }
+  f32 total = weight_of(sink - shift)[0];
+  for (int lane = 0; lane < WIDE; lane++) total += totals[lane];
+  *(f32 *)rows_of(at, ATTENTION_LOG_SUM, query).at = log_sum_of(top, total);
+  apply_dropout(at, &block, NULL);
+  return total == 0 ? 0 : 1 / total;
+}
+
+/* Row r is query r % queries of head r / queries. */
+static void decode(const attention_run *run, int64_t batch, int64_t first, int64_t rows, const decoding_scratch *s) {
+  const attention_problem *p = &run->schedule->problem;
+  attention_head heads[THIN_MOST_VECTORS] = {0};
+  f32 factors[THIN_MOST_VECTORS];
+  for (int64_t i = 0; i < rows; i++) {
+    heads[i] = head_of(run, batch, (first + i) / p->queries);
+    PRODUCTS.pack(s->queries + i * s->query_row, 0, rows_of(&heads[i], ATTENTION_Q, (first + i) % p->queries), 1,
+                  p->width);
+    memset(s->scores + i * s->score_row, 0, (size_t)heads[i].keys * sizeof(f32));
+  }
+  int64_t keys = heads[0].keys;
+  scale_rows(s->queries, s->query_row, rows, p->width, (f32)p->options.scale);
+  PRODUCTS.add_thin(s->scores, s->score_row, s->queries, s->query_row, rows_of(heads, ATTENTION_K, 0), rows, keys,
+                    p->width);
+  for (int64_t i = 0; i < rows; i++)
+    factors[i] = weigh(&heads[i], (first + i) % p->queries, s->scores + i * s->score_row);
+  memset(s->sums, 0, (size_t)(rows * s->sum_row) * sizeof(f32));
+  PRODUCTS.add_thin(s->sums, s->sum_row, s->scores, s->score_row, view_transposed(rows_of(heads, ATTENTION_V, 0)), rows,
+                    p->value_width, keys);
+  for (int64_t i = 0; i < rows; i++) {
+    scale_rows(s->sums + i * s->sum_row, 0, 1, p->value_width, factors[i]);
+    PRODUCTS.unpack(rows_of(&heads[i], ATTENTION_OUT, (first + i) % p->queries), s->sums + i * s->sum_row, 0, 1,
+                    p->value_width);
+  }
+}
+
+static int64_t rows_per_key_head(const attention_problem *p) { return heads_per_key_head(p) * p->queries; }
+
+static void run_decoding(void *context, int64_t begin, int64_t end, int thread) {
+  const attention_run *run = context;
+  const attention_problem *p = &run->schedule->problem;
+  decoding_scratch scratch = scratch_for(p, run->scratch + thread * run->schedule->thread_scratch);
+  int64_t rows = rows_per_key_head(p), parts = divide_up(rows, THIN_MOST_VECTORS);
+  for (int64_t task = begin; task < end; task++) {
+    int64_t done = task % parts * THIN_MOST_VECTORS, key_head = task / parts % p->key_heads;
+    decode(run, task / parts / p->key_heads, key_head * rows + done, min_i64(THIN_MOST_VECTORS, rows - done), &scratch);
+  }
+}
+
+void SIMD_NAME(schedule_decoding)(attention_schedule *schedule) {
+  const attention_problem *p = &schedule->problem;
+  schedule->run = run_decoding;
+  schedule->tasks = p->batch * p->key_heads * divide_up(rows_per_key_head(p), THIN_MOST_VECTORS);
+  schedule->thread_scratch = scratch_for(p, NULL).bytes;
+}

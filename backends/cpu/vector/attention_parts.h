@@ -1,0 +1,151 @@
+/* What the forward, backward and decoding loops of attention share. */
+#ifndef SINTER_CPU_ATTENTION_PARTS_H
+#define SINTER_CPU_ATTENTION_PARTS_H
+
+#include "cpu/attention.h"
+#include "cpu/vector/simd.h"
+
+#define PRODUCTS SIMD_NAME(products_f32)
+
+enum { WIDE = LANES(f32) };
+
+/* One head of one batch row. */
+typedef struct {
+  const attention_run *run;
+  const attention_problem *problem;
+  int64_t batch, head;
+  int64_t keys; /* in use */
+} attention_head;
+
+static inline attention_head head_of(const attention_run *run, int64_t batch, int64_t head) {
+  const attention_problem *problem = &run->schedule->problem;
+  const void *lengths = run->at[ATTENTION_LENGTHS];
+  int64_t place = batch * problem->strides[ATTENTION_LENGTHS].batch, keys = problem->keys;
+  if (lengths) keys = problem->wide_lengths ? ((const i64 *)lengths)[place] : ((const i32 *)lengths)[place];
+  return (attention_head){run, problem, batch, head, max_i64(0, min_i64(keys, problem->keys))};
+}
+
+static inline int64_t heads_per_key_head(const attention_problem *problem) {
+  return problem->heads / problem->key_heads;
+}
+
+/* The head's part of an operand, from `row` on. */
+static inline matrix_view rows_of(const attention_head *at, attention_role role, int64_t row) {
+  const attention_problem *problem = at->problem;
+  const attention_strides *strides = &problem->strides[role];
+  bool of_keys = role == ATTENTION_K || role == ATTENTION_V || role >= ATTENTION_K_GRADIENT;
+  int64_t head = of_keys ? at->head / heads_per_key_head(problem) : at->head;
+  matrix_view view = {at->run->at[role], problem->dtype, strides->row, 1};
+  if (role == ATTENTION_MASK) view.dtype = problem->boolean_mask ? SN_BOOL : SN_F32, view.column = strides->column;
+  if (role == ATTENTION_LOG_SUM || role == ATTENTION_SINKS) view.dtype = SN_F32;
+  view.at += (at->batch * strides->batch + head * strides->head + row * strides->row) * (int64_t)dtype_size(view.dtype);
+  return view;
+}
+
+static inline int64_t keys_seen_by(const attention_head *at, int64_t query) {
+  return at->problem->options.causal ? max_i64(0, at->keys - (at->problem->queries - 1 - query)) : at->keys;
+}
+
+static inline f32 sink_of(const attention_head *at) {
+  return at->run->at[ATTENTION_SINKS] ? *(f32 *)rows_of(at, ATTENTION_SINKS, 0).at : -INFINITY;
+}
+
+/* `count` floats from the scratch at `*used`. A NULL `scratch` only measures. */
+static inline f32 *carve(char *scratch, int64_t *used, int64_t count) {
+  f32 *part = scratch ? (f32 *)(scratch + *used) : NULL;
+  *used += round_up(count * (int64_t)sizeof(f32), MEMORY_ALIGNMENT);
+  return part;
+}
+
+/* e^x for x up to a little over 0, to 2 ULP. What would be subnormal is 0, since products with it are slow. */
+SIMD_INLINE vf32 weight_of(vf32 x) {
+  const f32 rounder = 0x1.8p23F + 127; /* leaves the biased exponent in the low bits */
+  vf32 shifted = fma_f32(x, splat_f32(1.44269504F), splat_f32(rounder)), twos = shifted - rounder;
+  vf32 r = fma_f32(twos, splat_f32(-1.42860682e-6F), fma_f32(twos, splat_f32(-0.693145752F), x));
+  vf32 sum = fma_f32(splat_f32(1.0F / 5040), r, splat_f32(1.0F / 720));
+  sum = fma_f32(fma_f32(sum, r, splat_f32(1.0F / 120)), r, splat_f32(1.0F / 24));
+  sum = fma_f32(fma_f32(sum, r, splat_f32(1.0F / 6)), r, splat_f32(0.5F));
+  sum = fma_f32(fma_f32(sum, r, splat_f32(1)), r, splat_f32(1));
+  return (vf32)((vi32)(sum * (vf32)((vu32)shifted << 23)) & ~(x < -80.0F));
+}
+
+/* A NaN in `b` is passed over here; its weight carries it into the result. */
+SIMD_INLINE vf32 larger(vf32 a, vf32 b) {
+  return SIMD_PICK(_mm512_max_ps(b, a), _mm256_max_ps(b, a), select_f32(b > a, b, a), select_f32(b > a, b, a));
+}
+
+/* What is subtracted from scores whose largest is `top`. */
+SIMD_INLINE vf32 shift_for(vf32 top) { return select_f32(top == -INFINITY, splat_f32(0), top); }
+
+/* Scores, or values that go with them, for a range of queries and keys. */
+typedef struct {
+  f32 *at;
+  int64_t row; /* the stride */
+  int64_t query, queries, key, keys;
+  bool transposed; /* a row is one key's, and not one query's */
+} score_block;
+
+static inline void apply_mask(const attention_head *at, const score_block *block) {
+  if (!at->run->at[ATTENTION_MASK]) return;
+  matrix_view mask = view_from(rows_of(at, ATTENTION_MASK, block->query), 0, block->key);
+  int64_t query_step = block->transposed ? 1 : block->row, key_step = block->transposed ? block->row : 1;
+  for (int64_t query = 0; query < block->queries; query++) {
+    const void *from = view_from(mask, query, 0).at;
+    f32 *scores = block->at + query * query_step;
+    if (mask.dtype == SN_BOOL)
+      for (int64_t key = 0; key < block->keys; key++) {
+        const f32 either[2] = {-INFINITY, scores[key * key_step]};
+        scores[key * key_step] = either[((const u8 *)from)[key * mask.column] != 0];
+      }
+    else
+      for (int64_t key = 0; key < block->keys; key++) scores[key * key_step] += ((const f32 *)from)[key * mask.column];
+  }
+}
+
+/* The low words of OP_RANDOM at the counters first, first + step, ... */
+SIMD_INLINE vu32 random_words(u64 key, u64 first, u64 step) {
+  static const int turns[8] = {13, 15, 26, 6, 17, 29, 16, 24};
+  const u32 words[3] = {(u32)key, (u32)(key >> 32), 0x1bd11bdaU ^ (u32)key ^ (u32)(key >> 32)};
+  vu32 low = {0}, high = {0};
+  for (int lane = 0; lane < WIDE; lane++, first += step) low[lane] = (u32)first, high[lane] = (u32)(first >> 32);
+  low += words[0], high += words[1];
+#pragma GCC unroll 20
+  for (u32 round = 0; round < 20; round++) {
+    low += high;
+    high = (high << turns[round % 8] | high >> (32 - turns[round % 8])) ^ low;
+    u32 injection = round / 4 + 1;
+    if (round % 4 == 3) low += words[injection % 3], high += words[(injection + 1) % 3] + injection;
+  }
+  return low;
+}
+
+/* Drops and scales the block, and alike `twin` (optional), which has the same layout. */
+static inline void apply_dropout(const attention_head *at, const score_block *block, f32 *twin) {
+  const attention_problem *p = at->problem;
+  if (!p->options.drop_below) return;
+  u64 key = *(const u64 *)at->run->at[ATTENTION_DROPOUT_KEY];
+  u64 first = (((u64)at->batch * p->heads + at->head) * p->queries + block->query) * p->keys + block->key;
+  u64 row_step = block->transposed ? 1 : p->keys, lane_step = block->transposed ? p->keys : 1;
+  int64_t rows = block->transposed ? block->keys : block->queries;
+  int64_t lanes = block->transposed ? block->queries : block->keys;
+  for (int64_t row = 0; row < rows; row++)
+    for (int64_t lane = 0; lane < lanes; lane += WIDE) {
+      vi32 kept = random_words(key, first + row * row_step + lane * lane_step, lane_step) >= (u32)p->options.drop_below;
+      vf32 factor = (vf32)(kept & (vi32)splat_f32((f32)p->options.kept_scale));
+      int64_t place = row * block->row + lane;
+      store_f32(block->at + place, load_f32(block->at + place) * factor);
+      if (twin) store_f32(twin + place, load_f32(twin + place) * factor);
+    }
+}
+
+/* Each of the rows is padded to whole vectors. */
+static inline void scale_rows(f32 *at, int64_t row, int64_t rows, int64_t columns, f32 factor) {
+  for (int64_t i = 0; i < rows; i++)
+    for (int64_t j = 0; j < columns; j += WIDE) store_f32(at + i * row + j, load_f32(at + i * row + j) * factor);
+}
+
+static inline f32 log_sum_of(f32 top, f32 total) { return total == 0 ? INFINITY : top + logf(total); }
+
+void SIMD_NAME(schedule_decoding)(attention_schedule *schedule);
+
+#endif
