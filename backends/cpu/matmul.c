@@ -15,7 +15,6 @@ static bool matmul_supports(backend_device *device, const kernel *job) {
 
 /* Small products do not repay oneDNN's overhead, and it reads the matrix of a thin one more slowly. */
 static bool is_for_library(const backend_device *device, const product_schedule *schedule) {
-  if (e) return atoi(e);
   const matmul_problem *problem = &schedule->problem;
   return device->isa != ISA_portable && !schedule->is_thin && matmul_work(problem) >= 1 << 20;
 }
