@@ -31,8 +31,7 @@ typedef struct {
 } sn_dataset_source;
 
 typedef struct {
-  const char
-      *target;     /* a column's name, or its number from 1; NULL is "label", "class", "target" or "y", else the last */
+  const char *target; /* a column's name; NULL is "label", "class", "target" or "y", or else the last */
   bool regression; /* the target is a number to predict, f32 [1], rather than a class */
   sn_csv_options csv;
   uint64_t reserved[4];

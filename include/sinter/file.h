@@ -22,7 +22,7 @@ typedef struct {
   char decimal;         /* '.' or ','; 0 finds it */
   bool allow_missing;   /* an empty or NA cell among numbers is NaN rather than an error */
   sn_csv_header header; /* whether a line of column names comes first */
-  const char *ignore;   /* columns to leave out: names, or numbers from 1, with commas between */
+  const char *ignore;   /* the names of columns to leave out, with commas between */
   const char *text;     /* columns to read as text even where they hold numbers, listed in the same way */
   uint64_t reserved[4];
 } sn_csv_options;

@@ -8,6 +8,8 @@
 
 #include <sinter/autodiff.h>
 
+#include <sinter/checkpoint.h>
+
 #include <sinter/create.h>
 
 #include <sinter/dataset.h>

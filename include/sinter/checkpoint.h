@@ -1,0 +1,31 @@
+/* Checkpoints: all that a training run needs to go on bit for bit, in one safetensors file. */
+#ifndef SINTER_CHECKPOINT_H
+#define SINTER_CHECKPOINT_H
+
+#include <sinter/loader.h>
+#include <sinter/optim.h>
+#include <sinter/random.h>
+
+#define SN_CHECKPOINT_VERSION 1
+
+/* The parts to save or restore. Each is optional, and none is owned. */
+typedef struct {
+  sn_module *model;
+  sn_optimizer *optimizer; /* with its place in the schedule */
+  sn_generator *generator; /* NULL is the default generator, which a load with only `model` leaves alone */
+  sn_loader *loader;
+  const sn_dict *settings; /* metadata that must be the same when loading as when saving */
+  sn_dict *extra;          /* anything else; a load adds what was saved to it */
+  uint64_t reserved[6];
+} sn_checkpoint;
+
+SN_BEGIN_DECLARATIONS
+
+/* Whatever happens during the save, `path` holds the last checkpoint or this one, whole. */
+sn_status sn_save_checkpoint(const char *path, const sn_checkpoint *checkpoint);
+/* Restores the parts that are given, all or none. Refuses a newer format, and names a setting that differs. */
+sn_status sn_load_checkpoint(const char *path, const sn_checkpoint *checkpoint);
+
+SN_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,103 @@
+/* The public calls for safetensors, and what reading and writing share. */
+#include "io/safetensors.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifdef SINTER_HAS_JANSSON
+
+const char *safetensors_dtype_name(sn_dtype dtype) {
+  static const char *const names[] = {
+      [SN_BOOL] = "BOOL", [SN_U8] = "U8",   [SN_U16] = "U16", [SN_U32] = "U32", [SN_U64] = "U64",
+      [SN_I8] = "I8",     [SN_I16] = "I16", [SN_I32] = "I32", [SN_I64] = "I64", [SN_F16] = "F16",
+      [SN_BF16] = "BF16", [SN_F32] = "F32", [SN_F64] = "F64"};
+  return (size_t)dtype < sizeof names / sizeof *names ? names[dtype] : NULL;
+}
+
+json_t *safetensors_parse(const char *text, size_t size, const char *what) {
+  json_error_t error;
+  json_t *json = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
+  if (json_is_object(json)) return json;
+  if (json)
+    sn_fail(SN_ERROR_FILE, "damaged: the %s is not a JSON object", what);
+  else if (!error.text[0] || json_error_code(&error) == json_error_out_of_memory)
+    sn_fail(SN_ERROR_MEMORY, "out of host memory while parsing the %s", what);
+  else
+    sn_fail(SN_ERROR_FILE, "damaged: the %s is not valid JSON: %s, at byte %d", what, error.text, error.position);
+  json_decref(json);
+  return NULL;
+}
+
+char *safetensors_print(const json_t *json, size_t flags, size_t *size) {
+  *size = json_dumpb(json, NULL, 0, flags);
+  char *text = io_allocate(*size + 1, 1);
+  if (!text || (*size && json_dumpb(json, text, *size, flags) == *size)) return text;
+  free(text);
+  io_out_of_memory(*size);
+  return NULL;
+}
+
+sn_status safetensors_set(json_t *object, const char *key, json_t *value) {
+  if (json_object_set_new_nocheck(object, key, value) == 0) return SN_OK;
+  return sn_fail(SN_ERROR_MEMORY, "out of host memory while writing JSON");
+}
+
+#else
+
+static sn_status off(void) { return io_library_missing("safetensors", "Jansson"); }
+
+sn_status safetensors_read(sn_dict *dict, sn_device *device, const char *path, bool may_map) {
+  (void)dict, (void)device, (void)path, (void)may_map;
+  return off();
+}
+
+sn_status shards_read(sn_dict *dict, sn_device *device, const char *index_path, bool may_map) {
+  return safetensors_read(dict, device, index_path, may_map);
+}
+
+sn_status safetensors_write(const char *path, const sn_dict *dict, size_t first, size_t end) {
+  (void)dict, (void)first, (void)end;
+  off();
+  return io_blame(path);
+}
+
+sn_status shards_write(const char *index_path, const sn_dict *dict, uint64_t shard_bytes) {
+  return safetensors_write(index_path, dict, 0, shard_bytes);
+}
+
+#endif
+
+/* The file that `path` stands for, in memory from malloc. */
+static char *choose_file(const char *path) {
+  struct stat about;
+  if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode)) return io_format("%s", path);
+  char *file = io_format("%s/model.safetensors.index.json", path);
+  if (!file || access(file, F_OK) == 0) return file;
+  free(file);
+  return io_format("%s/model.safetensors", path);
+}
+
+static sn_dict *load(sn_device *device, const char *path, bool may_map) {
+  if (io_check_load("load_safetensors", device, path) != SN_OK) return NULL;
+  char *file = choose_file(path);
+  sn_dict *dict = file ? sn_dict_new() : NULL;
+  sn_status status = SN_ERROR_MEMORY;
+  if (dict) status = (io_ends_with(file, ".json") ? shards_read : safetensors_read)(dict, device, file, may_map);
+  dict = io_dict_result(dict, status, file ? file : path);
+  free(file);
+  return dict;
+}
+
+sn_dict *sn_load_safetensors(sn_device *device, const char *path) { return load(device, path, true); }
+sn_dict *sn_load_safetensors_unmapped(sn_device *device, const char *path) { return load(device, path, false); }
+
+sn_status sn_save_safetensors(const char *path, const sn_dict *dict) {
+  if (!path || !dict) return io_null_argument("save_safetensors", path ? "dict" : "path");
+  return safetensors_write(path, dict, 0, sn_dict_count(dict));
+}
+
+sn_status sn_save_safetensors_sharded(const char *index_path, const sn_dict *dict, uint64_t shard_bytes) {
+  if (!index_path || !dict) return io_null_argument("save_safetensors_sharded", index_path ? "dict" : "index_path");
+  return shards_write(index_path, dict, shard_bytes);
+}

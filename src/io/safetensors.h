@@ -1,0 +1,32 @@
+/* One safetensors file: a 64-bit length, a JSON header of that length, and the tensors' bytes with no gaps. */
+#ifndef SINTER_IO_SAFETENSORS_H
+#define SINTER_IO_SAFETENSORS_H
+
+#include "io/common.h"
+
+#define SAFETENSORS_MAX_HEADER 100000000 /* the format's own limit */
+#define SAFETENSORS_METADATA "__metadata__"
+
+/* Adds the file's tensors and metadata to `dict`. The caller puts the path in front of a failure. */
+sn_status safetensors_read(sn_dict *dict, sn_device *device, const char *path, bool may_map);
+/* Writes the tensors from `first` to before `end`, and all metadata. */
+sn_status safetensors_write(const char *path, const sn_dict *dict, size_t first, size_t end);
+
+/* The same for an index and its shards. */
+sn_status shards_read(sn_dict *dict, sn_device *device, const char *index_path, bool may_map);
+sn_status shards_write(const char *index_path, const sn_dict *dict, uint64_t shard_bytes);
+
+#ifdef SINTER_HAS_JANSSON
+#include <jansson.h>
+
+/* NULL for a dtype that is none. */
+const char *safetensors_dtype_name(sn_dtype dtype);
+/* Parses a JSON object, which errors call `what`. NULL on failure. */
+json_t *safetensors_parse(const char *text, size_t size, const char *what);
+/* The text, in memory from malloc. NULL on failure. */
+char *safetensors_print(const json_t *json, size_t flags, size_t *size);
+/* Takes over `value`, which is NULL if making it failed. */
+sn_status safetensors_set(json_t *object, const char *key, json_t *value);
+#endif
+
+#endif

@@ -1,0 +1,13 @@
+#ifndef SINTER_IO_UTF8_H
+#define SINTER_IO_UTF8_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Overlong forms, surrogates and code points past U+10FFFF are not valid. */
+bool utf8_is_valid(const char *text, size_t size);
+/* Writes one to four bytes and returns their end. */
+char *utf8_put(char *out, uint32_t code);
+
+#endif
