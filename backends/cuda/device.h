@@ -26,7 +26,9 @@ struct backend_device {
 
   CUstream queue;
   CUstream recorder;          /* captures graphs, so that other threads can go on using the queue */
-  pthread_mutex_t launching;  /* held for the whole of a run */
+  /* Recursive. Held for the whole of a run, and to free what the device may be using: that waits for the device, which
+   * must not happen during a capture. */
+  pthread_mutex_t launching;
   pthread_mutex_t parts_lock; /* recursive */
   struct {
     const device_part *kind;
@@ -43,6 +45,9 @@ void device_close(backend_device *device);
 /* Makes the device's context current on this thread, and puts back the one that was. */
 sn_status device_enter(backend_device *device);
 void device_leave(void);
+
+/* Frees device memory once the queue is done with it. 0 is fine. */
+void device_free(backend_device *device, CUdeviceptr memory);
 
 /* The part's state, created on first use and destroyed when the device closes. A failure is not remembered. */
 sn_status device_get_part(backend_device *device, const device_part *kind, void **state);

@@ -18,10 +18,10 @@ typedef struct {
   const kernel *work;
   CUstream stream;
   bool capturing;
-  bool follows_kernel;                       /* what it waits for in the stream is one kernel; see function_launch */
   CUdeviceptr operands[KERNEL_MAX_OPERANDS]; /* of each operand's first element */
   CUdeviceptr scratch;                       /* its contents are undefined; aligned to MEMORY_ALIGNMENT */
-  CUdeviceptr scalars;                       /* the run's scalars, 8 bytes each */
+  const scalar *scalars;
+  CUdeviceptr scalar_block; /* under capture, where each replay's scalars will be; otherwise 0 */
 } launch;
 
 /* All four run with the device's context current, except `supports`.
@@ -37,7 +37,8 @@ typedef struct {
   /* `state` and `scratch_bytes` start as zero. If it fails, it has freed what it made. */
   sn_status (*prepare)(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes);
   sn_status (*launch)(void *state, const launch *at);
-  void (*discard)(void *state); /* NULL means free() */
+  void (*discard)(void *state);         /* NULL means free() */
+  const char *(*describe)(void *state); /* for profiles; may be NULL */
 } runner;
 
 /* NULL for a kind that this back end declines. */

@@ -62,7 +62,9 @@ INLINE void await_inputs() {
 INLINE bf16 to_bf16(f32 value) {
   bf16 result;
 #if __CUDA_ARCH__ >= 800
-  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result.bits) : "f"(value));
+  u32 pair; /* the conversion of a pair runs at a higher rate than that of one value */
+  asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(pair) : "f"(value));
+  result.bits = (u16)pair;
 #else
   u32 bits = bit_cast<u32>(value);
   result.bits = (u16)(value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);

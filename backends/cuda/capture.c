@@ -1,0 +1,126 @@
+#include "cuda/capture.h"
+
+/* The search for dependencies is quadratic, so a long program is cut into spans that run one after another. */
+enum { SPAN = 1024, SPAN_WORDS = SPAN / 64 };
+
+typedef struct {
+  uint64_t ancestors[SPAN_WORDS];
+  size_t first_node, node_count; /* the graph's nodes with which it ends */
+  bool awaited;
+} recorded_step;
+
+typedef struct {
+  const backend_program *prepared;
+  CUstream stream;
+  recorded_step *steps; /* of the current span */
+  ARRAY(CUgraphNode) nodes, awaited, previous_span;
+} recording;
+
+static bool overlap(int64_t begin, int64_t end, int64_t other_begin, int64_t other_end) {
+  return max_i64(begin, other_begin) < min_i64(end, other_end);
+}
+
+static bool must_be_ordered(const backend_program *prepared, size_t first, size_t second) {
+  const program_step *one = &prepared->steps[first], *other = &prepared->steps[second];
+  if (getenv("TUNE_SERIAL")) return true;
+  if (overlap(one->scratch_begin, one->scratch_end, other->scratch_begin, other->scratch_end)) return true;
+  const kernel *kernels = prepared->context.code->kernels;
+  for (int i = 0; i < kernels[first].operand_count; i++) {
+    const operand *a = &kernels[first].operands[i];
+    for (int j = 0; a->slot != NO_SLOT && j < kernels[second].operand_count; j++) {
+      const operand *b = &kernels[second].operands[j];
+      if (a->slot == b->slot && (a->written || b->written) && overlap(a->begin, a->end, b->begin, b->end)) return true;
+    }
+  }
+  return false;
+}
+
+static bool await_nodes(recording *record, const CUgraphNode *nodes, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    size_t at = 0;
+    while (at < record->awaited.count && record->awaited.at[at] != nodes[i]) at++;
+    if (at == record->awaited.count && !array_push(&record->awaited, nodes[i])) return false;
+  }
+  return true;
+}
+
+static bool await_step(recording *record, recorded_step *step) {
+  step->awaited = true;
+  return !step->node_count || await_nodes(record, &record->nodes.at[step->first_node], step->node_count);
+}
+
+/* Going from the latest kernel back, and skipping those already implied, leaves no edge that others imply. */
+static bool find_awaited(recording *record, size_t base, size_t place) {
+  recorded_step *step = &record->steps[place];
+  *step = (recorded_step){0};
+  record->awaited.count = 0;
+  for (size_t earlier = place; earlier-- > 0;) {
+    uint64_t bit = (uint64_t)1 << earlier % 64;
+    if ((step->ancestors[earlier / 64] & bit) || !must_be_ordered(record->prepared, base + earlier, base + place))
+      continue;
+    if (!await_step(record, &record->steps[earlier])) return false;
+    step->ancestors[earlier / 64] |= bit;
+    for (size_t word = 0; word < SPAN_WORDS; word++) step->ancestors[word] |= record->steps[earlier].ancestors[word];
+  }
+  return record->awaited.count || await_nodes(record, record->previous_span.at, record->previous_span.count);
+}
+
+static bool end_span(recording *record) {
+  record->awaited.count = 0;
+  for (size_t place = 0; place < SPAN; place++)
+    if (!record->steps[place].awaited && !await_step(record, &record->steps[place])) return false;
+  record->previous_span.count = record->nodes.count = 0;
+  for (size_t i = 0; i < record->awaited.count; i++)
+    if (!array_push(&record->previous_span, record->awaited.at[i])) return false;
+  return true;
+}
+
+static sn_status note_last_nodes(recording *record, recorded_step *step) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  const CUgraphNode *nodes = NULL;
+  const CUgraphEdgeData *edges = NULL;
+  TRY(DRIVER(cuStreamGetCaptureInfo, record->stream, &status, NULL, NULL, &nodes, &edges, &step->node_count));
+  if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return fail(SN_ERROR_BACKEND, "cuda: a capture was broken off");
+  step->first_node = record->nodes.count;
+  for (size_t i = 0; i < step->node_count; i++)
+    if (!array_push(&record->nodes, nodes[i])) return SN_ERROR_MEMORY;
+  return SN_OK;
+}
+
+static sn_status record_steps(recording *record, const bindings *bound, CUdeviceptr scalar_block) {
+  launch at = {.stream = record->stream, .capturing = true, .scalar_block = scalar_block};
+  for (size_t index = 0; index < record->prepared->context.code->kernel_count; index++) {
+    size_t place = index % SPAN;
+    if ((index && !place && !end_span(record)) || !find_awaited(record, index - place, place)) return SN_ERROR_MEMORY;
+    TRY(DRIVER(cuStreamUpdateCaptureDependencies, record->stream, record->awaited.count ? record->awaited.at : NULL,
+               NULL, record->awaited.count, CU_STREAM_SET_CAPTURE_DEPENDENCIES));
+    TRY(program_launch_step(record->prepared, index, bound, &at));
+    TRY(note_last_nodes(record, &record->steps[place]));
+  }
+  return SN_OK;
+}
+
+/* In the relaxed mode a capture forbids nothing to any thread, the host program's included. */
+static sn_status record_graph(recording *record, const bindings *bound, CUdeviceptr scalar_block, CUgraphExec *graph) {
+  TRY(DRIVER(cuStreamBeginCapture, record->stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+  sn_status status = record_steps(record, bound, scalar_block);
+  CUgraph recorded = NULL;
+  CUresult ended = driver.cuStreamEndCapture(record->stream, &recorded);
+  if (status == SN_OK) status = driver_check(ended, "cuStreamEndCapture");
+  if (status == SN_OK) status = DRIVER(cuGraphInstantiate, graph, recorded, 0);
+  if (recorded) driver.cuGraphDestroy(recorded);
+  return status;
+}
+
+sn_status capture_program(const backend_program *prepared, const bindings *bound, CUdeviceptr scalar_block,
+                          CUgraphExec *graph) {
+  size_t count = prepared->context.code->kernel_count;
+  recording record = {.prepared = prepared, .stream = prepared->context.device->recorder};
+  record.steps = allocate(count < SPAN ? count : SPAN, sizeof *record.steps);
+  sn_status status = record.steps ? record_graph(&record, bound, scalar_block, graph) : SN_ERROR_MEMORY;
+  free(record.steps);
+  free((void *)record.nodes.at);
+  free((void *)record.awaited.at);
+  free((void *)record.previous_span.at);
+  return status;
+}

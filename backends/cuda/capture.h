@@ -1,0 +1,11 @@
+/* Records a program as a CUDA graph in which only kernels that touch the same memory wait for each other. */
+#ifndef SINTER_CUDA_CAPTURE_H
+#define SINTER_CUDA_CAPTURE_H
+
+#include "cuda/program.h"
+
+/* Nothing runs. The caller holds the device's `launching`. */
+sn_status capture_program(const backend_program *prepared, const bindings *bound, CUdeviceptr scalar_block,
+                          CUgraphExec *graph);
+
+#endif

@@ -1,0 +1,12 @@
+/* The cache of compiled functions, as programs see it. runner.h has what kernels see. */
+#ifndef SINTER_CUDA_FUNCTION_H
+#define SINTER_CUDA_FUNCTION_H
+
+#include "cuda/runner.h"
+
+/* Loads or compiles, on several threads, the requested functions that are not ready. */
+sn_status functions_build(preparation *context);
+/* Gives up the requested functions. The cache keeps a bounded number of those that nobody holds. */
+void functions_release(preparation *context);
+
+#endif

@@ -1,0 +1,35 @@
+/* The CUDA source of one phase of a fused kernel, in terms of kernels/{arithmetic,teams}.cu. */
+#ifndef SINTER_CUDA_FUSED_SOURCE_H
+#define SINTER_CUDA_FUSED_SOURCE_H
+
+#include "emitter/schedule.h"
+#include "emitter/text.h"
+
+/* Sizes, strides, addresses and constants reach the kernel as 8-byte words, so that many kernels share one source. */
+enum { MOST_WORDS = KERNEL_MAX_OPERANDS * (KERNEL_MAX_AXES + 2) + KERNEL_MAX_INSTRUCTIONS + 4 * KERNEL_MAX_AXES + 32 };
+
+typedef enum {
+  WORD_FIXED,   /* `value` */
+  WORD_OPERAND, /* the address of operand number `value` */
+  WORD_SCRATCH, /* the address of the scratch, plus `value` */
+  WORD_SCALAR,  /* the run's scalar number `value`; or that number, if there is a scalar block */
+  WORD_SCALAR_BLOCK
+} word_kind;
+
+typedef struct {
+  word_kind kind;
+  uint64_t value;
+} argument_word;
+
+typedef ARRAY(argument_word) argument_words;
+
+typedef struct {
+  text source; /* of the function `fused` */
+  argument_words words;
+  int64_t shared_bytes, scratch_bytes;
+} phase_source;
+
+/* `written` starts as zero. The caller frees its text and its words, also after a failure. */
+sn_status write_phase(const schedule *plan, const phase *part, phase_source *written);
+
+#endif

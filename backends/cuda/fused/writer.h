@@ -1,0 +1,38 @@
+/* What the files that write a fused kernel's source share. In the source:
+ *
+ *   v7, r7[u]  the lanes of instruction 7; those of a prefetched load, for the thread's item u
+ *   a7         the running state of reduction 7      k7  a constant or scalar      t7  a tile
+ *   p2, s2_1   operand 2's first element, and its stride along axis 1; x2 is that of its index
+ *   c1         the position along axis 1, of lane 0  n1  that axis's extent */
+#ifndef SINTER_CUDA_FUSED_WRITER_H
+#define SINTER_CUDA_FUSED_WRITER_H
+
+#include "cuda/fused/source.h"
+
+typedef struct {
+  const schedule *plan;
+  const phase *part;
+  const fused_kernel *box;
+  phase_source *result;
+  text body;
+  bool written[KERNEL_MAX_INSTRUCTIONS]; /* for values outside the loop, and prefetched loads */
+} writer;
+
+#define WRITE(out, ...) text_print(&(out)->body, __VA_ARGS__)
+
+/* Adds a word to the kernel's arguments, and gives its number. */
+size_t add_word(writer *out, word_kind kind, uint64_t value);
+
+/* Declares the operands and the constants. */
+void write_arguments(writer *out);
+/* An expression for the value in lane l. */
+void write_name(writer *out, int value);
+/* Where the load or store begins; `skipped` are axes to leave out. */
+void write_address(writer *out, int value, axis_set skipped);
+/* Declares r7, and loads r7[u]. */
+void declare_prefetch(writer *out, int value);
+void write_prefetch(writer *out, int value);
+/* Any instruction but a reduction or a prefetched load. */
+void write_instruction(writer *out, int value);
+
+#endif

@@ -1,0 +1,99 @@
+#include "cuda/program.h"
+
+#include "cuda/function.h"
+#include "cuda/profile.h"
+#include "cuda/replay.h"
+
+enum { SHORTEST_GRAPH = 3, SCRATCH_POOL_BYTES = 32 << 20 };
+
+/* Kernels take their scratch in turn from a ring, so that neighbours can run at the same time. */
+static int64_t place_scratch(program_step *steps, size_t count) {
+  int64_t ring = SCRATCH_POOL_BYTES, next = 0, used = 0;
+  for (size_t i = 0; i < count; i++) ring = max_i64(ring, steps[i].scratch_end);
+  for (size_t i = 0; i < count; i++) {
+    int64_t bytes = steps[i].scratch_end;
+    if (next + bytes > ring) next = 0;
+    steps[i].scratch_begin = next;
+    steps[i].scratch_end = next += bytes;
+    used = max_i64(used, next);
+  }
+  return used;
+}
+
+static sn_status prepare_steps(backend_program *prepared) {
+  const program *code = prepared->context.code;
+  prepared->steps = allocate_zeroed(code->kernel_count, sizeof *prepared->steps);
+  if (!prepared->steps) return SN_ERROR_MEMORY;
+  for (size_t i = 0; i < code->kernel_count; i++) {
+    const kernel *work = &code->kernels[i];
+    const runner *kind = runner_for(work->kind);
+    if (!kind) return fail(SN_ERROR_UNSUPPORTED, "cuda: there is no %s kernel", kernel_kinds[work->kind].name);
+    void *state = NULL;
+    int64_t scratch = 0;
+    TRY(kind->prepare(&prepared->context, work, &state, &scratch));
+    prepared->steps[i] = (program_step){kind, state, 0, round_up(scratch, MEMORY_ALIGNMENT)};
+  }
+  if (code->kernel_count >= SHORTEST_GRAPH) TRY(replay_create(prepared));
+  return functions_build(&prepared->context);
+}
+
+sn_status program_prepare(backend_device *device, const program *code, backend_program **prepared,
+                          int64_t *scratch_bytes) {
+  backend_program *made = allocate_zeroed(1, sizeof *made);
+  if (!made) return SN_ERROR_MEMORY;
+  made->context = (preparation){.device = device, .code = code};
+  sn_status status = prepare_steps(made);
+  if (status != SN_OK) {
+    program_discard(made);
+    return status;
+  }
+  *scratch_bytes = place_scratch(made->steps, code->kernel_count);
+  *prepared = made;
+  return SN_OK;
+}
+
+void program_discard(backend_program *prepared) {
+  replay_destroy(prepared);
+  for (size_t i = 0; prepared->steps && i < prepared->context.code->kernel_count; i++) {
+    const program_step *step = &prepared->steps[i];
+    if (step->kind) (step->kind->discard ? step->kind->discard : free)(step->state);
+  }
+  functions_release(&prepared->context);
+  free(prepared->steps);
+  free(prepared);
+}
+
+sn_status program_launch_step(const backend_program *prepared, size_t index, const bindings *bound, launch *at) {
+  const program_step *step = &prepared->steps[index];
+  at->device = prepared->context.device;
+  at->work = &prepared->context.code->kernels[index];
+  at->scalars = bound->scalars;
+  for (int i = 0; i < at->work->operand_count; i++) {
+    const operand *view = &at->work->operands[i];
+    at->operands[i] = view->slot == NO_SLOT ? 0 : device_address(bound->slots[view->slot]) + view->offset;
+  }
+  at->scratch = 0;
+  if (step->scratch_end > step->scratch_begin)
+    at->scratch = device_address(bound->slots[WORKSPACE_SLOT]) + bound->scratch_offset + step->scratch_begin;
+  return step->kind->launch(step->state, at);
+}
+
+static sn_status submit(backend_program *prepared, const bindings *bound) {
+  profile *trace = NULL;
+  TRY(profile_of(prepared->context.device, &trace));
+  if (trace) return profile_run(trace, prepared, bound);
+  bool replayed = false;
+  if (prepared->graphs) TRY(replay_run(prepared, bound, &replayed));
+  if (replayed) return SN_OK;
+  launch at = {.stream = prepared->context.device->queue};
+  for (size_t i = 0; i < prepared->context.code->kernel_count; i++) TRY(program_launch_step(prepared, i, bound, &at));
+  return SN_OK;
+}
+
+sn_status program_run(backend_program *prepared, const bindings *bound) {
+  backend_device *device = prepared->context.device;
+  pthread_mutex_lock(&device->launching);
+  sn_status status = submit(prepared, bound);
+  pthread_mutex_unlock(&device->launching);
+  return status;
+}

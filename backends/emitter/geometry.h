@@ -1,0 +1,16 @@
+/* Sizes a schedule's teams, blocks and launches. */
+#ifndef SINTER_EMITTER_GEOMETRY_H
+#define SINTER_EMITTER_GEOMETRY_H
+
+#include "emitter/schedule.h"
+
+/* `ordered` gives each row to one thread. */
+void choose_geometry(schedule *plan, const gpu_traits *gpu, bool ordered);
+
+static inline int64_t power_of_two_from(int64_t least) {
+  int64_t power = 1;
+  while (power < least) power *= 2;
+  return power;
+}
+
+#endif

@@ -1,0 +1,207 @@
+/* What the instructions and operands allow: lanes, looped axes and accesses. geometry.c then sizes the blocks. */
+#include "emitter/schedule.h"
+
+#include "base/memory.h"
+#include "emitter/geometry.h"
+
+enum { VECTOR_BYTES = 16, MOST_LANES = 8, MOST_PARTIAL_BYTES = 96, SMALLEST_TILED_SIZE = 16, MOST_TILES = 4 };
+
+int instruction_arity(const instruction *step) {
+  if (step->kind == INSTRUCTION_COMPUTE) return operations[step->op].arity;
+  if (instruction_stores(step)) return 2;
+  return step->kind == INSTRUCTION_LOAD || step->kind == INSTRUCTION_REDUCE;
+}
+
+static bool touches_memory(const instruction *step) { return step->kind == INSTRUCTION_LOAD || instruction_stores(step); }
+
+static axis_set all_axes(const fused_kernel *box) { return ((axis_set)1 << box->rank) - 1; }
+
+static axis_set strided_axes(const kernel *work, const instruction *step) {
+  axis_set axes = 0;
+  for (int axis = 0; axis < work->fused.rank; axis++)
+    if (work->operands[step->source].strides[axis]) axes |= (axis_set)1 << axis;
+  return axes;
+}
+
+static axis_set varying_axes(const schedule *plan, const instruction *step) {
+  const fused_kernel *box = &plan->work->fused;
+  if (step->kind == INSTRUCTION_REDUCE) return all_axes(box) & ~box->reduced;
+  if (instruction_stores(step)) return plan->reduces ? strided_axes(plan->work, step) : all_axes(box);
+  axis_set axes = touches_memory(step) || step->kind == INSTRUCTION_POSITION ? strided_axes(plan->work, step) : 0;
+  for (int i = 0; i < instruction_arity(step); i++)
+    if (step->arguments[i] != NO_ARGUMENT) axes |= plan->values[step->arguments[i]].varies;
+  return axes;
+}
+
+static int64_t bytes_moved(const schedule *plan, int value) {
+  const fused_kernel *box = &plan->work->fused;
+  if (!touches_memory(&box->instructions[value])) return 0;
+  int64_t bytes = (int64_t)dtype_size(box->instructions[value].dtype);
+  for (int axis = 0; axis < box->rank; axis++)
+    if (has_axis(plan->values[value].varies, axis)) bytes *= box->sizes[axis];
+  return bytes;
+}
+
+static bool is_contiguous(const schedule *plan, const instruction *step) {
+  int last = plan->work->fused.rank - 1;
+  if (last < 0 || (step->kind != INSTRUCTION_LOAD && step->kind != INSTRUCTION_STORE)) return false;
+  if (step->arguments[0] != NO_ARGUMENT && has_axis(plan->values[step->arguments[0]].varies, last)) return false;
+  return plan->work->operands[step->source].strides[last] == 1;
+}
+
+static bool is_aligned(const schedule *plan, const program *code, const instruction *step, int lanes) {
+  const operand *view = &plan->work->operands[step->source];
+  int64_t size = (int64_t)dtype_size(view->dtype);
+  int64_t bits = view->offset | code->slots[view->slot].alignment;
+  if (step->arguments[0] != NO_ARGUMENT) bits |= view->index_stride * size;
+  for (int axis = 0; axis < plan->work->fused.rank - 1; axis++) bits |= view->strides[axis] * size;
+  return bits % min_i64(VECTOR_BYTES, size * lanes) == 0;
+}
+
+/* The accesses that carry most of the traffic decide, and the widest of their types gets 16 bytes. */
+static int choose_lanes(const schedule *plan, const program *code) {
+  const fused_kernel *box = &plan->work->fused;
+  int64_t most = 0, partial_bytes = 0, lanes = MOST_LANES;
+  for (int i = 0; i < box->instruction_count; i++) {
+    if (box->instructions[i].kind == INSTRUCTION_STORE_ADD) return 1;
+    if (box->instructions[i].kind == INSTRUCTION_REDUCE) partial_bytes += schedule_partial_bytes(plan, i);
+    most = max_i64(most, bytes_moved(plan, i));
+  }
+  int64_t aligned_lanes = 1;
+  for (int i = 0; i < box->instruction_count; i++) {
+    const instruction *step = &box->instructions[i];
+    if (!is_contiguous(plan, step) || bytes_moved(plan, i) < most / 4) continue;
+    lanes = min_i64(lanes, VECTOR_BYTES / (int64_t)dtype_size(step->dtype));
+    while (aligned_lanes < MOST_LANES && is_aligned(plan, code, step, (int)aligned_lanes * 2)) aligned_lanes *= 2;
+  }
+  lanes = min_i64(lanes, aligned_lanes);
+  while (lanes > 1 && (box->sizes[box->rank - 1] % lanes ||
+                       (!has_axis(box->reduced, box->rank - 1) && partial_bytes * lanes > MOST_PARTIAL_BYTES)))
+    lanes /= 2;
+  return (int)lanes;
+}
+
+/* The axis along which a load is contiguous, if that is not the last, and a tile would be well filled; or -1. */
+static int transposed_axis(const kernel *work, const instruction *step) {
+  const fused_kernel *box = &work->fused;
+  if (step->kind != INSTRUCTION_LOAD || step->arguments[0] != NO_ARGUMENT || box->rank < 2) return -1;
+  const int64_t *strides = work->operands[step->source].strides;
+  if (box->sizes[box->rank - 1] < SMALLEST_TILED_SIZE || llabs(strides[box->rank - 1]) <= 1) return -1;
+  for (int axis = 0; axis < box->rank - 1; axis++)
+    if (strides[axis] == 1 && box->sizes[axis] >= SMALLEST_TILED_SIZE) return axis;
+  return -1;
+}
+
+static void choose_tiles(schedule *plan) {
+  const fused_kernel *box = &plan->work->fused;
+  int tiled_axis = -1, tiles = 0;
+  size_t bytes = 0;
+  for (int i = 0; i < box->instruction_count && tiles < MOST_TILES; i++) {
+    int axis = transposed_axis(plan->work, &box->instructions[i]);
+    if (axis < 0 || (tiles && axis != tiled_axis)) continue;
+    tiled_axis = axis;
+    tiles++;
+    bytes += dtype_size(box->instructions[i].dtype);
+    plan->values[i].access = ACCESS_TILE;
+  }
+  if (tiled_axis < 0) return;
+  plan->looped = (axis_set)1 << tiled_axis;
+  bool large = min_i64(box->sizes[tiled_axis], box->sizes[box->rank - 1]) >= (int64_t)8 * WARP;
+  plan->tile = large && bytes <= sizeof(float) ? 2 * WARP : WARP;
+}
+
+static axis_set colliding_axes(const kernel *work) {
+  axis_set axes = 0;
+  for (int i = 0; i < work->fused.instruction_count; i++)
+    if (instruction_stores(&work->fused.instructions[i]))
+      axes |= all_axes(&work->fused) & ~strided_axes(work, &work->fused.instructions[i]);
+  return axes;
+}
+
+static void measure_space(schedule *plan) {
+  const fused_kernel *box = &plan->work->fused;
+  plan->rows = plan->items = 1;
+  for (int axis = 0; axis < box->rank; axis++) {
+    int64_t size = box->sizes[axis];
+    if (axis == box->rank - 1) size = (plan->tile ? round_up(size, plan->tile) : size) / plan->lanes;
+    plan->extents[axis] = size;
+    *(has_axis(plan->looped, axis) ? &plan->items : &plan->rows) *= size;
+  }
+}
+
+/* Counters run past the last item by less than their range, so 2^30 is safe for them. */
+static bool needs_wide_positions(const kernel *work) {
+  int64_t kept = 1, reduced = 1;
+  for (int axis = 0; axis < work->fused.rank; axis++)
+    *(has_axis(work->fused.reduced, axis) ? &reduced : &kept) *= work->fused.sizes[axis];
+  for (int i = 0; i < work->operand_count; i++) {
+    const operand *view = &work->operands[i];
+    if (view->slot != NO_SLOT && (view->end - view->begin) / (int64_t)dtype_size(view->dtype) > INT32_MAX) return true;
+  }
+  return max_i64(kept, reduced) > (1 << 30) - (1 << 20);
+}
+
+static void plan_values(schedule *plan, const program *code) {
+  const fused_kernel *box = &plan->work->fused;
+  for (int i = 0; i < box->instruction_count; i++) {
+    const instruction *step = &box->instructions[i];
+    value_plan *value = &plan->values[i];
+    value->in_loop = (value->varies & plan->looped) || (instruction_stores(step) && !plan->reduces);
+    if (plan->lanes > 1 && is_contiguous(plan, step) && is_aligned(plan, code, step, plan->lanes))
+      value->access = ACCESS_VECTOR;
+    /* What all rows share, such as a norm's weights, comes from the cache and is not worth registers. */
+    bool shared_by_rows = plan->reduces && plan->rows > 1 && !(value->varies & ~plan->looped);
+    value->prefetched =
+        step->kind == INSTRUCTION_LOAD && value->in_loop && value->access != ACCESS_TILE && !shared_by_rows;
+    for (int a = 0; value->in_loop && a < instruction_arity(step); a++)
+      if (step->arguments[a] != NO_ARGUMENT)
+        value->depth = (int)max_i64(value->depth, plan->values[step->arguments[a]].depth);
+    value->depth += value->prefetched;
+    if (step->kind == INSTRUCTION_REDUCE) plan->passes = (int)max_i64(plan->passes, step->stage);
+    if (instruction_stores(step) && value->in_loop) plan->passes = (int)max_i64(plan->passes, step->stage + 1);
+  }
+}
+
+void schedule_kernel(schedule *plan, const program *code, const kernel *work, const gpu_traits *gpu) {
+  const fused_kernel *box = &work->fused;
+  *plan = (schedule){.work = work, .reduces = box->reduced || box->stage_count > 1, .wide = needs_wide_positions(work)};
+  for (int i = 0; i < box->instruction_count; i++) plan->values[i].varies = varying_axes(plan, &box->instructions[i]);
+  axis_set colliding = plan->reduces ? 0 : colliding_axes(work);
+  bool ordered = colliding && program_has_option(code, SN_OPTION_DETERMINISTIC);
+  plan->atomic = colliding && !ordered;
+  plan->looped = plan->reduces ? box->reduced : ordered ? colliding : all_axes(box);
+  plan->lanes = ordered ? 1 : choose_lanes(plan, code);
+  if (!plan->reduces && !colliding) choose_tiles(plan);
+  measure_space(plan);
+  plan_values(plan, code);
+  choose_geometry(plan, gpu, ordered);
+}
+
+int schedule_lanes(const schedule *plan, int value) {
+  return plan->lanes > 1 && has_axis(plan->values[value].varies, plan->work->fused.rank - 1) ? plan->lanes : 1;
+}
+
+bool schedule_ends_pass(const schedule *plan, int value, int pass) {
+  const instruction *step = &plan->work->fused.instructions[value];
+  if (step->kind == INSTRUCTION_REDUCE) return step->stage == pass + 1;
+  return instruction_stores(step) && plan->values[value].in_loop && step->stage == pass;
+}
+
+void schedule_close(const schedule *plan, bool *needed) {
+  for (int i = plan->work->fused.instruction_count; i-- > 0;) {
+    const instruction *step = &plan->work->fused.instructions[i];
+    for (int a = 0; needed[i] && step->kind != INSTRUCTION_REDUCE && a < instruction_arity(step); a++)
+      if (step->arguments[a] != NO_ARGUMENT) needed[step->arguments[a]] = true;
+  }
+}
+
+int schedule_partial_bytes(const schedule *plan, int value) {
+  const instruction *steps = plan->work->fused.instructions;
+  int64_t bytes = (int64_t)dtype_size(steps[steps[value].arguments[0]].dtype);
+  return (int)(reduction_finds_position(steps[value].op) ? 2 * max_i64(bytes, plan->wide ? 8 : 4) : bytes);
+}
+
+int block_groups(const block_shape *block) {
+  int in_warp = block->rows_first ? (int)max_i64(1, WARP / block->rows) : WARP;
+  return (int)max_i64(1, block->members / in_warp);
+}
