@@ -14,7 +14,7 @@ SN_BEGIN_DECLARATIONS
 
 typedef struct sn_optimizer sn_optimizer;
 
-/* In an option of this header whose default is not zero, asks for zero itself: `.beta1 = SN_ZERO`. */
+/* In an option of an optimizer or schedule whose default is not zero, asks for zero itself: `.beta1 = SN_ZERO`. */
 #define SN_ZERO (-0.0)
 
 typedef struct {

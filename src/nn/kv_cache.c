@@ -1,0 +1,110 @@
+/* The KV cache. Its tensors never change shape and positions are run-time scalars, so every token has the same plan. */
+#include "nn/module.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { KEYS, VALUES, PARTS };
+enum { LENGTH_AXIS = 2 };
+
+struct sn_kv_cache {
+  sn_tensor *parts[PARTS];
+  int64_t length;
+};
+
+sn_kv_cache *sn_kv_cache_new(sn_device *device, sn_dims shape, sn_dtype dtype) {
+  if (shape.count != 4 || !sn_dtype_is_float(dtype)) {
+    sn_fail(shape.count != 4 ? SN_ERROR_SHAPE : SN_ERROR_DTYPE,
+            "kv_cache_new: expected floats [batch, key heads, capacity, head width], not %s %s", sn_dtype_name(dtype),
+            nn_dims_words(shape).text);
+    return NULL;
+  }
+  sn_kv_cache *cache = nn_allocate(1, sizeof *cache);
+  if (!cache) return NULL;
+  sn_status status = SN_OK;
+  /* One at a time: computed together, equal values could share storage, and the first append would copy it. */
+  for (int part = 0; status == SN_OK && part < PARTS; part++) {
+    sn_scope *scope = nn_plain_scope();
+    cache->parts[part] = sn_keep(sn_state(sn_zeros(device, shape, dtype)));
+    sn_scope_end(scope);
+    status = sn_eval(&cache->parts[part], 1);
+  }
+  if (status == SN_OK) return cache;
+  sn_kv_cache_release(cache);
+  return NULL;
+}
+
+void sn_kv_cache_release(sn_kv_cache *cache) {
+  for (int part = 0; cache && part < PARTS; part++) sn_release(cache->parts[part]);
+  free(cache);
+}
+
+static sn_status no_cache(const char *call) { return sn_fail(SN_ERROR_ARGUMENT, "%s: the cache is NULL", call); }
+
+static sn_status assign_both(sn_kv_cache *cache, sn_tensor *keys, sn_tensor *values) {
+  if (sn_check(keys) != SN_OK || sn_check(values) != SN_OK) return sn_last_status();
+  sn_status status = sn_assign(cache->parts[KEYS], keys);
+  return status == SN_OK ? sn_assign(cache->parts[VALUES], values) : status;
+}
+
+static sn_tensor *with_appended(const sn_kv_cache *cache, int part, sn_tensor *added) {
+  sn_tensor *whole = cache->parts[part];
+  return sn_slice_assign(whole, LENGTH_AXIS, cache->length, cache->length + sn_size(added, LENGTH_AXIS), 1,
+                         sn_cast(added, sn_dtype_of(whole)));
+}
+
+sn_status sn_kv_cache_append(sn_kv_cache *cache, sn_tensor *keys, sn_tensor *values) {
+  if (!cache) return no_cache("kv_cache_append");
+  if (sn_check(keys) != SN_OK || sn_check(values) != SN_OK) return sn_last_status();
+  sn_dims whole = sn_shape(cache->parts[KEYS]), expected = whole;
+  int64_t count = expected.at[LENGTH_AXIS] = sn_size(keys, LENGTH_AXIS);
+  if (!nn_same_dims(sn_shape(keys), expected) || !nn_same_dims(sn_shape(values), expected))
+    return sn_fail(SN_ERROR_SHAPE, "kv_cache_append: keys %s and values %s do not fit a cache of %s",
+                   nn_dims_words(sn_shape(keys)).text, nn_dims_words(sn_shape(values)).text, nn_dims_words(whole).text);
+  if (count > whole.at[LENGTH_AXIS] - cache->length)
+    return sn_fail(SN_ERROR_SHAPE,
+                   "kv_cache_append: %" PRId64 " positions after %" PRId64 " exceed the capacity of %" PRId64, count,
+                   cache->length, whole.at[LENGTH_AXIS]);
+  sn_scope *scope = nn_plain_scope();
+  sn_tensor *all_keys = with_appended(cache, KEYS, keys);
+  sn_status status = assign_both(cache, all_keys, with_appended(cache, VALUES, values));
+  sn_scope_end(scope);
+  if (status == SN_OK) cache->length += count;
+  return status;
+}
+
+sn_tensor *sn_kv_cache_attend(const sn_kv_cache *cache, sn_tensor *queries, const sn_attention_options *options) {
+  sn_attention_options settings = OPTIONS_OR_DEFAULT(sn_attention_options, options);
+  if (!cache) return sn_error(SN_ERROR_ARGUMENT, "kv_cache_attend: the cache is NULL");
+  if (settings.key_lengths) return sn_error(SN_ERROR_ARGUMENT, "kv_cache_attend: the cache sets the key lengths");
+  sn_scope *scope = sn_scope_begin();
+  sn_tensor *keys = cache->parts[KEYS];
+  settings.key_lengths = sn_full(sn_device_of(keys), SN_DIMS(sn_size(keys, 0)), (double)cache->length, SN_I64);
+  sn_tensor *y = sn_attention(sn_cast(queries, sn_dtype_of(keys)), keys, cache->parts[VALUES], &settings);
+  return sn_scope_return(scope, sn_cast(y, sn_dtype_of(queries)));
+}
+
+int64_t sn_kv_cache_length(const sn_kv_cache *cache) { return cache ? cache->length : 0; }
+
+sn_status sn_kv_cache_truncate(sn_kv_cache *cache, int64_t length) {
+  if (!cache) return no_cache("kv_cache_truncate");
+  if (length < 0 || length > cache->length)
+    return sn_fail(SN_ERROR_ARGUMENT, "kv_cache_truncate: cannot keep %" PRId64 " of %" PRId64 " positions", length,
+                   cache->length);
+  cache->length = length;
+  return SN_OK;
+}
+
+sn_status sn_kv_cache_reorder(sn_kv_cache *cache, sn_tensor *rows) {
+  if (!cache) return no_cache("kv_cache_reorder");
+  if (sn_check(rows) != SN_OK) return sn_last_status();
+  sn_dims expected = SN_DIMS(sn_size(cache->parts[KEYS], 0));
+  if (!nn_same_dims(sn_shape(rows), expected))
+    return sn_fail(SN_ERROR_SHAPE, "kv_cache_reorder: rows is %s but should be %s", nn_dims_words(sn_shape(rows)).text,
+                   nn_dims_words(expected).text);
+  sn_scope *scope = nn_plain_scope();
+  sn_tensor *keys = sn_index_select(cache->parts[KEYS], 0, rows);
+  sn_status status = assign_both(cache, keys, sn_index_select(cache->parts[VALUES], 0, rows));
+  sn_scope_end(scope);
+  return status;
+}

@@ -1,0 +1,72 @@
+/* Linear and embedding layers. */
+#include "nn/module.h"
+
+#include <inttypes.h>
+
+static sn_tensor *add_given_weight(sn_module *module, sn_tensor *weight, sn_dims shape) {
+  weight = sn_module_add_parameter(module, "weight", weight);
+  if (weight)
+    layer_require(module, nn_same_dims(sn_shape(weight), shape), "the weight is %s but should be %s",
+                  nn_dims_words(sn_shape(weight)).text, nn_dims_words(shape).text);
+  return weight;
+}
+
+typedef struct {
+  sn_tensor *weight, *bias;
+} linear_layer;
+
+static sn_tensor *linear_forward(sn_module *module, sn_tensor *x) {
+  const linear_layer *self = sn_module_data(module);
+  return sn_linear(x, self->weight, self->bias);
+}
+
+sn_tensor *linear_weight(const sn_module *module) {
+  return module_runs(module, linear_forward) ? ((const linear_layer *)sn_module_data(module))->weight : NULL;
+}
+
+sn_module *sn_nn_linear(sn_device *device, int64_t in, int64_t out, const sn_nn_linear_options *options) {
+  sn_nn_linear_options settings = OPTIONS_OR_DEFAULT(sn_nn_linear_options, options);
+  sn_module *module = sn_module_begin("Linear", linear_forward);
+  layer_require_reserved(module, settings);
+  layer_require_at_least(module, "in", in, 0);
+  layer_require_at_least(module, "out", out, 0);
+  linear_layer self = {0};
+  self.weight = settings.weight ? add_given_weight(module, settings.weight, SN_DIMS(out, in))
+                                : layer_add_uniform(module, "weight", device, SN_DIMS(out, in), (double)in);
+  if (!settings.no_bias) self.bias = layer_add_uniform(module, "bias", device, SN_DIMS(out), (double)in);
+  sn_module_describe(module, "%" PRId64 " -> %" PRId64 "%s", in, out, settings.no_bias ? ", no bias" : "");
+  return sn_module_end(module, &self, sizeof self);
+}
+
+typedef struct {
+  sn_tensor *weight;
+  sn_embedding_options options;
+} embedding_layer;
+
+static sn_tensor *embedding_forward(sn_module *module, sn_tensor *x) {
+  const embedding_layer *self = sn_module_data(module);
+  return sn_embedding(x, self->weight, &self->options);
+}
+
+sn_module *sn_nn_embedding(sn_device *device, int64_t count, int64_t width, const sn_nn_embedding_options *options) {
+  sn_nn_embedding_options settings = OPTIONS_OR_DEFAULT(sn_nn_embedding_options, options);
+  sn_module *module = sn_module_begin("Embedding", embedding_forward);
+  layer_require_reserved(module, settings);
+  layer_require_at_least(module, "width", width, 0);
+  int64_t row = settings.padding_index;
+  layer_require(module, settings.has_padding_index || row == 0, "padding_index needs has_padding_index");
+  bool padded = layer_require_at_least(module, "count", count, 0) && settings.has_padding_index &&
+                layer_require(module, row >= -count && row < count,
+                              "the padding index %" PRId64 " is not among %" PRId64 " rows", row, count);
+  if (padded && row < 0) row += count;
+  embedding_layer self = {.options = {.has_padding_index = padded, .padding_index = row}};
+  if (settings.weight) {
+    self.weight = add_given_weight(module, settings.weight, SN_DIMS(count, width));
+  } else {
+    sn_tensor *start = sn_normal(device, SN_DIMS(count, width), 0, 1, SN_F32, NULL);
+    if (padded) start = sn_slice_assign(start, 0, row, row + 1, 1, sn_zeros(device, SN_SCALAR, SN_F32));
+    self.weight = sn_module_add_parameter(module, "weight", start);
+  }
+  sn_module_describe(module, "%" PRId64 ", %" PRId64, count, width);
+  return sn_module_end(module, &self, sizeof self);
+}

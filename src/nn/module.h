@@ -1,0 +1,132 @@
+/* The inside of a module, and what the layers share. */
+#ifndef SINTER_NN_MODULE_H
+#define SINTER_NN_MODULE_H
+
+#include <sinter/sinter.h>
+#include <stdatomic.h>
+
+typedef enum { ROLE_PARAMETER, ROLE_BUFFER, ROLE_UNSAVED_BUFFER, ROLE_COUNT } tensor_role;
+
+typedef struct {
+  char *name;
+  sn_tensor *variable;
+  tensor_role role;
+  bool borrowed; /* it was a variable before it was added, so it may have other names */
+} module_tensor;
+
+typedef struct {
+  char *name;
+  sn_module *module;
+} module_child;
+
+/* All that makes a module what it is. Exchanging two bodies replaces a module under those who point to it. */
+typedef struct {
+  char *kind, *description;
+  sn_forward_function *forward;
+  void *data;
+  module_tensor *tensors;
+  module_child *children;
+  size_t tensor_count, child_count;
+  bool training;
+} module_body;
+
+struct sn_module {
+  module_body body;
+  atomic_size_t owners;
+  atomic_bool evaluated; /* the tensors of the whole tree have been computed */
+  sn_module *next_to_free;
+  /* Only between sn_module_begin and sn_module_end: */
+  sn_scope *scope;
+  sn_status status;
+  char *failure;
+};
+
+void module_exchange(sn_module *a, sn_module *b);
+
+/* The check that starts a layer's own call. `accepted` says whether the module is of the `expected` kind. */
+sn_status module_enter(sn_module *module, bool accepted, const char *call, const char *expected);
+static inline bool module_runs(const sn_module *module, sn_forward_function *forward) {
+  return module && module->body.forward == forward;
+}
+static inline sn_tensor *last_error_tensor(void) { return sn_error(sn_last_status(), "%s", sn_last_error()); }
+
+/* Walks. Both lists are in PyTorch's order, and name each part by its dotted path. */
+
+typedef struct {
+  sn_module *module;
+  char *path;
+  size_t parent, depth, next_child;
+  bool shared; /* it or a module above it has several owners */
+} module_visit;
+
+typedef struct {
+  char *path;
+  sn_tensor *variable;
+  tensor_role role;
+  size_t visit;
+  size_t first; /* the first entry that is the same variable */
+  bool may_be_tied;
+} tensor_visit;
+
+typedef struct {
+  module_visit *modules;
+  tensor_visit *tensors;
+  size_t module_count, tensor_count;
+} module_walk;
+
+/* `call` names the caller in errors. On failure there is nothing to free. */
+sn_status module_walk_begin(const sn_module *root, const char *call, module_walk *walk);
+void module_walk_end(module_walk *walk);
+/* Computes the tensors that are still pending, together, so that the first step has the same plan as the others. */
+sn_status module_evaluate(sn_module *module);
+/* The patterns of sn_selection. */
+bool name_matches(const char *pattern, const char *name);
+/* Gives each entry of the walk its non-NULL entry of `values`, once all have been computed. */
+sn_status module_walk_set_values(const module_walk *walk, sn_tensor **values);
+
+/* calloc that sets the error. */
+void *nn_allocate(size_t count, size_t size);
+/* A scope in which nothing is recorded for backward or autocast. */
+sn_scope *nn_plain_scope(void);
+
+static inline bool nn_all_zero(const uint64_t *words, size_t size) {
+  for (size_t i = 0; i < size / sizeof *words; i++)
+    if (words[i]) return false;
+  return true;
+}
+#define RESERVED_IS_ZERO(options) nn_all_zero((options).reserved, sizeof((options).reserved))
+#define RESERVED_TEXT "the reserved fields of the options must be zero"
+#define OPTIONS_OR_DEFAULT(type, pointer) ((pointer) ? *(pointer) : (type){0})
+
+/* Checks for constructors. Each makes the module fail, in a message that starts with its kind, and is then false. */
+bool layer_require(sn_module *module, bool condition, const char *format, ...) SN_PRINTF(3, 4);
+bool layer_require_at_least(sn_module *module, const char *name, int64_t value, int64_t least);
+bool layer_require_probability(sn_module *module, double probability);
+#define layer_require_reserved(module, options) layer_require(module, RESERVED_IS_ZERO(options), RESERVED_TEXT)
+/* Makes the module fail with the last error, unless `status` is SN_OK. */
+void layer_check(sn_module *module, sn_status status);
+
+/* Add an f32 parameter: constant, or uniform within 1 / sqrt(fan), which is PyTorch's default for most layers. */
+sn_tensor *layer_add_constant(sn_module *module, const char *name, sn_device *device, sn_dims shape, double value);
+sn_tensor *layer_add_uniform(sn_module *module, const char *name, sn_device *device, sn_dims shape, double fan);
+/* Starts a parameter anew as layer_add_uniform would, or with a fan of 0 as zeros, and computes nothing yet. */
+sn_status layer_restart(sn_tensor *parameter, double fan);
+/* Dropout in training mode, else `x` itself. */
+sn_tensor *layer_dropout(const sn_module *module, sn_tensor *x, double probability);
+
+typedef struct {
+  char text[24];
+} index_name;
+index_name layer_index_name(size_t index);
+
+typedef struct {
+  char text[SN_MAX_RANK * 22 + 3];
+} dims_words;
+/* "[2, 3]" */
+dims_words nn_dims_words(sn_dims dims);
+bool nn_same_dims(sn_dims a, sn_dims b);
+
+/* The weight of a linear layer, or NULL if the module is something else. */
+sn_tensor *linear_weight(const sn_module *module);
+
+#endif

@@ -1,0 +1,225 @@
+/* LSTM, GRU and the plain recurrent network. */
+#include "nn/module.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* One step, from the projections of the input and of the hidden state, each [batch, gates * hidden]. */
+typedef sn_recurrent_state cell_function(sn_tensor *from_input, sn_tensor *from_hidden, sn_recurrent_state before);
+
+typedef struct {
+  const char *kind;
+  int gates;
+  bool has_cell;
+  cell_function *step;
+} cell_kind;
+
+static sn_recurrent_state lstm_step(sn_tensor *from_input, sn_tensor *from_hidden, sn_recurrent_state before) {
+  enum { INPUT, FORGET, CANDIDATE, OUTPUT, GATES };
+  sn_tensor *gates[GATES];
+  sn_split(sn_add(from_input, from_hidden), -1, NULL, GATES, gates);
+  sn_tensor *cell = sn_add(sn_mul(sn_sigmoid(gates[FORGET]), before.cell),
+                           sn_mul(sn_sigmoid(gates[INPUT]), sn_tanh(gates[CANDIDATE])));
+  return (sn_recurrent_state){sn_mul(sn_sigmoid(gates[OUTPUT]), sn_tanh(cell)), cell};
+}
+
+static sn_recurrent_state gru_step(sn_tensor *from_input, sn_tensor *from_hidden, sn_recurrent_state before) {
+  enum { RESET, UPDATE, CANDIDATE, GATES };
+  sn_tensor *x[GATES], *h[GATES];
+  sn_split(from_input, -1, NULL, GATES, x);
+  sn_split(from_hidden, -1, NULL, GATES, h);
+  sn_tensor *reset = sn_sigmoid(sn_add(x[RESET], h[RESET]));
+  sn_tensor *update = sn_sigmoid(sn_add(x[UPDATE], h[UPDATE]));
+  sn_tensor *candidate = sn_tanh(sn_add(x[CANDIDATE], sn_mul(reset, h[CANDIDATE])));
+  return (sn_recurrent_state){sn_add(candidate, sn_mul(update, sn_sub(before.hidden, candidate))), NULL};
+}
+
+static sn_recurrent_state tanh_step(sn_tensor *from_input, sn_tensor *from_hidden, sn_recurrent_state before) {
+  (void)before;
+  return (sn_recurrent_state){sn_tanh(sn_add(from_input, from_hidden)), NULL};
+}
+
+typedef struct {
+  cell_kind cell;
+  int64_t in, hidden;
+  int layers, directions;
+  bool has_bias;
+  double dropout;
+} recurrent_layer;
+
+/* A pass is one layer in one direction. Its parameters lie together in the module, in this order. */
+enum { INPUT_WEIGHT, HIDDEN_WEIGHT, INPUT_BIAS, HIDDEN_BIAS, PARTS };
+
+static sn_tensor *parameter_of(const sn_module *module, int pass, int part) {
+  const recurrent_layer *self = sn_module_data(module);
+  int parts = self->has_bias ? PARTS : INPUT_BIAS;
+  return part < parts ? module->body.tensors[(size_t)pass * parts + part].variable : NULL;
+}
+
+/* `x` is [length, batch, features], `active` is optional and [length, batch, 1], and `steps` has room for the length.
+ */
+static sn_tensor *run_pass(const sn_module *module, int pass, sn_tensor *x, sn_tensor *active,
+                           sn_recurrent_state *state, sn_tensor **steps) {
+  const recurrent_layer *self = sn_module_data(module);
+  int64_t length = sn_size(x, 0);
+  sn_tensor *projected = sn_linear(x, parameter_of(module, pass, INPUT_WEIGHT), parameter_of(module, pass, INPUT_BIAS));
+  if (sn_split(projected, 0, NULL, (size_t)length, steps) != SN_OK) return steps[0];
+  sn_tensor *weight = parameter_of(module, pass, HIDDEN_WEIGHT), *bias = parameter_of(module, pass, HIDDEN_BIAS);
+  for (int64_t i = 0; i < length; i++) {
+    int64_t t = pass % self->directions ? length - 1 - i : i;
+    sn_recurrent_state next =
+        self->cell.step(sn_squeeze(steps[t], SN_DIMS(0)), sn_linear(state->hidden, weight, bias), *state);
+    steps[t] = next.hidden;
+    if (active) {
+      sn_tensor *on = sn_select(active, 0, t);
+      next.hidden = sn_where(on, next.hidden, state->hidden);
+      if (next.cell) next.cell = sn_where(on, next.cell, state->cell);
+    }
+    *state = next;
+  }
+  return sn_stack(steps, (size_t)length, 0);
+}
+
+/* `hiddens` and `cells` hold each pass's state, which is replaced by its last. */
+static sn_tensor *run_layers(const sn_module *module, sn_tensor *x, sn_tensor *lengths, sn_tensor **hiddens,
+                             sn_tensor **cells, sn_tensor **steps) {
+  const recurrent_layer *self = sn_module_data(module);
+  x = sn_transpose(x, 0, 1);
+  sn_tensor *active = NULL, *padding = NULL;
+  if (lengths) {
+    sn_tensor *times = sn_arange(sn_device_of(lengths), 0, (double)sn_size(x, 0), 1, SN_I64);
+    active = sn_less(sn_reshape(times, SN_DIMS(-1, 1, 1)), sn_unsqueeze(lengths, 1));
+    padding = sn_logical_not(active);
+    x = sn_masked_fill(x, padding, 0); /* a NaN in the padding would reach the weights' gradients */
+  }
+  for (int layer = 0; layer < self->layers; layer++) {
+    if (layer > 0) x = layer_dropout(module, x, self->dropout);
+    sn_tensor *outputs[2] = {NULL, NULL};
+    for (int direction = 0; direction < self->directions; direction++) {
+      int pass = layer * self->directions + direction;
+      sn_recurrent_state state = {hiddens[pass], cells[pass]};
+      outputs[direction] = sn_check(x) == SN_OK ? run_pass(module, pass, x, active, &state, steps) : x;
+      hiddens[pass] = state.hidden;
+      cells[pass] = state.cell;
+    }
+    x = outputs[1] ? sn_cat(outputs, 2, -1) : outputs[0];
+  }
+  return sn_transpose(padding ? sn_masked_fill(x, padding, 0) : x, 0, 1);
+}
+
+static sn_status check_shape(const sn_module *module, const char *name, sn_tensor *given, sn_dims expected) {
+  if (!given || (sn_check(given) == SN_OK && nn_same_dims(sn_shape(given), expected))) return SN_OK;
+  if (sn_check(given) != SN_OK) return sn_last_status();
+  return sn_fail(SN_ERROR_SHAPE, "%s: %s is %s but should be %s", sn_module_kind(module), name,
+                 nn_dims_words(sn_shape(given)).text, nn_dims_words(expected).text);
+}
+
+static sn_status check_inputs(const sn_module *module, sn_tensor *x, sn_tensor *lengths, sn_recurrent_state start) {
+  const recurrent_layer *self = sn_module_data(module);
+  if (sn_check(x) != SN_OK) return sn_last_status();
+  if (sn_rank(x) != 3 || sn_size(x, 1) == 0 || sn_size(x, 2) != self->in)
+    return sn_fail(SN_ERROR_SHAPE, "%s: expected [batch, length of at least 1, %" PRId64 "], not %s", self->cell.kind,
+                   self->in, nn_dims_words(sn_shape(x)).text);
+  if (start.cell && !self->cell.has_cell)
+    return sn_fail(SN_ERROR_ARGUMENT, "%s: only an LSTM has a cell", self->cell.kind);
+  sn_dims shape = SN_DIMS(self->layers * self->directions, sn_size(x, 0), self->hidden);
+  sn_status status = check_shape(module, "the hidden state", start.hidden, shape);
+  if (status == SN_OK) status = check_shape(module, "the cell", start.cell, shape);
+  if (status == SN_OK) status = check_shape(module, "lengths", lengths, SN_DIMS(sn_size(x, 0)));
+  if (status == SN_OK && lengths && sn_dtype_is_float(sn_dtype_of(lengths)))
+    return sn_fail(SN_ERROR_DTYPE, "%s: lengths must be integers, not %s", self->cell.kind,
+                   sn_dtype_name(sn_dtype_of(lengths)));
+  return status;
+}
+
+static sn_tensor *run(const sn_module *module, sn_tensor *x, sn_tensor *lengths, sn_recurrent_state start,
+                      sn_recurrent_state *end) {
+  const recurrent_layer *self = sn_module_data(module);
+  size_t passes = (size_t)self->layers * self->directions;
+  sn_tensor **hiddens = (sn_tensor **)nn_allocate(2 * passes + (size_t)sn_size(x, 1), sizeof(sn_tensor *));
+  if (!hiddens) return last_error_tensor();
+  sn_tensor **cells = hiddens + passes;
+  sn_tensor *zeros = sn_zeros(sn_device_of(x), SN_DIMS(sn_size(x, 0), self->hidden), sn_dtype_of(x));
+  for (size_t i = 0; i < passes; i++) {
+    hiddens[i] = start.hidden ? sn_select(start.hidden, 0, (int64_t)i) : zeros;
+    if (self->cell.has_cell) cells[i] = start.cell ? sn_select(start.cell, 0, (int64_t)i) : zeros;
+  }
+  sn_tensor *y = run_layers(module, x, lengths, hiddens, cells, cells + passes);
+  if (end)
+    *end = (sn_recurrent_state){sn_stack(hiddens, passes, 0), self->cell.has_cell ? sn_stack(cells, passes, 0) : NULL};
+  free((void *)hiddens);
+  return y;
+}
+
+static sn_tensor *recurrent_forward(sn_module *module, sn_tensor *x) {
+  return sn_forward_recurrent(module, x, NULL, NULL, NULL);
+}
+
+/* A handle of the present scope in place of a kept one. */
+static sn_tensor *adopt(sn_tensor *kept) {
+  sn_tensor *handle = kept ? sn_share(kept) : NULL;
+  sn_release(kept);
+  return handle;
+}
+
+sn_tensor *sn_forward_recurrent(sn_module *module, sn_tensor *x, sn_tensor *lengths, const sn_recurrent_state *start,
+                                sn_recurrent_state *end) {
+  sn_recurrent_state first = OPTIONS_OR_DEFAULT(sn_recurrent_state, start), last = {NULL, NULL};
+  sn_status status =
+      module_enter(module, module_runs(module, recurrent_forward), "forward_recurrent", "a recurrent layer");
+  if (status == SN_OK) status = check_inputs(module, x, lengths, first);
+  sn_scope *scope = sn_scope_begin();
+  sn_tensor *y = status == SN_OK ? run(module, x, lengths, first, end ? &last : NULL) : last_error_tensor();
+  if (end && sn_check(y) != SN_OK) last = (sn_recurrent_state){sn_share(y), sn_share(y)};
+  if (last.hidden) sn_keep(last.hidden);
+  if (last.cell) sn_keep(last.cell);
+  y = sn_scope_return(scope, y);
+  if (end) *end = (sn_recurrent_state){adopt(last.hidden), adopt(last.cell)};
+  return y;
+}
+
+static void add_pass(sn_module *module, sn_device *device, const recurrent_layer *self, int layer, bool reverse) {
+  static const char *const stems[PARTS] = {"weight_ih", "weight_hh", "bias_ih", "bias_hh"};
+  int64_t rows = self->cell.gates * self->hidden, in = layer ? self->directions * self->hidden : self->in;
+  const sn_dims shapes[PARTS] = {SN_DIMS(rows, in), SN_DIMS(rows, self->hidden), SN_DIMS(rows), SN_DIMS(rows)};
+  for (int part = 0; part < (self->has_bias ? PARTS : INPUT_BIAS); part++) {
+    char name[40];
+    (void)snprintf(name, sizeof name, "%s_l%d%s", stems[part], layer, reverse ? "_reverse" : "");
+    layer_add_uniform(module, name, device, shapes[part], (double)self->hidden);
+  }
+}
+
+static sn_module *make_recurrent(cell_kind cell, sn_device *device, int64_t in, int64_t hidden,
+                                 const sn_nn_recurrent_options *options) {
+  sn_nn_recurrent_options settings = OPTIONS_OR_DEFAULT(sn_nn_recurrent_options, options);
+  sn_module *module = sn_module_begin(cell.kind, recurrent_forward);
+  recurrent_layer self = {.cell = cell,
+                          .in = in,
+                          .hidden = hidden,
+                          .layers = settings.layers ? settings.layers : 1,
+                          .directions = settings.bidirectional ? 2 : 1,
+                          .has_bias = !settings.no_bias,
+                          .dropout = settings.dropout};
+  layer_require_reserved(module, settings);
+  layer_require_probability(module, settings.dropout);
+  layer_require_at_least(module, "in", in, 1);
+  layer_require_at_least(module, "hidden", hidden, 1);
+  layer_require_at_least(module, "layers", self.layers, 1);
+  for (int layer = 0; module && module->status == SN_OK && layer < self.layers; layer++)
+    for (int direction = 0; direction < self.directions; direction++) add_pass(module, device, &self, layer, direction);
+  sn_module_describe(module, "%" PRId64 " -> %" PRId64 ", layers %d%s", in, hidden, self.layers,
+                     settings.bidirectional ? ", bidirectional" : "");
+  return sn_module_end(module, &self, sizeof self);
+}
+
+sn_module *sn_nn_lstm(sn_device *device, int64_t in, int64_t hidden, const sn_nn_recurrent_options *options) {
+  return make_recurrent((cell_kind){"LSTM", 4, true, lstm_step}, device, in, hidden, options);
+}
+
+sn_module *sn_nn_gru(sn_device *device, int64_t in, int64_t hidden, const sn_nn_recurrent_options *options) {
+  return make_recurrent((cell_kind){"GRU", 3, false, gru_step}, device, in, hidden, options);
+}
+
+sn_module *sn_nn_rnn(sn_device *device, int64_t in, int64_t hidden, const sn_nn_recurrent_options *options) {
+  return make_recurrent((cell_kind){"RNN", 1, false, tanh_step}, device, in, hidden, options);
+}

@@ -1,0 +1,99 @@
+/* The inside of an optimizer, and what the files of this folder share. */
+#ifndef SINTER_OPTIM_OPTIM_H
+#define SINTER_OPTIM_OPTIM_H
+
+#include <math.h>
+#include <sinter/sinter.h>
+
+/* An optimizer's tensors for each parameter: the algorithm's moments, then Lookahead's slow weights. */
+enum { MAX_MOMENTS = 3, SLOW_SLOT = MAX_MOMENTS, SLOT_COUNT, MAX_SCALARS = 8 };
+
+/* Every algorithm's options, in common terms. */
+typedef struct {
+  double momentum; /* or beta1 */
+  double decay;    /* of the mean square: beta2, alpha or rho */
+  double epsilon, dampening, learning_rate_decay, initial_moment;
+  int iterations;
+  bool nesterov, match_adamw, full_precision;
+  bool decoupled;         /* weight decay shrinks the weight, and stays out of the gradient */
+  bool uses[MAX_MOMENTS]; /* which moments are kept */
+} hyperparameters;
+
+typedef struct {
+  const char *name;
+  const char *moment_names[MAX_MOMENTS];
+  bool has_momentum; /* its first moment is one, which a schedule may vary */
+  bool needs_matrices;
+  int scalar_count;
+  /* Everything that can change between steps, for step number `step` from 1. They become run-time scalars. */
+  void (*scalars)(const hyperparameters *settings, double learning_rate, double step, double *values);
+  /* Returns what to subtract from the weight, and replaces the moments; those not kept are NULL. */
+  sn_tensor *(*update)(const hyperparameters *settings, sn_tensor *const *scalars, sn_tensor *gradient,
+                       sn_tensor **moments);
+} algorithm;
+
+typedef struct {
+  double learning_rate, weight_decay;
+} parameter_group;
+
+typedef struct {
+  const char *name;
+  sn_tensor *variable;
+  sn_tensor *slots[SLOT_COUNT]; /* NULL until needed */
+  size_t group;
+  int64_t steps; /* those in which it had a gradient */
+} parameter;
+
+struct sn_optimizer {
+  const algorithm *algorithm;
+  hyperparameters settings;
+  sn_module *selection; /* of all its parameters, to choose groups from */
+  sn_dict *named;       /* owns their names */
+  parameter *parameters;
+  size_t count;
+  parameter_group *groups;
+  size_t group_count;
+  sn_schedule *schedule;
+  int64_t steps;
+  int64_t lookahead_period;
+  double lookahead_alpha;
+  sn_tensor **targets, **values; /* room for one step's assigns */
+  sn_tensor *all_finite;         /* set by the loss scaler once it has unscaled the present gradients */
+};
+
+sn_optimizer *optimizer_new(const sn_module *model, double learning_rate, double weight_decay, const algorithm *method,
+                            hyperparameters settings);
+/* Makes the moments that a parameter lacks, and moves its slots to its device and dtype if those have changed. */
+sn_status parameter_make_moments(const sn_optimizer *optimizer, parameter *each);
+/* The dtype in which a parameter is updated, and its moments are kept. */
+sn_dtype optim_working_dtype(const sn_tensor *variable);
+/* `x` in that dtype. */
+sn_tensor *optim_widened(sn_tensor *x);
+/* A scope in which nothing is recorded for backward or autocast. */
+sn_scope *optim_plain_scope(void);
+/* calloc that sets the error. */
+void *optim_allocate(size_t count, size_t size);
+
+/* The momentum that a schedule sets at a step, or NaN if it sets none. */
+double schedule_momentum(const sn_schedule *schedule, int64_t step);
+bool schedule_sets_momentum(const sn_schedule *schedule);
+
+/* Numbers of the host as a vector in a state dict. Each that is read back must be finite and not negative. */
+sn_status optim_put_numbers(sn_dict *state, const char *name, const double *numbers, size_t count);
+sn_status optim_get_numbers(const sn_dict *state, const char *name, double *numbers, size_t count);
+
+/* Each sets the error, in a message that starts with `call`, if it is false. */
+bool optim_check_present(const char *call, const char *name, const void *pointer);
+bool optim_check_range(const char *call, const char *name, double value, double low, double high);
+bool optim_check_reserved(const char *call, const uint64_t reserved[4]);
+
+/* The error of a constructor that gave NULL, or if there is none an error for `call`. */
+sn_status optim_inherit_failure(const char *call, const char *name);
+
+/* Zero asks for the default, and SN_ZERO for zero. */
+static inline double or_default(double value, double fallback) {
+  return value != 0 ? value : signbit(value) ? 0 : fallback;
+}
+#define GIVEN(type, pointer) ((pointer) ? *(pointer) : (type){0})
+
+#endif

@@ -1,0 +1,138 @@
+/* An optimizer's life and settings. */
+#include "optim/optim.h"
+
+#include <stdlib.h>
+
+static bool check_group(const char *call, double learning_rate, double weight_decay) {
+  return optim_check_range(call, "the learning rate", learning_rate, 0, INFINITY) &&
+         optim_check_range(call, "the weight decay", weight_decay, 0, INFINITY);
+}
+
+static sn_status take_parameters(sn_optimizer *optimizer, const sn_module *model) {
+  const char *call = optimizer->algorithm->name;
+  if (!(optimizer->selection = sn_module_select(model, NULL)) ||
+      !(optimizer->named = sn_module_parameters(model, NULL)))
+    return sn_last_status();
+  size_t count = sn_dict_count(optimizer->named);
+  if (count == 0) return sn_fail(SN_ERROR_ARGUMENT, "%s: %s has no parameters", call, sn_module_kind(model));
+  optimizer->parameters = optim_allocate(count, sizeof(parameter));
+  optimizer->targets = (sn_tensor **)optim_allocate(count, (1 + SLOT_COUNT) * sizeof(sn_tensor *));
+  optimizer->values = (sn_tensor **)optim_allocate(count, (1 + SLOT_COUNT) * sizeof(sn_tensor *));
+  if (!optimizer->parameters || !optimizer->targets || !optimizer->values) return SN_ERROR_MEMORY;
+  for (size_t i = 0; i < count; i++) {
+    parameter *next = &optimizer->parameters[optimizer->count++];
+    next->name = sn_dict_name(optimizer->named, i);
+    next->variable = sn_keep(sn_dict_get(optimizer->named, next->name));
+    if (sn_check(next->variable) != SN_OK) return sn_last_status();
+    if (optimizer->algorithm->needs_matrices && sn_rank(next->variable) != 2)
+      return sn_fail(SN_ERROR_SHAPE, "%s: takes only matrices, but %s has rank %d; choose with sn_module_select", call,
+                     next->name, sn_rank(next->variable));
+  }
+  return SN_OK;
+}
+
+/* Computes the parameters and moments now, so that the first step has the same plan as the others. */
+static sn_status prepare(sn_optimizer *optimizer) {
+  size_t count = 0;
+  for (size_t i = 0; i < optimizer->count; i++) {
+    parameter *each = &optimizer->parameters[i];
+    optimizer->targets[count++] = each->variable;
+    if (!sn_requires_grad(each->variable)) continue;
+    sn_status status = parameter_make_moments(optimizer, each);
+    if (status != SN_OK) return status;
+    for (int slot = 0; slot < MAX_MOMENTS; slot++)
+      if (each->slots[slot]) optimizer->targets[count++] = each->slots[slot];
+  }
+  return sn_eval(optimizer->targets, count);
+}
+
+sn_optimizer *optimizer_new(const sn_module *model, double learning_rate, double weight_decay, const algorithm *method,
+                            hyperparameters settings) {
+  if (!check_group(method->name, learning_rate, weight_decay)) return NULL;
+  sn_optimizer *optimizer = optim_allocate(1, sizeof *optimizer);
+  if (!optimizer) return NULL;
+  optimizer->algorithm = method;
+  optimizer->settings = settings;
+  optimizer->groups = optim_allocate(1, sizeof(parameter_group));
+  if (!optimizer->groups || take_parameters(optimizer, model) != SN_OK || prepare(optimizer) != SN_OK) {
+    sn_optimizer_release(optimizer);
+    return NULL;
+  }
+  optimizer->groups[optimizer->group_count++] = (parameter_group){learning_rate, weight_decay};
+  return optimizer;
+}
+
+void sn_optimizer_release(sn_optimizer *optimizer) {
+  if (!optimizer) return;
+  for (size_t i = 0; i < optimizer->count; i++) {
+    sn_release(optimizer->parameters[i].variable);
+    for (int slot = 0; slot < SLOT_COUNT; slot++) sn_release(optimizer->parameters[i].slots[slot]);
+  }
+  sn_release(optimizer->all_finite);
+  sn_schedule_release(optimizer->schedule);
+  sn_dict_release(optimizer->named);
+  sn_module_release(optimizer->selection);
+  free(optimizer->parameters);
+  free(optimizer->groups);
+  free((void *)optimizer->targets);
+  free((void *)optimizer->values);
+  free(optimizer);
+}
+
+int64_t sn_optimizer_step_count(const sn_optimizer *optimizer) { return optimizer ? optimizer->steps : 0; }
+
+sn_status sn_optimizer_add_group(sn_optimizer *optimizer, const sn_selection *selection, double learning_rate,
+                                 double weight_decay) {
+  const char *call = "optimizer_add_group";
+  if (!optim_check_present(call, "optimizer", optimizer) || !check_group(call, learning_rate, weight_decay))
+    return SN_ERROR_ARGUMENT;
+  parameter_group *groups = realloc(optimizer->groups, (optimizer->group_count + 1) * sizeof *groups);
+  if (!groups) return sn_fail(SN_ERROR_MEMORY, "%s: out of memory", call);
+  optimizer->groups = groups;
+  sn_dict *chosen = sn_module_parameters(optimizer->selection, selection);
+  if (!chosen) return sn_last_status();
+  for (size_t i = 0; i < optimizer->count; i++)
+    if (sn_dict_has(chosen, optimizer->parameters[i].name)) optimizer->parameters[i].group = optimizer->group_count;
+  groups[optimizer->group_count++] = (parameter_group){learning_rate, weight_decay};
+  sn_dict_release(chosen);
+  return SN_OK;
+}
+
+double sn_optimizer_learning_rate(const sn_optimizer *optimizer, size_t group) {
+  if (!optimizer || group >= optimizer->group_count) return NAN;
+  double factor = optimizer->schedule ? sn_schedule_factor(optimizer->schedule, optimizer->steps) : 1;
+  return optimizer->groups[group].learning_rate * factor;
+}
+
+sn_status sn_optimizer_set_learning_rate(sn_optimizer *optimizer, size_t group, double learning_rate) {
+  const char *call = "optimizer_set_learning_rate";
+  if (!optim_check_present(call, "optimizer", optimizer) || !check_group(call, learning_rate, 0))
+    return SN_ERROR_ARGUMENT;
+  if (group >= optimizer->group_count)
+    return sn_fail(SN_ERROR_ARGUMENT, "%s: there is no group %zu among %zu", call, group, optimizer->group_count);
+  optimizer->groups[group].learning_rate = learning_rate;
+  return SN_OK;
+}
+
+sn_status sn_optimizer_set_schedule(sn_optimizer *optimizer, sn_schedule *schedule) {
+  if (!optimizer || !schedule) {
+    sn_schedule_release(schedule);
+    return optim_inherit_failure("optimizer_set_schedule", optimizer ? "schedule" : "optimizer");
+  }
+  sn_schedule_release(optimizer->schedule);
+  optimizer->schedule = schedule;
+  if (!optimizer->algorithm->has_momentum || !schedule_sets_momentum(schedule)) return SN_OK;
+  optimizer->settings.uses[0] = true;
+  return prepare(optimizer);
+}
+
+sn_status sn_optimizer_set_lookahead(sn_optimizer *optimizer, int64_t period, double alpha) {
+  const char *call = "optimizer_set_lookahead";
+  if (!optim_check_present(call, "optimizer", optimizer) ||
+      !optim_check_range(call, "the period", (double)period, 1, INFINITY) ||
+      !optim_check_range(call, "alpha", alpha, 0, 1))
+    return SN_ERROR_ARGUMENT;
+  optimizer->lookahead_period = period;
+  optimizer->lookahead_alpha = alpha;
+  return SN_OK;
+}

@@ -1,0 +1,173 @@
+/* Learning-rate schedules, as closed forms of the step. */
+#include "optim/optim.h"
+
+#include <stdlib.h>
+
+enum { MAX_DEPTH = 64 };
+
+typedef enum { CONSTANT, STEPWISE, LINEAR, COSINE, ONE_CYCLE, CUSTOM, SEQUENCE, CHAIN, EVERY } schedule_kind;
+
+struct sn_schedule {
+  schedule_kind kind;
+  int64_t steps;
+  double start, end;
+  sn_one_cycle_options cycle;
+  double (*function)(int64_t step, void *context);
+  void *context;
+  sn_schedule *first, *second;
+  int depth; /* bounds the recursion below */
+  bool sets_momentum;
+};
+
+typedef struct {
+  double factor, momentum;
+} schedule_point;
+
+static double between(double start, double end, double fraction, bool linear) {
+  return linear ? start + (end - start) * fraction : end + (start - end) * (1 + cos(M_PI * fraction)) / 2;
+}
+
+static schedule_point one_cycle_at(const sn_schedule *schedule, double step) {
+  const sn_one_cycle_options *cycle = &schedule->cycle;
+  double last = (double)schedule->steps - 1, peak = cycle->rise_fraction * (double)schedule->steps - 1;
+  step = fmin(step, last);
+  bool rising = step <= peak;
+  /* How far the step is from the peak, towards the start or the end. */
+  double away = step == peak ? 0 : rising ? 1 - step / peak : (step - peak) / (last - peak);
+  double low = 1 / cycle->start_divisor / (rising ? 1 : cycle->end_divisor);
+  return (schedule_point){
+      between(1, low, away, cycle->linear),
+      cycle->keep_momentum ? NAN : between(cycle->low_momentum, cycle->high_momentum, away, cycle->linear)};
+}
+
+static schedule_point point_at(const sn_schedule *schedule, int64_t step) {
+  double fraction = (double)step / (double)schedule->steps;
+  switch (schedule->kind) {
+  case CONSTANT: return (schedule_point){step < schedule->steps ? schedule->start : 1, NAN};
+  case STEPWISE: return (schedule_point){pow(schedule->end, floor(fraction)), NAN};
+  case LINEAR: return (schedule_point){between(schedule->start, schedule->end, fmin(fraction, 1), true), NAN};
+  case COSINE: return (schedule_point){between(1, schedule->end, fraction, false), NAN};
+  case ONE_CYCLE: return one_cycle_at(schedule, (double)step);
+  case CUSTOM: return (schedule_point){schedule->function(step, schedule->context), NAN};
+  case SEQUENCE:
+    return step < schedule->steps ? point_at(schedule->first, step)
+                                  : point_at(schedule->second, step - schedule->steps);
+  case EVERY: return point_at(schedule->first, step / schedule->steps);
+  case CHAIN: break;
+  }
+  schedule_point a = point_at(schedule->first, step), b = point_at(schedule->second, step);
+  return (schedule_point){a.factor * b.factor, isnan(b.momentum) ? a.momentum : b.momentum};
+}
+
+double sn_schedule_factor(const sn_schedule *schedule, int64_t step) {
+  return schedule && step >= 0 ? point_at(schedule, step).factor : NAN;
+}
+
+double schedule_momentum(const sn_schedule *schedule, int64_t step) {
+  return schedule->sets_momentum ? point_at(schedule, step).momentum : NAN;
+}
+
+bool schedule_sets_momentum(const sn_schedule *schedule) { return schedule->sets_momentum; }
+
+void sn_schedule_release(sn_schedule *schedule) {
+  if (!schedule) return;
+  sn_schedule_release(schedule->first);
+  sn_schedule_release(schedule->second);
+  free(schedule);
+}
+
+/* Checks what all kinds have, and owns the parts. `valid` is false if the caller has found a fault and set the error.
+ */
+static sn_schedule *make(const char *call, sn_schedule model, bool valid) {
+  const sn_schedule *parts[] = {model.first, model.second};
+  for (int i = 0; i < 2; i++) {
+    if (parts[i] && parts[i]->depth >= model.depth) model.depth = parts[i]->depth + 1;
+    model.sets_momentum |= parts[i] && parts[i]->sets_momentum;
+  }
+  valid = valid &&
+          optim_check_range(call, "the number of steps", (double)model.steps,
+                            model.kind == CONSTANT || model.kind == SEQUENCE ? 0 : 1, INFINITY) &&
+          optim_check_range(call, "a factor", model.start, 0, INFINITY) &&
+          optim_check_range(call, "a factor", model.end, 0, INFINITY) &&
+          optim_check_range(call, "the depth of nesting", model.depth, 0, MAX_DEPTH);
+  sn_schedule *schedule = valid ? optim_allocate(1, sizeof *schedule) : NULL;
+  if (schedule) {
+    *schedule = model;
+  } else {
+    sn_schedule_release(model.first);
+    sn_schedule_release(model.second);
+  }
+  return schedule;
+}
+
+static sn_schedule *combine(const char *call, sn_schedule model) {
+  bool whole = model.first && (model.second || model.kind == EVERY);
+  if (!whole) optim_inherit_failure(call, "schedule");
+  return make(call, model, whole);
+}
+
+sn_schedule *sn_schedule_constant(double factor, int64_t steps) {
+  return make("schedule_constant", (sn_schedule){.kind = CONSTANT, .steps = steps, .start = factor}, true);
+}
+
+sn_schedule *sn_schedule_step(int64_t period, double gamma) {
+  return make("schedule_step", (sn_schedule){.kind = STEPWISE, .steps = period, .end = gamma}, true);
+}
+
+sn_schedule *sn_schedule_exponential(double gamma) {
+  return make("schedule_exponential", (sn_schedule){.kind = STEPWISE, .steps = 1, .end = gamma}, true);
+}
+
+sn_schedule *sn_schedule_linear(double start, double end, int64_t steps) {
+  return make("schedule_linear", (sn_schedule){.kind = LINEAR, .steps = steps, .start = start, .end = end}, true);
+}
+
+sn_schedule *sn_schedule_cosine(int64_t steps, double end) {
+  return make("schedule_cosine", (sn_schedule){.kind = COSINE, .steps = steps, .end = end}, true);
+}
+
+sn_schedule *sn_schedule_one_cycle(int64_t steps, const sn_one_cycle_options *options) {
+  const char *call = "schedule_one_cycle";
+  sn_one_cycle_options cycle = GIVEN(sn_one_cycle_options, options);
+  cycle.rise_fraction = or_default(cycle.rise_fraction, 0.3);
+  cycle.start_divisor = or_default(cycle.start_divisor, 25);
+  cycle.end_divisor = or_default(cycle.end_divisor, 1e4);
+  cycle.low_momentum = or_default(cycle.low_momentum, 0.85);
+  cycle.high_momentum = or_default(cycle.high_momentum, 0.95);
+  bool valid = optim_check_reserved(call, cycle.reserved) &&
+               optim_check_range(call, "the rise's fraction", cycle.rise_fraction, 0, 1) &&
+               optim_check_range(call, "the start's divisor", cycle.start_divisor, 1, INFINITY) &&
+               optim_check_range(call, "the end's divisor", cycle.end_divisor, 1 / cycle.start_divisor, INFINITY) &&
+               optim_check_range(call, "the high momentum", cycle.high_momentum, 0, 0.9999) &&
+               optim_check_range(call, "the low momentum", cycle.low_momentum, 0, cycle.high_momentum);
+  return make(call,
+              (sn_schedule){.kind = ONE_CYCLE, .steps = steps, .cycle = cycle, .sets_momentum = !cycle.keep_momentum},
+              valid);
+}
+
+sn_schedule *sn_schedule_custom(double (*factor)(int64_t step, void *context), void *context) {
+  if (!factor) sn_fail(SN_ERROR_ARGUMENT, "schedule_custom: the function is NULL");
+  return make("schedule_custom", (sn_schedule){.kind = CUSTOM, .steps = 1, .function = factor, .context = context},
+              factor != NULL);
+}
+
+sn_schedule *sn_schedule_warmup(int64_t steps, sn_schedule *after) {
+  /* The line from 1 / steps at step 0 reaches 1 at the warm-up's last step. */
+  sn_schedule *rise = !after      ? NULL
+                      : steps > 1 ? sn_schedule_linear(1 / (double)steps, 1, steps - 1)
+                                  : sn_schedule_constant(1, 0);
+  return combine("schedule_warmup", (sn_schedule){.kind = SEQUENCE, .steps = steps, .first = rise, .second = after});
+}
+
+sn_schedule *sn_schedule_sequence(sn_schedule *first, int64_t steps, sn_schedule *second) {
+  return combine("schedule_sequence",
+                 (sn_schedule){.kind = SEQUENCE, .steps = steps, .first = first, .second = second});
+}
+
+sn_schedule *sn_schedule_chain(sn_schedule *a, sn_schedule *b) {
+  return combine("schedule_chain", (sn_schedule){.kind = CHAIN, .steps = 1, .first = a, .second = b});
+}
+
+sn_schedule *sn_schedule_every(int64_t period, sn_schedule *inner) {
+  return combine("schedule_every", (sn_schedule){.kind = EVERY, .steps = period, .first = inner});
+}
