@@ -35,7 +35,8 @@ static sn_status request(preparation *context, const kernel *work, prepared_args
 
 static sn_status prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
   const operand *x = &work->operands[0];
-  prepared_argsort sort = {.rows = x->shape.at[0], .length = x->shape.at[1], .threads = FEWEST_THREADS, .tile_shift = RUN_SHIFT};
+  prepared_argsort sort = {
+      .rows = x->shape.at[0], .length = x->shape.at[1], .threads = FEWEST_THREADS, .tile_shift = RUN_SHIFT};
   sort.entry_bytes = dtype_size(x->dtype) == 8 || sort.length > INT32_MAX ? 16 : 8;
   while ((int64_t)sort.threads * RUN < sort.length && sort.threads < MOST_THREADS &&
          shared_bytes(&sort, (int64_t)2 * sort.threads) <= context->device->shared_bytes)

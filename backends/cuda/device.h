@@ -25,7 +25,7 @@ struct backend_device {
   char description[384];
 
   CUstream queue;
-  CUstream recorder;          /* captures graphs, so that other threads can go on using the queue */
+  CUstream recorder; /* captures graphs, so that other threads can go on using the queue */
   /* Recursive. Held for the whole of a run, and to free what the device may be using: that waits for the device, which
    * must not happen during a capture. */
   pthread_mutex_t launching;

@@ -113,7 +113,8 @@ static void trim(const disk_cache *cache) {
     if (length >= NAME_SIZE || strncmp(item->d_name, entry_prefix, strlen(entry_prefix)) != 0 ||
         fstatat(folder, item->d_name, &about, AT_SYMLINK_NOFOLLOW) != 0)
       continue;
-    listed_entry entry = {.bytes = about.st_size, .used = about.st_mtim.tv_sec * 1000 + about.st_mtim.tv_nsec / 1000000};
+    listed_entry entry = {.bytes = about.st_size,
+                          .used = about.st_mtim.tv_sec * 1000 + about.st_mtim.tv_nsec / 1000000};
     memcpy(entry.name, item->d_name, length + 1);
     if (array_push(&entries, entry)) total += entry.bytes;
   }

@@ -12,8 +12,8 @@ typedef struct {
   _Atomic uint64_t writes;
 } disk_cache;
 
-/* Uses "cuda" under $SINTER_CACHE_DIR, $XDG_CACHE_HOME/sinter or ~/.cache/sinter. Its files are run as code, so a folder
- * that is another user's, or that others may write to, is not used. */
+/* Uses "cuda" under $SINTER_CACHE_DIR, $XDG_CACHE_HOME/sinter or ~/.cache/sinter. Its files are run as code, so a
+ * folder that is another user's, or that others may write to, is not used. */
 void disk_cache_open(disk_cache *cache);
 void disk_cache_close(disk_cache *cache);
 

@@ -194,7 +194,8 @@ sn_status functions_build(preparation *context) {
   int64_t threads = min_i64(missing, sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1);
   pthread_t helpers[MOST_THREADS - 1];
   int started = 0;
-  while (started + 1 < min_i64(threads, MOST_THREADS) && !pthread_create(&helpers[started], NULL, help_to_build, context))
+  while (started + 1 < min_i64(threads, MOST_THREADS) &&
+         !pthread_create(&helpers[started], NULL, help_to_build, context))
     started++;
   sn_status status = build_all(context, false);
   while (started > 0) pthread_join(helpers[--started], NULL);

@@ -78,8 +78,8 @@ static void write_event(profile *trace, const backend_program *prepared, size_t 
     if (work->kind != KERNEL_FUSED) write_sizes(trace->file, work->operands[i].shape.at, work->operands[i].shape.count);
   }
   fprintf(trace->file,
-          "\",\"ph\":\"X\",\"pid\":%ld,\"tid\":%d,\"ts\":%" PRId64 ".%03d,\"dur\":%" PRId64 ".%03d,\"args\":{\"run\":%" PRIu64
-          ",\"kernel\":%zu,\"bytes\":%" PRId64 ",\"how\":\"%s\"}},\n",
+          "\",\"ph\":\"X\",\"pid\":%ld,\"tid\":%d,\"ts\":%" PRId64 ".%03d,\"dur\":%" PRId64
+          ".%03d,\"args\":{\"run\":%" PRIu64 ",\"kernel\":%zu,\"bytes\":%" PRId64 ",\"how\":\"%s\"}},\n",
           (long)getpid(), prepared->context.device->handle, trace->clock / 1000, (int)(trace->clock % 1000),
           nanoseconds / 1000, (int)(nanoseconds % 1000), trace->runs, index, bytes,
           step->kind->describe ? step->kind->describe(step->state) : "");

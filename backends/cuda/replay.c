@@ -9,7 +9,8 @@ enum {
   REMEMBERED_MISSES = 16,
   STALE_RUNS = 64,   /* a graph unused for this long may be replaced; replacing any would capture in circles */
   MOST_FAILURES = 3, /* of captures; the program is then launched directly for good */
-  /* A slot's restlessness rises by NOVELTY with each address that is not one of its last two, and falls by 1 otherwise. */
+  /* A slot's restlessness rises by NOVELTY with each address that is not one of its last two, and falls by 1 otherwise.
+   */
   NOVELTY = 8,
   RESTLESS = 3 * NOVELTY - 4,
   MOST_RESTLESS = 64,

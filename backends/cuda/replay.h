@@ -1,5 +1,5 @@
-/* Decides when a program is captured, and runs its graphs. A graph has its addresses built in, so a program keeps a few,
- * one for each set of addresses that comes back. */
+/* Decides when a program is captured, and runs its graphs. A graph has its addresses built in, so a program keeps a
+ * few, one for each set of addresses that comes back. */
 #ifndef SINTER_CUDA_REPLAY_H
 #define SINTER_CUDA_REPLAY_H
 

@@ -34,7 +34,8 @@ static void choose_teams(prepared_scan *scan, int64_t size, int alignment, int64
   segments = max_i64(1, min_i64(min_i64(segments, MOST_SEGMENTS), steps / FEWEST_STEPS));
   scan->segment_length = divide_up(steps, segments) * step;
   scan->segments = divide_up(scan->length, scan->segment_length);
-  scan->shape = (launch_shape){.grid = {(unsigned)blocks, (unsigned)scan->segments}, .block = {THREADS}, .starts_early = true};
+  scan->shape =
+      (launch_shape){.grid = {(unsigned)blocks, (unsigned)scan->segments}, .block = {THREADS}, .starts_early = true};
 }
 
 static sn_status request(preparation *context, const kernel *work, const prepared_scan *scan, bool totals,
@@ -57,7 +58,8 @@ static sn_status request(preparation *context, const kernel *work, const prepare
 static sn_status prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
   const operand *x = &work->operands[0];
   int64_t size = (int64_t)dtype_size(x->dtype);
-  int alignment = (int)min_i64(operand_alignment(context->code, x), operand_alignment(context->code, &work->operands[1]));
+  int alignment =
+      (int)min_i64(operand_alignment(context->code, x), operand_alignment(context->code, &work->operands[1]));
   prepared_scan scan = {.outer = x->shape.at[0], .length = x->shape.at[1], .inner = x->shape.at[2]};
   choose_teams(&scan, size, alignment, context->device->processors);
   if (scan.segments > 1) {
@@ -72,7 +74,8 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
 static sn_status launch_scan(void *state, const launch *at) {
   prepared_scan *scan = state;
   CUdeviceptr x = at->operands[0], y = at->operands[1], totals = at->scratch;
-  void *arguments[] = {&x, &y, &totals, &scan->outer, &scan->length, &scan->inner, &scan->segments, &scan->segment_length};
+  void *arguments[] = {
+      &x, &y, &totals, &scan->outer, &scan->length, &scan->inner, &scan->segments, &scan->segment_length};
   if (scan->find_totals) TRY(function_launch(scan->find_totals, at, &scan->shape, arguments));
   return function_launch(scan->scan, at, &scan->shape, arguments);
 }

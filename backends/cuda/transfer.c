@@ -128,7 +128,8 @@ static backend_reading *take_spare(reading_pool *pool, size_t capacity) {
 static void give_back(backend_device *device, backend_reading *reading) {
   reading_pool *pool = pool_of(device);
   pthread_mutex_lock(&pool->lock);
-  bool kept = reading->memory && pool->count < MOST_SPARE_READINGS && pool->bytes + reading->capacity <= MOST_SPARE_BYTES;
+  bool kept =
+      reading->memory && pool->count < MOST_SPARE_READINGS && pool->bytes + reading->capacity <= MOST_SPARE_BYTES;
   if (kept) {
     pool->spare[pool->count++] = reading;
     pool->bytes += reading->capacity;

@@ -12,7 +12,9 @@ int instruction_arity(const instruction *step) {
   return step->kind == INSTRUCTION_LOAD || step->kind == INSTRUCTION_REDUCE;
 }
 
-static bool touches_memory(const instruction *step) { return step->kind == INSTRUCTION_LOAD || instruction_stores(step); }
+static bool touches_memory(const instruction *step) {
+  return step->kind == INSTRUCTION_LOAD || instruction_stores(step);
+}
 
 static axis_set all_axes(const fused_kernel *box) { return ((axis_set)1 << box->rank) - 1; }
 

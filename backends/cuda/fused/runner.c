@@ -57,9 +57,9 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
   if (!prepared) return SN_ERROR_MEMORY;
   prepared->phase_count = plan.phase_count;
   snprintf(prepared->description, sizeof prepared->description,
-           "%s%s: %d instructions, %d passes, %d lanes, %d rows of %d members, unroll %d, %" PRId64 " %s", plan.strategy,
-           plan.resident ? "" : " in a loop", work->fused.instruction_count, plan.passes, plan.lanes, plan.block.rows,
-           plan.block.members, plan.unroll, plan.splits, plan.clustered ? "in a cluster" : "splits");
+           "%s%s: %d instructions, %d passes, %d lanes, %d rows of %d members, unroll %d, %" PRId64 " %s",
+           plan.strategy, plan.resident ? "" : " in a loop", work->fused.instruction_count, plan.passes, plan.lanes,
+           plan.block.rows, plan.block.members, plan.unroll, plan.splits, plan.clustered ? "in a cluster" : "splits");
   for (int i = 0; i < plan.phase_count; i++) {
     sn_status status = prepare_phase(context, &plan, &plan.phases[i], &prepared->phases[i], scratch_bytes);
     if (status == SN_OK) continue;

@@ -86,7 +86,8 @@ void write_address(writer *out, int value, axis_set skipped) {
 }
 
 static void write_type(writer *out, int value) {
-  bool packed = out->plan->values[value].access == ACCESS_VECTOR && out->box->instructions[value].kind == INSTRUCTION_LOAD;
+  bool packed =
+      out->plan->values[value].access == ACCESS_VECTOR && out->box->instructions[value].kind == INSTRUCTION_LOAD;
   WRITE(out, "%s<%s, %d> ", packed ? "packed" : "lanes", dtype_name(out->box->instructions[value].dtype),
         schedule_lanes(out->plan, value));
 }

@@ -33,8 +33,10 @@ INLINE void merge_runs(Read read, Index begin, Index middle, Index end, Index sk
   Index high = skipped < middle - begin ? skipped : middle - begin;
   while (low < high) {
     Index taken = (low + high) / 2;
-    if (before(read(begin + taken), read(middle + skipped - 1 - taken))) low = taken + 1;
-    else high = taken;
+    if (before(read(begin + taken), read(middle + skipped - 1 - taken)))
+      low = taken + 1;
+    else
+      high = taken;
   }
   const entry last = {(half_entry)-1, (half_entry)-1};
   Index left = begin + low, right = middle + skipped - low;
@@ -88,21 +90,27 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     const int index = i * THREADS + threadIdx.x;
     const i64 row = first_row + (index >> tile_shift), position = first_position + (index & (tile - 1));
     if (row >= rows || position >= length) continue;
-    if (sorted) sorted[row * length + position] = slot(index);
-    else positions[row * length + position] = slot(index).position;
+    if (sorted)
+      sorted[row * length + position] = slot(index);
+    else
+      positions[row * length + position] = slot(index).position;
   }
 }
 
-extern "C" __global__ void merge_rows(const entry *runs, entry *sorted, i64 *positions, i64 rows, i64 length, i64 width) {
+extern "C" __global__ void merge_rows(const entry *runs, entry *sorted, i64 *positions, i64 rows, i64 length,
+                                      i64 width) {
   await_inputs();
   const i64 threads_in_row = (length + RUN - 1) / RUN, thread = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   const i64 row = thread / threads_in_row, own = thread % threads_in_row * RUN, begin = own & ~(2 * width - 1);
   if (row >= rows) return;
   entry values[RUN];
-  merge_runs([=](i64 index) { return runs[row * length + index]; }, begin, begin + width < length ? begin + width : length,
-             begin + 2 * width < length ? begin + 2 * width : length, own - begin, values);
+  merge_runs([=](i64 index) { return runs[row * length + index]; }, begin,
+             begin + width < length ? begin + width : length, begin + 2 * width < length ? begin + 2 * width : length,
+             own - begin, values);
   EACH(i, RUN) if (own + i < length) {
-    if (sorted) sorted[row * length + own + i] = values[i];
-    else positions[row * length + own + i] = values[i].position;
+    if (sorted)
+      sorted[row * length + own + i] = values[i];
+    else
+      positions[row * length + own + i] = values[i].position;
   }
 }

@@ -16,46 +16,65 @@ constexpr bool is_signed = T(-1) < T(0);
 
 template <int BYTES>
 struct unsigned_of;
-#define UNSIGNED(T) template <> struct unsigned_of<sizeof(T)> { typedef T type; };
-UNSIGNED(u8) UNSIGNED(u16) UNSIGNED(u32) UNSIGNED(u64)
-template <class T>
+#define UNSIGNED(T)                                                                                                    \
+  template <>                                                                                                          \
+  struct unsigned_of<sizeof(T)> {                                                                                      \
+    typedef T type;                                                                                                    \
+  };
+UNSIGNED(u8)
+UNSIGNED(u16) UNSIGNED(u32) UNSIGNED(u64) template <class T>
 using bits_of = typename unsigned_of<sizeof(T)>::type;
 
 template <class T>
 INLINE T from_word(u64 word) {
-  if constexpr (same<T, bool>) return (u8)word != 0;
-  else if constexpr (is_half<T>) return T{(u16)word};
-  else return bit_cast<T>((bits_of<T>)word);
+  if constexpr (same<T, bool>)
+    return (u8)word != 0;
+  else if constexpr (is_half<T>)
+    return T{(u16)word};
+  else
+    return bit_cast<T>((bits_of<T>)word);
 }
 
 template <class T>
 INLINE bits_of<T> to_bits(T value) {
-  if constexpr (same<T, bool>) return value;
-  else if constexpr (is_half<T>) return value.bits;
-  else return bit_cast<bits_of<T>>(value);
+  if constexpr (same<T, bool>)
+    return value;
+  else if constexpr (is_half<T>)
+    return value.bits;
+  else
+    return bit_cast<bits_of<T>>(value);
 }
 
 template <class T>
 INLINE T highest() {
-  if constexpr (is_float<T>) return (T)bit_cast<f32>(0x7f800000u);
-  else return (T)((bits_of<T>)-1 >> is_signed<T>);
+  if constexpr (is_float<T>)
+    return (T)bit_cast<f32>(0x7f800000u);
+  else
+    return (T)((bits_of<T>)-1 >> is_signed<T>);
 }
 
 template <class T>
 INLINE T lowest() {
-  if constexpr (is_float<T>) return -highest<T>();
-  else return (T)~highest<T>();
+  if constexpr (is_float<T>)
+    return -highest<T>();
+  else
+    return (T)~highest<T>();
 }
 
 template <class To, class From>
 INLINE To op_cast(From x) {
-  if constexpr (same<To, From>) return x;
-  else if constexpr (is_half<From>) return op_cast<To>(to_f32(x));
-  else if constexpr (is_half<To>) return from_f32<To>((f32)x);
-  else if constexpr (same<To, bool>) return x != 0;
+  if constexpr (same<To, From>)
+    return x;
+  else if constexpr (is_half<From>)
+    return op_cast<To>(to_f32(x));
+  else if constexpr (is_half<To>)
+    return from_f32<To>((f32)x);
+  else if constexpr (same<To, bool>)
+    return x != 0;
   else if constexpr (is_float<From> && !is_float<To>)
     return x != x ? 0 : x <= (From)lowest<To>() ? lowest<To>() : x >= (From)highest<To>() ? highest<To>() : (To)x;
-  else return (To)x;
+  else
+    return (To)x;
 }
 
 template <class To, class From>
@@ -63,19 +82,26 @@ INLINE To op_bitcast(From x) {
   return from_word<To>(to_bits(x));
 }
 
-#define MATH(name, function) \
-  INLINE f32 op_##name(f32 x) { return function##f(x); } \
+#define MATH(name, function)                                                                                           \
+  INLINE f32 op_##name(f32 x) { return function##f(x); }                                                               \
   INLINE f64 op_##name(f64 x) { return function(x); }
-#define MATH_OF_TWO(name) \
-  INLINE f32 op_##name(f32 x, f32 y) { return name##f(x, y); } \
+#define MATH_OF_TWO(name)                                                                                              \
+  INLINE f32 op_##name(f32 x, f32 y) { return name##f(x, y); }                                                         \
   INLINE f64 op_##name(f64 x, f64 y) { return name(x, y); }
 /* Signed overflow is undefined, so integers wrap as unsigned ones. */
-#define WRAPPING(name, symbol) \
-  template <class T> INLINE T op_##name(T x, T y) { \
-    if constexpr (is_float<T>) return x symbol y; \
-    else return (T)((bits_of<T>)x symbol (bits_of<T>)y); \
+#define WRAPPING(name, symbol)                                                                                         \
+  template <class T>                                                                                                   \
+  INLINE T op_##name(T x, T y) {                                                                                       \
+    if constexpr (is_float<T>)                                                                                         \
+      return x symbol y;                                                                                               \
+    else                                                                                                               \
+      return (T)((bits_of<T>)x symbol(bits_of<T>) y);                                                                  \
   }
-#define PLAIN(Result, name, symbol) template <class T> INLINE Result name(T x, T y) { return x symbol y; }
+#define PLAIN(Result, name, symbol)                                                                                    \
+  template <class T>                                                                                                   \
+  INLINE Result name(T x, T y) {                                                                                       \
+    return x symbol y;                                                                                                 \
+  }
 
 /* clang-format off */
 MATH(abs, fabs) MATH(sqrt, sqrt) MATH(exp, exp) MATH(expm1, expm1) MATH(log, log) MATH(log1p, log1p)
@@ -86,12 +112,14 @@ MATH_OF_TWO(fmod) MATH_OF_TWO(pow) MATH_OF_TWO(atan2)
 WRAPPING(add, +) WRAPPING(sub, -) WRAPPING(mul, *)
 PLAIN(T, op_and, &) PLAIN(T, op_or, |) PLAIN(T, op_xor, ^)
 PLAIN(bool, op_equal, ==) PLAIN(bool, op_not_equal, !=) PLAIN(bool, op_less, <) PLAIN(bool, op_less_equal, <=)
-/* clang-format on */
+    /* clang-format on */
 
-template <class T>
-INLINE T op_neg(T x) {
-  if constexpr (is_float<T>) return -x;
-  else return op_sub((T)0, x);
+    template <class T>
+    INLINE T op_neg(T x) {
+  if constexpr (is_float<T>)
+    return -x;
+  else
+    return op_sub((T)0, x);
 }
 
 template <class T>
@@ -101,14 +129,18 @@ INLINE T op_abs(T x) {
 
 template <class T>
 INLINE T op_not(T x) {
-  if constexpr (same<T, bool>) return !x;
-  else return ~x;
+  if constexpr (same<T, bool>)
+    return !x;
+  else
+    return ~x;
 }
 
 template <class T>
 INLINE T op_div(T x, T y) {
-  if constexpr (is_float<T>) return x / y;
-  else return y == 0 ? 0 : is_signed<T> && y == (T)-1 ? op_neg(x) : x / y;
+  if constexpr (is_float<T>)
+    return x / y;
+  else
+    return y == 0 ? 0 : is_signed<T> && y == (T)-1 ? op_neg(x) : x / y;
 }
 
 template <class T>
@@ -184,22 +216,23 @@ INLINE T op_where(bool condition, T x, T y) {
 }
 
 /* The running state of a reduction. from_lane gives that of the warp's lane whose number differs in the bits `flip`. */
-#define FOLD(name, operation, identity) \
-  template <class T> struct name { \
-    T value; \
-    INLINE void start() { value = identity; } \
-    INLINE void add(T x, offset) { value = operation(value, x); } \
-    INLINE void merge(name other) { value = operation(value, other.value); } \
-    INLINE name from_lane(int flip) const { return {__shfl_xor_sync(~0u, value, flip)}; } \
-    INLINE T result() const { return value; } \
+#define FOLD(name, operation, identity)                                                                                \
+  template <class T>                                                                                                   \
+  struct name {                                                                                                        \
+    T value;                                                                                                           \
+    INLINE void start() { value = identity; }                                                                          \
+    INLINE void add(T x, offset) { value = operation(value, x); }                                                      \
+    INLINE void merge(name other) { value = operation(value, other.value); }                                           \
+    INLINE name from_lane(int flip) const { return {__shfl_xor_sync(~0u, value, flip)}; }                              \
+    INLINE T result() const { return value; }                                                                          \
   };
 
 /* clang-format off */
 FOLD(sum_of, op_add, 0) FOLD(prod_of, op_mul, 1) FOLD(max_of, op_maximum, lowest<T>()) FOLD(min_of, op_minimum, highest<T>())
-/* clang-format on */
+    /* clang-format on */
 
-template <class T, bool GREATEST>
-struct extreme_of {
+    template <class T, bool GREATEST>
+    struct extreme_of {
   T value;
   offset position;
 

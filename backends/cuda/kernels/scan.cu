@@ -26,7 +26,9 @@ struct run {
 struct walker {
   i64 base, length, inner, end;
 
-  INLINE i64 place(i64 position, int count) const { return base + (REVERSE ? length - count - position : position) * inner; }
+  INLINE i64 place(i64 position, int count) const {
+    return base + (REVERSE ? length - count - position : position) * inner;
+  }
 
   INLINE run load(const T *x, i64 first) const {
     run values;

@@ -26,7 +26,8 @@ template <class T, int N>
 INLINE void store_lanes(const lanes<T, N> &values, T *to) {
   typedef packed<T, N> form;
   typename form::memory words = {};
-  EACH(l, N) words.at[l / form::PER_WORD] |= (typename form::word)to_bits(values[l]) << l % form::PER_WORD * 8 * form::SIZE;
+  EACH(l, N)
+  words.at[l / form::PER_WORD] |= (typename form::word)to_bits(values[l]) << l % form::PER_WORD * 8 * form::SIZE;
   *(typename form::memory *)to = words;
 }
 
@@ -37,9 +38,12 @@ INLINE void store(T value, T *to) {
 
 template <class T>
 INLINE T stored_sum(T x, T y) {
-  if constexpr (is_half<T>) return from_f32<T>(to_f32(x) + to_f32(y));
-  else if constexpr (same<T, bool>) return x | y;
-  else return op_add(x, y);
+  if constexpr (is_half<T>)
+    return from_f32<T>(to_f32(x) + to_f32(y));
+  else if constexpr (same<T, bool>)
+    return x | y;
+  else
+    return op_add(x, y);
 }
 
 template <class T>
