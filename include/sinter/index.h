@@ -1,5 +1,5 @@
-/* Slicing, indexing and sorting. The ops that write return a new tensor: sn_assign it to `x` to update in place. What
- * they write has the dtype of `x`.
+/* Slicing, indexing and sorting. The ops that write return a new tensor: sn_assign it to `x` to update in place. The
+ * slice forms cast `values` to the dtype of `x`; the others need that dtype.
  *
  * An index tensor has any integer dtype, and negative indices count from the end. One that is out of range is an error,
  * which a read of what depends on it reports. */

@@ -54,6 +54,8 @@ sn_tensor *op_failed(op_call *call);
 /* For an op with a second result, before its end: hands `extra` to the caller's scope through `out` (optional). If
  * `result` or `extra` is an error both become it. Returns `result`. */
 sn_tensor *op_also_return(op_call *call, sn_tensor *result, sn_tensor *extra, sn_tensor **out);
+/* Ends an op with a list of results, which are handles if `status` is SN_OK. On any failure all become the error. */
+sn_status op_end_with_list(op_call *call, sn_status status, sn_tensor **results, size_t count);
 
 #define SAVE_INPUT(index) (8U << (index))
 
@@ -67,9 +69,12 @@ bool check_axis_or_scalar(const char *op, int *axis, int rank);
 /* A list without repeats, or SN_ALL_AXES. */
 bool check_axes(const char *op, const sn_dims *axes, int rank, axis_set *set);
 bool check_shape(const char *op, const sn_dims *shape);
+bool check_room_for_axis(const char *op, const sn_tensor *x);
 bool check_dtype(const char *op, sn_dtype dtype);
 /* The arguments of an op that makes a tensor from nothing. */
 bool check_creation(const char *op, const sn_device *device, const sn_dims *shape, sn_dtype dtype);
+/* `kinds` is a set of operand_kinds. */
+bool check_kind(const char *op, sn_dtype dtype, unsigned kinds);
 bool check_float(const char *op, const sn_tensor *x);
 /* `what` is the argument's name. */
 bool check_integer(const char *op, const char *what, const sn_tensor *x);

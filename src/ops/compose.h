@@ -18,6 +18,8 @@ sn_tensor *autocast_raise(sn_tensor *x);
 
 /* These record no history. */
 
+/* Zeros with the device and dtype of `x`. */
+sn_tensor *zeros_shaped(sn_tensor *x, sn_dims shape);
 /* A constant, or a run-time scalar, of rank 0 with the device and dtype of `x`. */
 sn_tensor *constant_like(sn_tensor *x, double value);
 sn_tensor *scalar_like(sn_tensor *x, double value);
@@ -42,8 +44,22 @@ sn_tensor *record_matmul(sn_tensor *a, sn_tensor *b, sn_tensor *bias);
 sn_tensor *gather_in_range(sn_tensor *x, int axis, sn_tensor *index);
 sn_tensor *scatter_in_range(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values, bool add);
 
+/* Numbers. */
+
+/* Whether it is an integer that i64 holds. */
+static inline bool is_whole(double value) {
+  return value >= -0x1p63 && value < 0x1p63 && (double)(int64_t)value == value;
+}
+/* Whether an integer dtype, or bool, holds it. */
+bool dtype_holds(sn_dtype dtype, int64_t value);
+/* What a function of real numbers gives for this dtype. */
+static inline sn_dtype real_dtype(sn_dtype dtype) { return dtype_is_float(dtype) ? dtype : SN_F32; }
+
 /* Shapes. */
 
+static inline axis_set all_axes(int rank) { return (1U << rank) - 1; }
+/* The set of one axis, which is empty at rank 0. */
+static inline axis_set only_axis(int axis, int rank) { return 1U << axis & all_axes(rank); }
 static inline sn_dtype index_dtype(int64_t size) { return size <= INT32_MAX ? SN_I32 : SN_I64; }
 
 static inline sn_dims shape_with(sn_dims shape, int axis, int64_t size) {
@@ -57,6 +73,8 @@ sn_dims shape_reduced(sn_dims shape, axis_set axes, bool keepdims);
 int64_t shape_elements_on(const sn_dims *shape, axis_set axes);
 /* [the product of the sizes before `axis`, its size, the product of those after]; ones for rank 0. */
 sn_dims shape_around(const sn_dims *shape, int axis);
+/* With a new axis, for a rank below the highest. */
+sn_dims shape_inserted(sn_dims shape, int axis, int64_t size);
 sn_dims axes_listed(axis_set axes);
 
 #endif

@@ -1,0 +1,119 @@
+/* The public ways to start a backward pass. */
+#include "autodiff/pass.h"
+#include "ops/variable.h"
+#include "runtime/pending.h"
+
+/* The call's inputs are the output and its optional gradient. */
+static sn_tensor *seed_of(const op_call *call) {
+  sn_tensor *output = call->inputs[0], *gradient = call->inputs[1];
+  sn_dims shape = sn_shape(output), given = sn_shape(gradient);
+  if (!check_float(call->name, output) || (gradient && !check_float(call->name, gradient)))
+    return tensor_of_last_error();
+  if (!gradient && shape_elements(&shape) != 1)
+    return tensor_fail(SN_ERROR_SHAPE, "%s: the output has shape %s, not one element, so it needs a gradient",
+                       call->name, SHAPE_TEXT(shape));
+  if (gradient && !shape_equal(&shape, &given))
+    return tensor_fail(SN_ERROR_SHAPE, "%s: the gradient has shape %s and the output %s", call->name, SHAPE_TEXT(given),
+                       SHAPE_TEXT(shape));
+  return gradient ? as_dtype(gradient, sn_dtype_of(output)) : sn_ones_like(output);
+}
+
+static sn_status collect(const backward_pass *pass, sn_tensor *loss) {
+  ARRAY(history *) leaves = {0};
+  ARRAY(sn_tensor *) gradients = {0};
+  bool listed = true;
+  for (size_t i = 0; i < pass->graph.vertices.count && listed; i++)
+    if (pass->states[i].gradient)
+      listed = array_push(&leaves, pass->graph.vertices.at[i].past) && array_push(&gradients, pass->states[i].gradient);
+  sn_status status = listed ? collect_gradients(loss, leaves.at, gradients.at, leaves.count) : SN_ERROR_MEMORY;
+  free((void *)leaves.at);
+  free((void *)gradients.at);
+  return status;
+}
+
+static sn_status run_to_leaves(const op_call *call, bool detect_nan) {
+  sn_tensor *output = call->inputs[0];
+  if (!tensor_history(output))
+    return fail(SN_ERROR_ARGUMENT,
+                "backward: the %s tensor of shape %s depends on no variable, or was computed with gradients off",
+                dtype_name(sn_dtype_of(output)), SHAPE_TEXT(sn_shape(output)));
+  backward_pass pass;
+  sn_status status = pass_run(&pass, (pass_request){.op = call->name,
+                                                    .root = tensor_history(output),
+                                                    .seed = seed_of(call),
+                                                    .spends = true,
+                                                    .detect_nan = detect_nan});
+  if (status == SN_OK) status = collect(&pass, output);
+  pass_end(&pass);
+  return status;
+}
+
+static sn_status backward(op_call *call) {
+  bool detect_nan = settings()->detect_nan;
+  sn_status status = op_begin_with_rule(call) ? run_to_leaves(call, detect_nan) : error_status();
+  if (status != SN_OK) pending_defer_error(false);
+  return op_end_with_list(call, status, NULL, 0);
+}
+
+sn_status sn_backward(sn_tensor *loss) {
+  op_call call = OP_CALL_OPTIONAL("backward", 1, loss, NULL);
+  return backward(&call);
+}
+
+sn_status sn_backward_with(sn_tensor *output, sn_tensor *gradient) {
+  op_call call = OP_CALL("backward", output, gradient);
+  return backward(&call);
+}
+
+/* Nothing made before the earliest target can depend on a target. */
+static sn_status list_targets(pass_request *request, history **targets, sn_tensor *const *variables) {
+  request->floor = UINT64_MAX;
+  for (size_t i = 0; i < request->target_count; i++) {
+    if (!variables || !variables[i]) return fail(SN_ERROR_ARGUMENT, "derivative: variable %zu is NULL", i);
+    TRY(sn_check(variables[i]));
+    targets[i] = tensor_history(variables[i]);
+    if (!targets[i])
+      return fail(SN_ERROR_ARGUMENT, "derivative: variable %zu, %s of shape %s, takes no gradient", i,
+                  dtype_name(sn_dtype_of(variables[i])), SHAPE_TEXT(sn_shape(variables[i])));
+    if (targets[i]->serial < request->floor) request->floor = targets[i]->serial;
+  }
+  request->targets = targets;
+  return SN_OK;
+}
+
+static sn_status run_to_targets(op_call *call, pass_request request, sn_tensor *const *variables, sn_tensor **results) {
+  backward_pass pass;
+  sn_status status = pass_run(&pass, request);
+  scope_exchange(&call->scope);
+  for (size_t i = 0; status == SN_OK && i < request.target_count; i++) {
+    sn_tensor *gradient = pass_target(&pass, i)->gradient;
+    results[i] = gradient ? tensor_new(tensor_value(gradient), tensor_history(gradient)) : sn_zeros_like(variables[i]);
+  }
+  scope_exchange(&pass.scope);
+  pass_end(&pass);
+  return status;
+}
+
+sn_status sn_derivatives(sn_tensor *output, sn_tensor *gradient, sn_tensor *const *variables, size_t count,
+                         sn_tensor **results) {
+  if (count && !results) return fail(SN_ERROR_ARGUMENT, "derivative: results is NULL");
+  op_call call = OP_CALL_OPTIONAL("derivative", 1, output, gradient);
+  pass_request request = {
+      .op = call.name, .target_count = count, .differentiable = settings()->grad, .detect_nan = settings()->detect_nan};
+  history **targets = op_begin(&call) ? allocate(count, sizeof(history *)) : NULL;
+  sn_status status = targets ? list_targets(&request, targets, variables) : error_status();
+  if (status == SN_OK) {
+    request.root = tensor_history(output);
+    request.seed = seed_of(&call);
+    status = run_to_targets(&call, request, variables, results);
+  }
+  free((void *)targets);
+  return op_end_with_list(&call, status, results, count);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the header's names are types here */
+sn_tensor *sn_derivative(sn_tensor *output, sn_tensor *input) {
+  sn_tensor *result = NULL;
+  sn_derivatives(output, NULL, &input, 1, &result);
+  return result;
+}
