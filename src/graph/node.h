@@ -31,17 +31,28 @@ typedef enum {
 
 typedef struct node node;
 
+enum { FAULT_MAX_CHECKS = 8 };
+
+/* What may have gone wrong behind a value: an index that only the device can check. */
+typedef struct {
+  atomic_int references;
+  node *code; /* an i64 scalar, nonzero if an index was out of range; see runtime/checks.h */
+  int check_count;
+  uint64_t checks[FAULT_MAX_CHECKS]; /* some of the checks that `code` covers, so that most joins need no new node */
+} fault;
+
 /* Evaluation changes `primitive`, the inputs and the storage, under the device's lock. Outside that lock only the
  * fields down to `high`, and `evaluated`, may be read. */
 struct node {
   sn_device *device;
   sn_dims shape;
   sn_dtype dtype;
-  uint64_t serial;   /* rises with each node that a thread makes */
-  node *fault;       /* an i64 scalar, nonzero if an index behind this value was out of range; NULL if none can be */
+  uint64_t serial;   /* rises with each node that a thread makes, and is above its inputs' */
+  fault *fault;      /* NULL if every index behind it is known to be in range */
   int64_t low, high; /* bounds on an integer value's elements; INT64_MIN and INT64_MAX if unknown */
 
   atomic_int references, saved, firm;
+  atomic_int handles; /* the references that are handles' own */
   atomic_bool evaluated;
 
   primitive primitive;
@@ -56,7 +67,7 @@ struct node {
   axis_order order; /* how the axes lie in the buffer */
 
   uint64_t visit; /* for walks */
-  uint32_t number;
+  uint32_t number, uses;
   node *next_dead;
 };
 
@@ -78,5 +89,11 @@ static inline int64_t node_bytes(const node *value) {
 /* Gives a pending node its storage, which it retains. It still holds its inputs until node_drop_inputs. */
 void node_attach(node *value, shared *buffer, int64_t offset, axis_order order);
 void node_drop_inputs(node *value);
+
+/* The fault of one new check. Takes over the reference to `code`. NULL with the error set. */
+fault *fault_new(node *code);
+void fault_release(fault *cause);
+/* Makes a node that no other thread has seen depend on `cause` (optional) too. */
+sn_status node_add_fault(node *value, fault *cause);
 
 #endif

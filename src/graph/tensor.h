@@ -33,7 +33,7 @@ struct sn_tensor {
   history *past;
   variable *variable;
   failure *error;
-  bool kept;
+  bool firm; /* it was kept or assigned to, and so holds its value firmly */
   sn_scope *scope;
   sn_tensor *previous, *next;
 };
@@ -48,6 +48,9 @@ static inline history *tensor_history(const sn_tensor *x) {
 
 static inline bool tensor_failed(const sn_tensor *x) { return x->error != NULL; }
 
+/* Fails if the argument `what` of `op` is NULL, or with its error if it is one. */
+sn_status tensor_check(const char *op, const char *what, const sn_tensor *x);
+
 /* These return a fresh handle in the innermost scope, never NULL. */
 
 /* Takes over one weak reference to `value` and one to `past` (optional). A NULL value gives the last error. */
@@ -59,6 +62,11 @@ sn_tensor *tensor_of_failure(failure *error);
 sn_tensor *tensor_of_last_error(void);
 /* Sets the last error too. */
 #define tensor_fail(status, ...) (error_set(status, __VA_ARGS__), tensor_of_last_error())
+
+/* Makes a handle or its variable stand for `value`, firmly and without history. */
+void tensor_replace(sn_tensor *x, node *value);
+/* Takes it out of its scope, and holds its value firmly. */
+void tensor_keep(sn_tensor *x);
 
 void variable_release(variable *cell);
 void tensor_free(sn_tensor *x);

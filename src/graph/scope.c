@@ -1,0 +1,65 @@
+#include "graph/scope.h"
+
+#include <stdlib.h>
+
+static _Thread_local sn_scope *innermost;
+_Thread_local int failed_scope_depth;
+_Thread_local backlog thread_backlog;
+
+static scope_settings defaults = {.grad = true, .autocast = SN_F32};
+
+static void read_defaults(void) {
+  const char *eager = getenv("SINTER_EAGER");
+  defaults.eager = eager && eager[0] && strcmp(eager, "0") != 0;
+}
+
+const scope_settings *settings(void) {
+  if (innermost) return &innermost->settings;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, read_defaults);
+  return &defaults;
+}
+
+sn_scope *scope_innermost(void) { return innermost; }
+
+sn_scope *scope_exchange(sn_scope *scope) {
+  sn_scope *was = innermost;
+  innermost = scope;
+  return was;
+}
+
+void scope_open(sn_scope *scope) {
+  *scope = (sn_scope){.outer = innermost, .settings = *settings()};
+  innermost = scope;
+}
+
+void scope_add(sn_scope *scope, sn_tensor *x) {
+  if (!scope) return;
+  x->scope = scope;
+  x->previous = NULL;
+  x->next = scope->handles;
+  if (x->next) x->next->previous = x;
+  scope->handles = x;
+}
+
+void scope_remove(sn_tensor *x) {
+  if (!x->scope) return;
+  *(x->previous ? &x->previous->next : &x->scope->handles) = x->next;
+  if (x->next) x->next->previous = x->previous;
+  x->scope = NULL;
+}
+
+sn_tensor *scope_close(sn_scope *scope, sn_tensor *result) {
+  sn_scope *survivor = scope->outer;
+  while (innermost != survivor) {
+    sn_scope *ending = innermost;
+    if (result && result->scope == ending) {
+      scope_remove(result);
+      scope_add(survivor, result);
+    }
+    while (ending->handles) tensor_free(ending->handles);
+    innermost = ending->outer;
+    if (ending->on_heap) free(ending);
+  }
+  return result;
+}
