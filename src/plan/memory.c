@@ -1,0 +1,164 @@
+#include "plan/planner.h"
+#include "plan/workspace.h"
+
+enum { ALLOCATED_ALIGNMENT = 16 };
+
+static int root_of(planner *p, int index) {
+  storage *all = p->storages.at;
+  while (all[index].merged_into != NONE) {
+    int parent = all[index].merged_into;
+    if (all[parent].merged_into != NONE) all[index].merged_into = all[parent].merged_into;
+    index = parent;
+  }
+  return index;
+}
+
+static operand *operands_of(plan *result, const kernel *owner) {
+  return result->operands.at + (owner->operands - result->operands.at);
+}
+
+static void find_lifetimes(planner *p) {
+  plan *result = p->result;
+  for (int k = 0; k < (int)result->kernels.count; k++) {
+    const kernel *next = &result->kernels.at[k];
+    for (int i = 0; i < next->operand_count; i++) {
+      if (next->operands[i].slot == NO_SLOT) continue;
+      storage *touched = &p->storages.at[next->operands[i].slot];
+      if (touched->first == NONE) touched->first = k;
+      touched->last = k;
+    }
+  }
+}
+
+/* Whether `heir` may have the memory of `old`, as far as their owners go. */
+static bool may_inherit(const storage *heir, const storage *old) {
+  return heir != old && heir->node == NONE && heir->bytes == old->bytes && !old->output &&
+         (old->node == NONE || old->reusable);
+}
+
+static void inherit(planner *p, int heir, int old) {
+  storage *young = &p->storages.at[heir], *kept = &p->storages.at[old];
+  young->merged_into = old;
+  kept->last = young->last;
+  kept->output = young->output;
+}
+
+/* An update begins with a copy of the old value. Where that is the old value's last use, it works in place instead. */
+static void drop_copies(planner *p) {
+  plan *result = p->result;
+  for (int k = 0; k < (int)result->kernels.count; k++) {
+    kernel *copy = &result->kernels.at[k];
+    const value *write = &p->values.at[p->kernel_values.at[k]];
+    if (write->is.kind != VALUE_WRITE || write->next_member != NONE) continue;
+    const value *assembly = &p->values.at[write->assembly];
+    bool starts_update = assembly->list_count == 2 && p->values.at[p->lists.at[assembly->list + 1]].after != NONE;
+    const value *old = &p->values.at[value_under_reshape(p, write->is.inputs[0])];
+    if (!starts_update || write->after != NONE || old->storage == NONE) continue;
+    int from = root_of(p, old->storage);
+    if (p->storages.at[from].last == k && may_inherit(&p->storages.at[assembly->storage], &p->storages.at[from])) {
+      inherit(p, assembly->storage, from);
+      copy->operand_count = 0;
+    } else {
+      result->bytes_copied += p->storages.at[from].bytes;
+    }
+  }
+}
+
+/* Whether each point of the kernel reads from `old` just the element that it writes to `heir`. */
+static bool overwrites_safely(planner *p, const kernel *both, int heir, int old) {
+  if (both->kind != KERNEL_FUSED || both->fused.reduced) return false;
+  for (int i = 0; i < both->operand_count; i++) {
+    const operand *store = &both->operands[i];
+    if (!store->written || root_of(p, store->slot) != heir) continue;
+    for (int j = 0; j < both->operand_count; j++) {
+      const operand *load = &both->operands[j];
+      if (load->slot == NO_SLOT || root_of(p, load->slot) != old) continue;
+      if (load->dtype != store->dtype || load->offset != store->offset || load->index_stride || store->index_stride ||
+          memcmp(load->strides, store->strides, sizeof load->strides) != 0)
+        return false;
+    }
+  }
+  return true;
+}
+
+static void assign_in_place(planner *p) {
+  for (size_t id = 0; id < p->values.count; id++) {
+    const value *fresh = &p->values.at[id];
+    if (fresh->replaces == NONE || fresh->storage == NONE) continue;
+    int heir = root_of(p, fresh->storage), old = root_of(p, p->values.at[fresh->replaces].storage);
+    const storage *young = &p->storages.at[heir], *kept = &p->storages.at[old];
+    if (!may_inherit(young, kept) || kept->last > young->first) continue;
+    if (kept->last < young->first || overwrites_safely(p, &p->result->kernels.at[young->first], heir, old))
+      inherit(p, heir, old);
+  }
+}
+
+static sn_status add_slot(plan *result, slot_info info, int number) {
+  return array_push(&result->slots, info) && array_push(&result->slot_nodes, number) ? SN_OK : SN_ERROR_MEMORY;
+}
+
+static bool is_temporary(const storage *place) { return place->node == NONE && !place->output; }
+
+static sn_status give_slots(planner *p) {
+  TRY(add_slot(p->result, (slot_info){.alignment = ALLOCATED_ALIGNMENT, .written = true}, NONE));
+  for (size_t i = 0; i < p->storages.count; i++) {
+    storage *place = &p->storages.at[i];
+    if (place->merged_into != NONE || is_temporary(place) || (place->last == NONE && !place->output)) continue;
+    place->slot = (int)p->result->slots.count;
+    int alignment = place->node == NONE ? ALLOCATED_ALIGNMENT : (int)p->nodes[place->node].words[2];
+    TRY(add_slot(p->result, (slot_info){.bytes = place->offset + place->bytes, .alignment = alignment}, place->node));
+  }
+  return SN_OK;
+}
+
+/* Turns a kernel's storages into slots and offsets. Its outputs are placed before its inputs are given back. */
+static sn_status place_operands(planner *p, int k, workspace_layout *layout) {
+  const kernel *next = &p->result->kernels.at[k];
+  operand *operands = operands_of(p->result, next);
+  for (int i = 0; i < next->operand_count; i++) {
+    if (operands[i].slot == NO_SLOT) continue;
+    storage *place = &p->storages.at[root_of(p, operands[i].slot)];
+    if (is_temporary(place) && !place->written) place->offset = workspace_take(layout, place->bytes);
+    place->written |= operands[i].written;
+  }
+  for (int i = 0; i < next->operand_count; i++) {
+    operand *used = &operands[i];
+    if (used->slot == NO_SLOT) continue;
+    storage *place = &p->storages.at[root_of(p, used->slot)];
+    used->slot = place->slot;
+    used->offset += place->offset;
+    used->begin = place->offset;
+    used->end = place->offset + place->bytes;
+    p->result->slots.at[place->slot].written |= used->written;
+    if (!is_temporary(place) || place->last != k) continue;
+    place->last = NONE;
+    TRY(workspace_give_back(layout, place->offset, place->bytes));
+  }
+  return SN_OK;
+}
+
+sn_status place_storage(planner *p) {
+  plan *result = p->result;
+  find_lifetimes(p);
+  drop_copies(p);
+  assign_in_place(p);
+  TRY(give_slots(p));
+
+  workspace_layout layout = {0};
+  sn_status status = SN_OK;
+  size_t kept = 0;
+  for (int k = 0; k < (int)result->kernels.count && status == SN_OK; k++) {
+    status = place_operands(p, k, &layout);
+    if (result->kernels.at[k].operand_count) result->kernels.at[kept++] = result->kernels.at[k];
+  }
+  free(layout.gaps.at);
+  result->kernels.count = kept;
+  result->slots.at[WORKSPACE_SLOT].bytes = result->workspace_bytes = layout.size;
+  for (size_t i = 0; i < result->outputs.count; i++) {
+    plan_output *output = &result->outputs.at[i];
+    const storage *place = &p->storages.at[root_of(p, output->slot)];
+    output->slot = place->slot;
+    output->offset += place->offset;
+  }
+  return status;
+}

@@ -1,0 +1,62 @@
+/* A trace: the pending graph behind some nodes, written as words. The words say all that a plan depends on, so they are
+ * its key in the cache and the planner's only input. */
+#ifndef SINTER_PLAN_TRACE_H
+#define SINTER_PLAN_TRACE_H
+
+#include "base/memory.h"
+#include "graph/node.h"
+
+typedef enum {
+  TRACE_TARGET = 1, /* must be stored, row-major */
+  TRACE_FIRM = 2,   /* kept: it, or what it is a view of, must be stored */
+  TRACE_SAVED = 4,  /* a backward pass will want it */
+  TRACE_HELD = 8,   /* something outside the trace refers to it */
+  TRACE_REPLACED =
+      16 /* evaluated, held by nothing else and replaced by an assign or update: its storage may be reused */
+} trace_flag;
+
+/* One node of a trace. An evaluated one has the words byte offset, axis order and alignment. */
+typedef struct {
+  primitive primitive;
+  sn_dtype dtype;
+  unsigned flags;
+  int times_computed;
+  sn_dims shape;
+  int input_count, word_count;
+  const int64_t *inputs; /* their numbers, which are lower */
+  const int64_t *words;
+} traced;
+
+typedef struct {
+  node *value;
+  bool target; /* otherwise it counts as kept */
+} trace_root;
+
+/* What the trace needs to know of a buffer. */
+typedef struct {
+  int alignment;
+  bool reusable; /* this node's alone, all of it, and the library's to write to */
+} storage_facts;
+
+typedef struct {
+  node *value;
+  uint32_t next_input;
+} trace_frame;
+
+/* Zero-initialized, it is empty. It can be taken again and again, and keeps its arrays. */
+typedef struct {
+  ARRAY(node *) nodes; /* inputs first; not held */
+  ARRAY(int64_t) words;
+  uint64_t hash;
+  ARRAY(trace_frame) stack;
+  ARRAY(size_t) headers; /* where each node's words begin */
+} trace;
+
+/* Under the device's lock. `options` becomes the first word. */
+sn_status trace_take(trace *out, const trace_root *roots, size_t root_count, unsigned options,
+                     storage_facts (*examine)(const node *value));
+/* Decodes the node at `*cursor`, which starts at the second word, and moves past it. */
+traced trace_decode(const int64_t **cursor);
+void trace_free(trace *walked);
+
+#endif

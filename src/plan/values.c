@@ -1,0 +1,160 @@
+#include "base/hash.h"
+#include "plan/planner.h"
+
+/* The rank is hashed apart from the sizes, which skips the padding between them. */
+static uint64_t formula_hash(const formula *is) {
+  uint64_t hash = hash_bytes((uint64_t)is->window.offset, is, offsetof(formula, window));
+  for (int i = 0; i < is->window.shape.count; i++)
+    hash = hash_word(hash, (uint64_t)is->window.shape.at[i] * 31 + (uint64_t)is->window.strides[i]);
+  return hash;
+}
+
+static bool formula_equal(const formula *a, const formula *b) {
+  return memcmp(a, b, offsetof(formula, window)) == 0 && a->window.offset == b->window.offset &&
+         shape_equal(&a->window.shape, &b->window.shape) &&
+         memcmp(a->window.strides, b->window.strides, (size_t)a->window.shape.count * sizeof(int64_t)) == 0;
+}
+
+/* The entry that has this formula, or the empty one where it belongs. */
+static int *table_entry(const planner *p, const formula *is) {
+  size_t at = formula_hash(is) & (p->table_size - 1);
+  while (p->table[at] != NONE && !formula_equal(&p->values.at[p->table[at]].is, is))
+    at = (at + 1) & (p->table_size - 1);
+  return &p->table[at];
+}
+
+sn_status values_reserve(planner *p, size_t count) {
+  size_t needed = p->values.count + count;
+  if (needed > INT32_MAX / 4) return fail(SN_ERROR_MEMORY, "a graph of %zu values is too large to plan", needed);
+  if (!array_reserve(&p->values, needed) || !array_reserve(&p->lists, p->lists.count + count)) return SN_ERROR_MEMORY;
+  if (2 * needed <= p->table_size) return SN_OK;
+  size_t old_size = p->table_size, size = 128;
+  while (size < 4 * needed) size *= 2;
+  int *old = p->table, *table = allocate(size, sizeof *table);
+  if (!table) return SN_ERROR_MEMORY;
+  for (size_t i = 0; i < size; i++) table[i] = NONE;
+  p->table = table;
+  p->table_size = size;
+  for (size_t i = 0; i < old_size; i++)
+    if (old[i] != NONE) *table_entry(p, &p->values.at[old[i]].is) = old[i];
+  free(old);
+  return SN_OK;
+}
+
+formula formula_of(value_kind kind, sn_dtype dtype, const sn_dims *shape) {
+  return (formula){.kind = kind, .dtype = dtype, .inputs = {NONE, NONE, NONE}, .window = {.shape = *shape}};
+}
+
+int value_append(planner *p, const formula *is) {
+  p->values.at[p->values.count] = (value){.is = *is,
+                                          .assembly = NONE,
+                                          .after = NONE,
+                                          .replaces = NONE,
+                                          .group = NONE,
+                                          .next_member = NONE,
+                                          .readers = {NONE, NONE, NONE, NONE},
+                                          .storage = NONE};
+  return (int)p->values.count++;
+}
+
+int value_find_or_append(planner *p, const formula *is) {
+  int *entry = table_entry(p, is);
+  if (*entry == NONE) *entry = value_append(p, is);
+  return *entry;
+}
+
+int value_constant(planner *p, scalar constant, sn_dtype dtype, const sn_dims *shape) {
+  formula is = formula_of(VALUE_CONSTANT, dtype, shape);
+  is.bits = constant.u64;
+  return value_find_or_append(p, &is);
+}
+
+static int append_compute(planner *p, operation op, sn_dtype dtype, int a, int b, int c) {
+  formula is = formula_of(VALUE_COMPUTE, dtype, value_shape(p, a));
+  is.op = (int)op;
+  is.inputs[0] = a;
+  is.inputs[1] = b;
+  is.inputs[2] = c;
+  return value_find_or_append(p, &is);
+}
+
+int value_cast(planner *p, int source, sn_dtype dtype) {
+  const formula *from = &p->values.at[source].is;
+  if (from->dtype == dtype) return source;
+  if (from->kind == VALUE_CONSTANT)
+    return value_constant(p, scalar_cast((scalar){from->bits}, from->dtype, dtype), dtype, &from->window.shape);
+  bool widened_half =
+      from->kind == VALUE_COMPUTE && from->op == OP_CAST && from->dtype == SN_F32 && dtype_is_half(dtype);
+  if (widened_half && p->values.at[from->inputs[0]].is.dtype == dtype) return from->inputs[0];
+  return append_compute(p, OP_CAST, dtype, source, NONE, NONE);
+}
+
+int value_compute(planner *p, operation op, sn_dtype dtype, int a, int b, int c) {
+  if (op == OP_CAST) return value_cast(p, a, dtype);
+  if (op == OP_BITCAST) return append_compute(p, op, dtype, a, NONE, NONE);
+  int inputs[3] = {a, b, c};
+  for (int i = 0; i < operations[op].arity; i++)
+    inputs[i] = value_cast(p, inputs[i], dtype_for_arithmetic(p->values.at[inputs[i]].is.dtype));
+  return value_cast(p, append_compute(p, op, dtype_for_arithmetic(dtype), inputs[0], inputs[1], inputs[2]), dtype);
+}
+
+int value_view(planner *p, strided source) {
+  view *window = &source.window;
+  for (int i = 0; i < window->shape.count; i++)
+    if (window->shape.at[i] == 1) window->strides[i] = 0;
+  const formula *base = &p->values.at[source.base].is;
+  while (base->kind == VALUE_VIEW && view_fold(window, &base->window)) {
+    source.base = base->inputs[0];
+    base = &p->values.at[source.base].is;
+  }
+  if (shape_equal(&window->shape, &base->window.shape) && view_is_dense(window)) return source.base;
+  bool uniform = base->kind == VALUE_CONSTANT || base->kind == VALUE_SCALAR;
+  formula is = formula_of(uniform ? base->kind : VALUE_VIEW, base->dtype, &window->shape);
+  if (uniform) {
+    is.bits = base->bits;
+  } else {
+    is.inputs[0] = source.base;
+    is.window = *window;
+  }
+  return value_find_or_append(p, &is);
+}
+
+int value_copy(planner *p, int source) {
+  formula is = formula_of(VALUE_COPY, p->values.at[source].is.dtype, value_shape(p, source));
+  is.inputs[0] = source;
+  return value_find_or_append(p, &is);
+}
+
+strided value_as_strided(const planner *p, int id) {
+  const formula *is = &p->values.at[id].is;
+  return is->kind == VALUE_VIEW ? (strided){is->inputs[0], is->window} : (strided){id, view_dense(&is->window.shape)};
+}
+
+int value_under_reshape(const planner *p, int id) {
+  strided form = value_as_strided(p, id);
+  return view_is_dense(&form.window) && value_elements(p, form.base) == value_elements(p, id) ? form.base : id;
+}
+
+/* Whether the last two axes can be read with `unit` consecutive and `other` a leading dimension. */
+static bool comply_as_matrix(view *window, int unit, int other) {
+  const int64_t *sizes = window->shape.at;
+  if (sizes[unit] != 1 && window->strides[unit] != 1) return false;
+  if (sizes[other] != 1 && window->strides[other] < sizes[unit]) return false;
+  window->strides[unit] = 1;
+  if (sizes[other] == 1) window->strides[other] = sizes[unit];
+  return true;
+}
+
+bool view_comply(view *window, input_layout layout) {
+  int last = window->shape.count - 1;
+  bool dense = view_is_dense(window);
+  for (int i = 0; i <= last; i++)
+    if (window->strides[i] < 0) return false;
+  if (!dense && (layout == LAYOUT_DENSE || last == 0)) return false;
+  if (!dense && layout == LAYOUT_MATRIX)
+    return comply_as_matrix(window, last, last - 1) || comply_as_matrix(window, last - 1, last);
+  sn_dims row_major = shape_strides(&window->shape);
+  for (int i = 0; i <= last; i++)
+    if (window->shape.at[i] == 1) window->strides[i] = row_major.at[i];
+  return dense || window->strides[last] == 1;
+}
