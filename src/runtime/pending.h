@@ -15,8 +15,18 @@ typedef enum {
 sn_status pending_reserve(size_t count);
 void pending_add(node *value, pending_kind kind);
 
-/* Has the end of the innermost scope that the user opened submit the pending work. False if there is none. */
-bool pending_submit_at_scope_end(void);
+/* Lets go of what is evaluated or no longer wanted. The quick form looks only at the latest. */
+void pending_prune(void);
+void pending_prune_latest(void);
+
+typedef enum { PHASE_NONE, PHASE_BACKWARD, PHASE_STEP } training_phase;
+
+/* Before a backward pass adds its work: submits the last round's, if nothing else has. */
+sn_status pending_begin_round(void);
+/* After a backward pass or an optimizer step: has the end of a scope submit the work. A step with no scope open is
+ * submitted now. */
+sn_status pending_end_phase(training_phase phase);
+
 /* Evaluates the targets (optional) with the pending work. If that work cannot run, its assigns are undone. */
 sn_status pending_submit(node *const *targets, size_t count);
 /* What the end of a user's scope does after releasing its handles; `result` is the value it returned, or NULL. */

@@ -1,0 +1,133 @@
+/* A tensor's properties, and tensors made from the caller's data. */
+#include "ops/check.h"
+#include "ops/record_node.h"
+#include "runtime/device.h"
+
+/* Integer data up to these counts may well be indices, and is scanned for its bounds. Longer bytes are usually pixels.
+ */
+enum { SCANNED_ELEMENTS = 1 << 17, SCANNED_BYTES = 1 << 12 };
+
+sn_status sn_check(const sn_tensor *x) { return tensor_check("check", "x", x); }
+
+sn_tensor *sn_error(sn_status status, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  error_set_list(status == SN_OK ? SN_ERROR_ARGUMENT : status, format ? format : "", arguments);
+  va_end(arguments);
+  return tensor_of_last_error();
+}
+
+static const node *value_or_null(const sn_tensor *x) { return x && !tensor_failed(x) ? tensor_value(x) : NULL; }
+
+sn_dims sn_shape(const sn_tensor *x) {
+  const node *value = value_or_null(x);
+  return value ? value->shape : SN_SCALAR;
+}
+
+int sn_rank(const sn_tensor *x) {
+  const node *value = value_or_null(x);
+  return value ? value->shape.count : 0;
+}
+
+int64_t sn_element_count(const sn_tensor *x) {
+  const node *value = value_or_null(x);
+  return value ? shape_elements(&value->shape) : 0;
+}
+
+int64_t sn_size(const sn_tensor *x, int axis) {
+  int rank = sn_rank(x);
+  return axis >= -rank && axis < rank ? tensor_value(x)->shape.at[axis < 0 ? axis + rank : axis] : 0;
+}
+
+sn_dtype sn_dtype_of(const sn_tensor *x) {
+  const node *value = value_or_null(x);
+  return value ? value->dtype : SN_F32;
+}
+
+sn_device *sn_device_of(const sn_tensor *x) {
+  const node *value = value_or_null(x);
+  return value ? value->device : NULL;
+}
+
+/* Takes over the reference to `storage`, which may be NULL after a failure. */
+static node *evaluated_node(sn_device *device, buffer *storage, const sn_dims *shape, sn_dtype dtype) {
+  node *value = storage ? node_new(device, PRIM_BUFFER, shape, dtype, NULL, 0, 0) : NULL;
+  if (value) {
+    infer_bounds(value);
+    node_attach(value, &storage->owner, 0, ROW_MAJOR);
+  }
+  shared_release((shared *)storage);
+  return value;
+}
+
+#define SCAN_BOUNDS(type)                                                                                              \
+  for (int64_t i = 0; i < count; i++) {                                                                                \
+    type element;                                                                                                      \
+    memcpy(&element, (const char *)data + i * (int64_t)sizeof element, sizeof element);                                \
+    low = min_i64(low, (int64_t)element);                                                                              \
+    high = max_i64(high, (int64_t)element);                                                                            \
+  }
+
+static void scan_bounds(node *value, const void *data) {
+  int64_t count = shape_elements(&value->shape), low = INT64_MAX, high = INT64_MIN;
+  if (!dtype_is_integer(value->dtype) || count > (dtype_size(value->dtype) == 1 ? SCANNED_BYTES : SCANNED_ELEMENTS))
+    return;
+  switch (value->dtype) {
+  case SN_U8: SCAN_BOUNDS(uint8_t) break;
+  case SN_U16: SCAN_BOUNDS(uint16_t) break;
+  case SN_U32: SCAN_BOUNDS(uint32_t) break;
+  case SN_I8: SCAN_BOUNDS(int8_t) break;
+  case SN_I16: SCAN_BOUNDS(int16_t) break;
+  case SN_I32: SCAN_BOUNDS(int32_t) break;
+  default: SCAN_BOUNDS(int64_t) break;
+  }
+  if (value->dtype == SN_U64 && low < 0) return;
+  value->low = low;
+  value->high = high;
+}
+
+static bool holds_only_bits(const uint8_t *bytes, int64_t count) {
+  uint8_t all = 0;
+  for (int64_t i = 0; i < count; i++) all |= bytes[i];
+  return all <= 1;
+}
+
+static sn_tensor *upload(sn_device *device, const void *data, const sn_dims *shape, sn_dtype dtype) {
+  int64_t bytes = shape_elements(shape) * (int64_t)dtype_size(dtype);
+  buffer *storage = buffer_new(device, bytes);
+  if (storage && device->table->upload(device->handle, storage->memory, data, bytes) != SN_OK) {
+    shared_release(&storage->owner);
+    storage = NULL;
+  }
+  node *value = evaluated_node(device, storage, shape, dtype);
+  if (value) scan_bounds(value, data);
+  return tensor_adopt(value, NULL);
+}
+
+sn_tensor *sn_from_data(sn_device *device, const void *data, sn_dims shape, sn_dtype dtype) {
+  if (!check_creation("from_data", device, &shape, dtype)) return tensor_of_last_error();
+  if (!shape_elements(&shape)) return record_constant(device, shape, (scalar){0}, dtype);
+  if (!data) return tensor_fail(SN_ERROR_ARGUMENT, "from_data: data is NULL, for shape %s", SHAPE_TEXT(shape));
+  if (dtype != SN_BOOL || holds_only_bits(data, shape_elements(&shape))) return upload(device, data, &shape, dtype);
+  sn_tensor *bytes = upload(device, data, &shape, SN_U8), *truths = record_cast(OP_CAST, bytes, SN_BOOL);
+  sn_release(bytes);
+  return truths;
+}
+
+static bool check_wrapped(const void *memory, const sn_dims *shape, sn_dtype dtype) {
+  if (!shape_elements(shape)) return true;
+  if (!memory) return refuse(SN_ERROR_ARGUMENT, "wrap: memory is NULL, for shape %s", SHAPE_TEXT(*shape));
+  return (uintptr_t)memory % dtype_size(dtype) == 0 ||
+         refuse(SN_ERROR_ARGUMENT, "wrap: the address %p is not aligned for %s", memory, dtype_name(dtype));
+}
+
+sn_tensor *sn_wrap(sn_device *device, const void *memory, sn_dims shape, sn_dtype dtype, void (*release)(void *context),
+                   void *context) {
+  bool valid = check_creation("wrap", device, &shape, dtype) && check_wrapped(memory, &shape, dtype);
+  int64_t bytes = valid ? shape_elements(&shape) * (int64_t)dtype_size(dtype) : 0;
+  buffer *storage = bytes ? buffer_wrap(device, (void *)memory, bytes, release, context) : NULL;
+  if (storage) return tensor_adopt(evaluated_node(device, storage, &shape, dtype), NULL);
+  sn_tensor *result = valid && !bytes ? record_constant(device, shape, (scalar){0}, dtype) : tensor_of_last_error();
+  if (release) release(context);
+  return result;
+}

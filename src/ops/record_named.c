@@ -1,0 +1,71 @@
+#include "base/memory.h"
+#include "ops/record_node.h"
+#include "runtime/device.h"
+
+#include <sinter/scope.h>
+
+static bool device_supports(const named_call *call) {
+  operand operands[COUNT_OF(call->inputs) + NAMED_MAX_OUTPUTS];
+  size_t count = call->input_count + call->output_count;
+  for (size_t i = 0; i < count; i++) {
+    const node *input = i < call->input_count ? tensor_value(call->inputs[i]) : NULL;
+    operands[i] = (operand){.dtype = input ? input->dtype : call->outputs[i - call->input_count].dtype,
+                            .shape = input ? input->shape : call->outputs[i - call->input_count].shape,
+                            .written = !input};
+    sn_dims strides = shape_strides(&operands[i].shape);
+    memcpy(operands[i].strides, strides.at, sizeof strides.at);
+  }
+  kernel asked = {
+      .kind = call->kind, .operand_count = (int)count, .operands = operands, .attributes = call->attributes};
+  sn_device *device = tensor_value(call->inputs[0])->device;
+  return device->table->supports(device->handle, &asked);
+}
+
+static void record_named_outputs(const named_call *call, sn_tensor **results) {
+  int64_t words[2 + NAMED_ATTRIBUTE_WORDS + NAMED_MAX_OUTPUTS * (3 + SN_MAX_RANK)], offsets[NAMED_MAX_OUTPUTS],
+      bytes = 0;
+  size_t used = NAMED_ATTRIBUTE_WORDS;
+  while (used && !call->attributes.words[used - 1]) used--;
+  words[0] = call->kind;
+  words[1] = (int64_t)used;
+  memcpy(words + 2, call->attributes.words, used * sizeof *words);
+  used += 2;
+  if (call->output_count == 1) {
+    *results = record_primitive(PRIM_NAMED, &call->outputs[0].shape, call->outputs[0].dtype, call->inputs,
+                                call->input_count, words, used);
+    return;
+  }
+  for (size_t i = 0; i < call->output_count; i++) {
+    const sn_dims *shape = &call->outputs[i].shape;
+    words[used++] = call->outputs[i].dtype;
+    words[used++] = offsets[i] = bytes;
+    words[used++] = shape->count;
+    for (int axis = 0; axis < shape->count; axis++) words[used++] = shape->at[axis];
+    bytes += round_up(shape_elements(shape) * (int64_t)dtype_size(call->outputs[i].dtype), MEMORY_ALIGNMENT);
+  }
+  sn_tensor *all = record_primitive(PRIM_NAMED, &SN_DIMS(bytes), SN_U8, call->inputs, call->input_count, words, used);
+  for (size_t i = 0; i < call->output_count; i++)
+    results[i] = tensor_failed(all) ? tensor_of_failure(all->error)
+                                    : record_primitive(PRIM_PART, &call->outputs[i].shape, call->outputs[i].dtype, &all,
+                                                       1, &offsets[i], 1);
+  sn_release(all);
+}
+
+bool record_named(const named_call *call, sn_tensor **results) {
+  sn_tensor *error = first_error(call->inputs, call->input_count);
+  bool empty = false;
+  for (size_t i = 0; !error && i < call->output_count; i++) {
+    if (shape_check(kernel_kinds[call->kind].name, &call->outputs[i].shape) != SN_OK) error = tensor_of_last_error();
+    empty |= !error && !shape_elements(&call->outputs[i].shape);
+  }
+  for (size_t i = 0; !error && i < call->input_count; i++)
+    empty |= !shape_elements(&tensor_value(call->inputs[i])->shape);
+  if (!error && !empty && !device_supports(call)) return false;
+  if (!error && !empty) record_named_outputs(call, results);
+  for (size_t i = 0; (error || empty) && i < call->output_count; i++)
+    results[i] = error ? tensor_of_failure(error->error)
+                       : record_finish(filled_node(&call->outputs[i].shape, (scalar){0}, call->outputs[i].dtype,
+                                                   call->inputs, call->input_count));
+  sn_release(error);
+  return true;
+}

@@ -1,0 +1,154 @@
+#include "runtime/device.h"
+
+#include "runtime/pending.h"
+
+/* "auto" tries them from the last to the first. */
+static const char *const backend_names[] = {"cpu", "cuda"};
+
+static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
+static sn_device *open_devices;
+
+const char *sn_backend_name(size_t index) { return index < COUNT_OF(backend_names) ? backend_names[index] : NULL; }
+
+static void destroy(shared *self) {
+  sn_device *device = (sn_device *)self;
+  pthread_mutex_lock(&registry_lock);
+  sn_device **link = &open_devices;
+  while (*link != device) link = &(*link)->next;
+  *link = device->next;
+  pthread_mutex_unlock(&registry_lock);
+
+  plan_cache_clear(&device->plans);
+  trace_free(&device->walked);
+  pool_trim(device);
+  device->table->close(device->handle);
+  pthread_mutex_destroy(&device->pool.lock);
+  pthread_mutex_destroy(&device->lock);
+  pthread_cond_destroy(&device->landed);
+  free(device);
+}
+
+/* A device whose last reference has gone may still be listed, and must not come back. */
+static sn_device *retain_open(const char *name) {
+  for (sn_device *device = open_devices; device; device = device->next) {
+    long references = strcmp(device->name, name) == 0 ? atomic_load(&device->owner.references) : 0;
+    while (references > 0)
+      if (atomic_compare_exchange_weak(&device->owner.references, &references, references + 1)) return device;
+  }
+  return NULL;
+}
+
+static sn_device *create(const char *kind, int index, const char *name) {
+  const backend *table = backend_load(kind);
+  sn_device *device = table ? allocate_zeroed(1, sizeof *device) : NULL;
+  if (!device || table->open(index, &device->handle) != SN_OK) {
+    free(device);
+    error_set(error_status() == SN_ERROR_MEMORY ? SN_ERROR_MEMORY : SN_ERROR_DEVICE, "cannot open device %s: %s", name,
+              error_text());
+    return NULL;
+  }
+  device->owner = (shared){1, destroy};
+  device->table = table;
+  (void)snprintf(device->name, sizeof device->name, "%s", name);
+  pthread_mutex_init(&device->pool.lock, NULL);
+  pthread_mutex_init(&device->lock, NULL);
+  pthread_cond_init(&device->landed, NULL);
+  device->next = open_devices;
+  return open_devices = device;
+}
+
+static sn_device *open_one(const char *kind, int index) {
+  char name[sizeof open_devices->name];
+  if (strcmp(kind, "cpu") == 0 && index == 0)
+    (void)snprintf(name, sizeof name, "%s", kind);
+  else
+    (void)snprintf(name, sizeof name, "%s:%d", kind, index);
+  pthread_mutex_lock(&registry_lock);
+  sn_device *device = retain_open(name);
+  if (!device) device = create(kind, index, name);
+  pthread_mutex_unlock(&registry_lock);
+  return device;
+}
+
+/* Of "" or ":N"; -1 for anything else. */
+static int parse_index(const char *text) {
+  if (!text[0]) return 0;
+  size_t digits = strspn(text + 1, "0123456789");
+  return digits >= 1 && digits <= 6 && !text[1 + digits] ? (int)strtol(text + 1, NULL, 10) : -1;
+}
+
+sn_device *sn_device_open(const char *name) {
+  if (!name) {
+    error_set(SN_ERROR_ARGUMENT, "device_open: name is NULL");
+    return NULL;
+  }
+  if (strcmp(name, "auto") == 0) {
+    sn_device *device = NULL;
+    for (size_t i = COUNT_OF(backend_names); !device && i-- > 0;) device = open_one(backend_names[i], 0);
+    return device;
+  }
+  size_t length = strcspn(name, ":");
+  int index = parse_index(name + length);
+  for (size_t i = 0; i < COUNT_OF(backend_names) && index >= 0; i++)
+    if (strlen(backend_names[i]) == length && strncmp(name, backend_names[i], length) == 0)
+      return open_one(backend_names[i], index);
+  error_set(SN_ERROR_DEVICE, "unknown device \"%s\": the devices are auto, cpu, cuda and cuda:N", name);
+  return NULL;
+}
+
+void sn_device_close(sn_device *device) {
+  if (!device) return;
+  pending_prune();
+  shared_release(&device->owner);
+}
+
+const char *sn_device_name(const sn_device *device) { return device ? device->name : ""; }
+
+const char *sn_device_description(const sn_device *device) {
+  return device ? device->table->describe(device->handle) : "";
+}
+
+sn_status sn_synchronize(sn_device *device) {
+  if (!device) return fail(SN_ERROR_ARGUMENT, "synchronize: device is NULL");
+  TRY(pending_submit(NULL, 0));
+  TRY(device->table->wait(device->handle));
+  return pending_take_error(false);
+}
+
+sn_status sn_device_set_option(sn_device *device, sn_device_option option, bool on) {
+  if (!device) return fail(SN_ERROR_ARGUMENT, "device_set_option: device is NULL");
+  if ((unsigned)option > SN_OPTION_DETERMINISTIC)
+    return fail(SN_ERROR_ARGUMENT, "device_set_option: there is no option %d", (int)option);
+  if (on)
+    atomic_fetch_or(&device->options, 1U << option);
+  else
+    atomic_fetch_and(&device->options, ~(1U << option));
+  return SN_OK;
+}
+
+sn_status sn_device_counters(sn_device *device, sn_counters *counters) {
+  if (!device || !counters)
+    return fail(SN_ERROR_ARGUMENT, "device_counters: %s is NULL", device ? "counters" : "device");
+  pending_prune();
+  pthread_mutex_lock(&device->lock);
+  pthread_mutex_lock(&device->pool.lock);
+  *counters = (sn_counters){.plans_built = device->plans_built,
+                            .plans_run = device->plans_run,
+                            .kernels_run = device->kernels_run,
+                            .bytes_copied = device->bytes_copied,
+                            .allocations = device->pool.allocations,
+                            .bytes_in_use = (uint64_t)device->pool.in_use,
+                            .bytes_cached = (uint64_t)device->pool.cached,
+                            .peak_bytes = (uint64_t)device->pool.peak};
+  pthread_mutex_unlock(&device->pool.lock);
+  pthread_mutex_unlock(&device->lock);
+  device->table->count(device->handle, counters);
+  return SN_OK;
+}
+
+sn_status sn_device_trim(sn_device *device) {
+  if (!device) return fail(SN_ERROR_ARGUMENT, "device_trim: device is NULL");
+  pending_prune();
+  pool_trim(device);
+  return SN_OK;
+}

@@ -1,0 +1,209 @@
+#include "runtime/pending.h"
+
+#include "graph/scope.h"
+#include "runtime/checks.h"
+#include "runtime/evaluate.h"
+
+/* A loop that never reads is evaluated at the end of a scope once it has piled up this much. */
+enum { BACKLOG_MAX_NODES = 1 << 15, BACKLOG_MAX_BYTES = 64 << 20 };
+
+typedef struct {
+  node *value;
+  pending_kind kind;
+} entry;
+
+static _Thread_local struct {
+  ARRAY(entry) entries;
+  ARRAY(trace_root) roots;
+  size_t prune_at;
+  training_phase phase; /* the furthest that the unsubmitted work has got */
+  failure *step_error, *wait_error;
+  bool cleans_up;
+} thread;
+
+static void clean_up(void *unused) {
+  (void)unused;
+  checks_forget();
+  for (size_t i = 0; i < thread.entries.count; i++) node_drop(thread.entries.at[i].value, HOLD_WEAK);
+  free(thread.entries.at);
+  free(thread.roots.at);
+  failure_release(thread.step_error);
+  failure_release(thread.wait_error);
+  memset(&thread, 0, sizeof thread);
+}
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void make_exit_key(void) { has_exit_key = pthread_key_create(&exit_key, clean_up) == 0; }
+
+static void clean_up_at_thread_exit(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (thread.cleans_up) return;
+  pthread_once(&once, make_exit_key);
+  thread.cleans_up = has_exit_key && pthread_setspecific(exit_key, &thread) == 0;
+}
+
+static bool is_wanted(const entry *work) {
+  if (node_is_evaluated(work->value)) return false;
+  return work->kind == PENDING_LOSS ? atomic_load(&work->value->references) > 1 : atomic_load(&work->value->firm) > 0;
+}
+
+void pending_prune(void) {
+  size_t kept = 0;
+  for (size_t i = 0; i < thread.entries.count; i++) {
+    entry work = thread.entries.at[i];
+    if (is_wanted(&work))
+      thread.entries.at[kept++] = work;
+    else
+      node_drop(work.value, HOLD_WEAK);
+  }
+  thread.entries.count = kept;
+  thread.prune_at = 2 * kept + 64;
+}
+
+void pending_prune_latest(void) {
+  while (thread.entries.count && !is_wanted(&thread.entries.at[thread.entries.count - 1]))
+    node_drop(thread.entries.at[--thread.entries.count].value, HOLD_WEAK);
+}
+
+sn_status pending_reserve(size_t count) {
+  clean_up_at_thread_exit();
+  if (thread.entries.count >= thread.prune_at) pending_prune();
+  return array_reserve(&thread.entries, thread.entries.count + count) ? SN_OK : SN_ERROR_MEMORY;
+}
+
+void pending_add(node *value, pending_kind kind) {
+  if (!node_is_evaluated(value) && shape_elements(&value->shape))
+    thread.entries.at[thread.entries.count++] = (entry){node_hold(value, HOLD_WEAK), kind};
+}
+
+static bool add_root(node *value, bool target) {
+  if (!node_is_evaluated(value) && shape_elements(&value->shape) &&
+      !array_push(&thread.roots, (trace_root){value, target}))
+    return false;
+  return !value->fault || node_is_evaluated(value->fault->code) ||
+         array_push(&thread.roots, (trace_root){value->fault->code, true});
+}
+
+/* Evaluates thread.roots, one device after another. */
+static sn_status evaluate_roots(void) {
+  trace_root *roots = thread.roots.at;
+  for (size_t left = thread.roots.count; left;) {
+    sn_device *device = roots[0].value->device;
+    size_t count = 0;
+    for (size_t i = 0; i < left; i++) {
+      if (roots[i].value->device != device) continue;
+      trace_root next = roots[i];
+      roots[i] = roots[count];
+      roots[count++] = next;
+    }
+    TRY(evaluate(device, roots, count));
+    roots += count;
+    left -= count;
+  }
+  return SN_OK;
+}
+
+typedef enum { WITH_NOTHING, WITH_STATE, WITH_KEPT } company;
+
+static sn_status evaluate_with(node *const *nodes, size_t count, bool are_targets, company others) {
+  thread.roots.count = 0;
+  for (size_t i = 0; i < thread.entries.count && others != WITH_NOTHING; i++) {
+    const entry *work = &thread.entries.at[i];
+    if ((work->kind != PENDING_KEPT || others == WITH_KEPT) && !add_root(work->value, false)) return SN_ERROR_MEMORY;
+  }
+  for (size_t i = 0; i < count; i++)
+    if (!add_root(nodes[i], are_targets)) return SN_ERROR_MEMORY;
+  return evaluate_roots();
+}
+
+/* Makes a pending assign, and those that it overwrote, give the value from before them. */
+static void undo_assign(node *assign) {
+  node *dropped[3] = {NULL, NULL, NULL};
+  pthread_mutex_lock(&assign->device->lock);
+  if (assign->primitive == PRIM_ASSIGN) {
+    node *before = assign;
+    while (before->primitive == PRIM_ASSIGN) before = before->inputs[1];
+    for (uint32_t i = 0; i < assign->input_count; i++) dropped[i] = assign->inputs[i];
+    assign->input_count = 2;
+    for (int i = 0; i < 2; i++) assign->inputs[i] = node_hold(before, HOLD_WEAK);
+  }
+  pthread_mutex_unlock(&assign->device->lock);
+  for (int i = 0; i < 3; i++) node_drop(dropped[i], HOLD_WEAK);
+}
+
+/* Work that cannot run must not stay in the way of all later work. */
+static void abandon(void) {
+  checks_abandon();
+  for (size_t i = 0; i < thread.entries.count; i++) {
+    undo_assign(thread.entries.at[i].value);
+    node_drop(thread.entries.at[i].value, HOLD_WEAK);
+  }
+  thread.entries.count = 0;
+}
+
+static void forget_phase(void) {
+  thread.phase = PHASE_NONE;
+  for (sn_scope *scope = scope_innermost(); scope; scope = scope->outer) scope->submits = false;
+}
+
+static sn_status submit(node *const *nodes, size_t count, bool are_targets, bool with_kept) {
+  clean_up_at_thread_exit();
+  pending_prune();
+  bool has_company = thread.entries.count;
+  company others = with_kept || thread.phase != PHASE_NONE ? WITH_KEPT : WITH_STATE;
+  if (thread.phase != PHASE_NONE) forget_phase();
+  thread_backlog = (backlog){0};
+  sn_status status = evaluate_with(nodes, count, are_targets, others);
+  if (status == SN_ERROR_MEMORY || status == SN_ERROR_UNSUPPORTED) {
+    /* Nothing has run. The fault may lie with either part, and each alone needs less memory. */
+    if (has_company && (status = evaluate_with(NULL, 0, false, WITH_STATE)) == SN_OK)
+      status = evaluate_with(nodes, count, are_targets, WITH_NOTHING);
+    else if (has_company)
+      abandon();
+  } else if (status != SN_OK) {
+    abandon();
+  }
+  pending_prune();
+  checks_collect(false);
+  return status;
+}
+
+sn_status pending_submit(node *const *targets, size_t count) { return submit(targets, count, true, false); }
+
+sn_status pending_begin_round(void) { return thread.phase != PHASE_NONE ? submit(NULL, 0, false, true) : SN_OK; }
+
+sn_status pending_end_phase(training_phase phase) {
+  thread.phase = phase;
+  sn_scope *chosen = NULL;
+  for (sn_scope *scope = scope_innermost(); scope; scope = scope->outer) {
+    if (scope->submits && phase == PHASE_STEP) return SN_OK;
+    if (!chosen && scope->on_heap) chosen = scope;
+  }
+  if (chosen) chosen->submits = true;
+  return chosen || phase != PHASE_STEP ? SN_OK : submit(NULL, 0, false, true);
+}
+
+void pending_scope_ended(bool submits, node *result) {
+  if (!submits && thread_backlog.nodes < BACKLOG_MAX_NODES && thread_backlog.bytes < BACKLOG_MAX_BYTES)
+    pending_prune_latest();
+  else if (submit(&result, result != NULL, false, true) != SN_OK)
+    pending_defer_error(true);
+}
+
+void pending_defer_error(bool also_waits) {
+  clean_up_at_thread_exit();
+  failure **first = also_waits ? &thread.wait_error : &thread.step_error;
+  if (!*first) *first = failure_capture();
+}
+
+sn_status pending_take_error(bool is_step) {
+  checks_collect(!is_step);
+  failure **first = is_step && thread.step_error ? &thread.step_error : &thread.wait_error;
+  if (!*first) return checks_take();
+  sn_status status = failure_raise(*first);
+  failure_release(*first);
+  *first = NULL;
+  return status;
+}
