@@ -15,9 +15,12 @@ typedef enum {
   SN_REDUCE_BATCH_MEAN /* the sum over the size of the first axis */
 } sn_reduction;
 
+/* Applies `how` to a tensor of losses, for a loss of your own. */
+sn_tensor *sn_reduce_loss(sn_tensor *losses, sn_reduction how);
+
 typedef struct {
   sn_reduction reduction; /* with class targets the mean divides by the total weight of those not ignored */
-  sn_tensor *weight;      /* [classes] */
+  sn_tensor *weight;      /* [classes]; with class targets it takes no gradient */
   bool has_ignore_index;  /* must be set for `ignore_index` to be given; otherwise targets of -100 are ignored */
   int64_t ignore_index;   /* targets of this value add no loss and no gradient */
   double label_smoothing; /* 0 to 1: the share of each target that is spread evenly over the classes */
@@ -99,7 +102,7 @@ sn_tensor *sn_contrastive_loss(sn_tensor *a, sn_tensor *b, sn_tensor *similar, d
 
 typedef struct {
   sn_reduction reduction;
-  double p;       /* the distance's norm; finite; default 2 */
+  double p;       /* the order of the distance; default 2 */
   double epsilon; /* added to each difference; default 1e-6 */
   bool swap;      /* uses d(positive, negative) where that is less than d(anchor, negative) */
   uint64_t reserved[4];

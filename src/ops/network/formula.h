@@ -1,0 +1,43 @@
+/* Differentiable short forms with constants. An op and its rule that use them alike record equal nodes, which merge. */
+#ifndef SINTER_OPS_NETWORK_FORMULA_H
+#define SINTER_OPS_NETWORK_FORMULA_H
+
+#include "ops/compose.h"
+
+static inline sn_tensor *plus_constant(sn_tensor *x, double value) { return sn_add(x, constant_like(x, value)); }
+static inline sn_tensor *times_constant(sn_tensor *x, double value) { return sn_mul(x, constant_like(x, value)); }
+static inline sn_tensor *one_minus(sn_tensor *x) { return sn_sub(constant_like(x, 1), x); }
+static inline sn_tensor *is_positive(sn_tensor *x) { return apply_binary(OP_LESS, constant_like(x, 0), x); }
+
+/* Both factors, or the one that is not NULL. */
+static inline sn_tensor *product_of(sn_tensor *a, sn_tensor *b) { return a && b ? sn_mul(a, b) : a ? a : b; }
+/* x where `condition` holds, which NULL does everywhere, and 0 elsewhere. */
+static inline sn_tensor *only_where(sn_tensor *condition, sn_tensor *x) {
+  return condition ? sn_where(condition, x, constant_like(x, 0)) : x;
+}
+
+/* The reduced axes stay. */
+static inline sn_tensor *sum_over(sn_tensor *x, axis_set axes) { return sn_sum(x, axes_listed(axes), true); }
+
+static inline axis_set axes_from(int first, int count) { return ((1U << count) - 1) << first; }
+
+/* `rank` sizes of 1, but for `size` on `axis`. */
+static inline sn_dims shape_along(int rank, int axis, int64_t size) {
+  return shape_with((sn_dims){rank, {1, 1, 1, 1, 1, 1, 1, 1}}, axis, size);
+}
+
+/* An optional parameter must be [size]. */
+static inline bool check_vector(const char *op, const char *what, const sn_tensor *x, int64_t size) {
+  return !x || (sn_rank(x) == 1 && sn_size(x, 0) == size) ||
+         refuse(SN_ERROR_SHAPE, "%s: %s is %s, expected [%" PRId64 "]", op, what, SHAPE_TEXT(sn_shape(x)), size);
+}
+
+/* Ends a call whose rule saves tensors that the op made itself. The call began with op_begin_with_rule, before which
+ * sn_grad_enabled() gave `grad`. */
+static inline sn_tensor *op_end_saving(op_call *call, bool grad, sn_tensor *result, rule kind, unsigned save,
+                                       sn_tensor *const *inputs, size_t count, const void *attributes, size_t size) {
+  call->scope.settings.grad = grad;
+  return op_end(call, record_history(result, kind, save, inputs, count, attributes, size));
+}
+
+#endif
