@@ -17,7 +17,7 @@ static void give_parameter(rule_step *step, size_t input, sn_tensor *terms) {
 }
 
 /* With g the gradient of `normal`, that of x is scale * (g - mean(g) - normal * mean(g * normal)). */
-GRADIENT(norm) {
+GRADIENT(normalization) {
   const normalization *norm = step->attributes;
   sn_tensor *gradient = widened(as_shape(step->gradient, norm->shape));
   norm_statistics statistics = statistics_of(norm, rule_input(step, NORM_X));

@@ -119,7 +119,8 @@ static sn_tensor *conv_op(const char *op, conv_role made, sn_tensor *x, sn_tenso
                     {.result = made}};
   if (sn_check(call.x) != SN_OK || sn_check(call.weight) != SN_OK || (bias && sn_check(call.bias) != SN_OK) ||
       !check_operands(&call) || !read_channels(&call) || !read_steps(&call) ||
-      !(made == CONV_Y ? size_forward(&call) : size_transposed(&call)))
+      !(made == CONV_Y ? size_forward(&call) : size_transposed(&call)) ||
+      !check_windows_fit(op, &call.conv.all, call.conv.batch, call.conv.in_channels))
     return op_failed(&frame);
   sn_tensor *operands[CONV_ROLE_COUNT] = {[CONV_WEIGHT] = call.weight, [CONV_BIAS] = call.bias};
   operands[made == CONV_Y ? CONV_X : CONV_Y] = call.x;

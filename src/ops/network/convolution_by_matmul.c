@@ -50,8 +50,6 @@ static sn_tensor *product(sn_tensor *a, sn_tensor *b) {
 
 sn_tensor *convolve_by_matmul(const convolution *conv, sn_tensor *const *operands) {
   matrix_sizes n = matrix_sizes_of(conv);
-  sn_dims unrolled = SN_DIMS(n.groups, n.batch, n.places, n.depth);
-  if (!check_shape("conv", &unrolled)) return tensor_of_last_error();
   sn_dims shape = convolution_shape(conv, conv->result);
   if (conv->result == CONV_WEIGHT) {
     sn_tensor *columns = sn_transpose(output_rows(n, operands[CONV_Y]), 1, 2);

@@ -45,7 +45,7 @@ static sn_tensor *scaled_and_shifted(const op_call *call, const normalization *n
 }
 
 static sn_tensor *end_with_norm(op_call *call, const normalization *norm, sn_tensor *normal, sn_dtype dtype) {
-  return op_end_with_rule(call, scaled_and_shifted(call, norm, normal, dtype), RULE_NORM,
+  return op_end_with_rule(call, scaled_and_shifted(call, norm, normal, dtype), RULE_NORMALIZATION,
                           SAVE_INPUT(NORM_X) | SAVE_INPUT(NORM_WEIGHT), norm, sizeof *norm);
 }
 

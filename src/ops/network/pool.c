@@ -51,7 +51,8 @@ static bool plan_pooling(const char *op, const sn_tensor *x, const sn_dims *wind
                                        .padding = padding[i],
                                        .dilation = dilation[i]};
   }
-  return count_windows(op, &pool->all, options->ceil_mode);
+  return count_windows(op, &pool->all, options->ceil_mode) &&
+         check_windows_fit(op, &pool->all, sn_size(x, 0), sn_size(x, 1));
 }
 
 static bool plan_adaptive_pooling(const char *op, const sn_tensor *x, const sn_dims *sizes, pooling *pool) {
@@ -66,7 +67,7 @@ static bool plan_adaptive_pooling(const char *op, const sn_tensor *x, const sn_d
     pool->all.along[i] = (window_axis){
         .size = size, .count = counts[i], .taps = taps, .stride = taps, .dilation = 1, .adaptive = uneven};
   }
-  return true;
+  return check_windows_fit(op, &pool->all, sn_size(x, 0), sn_size(x, 1));
 }
 
 sn_tensor *sn_max_pool(sn_tensor *x, sn_dims window, const sn_pool_options *options) {

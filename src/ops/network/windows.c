@@ -60,6 +60,23 @@ int64_t windows_taps(const windows *all) {
   return taps;
 }
 
+static sn_dims taps_shape(const windows *all, int64_t batch, int64_t channels) {
+  sn_dims shape = windows_output_shape(all, batch, channels);
+  for (int i = 0; i < all->axes; i++) shape = appended(shape, all->along[i].taps);
+  return shape;
+}
+
+/* No more windows than this span one element. */
+static int64_t candidate_count(const window_axis *axis) {
+  return axis->adaptive ? divide_up(axis->count, axis->size) + 1 : divide_up(window_extent(axis), axis->stride);
+}
+
+bool check_windows_fit(const char *op, const windows *all, int64_t batch, int64_t channels) {
+  sn_dims taps = taps_shape(all, batch, channels), sources = windows_input_shape(all, batch, channels);
+  for (int i = 0; i < all->axes; i++) sources = appended(sources, candidate_count(&all->along[i]));
+  return check_shape(op, &taps) && check_shape(op, &sources);
+}
+
 /* Whether every tap of every window is an element. */
 static bool stays_inside(const window_axis *axis) {
   return !axis->adaptive && axis->padding == 0 && (axis->count - 1) * axis->stride + window_extent(axis) <= axis->size;
@@ -122,27 +139,23 @@ sn_tensor *look_up_in_planes(sn_tensor *x, sn_tensor *index) {
   sn_dims planes = sn_shape(x), shape = sn_shape(index);
   shape.at[0] = planes.at[0];
   shape.at[1] = planes.at[1];
-  if (!check_shape("windows", &shape)) return tensor_of_last_error();
   int64_t plane = shape_elements_on(&planes, axes_from(FIRST_SPATIAL_AXIS, planes.count - FIRST_SPATIAL_AXIS));
   sn_tensor *flat = as_shape(x, SN_DIMS(shape.at[0], shape.at[1], plane));
   return as_shape(gather_in_range(flat, 2, as_shape(index, SN_DIMS(1, 1, sn_element_count(index)))), shape);
 }
 
-static sn_tensor *windows_as_view(const windows *all, sn_tensor *x, sn_dims shape) {
+static sn_tensor *windows_as_view(const windows *all, sn_tensor *x) {
   sn_dims input = sn_shape(x), strides = shape_strides(&input);
   for (int i = 0; i < all->axes; i++) {
     strides = appended(strides, strides.at[FIRST_SPATIAL_AXIS + i] * all->along[i].dilation);
     strides.at[FIRST_SPATIAL_AXIS + i] *= all->along[i].count > 1 ? all->along[i].stride : 0;
   }
-  return record_view(x, shape, strides, 0);
+  return record_view(x, taps_shape(all, input.at[0], input.at[1]), strides, 0);
 }
 
 sn_tensor *windows_read(const windows *all, sn_tensor *x, double fill) {
   if (tensor_failed(x)) return x;
-  sn_dims shape = windows_output_shape(all, sn_size(x, 0), sn_size(x, 1));
-  for (int i = 0; i < all->axes; i++) shape = appended(shape, all->along[i].taps);
-  if (!check_shape("windows", &shape)) return tensor_of_last_error();
-  if (all_stay_inside(all)) return windows_as_view(all, x, shape);
+  if (all_stay_inside(all)) return windows_as_view(all, x);
 
   sn_tensor *index = NULL, *inside = NULL;
   for (int i = 0; i < all->axes; i++) {
@@ -180,12 +193,10 @@ window_sources windows_sources(const windows *all, sn_device *device) {
   window_sources sources = {NULL, NULL, NULL};
   for (int i = 0; i < all->axes; i++) {
     const window_axis *axis = &all->along[i];
-    int64_t candidates =
-        axis->adaptive ? divide_up(axis->count, axis->size) + 1 : divide_up(window_extent(axis), axis->stride);
     sn_tensor *position = counting(all, device, i, axis->size);
     sn_tensor *last = axis->adaptive ? affine(position, axis->count, axis->count - 1, axis->size)
                                      : affine(position, 1, axis->padding, axis->stride);
-    sn_tensor *wanted = apply_binary(OP_SUB, last, counting(all, device, all->axes + i, candidates));
+    sn_tensor *wanted = apply_binary(OP_SUB, last, counting(all, device, all->axes + i, candidate_count(axis)));
     sn_tensor *window = clamped(wanted, 0, axis->count - 1);
     sn_tensor *offset = apply_binary(OP_SUB, position, window_start(axis, wanted));
     sn_tensor *tap = affine(offset, 1, 0, axis->dilation);

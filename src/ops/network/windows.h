@@ -31,6 +31,8 @@ bool check_spatial_list(const char *op, const char *what, const sn_dims *list, i
 bool check_spatial(const char *op, const sn_tensor *x);
 /* Sets each count from the other fields, and fails if no window fits. */
 bool count_windows(const char *op, windows *all, bool ceil_mode);
+/* None of the tensors below has too many elements. */
+bool check_windows_fit(const char *op, const windows *all, int64_t batch, int64_t channels);
 
 /* [batch, channels, sizes...] and [batch, channels, counts...]. */
 sn_dims windows_input_shape(const windows *all, int64_t batch, int64_t channels);
