@@ -4,25 +4,25 @@
 /* A NaN output passes the gradient on, as in PyTorch. */
 GRADIENT(relu) {
   sn_tensor *is_off = apply_constant(OP_LESS_EQUAL, rule_output(step), 0);
-  rule_give(step, 0, sn_where(is_off, constant_like(step->gradient, 0), step->gradient));
+  rule_give(step, 0, zero_where(is_off, step->gradient));
 }
 
 static sn_tensor *tanh_slope(sn_tensor *value) { return one_minus(sn_mul(value, value)); }
 
 static sn_tensor *gelu_slope(sn_tensor *x) {
-  sn_tensor *density = times_constant(sn_exp(times_constant(sn_mul(x, x), -0.5)), GELU_LINEAR / 2);
+  sn_tensor *density = times(sn_exp(times(sn_mul(x, x), -0.5)), GELU_LINEAR / 2);
   return sn_add(normal_below(x), sn_mul(x, density));
 }
 
 static sn_tensor *gelu_tanh_slope(sn_tensor *x) {
   sn_tensor *term = gelu_tanh_term(x);
-  sn_tensor *inner_slope = plus_constant(times_constant(sn_mul(x, x), 3 * GELU_CUBIC), GELU_LINEAR);
-  return times_constant(sn_add(plus_constant(term, 1), sn_mul(sn_mul(x, tanh_slope(term)), inner_slope)), 0.5);
+  sn_tensor *inner_slope = plus(times(sn_mul(x, x), 3 * GELU_CUBIC), GELU_LINEAR);
+  return times(sn_add(plus(term, 1), sn_mul(sn_mul(x, tanh_slope(term)), inner_slope)), 0.5);
 }
 
 static sn_tensor *silu_slope(sn_tensor *x) {
   sn_tensor *gate = sn_sigmoid(x);
-  return sn_mul(gate, plus_constant(sn_mul(x, one_minus(gate)), 1));
+  return sn_mul(gate, plus(sn_mul(x, one_minus(gate)), 1));
 }
 
 static sn_tensor *mish_slope(sn_tensor *x) {
@@ -36,8 +36,8 @@ static sn_tensor *slope_of(const activation *chosen, sn_tensor *x) {
     return apply_where(is_positive(x), constant_like(x, 1), scalar_like(x, chosen->parameter));
   case ACTIVATION_ELU: {
     /* The exponential must stay finite where it is not chosen, or its own gradient there is NaN. */
-    sn_tensor *positive = is_positive(x), *rising = sn_exp(sn_where(positive, constant_like(x, 0), x));
-    return sn_where(positive, constant_like(x, 1), sn_mul_scalar(rising, chosen->parameter));
+    sn_tensor *positive = is_positive(x), *rising = sn_exp(zero_where(positive, x));
+    return one_where(positive, sn_mul_scalar(rising, chosen->parameter));
   }
   case ACTIVATION_GELU: return gelu_slope(x);
   case ACTIVATION_GELU_TANH: return gelu_tanh_slope(x);
@@ -49,9 +49,8 @@ static sn_tensor *slope_of(const activation *chosen, sn_tensor *x) {
     return only_where(apply_constant(OP_LESS, apply_unary(OP_ABS, x), 3), constant_like(x, 1.0 / 6));
   case ACTIVATION_HARD_SWISH: break;
   }
-  sn_tensor *ramp =
-      sn_where(apply_constant(OP_LESS, x, 3), plus_constant(times_constant(x, 1.0 / 3), 0.5), constant_like(x, 1));
-  return sn_where(apply_constant(OP_LESS_EQUAL, x, -3), constant_like(x, 0), ramp);
+  sn_tensor *ramp = sn_where(apply_constant(OP_LESS, x, 3), plus(times(x, 1.0 / 3), 0.5), constant_like(x, 1));
+  return zero_where(apply_constant(OP_LESS_EQUAL, x, -3), ramp);
 }
 
 GRADIENT(activation) {

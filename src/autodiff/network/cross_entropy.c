@@ -9,7 +9,7 @@ GRADIENT(class_loss) {
   int64_t classes = shape.at[loss->axis];
   sn_tensor *row = widened(step->gradient), *divisor = rule_input(step, CLASS_DIVISOR);
   if (sn_rank(row) > 0) row = as_shape(row, shape_with(shape, loss->axis, 1));
-  row = only_where(rule_input(step, CLASS_COUNTED), divisor ? sn_div(row, divisor) : row);
+  row = masked(rule_input(step, CLASS_COUNTED), divisor ? sn_div(row, divisor) : row);
 
   sn_tensor *pull_total = product_of(row, rule_input(step, CLASS_TARGET_WEIGHTS));
   if (loss->smoothing > 0) pull_total = sn_mul_scalar(pull_total, 1 - loss->smoothing);

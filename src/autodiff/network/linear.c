@@ -4,7 +4,7 @@
 
 GRADIENT(linear) {
   sn_dims shape = rule_shape(step, 0), weight = rule_shape(step, 1);
-  int64_t count = shape_elements_on(&shape, axes_from(0, shape.count - 1));
+  int64_t count = shape_elements_on(&shape, all_axes(shape.count - 1));
   sn_tensor *rows = as_shape(step->gradient, SN_DIMS(count, weight.at[0]));
   /* The sum comes first, so that it can join the kernel that makes the gradient. */
   if (rule_wants(step, 2)) rule_give(step, 2, step->gradient);
@@ -17,7 +17,7 @@ GRADIENT(linear) {
 GRADIENT(convolution) {
   const convolution *forward = step->attributes;
   if (rule_wants(step, CONV_BIAS)) {
-    axis_set others = axes_from(0, FIRST_SPATIAL_AXIS + forward->all.axes) & ~2U;
+    axis_set others = all_axes(FIRST_SPATIAL_AXIS + forward->all.axes) & ~2U;
     rule_give(step, CONV_BIAS, sn_sum(step->gradient, axes_listed(others), false));
   }
   for (conv_role role = CONV_X; role <= CONV_Y; role++) {

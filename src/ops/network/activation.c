@@ -2,12 +2,10 @@
 
 #include <math.h>
 
-sn_tensor *normal_below(sn_tensor *x) {
-  return times_constant(plus_constant(sn_erf(times_constant(x, M_SQRT1_2)), 1), 0.5);
-}
+sn_tensor *normal_below(sn_tensor *x) { return times(plus(sn_erf(times(x, M_SQRT1_2)), 1), 0.5); }
 
 sn_tensor *gelu_tanh_term(sn_tensor *x) {
-  return sn_tanh(sn_mul(x, plus_constant(times_constant(sn_mul(x, x), GELU_CUBIC), GELU_LINEAR)));
+  return sn_tanh(sn_mul(x, plus(times(sn_mul(x, x), GELU_CUBIC), GELU_LINEAR)));
 }
 
 /* log(1 + exp(-|x|)): how far softplus lies above ReLU. */
@@ -16,7 +14,7 @@ static sn_tensor *softplus_excess(sn_tensor *x) { return sn_log1p(sn_exp(sn_neg(
 static sn_tensor *softplus(sn_tensor *x) { return sn_add(apply_constant(OP_MAXIMUM, x, 0), softplus_excess(x)); }
 
 static sn_tensor *hard_sigmoid(sn_tensor *x) {
-  sn_tensor *clamped = apply_constant(OP_MINIMUM, apply_constant(OP_MAXIMUM, plus_constant(x, 3), 0), 6);
+  sn_tensor *clamped = apply_constant(OP_MINIMUM, apply_constant(OP_MAXIMUM, plus(x, 3), 0), 6);
   return apply_constant(OP_DIV, clamped, 6);
 }
 
@@ -25,7 +23,7 @@ static sn_tensor *value_of(activation chosen, sn_tensor *x) {
   case ACTIVATION_LEAKY_RELU: return apply_where(is_positive(x), x, sn_mul_scalar(x, chosen.parameter));
   case ACTIVATION_ELU: return apply_where(is_positive(x), x, sn_mul_scalar(sn_expm1(x), chosen.parameter));
   case ACTIVATION_GELU: return sn_mul(x, normal_below(x));
-  case ACTIVATION_GELU_TANH: return sn_mul(times_constant(x, 0.5), plus_constant(gelu_tanh_term(x), 1));
+  case ACTIVATION_GELU_TANH: return sn_mul(times(x, 0.5), plus(gelu_tanh_term(x), 1));
   case ACTIVATION_SILU: return sn_mul(x, sn_sigmoid(x));
   case ACTIVATION_MISH: return sn_mul(x, sn_tanh(softplus(x)));
   case ACTIVATION_SOFTPLUS: return softplus(x);
@@ -58,8 +56,7 @@ sn_tensor *sn_hard_swish(sn_tensor *x) { return activate("hard_swish", x, ACTIVA
 
 sn_tensor *sn_relu(sn_tensor *x) {
   op_call call = OP_CALL("relu", x);
-  if (!op_begin_with_rule(&call)) return op_failed(&call);
-  if (sn_dtype_of(x) == SN_BOOL) return op_fail(&call, SN_ERROR_DTYPE, "relu: x is bool, expected numbers");
+  if (!op_begin_with_rule(&call) || !check_kind(call.name, sn_dtype_of(x), ON_NUMBER)) return op_failed(&call);
   return op_end_with_rule(&call, apply_constant(OP_MAXIMUM, x, 0), RULE_RELU, SAVE_OUTPUT, NULL, 0);
 }
 

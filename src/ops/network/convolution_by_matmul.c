@@ -33,7 +33,7 @@ static sn_tensor *summed_taps(const convolution *conv, matrix_sizes n, sn_tensor
   sn_tensor *planes =
       rearranged(rows, split, SN_DIMS(1, 0, 3, 2, 4), SN_DIMS(n.batch, conv->in_channels, n.places * taps));
   window_sources sources = windows_sources(&conv->all, sn_device_of(rows));
-  sn_tensor *index = only_where(sources.holds, sn_add(times_constant(sources.window, (double)taps), sources.tap));
+  sn_tensor *index = only_where(sources.holds, sn_add(times(sources.window, (double)taps), sources.tap));
   sn_tensor *terms = only_where(sources.holds, look_up_in_planes(planes, index));
   return as_shape(sum_over(terms, windows_inner_axes(&conv->all)), convolution_shape(conv, CONV_X));
 }
@@ -44,9 +44,7 @@ static sn_tensor *output_rows(matrix_sizes n, sn_tensor *y) {
                     SN_DIMS(n.groups, n.batch * n.places, n.width));
 }
 
-static sn_tensor *product(sn_tensor *a, sn_tensor *b) {
-  return tensor_failed(a) ? a : tensor_failed(b) ? b : record_matmul(a, b, NULL);
-}
+static sn_tensor *product(sn_tensor *a, sn_tensor *b) { return record_matmul(a, b, NULL); }
 
 sn_tensor *convolve_by_matmul(const convolution *conv, sn_tensor *const *operands) {
   matrix_sizes n = matrix_sizes_of(conv);

@@ -86,8 +86,7 @@ static sn_tensor *soft_target_loss(const class_loss *loss, sn_tensor *scores, sn
 /* Whether the targets' dtype and known bounds allow one of them to be `value`. */
 static bool may_hold(const sn_tensor *targets, int64_t value) {
   const node *known = tensor_value(targets);
-  if (value < known->low || value > known->high || (value < 0 && dtype_is_unsigned(known->dtype))) return false;
-  return scalar_cast(scalar_from_integer(value, known->dtype), known->dtype, SN_I64).i64 == value;
+  return value >= known->low && value <= known->high && dtype_holds(known->dtype, value);
 }
 
 /* Fills in all that does not depend on the scores. It is recorded first, so that the kernel that finds each row's total
@@ -109,8 +108,7 @@ static void read_targets(const char *op, sn_tensor *targets, const sn_cross_entr
   parts[CLASS_WEIGHTS] = class_weights(options->weight, scores);
   if (options->weight) {
     sn_tensor *for_each_row = broadcast_to(parts[CLASS_WEIGHTS], sn_shape(scores));
-    parts[CLASS_TARGET_WEIGHTS] =
-        only_where(parts[CLASS_COUNTED], record_gather(for_each_row, axis, parts[CLASS_TARGETS]));
+    parts[CLASS_TARGET_WEIGHTS] = masked(parts[CLASS_COUNTED], record_gather(for_each_row, axis, parts[CLASS_TARGETS]));
   }
 
   sn_tensor *masses = parts[CLASS_TARGET_WEIGHTS] ? parts[CLASS_TARGET_WEIGHTS] : parts[CLASS_COUNTED];
@@ -140,7 +138,7 @@ static sn_tensor *row_losses(const class_loss *loss, sn_tensor *const *parts) {
     losses = sn_sub(sn_mul_scalar(losses, 1 - loss->smoothing),
                     sn_mul_scalar(spread, loss->smoothing / (double)sn_size(scores, loss->axis)));
   }
-  return only_where(parts[CLASS_COUNTED], losses);
+  return masked(parts[CLASS_COUNTED], losses);
 }
 
 /* The call's inputs are the scores, the targets and the class weights. */

@@ -1,25 +1,20 @@
-/* Differentiable short forms with constants. An op and its rule that use them alike record equal nodes, which merge. */
+/* Short forms that the ops of neural networks and their rules share. */
 #ifndef SINTER_OPS_NETWORK_FORMULA_H
 #define SINTER_OPS_NETWORK_FORMULA_H
 
-#include "ops/compose.h"
+#include "ops/formula.h"
 
-static inline sn_tensor *plus_constant(sn_tensor *x, double value) { return sn_add(x, constant_like(x, value)); }
-static inline sn_tensor *times_constant(sn_tensor *x, double value) { return sn_mul(x, constant_like(x, value)); }
-static inline sn_tensor *one_minus(sn_tensor *x) { return sn_sub(constant_like(x, 1), x); }
 static inline sn_tensor *is_positive(sn_tensor *x) { return apply_binary(OP_LESS, constant_like(x, 0), x); }
 
 /* Both factors, or the one that is not NULL. */
 static inline sn_tensor *product_of(sn_tensor *a, sn_tensor *b) { return a && b ? sn_mul(a, b) : a ? a : b; }
 /* x where `condition` holds, which NULL does everywhere, and 0 elsewhere. */
-static inline sn_tensor *only_where(sn_tensor *condition, sn_tensor *x) {
-  return condition ? sn_where(condition, x, constant_like(x, 0)) : x;
-}
+static inline sn_tensor *masked(sn_tensor *condition, sn_tensor *x) { return condition ? only_where(condition, x) : x; }
 
 /* The reduced axes stay. */
 static inline sn_tensor *sum_over(sn_tensor *x, axis_set axes) { return sn_sum(x, axes_listed(axes), true); }
 
-static inline axis_set axes_from(int first, int count) { return ((1U << count) - 1) << first; }
+static inline axis_set axes_from(int first, int count) { return all_axes(count) << first; }
 
 /* `rank` sizes of 1, but for `size` on `axis`. */
 static inline sn_dims shape_along(int rank, int axis, int64_t size) {

@@ -31,7 +31,7 @@ norm_statistics statistics_of(const normalization *norm, sn_tensor *x) {
     deviation = sn_sub(deviation, statistics.mean);
   }
   if (!statistics.variance) statistics.variance = mean_of(norm, sn_mul(deviation, deviation));
-  statistics.scale = sn_rsqrt(plus_constant(statistics.variance, norm->epsilon));
+  statistics.scale = sn_rsqrt(plus(statistics.variance, norm->epsilon));
   statistics.normal = sn_mul(deviation, statistics.scale);
   return statistics;
 }
@@ -112,7 +112,7 @@ static sn_tensor *moved_toward(sn_tensor *running, sn_tensor *batch, double mome
 static bool update_running(sn_tensor *mean, sn_tensor *variance, const norm_statistics *batch, int64_t count,
                            double momentum) {
   sn_tensor *new_mean = moved_toward(mean, batch->mean, momentum);
-  sn_tensor *unbiased = times_constant(batch->variance, (double)count / (double)(count - 1));
+  sn_tensor *unbiased = times(batch->variance, (double)count / (double)(count - 1));
   sn_tensor *new_variance = moved_toward(variance, unbiased, momentum);
   return sn_check(new_variance) == SN_OK && sn_assign(mean, new_mean) == SN_OK &&
          sn_assign(variance, new_variance) == SN_OK;
@@ -127,9 +127,9 @@ sn_tensor *sn_batch_norm(sn_tensor *x, sn_tensor *running_mean, sn_tensor *runni
     return op_fail(&call, SN_ERROR_ARGUMENT, "batch_norm: %s is NULL",
                    running_mean ? "running_variance" : "running_mean");
   int rank = sn_rank(x);
-  normalization norm = {sn_shape(x), shape_along(rank, 1, sn_size(x, 1)), axes_from(0, rank) & ~2U, true, epsilon};
+  normalization norm = {sn_shape(x), shape_along(rank, 1, sn_size(x, 1)), all_axes(rank) & ~2U, true, epsilon};
   if (!training) {
-    sn_tensor *scale = sn_rsqrt(plus_constant(norm_parameter(&norm, running_variance), epsilon));
+    sn_tensor *scale = sn_rsqrt(plus(norm_parameter(&norm, running_variance), epsilon));
     sn_tensor *normal = sn_mul(sn_sub(widened(x), norm_parameter(&norm, running_mean)), scale);
     return op_end(&call, scaled_and_shifted(&call, &norm, normal, sn_dtype_of(x)));
   }

@@ -24,10 +24,6 @@ static sn_tensor *end_with_average(op_call *call, sn_tensor *x, const pooling *p
   return op_end_with_rule(call, means, RULE_AVG_POOL, SAVE_NOTHING, pool, sizeof *pool);
 }
 
-static bool check_comparable(const char *op, const sn_tensor *x) {
-  return sn_dtype_of(x) != SN_BOOL || refuse(SN_ERROR_DTYPE, "%s: x is bool, expected numbers", op);
-}
-
 static bool plan_pooling(const char *op, const sn_tensor *x, const sn_dims *window, const sn_pool_options *options,
                          pooling *pool) {
   static const sn_pool_options defaults;
@@ -74,7 +70,7 @@ sn_tensor *sn_max_pool(sn_tensor *x, sn_dims window, const sn_pool_options *opti
   bool grad = sn_grad_enabled();
   pooling pool;
   op_call call = OP_CALL("max_pool", x);
-  if (!op_begin_with_rule(&call) || !check_comparable(call.name, x) ||
+  if (!op_begin_with_rule(&call) || !check_kind(call.name, sn_dtype_of(x), ON_NUMBER) ||
       !plan_pooling(call.name, x, &window, options, &pool))
     return op_failed(&call);
   return end_with_maximum(&call, grad, x, &pool);
@@ -96,7 +92,7 @@ sn_tensor *sn_adaptive_max_pool(sn_tensor *x, sn_dims sizes) {
   bool grad = sn_grad_enabled();
   pooling pool;
   op_call call = OP_CALL("adaptive_max_pool", x);
-  if (!op_begin_with_rule(&call) || !check_comparable(call.name, x) ||
+  if (!op_begin_with_rule(&call) || !check_kind(call.name, sn_dtype_of(x), ON_NUMBER) ||
       !plan_adaptive_pooling(call.name, x, &sizes, &pool))
     return op_failed(&call);
   return end_with_maximum(&call, grad, x, &pool);

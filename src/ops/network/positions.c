@@ -38,7 +38,7 @@ static sn_tensor *rope_positions(sn_tensor *x, const sn_rope_options *options, s
   positions = as_dtype(as_shape(positions, shape), dtype);
   /* A run-time scalar would keep the layers that are given one tensor of positions from sharing their angles. */
   if (!options->positions || options->offset != 0) positions = sn_add_scalar(positions, (double)options->offset);
-  return options->scale != 0 && options->scale != 1 ? times_constant(positions, options->scale) : positions;
+  return options->scale != 0 && options->scale != 1 ? times(positions, options->scale) : positions;
 }
 
 /* The features are seen as [pairs, 2] or [2, pairs], and (a, b) turns to (a, b) cos + (b, a) (-sin, sin). */
@@ -60,8 +60,7 @@ sn_tensor *sn_rope(sn_tensor *x, const sn_rope_options *options) {
     frequencies = frequencies_of(pairs, options->base != 0 ? options->base : USUAL_BASE, width);
   }
   sn_tensor *angles = sn_mul(rope_positions(x, options, dtype), frequencies);
-  sn_tensor *signs =
-      plus_constant(times_constant(as_dtype(positions_along(call.device, 2, member_axis, 2), dtype), 2), -1);
+  sn_tensor *signs = plus(times(as_dtype(positions_along(call.device, 2, member_axis, 2), dtype), 2), -1);
 
   sn_dims paired = shape_with(shape_with(sn_shape(x), last + member_axis, 2), last + pair_axis, width / 2);
   paired.count++;

@@ -15,7 +15,7 @@ static sn_tensor *whole_position(sn_tensor *position, int64_t size) {
 static sn_tensor *nearest_along(sn_tensor *x, int axis, int64_t size) {
   int64_t old = sn_size(x, axis);
   if (size % old == 0) return sn_repeat(x, axis, size / old);
-  sn_tensor *source = times_constant(new_positions(x, axis, size, SN_F32), (double)old / (double)size);
+  sn_tensor *source = times(new_positions(x, axis, size, SN_F32), (double)old / (double)size);
   return gather_in_range(x, axis, whole_position(source, old));
 }
 
@@ -23,12 +23,12 @@ static sn_tensor *linear_along(sn_tensor *x, int axis, int64_t size, bool aligne
   int64_t old = sn_size(x, axis);
   sn_tensor *source = new_positions(x, axis, size, sn_dtype_of(x));
   if (aligned) {
-    source = times_constant(source, size > 1 ? (double)(old - 1) / (double)(size - 1) : 0);
+    source = times(source, size > 1 ? (double)(old - 1) / (double)(size - 1) : 0);
   } else {
-    source = plus_constant(times_constant(plus_constant(source, 0.5), (double)old / (double)size), -0.5);
+    source = plus(times(plus(source, 0.5), (double)old / (double)size), -0.5);
     source = apply_constant(OP_MAXIMUM, source, 0);
   }
-  sn_tensor *before = whole_position(source, old), *after = whole_position(plus_constant(before, 1), old);
+  sn_tensor *before = whole_position(source, old), *after = whole_position(plus(before, 1), old);
   sn_tensor *share = sn_sub(source, as_dtype(before, sn_dtype_of(x)));
   return sn_add(sn_mul(gather_in_range(x, axis, before), one_minus(share)),
                 sn_mul(gather_in_range(x, axis, after), share));
