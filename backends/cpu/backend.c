@@ -9,13 +9,15 @@
 enum { HUGE_PAGE = 2 << 20 };
 
 static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
+    [KERNEL_FUSED] = &fused_hooks,
     [KERNEL_MATMUL] = &matmul_hooks,
     [KERNEL_CONV] = &conv_hooks,
     [KERNEL_CONV_INPUT] = &conv_hooks,
     [KERNEL_CONV_WEIGHT] = &conv_hooks,
     [KERNEL_ATTENTION] = &attention_hooks,
     [KERNEL_ATTENTION_BACKWARD] = &attention_hooks,
-    [KERNEL_FUSED] = NULL,
+    [KERNEL_SCAN] = &scan_hooks,
+    [KERNEL_ARGSORT] = &argsort_hooks,
 };
 
 struct backend_program {
@@ -109,7 +111,7 @@ static sn_status prepare_kernels(backend_device *device, backend_program *prepar
     const kernel *job = &code->kernels[i];
     if (!hooks[job->kind]) return fail(SN_ERROR_UNSUPPORTED, "cpu: cannot run %s", kernel_kinds[job->kind].name);
     int64_t bytes = 0;
-    TRY(hooks[job->kind]->prepare(device, code, job, &prepared->states[i], &bytes));
+    if (hooks[job->kind]->prepare) TRY(hooks[job->kind]->prepare(device, code, job, &prepared->states[i], &bytes));
     prepared->prepared_count++;
     *scratch_bytes = max_i64(*scratch_bytes, bytes);
   }

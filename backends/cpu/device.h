@@ -21,7 +21,7 @@ struct backend_device {
 typedef struct {
   /* NULL if it takes every kernel of its kind. */
   bool (*supports)(backend_device *device, const kernel *job);
-  /* `*state` starts as NULL and `*scratch_bytes` as 0. On failure it leaves nothing to discard. */
+  /* `*state` starts as NULL and `*scratch_bytes` as 0. On failure it leaves nothing to discard. May be NULL. */
   sn_status (*prepare)(backend_device *device, const program *code, const kernel *job, void **state,
                        int64_t *scratch_bytes);
   sn_status (*run)(backend_device *device, const kernel *job, void *state, const bindings *bound, void *scratch);

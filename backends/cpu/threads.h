@@ -13,11 +13,9 @@ int threads_available(void);
  * are mounted; 0 if there is no limit. */
 int threads_in_quota(const char *membership, const char *root);
 
-/* How many of `threads` are worth using for `work` simple operations; at least 1. */
+/* The threads to use for `work` simple operations: all or one, since libgomp ends those that a smaller team omits. */
 static inline int threads_for(int threads, double work) {
-  return work >= (double)threads * WORK_PER_THREAD ? threads
-         : work < WORK_PER_THREAD                  ? 1
-                                                   : (int)(work / WORK_PER_THREAD);
+  return work >= WORK_PER_THREAD * (1.75 + threads / 8.0) ? threads : 1;
 }
 
 /* Does the tasks from `begin` to before `end`. `thread` is below the count asked for, and picks private scratch. */

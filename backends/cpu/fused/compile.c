@@ -1,0 +1,319 @@
+/* From a kernel's instructions to steps. Each value is made on demand, just before its first use, which keeps few tiles
+ * alive. The recursion is no deeper than KERNEL_MAX_INSTRUCTIONS. */
+#include "cpu/fused/steps.h"
+
+enum {
+  KEEPING_COST = 3,         /* what is cheaper than this is computed again in each pass */
+  KEEPING_BYTES = 256 << 10 /* what a block may keep between passes: part of the second-level cache */
+};
+
+typedef struct {
+  int step, spread; /* NO_STEP until made */
+  int uses;
+  int cost; /* of making it again in a later pass */
+} value_state;
+
+typedef struct {
+  tile_program *code;
+  const instruction *instructions;
+  cpu_isa isa;
+  int stage;
+  int64_t kept_bytes;
+  sn_status status;
+  axis_set varies[KERNEL_MAX_INSTRUCTIONS];
+  value_state values[KERNEL_MAX_INSTRUCTIONS];
+} compiler;
+
+static step *step_at(const compiler *state, int number) { return &state->code->steps.at[number]; }
+
+/* After a failure it gives step 0, so that callers need not check. */
+static int add_step(compiler *state, step made) {
+  made.number = (int)state->code->steps.count;
+  if (state->status == SN_OK && !array_push(&state->code->steps, made)) state->status = SN_ERROR_MEMORY;
+  return state->status == SN_OK ? made.number : 0;
+}
+
+static step blank_step(step_kind kind, tile_shape shape, int section, size_t size) {
+  return (step){.kind = kind,
+                .shape = shape,
+                .section = section,
+                .size = (int)size,
+                .inputs = {NO_STEP, NO_STEP, NO_STEP},
+                .source = NO_STEP};
+}
+
+static tile_shape shape_of(const compiler *state, int value) {
+  const tiling *tiles = &state->code->tiles;
+  return (has_axis(state->varies[value], tiles->row_axis) ? BY_ROW : UNIFORM) |
+         (has_axis(state->varies[value], tiles->column_axis) ? BY_COLUMN : UNIFORM);
+}
+
+static int section_of(const compiler *state, int value) {
+  const tiling *tiles = &state->code->tiles;
+  if (state->varies[value] & tiles->serial.set) return body_section(state->stage);
+  bool repeated = tiles->blocks.length > 1 && !(state->varies[value] & tiles->blocks.set);
+  return repeated && state->instructions[value].stage == 0 ? PROLOGUE : head_section(state->stage);
+}
+
+static step step_for(const compiler *state, int value, step_kind kind) {
+  return blank_step(kind, shape_of(state, value), section_of(state, value),
+                    dtype_size(state->instructions[value].dtype));
+}
+
+static access access_of(const compiler *state, int source, tile_shape shape, int64_t unit) {
+  const operand *memory = &state->code->job->operands[source];
+  int64_t by_row = operand_stride(memory, state->code->tiles.row_axis) * unit;
+  int64_t by_column = operand_stride(memory, state->code->tiles.column_axis) * unit;
+  return shape == BY_ROW ? (access){memory, 0, by_row} : (access){memory, by_row, by_column};
+}
+
+static int add_spread(compiler *state, int input) {
+  const step *compact = step_at(state, input);
+  step made = blank_step(STEP_SPREAD, compact->shape, compact->section, (size_t)compact->size);
+  made.inputs[0] = input;
+  return add_step(state, made);
+}
+
+static int add_unary(compiler *state, int input, compute_loop *loop, sn_dtype dtype) {
+  step made = blank_step(STEP_COMPUTE, step_at(state, input)->shape, step_at(state, input)->section, dtype_size(dtype));
+  made.inputs[0] = input;
+  made.compute = loop;
+  return add_step(state, made);
+}
+
+static int add_cast(compiler *state, int input, sn_dtype from, sn_dtype to) {
+  const cast_loops *table = ISA_PICK(state->isa, tile_casts);
+  while (from != to) {
+    sn_dtype next = to;
+    if (!table->casts[from][next] && dtype_is_half(to)) next = SN_F32;
+    if (!table->casts[from][next]) next = from == SN_BOOL ? SN_I32 : dtype_for_arithmetic(from);
+    input = add_unary(state, input, table->casts[from][next], next);
+    from = next;
+  }
+  return input;
+}
+
+static int make_value(compiler *state, int value);
+
+/* The step of a value in the form that a step of `shape` takes. */
+static int make_input(compiler *state, int value, tile_shape shape) {
+  int made = make_value(state, value);
+  if (shape_of(state, value) != BY_ROW || shape == BY_ROW) return made;
+  if (state->values[value].spread == NO_STEP) state->values[value].spread = add_spread(state, made);
+  return state->values[value].spread;
+}
+
+static int make_positions(compiler *state, int value, tile_shape shape) {
+  if (value == NO_ARGUMENT) return add_step(state, blank_step(STEP_CONSTANT, UNIFORM, PROLOGUE, sizeof(int64_t)));
+  if (state->instructions[value].dtype == SN_I64) return make_input(state, value, shape);
+  int wide = add_cast(state, make_value(state, value), SN_I32, SN_I64);
+  return shape_of(state, value) == BY_ROW && shape != BY_ROW ? add_spread(state, wide) : wide;
+}
+
+static int make_load(compiler *state, int value) {
+  const instruction *code = &state->instructions[value];
+  const int index = code->arguments[0];
+  bool gathers = index != NO_ARGUMENT && shape_of(state, index) != UNIFORM;
+  step made = step_for(state, value, gathers ? STEP_GATHER : STEP_LOAD);
+  made.operand = access_of(state, code->source, made.shape, made.size);
+  made.borrows = !gathers && made.operand.column_stride == made.size;
+  if (index != NO_ARGUMENT) made.inputs[0] = make_positions(state, index, made.shape);
+  state->values[value].cost = made.borrows ? 0 : KEEPING_COST;
+  return add_step(state, made);
+}
+
+static compute_loop *operation_loop(compiler *state, operation op, sn_dtype dtype) {
+  compute_loop *loop = ISA_PICK(state->isa, tile_arithmetic)->operations[op][dtype];
+  if (!loop) loop = ISA_PICK(state->isa, tile_functions)->operations[op][dtype];
+  if (!loop && state->status == SN_OK)
+    state->status = fail(SN_ERROR_UNSUPPORTED, "cpu: no %s of %s", operations[op].name, dtype_name(dtype));
+  return loop;
+}
+
+/* PAIR_PART_COUNT for what cannot be part of a pair. */
+static pair_part pair_part_of(const instruction *code) {
+  if (code->kind != INSTRUCTION_COMPUTE || code->dtype != SN_F32) return PAIR_PART_COUNT;
+  return code->op == OP_ADD   ? PAIR_ADD
+         : code->op == OP_SUB ? PAIR_SUB
+         : code->op == OP_MUL ? PAIR_MUL
+                              : PAIR_PART_COUNT;
+}
+
+/* The loop that does an operation together with that of one argument, if there is one, and its three arguments. */
+static compute_loop *find_pair(const compiler *state, int value, int *arguments) {
+  const instruction *code = &state->instructions[value];
+  pair_part second = pair_part_of(code);
+  for (int side = 0; side < 2 && second != PAIR_PART_COUNT; side++) {
+    int inner = code->arguments[side];
+    pair_part first = pair_part_of(&state->instructions[inner]);
+    if (first == PAIR_PART_COUNT || state->values[inner].uses > 1 || shape_of(state, inner) != shape_of(state, value) ||
+        section_of(state, inner) != section_of(state, value))
+      continue;
+    arguments[0] = state->instructions[inner].arguments[0];
+    arguments[1] = state->instructions[inner].arguments[1];
+    arguments[2] = code->arguments[1 - side];
+    return ISA_PICK(state->isa, tile_arithmetic)->pairs[first][side && second == PAIR_SUB ? PAIR_SUB_FROM : second];
+  }
+  return NULL;
+}
+
+static int make_compute(compiler *state, int value) {
+  const instruction *code = &state->instructions[value];
+  int arguments[3] = {code->arguments[0], code->arguments[1], code->arguments[2]}, count = operations[code->op].arity;
+  const sn_dtype from = state->instructions[arguments[count - 1]].dtype;
+  step made = step_for(state, value, STEP_COMPUTE);
+  if ((made.compute = find_pair(state, value, arguments))) count = 3;
+  int cost = operations[code->op].cost;
+  for (int k = 0; k < count; k++) {
+    made.inputs[k] = make_input(state, arguments[k], made.shape);
+    if (is_body(section_of(state, arguments[k]))) cost += state->values[arguments[k]].cost;
+  }
+  state->values[value].cost = (int)min_i64(cost, KEEPING_COST);
+  if (code->op == OP_BITCAST) return made.inputs[0];
+  if (code->op == OP_CAST) return add_cast(state, made.inputs[0], from, code->dtype);
+  if (!made.compute) made.compute = operation_loop(state, code->op, from);
+  return add_step(state, made);
+}
+
+static int make_leaf(compiler *state, int value) {
+  const instruction *code = &state->instructions[value];
+  step made = step_for(state, value, code->kind == INSTRUCTION_SCALAR ? STEP_SCALAR : STEP_CONSTANT);
+  made.source = code->source;
+  made.value = code->value;
+  if (code->kind == INSTRUCTION_POSITION) {
+    made.kind = STEP_POSITION;
+    made.operand = access_of(state, code->source, made.shape, 1);
+    made.count = state->code->moves->count[code->dtype];
+  }
+  return add_step(state, made);
+}
+
+/* For a value that an earlier body made: a step that finds it, or NO_STEP if it is better made again. */
+static int try_keeping(compiler *state, int value) {
+  const tiling *tiles = &state->code->tiles;
+  int number = state->values[value].step;
+  if (step_at(state, number)->kind == STEP_RECALL) number = step_at(state, number)->source;
+  step *earlier = step_at(state, number);
+  if (!earlier->kept) {
+    double bytes = (double)tiles->serial.length * tiles->rows * (double)round_up(tiles->width, CHUNK) * earlier->size;
+    if (state->values[value].cost < KEEPING_COST || tiles->parts > 1 || earlier->borrows ||
+        bytes + (double)state->kept_bytes > KEEPING_BYTES)
+      return NO_STEP;
+    state->kept_bytes += (int64_t)bytes;
+    earlier->kept = true;
+  }
+  step made = step_for(state, value, STEP_RECALL);
+  made.source = number;
+  state->values[value].cost = 0;
+  return add_step(state, made);
+}
+
+static int make_value(compiler *state, int value) {
+  value_state *known = &state->values[value];
+  if (state->status != SN_OK) return 0;
+  if (known->step != NO_STEP) {
+    int section = step_at(state, known->step)->section;
+    if (!is_body(section) || section == body_section(state->stage)) return known->step;
+    known->spread = NO_STEP;
+    if ((known->step = try_keeping(state, value)) != NO_STEP) return known->step;
+  }
+  switch (state->instructions[value].kind) {
+  case INSTRUCTION_LOAD: return known->step = make_load(state, value);
+  case INSTRUCTION_COMPUTE: return known->step = make_compute(state, value);
+  default: return known->step = make_leaf(state, value);
+  }
+}
+
+static accumulator describe_accumulator(compiler *state, int value) {
+  static const operation combining[] = {OP_ADD, OP_MUL, OP_MAXIMUM, OP_MINIMUM};
+  const instruction *code = &state->instructions[value];
+  const tiling *tiles = &state->code->tiles;
+  const fused_kernel *fused = &state->code->job->fused;
+  const sn_dtype dtype = state->instructions[code->arguments[0]].dtype;
+  accumulator made = {.stage = state->stage, .size = (int)dtype_size(dtype), .levels = 1};
+  if (reduction_finds_position(code->op)) {
+    int64_t length = 1;
+    for (int axis = 0; axis < fused->rank; axis++) length *= has_axis(fused->reduced, axis) ? fused->sizes[axis] : 1;
+    made.position_size = length > INT32_MAX ? 8 : made.size;
+  } else {
+    made.combine = operation_loop(state, combining[code->op], dtype);
+  }
+  if (code->op == REDUCE_SUM && dtype_is_float(dtype))
+    for (int64_t run = divide_up(tiles->serial.length, tiles->parts); run >= SUM_RUN; run /= SUM_RUN) made.levels++;
+  const reducer *loops = &ISA_PICK(state->isa, tile_reductions)->reducers[code->op][dtype][made.position_size == 8];
+  made.reduce = has_axis(fused->reduced, tiles->column_axis) ? loops->across : loops->down;
+  made.merge = loops->merge;
+  return made;
+}
+
+static void make_reduction(compiler *state, int value) {
+  const instruction *code = &state->instructions[value];
+  const accumulator total = describe_accumulator(state, value);
+  const int number = state->code->accumulator_count++;
+  state->code->accumulators[number] = total;
+
+  step feed = blank_step(STEP_REDUCE, BY_BOTH, body_section(state->stage), (size_t)total.size);
+  feed.inputs[0] = make_input(state, code->arguments[0], BY_BOTH);
+  feed.source = number;
+  step result = blank_step(STEP_RECALL, shape_of(state, value), head_section(state->stage + 1),
+                           (size_t)(total.merge ? total.position_size : total.size));
+  result.source = add_step(state, feed);
+  int made = add_step(state, result);
+  if (result.shape == UNIFORM) made = add_spread(state, made);
+  if (total.merge) made = add_cast(state, made, total.position_size == 8 ? SN_I64 : SN_I32, code->dtype);
+  state->values[value].step = made;
+}
+
+static void make_store(compiler *state, int value) {
+  const instruction *code = &state->instructions[value];
+  step made = step_for(state, value, instruction_scatters(code) ? STEP_SCATTER : STEP_STORE);
+  if (made.section == PROLOGUE) made.section = head_section(state->stage);
+  made.operand = access_of(state, code->source, made.shape, made.size);
+  made.inputs[0] = make_input(state, code->arguments[1], made.shape);
+  if (made.kind == STEP_SCATTER) {
+    made.inputs[1] = make_positions(state, code->arguments[0], made.shape);
+    made.indexed = code->kind == INSTRUCTION_STORE_ADD ? state->code->moves->scatter_add[code->dtype]
+                                                       : state->code->moves->by_size[made.size].scatter;
+  }
+  add_step(state, made);
+}
+
+/* A store that holds for a whole block waits for the last stage, since a block in parts repeats its earlier heads. */
+static bool stores_now(const compiler *state, int value) {
+  const instruction *code = &state->instructions[value];
+  if (!instruction_stores(code)) return false;
+  int stage = state->instructions[code->arguments[1]].stage;
+  return state->stage == (is_body(section_of(state, value)) ? stage : state->code->stage_count - 1);
+}
+
+/* All loads come before any store, which may overwrite what they read. */
+static void make_stage(compiler *state) {
+  const int count = state->code->job->fused.instruction_count;
+  for (int i = 0; i < count; i++) {
+    const instruction *code = &state->instructions[i];
+    if (code->kind == INSTRUCTION_REDUCE && code->stage == state->stage + 1) make_reduction(state, i);
+    for (int k = 0; k < 2 && stores_now(state, i); k++)
+      if (code->arguments[k] != NO_ARGUMENT) make_value(state, code->arguments[k]);
+  }
+  for (int i = 0; i < count; i++)
+    if (stores_now(state, i)) make_store(state, i);
+}
+
+sn_status compile_steps(const backend_device *device, tile_program *code) {
+  const fused_kernel *fused = &code->job->fused;
+  compiler state = {.code = code, .instructions = fused->instructions, .isa = device->isa};
+  if (!array_reserve(&code->steps, 2 * (size_t)fused->instruction_count + 1)) return SN_ERROR_MEMORY;
+  code->steps.at[0] = blank_step(STEP_CONSTANT, UNIFORM, PROLOGUE, 1);
+  find_varying_axes(code->job, state.varies);
+  code->tiles = choose_tiling(code->job, state.varies, device->threads);
+  code->moves = ISA_PICK(device->isa, tile_moves);
+  code->stage_count = fused->stage_count;
+  for (int i = 0; i < fused->instruction_count; i++) {
+    const instruction *current = &fused->instructions[i];
+    state.values[i] = (value_state){.step = NO_STEP, .spread = NO_STEP};
+    for (int k = 0; k < instruction_arity(current); k++)
+      if (current->arguments[k] != NO_ARGUMENT) state.values[current->arguments[k]].uses++;
+  }
+  for (; state.stage < code->stage_count; state.stage++) make_stage(&state);
+  return state.status;
+}

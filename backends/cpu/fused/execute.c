@@ -1,0 +1,149 @@
+/* Runs the steps of one section on one tile. */
+#include "cpu/fused/steps.h"
+
+typedef struct {
+  int rows, width, chunks;
+} extent;
+
+static int64_t elements_to_tile(const tile_cursor *cursor, const int64_t *strides) {
+  int64_t elements = 0;
+  for (int axis = 0; axis < cursor->code->job->fused.rank; axis++) elements += cursor->origin[axis] * strides[axis];
+  return elements;
+}
+
+/* `moved` is the elements that an index adds. */
+static inline grid memory_grid(const tile_cursor *cursor, const access *where, int size, int64_t moved) {
+  const operand *memory = where->memory;
+  int64_t offset = memory->offset + (elements_to_tile(cursor, memory->strides) + moved) * size;
+  return (grid){(char *)cursor->bound->slots[memory->slot] + offset, where->row_stride, where->column_stride};
+}
+
+static grid view_grid(const view *values, int size) {
+  return (grid){values->at, values->row_stride, values->chunk_stride ? size : 0};
+}
+
+static inline view place_of(const tile_cursor *cursor, const step *current, extent span) {
+  if (current->destination.memory && span.width % CHUNK == 0) {
+    grid target = memory_grid(cursor, &current->destination, current->size, 0);
+    return (view){target.at, target.row_stride, current->chunk_stride};
+  }
+  return (view){cursor->scratch + current->offset + cursor->tile * current->tile_bytes, current->row_stride,
+                current->chunk_stride};
+}
+
+static bool is_flat(const view *values, int chunks) { return values->row_stride == chunks * values->chunk_stride; }
+
+static inline void compute(const step *current, const view *views, extent span) {
+  const view *out = &views[current->number], *a = &views[current->inputs[0]], *b = &views[current->inputs[1]],
+             *c = &views[current->inputs[2]];
+  if (span.rows > 1 && is_flat(out, span.chunks) && is_flat(a, span.chunks) && is_flat(b, span.chunks) &&
+      is_flat(c, span.chunks))
+    current->compute(out, a, b, c, 1, span.rows * span.chunks);
+  else
+    current->compute(out, a, b, c, span.rows, span.chunks);
+}
+
+static indexing indexing_of(const step *current, const view *positions) {
+  return (indexing){view_grid(positions, sizeof(int64_t)), current->operand.memory->index_stride * current->size};
+}
+
+static inline void load(const tile_cursor *cursor, const step *current, view *views, extent span) {
+  const sized_moves *moves = &cursor->code->moves->by_size[current->size];
+  view *out = &views[current->number];
+  int64_t moved = 0;
+  if (current->kind == STEP_LOAD && current->inputs[0] != NO_STEP) {
+    memcpy(&moved, views[current->inputs[0]].at, sizeof moved);
+    moved *= current->operand.memory->index_stride;
+  }
+  const grid from = memory_grid(cursor, &current->operand, current->size, moved);
+  if (current->borrows && span.width % CHUNK == 0) {
+    *out = (view){from.at, from.row_stride, current->chunk_stride};
+    return;
+  }
+  *out = place_of(cursor, current, span);
+  if (current->shape == UNIFORM) {
+    moves->spread(out->at, from.at, 1);
+    return;
+  }
+  if (span.width % CHUNK) moves->clear_last_chunks(out, span.rows, span.chunks);
+  const grid to = view_grid(out, current->size);
+  if (current->kind == STEP_GATHER) {
+    const indexing index = indexing_of(current, &views[current->inputs[0]]);
+    moves->gather(&to, &from, &index, span.rows, span.width);
+  } else {
+    moves->copy(&to, &from, span.rows, span.width);
+  }
+}
+
+static inline void store(const tile_cursor *cursor, const step *current, const view *views, extent span) {
+  const grid to = memory_grid(cursor, &current->operand, current->size, 0);
+  const grid from = view_grid(&views[current->inputs[0]], current->size);
+  if (current->kind == STEP_SCATTER) {
+    const indexing index = indexing_of(current, &views[current->inputs[1]]);
+    current->indexed(&to, &from, &index, span.rows, span.width);
+  } else if (to.at != from.at) {
+    cursor->code->moves->by_size[current->size].copy(&to, &from, span.rows, span.width);
+  }
+}
+
+static void reduce(const tile_cursor *cursor, const step *current, const view *views, extent span) {
+  const tile_program *code = cursor->code;
+  const accumulator *total = &code->accumulators[current->source];
+  const reduce_job job = {.input = views[current->inputs[0]],
+                          .rows = span.rows,
+                          .width = span.width,
+                          .first = (total->levels > 1 ? cursor->tile % SUM_RUN : cursor->tile) == 0,
+                          .rows_reduced = code->tiles.rows == 1 || code->position_strides[code->tiles.row_axis],
+                          .results = cursor->scratch + total->offset,
+                          .positions = cursor->scratch + total->offset + total->level_bytes,
+                          .pitch = round_up(code->tiles.width, CHUNK),
+                          .position = total->merge ? elements_to_tile(cursor, code->position_strides) : 0,
+                          .row_length = code->position_strides[code->tiles.row_axis]};
+  total->reduce(&job);
+}
+
+/* The steps that need only their register. */
+static void fill(const tile_cursor *cursor, const step *current, const view *views, extent span) {
+  const view *out = &views[current->number];
+  spread_loop *spread = cursor->code->moves->by_size[current->size].spread;
+  const access *numbering = &current->operand;
+  switch (current->kind) {
+  case STEP_CONSTANT: spread(out->at, (const char *)&current->value, 1); break;
+  case STEP_SCALAR: spread(out->at, (const char *)&cursor->bound->scalars[current->source], 1); break;
+  case STEP_SPREAD: spread(out->at, views[current->inputs[0]].at, span.width); break;
+  case STEP_POSITION:
+    current->count(out, numbering->memory->offset + elements_to_tile(cursor, numbering->memory->strides),
+                   numbering->row_stride, numbering->column_stride, span.rows, span.chunks);
+    break;
+  default: break;
+  }
+}
+
+void run_section(const tile_cursor *cursor, int section) {
+  const tile_program *code = cursor->code;
+  const tiling *tiles = &code->tiles;
+  const int rows = (int)min_i64(tiles->rows, tiles->sizes[tiles->row_axis] - cursor->origin[tiles->row_axis]);
+  const int width = (int)min_i64(tiles->width, tiles->sizes[tiles->column_axis] - cursor->origin[tiles->column_axis]);
+  const int chunks = (width + CHUNK - 1) / CHUNK;
+  const extent spans[TILE_SHAPE_COUNT] = {
+      {1, 1, 1}, {1, width, chunks}, {1, rows, (rows + CHUNK - 1) / CHUNK}, {rows, width, chunks}};
+  view *views = (view *)cursor->scratch;
+  const step *end = code->steps.at + code->section_starts[section + 1];
+  for (const step *current = code->steps.at + code->section_starts[section]; current < end; current++) {
+    const extent span = spans[current->shape];
+    switch (current->kind) {
+    case STEP_COMPUTE:
+      views[current->number] = place_of(cursor, current, span);
+      compute(current, views, span);
+      break;
+    case STEP_LOAD:
+    case STEP_GATHER: load(cursor, current, views, span); break;
+    case STEP_REDUCE: reduce(cursor, current, views, span); break;
+    case STEP_STORE:
+    case STEP_SCATTER:
+      if (!cursor->skips_stores) store(cursor, current, views, span);
+      break;
+    default: views[current->number] = place_of(cursor, current, span); fill(cursor, current, views, span);
+    }
+  }
+}

@@ -1,0 +1,192 @@
+/* Where each step puts its tile: straight into an output where that is safe, else in a register that steps share. */
+#include "cpu/fused/steps.h"
+
+#include <limits.h>
+
+enum { REGISTER_ALIGNMENT = 64, FOREVER = INT_MAX };
+
+typedef struct {
+  int position;  /* in the order of running */
+  int last_use;  /* a position */
+  int next_free; /* the step whose register was freed before this one's */
+} lifetime;
+
+typedef struct {
+  tile_program *code;
+  step *ordered;
+  int count;
+  lifetime *lives; /* by step number */
+  int last_freed;
+} placer;
+
+static step *numbered(const placer *state, int number) { return &state->ordered[state->lives[number].position]; }
+
+static void order_by_section(placer *state) {
+  tile_program *code = state->code;
+  int position = 0;
+  for (int section = 0; section <= MOST_SECTIONS; section++) {
+    code->section_starts[section] = position;
+    for (int number = 0; number < state->count; number++) {
+      if (code->steps.at[number].section != section) continue;
+      state->lives[number] = (lifetime){position, position, NO_STEP};
+      state->ordered[position++] = code->steps.at[number];
+    }
+  }
+}
+
+/* What a repeated section takes from an earlier one must last through all its repeats. */
+static void find_last_uses(placer *state) {
+  for (int position = 0; position < state->count; position++) {
+    const step *user = &state->ordered[position];
+    for (int k = 0; k < 3 && user->inputs[k] != NO_STEP; k++) {
+      int section = numbered(state, user->inputs[k])->section, until = position;
+      if (section != user->section && is_body(user->section)) until = state->code->section_starts[user->section + 1];
+      if (section != user->section && section == PROLOGUE) until = FOREVER;
+      lifetime *life = &state->lives[user->inputs[k]];
+      if (until > life->last_use) life->last_use = until;
+    }
+  }
+}
+
+static bool reads_from(const step *load, const operand *written) {
+  if (load->kind != STEP_LOAD && load->kind != STEP_GATHER) return false;
+  const operand *read = load->operand.memory;
+  return read->slot == written->slot && read->begin < written->end && written->begin < read->end;
+}
+
+/* A load that is still in use when its memory is overwritten must have made a copy. */
+static void protect_loads(placer *state, const step *store) {
+  for (step *load = state->ordered; load < store; load++)
+    if (reads_from(load, store->operand.memory) && state->lives[load->number].last_use > store - state->ordered)
+      load->borrows = false;
+}
+
+static void try_destination(placer *state, const step *store) {
+  step *maker = numbered(state, store->inputs[0]);
+  bool makes = maker->kind == STEP_COMPUTE || maker->kind == STEP_GATHER || maker->kind == STEP_POSITION ||
+               (maker->kind == STEP_LOAD && !maker->borrows);
+  bool in_heads = maker->section != PROLOGUE && !is_body(maker->section) && !is_body(store->section);
+  bool once = in_heads ? state->code->tiles.parts == 1 : maker->section == store->section;
+  if (!makes || !once || maker->destination.memory || maker->shape != store->shape ||
+      store->operand.column_stride != store->size || reads_from(maker, store->operand.memory))
+    return;
+  for (const step *load = state->ordered; load < store; load++) {
+    if (!reads_from(load, store->operand.memory)) continue;
+    bool same_place = load->size == maker->size && maker->kind == STEP_COMPUTE;
+    if (state->lives[load->number].last_use + !same_place > maker - state->ordered) return;
+  }
+  maker->destination = store->operand;
+}
+
+static int64_t reserve(tile_program *code, int64_t bytes) {
+  int64_t offset = code->thread_bytes;
+  code->thread_bytes += round_up(bytes, REGISTER_ALIGNMENT);
+  return offset;
+}
+
+static int64_t shape_elements_of(const tiling *tiles, tile_shape shape) {
+  int64_t pitch = round_up(tiles->width, CHUNK);
+  return (const int64_t[]){CHUNK, pitch, round_up(tiles->rows, CHUNK), pitch * tiles->rows}[shape];
+}
+
+/* Sets a step's strides, and gives the bytes of its register. */
+static int64_t lay_out(const tiling *tiles, step *current) {
+  const int64_t chunk = CHUNK * current->size;
+  if (current->kind == STEP_SPREAD) {
+    current->row_stride = current->shape == BY_ROW ? chunk : 0;
+    return current->shape == BY_ROW ? chunk * tiles->rows : chunk;
+  }
+  current->chunk_stride = current->shape == UNIFORM ? 0 : chunk;
+  current->row_stride = current->shape == BY_BOTH ? round_up(tiles->width, CHUNK) * current->size : 0;
+  return shape_elements_of(tiles, current->shape) * current->size;
+}
+
+/* Registers that are only a fallback have a pool of their own, so that they take no cached one out of use. */
+static bool is_fallback(const step *current) { return current->borrows || current->destination.memory; }
+static bool owns_register(const step *current) { return current->kind < STEP_RECALL && !current->kept; }
+
+static void take_register(placer *state, step *current) {
+  const tiling *tiles = &state->code->tiles;
+  const int64_t bytes = lay_out(tiles, current);
+  if (current->kept) {
+    current->tile_bytes = bytes;
+    current->offset = reserve(state->code, bytes * tiles->serial.length);
+    return;
+  }
+  for (int *link = &state->last_freed; *link != NO_STEP; link = &state->lives[*link].next_free) {
+    step *former = numbered(state, *link);
+    if (lay_out(tiles, former) != bytes || is_fallback(former) != is_fallback(current)) continue;
+    current->offset = former->offset;
+    *link = state->lives[*link].next_free;
+    return;
+  }
+  current->offset = reserve(state->code, bytes);
+}
+
+/* A computation may overwrite an input that is laid out as its result is. */
+static bool can_overwrite(const step *current, const step *input) {
+  return current->kind == STEP_COMPUTE && input->kind != STEP_SPREAD && input->shape == current->shape &&
+         input->size == current->size;
+}
+
+static void free_registers(placer *state, int position, bool overwritable) {
+  for (const step *earlier = state->ordered; earlier < state->ordered + position; earlier++) {
+    lifetime *life = &state->lives[earlier->number];
+    if (life->last_use != position || !owns_register(earlier)) continue;
+    if (can_overwrite(&state->ordered[position], earlier) != overwritable) continue;
+    life->next_free = state->last_freed;
+    state->last_freed = earlier->number;
+  }
+}
+
+static void place_recall(placer *state, step *recall) {
+  tile_program *code = state->code;
+  const step *source = numbered(state, recall->source);
+  (void)lay_out(&code->tiles, recall);
+  if (source->kind != STEP_REDUCE) {
+    recall->offset = source->offset;
+    recall->tile_bytes = source->tile_bytes;
+    recall->destination = source->destination;
+    return;
+  }
+  accumulator *total = &code->accumulators[source->source];
+  total->elements = (int)shape_elements_of(&code->tiles, recall->shape);
+  total->level_bytes = total->elements * total->size;
+  total->result_bytes = total->level_bytes + total->elements * total->position_size;
+  total->offset = reserve(code, total->result_bytes + (total->levels - 1) * total->level_bytes);
+  total->shared_offset = code->part_bytes;
+  code->part_bytes += total->result_bytes;
+  recall->offset = total->offset + (total->merge ? total->level_bytes : 0);
+}
+
+static void place_all(placer *state) {
+  order_by_section(state);
+  find_last_uses(state);
+  step *const end = state->ordered + state->count;
+  for (const step *store = state->ordered; store < end; store++)
+    if (store->kind >= STEP_STORE) protect_loads(state, store);
+  for (const step *store = state->ordered; store < end; store++)
+    if (store->kind == STEP_STORE) try_destination(state, store);
+  (void)reserve(state->code, state->count * (int64_t)sizeof(view));
+  for (int position = 0; position < state->count; position++) {
+    step *current = &state->ordered[position];
+    free_registers(state, position, true);
+    if (current->kind < STEP_RECALL) take_register(state, current);
+    if (current->kind == STEP_RECALL) place_recall(state, current);
+    free_registers(state, position, false);
+    for (int k = 1; k < 3 && current->kind == STEP_COMPUTE; k++)
+      if (current->inputs[k] == NO_STEP) current->inputs[k] = current->inputs[0];
+  }
+  memcpy(state->code->steps.at, state->ordered, (size_t)state->count * sizeof(step));
+}
+
+sn_status place_steps(tile_program *code) {
+  placer state = {.code = code, .count = (int)code->steps.count, .last_freed = NO_STEP};
+  state.ordered = allocate(code->steps.count, sizeof(step));
+  state.lives = allocate_zeroed(code->steps.count, sizeof(lifetime));
+  bool allocated = state.ordered && state.lives;
+  if (allocated) place_all(&state);
+  free(state.ordered);
+  free(state.lives);
+  return allocated ? SN_OK : SN_ERROR_MEMORY;
+}

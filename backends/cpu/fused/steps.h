@@ -1,0 +1,110 @@
+/* A fused kernel as the CPU runs it: steps, each of which makes or consumes one tile of values.
+ *
+ * The steps lie in sections. The prologue runs once on each thread. Then each block runs, for each stage, a head and
+ * then a body for each of its tiles: a head has what is the same for all the tiles of a block. */
+#ifndef SINTER_CPU_FUSED_STEPS_H
+#define SINTER_CPU_FUSED_STEPS_H
+
+#include "base/memory.h"
+#include "cpu/device.h"
+#include "cpu/fused/tiling.h"
+
+/* What a value varies along within a tile. One that varies by row alone lies along a single row, so that it too is
+ * computed a vector at a time, and is spread before it meets one that varies by column. */
+typedef enum { UNIFORM = 0, BY_COLUMN = 1, BY_ROW = 2, BY_BOTH = 3, TILE_SHAPE_COUNT } tile_shape;
+
+typedef enum {
+  STEP_COMPUTE,
+  STEP_LOAD,
+  STEP_GATHER, /* inputs: positions */
+  STEP_POSITION,
+  STEP_CONSTANT,
+  STEP_SCALAR,
+  STEP_SPREAD, /* makes a chunk of each element of a BY_ROW or UNIFORM input */
+  STEP_RECALL, /* finds a tile that an earlier pass kept, or a reduction's result */
+  STEP_REDUCE,
+  STEP_STORE,
+  STEP_SCATTER /* inputs: value, positions */
+} step_kind;
+
+enum { NO_STEP = -1, NO_OPERAND = -1, PROLOGUE = 0, MOST_STAGES = KERNEL_MAX_REDUCTIONS + 1 };
+enum { MOST_SECTIONS = 2 * MOST_STAGES + 1 };
+static inline int head_section(int stage) { return 2 * stage + 1; }
+static inline int body_section(int stage) { return 2 * stage + 2; }
+static inline bool is_body(int section) { return section != PROLOGUE && section % 2 == 0; }
+
+/* An operand as a step of some shape sees it. Strides are in bytes. */
+typedef struct {
+  const operand *memory;
+  int64_t row_stride, column_stride;
+} access;
+
+typedef struct {
+  step_kind kind;
+  tile_shape shape;
+  int section;
+  int size;   /* of an element */
+  int number; /* of the view that it sets; inputs are such numbers */
+  int inputs[3];
+  int source;   /* the scalar or the accumulator; for a recall the step that it repeats, or NO_STEP */
+  bool borrows; /* a load whose tile is whole chunks needs no copy */
+  bool kept;    /* each tile of the block has its own register */
+  union {
+    compute_loop *compute;
+    indexed_loop *indexed;
+    count_loop *count;
+    scalar value;
+  };
+  access operand;
+  access destination; /* if it has memory, a tile of whole chunks is made there and not in the register */
+  int64_t offset, tile_bytes, row_stride, chunk_stride; /* the register, in a thread's scratch */
+} step;
+
+/* Sums go through levels, each of which takes in SUM_RUN results of the level below before it is passed on. */
+enum { SUM_RUN_BITS = 5, SUM_RUN = 1 << SUM_RUN_BITS };
+
+typedef struct {
+  int stage; /* of the body that feeds it */
+  reduce_loop *reduce;
+  compute_loop *combine;
+  merge_loop *merge; /* in place of `combine`, for an arg reduction */
+  int size, position_size;
+  int elements;
+  int levels;
+  int64_t offset, level_bytes; /* the positions follow the last level */
+  int64_t result_bytes, shared_offset;
+} accumulator;
+
+typedef struct {
+  const kernel *job;
+  const move_loops *moves;
+  tiling tiles;
+  int stage_count;
+  ARRAY(step) steps;
+  int section_starts[MOST_SECTIONS + 1];
+  int accumulator_count;
+  accumulator accumulators[KERNEL_MAX_REDUCTIONS];
+  int64_t position_strides[KERNEL_MAX_AXES + 1]; /* row-major among the reduced axes */
+  int threads;
+  int64_t thread_bytes; /* the views, then the registers */
+  int64_t part_bytes;   /* of the results that each part of a block leaves for the merge */
+} tile_program;
+
+/* Fills in `tiles`, `steps` and `accumulators`, in the order of their making. */
+sn_status compile_steps(const backend_device *device, tile_program *code);
+/* Orders the steps by section and gives each its place. */
+sn_status place_steps(tile_program *code);
+
+/* One thread's state. */
+typedef struct {
+  const tile_program *code;
+  const bindings *bound;
+  char *scratch;
+  int64_t origin[KERNEL_MAX_AXES + 1]; /* of the tile */
+  int64_t tile;                        /* how many this pass has done */
+  bool skips_stores;
+} tile_cursor;
+
+void run_section(const tile_cursor *cursor, int section);
+
+#endif

@@ -1,0 +1,187 @@
+/* The element-wise operations, but for casts and the transcendental functions. Signed integers wrap by way of unsigned.
+ */
+#include "cpu/vector/tile.h"
+
+/* From a chunk's comparison results to bools, and from one vector's worth of bools to a choice. */
+#if defined(SIMD_AVX512)
+SIMD_INLINE void store_bools(char *to, const vi32 *masks) {
+  _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8((__m512i)(masks[0] & 1)));
+}
+SIMD_INLINE vu32 choose(const char *bools, vu32 a, vu32 b) {
+  __m128i bytes = _mm_loadu_si128((const __m128i *)bools);
+  return (vu32)_mm512_mask_blend_epi32(_mm_test_epi8_mask(bytes, bytes), (__m512i)b, (__m512i)a);
+}
+#elif defined(SIMD_AVX2)
+SIMD_INLINE void store_bools(char *to, const vi32 *masks) {
+  __m256i words = _mm256_packs_epi32((__m256i)masks[0], (__m256i)masks[1]);
+  __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+  _mm_storeu_si128((__m128i *)to, _mm_abs_epi8(_mm_shuffle_epi32(bytes, 0xd8)));
+}
+SIMD_INLINE vu32 choose(const char *bools, vu32 a, vu32 b) {
+  vi32 unset = (vi32)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)bools)) == 0;
+  return (vu32)_mm256_blendv_ps((__m256)a, (__m256)b, (__m256)unset);
+}
+#endif
+
+#define LANE_WHERE(T)                                                                                                  \
+  LANE_LOOP_1(where_##T, T, u8, __extension__({                                                                        \
+                T b = ((const T *)from_b)[lane], c = ((const T *)from_c)[lane];                                        \
+                a ? b : c;                                                                                             \
+              }))
+#define LANE_COMPARISON(name, T, OPERATOR) LANE_LOOP_2(name##_##T, u8, T, a OPERATOR b)
+
+#if defined(SIMD_AVX512) || defined(SIMD_AVX2)
+CHUNK_LOOP(
+    where_u32, u32, UNROLLED for (int lane = 0; lane < CHUNK; lane += LANES(u32)) {
+      store_u32(to + 4 * lane, choose(from_a + lane, load_u32(from_b + 4 * lane), load_u32(from_c + 4 * lane)));
+    })
+#define WORD_COMPARISON(name, T, OPERATOR)                                                                             \
+  CHUNK_LOOP(name##_##T, u8, {                                                                                         \
+    vi32 masks[VECTORS_IN_CHUNK(T)];                                                                                   \
+    UNROLLED for (int i = 0; i < VECTORS_IN_CHUNK(T); i++) {                                                           \
+      masks[i] = load_##T(from_a + i * SIMD_BYTES) OPERATOR load_##T(from_b + i * SIMD_BYTES);                         \
+    }                                                                                                                  \
+    store_bools(to, masks);                                                                                            \
+  })
+#else
+LANE_WHERE(u32)
+#define WORD_COMPARISON LANE_COMPARISON
+#endif
+LANE_WHERE(u8)
+LANE_WHERE(u64)
+
+#define EQUALITIES(COMPARISON, T) COMPARISON(equal, T, ==) COMPARISON(not_equal, T, !=)
+#define ORDERS(COMPARISON, T) COMPARISON(less, T, <) COMPARISON(less_equal, T, <=)
+EQUALITIES(WORD_COMPARISON, f32)
+EQUALITIES(WORD_COMPARISON, u32)
+EQUALITIES(LANE_COMPARISON, f64)
+EQUALITIES(LANE_COMPARISON, u64)
+ORDERS(WORD_COMPARISON, f32)
+ORDERS(WORD_COMPARISON, i32)
+ORDERS(LANE_COMPARISON, f64)
+ORDERS(LANE_COMPARISON, i64)
+ORDERS(LANE_COMPARISON, u64)
+
+#define RING(T)                                                                                                        \
+  VECTOR_LOOP_1(neg_##T, T, -a)                                                                                        \
+  VECTOR_LOOP_2(add_##T, T, a + b)                                                                                     \
+  VECTOR_LOOP_2(sub_##T, T, a - b)                                                                                     \
+  VECTOR_LOOP_2(mul_##T, T, (a) * (b))
+RING(f32)
+RING(f64)
+RING(u32)
+RING(u64)
+
+#define EXTREMES(T)                                                                                                    \
+  VECTOR_LOOP_2(larger_##T, T, maximum_##T(a, b))                                                                      \
+  VECTOR_LOOP_2(smaller_##T, T, minimum_##T(a, b))
+EXTREMES(f32)
+EXTREMES(f64)
+EXTREMES(i32)
+EXTREMES(i64)
+EXTREMES(u64)
+
+#define FLOATS(T, SUFFIX)                                                                                              \
+  VECTOR_LOOP_1(magnitude_##T, T, abs_##T(a))                                                                          \
+  VECTOR_LOOP_2(div_##T, T, a / b)                                                                                     \
+  LANE_LOOP_1(sqrt_##T, T, T, sqrt##SUFFIX(a))                                                                         \
+  LANE_LOOP_1(round_##T, T, T, nearbyint##SUFFIX(a))                                                                   \
+  LANE_LOOP_1(floor_##T, T, T, floor##SUFFIX(a))                                                                       \
+  LANE_LOOP_1(ceil_##T, T, T, ceil##SUFFIX(a))                                                                         \
+  LANE_LOOP_1(trunc_##T, T, T, trunc##SUFFIX(a))
+FLOATS(f32, f)
+FLOATS(f64, )
+
+#define BITS(T)                                                                                                        \
+  VECTOR_LOOP_1(not_##T, T, ~a)                                                                                        \
+  VECTOR_LOOP_2(and_##T, T, (a) & (b))                                                                                 \
+  VECTOR_LOOP_2(or_##T, T, a | b)                                                                                      \
+  VECTOR_LOOP_2(xor_##T, T, a ^ b)                                                                                     \
+  LANE_LOOP_2(shift_left_##T, T, T, b < 8 * sizeof(T) ? a << b : 0)
+BITS(u32)
+BITS(u64)
+LANE_LOOP_1(not_u8, u8, u8, !a)
+LANE_LOOP_2(and_u8, u8, u8, (a) & (b))
+LANE_LOOP_2(or_u8, u8, u8, a | b)
+LANE_LOOP_2(xor_u8, u8, u8, a ^ b)
+
+static u64 power(u64 base, u64 exponent) {
+  u64 result = 1;
+  for (; exponent; exponent >>= 1, base *= base)
+    if (exponent & 1) result *= base;
+  return result;
+}
+
+#define SIGNED(T, U)                                                                                                   \
+  LANE_LOOP_1(magnitude_##T, U, T, a < 0 ? -(U)a : (U)a)                                                               \
+  LANE_LOOP_2(div_##T, U, T, b == 0 ? 0 : b == -1 ? -(U)a : (U)(a / b))                                                \
+  LANE_LOOP_2(fmod_##T, T, T, b == 0 || b == -1 ? 0 : a % b)                                                           \
+  LANE_LOOP_2(pow_##T, U, T, b >= 0 || a == 1 || a == -1 ? power((u64)a, (u64)b) : 0)                                  \
+  LANE_LOOP_2(shift_right_##T, T, T, a >> ((U)b < 8 * sizeof(T) ? (U)b : 8 * (U)sizeof(T) - 1))
+SIGNED(i32, u32)
+SIGNED(i64, u64)
+VECTOR_LOOP_1(magnitude_u64, u64, a)
+LANE_LOOP_2(div_u64, u64, u64, b ? a / b : 0)
+LANE_LOOP_2(fmod_u64, u64, u64, b ? a % b : 0)
+LANE_LOOP_2(pow_u64, u64, u64, power(a, b))
+LANE_LOOP_2(shift_right_u64, u64, u64, b < 64 ? a >> b : 0)
+
+/* Salmon and others, "Parallel random numbers: as easy as 1, 2, 3" (2011). */
+SIMD_INLINE u64 threefry(u64 key, u64 counter) {
+  const int rotations[8] = {13, 15, 26, 6, 17, 29, 16, 24};
+  const u32 keys[3] = {(u32)key, (u32)(key >> 32), (u32)key ^ (u32)(key >> 32) ^ 0x1bd11bdaU};
+  u32 low = (u32)counter + keys[0], high = (u32)(counter >> 32) + keys[1];
+  _Pragma("GCC unroll 20") for (u32 turn = 0; turn < 20; turn++) {
+    low += high;
+    high = (high << rotations[turn % 8] | high >> (32 - rotations[turn % 8])) ^ low;
+    if (turn % 4 != 3) continue;
+    low += keys[(turn / 4 + 1) % 3];
+    high += keys[(turn / 4 + 2) % 3] + turn / 4 + 1;
+  }
+  return (u64)high << 32 | low;
+}
+LANE_LOOP_2(random_u64, u64, u64, threefry(a, b))
+
+#define PAIRS(first, OPERATOR)                                                                                         \
+  VECTOR_LOOP_3(first##_add, f32, ((a)OPERATOR(b)) + c)                                                                \
+  VECTOR_LOOP_3(first##_sub, f32, ((a)OPERATOR(b)) - c)                                                                \
+  VECTOR_LOOP_3(first##_mul, f32, ((a)OPERATOR(b)) * c)                                                                \
+  VECTOR_LOOP_3(first##_sub_from, f32, c - ((a)OPERATOR(b)))
+PAIRS(add, +)
+PAIRS(sub, -)
+PAIRS(mul, *)
+
+#define ON_FLOATS(name) [SN_F32] = name##_f32, [SN_F64] = name##_f64
+#define ON_BITS(name) [SN_I32] = name##_u32, [SN_I64] = name##_u64, [SN_U64] = name##_u64
+#define ON_INTEGERS(name) [SN_I32] = name##_i32, [SN_I64] = name##_i64, [SN_U64] = name##_u64
+#define PAIR_ROW(first) first##_add, first##_sub, first##_mul, first##_sub_from
+
+const arithmetic_loops SIMD_NAME(tile_arithmetic) = {
+    .operations = {[OP_NEG] = {ON_FLOATS(neg), ON_BITS(neg)},
+                   [OP_ABS] = {ON_FLOATS(magnitude), ON_INTEGERS(magnitude)},
+                   [OP_NOT] = {ON_BITS(not ), [SN_BOOL] = not_u8},
+                   [OP_SQRT] = {ON_FLOATS(sqrt)},
+                   [OP_ROUND] = {ON_FLOATS(round)},
+                   [OP_FLOOR] = {ON_FLOATS(floor)},
+                   [OP_CEIL] = {ON_FLOATS(ceil)},
+                   [OP_TRUNC] = {ON_FLOATS(trunc)},
+                   [OP_ADD] = {ON_FLOATS(add), ON_BITS(add)},
+                   [OP_SUB] = {ON_FLOATS(sub), ON_BITS(sub)},
+                   [OP_MUL] = {ON_FLOATS(mul), ON_BITS(mul)},
+                   [OP_DIV] = {ON_FLOATS(div), ON_INTEGERS(div)},
+                   [OP_FMOD] = {ON_INTEGERS(fmod)},
+                   [OP_POW] = {ON_INTEGERS(pow)},
+                   [OP_MAXIMUM] = {ON_FLOATS(larger), ON_INTEGERS(larger)},
+                   [OP_MINIMUM] = {ON_FLOATS(smaller), ON_INTEGERS(smaller)},
+                   [OP_AND] = {ON_BITS(and), [SN_BOOL] = and_u8},
+                   [OP_OR] = {ON_BITS(or), [SN_BOOL] = or_u8},
+                   [OP_XOR] = {ON_BITS(xor), [SN_BOOL] = xor_u8},
+                   [OP_SHIFT_LEFT] = {ON_BITS(shift_left)},
+                   [OP_SHIFT_RIGHT] = {ON_INTEGERS(shift_right)},
+                   [OP_EQUAL] = {ON_FLOATS(equal), ON_BITS(equal)},
+                   [OP_NOT_EQUAL] = {ON_FLOATS(not_equal), ON_BITS(not_equal)},
+                   [OP_LESS] = {ON_FLOATS(less), ON_INTEGERS(less)},
+                   [OP_LESS_EQUAL] = {ON_FLOATS(less_equal), ON_INTEGERS(less_equal)},
+                   [OP_RANDOM] = {[SN_U64] = random_u64},
+                   [OP_WHERE] = {ON_BITS(where), [SN_BOOL] = where_u8, [SN_F32] = where_u32, [SN_F64] = where_u64}},
+    .pairs = {{PAIR_ROW(add)}, {PAIR_ROW(sub)}, {PAIR_ROW(mul)}}};
