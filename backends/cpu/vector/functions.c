@@ -18,17 +18,26 @@ VECTOR_LOOP_1(loop_erf_f32, f32, erf_f32(a))
 #define SLEEF_f64(name)                                                                                                \
   SIMD_PICK(Sleef_finz_##name##d8_u10avx512f, Sleef_finz_##name##d4_u10avx2, Sleef_finz_##name##d2_u10advsimd, )
 
-/* Several of SLEEF's functions overflow before their results do, so lanes beyond `limit` go to libm. */
+/* Several of SLEEF's functions overflow before their results do, so the lanes that are `suspect` go to libm. */
+#define CHECKED(name, T, suspect, arguments, lane_arguments)                                                           \
+  __extension__({                                                                                                      \
+    v##T result = SLEEF_##T(name) arguments;                                                                           \
+    const __typeof__(result < 0) redone = suspect;                                                                     \
+    if (any_lane((vi32)redone))                                                                                        \
+      for (int lane = 0; lane < LANES(T); lane++)                                                                      \
+        result[lane] = redone[lane] ? LIBM_##T(name) lane_arguments : result[lane];                                    \
+    result;                                                                                                            \
+  })
 #define UNARY(name, T, limit)                                                                                          \
-  static v##T vector_##name##_##T(v##T x) {                                                                            \
-    v##T result = SLEEF_##T(name)(x);                                                                                  \
-    if (!any_lane((vi32)(abs_##T(x) > (T)(limit)))) return result;                                                     \
-    for (int lane = 0; lane < LANES(T); lane++)                                                                        \
-      if (fabs(x[lane]) > (T)(limit)) result[lane] = LIBM_##T(name)(x[lane]);                                          \
-    return result;                                                                                                     \
+  static __attribute__((noinline)) v##T vector_##name##_##T(v##T a) {                                                  \
+    return CHECKED(name, T, abs_##T(a) > (T)(limit), (a), (a[lane]));                                                  \
   }                                                                                                                    \
   VECTOR_LOOP_1(loop_##name##_##T, T, vector_##name##_##T(a))
-#define BINARY(name, T) VECTOR_LOOP_2(loop_##name##_##T, T, SLEEF_##T(name)(a, b))
+#define BINARY(name, T)                                                                                                \
+  static __attribute__((noinline)) v##T vector_##name##_##T(v##T a, v##T b) {                                          \
+    return CHECKED(name, T, abs_##T(result) == (T)INFINITY, (a, b), (a[lane], b[lane]));                               \
+  }                                                                                                                    \
+  VECTOR_LOOP_2(loop_##name##_##T, T, vector_##name##_##T(a, b))
 #else
 #define UNARY(name, T, limit) LANE_LOOP_1(loop_##name##_##T, T, T, LIBM_##T(name)(a))
 #define BINARY(name, T) LANE_LOOP_2(loop_##name##_##T, T, T, LIBM_##T(name)(a, b))
