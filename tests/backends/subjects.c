@@ -1,0 +1,136 @@
+/* Opens the back ends under test and runs sketches on them. */
+#include "backends/sketch.h"
+#include "cpu/isa.h"
+
+#include <dlfcn.h>
+#include <math.h>
+#include <stdio.h>
+
+static subject subjects[ISA_COUNT];
+static size_t subject_count;
+
+const subject *subject_at(size_t index) { return index < subject_count ? &subjects[index] : NULL; }
+
+static int open_subject(const backend *table) {
+  subjects[subject_count].table = table;
+  if (table->open(0, &subjects[subject_count].device) != SN_OK) {
+    print_error("%s\n", error_text());
+    return -1;
+  }
+  print_message("on %s\n", table->describe(subjects[subject_count++].device));
+  return 0;
+}
+
+static void forward_error(sn_status status, const char *text) { error_set(status, "%s", text); }
+
+static int open_plugin(const char *device) {
+  char file[64];
+  (void)snprintf(file, sizeof file, "$ORIGIN/../libsinter-%.*s.so", (int)strcspn(device, ":"), device);
+  void *library = dlopen(file, RTLD_NOW), *symbol = library ? dlsym(library, BACKEND_ENTRY_NAME) : NULL;
+  if (!symbol) {
+    print_error("%s\n", dlerror());
+    return -1;
+  }
+  backend_entry *entry = NULL;
+  memcpy(&entry, &symbol, sizeof entry);
+  return open_subject(entry(forward_error));
+}
+
+int open_subjects(void **state) {
+  (void)state;
+  const char *device = getenv("SINTER_TEST_DEVICE");
+  if (device && *device && strcmp(device, "cpu") != 0) return open_plugin(device);
+  if (getenv("SINTER_CPU_ISA")) return open_subject(cpu_backend());
+  int failed = 0;
+  for (cpu_isa isa = 0; isa < ISA_COUNT; isa++) {
+    if (isa_is_supported(isa))
+      failed |= setenv("SINTER_CPU_ISA", isa_name(isa), 1) || open_subject(cpu_backend());
+    else
+      print_message("not on %s, which this processor lacks\n", isa_name(isa));
+  }
+  return failed | unsetenv("SINTER_CPU_ISA");
+}
+
+int close_subjects(void **state) {
+  (void)state;
+  for (; subject_count; subject_count--) subjects[subject_count - 1].table->close(subjects[subject_count - 1].device);
+  return 0;
+}
+
+static void require(sn_status status, const sketch *draft) {
+  if (status != SN_OK) fail_test("%s: %s", draft->name, error_text());
+}
+
+void sketch_run(const sketch *draft, const subject *on, void **results) {
+  const backend *table = on->table;
+  const program code = {1,           draft->slot_count, draft->scalar_count,
+                        &draft->job, draft->slots,      1U << SN_OPTION_DETERMINISTIC};
+  backend_program *prepared = NULL;
+  int64_t scratch_bytes = 0;
+  void *slots[SKETCH_SLOTS] = {0};
+  require(table->prepare(on->device, &code, &prepared, &scratch_bytes), draft);
+  require(table->allocate(on->device, max_i64(scratch_bytes, 1), &slots[WORKSPACE_SLOT]), draft);
+  if (table->host_memory) memset(slots[WORKSPACE_SLOT], 0xff, (size_t)scratch_bytes);
+  for (size_t slot = 1; slot < draft->slot_count; slot++) {
+    require(table->allocate(on->device, draft->slots[slot].bytes, &slots[slot]), draft);
+    require(table->upload(on->device, slots[slot], draft->memory[slot], draft->slots[slot].bytes), draft);
+  }
+  require(table->run(on->device, prepared, &(bindings){slots, draft->scalars, 0}), draft);
+  for (size_t slot = 1; slot < draft->slot_count; slot++) {
+    results[slot] = malloc((size_t)draft->slots[slot].bytes);
+    assert_non_null(results[slot]);
+    require(table->download(on->device, results[slot], slots[slot], 0, draft->slots[slot].bytes), draft);
+  }
+  for (size_t slot = 0; slot < draft->slot_count; slot++) table->release(on->device, slots[slot]);
+  table->discard(on->device, prepared);
+}
+
+void sketch_free_results(const sketch *draft, void **results) {
+  for (size_t slot = 1; slot < draft->slot_count; slot++) free(results[slot]);
+}
+
+static bool agrees(const sketch *draft, sn_dtype dtype, scalar found, scalar expected) {
+  if (found.u64 == expected.u64 || !dtype_is_float(dtype)) return found.u64 == expected.u64;
+  const double a = scalar_to_double(found, dtype), b = scalar_to_double(expected, dtype);
+  if (isnan(a) || isnan(b)) return isnan(a) && isnan(b);
+  return a != b && isfinite(b) && fabs(a - b) <= draft->relative * fabs(b) + draft->absolute;
+}
+
+static scalar element_of(const sketch *draft, void *const *slots, size_t slot, size_t index) {
+  const size_t size = dtype_size(draft->slot_dtypes[slot]);
+  scalar value = {0};
+  if ((int64_t)(index * size) < draft->slots[slot].bytes) memcpy(&value, (char *)slots[slot] + index * size, size);
+  return value;
+}
+
+static void compare_slot(const sketch *draft, const subject *on, size_t slot, void *const *found,
+                         void *const *expected) {
+  const sn_dtype dtype = draft->slot_dtypes[slot];
+  for (size_t i = 0; i < (size_t)draft->slots[slot].bytes / dtype_size(dtype); i++) {
+    const scalar a = element_of(draft, found, slot, i), b = element_of(draft, expected, slot, i);
+    if (agrees(draft, dtype, a, b)) continue;
+    for (size_t other = 1; other < draft->slot_count; other++)
+      print_error("slot %zu had %.17g there\n", other,
+                  scalar_to_double(element_of(draft, draft->memory, other, i), draft->slot_dtypes[other]));
+    fail_test("%s on %s: %s element %zu of slot %zu is %.17g (%#llx), not %.17g (%#llx)", draft->name,
+              on->table->describe(on->device), dtype_name(dtype), i, slot, scalar_to_double(a, dtype),
+              (unsigned long long)a.u64, scalar_to_double(b, dtype), (unsigned long long)b.u64);
+  }
+}
+
+void sketch_check(sketch *draft) {
+  void *expected[SKETCH_SLOTS] = {0}, *found[SKETCH_SLOTS] = {0};
+  for (size_t slot = 1; slot < draft->slot_count; slot++) {
+    expected[slot] = duplicate(draft->memory[slot], (size_t)draft->slots[slot].bytes, 1);
+    assert_non_null(expected[slot]);
+  }
+  twin_run(&draft->job, &(bindings){expected, draft->scalars, 0});
+  assert_true(subject_count > 0);
+  for (size_t i = 0; i < subject_count; i++) {
+    sketch_run(draft, &subjects[i], found);
+    for (size_t slot = 1; slot < draft->slot_count; slot++) compare_slot(draft, &subjects[i], slot, found, expected);
+    sketch_free_results(draft, found);
+  }
+  sketch_free_results(draft, expected);
+  sketch_free(draft);
+}
