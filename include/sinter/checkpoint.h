@@ -12,19 +12,19 @@
 typedef struct {
   sn_module *model;
   sn_optimizer *optimizer; /* with its place in the schedule */
-  sn_generator *generator; /* NULL is the default generator, which a load with only `model` leaves alone */
+  sn_generator *generator; /* NULL is the default one, which is restored along with an optimizer or a loader */
   sn_loader *loader;
   const sn_dict *settings; /* metadata that must be the same when loading as when saving */
   sn_dict *extra;          /* anything else; a load adds what was saved to it */
   uint64_t reserved[6];
-} sn_checkpoint;
+} sn_training_state;
 
 SN_BEGIN_DECLARATIONS
 
 /* Whatever happens during the save, `path` holds the last checkpoint or this one, whole. */
-sn_status sn_save_checkpoint(const char *path, const sn_checkpoint *checkpoint);
+sn_status sn_save_checkpoint(const char *path, const sn_training_state *state);
 /* Restores the parts that are given, all or none. Refuses a newer format, and names a setting that differs. */
-sn_status sn_load_checkpoint(const char *path, const sn_checkpoint *checkpoint);
+sn_status sn_load_checkpoint(const char *path, const sn_training_state *state);
 
 SN_END_DECLARATIONS
 

@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
   const char *target; /* a column's name; NULL is "label", "class", "target" or "y", or else the last */
-  bool regression; /* the target is a number to predict, f32 [1], rather than a class */
+  bool regression;    /* the target is a number to predict, f32 [1], rather than a class */
   sn_csv_options csv;
   uint64_t reserved[4];
 } sn_csv_dataset_options;

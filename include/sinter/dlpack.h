@@ -10,8 +10,9 @@ struct DLManagedTensorVersioned;
 
 SN_BEGIN_DECLARATIONS
 
-/* Takes over `managed`, whose deleter is called once, on any thread, also on failure. Its producer must have finished
- * writing the memory, and leaves it unchanged until then. Strided memory becomes a view. */
+/* Takes over `managed`, whose deleter is called once, on any thread, also on failure. Only if the call is off in this
+ * build does the caller keep it. Its producer must have finished writing the memory, and leaves it unchanged until the
+ * deleter is called. Strided memory becomes a view. */
 sn_tensor *sn_from_dlpack(struct DLManagedTensor *managed);
 sn_tensor *sn_from_dlpack_versioned(struct DLManagedTensorVersioned *managed);
 

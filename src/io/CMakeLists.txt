@@ -1,3 +1,5 @@
 sinter_use_optional(sinter_core JANSSON jansson.h jansson)
 sinter_use_optional(sinter_core ZLIB zlib.h z)
 sinter_use_optional(sinter_core ZIP zip.h zip)
+sinter_use_optional(sinter_core STB stb/stb_image_resize.h "")
+sinter_use_optional(sinter_core DLPACK dlpack/dlpack.h "")

@@ -1,0 +1,201 @@
+/* The dataset interface, and reading batches through it. */
+#include "data/dataset.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct sn_dataset {
+  sn_dataset_source source; /* its class names point into this allocation, after the struct */
+  atomic_size_t owners;
+};
+
+void *data_allocate(size_t count, size_t size) {
+  void *memory = calloc(count ? count : 1, size ? size : 1);
+  if (!memory) sn_fail(SN_ERROR_MEMORY, "out of host memory: cannot allocate %zu x %zu bytes", count, size);
+  return memory;
+}
+
+sn_status data_check_reserved(const char *call, const uint64_t *reserved, size_t bytes) {
+  uint64_t bits = 0;
+  for (size_t i = 0; i < bytes / sizeof bits; i++) bits |= reserved[i];
+  return bits ? sn_fail(SN_ERROR_ARGUMENT, "%s: the reserved fields must be zero", call) : SN_OK;
+}
+
+void *data_null_argument(const char *call, const char *argument) {
+  sn_fail(SN_ERROR_ARGUMENT, "%s: %s is NULL", call, argument);
+  return NULL;
+}
+
+/* SIZE_MAX if the field is not a valid one. */
+size_t field_bytes(sn_field field) {
+  int64_t bytes = (int64_t)sn_dtype_size(field.dtype);
+  if (!bytes || field.shape.count < 0 || field.shape.count >= SN_MAX_RANK) return SIZE_MAX;
+  for (int i = 0; i < field.shape.count; i++)
+    if (field.shape.at[i] < 0 || __builtin_mul_overflow(bytes, field.shape.at[i], &bytes)) return SIZE_MAX;
+  return (size_t)bytes;
+}
+
+static sn_status check_source(const sn_dataset_source *source) {
+  if (!source->read) return sn_fail(SN_ERROR_ARGUMENT, "dataset_new: read is NULL");
+  if (source->count < 0) return sn_fail(SN_ERROR_ARGUMENT, "dataset_new: count is negative: %" PRId64, source->count);
+  if (source->field_count < 1 || source->field_count > SN_MAX_FIELDS)
+    return sn_fail(SN_ERROR_ARGUMENT, "dataset_new: field_count must be 1 to %d, not %zu", SN_MAX_FIELDS,
+                   source->field_count);
+  for (size_t i = 0; i < source->field_count; i++)
+    if (field_bytes(source->fields[i]) == SIZE_MAX)
+      return sn_fail(SN_ERROR_ARGUMENT, "dataset_new: field %zu needs a dtype and up to %d sizes that are not negative",
+                     i, SN_MAX_RANK - 1);
+  for (size_t i = 0; i < source->class_count; i++)
+    if (!source->class_names || !source->class_names[i])
+      return sn_fail(SN_ERROR_ARGUMENT, "dataset_new: the name of class %zu is NULL", i);
+  return data_check_reserved("dataset_new", source->reserved, sizeof source->reserved);
+}
+
+static sn_dataset *copy_source(const sn_dataset_source *source) {
+  size_t size = sizeof(sn_dataset);
+  for (size_t i = 0; i < source->class_count; i++) size += sizeof(char *) + strlen(source->class_names[i]) + 1;
+  sn_dataset *dataset = data_allocate(1, size);
+  if (!dataset) return NULL;
+  const char **names = (const char **)(dataset + 1);
+  char *text = (char *)(names + source->class_count);
+  for (size_t i = 0; i < source->class_count; i++) {
+    names[i] = text;
+    text = stpcpy(text, source->class_names[i]) + 1;
+  }
+  dataset->source = *source;
+  dataset->source.class_names = names;
+  atomic_init(&dataset->owners, 1);
+  return dataset;
+}
+
+sn_dataset *sn_dataset_new(const sn_dataset_source *source) {
+  if (!source) return data_null_argument("dataset_new", "source");
+  sn_dataset *dataset = check_source(source) == SN_OK ? copy_source(source) : NULL;
+  if (!dataset && source->release) source->release(source->context);
+  return dataset;
+}
+
+sn_dataset *dataset_retain(sn_dataset *dataset) {
+  atomic_fetch_add(&dataset->owners, 1);
+  return dataset;
+}
+
+void sn_dataset_release(sn_dataset *dataset) {
+  if (!dataset || atomic_fetch_sub(&dataset->owners, 1) > 1) return;
+  if (dataset->source.release) dataset->source.release(dataset->source.context);
+  free(dataset);
+}
+
+int64_t sn_dataset_count(const sn_dataset *dataset) { return dataset ? dataset->source.count : 0; }
+size_t sn_dataset_field_count(const sn_dataset *dataset) { return dataset ? dataset->source.field_count : 0; }
+size_t sn_dataset_class_count(const sn_dataset *dataset) { return dataset ? dataset->source.class_count : 0; }
+
+sn_field sn_dataset_field(const sn_dataset *dataset, size_t index) {
+  return index < sn_dataset_field_count(dataset) ? dataset->source.fields[index] : (sn_field){0};
+}
+
+const char *sn_dataset_class_name(const sn_dataset *dataset, size_t index) {
+  return index < sn_dataset_class_count(dataset) ? dataset->source.class_names[index] : NULL;
+}
+
+sn_status fail_fields(sn_tensor **fields, size_t field_count) {
+  sn_status status = sn_last_status();
+  for (size_t i = 0; fields && i < field_count; i++) fields[i] = sn_error(status, "%s", sn_last_error());
+  return status;
+}
+
+static sn_status check_indices(const char *call, const sn_dataset *dataset, const int64_t *indices, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    int64_t index = indices ? indices[i] : (int64_t)i;
+    if (index < 0 || index >= dataset->source.count)
+      return sn_fail(SN_ERROR_INDEX, "%s: the index %" PRId64 " is out of range for %" PRId64 " examples", call, index,
+                     dataset->source.count);
+  }
+  return SN_OK;
+}
+
+static sn_status read_examples(const sn_dataset_source *source, const int64_t *indices, size_t count, char **buffers) {
+  void *places[SN_MAX_FIELDS];
+  size_t sizes[SN_MAX_FIELDS];
+  for (size_t field = 0; field < source->field_count; field++) {
+    sizes[field] = field_bytes(source->fields[field]);
+    if (!(buffers[field] = data_allocate(count, sizes[field]))) return SN_ERROR_MEMORY;
+  }
+  sn_status status = SN_OK;
+  for (size_t i = 0; i < count && status == SN_OK; i++) {
+    int64_t index = indices ? indices[i] : (int64_t)i;
+    for (size_t field = 0; field < source->field_count; field++) places[field] = buffers[field] + i * sizes[field];
+    sn_scope *scope = sn_scope_begin(); /* a source may make tensors, and the loader's thread has no scope */
+    status = source->read(source->context, index, places);
+    sn_scope_end(scope);
+    if (status != SN_OK)
+      sn_fail(status, "%s (example %" PRId64 ")", sn_last_status() == status ? sn_last_error() : "the dataset failed",
+              index);
+  }
+  return status;
+}
+
+static sn_status upload(sn_device *device, const sn_dataset_source *source, size_t count, char *const *buffers,
+                        sn_tensor **fields) {
+  for (size_t i = 0; i < source->field_count; i++) {
+    sn_field field = source->fields[i];
+    sn_dims shape = {field.shape.count + 1, {(int64_t)count}};
+    memcpy(shape.at + 1, field.shape.at, (size_t)field.shape.count * sizeof *shape.at);
+    fields[i] = sn_from_data(device, buffers[i], shape, field.dtype);
+    sn_status status = sn_check(fields[i]);
+    if (status == SN_OK) continue;
+    for (size_t made = 0; made <= i; made++) sn_release(fields[made]);
+    return status;
+  }
+  return SN_OK;
+}
+
+sn_status sn_dataset_batch(sn_device *device, const sn_dataset *dataset, const int64_t *indices, size_t count,
+                           sn_tensor **fields, size_t field_count) {
+  if (!device || !dataset || !fields) {
+    data_null_argument("dataset_batch", !device ? "device" : !dataset ? "dataset" : "fields");
+    return fail_fields(fields, field_count);
+  }
+  char *buffers[SN_MAX_FIELDS] = {NULL};
+  sn_status status = field_count == dataset->source.field_count
+                         ? check_indices("dataset_batch", dataset, indices, count)
+                         : sn_fail(SN_ERROR_ARGUMENT, "dataset_batch: field_count is %zu, but the dataset has %zu",
+                                   field_count, dataset->source.field_count);
+  if (status == SN_OK) status = read_examples(&dataset->source, indices, count, buffers);
+  if (status == SN_OK) status = upload(device, &dataset->source, count, buffers, fields);
+  for (size_t i = 0; i < SN_MAX_FIELDS; i++) free(buffers[i]);
+  return status == SN_OK ? SN_OK : fail_fields(fields, field_count);
+}
+
+typedef struct {
+  sn_dataset *whole; /* never a subset itself, so that reading does not recurse */
+  int64_t indices[];
+} subset;
+
+static sn_status read_subset(void *context, int64_t index, void *const *fields) {
+  const subset *s = context;
+  return s->whole->source.read(s->whole->source.context, s->indices[index], fields);
+}
+
+static void release_subset(void *context) {
+  sn_dataset_release(((subset *)context)->whole);
+  free(context);
+}
+
+sn_dataset *sn_dataset_subset(sn_dataset *dataset, const int64_t *indices, size_t count) {
+  if (!dataset || (!indices && count)) return data_null_argument("dataset_subset", dataset ? "indices" : "dataset");
+  if (check_indices("dataset_subset", dataset, indices, count) != SN_OK) return NULL;
+  subset *s = data_allocate(1, sizeof *s + count * sizeof *indices);
+  if (!s) return NULL;
+  const subset *outer = dataset->source.read == read_subset ? dataset->source.context : NULL;
+  for (size_t i = 0; i < count; i++) s->indices[i] = outer ? outer->indices[indices[i]] : indices[i];
+  s->whole = dataset_retain(outer ? outer->whole : dataset);
+  sn_dataset_source source = dataset->source;
+  source.count = (int64_t)count;
+  source.read = read_subset;
+  source.release = release_subset;
+  source.context = s;
+  return sn_dataset_new(&source);
+}

@@ -1,0 +1,23 @@
+/* What the datasets and the loader share. */
+#ifndef SINTER_DATA_DATASET_H
+#define SINTER_DATA_DATASET_H
+
+#include <sinter/sinter.h>
+
+/* Zeroed memory for free(), or NULL with the error set. */
+void *data_allocate(size_t count, size_t size);
+sn_status data_check_reserved(const char *call, const uint64_t *reserved, size_t bytes);
+/* Sets the error and gives NULL. */
+void *data_null_argument(const char *call, const char *argument);
+
+sn_dataset *dataset_retain(sn_dataset *dataset);
+size_t field_bytes(sn_field field);
+/* Makes every field the last error, and returns its status. */
+sn_status fail_fields(sn_tensor **fields, size_t field_count);
+/* As sn_tensor_dataset, with classes. */
+sn_dataset *dataset_of_tensors(sn_tensor *const *tensors, size_t count, const char *const *class_names,
+                               size_t class_count);
+/* Fills `order` with a permutation of 0 to count - 1. Checkpoints depend on this never changing. */
+void shuffle_order(int64_t *order, int64_t count, uint64_t seed, uint64_t epoch);
+
+#endif

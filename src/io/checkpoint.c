@@ -1,0 +1,148 @@
+/* Each part's state dict is stored under a prefix. docs/data.md describes the format. */
+#include "io/common.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define VERSION_KEY "sinter.checkpoint"
+
+static sn_status check_arguments(const char *call, const char *path, const sn_training_state *state) {
+  if (!path || !state) return io_null_argument(call, path ? "state" : "path");
+  return io_check_reserved(call, state->reserved, sizeof state->reserved);
+}
+
+static sn_status set_number(sn_dict *file, const char *key, uint64_t number) {
+  char text[24];
+  (void)snprintf(text, sizeof text, "%" PRIu64, number);
+  return sn_dict_set_metadata(file, key, text);
+}
+
+static sn_status get_number(const sn_dict *file, const char *key, uint64_t *number) {
+  const char *text = sn_dict_metadata(file, key);
+  if (text && *text >= '0' && *text <= '9') {
+    char *end;
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    if (!*end && !errno) return SN_OK;
+  }
+  return sn_fail(SN_ERROR_FILE, "damaged: the metadata \"%s\" is missing or not a number", key);
+}
+
+/* Takes over `part`, which is NULL if making it failed. */
+static sn_status add_part(sn_dict *file, const char *prefix, sn_dict *part) {
+  sn_status status = part ? sn_dict_merge(file, prefix, part) : sn_last_status();
+  sn_dict_release(part);
+  return status;
+}
+
+static sn_status collect(sn_dict *file, const sn_training_state *c) {
+  sn_generator_state generator = sn_generator_get_state(c->generator);
+  if (set_number(file, VERSION_KEY, SN_CHECKPOINT_VERSION) != SN_OK ||
+      set_number(file, "generator.seed", generator.seed) != SN_OK ||
+      set_number(file, "generator.counter", generator.counter) != SN_OK ||
+      (c->model && add_part(file, "model.", sn_module_state_dict(c->model)) != SN_OK) ||
+      (c->optimizer && add_part(file, "optimizer.", sn_optimizer_state_dict(c->optimizer)) != SN_OK) ||
+      (c->loader && add_part(file, "loader.", sn_loader_state_dict(c->loader)) != SN_OK) ||
+      (c->settings && sn_dict_merge(file, "settings.", c->settings) != SN_OK) ||
+      (c->extra && sn_dict_merge(file, "extra.", c->extra) != SN_OK))
+    return sn_last_status();
+  return SN_OK;
+}
+
+sn_status sn_save_checkpoint(const char *path, const sn_training_state *state) {
+  if (check_arguments("save_checkpoint", path, state) != SN_OK) return SN_ERROR_ARGUMENT;
+  sn_dict *file = sn_dict_new();
+  sn_status status = file && collect(file, state) == SN_OK ? sn_save_safetensors(path, file) : io_blame(path);
+  sn_dict_release(file);
+  return status;
+}
+
+static sn_status check_version(const sn_dict *file) {
+  uint64_t version = 0;
+  if (!sn_dict_metadata(file, VERSION_KEY))
+    return sn_fail(SN_ERROR_FILE, "not a checkpoint: it has no \"" VERSION_KEY "\" metadata");
+  if (get_number(file, VERSION_KEY, &version) != SN_OK) return SN_ERROR_FILE;
+  if (version == SN_CHECKPOINT_VERSION) return SN_OK;
+  return sn_fail(SN_ERROR_UNSUPPORTED,
+                 "the checkpoint has format version %" PRIu64 ", and this Sinter reads version %d", version,
+                 SN_CHECKPOINT_VERSION);
+}
+
+static sn_status compare_settings(const sn_dict *keys, const sn_dict *saved, const sn_dict *now) {
+  for (size_t i = 0; sn_dict_metadata_key(keys, i); i++) {
+    const char *key = sn_dict_metadata_key(keys, i);
+    const char *was = sn_dict_metadata(saved, key);
+    const char *is = sn_dict_metadata(now, key);
+    if (!was || !is || strcmp(was, is) != 0)
+      return sn_fail(SN_ERROR_ARGUMENT, "it was saved with %.100s %.200s, but now that is %.200s", key,
+                     was ? was : "not set", is ? is : "not set");
+  }
+  return SN_OK;
+}
+
+static sn_status check_settings(const sn_dict *file, const sn_dict *now) {
+  sn_dict *saved = sn_dict_select(file, "settings.");
+  sn_status status = saved ? compare_settings(now, saved, now) : SN_ERROR_MEMORY;
+  if (status == SN_OK) status = compare_settings(saved, saved, now);
+  sn_dict_release(saved);
+  return status;
+}
+
+typedef enum { LOADER, OPTIMIZER, MODEL, EXTRA, PART_COUNT } part_kind;
+
+static sn_status load_part(const sn_training_state *c, const sn_dict *file, part_kind kind) {
+  static const char *const prefixes[] = {"loader.", "optimizer.", "model.", "extra."};
+  const void *const wanted[] = {c->loader, c->optimizer, c->model, c->extra};
+  if (!wanted[kind]) return SN_OK;
+  sn_dict *part = sn_dict_select(file, prefixes[kind]);
+  if (!part) return SN_ERROR_MEMORY;
+  sn_status status;
+  if (kind < MODEL && !sn_dict_count(part) && !sn_dict_metadata_key(part, 0))
+    status = sn_fail(SN_ERROR_FILE, "the checkpoint holds no %s", kind == LOADER ? "loader" : "optimizer");
+  else if (kind == LOADER)
+    status = sn_loader_load_state_dict(c->loader, part);
+  else if (kind == OPTIMIZER)
+    status = sn_optimizer_load_state_dict(c->optimizer, part);
+  else
+    status = kind == MODEL ? sn_module_load_state_dict(c->model, part, NULL) : sn_dict_merge(c->extra, NULL, part);
+  sn_dict_release(part);
+  return status;
+}
+
+/* Each part loads whole or not at all, so after a failure only those before it need their old state back. */
+static sn_status load_parts(const sn_training_state *c, const sn_dict *file) {
+  sn_dict *before = sn_dict_new();
+  sn_status status = before ? collect(before, c) : SN_ERROR_MEMORY;
+  int loaded = 0;
+  while (status == SN_OK && loaded < PART_COUNT && (status = load_part(c, file, loaded)) == SN_OK) loaded++;
+  if (status != SN_OK) {
+    char cause[1024];
+    (void)snprintf(cause, sizeof cause, "%s", sn_last_error());
+    while (loaded--) load_part(c, before, loaded);
+    sn_fail(status, "%s", cause);
+  }
+  sn_dict_release(before);
+  return status;
+}
+
+static sn_status restore(const sn_training_state *c, const sn_dict *file) {
+  sn_generator_state generator = {0};
+  if (check_version(file) != SN_OK || (c->settings && check_settings(file, c->settings) != SN_OK) ||
+      get_number(file, "generator.seed", &generator.seed) != SN_OK ||
+      get_number(file, "generator.counter", &generator.counter) != SN_OK || load_parts(c, file) != SN_OK)
+    return sn_last_status();
+  if (c->generator || c->optimizer || c->loader) sn_generator_set_state(c->generator, generator);
+  return SN_OK;
+}
+
+sn_status sn_load_checkpoint(const char *path, const sn_training_state *state) {
+  if (check_arguments("load_checkpoint", path, state) != SN_OK) return SN_ERROR_ARGUMENT;
+  sn_device *cpu = sn_device_open("cpu");
+  sn_dict *file = cpu ? sn_load_safetensors_unmapped(cpu, path) : NULL;
+  sn_status status = !file ? sn_last_status() : restore(state, file) == SN_OK ? SN_OK : io_blame(path);
+  sn_dict_release(file);
+  sn_device_close(cpu);
+  return status;
+}

@@ -1,0 +1,167 @@
+/* Finds the separator, the table's first line and whether that is a header, from a sample of the first rows. */
+#include "io/csv/csv.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SAMPLE = 200 };
+
+typedef struct {
+  size_t width; /* the commonest, and of two that are as common the larger */
+  size_t fitting, rows;
+} row_shape;
+
+/* A badly quoted row ends the sample: the separator may be the wrong one, and if not the error will come again. */
+static sn_status sample_shape(csv_cursor cursor, csv_row *row, bool count_empty, row_shape *shape) {
+  size_t widths[SAMPLE];
+  *shape = (row_shape){0};
+  sn_status status = SN_OK;
+  while (shape->rows < SAMPLE && (status = csv_next_row(&cursor, row)) == SN_OK && row->used)
+    if (!csv_is_comment(row)) widths[shape->rows++] = count_empty ? row->count : row->used;
+  for (size_t i = 0; i < shape->rows; i++) {
+    size_t same = 0;
+    for (size_t j = 0; j < shape->rows; j++) same += widths[j] == widths[i];
+    if (widths[i] > 1 && (same > shape->fitting || (same == shape->fitting && widths[i] > shape->width)))
+      *shape = (row_shape){widths[i], same, shape->rows};
+  }
+  return status == SN_ERROR_MEMORY ? status : SN_OK;
+}
+
+/* Commas come late because they are also decimal marks; spaces serve only if nothing else splits most rows. */
+static sn_status find_separator(csv_cursor *cursor, csv_row *row) {
+  size_t best = 0;
+  csv_cursor trial = *cursor;
+  cursor->separator = ',';
+  for (const char *candidate = "\t;|, "; *candidate && !(best && *candidate == ' '); candidate++) {
+    row_shape shape;
+    trial.separator = *candidate;
+    if (sample_shape(trial, row, true, &shape) != SN_OK) return SN_ERROR_MEMORY;
+    if (shape.fitting > best && 4 * shape.fitting > shape.rows) {
+      best = shape.fitting;
+      cursor->separator = *candidate;
+    }
+  }
+  return SN_OK;
+}
+
+/* Excel names the separator in a first line such as sep=; */
+static void read_separator_line(csv_cursor *cursor) {
+  const char *at = cursor->at + (strncmp(cursor->at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+  if (strncmp(at, "sep=", 4) != 0 || !at[4] || !strchr("\t;|,: ", at[4]) || !at[5] || !strchr("\r\n", at[5])) return;
+  if (!cursor->separator) cursor->separator = at[4];
+  cursor->at = at + 5;
+}
+
+static bool is_label_name(csv_cell cell) {
+  return csv_cell_is(cell, "label") || csv_cell_is(cell, "class") || csv_cell_is(cell, "target");
+}
+
+/* Years, or the 0, 1, 2 that pandas writes for columns with no name, could as well be names as data. */
+static bool counts_up(const csv_row *row) {
+  size_t count = 0;
+  double first = 0;
+  double value;
+  for (size_t i = 0; i < row->used; i++) {
+    if (!csv_parse_number(row->cells[i], '.', &value)) continue;
+    if (count == 0) first = value;
+    if (value != first + (double)count++) return false;
+  }
+  return first == 0 ? count >= 3 : count >= 2 && first >= 1900 && first <= 2100;
+}
+
+/* Text above a column of numbers speaks for a header, and a number there against it. */
+static sn_status detect_header(const csv_row *first, csv_cursor below, csv_row *row, bool *is_header) {
+  int *numeric = io_allocate(first->used, sizeof *numeric);
+  if (!numeric) return SN_ERROR_MEMORY;
+  sn_status status = SN_OK;
+  size_t rows = 0;
+  for (; rows < SAMPLE && (status = csv_next_row(&below, row)) == SN_OK && row->used; rows++)
+    for (size_t i = 0; i < first->used && i < row->used; i++) {
+      csv_kind kind = csv_kind_of(row->cells[i]);
+      numeric[i] += (kind == CSV_NUMERIC) - (kind == CSV_TEXT);
+    }
+  size_t names = 0;
+  size_t numbers = 0;
+  bool labelled = false;
+  for (size_t i = 0; i < first->used; i++) {
+    csv_cell cell = first->cells[i];
+    labelled |= is_label_name(cell);
+    if (numeric[i] <= 0 && rows) continue;
+    names += csv_kind_of(cell) == CSV_TEXT && rows;
+    numbers += csv_parse_number(cell, '.', NULL) || csv_parse_number(cell, ',', NULL);
+  }
+  free(numeric);
+  *is_header = labelled || !numbers;
+  if (status != SN_OK || *is_header || (!names && !counts_up(first))) return status;
+  return sn_fail(SN_ERROR_FILE, "line %" PRId64 " could be column names or data: set the header option to yes or no",
+                 first->line);
+}
+
+static bool has_number(const csv_row *row) {
+  for (size_t i = 0; i < row->used; i++)
+    if (csv_parse_number(row->cells[i], '.', NULL) || csv_parse_number(row->cells[i], ',', NULL)) return true;
+  return false;
+}
+
+/* What came just before the table's first row. */
+typedef struct {
+  csv_cursor start;
+  int64_t line;
+  size_t used;
+  bool comment, has_number;
+} lead_in;
+
+/* Passes over titles and comments, which are narrower than the table, and reads its first row into the header. */
+static sn_status read_first_row(csv_table *table, csv_cursor *cursor, lead_in *before) {
+  for (;;) {
+    table->data = *cursor;
+    csv_row *row = &table->header;
+    if (csv_next_row(cursor, row) != SN_OK) return sn_last_status();
+    if (!row->used) return sn_fail(SN_ERROR_FILE, "it has no rows");
+    bool comment = csv_is_comment(row);
+    /* A row of data may end in empty cells, but a title does not hold numbers and fill the width. */
+    if (!comment && (row->used >= table->width || (row->count >= table->width && row->used > 1 && has_number(row) &&
+                                                   csv_kind_of(row->cells[0]) != CSV_TEXT)))
+      return SN_OK;
+    *before = (lead_in){table->data, row->line, row->used, comment, has_number(row)};
+  }
+}
+
+static sn_status settle_header(csv_table *table, csv_cursor cursor, csv_row *row, sn_csv_header choice) {
+  lead_in before = {0};
+  bool is_header = choice == SN_CSV_HEADER_YES;
+  if (read_first_row(table, &cursor, &before) != SN_OK) return sn_last_status();
+  bool commented_names = before.comment && before.used == table->width && !before.has_number;
+  if (choice == SN_CSV_HEADER_AUTO || (is_header && commented_names))
+    if (detect_header(&table->header, cursor, row, &is_header) != SN_OK) return sn_last_status();
+  if (is_header) {
+    table->data = cursor;
+  } else if (commented_names && choice != SN_CSV_HEADER_NO) { /* as NumPy writes them */
+    if (csv_next_row(&before.start, &table->header) != SN_OK) return sn_last_status();
+    csv_cell *first = table->header.cells;
+    while (first->length && (*first->text == '#' || *first->text == ' '))
+      *first = (csv_cell){first->text + 1, first->length - 1, false};
+  } else if (!before.comment && (before.has_number || (before.used > 1 && choice == SN_CSV_HEADER_AUTO))) {
+    return sn_fail(SN_ERROR_FILE, "line %" PRId64 " has %zu cells, but the rows below it have %zu", before.line,
+                   before.used, table->width);
+  } else {
+    table->header.used = 0;
+  }
+  if (table->header.used > table->width) table->width = table->header.used;
+  return SN_OK;
+}
+
+sn_status csv_find_table(const char *text, const sn_csv_options *options, csv_table *table) {
+  *table = (csv_table){0};
+  csv_cursor cursor = {text, 1, options->separator};
+  csv_row row = {0};
+  row_shape shape = {0};
+  read_separator_line(&cursor);
+  sn_status status = cursor.separator ? SN_OK : find_separator(&cursor, &row);
+  if (status == SN_OK) status = sample_shape(cursor, &row, false, &shape);
+  table->width = shape.width ? shape.width : 1;
+  if (status == SN_OK) status = settle_header(table, cursor, &row, options->header);
+  free(row.cells);
+  return status;
+}

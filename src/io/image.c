@@ -1,0 +1,140 @@
+/* stb decodes what it is given without complaint, so the checks for a whole file and a sane size are made here. */
+#include "io/input.h"
+#include "io/stb.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef SINTER_HAS_ZLIB
+#include <zlib.h>
+#endif
+
+#define PNG_SIGNATURE "\x89PNG\r\n\x1a\n"
+#define JPEG_SIGNATURE "\xff\xd8\xff"
+enum { SIGNATURE_SIZE = 8, MAX_PIXELS = 1 << 28, MAX_FILE = 1 << 30 };
+/* The best that either format can do: deflate shrinks 1032 times, and a PNG pixel takes at least a bit. */
+enum { MAX_PIXELS_PER_BYTE = 8 * 1032 };
+
+static uint32_t big_endian(const uint8_t *bytes, int count) {
+  uint32_t value = 0;
+  while (count--) value = value << 8 | *bytes++;
+  return value;
+}
+
+/* A chunk is a length, a type, the data and a checksum of type and data. */
+static sn_status check_png(const uint8_t *bytes, size_t size) {
+  for (size_t at = SIGNATURE_SIZE; size - at >= 12;) {
+    size_t length = big_endian(bytes + at, 4);
+    if (length > size - at - 12) break;
+#ifdef SINTER_HAS_ZLIB
+    bool essential = !(bytes[at + 4] & 0x20);
+    if (essential && crc32_z(0, bytes + at + 4, length + 4) != big_endian(bytes + at + 8 + length, 4))
+      return sn_fail(SN_ERROR_FILE, "damaged: the PNG chunk at byte %zu fails its checksum", at);
+#endif
+    if (memcmp(bytes + at + 4, "IEND", 4) == 0) return SN_OK;
+    at += length + 12;
+  }
+  return sn_fail(SN_ERROR_FILE, "cut off: the PNG has no end");
+}
+
+/* Markers begin with 0xff. Those with a length are skipped whole, since a thumbnail inside has an end of its own. */
+static sn_status check_jpeg(const uint8_t *bytes, size_t size) {
+  bool has_scan = false;
+  for (size_t at = 2; at + 1 < size; at++) {
+    if (bytes[at] != 0xff) continue;
+    uint8_t marker = bytes[at + 1];
+    if (marker == 0xd9) return has_scan ? SN_OK : sn_fail(SN_ERROR_FILE, "damaged: the JPEG has no pixel data");
+    has_scan |= marker == 0xda;
+    bool has_length = marker >= 0xc0 && marker != 0xff && (marker < 0xd0 || marker > 0xd8);
+    if (has_length && at + 3 < size) at += 1 + big_endian(bytes + at + 2, 2);
+  }
+  return sn_fail(SN_ERROR_FILE, "cut off: the JPEG has no end");
+}
+
+static sn_status check_size(int64_t height, int64_t width) {
+  if (height <= MAX_PIXELS && width <= MAX_PIXELS && height * width <= MAX_PIXELS) return SN_OK;
+  return sn_fail(SN_ERROR_FILE, "%" PRId64 " x %" PRId64 " pixels are more than the limit of %d", width, height,
+                 MAX_PIXELS);
+}
+
+/* Takes over `file`, which is NULL if opening it failed. */
+static sn_status measure(FILE *file, uint64_t size, picture *out) {
+  if (!file) return io_system_error("open");
+  char start[SIGNATURE_SIZE] = {0};
+  sn_status status;
+  if (fread(start, 1, sizeof start, file) < sizeof start)
+    status = sn_fail(SN_ERROR_FILE, "cut off: it has only %" PRIu64 " bytes", size);
+  else if (memcmp(start, PNG_SIGNATURE, SIGNATURE_SIZE) != 0 && memcmp(start, JPEG_SIGNATURE, 3) != 0)
+    status = sn_fail(SN_ERROR_FILE, "it is neither a PNG nor a JPEG image");
+  else
+    status = fseek(file, 0, SEEK_SET) == 0 ? picture_measure(file, out) : io_system_error("read");
+  (void)fclose(file);
+  if (status == SN_OK) status = check_size(out->height, out->width);
+  if (status == SN_OK && (uint64_t)out->height * out->width / MAX_PIXELS_PER_BYTE > size)
+    status =
+        sn_fail(SN_ERROR_FILE, "cut off: %" PRIu64 " bytes cannot hold %d x %d pixels", size, out->width, out->height);
+  return status;
+}
+
+sn_status sn_image_shape(const char *path, sn_dims *shape) {
+  if (!path || !shape) return io_null_argument("image_shape", path ? "shape" : "path");
+  input_file input;
+  picture image = {0};
+  sn_status status = input_open(&input, path);
+  if (status == SN_OK) {
+    FILE *file = fdopen(input.descriptor, "rb");
+    if (file) input.descriptor = -1;
+    status = measure(file, input.size, &image);
+  }
+  input_close(&input);
+  *shape = SN_DIMS(image.channels, image.height, image.width);
+  return status == SN_OK ? SN_OK : io_blame(path);
+}
+
+static sn_status decode(const char *path, const sn_image_options *options, picture *image) {
+  size_t size;
+  uint8_t *bytes = (uint8_t *)input_read_all(path, MAX_FILE, &size);
+  if (!bytes) return sn_last_status();
+  sn_status status = size ? measure(fmemopen(bytes, size, "rb"), size, image) : sn_fail(SN_ERROR_FILE, "it is empty");
+  if (status == SN_OK) status = bytes[0] == 0xff ? check_jpeg(bytes, size) : check_png(bytes, size);
+  /* Always a number of channels: asked for none, stb miscounts them in a PNG with a transparent colour. */
+  if (status == SN_OK)
+    status = picture_decode(bytes, (int)size, options->channels ? options->channels : image->channels, image);
+  free(bytes);
+  int64_t height = options->height ? options->height : image->height;
+  int64_t width = options->width ? options->width : image->width;
+  if (status != SN_OK || (height == image->height && width == image->width)) return status;
+  return check_size(height, width) == SN_OK ? picture_resize(image, (int)height, (int)width, options->filter)
+                                            : SN_ERROR_FILE;
+}
+
+static sn_tensor *planes_of(sn_device *device, const picture *image) {
+  size_t area = (size_t)image->height * image->width;
+  uint8_t *planes = io_allocate(area, image->channels);
+  if (!planes) return NULL;
+  for (int channel = 0; channel < image->channels; channel++)
+    for (size_t i = 0; i < area; i++) planes[channel * area + i] = image->pixels[i * image->channels + channel];
+  return io_tensor_from_buffer(device, planes, SN_DIMS(image->channels, image->height, image->width), SN_U8);
+}
+
+static sn_status check_options(const sn_image_options *options) {
+  if (options->channels < 0 || options->channels > 4)
+    return sn_fail(SN_ERROR_ARGUMENT, "load_image: channels must be 0 to 4, not %d", options->channels);
+  if (options->height < 0 || options->width < 0)
+    return sn_fail(SN_ERROR_ARGUMENT, "load_image: the size %" PRId64 " x %" PRId64 " is negative", options->width,
+                   options->height);
+  if (options->filter != SN_IMAGE_BILINEAR && options->filter != SN_IMAGE_BICUBIC)
+    return sn_fail(SN_ERROR_ARGUMENT, "load_image: %d is not a filter", (int)options->filter);
+  return io_check_reserved("load_image", options->reserved, sizeof options->reserved);
+}
+
+sn_tensor *sn_load_image(sn_device *device, const char *path, const sn_image_options *options) {
+  sn_image_options chosen = options ? *options : (sn_image_options){0};
+  if (io_check_load("load_image", device, path) != SN_OK || check_options(&chosen) != SN_OK)
+    return io_tensor_result(NULL, NULL);
+  picture image = {0};
+  sn_tensor *x = decode(path, &chosen, &image) == SN_OK && image.pixels ? planes_of(device, &image) : NULL;
+  free(image.pixels);
+  return io_tensor_result(x, path);
+}
