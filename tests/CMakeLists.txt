@@ -17,7 +17,7 @@ endif()
 
 # Programs run side by side, so their idle threads must not spin. Kernels are cached in the build folder.
 set(test_environment SINTER_PLUGIN_PATH=set:${PROJECT_BINARY_DIR} OMP_WAIT_POLICY=set:passive
-                     XDG_CACHE_HOME=set:${CMAKE_CURRENT_BINARY_DIR}/cache UBSAN_OPTIONS=set:print_stacktrace=1
+                     SINTER_CACHE_DIR=set:${CMAKE_CURRENT_BINARY_DIR}/cache UBSAN_OPTIONS=set:print_stacktrace=1
                      ASAN_OPTIONS=set:allocator_may_return_null=1:protect_shadow_gap=0)
 if(SINTER_NVRTC_LIBRARY)
   cmake_path(GET SINTER_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)

@@ -1,0 +1,70 @@
+/* One line of tests/reference/ops.txt, which tests/reference/ops/ writes from the table of ops:
+ *
+ *   NAME ARGUMENT... -> CHECK OUTPUT... [gradients|numeric GRADIENT...]
+ *   NAME ARGUMENT... -> error STATUS
+ *
+ * A tensor is f32[2,3]@OFFSET, with its elements at that offset of ops.bin; an argument may end in /VIEW. The other
+ * arguments are numbers, (lists), `all`, dtypes, 'text' and `null`. There is a gradient for each float argument, of the
+ * outputs' weighted sum; `numeric` also asks for finite differences. */
+#ifndef SINTER_TESTS_OPS_CASE_H
+#define SINTER_TESTS_OPS_CASE_H
+
+#include "support/test.h"
+
+enum { CASE_TENSORS = 4, CASE_NUMBERS = 6, CASE_LINE_SIZE = 1024 };
+
+typedef struct {
+  sn_dtype dtype;
+  sn_dims shape;
+  const unsigned char *bytes; /* NULL for an absent argument */
+  const char *view;
+} stored_tensor;
+
+typedef struct {
+  stored_tensor at[CASE_TENSORS];
+  size_t count;
+} stored_tensors;
+
+typedef enum {
+  CHECK_EXACT,       /* the same bits, but any NaN for a NaN */
+  CHECK_RELATIVE,    /* a few units in the last place, and the sign of a zero */
+  CHECK_CLOSE,       /* relative to 1 + |expected| */
+  CHECK_MOMENTS,     /* a random sample, against a stored mean and deviation */
+  CHECK_UNSPECIFIED, /* only shape and dtype */
+  CHECK_ERROR
+} check_kind;
+
+/* The arguments are sorted by kind, each kind in the order of the call. */
+typedef struct {
+  char words[CASE_LINE_SIZE];
+  const char *name;
+  stored_tensors inputs, outputs, gradients;
+  double numbers[CASE_NUMBERS];
+  int64_t integers[CASE_NUMBERS]; /* the same numbers */
+  sn_dims lists[CASE_NUMBERS];
+  size_t number_count, list_count;
+  sn_dtype dtype;
+  const char *text;
+  check_kind check;
+  sn_status status; /* with CHECK_ERROR; SN_OK stands for any error */
+  bool numeric;
+} op_case;
+
+void case_parse(op_case *row, const char *line, const unsigned char *data);
+
+/* Calls the op on the tensors `x`, and sets as many outputs as it has. */
+void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs);
+
+/* Each is true if the case passes, and otherwise prints why not. */
+bool case_matches_reference(const op_case *row);
+bool case_matches_differences(const op_case *row);
+bool case_passes_errors_on(const op_case *row);
+
+/* For those three. */
+sn_tensor *case_upload(const stored_tensor *stored);
+void case_call_on_views(const op_case *row, sn_tensor *const *leaves, sn_tensor **outputs);
+/* The sum of x's elements, each times a fixed weight. */
+sn_tensor *case_weighted_sum(sn_tensor *x);
+#define case_fault(...) (print_message("  " __VA_ARGS__), print_message("\n"), false)
+
+#endif

@@ -1,0 +1,148 @@
+/* From a case's name and arguments to the call. Ops with one signature are a family. */
+#include "case.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The position of sn_`name` in a list of names with commas between, or -1. */
+static int position_in(const char *names, const char *name) {
+  size_t length = strlen(name);
+  for (int at = 0; (names = strstr(names, "sn_")); at++) {
+    names += strlen("sn_");
+    if (strcspn(names, ",") == length && strncmp(names, name, length) == 0) return at;
+  }
+  return -1;
+}
+
+#define FIRST(first, ...) first
+#define FAMILY(arguments, ...)                                                                                         \
+  do {                                                                                                                 \
+    int at = position_in(#__VA_ARGS__, row->name);                                                                     \
+    __typeof__(FIRST(__VA_ARGS__, 0)) *const functions[] = {__VA_ARGS__};                                              \
+    if (at >= 0) return functions[at] arguments; /* NOLINT(bugprone-macro-parentheses): a list in parentheses */       \
+  } while (0)
+
+#define NUMBER(at) row->numbers[at]
+#define INTEGER(at) row->integers[at]
+#define AXIS(at) (int)row->integers[at]
+#define FLAG(at) (row->integers[at] != 0)
+#define LIST(at) row->lists[at]
+
+static sn_tensor *call_creation(const op_case *row, sn_tensor *const *x) {
+  sn_device *device = test_device();
+  sn_dtype dtype = row->dtype;
+  FAMILY((device, LIST(0), NUMBER(0), dtype), sn_full);
+  FAMILY((device, LIST(0), dtype), sn_zeros, sn_ones, sn_empty);
+  FAMILY((x[0], NUMBER(0)), sn_full_like);
+  FAMILY((x[0]), sn_zeros_like, sn_ones_like, sn_empty_like);
+  FAMILY((device, NUMBER(0), NUMBER(1), NUMBER(2), dtype), sn_arange);
+  FAMILY((device, NUMBER(0), NUMBER(1), INTEGER(2), dtype), sn_linspace);
+  FAMILY((device, INTEGER(0), INTEGER(1), dtype), sn_eye);
+  FAMILY((x[0], INTEGER(0), dtype), sn_one_hot);
+  FAMILY((x[0], dtype), sn_cast, sn_bitcast);
+  FAMILY((device, LIST(0), NUMBER(0), NUMBER(1), dtype, NULL), sn_uniform, sn_normal);
+  FAMILY((device, LIST(0), NUMBER(0), dtype, NULL), sn_bernoulli);
+  FAMILY((x[0], NULL), sn_bernoulli_tensor);
+  FAMILY((device, LIST(0), INTEGER(0), INTEGER(1), dtype, NULL), sn_randint);
+  FAMILY((device, INTEGER(0), NULL), sn_permutation);
+  FAMILY((x[0], AXIS(0), NULL), sn_categorical);
+  return NULL;
+}
+
+static sn_tensor *call_elementwise(const op_case *row, sn_tensor *const *x) {
+  FAMILY((x[0]), sn_sqrt, sn_exp, sn_expm1, sn_log, sn_log2, sn_log10, sn_log1p, sn_sin, sn_cos, sn_tan, sn_asin,
+         sn_acos, sn_atan, sn_sinh, sn_cosh, sn_tanh, sn_asinh, sn_acosh, sn_atanh, sn_erf, sn_reciprocal, sn_rsqrt,
+         sn_sigmoid, sn_neg, sn_abs, sn_square, sn_sign, sn_round, sn_floor, sn_ceil, sn_trunc, sn_isnan, sn_isinf,
+         sn_isfinite, sn_logical_not, sn_bitwise_not);
+  FAMILY((x[0], x[1]), sn_atan2, sn_add, sn_sub, sn_mul, sn_div, sn_pow, sn_floor_div, sn_remainder, sn_fmod,
+         sn_maximum, sn_minimum, sn_equal, sn_not_equal, sn_less, sn_less_equal, sn_greater, sn_greater_equal,
+         sn_logical_and, sn_logical_or, sn_logical_xor, sn_bitwise_and, sn_bitwise_or, sn_bitwise_xor, sn_shift_left,
+         sn_shift_right);
+  FAMILY((x[0], NUMBER(0)), sn_add_scalar, sn_sub_scalar, sn_mul_scalar, sn_div_scalar, sn_pow_scalar,
+         sn_floor_div_scalar, sn_remainder_scalar, sn_fmod_scalar, sn_maximum_scalar, sn_minimum_scalar, sn_clamp_min,
+         sn_clamp_max, sn_equal_scalar, sn_not_equal_scalar, sn_less_scalar, sn_less_equal_scalar, sn_greater_scalar,
+         sn_greater_equal_scalar, sn_bitwise_and_scalar, sn_bitwise_or_scalar, sn_bitwise_xor_scalar,
+         sn_shift_left_scalar, sn_shift_right_scalar);
+  FAMILY((NUMBER(0), x[0]), sn_scalar_sub, sn_scalar_div, sn_scalar_pow);
+  FAMILY((x[0], x[1], x[2]), sn_lerp, sn_clamp_tensor, sn_where);
+  FAMILY((x[0], x[1], NUMBER(0)), sn_lerp_scalar, sn_masked_fill);
+  FAMILY((x[0], NUMBER(0), NUMBER(1)), sn_clamp);
+  FAMILY((x[0], x[1], NUMBER(0), NUMBER(1), FLAG(2)), sn_isclose);
+  return NULL;
+}
+
+static sn_tensor *call_reduction(const op_case *row, sn_tensor *const *x, sn_tensor **indices) {
+  FAMILY((x[0], LIST(0), FLAG(0)), sn_sum, sn_prod, sn_max, sn_min, sn_any, sn_all, sn_mean, sn_logsumexp);
+  FAMILY((x[0], LIST(0), NUMBER(0), FLAG(1)), sn_var, sn_std, sn_norm);
+  FAMILY((x[0], AXIS(0), FLAG(1)), sn_argmax, sn_argmin, sn_sort, sn_argsort);
+  FAMILY((x[0], AXIS(0), FLAG(1), indices), sn_max_with_indices, sn_min_with_indices, sn_sort_with_indices);
+  FAMILY((x[0], AXIS(0), INTEGER(1), FLAG(2), indices), sn_topk);
+  FAMILY((x[0], AXIS(0)), sn_softmax, sn_log_softmax);
+  FAMILY((x[0], AXIS(0), FLAG(1), FLAG(2)), sn_cumsum, sn_cumprod, sn_cummax, sn_cummin);
+  FAMILY((x[0], x[1]), sn_matmul);
+  FAMILY((row->text, x, row->inputs.count), sn_einsum);
+  return NULL;
+}
+
+static sn_tensor *call_shape(const op_case *row, sn_tensor *const *x) {
+  FAMILY((x[0], LIST(0)), sn_reshape, sn_squeeze, sn_permute, sn_flip, sn_expand, sn_tile);
+  FAMILY((x[0], AXIS(0), AXIS(1)), sn_flatten, sn_transpose, sn_move_axis);
+  FAMILY((x[0], AXIS(0)), sn_unsqueeze);
+  FAMILY((x[0], AXIS(0), INTEGER(1)), sn_repeat, sn_roll, sn_select);
+  FAMILY((x[0], LIST(0), LIST(1), (sn_pad_mode)INTEGER(0), NUMBER(1)), sn_pad);
+  FAMILY((x, row->inputs.count, AXIS(0)), sn_cat, sn_stack);
+  FAMILY((x[0], INTEGER(0)), sn_tril, sn_triu);
+  FAMILY((x[0], INTEGER(0), AXIS(1), AXIS(2)), sn_diagonal);
+  FAMILY((x[0], AXIS(0), INTEGER(1), INTEGER(2)), sn_unfold);
+  return NULL;
+}
+
+static sn_tensor *call_index(const op_case *row, sn_tensor *const *x) {
+  sn_range ranges[CASE_NUMBERS];
+  for (size_t i = 0; i < row->list_count; i++)
+    ranges[i] = (sn_range){(int)LIST(i).at[0], LIST(i).at[1], LIST(i).at[2], LIST(i).at[3]};
+  FAMILY((x[0], AXIS(0), INTEGER(1), INTEGER(2), INTEGER(3)), sn_slice);
+  FAMILY((x[0], AXIS(0), INTEGER(1), INTEGER(2), INTEGER(3), x[1]), sn_slice_assign, sn_slice_add);
+  FAMILY((x[0], ranges, row->list_count), sn_slice_axes);
+  FAMILY((x[0], ranges, row->list_count, x[1]), sn_slice_axes_assign);
+  FAMILY((x[0], AXIS(0), x[1]), sn_gather, sn_index_select);
+  FAMILY((x[0], AXIS(0), x[1], x[2]), sn_scatter, sn_scatter_add, sn_index_assign, sn_index_add);
+  FAMILY((x[0], x[1]), sn_masked_select);
+  FAMILY((x[0]), sn_nonzero);
+  return NULL;
+}
+
+static sn_tensor *to_host_and_back(sn_tensor *x) {
+  sn_device *host = sn_device_open("cpu");
+  sn_tensor *result = sn_to_device(sn_to_device(x, host), test_device());
+  sn_device_close(host);
+  return result;
+}
+
+/* The element that sn_argpartition puts at `kth`, or NaN if one is on the wrong side of it or an index repeats. */
+static sn_tensor *partition_pivot(sn_tensor *x, int axis, int64_t kth) {
+  sn_tensor *order = sn_argpartition(x, axis, kth);
+  sn_tensor *moved = sn_cast(sn_gather(sn_detach(x), axis, order), SN_F64);
+  sn_tensor *pivot = sn_slice(moved, axis, kth, kth + 1, 1);
+  sn_tensor *sorted = sn_sort(order, axis, false);
+  sn_tensor *faults[] = {sn_greater(sn_slice(moved, axis, 0, kth, 1), pivot),
+                         sn_less(sn_slice(moved, axis, kth, SN_END, 1), pivot),
+                         sn_equal(sn_slice(sorted, axis, 0, -1, 1), sn_slice(sorted, axis, 1, SN_END, 1))};
+  return sn_masked_fill(pivot, sn_any(sn_cat(faults, 3, axis), SN_DIMS(axis), true), NAN);
+}
+
+void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
+  if (strcmp(row->name, "split") == 0) {
+    sn_split(x[0], AXIS(0), LIST(0).count ? LIST(0).at : NULL, (size_t)INTEGER(1), outputs);
+    return;
+  }
+  sn_tensor *result = call_creation(row, x);
+  if (!result) result = call_elementwise(row, x);
+  if (!result) result = call_reduction(row, x, &outputs[1]);
+  if (!result) result = call_shape(row, x);
+  if (!result) result = call_index(row, x);
+  if (strcmp(row->name, "to_device") == 0) result = to_host_and_back(x[0]);
+  if (strcmp(row->name, "argpartition") == 0) result = partition_pivot(x[0], AXIS(0), INTEGER(1));
+  if (!result) fail_test("no family in case_call.c has sn_%s", row->name);
+  outputs[0] = result;
+}

@@ -1,0 +1,18 @@
+"""Writes ops.txt and ops.bin, the cases that tests/ops/test_table.c runs. Usage: python tests/reference/ops"""
+
+import warnings
+from pathlib import Path
+
+import creation
+import elementwise
+import indexing
+import products
+import reductions
+import shapes
+from cases import Table
+
+warnings.simplefilter("ignore")  # PyTorch remarks on empty reductions and on too few degrees of freedom
+table = Table()
+for family in (creation, elementwise, reductions, shapes, indexing, products):
+    family.add_rows(table)
+table.write(Path(__file__).resolve().parent)

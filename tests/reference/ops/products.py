@@ -1,0 +1,56 @@
+"""Rows for linalg.h."""
+
+import torch
+from cases import FLOATS, INF, NAN, NUMBERS, In, Shape, Table, of
+
+SHAPES: list[tuple[Shape, Shape]] = [
+    ((2, 3), (3, 4)),
+    ((3,), (3,)),
+    ((3,), (2, 3, 2)),
+    ((2, 2, 3), (3,)),
+    ((2, 1, 2, 3), (2, 3, 2)),
+    ((2, 2, 3), (3, 2)),
+]
+EMPTY: list[tuple[Shape, Shape]] = [((2, 0), (0, 3)), ((0, 3), (3, 2)), ((0, 2, 3), (3, 2)), ((0,), (0,))]
+SIZES = [(1, 17, 33), (33, 17, 1), (7, 1, 9), (15, 33, 17), (9, 257, 7), (31, 5, 65)]
+EQUATIONS: dict[str, list[Shape]] = {
+    "ij,jk->ik": [(2, 3), (3, 2)],
+    "bij,bkj->bik": [(2, 2, 3), (2, 2, 3)],
+    "ii": [(3, 3)],
+    "iij->ji": [(2, 2, 3)],
+    "i,j": [(2,), (3,)],
+    "ba": [(2, 3)],
+    "...i,...i->...": [(2, 1, 3), (2, 3)],
+    "ij,jk,kl->li": [(2, 3), (3, 2), (2, 2)],
+    "ij,ij->": [(2, 3), (1, 3)],
+    ",i->i": [(), (3,)],
+    "abc,cd->d": [(2, 2, 3), (3, 2)],
+}
+
+
+def add_rows(table: Table) -> None:
+    op = table.op("matmul", torch.matmul)
+    for a, b in SHAPES:
+        op.smooth(In(a), In(b))
+    for a, b in [*EMPTY, ((2, 1, 2, 1, 1, 2, 2, 3), (2, 1, 1, 2, 1, 3, 2))]:
+        op(In(a), In(b))
+    for rows, inner, columns in SIZES:
+        op(In((rows, inner), values="grid"), In((inner, columns), values="grid"), gradient=inner < 100)
+    op.dtypes(NUMBERS, In((3, 5), values="grid"), In((5, 4), values="grid"))
+    op.dtypes(FLOATS, In((2, 8, 16), values="grid", view="transposed"), In((16, 8), values="grid"))
+    op.views(In((2, 3, 5)), In((2, 5, 4)))
+    op(In((3, 5)), In((5, 4), view="transposed"))
+    op(of([NAN, 1, INF, 0, 2, 3], shape=(3, 2)), of([0, 1, 1, -INF], shape=(2, 2)), gradient=False)
+    op.fails("SHAPE", In((2, 3)), In((4, 5)))
+    op.fails("SHAPE", In(()), In((3,)))
+    op.fails("DTYPE", In((2, 3)), In((3, 2), "f64"))
+    op.rejects(["bool"], In((2, 2)), In((2, 2)))
+
+    op = table.op("einsum", torch.einsum)
+    for equation, shapes in EQUATIONS.items():
+        op.smooth(equation, *map(In, shapes))
+    op.dtypes([*FLOATS, "i64"], "ij,kj->ik", In((3, 5), values="grid"), In((4, 5), values="grid"))
+    op.views("bij,bjk->kbi", In((2, 3, 5)), In((2, 5, 4)))
+    op("ij,jk->ik", In((2, 0)), In((0, 3)))
+    op.fails("SHAPE", "ij,jk->ik", In((2, 3)), In((4, 5)))
+    op.fails("ARGUMENT", "ij->ik", In((2, 3)))
