@@ -1,0 +1,180 @@
+/* Attention, forward and backward: through cuDNN where it serves, and otherwise through kernels/attention.cu. */
+#include "base/setups.h"
+#include "cuda/dnn/fused_attention.h"
+#include "emitter/text.h"
+
+#include <stdio.h>
+
+extern const char arithmetic_cu[], attention_cu[];
+
+enum { TILED_THREADS = 256, DECODING_THREADS = 512, MOST_DECODED_QUERIES = 4, MOST_WIDTH = 512 };
+
+/* As in kernels/attention.cu. */
+typedef struct {
+  struct {
+    CUdeviceptr at;
+    attention_strides strides;
+  } views[ATTENTION_ROLE_COUNT];
+  CUdeviceptr scratch;
+  int64_t heads, key_heads, queries, keys, causal, boolean_mask, wide_lengths, drop_below, splits;
+  float scale, kept_scale;
+} attention_arguments;
+
+typedef struct {
+  attention_problem problem;
+  fused_attention *fused;
+  int pack, tile, team;
+  int64_t splits;
+  int step_count;
+  struct {
+    device_function *function;
+    launch_shape shape;
+  } steps[2];
+} attention_state;
+
+/* The size of `tiles` in kernels/attention.cu. */
+static int64_t shared_bytes_for(const attention_problem *p, int64_t tile) {
+  int64_t row = 2 * (round_up(p->width, 16) + 4) + (1 + p->backward) * (round_up(p->value_width, 16) + 4) + tile + 4;
+  return tile * row * (int64_t)sizeof(float);
+}
+
+/* The largest that fits shared memory and leaves a thread at most 64 sums; 0 if none does. */
+static int tile_for(const backend_device *device, const attention_problem *p) {
+  int64_t columns = divide_up(p->width, 16) + divide_up(p->value_width, 16);
+  for (int tile = 64; tile >= 16; tile /= 2)
+    if (shared_bytes_for(p, tile) <= device->shared_bytes && tile / 16 * columns <= 64) return tile;
+  return 0;
+}
+
+static bool attention_supports(backend_device *device, const kernel *work) {
+  attention_problem p = attention_problem_of(work);
+  int64_t length = max_i64(p.queries, p.keys);
+  return (p.dtype == SN_F32 || dtype_is_half(p.dtype)) && max_i64(p.width, p.value_width) <= MOST_WIDTH &&
+         length <= 1 << 30 && p.batch * p.heads <= INT32_MAX / length && tile_for(device, &p) > 0;
+}
+
+/* 16 bytes' worth of elements if every row of the inputs starts and ends on such a boundary, or else 1. */
+static int pack_for(const program *code, const kernel *work, const attention_problem *p) {
+  static const attention_role inputs[] = {ATTENTION_Q, ATTENTION_K, ATTENTION_V, ATTENTION_OUT, ATTENTION_OUT_GRADIENT};
+  int pack = 16 / (int)dtype_size(p->dtype);
+  int64_t bits = p->width | p->value_width;
+  for (size_t i = 0; i < COUNT_OF(inputs) - !p->backward; i++) {
+    const attention_strides *strides = &p->strides[inputs[i]];
+    if (operand_alignment(code, &work->operands[p->places[inputs[i]]]) < 16) return 1;
+    bits |= strides->batch | strides->head | strides->row;
+  }
+  return bits % pack == 0 ? pack : 1;
+}
+
+static sn_status add_step(preparation *context, attention_state *state, const char *macro, const char *entry,
+                          launch_shape shape) {
+  const attention_problem *p = &state->problem;
+  char defines[256];
+  (void)snprintf(
+      defines, sizeof defines,
+      "#define %s\n#define OFFSET i64\n#define T %s\n#define WIDTH %d\n#define VALUE_WIDTH %d\n#define PACK %d\n"
+      "#define DROPOUT %d\n#define TILE %d\n#define TEAM %d\n",
+      macro, dtype_name(p->dtype), (int)p->width, (int)p->value_width, state->pack, p->options.drop_below != 0,
+      state->tile, state->team);
+  state->steps[state->step_count].shape = shape;
+  text source = {0};
+  text_add(&source, arithmetic_cu);
+  text_add(&source, attention_cu);
+  sn_status status =
+      source.failed ? SN_ERROR_MEMORY
+                    : function_request(context, defines, source.at, entry, &state->steps[state->step_count++].function);
+  free(source.at);
+  return status;
+}
+
+/* Long keys are split among blocks if the queries alone would leave processors idle. */
+static sn_status prepare_decoding(preparation *context, attention_state *state, int64_t *scratch_bytes) {
+  const attention_problem *p = &state->problem;
+  int64_t rows = p->batch * p->heads * p->queries;
+  for (state->team = 1; state->team < 32 && (int64_t)state->team * state->pack < max_i64(p->width, p->value_width);)
+    state->team *= 2;
+  state->splits = p->keys <= 1024 ? 1 : max_i64(1, min_i64(p->keys / 256, 2L * context->device->processors / rows));
+  launch_shape shape = {
+      .grid = {(unsigned)rows, (unsigned)state->splits}, .block = {DECODING_THREADS}, .starts_early = true};
+  TRY(add_step(context, state, "DECODING", "attention_decoding", shape));
+  if (state->splits == 1) return SN_OK;
+  *scratch_bytes = rows * state->splits * (p->value_width + 2) * (int64_t)sizeof(float);
+  shape.grid[1] = 1;
+  return add_step(context, state, "MERGING", "attention_merging", shape);
+}
+
+static sn_status prepare_tiled(preparation *context, attention_state *state, int64_t *scratch_bytes) {
+  const attention_problem *p = &state->problem;
+  state->tile = tile_for(context->device, p);
+  launch_shape shape = {.grid = {(unsigned)(p->batch * p->heads * divide_up(p->queries, state->tile))},
+                        .block = {TILED_THREADS},
+                        .shared_bytes = (unsigned)shared_bytes_for(p, state->tile)};
+  if (!p->backward) return add_step(context, state, "FORWARD", "attention_forward", shape);
+  *scratch_bytes = p->batch * p->heads * p->queries * (int64_t)sizeof(float);
+  TRY(add_step(context, state, "QUERY_GRADIENT", "attention_query_gradient", shape));
+  shape.grid[0] = (unsigned)(p->batch * p->key_heads * divide_up(p->keys, state->tile));
+  return add_step(context, state, "KEY_GRADIENTS", "attention_key_gradients", shape);
+}
+
+static sn_status prepare_steps(preparation *context, attention_state *state, int64_t *scratch_bytes) {
+  const attention_problem *p = &state->problem;
+  if (!p->backward && p->queries <= MOST_DECODED_QUERIES) return prepare_decoding(context, state, scratch_bytes);
+#ifdef SINTER_HAS_CUDNN_FRONTEND
+  if (state->pack > 1) TRY(fused_attention_find(context, p, &state->fused, scratch_bytes));
+#endif
+  return state->fused ? SN_OK : prepare_tiled(context, state, scratch_bytes);
+}
+
+static sn_status attention_prepare(preparation *context, const kernel *work, void **result, int64_t *scratch_bytes) {
+  attention_state *state = allocate_zeroed(1, sizeof *state);
+  if (!state) return SN_ERROR_MEMORY;
+  state->problem = attention_problem_of(work);
+  state->pack = pack_for(context->code, work, &state->problem);
+  sn_status status = prepare_steps(context, state, scratch_bytes);
+  if (status == SN_OK)
+    *result = state;
+  else
+    free(state);
+  return status;
+}
+
+static sn_status attention_launch(void *prepared, const launch *at) {
+  const attention_state *state = prepared;
+#ifdef SINTER_HAS_CUDNN_FRONTEND
+  if (state->fused) return fused_attention_launch(state->fused, at);
+#endif
+  const attention_problem *p = &state->problem;
+  attention_arguments arguments = {.scratch = at->scratch,
+                                   .heads = p->heads,
+                                   .key_heads = p->key_heads,
+                                   .queries = p->queries,
+                                   .keys = p->keys,
+                                   .causal = p->options.causal,
+                                   .boolean_mask = p->boolean_mask,
+                                   .wide_lengths = p->wide_lengths,
+                                   .drop_below = p->options.drop_below,
+                                   .splits = state->splits,
+                                   .scale = (float)p->options.scale,
+                                   .kept_scale = (float)p->options.kept_scale};
+  for (int role = 0; role < ATTENTION_ROLE_COUNT; role++) {
+    if (p->places[role] != NO_OPERAND) arguments.views[role].at = at->operands[p->places[role]];
+    arguments.views[role].strides = p->strides[role];
+  }
+  for (int i = 0; i < state->step_count; i++)
+    TRY(function_launch(state->steps[i].function, at, &state->steps[i].shape, (void *[]){&arguments}));
+  return SN_OK;
+}
+
+static void attention_discard(void *state) {
+  setup_release(((attention_state *)state)->fused);
+  free(state);
+}
+
+static const char *attention_describe(void *prepared) {
+  const attention_state *state = prepared;
+  return state->fused ? "cuDNN" : state->tile ? "tiled" : "decoding";
+}
+
+extern const runner attention_runner;
+const runner attention_runner = {attention_supports, attention_prepare, attention_launch, attention_discard,
+                                 attention_describe};

@@ -1,0 +1,283 @@
+/* The three convolutions, through cuDNN's graph API. */
+#include "cuda/dnn/handle.h"
+#include "cuda/tuning.h"
+#include "interface/problems.h"
+
+typedef cudnnBackendDescriptor_t descriptor;
+
+typedef struct {
+  conv_problem problem;
+  int64_t alignments[3], tf32, deterministic, tuned;
+} conv_key;
+
+/* A descriptor must outlive those that refer to it, so all are kept, in the order in which they were made. A tensor's
+ * identifier is one more than its place among the operands. */
+typedef struct {
+  dnn_part *part;
+  ARRAY(descriptor) owned;
+  descriptor plans[MOST_CANDIDATES];
+  candidates choice;
+  int64_t scratch_bytes;
+} conv_setup;
+
+#define SET(object, attribute, type, count, values)                                                                    \
+  DNN(cudnnBackendSetAttribute, object, attribute, CUDNN_TYPE_##type, count, (const void *)(values))
+#define SET_DESCRIPTOR(object, attribute, value) SET(object, attribute, BACKEND_DESCRIPTOR, 1, &(value))
+#define GET(object, attribute, type, most, count, values)                                                              \
+  DNN(cudnnBackendGetAttribute, object, attribute, CUDNN_TYPE_##type, most, count, (void *)(values))
+
+static sn_status create(conv_setup *setup, cudnnBackendDescriptorType_t type, descriptor *made) {
+  if (!array_reserve(&setup->owned, setup->owned.count + 1)) return SN_ERROR_MEMORY;
+  TRY(DNN(cudnnBackendCreateDescriptor, type, made));
+  setup->owned.at[setup->owned.count++] = *made;
+  return SN_OK;
+}
+
+static void destroy_from(conv_setup *setup, size_t first) {
+  while (setup->owned.count > first) dnn.cudnnBackendDestroyDescriptor(setup->owned.at[--setup->owned.count]);
+}
+
+static void clear_setup(void *setup) {
+  destroy_from(setup, 0);
+  free((void *)((conv_setup *)setup)->owned.at);
+}
+
+/* cuDNN has no convolution of one axis, so that gets a first axis of size 1. */
+static conv_problem with_two_axes(conv_problem p) {
+  if (p.axes != 1) return p;
+  int64_t *lists[] = {p.in, p.window, p.out, p.steps.stride, p.steps.dilation, p.steps.padding};
+  for (size_t i = 0; i < COUNT_OF(lists); i++) lists[i][1] = lists[i][0], lists[i][0] = 1;
+  p.steps.padding[0] = 0;
+  p.axes = 2;
+  return p;
+}
+
+/* [outer, channels, spatial...], with the channels innermost in memory. */
+static sn_status describe_tensor(conv_setup *setup, const conv_key *key, int place, int64_t outer, int64_t channels,
+                                 const int64_t *spatial, descriptor *made) {
+  const conv_problem *p = &key->problem;
+  int64_t sizes[5] = {outer, channels}, strides[5] = {channels, 1}, identifier = place + 1;
+  for (int64_t axis = p->axes - 1; axis >= 0; axis--) {
+    sizes[2 + axis] = spatial[axis], strides[2 + axis] = strides[0];
+    strides[0] *= spatial[axis];
+  }
+  cudnnDataType_t type = p->dtype == SN_F32   ? CUDNN_DATA_FLOAT
+                         : p->dtype == SN_F16 ? CUDNN_DATA_HALF
+                                              : CUDNN_DATA_BFLOAT16;
+  TRY(create(setup, CUDNN_BACKEND_TENSOR_DESCRIPTOR, made));
+  TRY(SET(*made, CUDNN_ATTR_TENSOR_DATA_TYPE, DATA_TYPE, 1, &type));
+  TRY(SET(*made, CUDNN_ATTR_TENSOR_DIMENSIONS, INT64, 2 + p->axes, sizes));
+  TRY(SET(*made, CUDNN_ATTR_TENSOR_STRIDES, INT64, 2 + p->axes, strides));
+  TRY(SET(*made, CUDNN_ATTR_TENSOR_UNIQUE_ID, INT64, 1, &identifier));
+  TRY(SET(*made, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, INT64, 1, &key->alignments[place]));
+  return DNN(cudnnBackendFinalize, *made);
+}
+
+/* The groups follow from the channels of the input and of the weight. */
+static sn_status describe_steps(conv_setup *setup, const conv_problem *p, descriptor *made) {
+  cudnnDataType_t sums = CUDNN_DATA_FLOAT;
+  cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
+  TRY(create(setup, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, made));
+  TRY(SET(*made, CUDNN_ATTR_CONVOLUTION_COMP_TYPE, DATA_TYPE, 1, &sums));
+  TRY(SET(*made, CUDNN_ATTR_CONVOLUTION_CONV_MODE, CONVOLUTION_MODE, 1, &mode));
+  TRY(SET(*made, CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, INT64, 1, &p->axes));
+  TRY(SET(*made, CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, INT64, p->axes, p->steps.padding));
+  TRY(SET(*made, CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, INT64, p->axes, p->steps.padding));
+  TRY(SET(*made, CUDNN_ATTR_CONVOLUTION_DILATIONS, INT64, p->axes, p->steps.dilation));
+  TRY(SET(*made, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, INT64, p->axes, p->steps.stride));
+  return DNN(cudnnBackendFinalize, *made);
+}
+
+typedef struct {
+  cudnnBackendDescriptorType_t type;
+  cudnnBackendAttributeName_t x, weight, y, steps, alpha, beta;
+} operation_names;
+
+#define NAMES(type, direction, x, weight, y)                                                                           \
+  {                                                                                                                    \
+    CUDNN_BACKEND_OPERATION_CONVOLUTION_##type##_DESCRIPTOR, NAME(direction, x), NAME(direction, weight),              \
+        NAME(direction, y), NAME(direction, CONV_DESC), NAME(direction, ALPHA), NAME(direction, BETA)                  \
+  }
+#define NAME(direction, part) CUDNN_ATTR_OPERATION_CONVOLUTION_##direction##_##part
+static const operation_names names_by_kind[KERNEL_KIND_COUNT] = {
+    [KERNEL_CONV] = NAMES(FORWARD, FORWARD, X, W, Y),
+    [KERNEL_CONV_INPUT] = NAMES(BACKWARD_DATA, BWD_DATA, DX, W, DY),
+    [KERNEL_CONV_WEIGHT] = NAMES(BACKWARD_FILTER, BWD_FILTER, X, DW, DY)};
+
+static sn_status describe_graph(conv_setup *setup, const conv_key *key, descriptor *graph) {
+  const conv_problem *p = &key->problem;
+  const operation_names *names = &names_by_kind[p->kind];
+  const float one = 1, zero = 0;
+  conv_places places = conv_places_of(p);
+  descriptor x = NULL, weight = NULL, y = NULL, steps = NULL, work = NULL;
+  TRY(describe_tensor(setup, key, places.x, p->batch, p->in_channels, p->in, &x));
+  TRY(describe_tensor(setup, key, places.weight, p->out_channels, p->in_channels / p->steps.groups, p->window,
+                      &weight));
+  TRY(describe_tensor(setup, key, places.y, p->batch, p->out_channels, p->out, &y));
+  TRY(describe_steps(setup, p, &steps));
+  TRY(create(setup, names->type, &work));
+  TRY(SET_DESCRIPTOR(work, names->x, x));
+  TRY(SET_DESCRIPTOR(work, names->weight, weight));
+  TRY(SET_DESCRIPTOR(work, names->y, y));
+  TRY(SET_DESCRIPTOR(work, names->steps, steps));
+  TRY(SET(work, names->alpha, FLOAT, 1, &one));
+  TRY(SET(work, names->beta, FLOAT, 1, &zero));
+  TRY(DNN(cudnnBackendFinalize, work));
+  TRY(create(setup, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, graph));
+  TRY(SET_DESCRIPTOR(*graph, CUDNN_ATTR_OPERATIONGRAPH_OPS, work));
+  TRY(SET(*graph, CUDNN_ATTR_OPERATIONGRAPH_HANDLE, HANDLE, 1, &setup->part->handle));
+  return DNN(cudnnBackendFinalize, *graph);
+}
+
+/* A choosy search passes over engines that compile at run time, which is slow, or that need much scratch. */
+typedef struct {
+  cudnnBackendHeurMode_t mode;
+  bool choosy;
+} search;
+
+static bool note_is_allowed(const conv_key *key, cudnnBackendNumericalNote_t note) {
+  switch (note) {
+  case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS:
+  case CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION: return false;
+  case CUDNN_NUMERICAL_NOTE_TENSOR_CORE: return key->problem.dtype != SN_F32 || key->tf32;
+  case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC: return !key->deterministic;
+  default: return true;
+  }
+}
+
+static sn_status check_engine(conv_setup *setup, const conv_key *key, search how, descriptor choice, bool *allowed) {
+  enum { MOST_NOTES = 32 };
+  cudnnBackendNumericalNote_t numerical[MOST_NOTES];
+  cudnnBackendBehaviorNote_t behaviour[MOST_NOTES];
+  descriptor engine = NULL;
+  int64_t count = 0;
+  TRY(create(setup, CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine));
+  TRY(GET(choice, CUDNN_ATTR_ENGINECFG_ENGINE, BACKEND_DESCRIPTOR, 1, &count, &engine));
+  TRY(GET(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, NUMERICAL_NOTE, MOST_NOTES, &count, numerical));
+  *allowed = true;
+  for (int64_t i = 0; i < min_i64(count, MOST_NOTES); i++) *allowed &= note_is_allowed(key, numerical[i]);
+  TRY(GET(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, BEHAVIOR_NOTE, MOST_NOTES, &count, behaviour));
+  for (int64_t i = 0; i < min_i64(count, MOST_NOTES); i++)
+    *allowed &= !how.choosy || behaviour[i] != CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION;
+  return SN_OK;
+}
+
+/* Enough for an engine that converts the layout of the input and of the output. */
+static int64_t modest_scratch(const conv_problem *p) {
+  int64_t x = p->in_channels, y = p->out_channels;
+  for (int axis = 0; axis < p->axes; axis++) x *= p->in[axis], y *= p->out[axis];
+  return (32 << 20) + 2 * p->batch * (x + y) * (int64_t)dtype_size(p->dtype);
+}
+
+/* Adds a plan for the choice of engine, unless that is not allowed or turns out not to support the problem. */
+static sn_status try_choice(conv_setup *setup, const conv_key *key, search how, descriptor choice) {
+  bool allowed = false;
+  descriptor plan = NULL;
+  int64_t count = 0, bytes = 0;
+  TRY(check_engine(setup, key, how, choice, &allowed));
+  if (!allowed) return SN_OK;
+  TRY(create(setup, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, &plan));
+  TRY(SET_DESCRIPTOR(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, choice));
+  TRY(SET(plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, HANDLE, 1, &setup->part->handle));
+  if (dnn.cudnnBackendFinalize(plan) != CUDNN_STATUS_SUCCESS) return SN_OK;
+  TRY(GET(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, INT64, 1, &count, &bytes));
+  if (how.choosy && bytes > modest_scratch(&key->problem)) return SN_OK;
+  setup->plans[setup->choice.count++] = plan;
+  setup->scratch_bytes = max_i64(setup->scratch_bytes, bytes);
+  return SN_OK;
+}
+
+static sn_status search_plans(conv_setup *setup, const conv_key *key, descriptor graph, search how) {
+  descriptor heuristic = NULL, choice = NULL;
+  int64_t count = 0;
+  TRY(create(setup, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, &heuristic));
+  TRY(SET_DESCRIPTOR(heuristic, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph));
+  TRY(SET(heuristic, CUDNN_ATTR_ENGINEHEUR_MODE, HEUR_MODE, 1, &how.mode));
+  if (dnn.cudnnBackendFinalize(heuristic) != CUDNN_STATUS_SUCCESS) return SN_OK;
+  TRY(GET(heuristic, CUDNN_ATTR_ENGINEHEUR_RESULTS, BACKEND_DESCRIPTOR, 0, &count, NULL));
+  size_t first = setup->owned.count;
+  for (int64_t i = 0; i < count; i++) TRY(create(setup, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, &choice));
+  if (count)
+    TRY(GET(heuristic, CUDNN_ATTR_ENGINEHEUR_RESULTS, BACKEND_DESCRIPTOR, count, &count, setup->owned.at + first));
+  for (int64_t i = 0; i < count && setup->choice.count < (key->tuned ? MOST_CANDIDATES : 1); i++) {
+    size_t mark = setup->owned.count;
+    int found = setup->choice.count;
+    TRY(try_choice(setup, key, how, setup->owned.at[first + i]));
+    if (setup->choice.count == found) destroy_from(setup, mark);
+  }
+  return SN_OK;
+}
+
+static sn_status make_setup(void *part, const void *key, void *made) {
+  static const search searches[] = {{CUDNN_HEUR_MODE_A, true},
+                                    {CUDNN_HEUR_MODE_FALLBACK, true},
+                                    {CUDNN_HEUR_MODE_A, false},
+                                    {CUDNN_HEUR_MODE_FALLBACK, false}};
+  conv_setup *setup = made;
+  descriptor graph = NULL;
+  setup->part = part;
+  TRY(describe_graph(setup, key, &graph));
+  for (size_t i = 0; i < COUNT_OF(searches); i++) {
+    size_t mark = setup->owned.count;
+    TRY(search_plans(setup, key, graph, searches[i]));
+    if (setup->choice.count) return SN_OK;
+    destroy_from(setup, mark);
+  }
+  return fail(SN_ERROR_UNSUPPORTED, "cuDNN has no engine for it");
+}
+
+/* A bias is declined because an add of its own fuses with what follows. cuDNN has no channels-last engines for f64. */
+static bool conv_supports(backend_device *device, const kernel *work) {
+  sn_dtype dtype = work->operands[0].dtype;
+  if (dtype != SN_F32 && dtype != SN_F16 && (dtype != SN_BF16 || device->architecture < 80)) return false;
+  for (int i = 0; i < work->operand_count; i++)
+    if (shape_elements(&work->operands[i].shape) > INT32_MAX) return false;
+  return work->operand_count == 3 && dnn_is_installed();
+}
+
+static sn_status conv_prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
+  static const setup_kind kind = {sizeof(conv_key), sizeof(conv_setup), make_setup, clear_setup};
+  const program *code = context->code;
+  conv_key key = {.problem = with_two_axes(conv_problem_of(work)),
+                  .tf32 = work->operands[0].dtype == SN_F32 && program_has_option(code, SN_OPTION_TF32_CONV),
+                  .deterministic = program_has_option(code, SN_OPTION_DETERMINISTIC)};
+  key.tuned = tuning_wanted(code, conv_work(&key.problem));
+  for (int i = 0; i < 3; i++) key.alignments[i] = operand_alignment(code, &work->operands[i]);
+  sn_status status = dnn_find_setup(context->device, &kind, &key, state);
+  if (status != SN_OK)
+    return fail(status, "%s of %s %s and %s: %s", kernel_kinds[work->kind].name, dtype_name(work->operands[0].dtype),
+                SHAPE_TEXT(work->operands[0].shape), SHAPE_TEXT(work->operands[1].shape), error_text());
+  *scratch_bytes = ((conv_setup *)*state)->scratch_bytes;
+  return SN_OK;
+}
+
+static sn_status execute(const conv_setup *setup, int candidate, descriptor addresses, const launch *at) {
+  static const int64_t identifiers[3] = {1, 2, 3};
+  void *scratch = setup->scratch_bytes ? device_pointer(at->scratch) : NULL, *pointers[3];
+  for (int i = 0; i < 3; i++) pointers[i] = device_pointer(at->operands[i]);
+  TRY(SET(addresses, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, VOID_PTR, 3, pointers));
+  TRY(SET(addresses, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, INT64, 3, identifiers));
+  TRY(SET(addresses, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, VOID_PTR, 1, &scratch));
+  TRY(DNN(cudnnBackendFinalize, addresses));
+  return DNN(cudnnBackendExecute, setup->part->handle, setup->plans[candidate], addresses);
+}
+
+static sn_status launch_candidate(void *setup, int candidate, const launch *at) {
+  descriptor addresses = NULL;
+  TRY(DNN(cudnnBackendCreateDescriptor, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, &addresses));
+  sn_status status = execute(setup, candidate, addresses, at);
+  dnn.cudnnBackendDestroyDescriptor(addresses);
+  return status;
+}
+
+static sn_status conv_launch(void *state, const launch *at) {
+  conv_setup *setup = state;
+  pthread_mutex_lock(&setup->part->lock);
+  sn_status status = DNN(cudnnSetStream, setup->part->handle, at->stream);
+  if (status == SN_OK) status = launch_fastest(&setup->choice, launch_candidate, setup, at);
+  pthread_mutex_unlock(&setup->part->lock);
+  return status;
+}
+
+extern const runner conv_runner;
+const runner conv_runner = {conv_supports, conv_prepare, conv_launch, setup_release, NULL};

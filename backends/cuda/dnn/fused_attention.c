@@ -1,0 +1,83 @@
+#include "cuda/dnn/fused_attention.h"
+
+#include "cuda/dnn/frontend.h"
+#include "cuda/dnn/handle.h"
+
+struct fused_attention {
+  dnn_part *part;
+  frontend_graph *graph; /* NULL if cuDNN refused */
+  attention_problem problem;
+  int64_t scratch_bytes, lengths_offset;
+};
+
+static int64_t lengths_bytes(const attention_problem *p) {
+  return round_up(p->batch * (int64_t)sizeof(int32_t), MEMORY_ALIGNMENT);
+}
+
+static sn_status make_setup(void *part, const void *key, void *setup) {
+  const attention_problem *problem = key;
+  fused_attention *fused = setup;
+  fused->part = part;
+  fused->problem = *problem;
+  fused->graph = frontend_build(fused->part->library, fused->part->handle, problem, &fused->scratch_bytes);
+  fused->lengths_offset = round_up(fused->scratch_bytes, MEMORY_ALIGNMENT);
+  fused->scratch_bytes = fused->lengths_offset + 2 * lengths_bytes(problem);
+  return SN_OK;
+}
+
+static void clear_setup(void *setup) { frontend_free(((fused_attention *)setup)->graph); }
+
+/* Whether some input repeats along an axis, which cuDNN's copy engines cannot read. */
+static bool is_broadcast(const attention_problem *p) {
+  static const attention_role inputs[] = {ATTENTION_Q, ATTENTION_K, ATTENTION_V, ATTENTION_OUT_GRADIENT};
+  for (size_t i = 0; i < COUNT_OF(inputs) - !p->backward; i++) {
+    const attention_strides *strides = &p->strides[inputs[i]];
+    bool of_keys = inputs[i] == ATTENTION_K || inputs[i] == ATTENTION_V;
+    if ((!strides->batch && p->batch > 1) || (!strides->head && (of_keys ? p->key_heads : p->heads) > 1) ||
+        !strides->row)
+      return true;
+  }
+  return false;
+}
+
+/* Setting a graph up takes about half a second, which small work never repays. The fast backward adds with atomics. */
+static bool is_suitable(const preparation *context, const attention_problem *p) {
+  const attention_attributes *options = &p->options;
+  double work = (double)p->batch * (double)p->heads * (double)p->queries * (double)p->keys * (double)p->width;
+  return dtype_is_half(p->dtype) && context->device->architecture >= 80 && work >= 1 << 24 && !options->has_mask &&
+         !options->has_lengths && !options->has_sinks && !options->drop_below && options->scale > 0 &&
+         (!options->causal || p->queries <= p->keys) && !is_broadcast(p) &&
+         !(p->backward && program_has_option(context->code, SN_OPTION_DETERMINISTIC));
+}
+
+sn_status fused_attention_find(const preparation *context, const attention_problem *problem, fused_attention **found,
+                               int64_t *scratch_bytes) {
+  static const setup_kind kind = {sizeof *problem, sizeof **found, make_setup, clear_setup};
+  if (!is_suitable(context, problem) || !dnn_is_installed()) return SN_OK;
+  void *setup = NULL;
+  TRY(dnn_find_setup(context->device, &kind, problem, &setup));
+  fused_attention *fused = setup;
+  if (fused->graph)
+    *found = fused, *scratch_bytes = fused->scratch_bytes;
+  else
+    setup_release(fused);
+  return SN_OK;
+}
+
+sn_status fused_attention_launch(fused_attention *fused, const launch *at) {
+  const attention_problem *p = &fused->problem;
+  void *addresses[FRONTEND_ADDRESS_COUNT] = {0};
+  for (int i = 0; i < 2 && frontend_needs_lengths(p); i++) {
+    CUdeviceptr lengths = at->scratch + fused->lengths_offset + i * lengths_bytes(p);
+    TRY(DRIVER(cuMemsetD32Async, lengths, (unsigned)(i ? p->keys : p->queries), p->batch, at->stream));
+    addresses[FRONTEND_QUERY_LENGTHS + i] = device_pointer(lengths);
+  }
+  for (int role = 0; role < ATTENTION_ROLE_COUNT; role++)
+    if (p->places[role] != NO_OPERAND) addresses[role] = device_pointer(at->operands[p->places[role]]);
+  pthread_mutex_lock(&fused->part->lock);
+  sn_status status = DNN(cudnnSetStream, fused->part->handle, at->stream);
+  if (status == SN_OK)
+    status = frontend_execute(fused->graph, fused->part->handle, addresses, device_pointer(at->scratch));
+  pthread_mutex_unlock(&fused->part->lock);
+  return status;
+}

@@ -1,0 +1,16 @@
+/* cuDNN's fused attention, for halves with no mask, key lengths, sinks or dropout. */
+#ifndef SINTER_CUDA_DNN_FUSED_ATTENTION_H
+#define SINTER_CUDA_DNN_FUSED_ATTENTION_H
+
+#include "cuda/runner.h"
+#include "interface/problems.h"
+
+/* Released with setup_release. */
+typedef struct fused_attention fused_attention;
+
+/* For a problem whose rows are all aligned to 16 bytes. `*found` stays NULL if cuDNN cannot run it. */
+sn_status fused_attention_find(const preparation *context, const attention_problem *problem, fused_attention **found,
+                               int64_t *scratch_bytes);
+sn_status fused_attention_launch(fused_attention *fused, const launch *at);
+
+#endif

@@ -1,0 +1,148 @@
+/* Matmul of floats: thin products through kernels/thin.cu, and the rest through cuBLASLt. */
+#include "base/setups.h"
+#include "cuda/blas.h"
+
+#include <stdio.h>
+
+extern const char thin_cu[];
+
+/* cuBLASLt puts the batch on an axis of the grid, which ends at 65,535. */
+enum { BATCH_SLICE = 1 << 15, THIN_THREADS = 256 };
+
+/* As in kernels/thin.cu. */
+typedef struct {
+  CUdeviceptr at;
+  matrix_strides strides;
+} thin_view;
+
+typedef struct {
+  thin_view x, matrix, out, bias;
+  int64_t vectors, length, depth, blocks_along, groups;
+} thin_arguments;
+
+typedef struct {
+  matmul_problem problem;
+  blas_work *slices, *rest; /* of the batch */
+  device_function *function;
+  thin_arguments arguments;
+  bool swapped;
+} matmul_state;
+
+static bool matmul_supports(backend_device *device, const kernel *work) {
+  const operand *a = &work->operands[0], *b = &work->operands[1];
+  return dtype_is_float(a->dtype) && (a->dtype != SN_BF16 || device->architecture >= 80) &&
+         (a->shape.at[1] | a->shape.at[2] | b->shape.at[2]) <= INT32_MAX;
+}
+
+/* Whether an operand's lines, `apart` elements from one another, can be read `pack` elements at a time. */
+static bool is_packed(const preparation *context, const operand *view, int64_t pack, int64_t batch, int64_t apart) {
+  return operand_alignment(context->code, view) == 16 && batch % pack == 0 && apart % pack == 0;
+}
+
+static sn_status prepare_thin(preparation *context, const kernel *work, const thin_problem *thin, matmul_state *state) {
+  sn_dtype dtype = work->operands[0].dtype;
+  const operand *x = &work->operands[thin->swapped], *matrix = &work->operands[!thin->swapped];
+  bool along_depth = thin->matrix.column == 1 && (thin->depth > 1 || thin->matrix.row != 1);
+  int64_t pack = 16 / (int64_t)dtype_size(dtype), vectors = min_i64(thin->vectors, THIN_MOST_VECTORS);
+  int64_t groups = divide_up(thin->vectors, vectors), team = 0, span = 0;
+  if (along_depth) {
+    if (thin->depth % pack || thin->x.column != 1 ||
+        !is_packed(context, x, pack, thin->x.batch, thin->vectors > 1 ? thin->x.row : 0) ||
+        !is_packed(context, matrix, pack, thin->matrix.batch, thin->matrix.row))
+      pack = 1;
+    /* All of a thread's loads are in flight at once if it has no more than four. */
+    for (team = 4; team < THIN_THREADS && team * pack * 4 < thin->depth;) team *= 2;
+    span = THIN_THREADS / team;
+  } else {
+    if (thin->length % pack || !is_packed(context, matrix, pack, thin->matrix.batch, thin->matrix.column)) pack = 1;
+    /* Narrower teams make more blocks, down to one 32-byte sector a row. */
+    int64_t narrowest = 32 / (pack * (int64_t)dtype_size(dtype)), lines = state->problem.batch * groups * thin->length;
+    for (team = 32; team > narrowest && lines < team * pack * 2 * context->device->processors;) team /= 2;
+    span = team * pack;
+  }
+  state->swapped = thin->swapped;
+  state->arguments = (thin_arguments){{0, thin->x},  {0, thin->matrix}, {0, thin->out}, {0, thin->bias},
+                                      thin->vectors, thin->length,      thin->depth,    divide_up(thin->length, span),
+                                      groups};
+  if (state->problem.batch * groups * state->arguments.blocks_along > INT32_MAX)
+    return fail(SN_ERROR_UNSUPPORTED, "cuda: matmul: a result of %s needs more blocks than a launch can have",
+                SHAPE_TEXT(work->operands[work->operand_count - 1].shape));
+  char defines[192];
+  (void)snprintf(defines, sizeof defines,
+                 "#define T %s\n#define SUM %s\n#define VECTORS %d\n#define PACK %d\n#define TEAM %d\n"
+                 "#define ALONG_DEPTH %d\n",
+                 dtype_name(dtype), dtype == SN_F64 ? "f64" : "f32", (int)vectors, (int)pack, (int)team, along_depth);
+  return function_request(context, defines, thin_cu, "thin", &state->function);
+}
+
+/* Sets `*found` if cuBLASLt takes every slice of the batch. */
+static sn_status prepare_library(preparation *context, const kernel *work, matmul_state *state, bool *found) {
+  matmul_problem slice = state->problem, rest = state->problem;
+  slice.batch = BATCH_SLICE;
+  rest.batch %= BATCH_SLICE;
+  bool has_slices = state->problem.batch >= BATCH_SLICE;
+  if (has_slices) TRY(blas_find(context, work, &slice, &state->slices));
+  if (rest.batch) TRY(blas_find(context, work, &rest, &state->rest));
+  *found = (state->slices || !has_slices) && (state->rest || !rest.batch);
+  return SN_OK;
+}
+
+static void matmul_discard(void *state) {
+  setup_release(((matmul_state *)state)->slices);
+  setup_release(((matmul_state *)state)->rest);
+  free(state);
+}
+
+/* The thin kernel takes any number of vectors, so it also serves where cuBLASLt has no algorithm. It gives a row to one
+ * block, so a few very long rows are better off with the library. */
+static sn_status matmul_prepare(preparation *context, const kernel *work, void **result, int64_t *scratch_bytes) {
+  matmul_state *state = allocate_zeroed(1, sizeof *state);
+  if (!state) return SN_ERROR_MEMORY;
+  state->problem = matmul_problem_of(work);
+  thin_problem thin;
+  bool found = false, is_thin = thin_problem_of(&state->problem, &thin);
+  sn_status status = SN_OK;
+  if (!is_thin || (thin.depth > 1 << 14 && state->problem.batch * thin.length < 1024))
+    status = prepare_library(context, work, state, &found);
+  if (status == SN_OK && !found) status = prepare_thin(context, work, &thin, state);
+  if (status != SN_OK) {
+    matmul_discard(state);
+    return status;
+  }
+  if (state->slices) *scratch_bytes = blas_scratch_bytes(state->slices);
+  if (state->rest) *scratch_bytes = max_i64(*scratch_bytes, blas_scratch_bytes(state->rest));
+  *result = state;
+  return SN_OK;
+}
+
+static sn_status launch_thin(const matmul_state *state, const launch *at) {
+  thin_arguments arguments = state->arguments;
+  arguments.x.at = at->operands[state->swapped];
+  arguments.matrix.at = at->operands[!state->swapped];
+  arguments.bias.at = state->problem.has_bias ? at->operands[2] : 0;
+  arguments.out.at = at->operands[2 + state->problem.has_bias];
+  launch_shape shape = {.grid = {(unsigned)(state->problem.batch * arguments.groups * arguments.blocks_along)},
+                        .block = {THIN_THREADS},
+                        .starts_early = true};
+  return function_launch(state->function, at, &shape, (void *[]){&arguments});
+}
+
+static sn_status matmul_launch(void *prepared, const launch *at) {
+  const matmul_state *state = prepared;
+  if (state->function) return launch_thin(state, at);
+  const matmul_problem *p = &state->problem;
+  int64_t step = BATCH_SLICE * (int64_t)dtype_size(p->dtype);
+  launch slice = *at;
+  for (int64_t left = p->batch; left > 0; left -= BATCH_SLICE) {
+    TRY(blas_launch(left >= BATCH_SLICE ? state->slices : state->rest, &slice));
+    slice.operands[0] += (CUdeviceptr)step * p->a.batch;
+    slice.operands[1] += (CUdeviceptr)step * p->b.batch;
+    slice.operands[2 + p->has_bias] += (CUdeviceptr)step * p->m * p->n;
+  }
+  return SN_OK;
+}
+
+static const char *matmul_describe(void *state) { return ((matmul_state *)state)->function ? "thin" : "cuBLASLt"; }
+
+extern const runner matmul_runner;
+const runner matmul_runner = {matmul_supports, matmul_prepare, matmul_launch, matmul_discard, matmul_describe};

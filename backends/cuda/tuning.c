@@ -1,0 +1,52 @@
+#include "cuda/tuning.h"
+
+#include <math.h>
+
+bool tuning_wanted(const program *code, double multiplications) {
+  return multiplications >= 1 << 24 && !program_has_option(code, SN_OPTION_DETERMINISTIC);
+}
+
+typedef struct {
+  candidate_launch *run;
+  void *setup;
+  const launch *at;
+  CUevent start, end;
+} stopwatch;
+
+/* The mean of `repeats` launches. The launch before them loads the code, and keeps the GPU busy while they queue. */
+static sn_status time_candidate(const stopwatch *watch, int candidate, int repeats, float *milliseconds) {
+  TRY(watch->run(watch->setup, candidate, watch->at));
+  TRY(DRIVER(cuEventRecord, watch->start, watch->at->stream));
+  for (int i = 0; i < repeats; i++) TRY(watch->run(watch->setup, candidate, watch->at));
+  TRY(DRIVER(cuEventRecord, watch->end, watch->at->stream));
+  TRY(DRIVER(cuEventSynchronize, watch->end));
+  TRY(DRIVER(cuEventElapsedTime, milliseconds, watch->start, watch->end));
+  *milliseconds /= (float)repeats;
+  return SN_OK;
+}
+
+/* A candidate that fails is passed over; if all do, the launch that follows reports it. */
+static int fastest(const stopwatch *watch, int count) {
+  float best = INFINITY;
+  int chosen = 0;
+  for (int candidate = 0; candidate < count; candidate++) {
+    float time = 0;
+    if (time_candidate(watch, candidate, 1, &time) != SN_OK) continue;
+    if (time < 0.5F && time_candidate(watch, candidate, 8, &time) != SN_OK) continue;
+    if (time < 0.98F * best) best = time, chosen = candidate;
+  }
+  return chosen;
+}
+
+sn_status launch_fastest(candidates *all, candidate_launch *run, void *setup, const launch *at) {
+  if (!all->settled && all->count > 1 && !at->capturing) {
+    stopwatch watch = {.run = run, .setup = setup, .at = at};
+    if (driver.cuEventCreate(&watch.start, CU_EVENT_DEFAULT) == CUDA_SUCCESS &&
+        driver.cuEventCreate(&watch.end, CU_EVENT_DEFAULT) == CUDA_SUCCESS)
+      all->chosen = fastest(&watch, all->count);
+    if (watch.start) driver.cuEventDestroy(watch.start);
+    if (watch.end) driver.cuEventDestroy(watch.end);
+    all->settled = true;
+  }
+  return run(setup, all->chosen, at);
+}
