@@ -2,11 +2,9 @@
 #ifndef SINTER_ATTENTION_H
 #define SINTER_ATTENTION_H
 
-#include <sinter/types.h>
+#include <sinter/random.h>
 
 SN_BEGIN_DECLARATIONS
-
-typedef struct sn_generator sn_generator;
 
 typedef struct {
   /* Broadcasts to [batch, heads, queries, keys]. SN_BOOL, where true means "attend", or a float added to the scores. */
@@ -28,7 +26,7 @@ typedef struct {
  * heads / key heads neighbouring query heads, and a batch of 1 in k and v serves every row. A query that may see no key
  * gives zeros. Gradients reach q, k, v, a float mask and the sinks.
  *
- * Memory is linear in the length, except in f64, for a mask's gradient and for gradients of gradients. */
+ * Memory is linear in the length, except in f64, for a mask's gradient, and for sn_derivative with gradients on. */
 sn_tensor *sn_attention(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options);
 
 SN_END_DECLARATIONS

@@ -83,7 +83,7 @@
       X(NORMALIZATION, normalization) X(CLASS_LOSS, class_loss)
 
 /* Of attention. */
-#define ATTENTION_RULES(X)
+#define ATTENTION_RULES(X) X(ATTENTION, attention)
 
 #define RULES(X) TENSOR_RULES(X) NETWORK_RULES(X) ATTENTION_RULES(X)
 

@@ -26,6 +26,9 @@ sn_tensor *scalar_like(sn_tensor *x, double value);
 /* 0 to size - 1 along `axis` of a shape of `rank` whose other sizes are 1, in index_dtype(size). */
 sn_tensor *positions_along(sn_device *device, int rank, int axis, int64_t size);
 
+/* 64 random bits for each element, as u64. Takes a key from `generator`. */
+sn_tensor *random_bits(sn_device *device, sn_dims shape, sn_generator *generator);
+
 static inline sn_tensor *apply_unary(operation op, sn_tensor *x) { return record_operation(op, x, NULL, NULL); }
 static inline sn_tensor *apply_binary(operation op, sn_tensor *a, sn_tensor *b) {
   return record_operation(op, a, b, NULL);
