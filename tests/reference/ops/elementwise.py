@@ -11,7 +11,7 @@ from cases import EVERY, FLOATS, INF, INTEGERS, NAN, NUMBERS, RANKS, SIZES, In, 
 Function = Callable[..., torch.Tensor]
 BITS = ["bool", *INTEGERS]
 PROMOTING = [dtype for dtype in EVERY if dtype not in ("u16", "u32", "u64")]
-EDGES = [0, 1, -1, 0.5, -0.5, 2, -2.5]  # kinks, poles and the ends of domains, where gradients are compared too
+EDGES = [0, 1, -1, 0.5, -0.5, 2, -2.5]  # kinks, poles and the ends of domains
 SPECIALS = [NAN, INF, -INF, 0, -0.0, 1, -1, 0.5, -3, 4]
 FAR = [1e-30, -1e-6, 1e-3, 0.49999997, -6.5, 7.5, 20, -20, 88.5, -87, 150, -150, 12345.678, 1e30]
 
@@ -35,7 +35,7 @@ def add_unary(op: Op, dtypes: Sequence[str], values: str = "real") -> None:
         op.smooth(In((2, 3), values=values))
         op(of(EDGES))
         for dtype in ("f32", "f64", FLOATS[op.turn % 2]):
-            op(of(SPECIALS + FAR, dtype), gradient=False)
+            op(of(SPECIALS + FAR, dtype))
 
 
 def add_unary_rows(table: Table) -> None:
@@ -130,7 +130,7 @@ def add_binary(op: Op, dtypes: Sequence[str], left: str, right: str) -> None:
     op(In((4,), "i32", left), In((4,), "f16", right))
     op(*all_pairs(EDGES, "f32"))
     for dtype in ("f32", "f64"):
-        op(*all_pairs(SPECIALS, dtype), gradient=False)
+        op(*all_pairs(SPECIALS, dtype))
 
 
 def add_scalar_form(op: Op, dtypes: Sequence[str], values: str, on_left: bool = False) -> None:
@@ -149,7 +149,7 @@ def add_scalar_form(op: Op, dtypes: Sequence[str], values: str, on_left: bool = 
         for number in (0, 0.5, 2, -1):
             case(of(EDGES), number)
         for number in (-2.5, INF, NAN):
-            case(of(SPECIALS), number, gradient=False)
+            case(of(SPECIALS), number)
 
 
 def add_binary_rows(table: Table) -> None:
@@ -196,7 +196,7 @@ def add_other_rows(table: Table) -> None:
     for op, dtypes, arguments in rows:
         op.smooth(*arguments(x))
         op.dtypes(dtypes, *arguments(In((9,))))
-        op(*arguments(of(SPECIALS)), gradient=False)
+        op(*arguments(of(SPECIALS)))
         for shape, view in op.some_layouts():
             op(*arguments(In(shape, view=view)))
     ops = {op.name: op for op, _, _ in rows}

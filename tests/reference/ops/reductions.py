@@ -8,9 +8,11 @@ from cases import ALL, EVERY, FLOATS, INF, INTEGERS, NAN, NUMBERS, RANKS, SIZES,
 
 Function = Callable[..., torch.Tensor]
 SPECIALS = of(
-    [2, 8, NAN, -1, 1, INF, 3, 0, -INF, 2, INF, 1, -INF, -INF, -INF, -INF, 0, -INF, 0, -INF, 3e38, 3e38, -3e38, NAN],
+    [2, 8, NAN, -1, 1, INF, 3, 0, -INF, 2, INF, 1, -INF, -INF, -INF, -INF, 0, -INF, 0, -INF, 200, 1e3, -300, 1e3],
     shape=(6, 4),
 )
+# PyTorch's gradient divides by the input, which gives NaN at a NaN or an infinity even where the derivative exists.
+DIVIDING = ("cumprod",)
 EDGES = of([5, 0, -2, 1, 0, 7, 0, 2, 3, 3, -1, -1, 0, 0, 0, 0], shape=(4, 4))  # zeros and ties
 
 
@@ -55,7 +57,8 @@ def add_reduction(op: Op, dtypes: Sequence[str], values: str, takes_empty: bool)
     for setting in settings:
         op.smooth(In((2, 4)), (1,), *setting, False)
         op(EDGES, (1,), *setting, False)
-        op(SPECIALS, (1,), *setting, False, gradient=False)
+        # At a zero beside an infinity, the 0.5-norm's gradient is NaN in PyTorch, and here 0 as at any other zero.
+        op(SPECIALS, (1,), *setting, False, gradient=setting != (0.5,))
     usual = settings[0]
     op.smooth(In((2, 3, 2)), (0, -1), *usual, True)
     op.dtypes(dtypes, In((3, 5)), (-1,), *usual, False)
@@ -85,7 +88,7 @@ def add_along_axis(op: Op, dtypes: Sequence[str], values: str, *rest: Any, every
     op.dtypes(dtypes, In((2, 5)), 1, *rest)
     op.views(In((3, 5)), op.turn % 2, *rest)
     op(EDGES, 1, *rest)
-    op(SPECIALS, 1, *rest, gradient=False)
+    op(SPECIALS, 1, *rest, gradient=op.name not in DIVIDING)
     op(In((0, 3)), 1, *rest)
     for shape in (RANKS[0], RANKS[4 + op.turn % 4], RANKS[8]):
         op(In(shape), -1 if len(shape) < 8 else 2, *rest)
@@ -133,7 +136,7 @@ def add_rows(table: Table) -> None:
         op(In((2, 0)), 1, False, True)
         for reverse, inclusive in ((False, False), (True, False), (True, True)):
             op(EDGES, 1, reverse, inclusive)
-            op(SPECIALS, 1, reverse, inclusive, gradient=False)
+            op(SPECIALS, 1, reverse, inclusive, gradient=name not in DIVIDING)
             op(In((2, 5), "i16"), 1, reverse, inclusive)
             op(In((67, 2), values=values), 0, reverse, inclusive, gradient=False)
             finite = inclusive or name in ("cumsum", "cumprod")
