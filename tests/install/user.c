@@ -1,17 +1,28 @@
-/* Uses the installed library. Compiles as C and as C++. */
+/* Fits y = 2x with the installed library. Compiles as C and as C++. */
 #include <sinter/sinter.h>
 
 int main(void) {
+  const float inputs[] = {-1, 0.5F, 1, 2};
   sn_device *device = sn_device_open("cpu");
-  sn_scope *scope = sn_scope_begin();
-  const float data[] = {1, 2, 3};
-  sn_tensor *x = sn_from_data(device, data, SN_DIMS(3), SN_F32);
-  double sum = 0;
-  float out[3] = {0};
-  sn_status status = sn_read(x, out, 3, SN_F32);
-  sum = out[0] + out[1] + out[2];
-  if (status != SN_OK) fprintf(stderr, "%s\n", sn_last_error());
-  sn_scope_end(scope);
+  sn_module *model = SN_SEQUENTIAL(sn_nn_linear(device, 1, 1, NULL));
+  sn_optimizer *optimizer = sn_sgd(model, 0.1, 0, NULL);
+  double loss = 1;
+  sn_status status = optimizer ? SN_OK : sn_last_status();
+  for (int i = 0; i < 100 && status == SN_OK; i++) {
+    sn_scope *step = sn_scope_begin();
+    sn_tensor *x = sn_from_data(device, inputs, SN_DIMS(4, 1), SN_F32);
+    sn_tensor *error = sn_mse_loss(sn_forward(model, x), sn_mul_scalar(x, 2), SN_REDUCE_MEAN);
+    sn_backward(error);
+    status = sn_optimizer_step(optimizer);
+    if (status == SN_OK) status = sn_item(error, &loss);
+    sn_scope_end(step);
+  }
+  if (status == SN_OK)
+    printf("Sinter %s: the loss is %g\n", sn_version(), loss);
+  else
+    printf("%s\n", sn_last_error());
+  sn_optimizer_release(optimizer);
+  sn_module_release(model);
   sn_device_close(device);
-  return status == SN_OK && sum == 6 ? 0 : 1;
+  return status == SN_OK && loss < 1e-6 ? 0 : 1;
 }
