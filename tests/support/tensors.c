@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXIT_SKIPPED = 77 };
-
 static sn_device *device;
 
 static void close_device(void) { sn_device_close(device); }

@@ -11,6 +11,8 @@
 #undef fail /* the name belongs to base/error.h; tests use fail_test */
 #include <sinter/sinter.h>
 
+enum { EXIT_SKIPPED = 77 };
+
 #define fail_test(...) (print_error(__VA_ARGS__), print_error("\n"), _fail(__FILE__, __LINE__))
 
 /* The device that SINTER_TEST_DEVICE names, or the CPU. If it is not usable, the program says why and exits as skipped.

@@ -45,7 +45,8 @@ static sn_tensor *convolve_by_kernel(const convolution *conv, sn_tensor *const *
   sn_tensor *result = NULL, *bias = operands[CONV_BIAS];
   named_call biased = call;
   biased.inputs[biased.input_count++] = bias;
-  if (!bias || conv->result != CONV_Y || !record_named(&biased, &result)) {
+  /* With no input channels a named kernel's result is zeros, bias or not. */
+  if (!bias || conv->result != CONV_Y || conv->in_channels == 0 || !record_named(&biased, &result)) {
     if (!record_named(&call, &result)) return NULL;
     if (bias) result = apply_binary(OP_ADD, result, bias);
   }

@@ -44,17 +44,16 @@ static sn_tensor *output_rows(matrix_sizes n, sn_tensor *y) {
                     SN_DIMS(n.groups, n.batch * n.places, n.width));
 }
 
-static sn_tensor *product(sn_tensor *a, sn_tensor *b) { return record_matmul(a, b, NULL); }
-
 sn_tensor *convolve_by_matmul(const convolution *conv, sn_tensor *const *operands) {
   matrix_sizes n = matrix_sizes_of(conv);
   sn_dims shape = convolution_shape(conv, conv->result);
   if (conv->result == CONV_WEIGHT) {
     sn_tensor *columns = sn_transpose(output_rows(n, operands[CONV_Y]), 1, 2);
-    return as_shape(product(columns, window_rows(conv, n, operands[CONV_X])), shape);
+    return as_shape(record_matmul(columns, window_rows(conv, n, operands[CONV_X]), NULL), shape);
   }
   sn_tensor *weights = as_shape(operands[CONV_WEIGHT], SN_DIMS(n.groups, n.width, n.depth));
-  if (conv->result == CONV_X) return summed_taps(conv, n, product(output_rows(n, operands[CONV_Y]), weights));
-  sn_tensor *rows = product(window_rows(conv, n, operands[CONV_X]), sn_transpose(weights, 1, 2));
+  if (conv->result == CONV_X)
+    return summed_taps(conv, n, record_matmul(output_rows(n, operands[CONV_Y]), weights, NULL));
+  sn_tensor *rows = record_matmul(window_rows(conv, n, operands[CONV_X]), sn_transpose(weights, 1, 2), NULL);
   return rearranged(rows, SN_DIMS(n.groups, n.batch, n.places, n.width), SN_DIMS(1, 0, 3, 2), shape);
 }
