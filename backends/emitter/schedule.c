@@ -6,7 +6,7 @@
 
 enum { VECTOR_BYTES = 16, MOST_LANES = 8, MOST_PARTIAL_BYTES = 96, SMALLEST_TILED_SIZE = 16, MOST_TILES = 4 };
 
-int instruction_arity(const instruction *step) {
+int argument_count(const instruction *step) {
   if (step->kind == INSTRUCTION_COMPUTE) return operations[step->op].arity;
   if (instruction_stores(step)) return 2;
   return step->kind == INSTRUCTION_LOAD || step->kind == INSTRUCTION_REDUCE;
@@ -30,7 +30,7 @@ static axis_set varying_axes(const schedule *plan, const instruction *step) {
   if (step->kind == INSTRUCTION_REDUCE) return all_axes(box) & ~box->reduced;
   if (instruction_stores(step)) return plan->reduces ? strided_axes(plan->work, step) : all_axes(box);
   axis_set axes = touches_memory(step) || step->kind == INSTRUCTION_POSITION ? strided_axes(plan->work, step) : 0;
-  for (int i = 0; i < instruction_arity(step); i++)
+  for (int i = 0; i < argument_count(step); i++)
     if (step->arguments[i] != NO_ARGUMENT) axes |= plan->values[step->arguments[i]].varies;
   return axes;
 }
@@ -155,7 +155,7 @@ static void plan_values(schedule *plan, const program *code) {
     bool shared_by_rows = plan->reduces && plan->rows > 1 && !(value->varies & ~plan->looped);
     value->prefetched =
         step->kind == INSTRUCTION_LOAD && value->in_loop && value->access != ACCESS_TILE && !shared_by_rows;
-    for (int a = 0; value->in_loop && a < instruction_arity(step); a++)
+    for (int a = 0; value->in_loop && a < argument_count(step); a++)
       if (step->arguments[a] != NO_ARGUMENT)
         value->depth = (int)max_i64(value->depth, plan->values[step->arguments[a]].depth);
     value->depth += value->prefetched;
@@ -192,7 +192,7 @@ bool schedule_ends_pass(const schedule *plan, int value, int pass) {
 void schedule_close(const schedule *plan, bool *needed) {
   for (int i = plan->work->fused.instruction_count; i-- > 0;) {
     const instruction *step = &plan->work->fused.instructions[i];
-    for (int a = 0; needed[i] && step->kind != INSTRUCTION_REDUCE && a < instruction_arity(step); a++)
+    for (int a = 0; needed[i] && step->kind != INSTRUCTION_REDUCE && a < argument_count(step); a++)
       if (step->arguments[a] != NO_ARGUMENT) needed[step->arguments[a]] = true;
   }
 }

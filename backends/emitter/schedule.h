@@ -80,7 +80,7 @@ void schedule_kernel(schedule *plan, const program *code, const kernel *work, co
 
 static inline bool instruction_stores(const instruction *step) { return step->kind >= INSTRUCTION_STORE; }
 /* How many of `arguments` it has; a load's or store's first may still be NO_ARGUMENT. */
-int instruction_arity(const instruction *step);
+int argument_count(const instruction *step);
 
 /* 1 for a value that is the same in every lane. */
 int schedule_lanes(const schedule *plan, int value);

@@ -32,6 +32,7 @@ typedef struct {
   void *memory[SKETCH_SLOTS];
   scalar scalars[SKETCH_SCALARS];
   uint64_t seed;
+  bool any_order; /* runs without SN_OPTION_DETERMINISTIC */
   /* A float may be off by relative * |expected| + absolute. With both 0 it must have the same bits, or both be NaN. */
   double relative, absolute;
 } sketch;

@@ -64,7 +64,7 @@ static void require(sn_status status, const sketch *draft) {
 void sketch_run(const sketch *draft, const subject *on, void **results) {
   const backend *table = on->table;
   const program code = {1,           draft->slot_count, draft->scalar_count,
-                        &draft->job, draft->slots,      1U << SN_OPTION_DETERMINISTIC};
+                        &draft->job, draft->slots,      draft->any_order ? 0 : 1U << SN_OPTION_DETERMINISTIC};
   backend_program *prepared = NULL;
   int64_t scratch_bytes = 0;
   void *slots[SKETCH_SLOTS] = {0};

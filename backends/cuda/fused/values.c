@@ -132,7 +132,7 @@ static void write_store(writer *out, int value) {
 static void write_operation(writer *out, const instruction *step) {
   WRITE(out, "op_%s", operations[step->op].name);
   if (step->op == OP_CAST || step->op == OP_BITCAST) WRITE(out, "<%s>", dtype_name(step->dtype));
-  for (int i = 0; i < instruction_arity(step); i++) {
+  for (int i = 0; i < argument_count(step); i++) {
     WRITE(out, i ? ", " : "(");
     write_name(out, step->arguments[i]);
   }

@@ -1,0 +1,22 @@
+#include "cuda/emulation.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The plug-in asks for a library by its name, and the loader gives the one of that name that is already open. */
+static void stand_in(const char *path) {
+  if (dlopen(path, RTLD_NOW) && setenv("SINTER_TEST_DEVICE", "cuda", 1) == 0) return;
+  print_error("%s\n", dlerror());
+  exit(EXIT_FAILURE);
+}
+
+void emulate_driver_only(void) { stand_in(EMULATED_DRIVER); }
+
+bool emulate_unless_real(void) {
+  const char *device = getenv("SINTER_TEST_DEVICE");
+  if (device && strncmp(device, "cuda", strlen("cuda")) == 0) return false;
+  stand_in(EMULATED_DRIVER);
+  stand_in(EMULATED_COMPILER);
+  return true;
+}

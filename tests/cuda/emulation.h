@@ -1,0 +1,12 @@
+/* Gives the tests of the CUDA back end a GPU where there is none. Call these before anything opens the device. */
+#ifndef SINTER_TESTS_EMULATION_H
+#define SINTER_TESTS_EMULATION_H
+
+#include "support/test.h"
+
+/* Makes test_device() an emulated GPU, unless SINTER_TEST_DEVICE asks for a real one. True if it is emulated. */
+bool emulate_unless_real(void);
+/* Makes test_device() a GPU whose kernels the real NVRTC compiles, and that never runs them. */
+void emulate_driver_only(void);
+
+#endif

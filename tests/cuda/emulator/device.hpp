@@ -1,0 +1,108 @@
+/* What CUDA C++ has built in, as far as the back end's kernels use it. */
+#include "module.h"
+
+static const emulated_machine *emulated;
+
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __grid_constant__
+#define __shared__ static /* blocks run one at a time, unless they form a cluster */
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define DYNAMIC_SHARED(name) unsigned char *const name = emulated->shared
+#define threadIdx (emulated->thread)
+#define blockIdx (emulated->block)
+#define blockDim (emulated->block_size)
+#define gridDim (emulated->grid_size)
+
+#define DECLARE(name)                                                                                                  \
+  float name##f(float);                                                                                                \
+  double name(double);
+#define DECLARE_OF_TWO(name)                                                                                           \
+  float name##f(float, float);                                                                                         \
+  double name(double, double);
+/* clang-format off */
+extern "C" {
+DECLARE(fabs) DECLARE(sqrt) DECLARE(exp) DECLARE(exp2) DECLARE(expm1) DECLARE(log) DECLARE(log2) DECLARE(log1p)
+DECLARE(sin) DECLARE(cos) DECLARE(tan) DECLARE(asin) DECLARE(acos) DECLARE(atan) DECLARE(sinh) DECLARE(cosh)
+DECLARE(tanh) DECLARE(asinh) DECLARE(acosh) DECLARE(atanh) DECLARE(erf) DECLARE(rint) DECLARE(floor) DECLARE(ceil)
+DECLARE(trunc) DECLARE_OF_TWO(fmod) DECLARE_OF_TWO(pow) DECLARE_OF_TWO(atan2) DECLARE_OF_TWO(fmax) DECLARE_OF_TWO(fmin)
+float fmaf(float, float, float);
+}
+/* clang-format on */
+
+inline void __syncthreads() { emulated->wait_for_block(); }
+inline void __syncwarp() { emulated->exchange(0, 0); }
+inline void await_inputs() {}
+inline void cluster_arrive() { emulated->cluster_arrive(); }
+inline void cluster_wait() { emulated->cluster_wait(); }
+inline const void *in_block(const void *place, unsigned block) { return emulated->in_block(place, block); }
+inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
+
+inline unsigned emulated_lane() { return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32; }
+
+template <class T>
+T __shfl_sync(unsigned, T value, unsigned lane, unsigned width = 32) {
+  unsigned long long bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  bits = emulated->exchange(bits, emulated_lane() / width * width + lane % width);
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, unsigned flip) {
+  return __shfl_sync(mask, value, emulated_lane() ^ flip);
+}
+
+/* Threads change over only where they wait, so plain accesses are atomic. */
+template <class T>
+T atomicAdd(T *place, T value) {
+  T old = *place;
+  *place += value;
+  return old;
+}
+
+template <class T>
+T atomicCAS(T *place, T expected, T value) {
+  T old = *place;
+  if (old == expected) *place = value;
+  return old;
+}
+
+/* These stand in for the prelude's PTX, before it has defined the type. */
+struct f16;
+template <class Half, class = decltype(static_cast<f16 *>((Half *)nullptr))>
+float to_f32(Half value) {
+  return emulated->f16_to_f32(value.bits);
+}
+template <class Half = f16>
+Half to_f16(float value) {
+  return {emulated->f32_to_f16(value)};
+}
+
+template <auto ENTRY>
+struct emulated_caller;
+template <class... Parameters, void (*ENTRY)(Parameters...)>
+struct emulated_caller<ENTRY> {
+  template <class T>
+  static T read(void *argument) {
+    T value;
+    __builtin_memcpy(&value, argument, sizeof value);
+    return value;
+  }
+
+  static void run(const emulated_machine *machine, void **arguments) {
+    emulated = machine;
+    struct in_order { /* braces evaluate from left to right, which a call does not */
+      in_order(Parameters... values) { ENTRY(values...); }
+    } call{read<Parameters>(*arguments++)...};
+  }
+
+  static constexpr emulated_kernel kernel = {run, {sizeof(Parameters)...}};
+};
+
+#define EMULATE(entry)                                                                                                 \
+  extern "C" __attribute__((visibility("default"))) const emulated_kernel emulated_entry =                             \
+      emulated_caller<entry>::kernel;

@@ -1,0 +1,20 @@
+# The emulated GPU: see emulator/module.h. Any program runs on it with both folders on LD_LIBRARY_PATH.
+set(emulator_source ${CMAKE_CURRENT_LIST_DIR}/emulator)
+set(emulator_folder ${CMAKE_CURRENT_BINARY_DIR}/emulator)
+add_library(emulated_driver SHARED ${emulator_source}/driver.c ${emulator_source}/grid.c ${emulator_source}/launch.c)
+add_library(emulated_compiler SHARED ${emulator_source}/compiler.c)
+set_target_properties(emulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                                                 LIBRARY_OUTPUT_DIRECTORY ${emulator_folder}/driver)
+set_target_properties(emulated_compiler PROPERTIES OUTPUT_NAME nvrtc SOVERSION 13
+                                                   LIBRARY_OUTPUT_DIRECTORY ${emulator_folder}/compiler)
+target_link_libraries(emulated_driver PRIVATE sinter_base cuda_headers)
+target_link_libraries(emulated_compiler PRIVATE cuda_headers)
+# The sanitizers cannot follow its changes of stack.
+set_source_files_properties(${emulator_source}/grid.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+target_compile_definitions(emulated_compiler PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}"
+                                                     DEVICE_HEADER="${emulator_source}/device.hpp")
+
+target_compile_definitions(cuda_helpers PRIVATE EMULATED_DRIVER="$<TARGET_FILE:emulated_driver>"
+                                                EMULATED_COMPILER="$<TARGET_FILE:emulated_compiler>")
+target_link_libraries(cuda_helpers PUBLIC sinter_cuda_core $<TARGET_NAME_IF_EXISTS:backends_helpers>)
+add_dependencies(cuda_helpers emulated_driver emulated_compiler sinter-cuda)

@@ -1,0 +1,147 @@
+/* Each way of sharing out a kernel's work, against the plain twin. Every row also pins the way that it is meant to
+ * reach. The sizes suit the emulator's GPU of one processor; on a real one the same rows check only the results. */
+#include "backends/sketch.h"
+#include "cuda/emulation.h"
+#include "emitter/schedule.h"
+
+#include <stdio.h>
+
+static const layout dense = {0};
+static bool emulated;
+
+static int as(sketch *draft, int value, sn_dtype dtype) {
+  return draft->instructions[value].dtype == dtype ? value : sketch_convert(draft, OP_CAST, value, dtype);
+}
+
+static int input(sketch *draft, sn_dtype dtype, layout where) {
+  return as(draft, sketch_input(draft, dtype, where, FILL_SMALL), dtype_for_arithmetic(dtype));
+}
+
+static void biased(sketch *draft, sn_dtype dtype) {
+  int sum = sketch_binary(draft, OP_ADD, input(draft, dtype, dense), input(draft, dtype, (layout){.omitted = 1}));
+  sketch_output(draft, as(draft, sum, dtype), dense);
+}
+
+static void transposed(sketch *draft, sn_dtype dtype) {
+  int sum = sketch_binary(draft, OP_SUB, input(draft, dtype, (layout){.rotation = 1}), input(draft, dtype, dense));
+  sketch_output(draft, as(draft, sum, dtype), dense);
+}
+
+static void gathered(sketch *draft, sn_dtype dtype) {
+  int first = sketch_indices(draft, SN_I64, (layout){.omitted = 2}, 7);
+  int rows = sketch_operand(draft, dtype, (layout){.omitted = 1, .index_range = 7}, FILL_REAL);
+  sketch_output(draft, sketch_load(draft, rows, first), dense);
+}
+
+static void scattered(sketch *draft, sn_dtype dtype) {
+  int index = sketch_indices(draft, SN_I32, (layout){.omitted = 2}, 7);
+  int value = sketch_input(draft, dtype, dense, FILL_SIGNS);
+  int rows = sketch_operand(draft, dtype, (layout){.omitted = 1, .index_range = 7}, FILL_SMALL);
+  sketch_store(draft, INSTRUCTION_STORE_ADD, rows, index, value);
+}
+
+static void scattered_in_any_order(sketch *draft, sn_dtype dtype) {
+  draft->any_order = true;
+  scattered(draft, dtype);
+}
+
+static void summed(sketch *draft, sn_dtype dtype) {
+  int x = input(draft, dtype, dense), sum = sketch_reduce(draft, REDUCE_SUM, x);
+  int scattered_values = as(draft, sketch_input(draft, dtype, dense, FILL_REAL), dtype_for_arithmetic(dtype));
+  int position = sketch_reduce(draft, REDUCE_ARGMAX, scattered_values);
+  sketch_output(draft, sum, dense);
+  sketch_output(draft, position, dense);
+}
+
+/* Softmax's three passes, in arithmetic that is exact in any order, with a weight that all rows share. */
+static void normalized(sketch *draft, sn_dtype dtype) {
+  const axis_set kept = ~draft->job.fused.reduced;
+  int x = input(draft, dtype, dense), shifted = sketch_binary(draft, OP_SUB, x, sketch_reduce(draft, REDUCE_MAX, x));
+  int sum = sketch_reduce(draft, REDUCE_SUM, shifted);
+  int weighted = sketch_binary(draft, OP_MUL, shifted, input(draft, dtype, (layout){.omitted = kept}));
+  int y = as(draft, sketch_binary(draft, OP_DIV, weighted, sum), dtype);
+  sketch_output(draft, sum, dense);
+  sketch_output(draft, y, dense);
+}
+
+typedef struct {
+  void (*build)(sketch *draft, sn_dtype dtype);
+  sn_dtype dtype;
+  axis_set reduced;
+  sn_dims sizes;
+  const char *way;
+} row;
+
+static const row rows[] = {
+    {biased, SN_F32, 0, {2, {3, 12}}, "map x4"},
+    {biased, SN_BF16, 0, {2, {301, 136}}, "map x8"},
+    {biased, SN_U8, 0, {2, {301, 35}}, "map x1"},
+    {gathered, SN_F16, 0, {2, {50, 64}}, "map x8"},
+    {transposed, SN_F32, 0, {2, {260, 292}}, "tiles x4"},
+    {transposed, SN_BF16, 0, {3, {3, 45, 40}}, "tiles x8"},
+    {transposed, SN_F64, 0, {2, {17, 67}}, "tiles x1"},
+    {scattered, SN_F32, 0, {2, {101, 40}}, "ordered x1 loop"},
+    {scattered_in_any_order, SN_F32, 0, {2, {101, 40}}, "map x1"},
+    {scattered_in_any_order, SN_BF16, 0, {2, {101, 41}}, "map x1"},
+    {scattered_in_any_order, SN_I8, 0, {2, {101, 41}}, "map x1"},
+    {scattered_in_any_order, SN_I64, 0, {2, {101, 4}}, "map x1"},
+    {summed, SN_F32, 0xa, {5, {9, 2, 5, 3, 8}}, "window x4"},
+    {normalized, SN_F32, 2, {2, {300, 10}}, "window x2"},
+    {normalized, SN_F32, 2, {2, {301, 96}}, "rows x4"},
+    {normalized, SN_F32, 2, {2, {33, 768}}, "rows x4"},
+    {normalized, SN_F32, 2, {2, {3, 8192}}, "rows x4"},
+    {normalized, SN_BF16, 2, {2, {3, 50304}}, "rows x8 cluster"},
+    {normalized, SN_F32, 2, {2, {1, 50257}}, "rows x1 loop cluster"},
+    {normalized, SN_F32, 2, {2, {1, 600001}}, "rows x1 loop cluster"},
+    {summed, SN_F32, 2, {2, {9, 9000}}, "rows x4 loop"},
+    {summed, SN_I64, 5, {3, {30, 3, 202}}, "rows x2 loop cluster"},
+    {summed, SN_F32, 1, {1, {2200001}}, "rows x1 loop split"},
+    {normalized, SN_F32, 1, {1, {2200001}}, "rows x1 loop split"},
+    {summed, SN_F32, 1, {2, {128, 260}}, "columns x4 loop"},
+    {summed, SN_F16, 1, {2, {3001, 24}}, "columns x8 loop cluster"},
+    {summed, SN_F32, 1, {2, {70001, 33}}, "columns x1 loop split"},
+    {normalized, SN_F32, 1, {2, {100, 44}}, "columns x4"},
+    {normalized, SN_F32, 1, {2, {8000, 20}}, "columns x4 cluster"},
+    {normalized, SN_F32, 1, {2, {70001, 33}}, "columns x1 loop split"},
+};
+
+static void name_way(const sketch *draft, char *way, size_t size) {
+  const program code = {.slots = draft->slots, .options = draft->any_order ? 0 : 1U << SN_OPTION_DETERMINISTIC};
+  schedule plan;
+  schedule_kernel(&plan, &code, &draft->job, &(gpu_traits){.processors = 1, .largest_cluster = 8});
+  snprintf(way, size, "%s x%d%s%s%s", plan.strategy, plan.lanes, plan.resident ? "" : " loop",
+           plan.clustered ? " cluster" : "", plan.phase_count > 1 ? " split" : "");
+}
+
+static sketch *build(const row *one) {
+  sketch *draft = sketch_begin(one->sizes, one->reduced, "%s of %s", one->way, dtype_name(one->dtype));
+  one->build(draft, one->dtype);
+  return draft;
+}
+
+TEST(every_way_matches_the_twin) {
+  for (const row *one = rows; one < rows + COUNT_OF(rows); one++) {
+    sketch *draft = build(one);
+    char way[64];
+    name_way(draft, way, sizeof way);
+    if (strcmp(way, one->way) != 0) fail_test("%s is scheduled as %s", draft->name, way);
+    sketch_check(draft);
+  }
+}
+
+/* An operand that may reach past 2^31 elements makes the kernel use 64-bit positions, whatever its sizes. */
+TEST(wide_positions_match_the_twin) {
+  for (const row *one = rows; one < rows + COUNT_OF(rows); one += emulated ? 4 : 1) {
+    sketch *draft = build(one);
+    draft->operands[0].end += (int64_t)1 << 40;
+    sketch_check(draft);
+  }
+}
+
+int main(void) {
+  emulated = emulate_unless_real();
+  setenv("SINTER_EMULATED_GPU", "1", 0);
+  const struct CMUnitTest tests[] = {cmocka_unit_test(every_way_matches_the_twin),
+                                     cmocka_unit_test(wide_positions_match_the_twin)};
+  return cmocka_run_group_tests(tests, open_subjects, close_subjects);
+}
