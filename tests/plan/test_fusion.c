@@ -1,0 +1,125 @@
+/* How many kernels a graph takes. A change in these numbers should be a decision. */
+#include "support/counters.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t kernels_for(sn_tensor *const *tensors, size_t count) {
+  sn_counters before = counters_now();
+  assert_ok(sn_eval(tensors, count));
+  return counted(before, kernels_run);
+}
+
+static sn_tensor *row_mean(sn_tensor *x) { return sn_mean(x, SN_DIMS(-1), true); }
+
+static sn_tensor *norm_in_primitives(sn_tensor *x, sn_tensor *gain, sn_tensor *bias) {
+  sn_tensor *centered = sn_sub(x, row_mean(x));
+  sn_tensor *deviation = sn_sqrt(sn_add_scalar(row_mean(sn_mul(centered, centered)), 1e-5));
+  return sn_add(sn_mul(sn_div(centered, deviation), gain), bias);
+}
+
+static sn_tensor *norm_as_one_op(sn_tensor *x, sn_tensor *gain, sn_tensor *bias) {
+  return sn_layer_norm(x, gain, bias, 1e-5);
+}
+
+TEST(a_residual_and_a_layer_norm_fuse_with_their_backward_pass) {
+  sn_dims shape = SN_DIMS(4, 33, 96);
+  sn_tensor *leaves[] = {sn_variable(random_tensor(shape)), sn_variable(random_tensor(shape)),
+                         sn_variable(random_tensor(SN_DIMS(96))), sn_variable(random_tensor(SN_DIMS(96)))};
+  sn_tensor *upstream = random_tensor(shape), *results[2][5];
+  for (int form = 0; form < 2; form++) {
+    sn_scope *scope = sn_scope_begin();
+    sn_tensor *y = (form ? norm_as_one_op : norm_in_primitives)(sn_add(leaves[0], leaves[1]), leaves[2], leaves[3]);
+    assert_ok(sn_backward_with(y, upstream));
+    for (int i = 0; i < 4; i++) results[form][i] = sn_keep(sn_grad(leaves[i]));
+    results[form][4] = sn_keep(y);
+    /* One for the rows, forward and backward, and one for the parameters' gradients. */
+    assert_int_equal(kernels_for(results[form], 5), 2);
+    sn_scope_end(scope);
+    for (int i = 0; i < 4; i++) assert_ok(sn_zero_grad(leaves[i]));
+  }
+  for (int i = 0; i < 5; i++) {
+    assert_close(results[0][i], results[1][i], 1e-4);
+    sn_release(results[0][i]);
+    sn_release(results[1][i]);
+  }
+}
+
+TEST(a_layer_norm_between_matmuls_takes_a_kernel_each_way) {
+  sn_tensor *x = sn_variable(random_tensor(SN_DIMS(64, 96))), *residual = random_tensor(SN_DIMS(64, 96));
+  sn_tensor *gain = sn_variable(random_tensor(SN_DIMS(96))), *bias = sn_variable(random_tensor(SN_DIMS(96)));
+  sn_tensor *w = random_tensor(SN_DIMS(96, 96));
+  sn_tensor *y = sn_matmul(norm_in_primitives(sn_add(x, residual), gain, bias), w);
+  assert_ok(sn_backward_with(y, y));
+  assert_int_equal(kernels_for(NULL, 0), 2 + 3);
+}
+
+static sn_tensor *chain(sn_tensor *x) {
+  return sn_add_scalar(sn_mul(sn_tanh(sn_mul(x, x)), sn_exp(sn_neg(sn_abs(x)))), 1);
+}
+static sn_tensor *row_softmax(sn_tensor *x) { return sn_softmax(x, 1); }
+static sn_tensor *column_softmax(sn_tensor *x) { return sn_softmax(x, 0); }
+static sn_tensor *variance(sn_tensor *x) { return sn_var(x, SN_ALL_AXES, 1, false); }
+static sn_tensor *plus_transpose(sn_tensor *x) { return sn_add(sn_exp(x), sn_transpose(sn_exp(x), 0, 1)); }
+static sn_tensor *views(sn_tensor *x) { return sn_exp(sn_flip(sn_flatten(sn_transpose(x, 0, 1), 0, 1), SN_DIMS(0))); }
+static sn_tensor *transposed_product(sn_tensor *x) {
+  return sn_matmul(sn_transpose(x, 0, 1), sn_slice(x, 1, 8, 24, 1));
+}
+static sn_tensor *reshape_only(sn_tensor *x) { return sn_reshape(x, SN_DIMS(4, -1)); }
+static sn_tensor *rope(sn_tensor *x) { return sn_rope(x, NULL); }
+
+static sn_tensor *lookup(sn_tensor *x) {
+  return sn_relu(sn_index_select(x, 0, tensor_of(SN_DIMS(3), SN_I64, VALUES(5, 0, 31))));
+}
+
+static sn_tensor *rows_then_columns(sn_tensor *x) { return sn_sum(sn_softmax(x, 1), SN_DIMS(0), false); }
+
+TEST(kernel_counts) {
+  static const struct {
+    sn_tensor *(*build)(sn_tensor *x);
+    uint64_t kernels;
+  } cases[] = {
+      {chain, 1},  {row_softmax, 1}, {column_softmax, 1},     {variance, 1},     {plus_transpose, 1},   {views, 1},
+      {lookup, 1}, {rope, 2},        {transposed_product, 1}, {reshape_only, 0}, {rows_then_columns, 2}};
+  sn_tensor *x = random_tensor(SN_DIMS(32, 32));
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    sn_tensor *y = cases[i].build(x);
+    uint64_t kernels = kernels_for(&y, 1);
+    if (kernels != cases[i].kernels)
+      fail_test("case %zu took %d kernels, not %d", i, (int)kernels, (int)cases[i].kernels);
+  }
+}
+
+static int occurrences(const char *text, const char *word) {
+  int count = 0;
+  for (; (text = strstr(text, word)); text++) count++;
+  return count;
+}
+
+TEST(graphs_and_plans_are_drawn_without_running) {
+  sn_tensor *x = random_tensor(SN_DIMS(8, 8)), *y = sn_exp(sn_neg(sn_matmul(x, x)));
+  sn_counters before = counters_now();
+  for (int as_plan = 0; as_plan < 2; as_plan++) {
+    char *text;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+    assert_ok((as_plan ? sn_write_plan_dot : sn_write_graph_dot)(file, &y, 1));
+    assert_int_equal(fclose(file), 0);
+    assert_int_equal(occurrences(text, "digraph"), 1);
+    assert_int_equal(occurrences(text, "matmul"), 1);
+    assert_int_equal(occurrences(text, "neg exp"), as_plan);
+    if (as_plan) assert_int_equal(occurrences(text, "k0 -> k1"), 1);
+    free(text);
+  }
+  assert_int_equal(counted(before, plans_run), 0);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      scoped_test(a_residual_and_a_layer_norm_fuse_with_their_backward_pass),
+      scoped_test(a_layer_norm_between_matmuls_takes_a_kernel_each_way),
+      scoped_test(kernel_counts),
+      scoped_test(graphs_and_plans_are_drawn_without_running),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

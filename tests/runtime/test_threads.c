@@ -1,0 +1,123 @@
+/* Threads that share a device, plans and tensors. Workers only count their faults, since cmocka is not thread-safe. */
+#include "runtime/trainer.h"
+
+#include <pthread.h>
+
+enum { THREADS = 4, ROUNDS = 200 };
+
+typedef struct {
+  int number, faults;
+  pthread_barrier_t *start;
+  sn_tensor *shared;
+  double result;
+} worker;
+
+static void run_workers(void *(*work)(void *), sn_tensor *shared, worker *workers) {
+  pthread_barrier_t start;
+  pthread_t threads[THREADS];
+  pthread_barrier_init(&start, NULL, THREADS);
+  for (int i = 0; i < THREADS; i++) {
+    workers[i] = (worker){.number = i, .start = &start, .shared = shared};
+    assert_int_equal(pthread_create(&threads[i], NULL, work, &workers[i]), 0);
+  }
+  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+  pthread_barrier_destroy(&start);
+  for (int i = 0; i < THREADS; i++) assert_int_equal(workers[i].faults, 0);
+}
+
+/* `ones` is [32, 32]. The plan has working memory, so runs that shared it would mix their numbers. */
+static bool computes_its_own(sn_tensor *ones, double number) {
+  sn_scope *scope = sn_scope_begin();
+  sn_scope *inner = sn_scope_begin();
+  sn_tensor *product = sn_matmul(sn_add_scalar(sn_matmul(sn_mul_scalar(ones, number), ones), 1), ones);
+  double value = 0;
+  sn_status status = sn_item(sn_scope_return(inner, sn_max(product, SN_ALL_AXES, false)), &value);
+  sn_scope_end(scope);
+  return status == SN_OK && value == (32 * number + 1) * 32;
+}
+
+static void *run_one_plan(void *argument) {
+  worker *self = argument;
+  pthread_barrier_wait(self->start);
+  for (int round = 0; round < ROUNDS; round++)
+    self->faults += !computes_its_own(self->shared, self->number * ROUNDS + round);
+  return NULL;
+}
+
+TEST(threads_run_one_cached_plan_at_once) {
+  sn_tensor *ones = sn_keep(sn_ones(test_device(), SN_DIMS(32, 32), SN_F32));
+  assert_ok(sn_eval(&ones, 1));
+  assert_true(computes_its_own(ones, 2));
+  sn_counters warm = counters_now();
+  worker workers[THREADS];
+  run_workers(run_one_plan, ones, workers);
+  assert_int_equal(counted(warm, plans_built), 0);
+  assert_int_equal(counted(warm, plans_run), THREADS * ROUNDS);
+  sn_release(ones);
+}
+
+static void *use_once(void *argument) {
+  worker *self = argument;
+  pthread_barrier_wait(self->start);
+  self->faults += !computes_its_own(self->shared, self->number);
+  return NULL;
+}
+
+/* The update is done in place by whichever thread gets there first, so a second run of it would give 2. */
+TEST(threads_share_a_pending_update) {
+  for (int round = 0; round < 50; round++) {
+    sn_scope *scope = sn_scope_begin();
+    sn_tensor *ones = sn_keep(sn_state(sn_zeros(test_device(), SN_DIMS(32, 32), SN_F32)));
+    assert_ok(sn_eval(&ones, 1));
+    assert_ok(sn_assign(ones, sn_add_scalar(ones, 1)));
+    sn_scope_end(scope);
+    worker workers[THREADS];
+    run_workers(use_once, ones, workers);
+    sn_release(ones);
+  }
+}
+
+static void *train(void *argument) {
+  worker *self = argument;
+  if (self->start) pthread_barrier_wait(self->start);
+  trainer net = trainer_new();
+  for (int step = 0; step < 30; step++) self->faults += trainer_step(&net, step, READ_NEVER, NULL) != SN_OK;
+  self->result = trainer_fingerprint(&net);
+  trainer_free(&net);
+  return NULL;
+}
+
+TEST(threads_train_separate_models) {
+  worker alone = {0}, workers[THREADS];
+  train(&alone);
+  run_workers(train, NULL, workers);
+  for (int i = 0; i < THREADS; i++) assert_true(workers[i].result == alone.result);
+}
+
+static void *add_gradients(void *argument) {
+  worker *self = argument;
+  pthread_barrier_wait(self->start);
+  for (int round = 0; round < 50; round++) {
+    sn_scope *scope = sn_scope_begin();
+    self->faults += sn_backward(sn_mul_scalar(self->shared, 2)) != SN_OK;
+    sn_scope_end(scope);
+  }
+  return NULL;
+}
+
+TEST(threads_lose_no_gradient_of_a_shared_variable) {
+  sn_tensor *w = sn_variable(tensor_of(SN_SCALAR, SN_F32, VALUES(1)));
+  worker workers[THREADS];
+  run_workers(add_gradients, w, workers);
+  assert_values(sn_grad(w), 0, THREADS * 50 * 2);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      scoped_test(threads_run_one_cached_plan_at_once),
+      scoped_test(threads_share_a_pending_update),
+      scoped_test(threads_train_separate_models),
+      scoped_test(threads_lose_no_gradient_of_a_shared_variable),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,29 @@
+#include "support/counters.h"
+
+sn_counters counters_now(void) {
+  sn_counters counters;
+  assert_ok(sn_device_counters(test_device(), &counters));
+  return counters;
+}
+
+void assert_steady(const sn_counters *before) {
+  assert_int_equal(counted(*before, plans_built), 0);
+  assert_int_equal(counted(*before, kernels_compiled), 0);
+  assert_int_equal(counted(*before, kernels_loaded), 0);
+  assert_int_equal(counted(*before, library_setups), 0);
+  assert_int_equal(counted(*before, graph_captures), 0);
+  assert_int_equal(counted(*before, allocations), 0);
+  assert_int_equal(counted(*before, bytes_copied), 0);
+}
+
+sn_tensor *random_tensor(sn_dims shape) {
+  sn_tensor *x = sn_normal(test_device(), shape, 0, 1, SN_F32, NULL);
+  assert_ok(sn_eval(&x, 1));
+  return x;
+}
+
+double item_of(sn_tensor *x) {
+  double value;
+  assert_ok(sn_item(x, &value));
+  return value;
+}
