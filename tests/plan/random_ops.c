@@ -84,7 +84,10 @@ static random_value indices(random_run *run, sn_dims shape, int64_t size, bool d
     int64_t index = distinct ? (first + i) % size : draw_anew(run, size);
     values[i] = (double)(draw_anew(run, 4) ? index : index - size);
   }
-  return uploaded(run, shape, draw(run, 2) ? SN_I64 : SN_I32, values, (random_value){0});
+  if (draw(run, 2)) return uploaded(run, shape, draw(run, 2) ? SN_I64 : SN_I32, values, (random_value){0});
+  /* The range of these is not known at the call, so kernels check it and assigns wait for the verdict. */
+  random_value floats = uploaded(run, shape, SN_F32, values, (random_value){0});
+  return random_derive(run, floats, sn_cast(floats.tensor, SN_I64), "cast(t%d)", floats.name);
 }
 
 static sn_dtype any_dtype(random_run *run) {
@@ -244,6 +247,19 @@ static random_value where(random_run *run) {
   random_value condition = random_fitted(run, sn_shape(a.tensor), SN_BOOL, true);
   return random_derive(run, joined(a, b), sn_where(condition.tensor, a.tensor, b.tensor), "where(t%d, t%d, t%d)",
                        condition.name, a.name, b.name);
+}
+
+/* More inputs and steps than one kernel takes. */
+static random_value long_expression(random_run *run) {
+  random_value x = as_number(run, random_operand(run));
+  for (int64_t terms = draw(run, 8) ? 0 : draw(run, 100); terms > 0; terms--) {
+    random_value term = draw(run, 2) ? like(run, x) : random_data(run, sn_shape(x.tensor), dtype_of(x));
+    random_value result = joined(x, term);
+    result.bound = x.bound + term.bound;
+    x = random_tamed(run,
+                     random_derive(run, result, sn_sub(term.tensor, x.tensor), "sub(t%d, t%d)", term.name, x.name));
+  }
+  return x;
 }
 
 static random_value cast(random_run *run) {
@@ -419,9 +435,51 @@ static random_value matmul(random_run *run) {
   return random_derive(run, summed(product, inner), sn_matmul(a.tensor, b.tensor), "matmul(t%d, t%d)", a.name, b.name);
 }
 
+static random_value shifted(random_run *run) {
+  int axis;
+  random_value x = with_an_axis(run, random_operand(run), &axis);
+  int64_t shift = draw(run, 5) - 2;
+  if (draw(run, 2) || !can_grow(run, 3 * count_of(x)) || !count_of(x))
+    return random_derive(run, x, sn_roll(x.tensor, axis, shift), "roll(t%d, %d, %d)", x.name, axis, (int)shift);
+  shift = max_i64(shift, -1);
+  return random_derive(run, x, sn_pad(x.tensor, SN_DIMS(shift), SN_DIMS(1), SN_PAD_CONSTANT, 0), "pad(t%d, %d, 1)",
+                       x.name, (int)shift);
+}
+
+/* The ops that back ends have kernels of their own for, whose layouts the planner chooses. */
+static random_value network(random_run *run) {
+  int64_t kind = draw(run, 4), channels = 1 + draw(run, 4), width = 2 + draw(run, 5);
+  random_value x = random_operand(run);
+  if (sn_rank(x.tensor) != 4 || dtype_of(x) != SN_F32 || sn_size(x.tensor, 2) < 2 || sn_size(x.tensor, 3) < 2 ||
+      !count_of(x) || !can_grow(run, count_of(x) * 6))
+    x = random_fitted(run, SN_DIMS(1 + draw(run, 2), channels, 4, width), SN_F32, false);
+  if (kind == 0) {
+    x = exact(run, x);
+    x.agrees = SAME_VALUE;
+    return random_derive(run, x, sn_max_pool(x.tensor, SN_DIMS(2, 2), NULL), "max_pool(t%d, 2)", x.name);
+  }
+  sn_dims shape = kind == 1   ? SN_DIMS(sn_size(x.tensor, 3))
+                  : kind == 2 ? SN_DIMS(channels, sn_size(x.tensor, 3))
+                              : SN_DIMS(channels, sn_size(x.tensor, 1), 3, 3);
+  random_value weight = random_fitted(run, shape, SN_F32, false);
+  random_value bias = random_fitted(run, SN_DIMS(shape.at[0]), SN_F32, false), y = joined(joined(x, weight), bias);
+  y.bound = x.bound * weight.bound + bias.bound;
+  y.whole &= kind != 1;
+  /* An epsilon of 1 keeps a nearly constant row from magnifying rounding errors. */
+  sn_tensor *tensor = kind == 1 ? sn_layer_norm(x.tensor, weight.tensor, bias.tensor, 1)
+                      : kind == 2
+                          ? sn_linear(x.tensor, weight.tensor, bias.tensor)
+                          : sn_conv(x.tensor, weight.tensor, bias.tensor, &(sn_conv_options){.padding = {1, {1}}});
+  if (kind == 3) y.whole = false; /* a library may convolve by a transform, which rounds */
+  y = random_derive(run, summed(y, shape_elements(&shape)), tensor, "%s(t%d, t%d, t%d)",
+                    (const char *[]){"layer_norm", "linear", "conv"}[kind - 1], x.name, weight.name, bias.name);
+  return y.agrees == CLOSE || draw(run, 2) ? y : random_derive(run, y, sn_relu(y.tensor), "relu(t%d)", y.name);
+}
+
 random_value random_op(random_run *run) {
   static random_value (*const ops[])(random_run *) = {
-      new_data, unary, unary, binary, binary, binary,  binary, with_scalar, with_scalar, where,  cast,       reshape,
-      view,     view,  slice, slice,  gather, scatter, cat,    reduce,      reduce,      reduce, along_axis, matmul};
+      new_data, unary,  unary,   binary, binary,     binary, binary,  with_scalar, with_scalar,
+      where,    cast,   reshape, view,   view,       slice,  slice,   gather,      scatter,
+      cat,      reduce, reduce,  reduce, along_axis, matmul, shifted, network,     long_expression};
   return random_tamed(run, ONE_OF(run, ops)(run));
 }
