@@ -4,6 +4,7 @@
 #include "cuda/compiler.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { OLDEST_ARCHITECTURE = 75, OLDEST_DRIVER = 13000 };
 
@@ -40,6 +41,23 @@ static sn_status read_properties(backend_device *device) {
   return SN_OK;
 }
 
+/* A name stands for every kind that begins with it: "conv" for its gradients too. */
+static sn_status read_declined_kinds(backend_device *device) {
+  for (const char *names = secure_getenv("SINTER_CUDA_DECLINE"); names && *names; names += strspn(names, ",")) {
+    size_t length = strcspn(names, ",");
+    bool known = false;
+    for (int kind = 0; length && kind < KERNEL_KIND_COUNT; kind++) {
+      if (kind == KERNEL_FUSED || kind == KERNEL_SCAN || kind == KERNEL_ARGSORT) continue;
+      if (strncmp(kernel_kinds[kind].name, names, length) == 0) known = device->declines[kind] = true;
+    }
+    if (!known)
+      return fail(SN_ERROR_ARGUMENT, "cuda: SINTER_CUDA_DECLINE: \"%.*s\" names no kernel that has a composition",
+                  (int)length, names);
+    names += length;
+  }
+  return SN_OK;
+}
+
 static sn_status connect_device(backend_device *device, int index) {
   int count = 0;
   TRY(DRIVER(cuDeviceGetCount, &count));
@@ -47,6 +65,7 @@ static sn_status connect_device(backend_device *device, int index) {
     return fail(SN_ERROR_DEVICE, "cuda: there is no GPU number %d: this machine has %d", index, count);
   TRY(DRIVER(cuDeviceGet, &device->handle, index));
   TRY(read_properties(device));
+  TRY(read_declined_kinds(device));
   TRY(DRIVER(cuDevicePrimaryCtxRetain, &device->context, device->handle));
   TRY(device_enter(device));
   sn_status status = DRIVER(cuStreamCreate, &device->queue, CU_STREAM_NON_BLOCKING);

@@ -23,6 +23,7 @@ struct backend_device {
   int processors;
   int shared_bytes; /* the most that one block may have */
   char description[384];
+  bool declines[KERNEL_KIND_COUNT]; /* by $SINTER_CUDA_DECLINE */
 
   CUstream queue;
   CUstream recorder; /* captures graphs, so that other threads can go on using the queue */

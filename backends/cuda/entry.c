@@ -73,7 +73,7 @@ static sn_status wait_for_queue(backend_device *device) {
 
 static bool supports(backend_device *device, const kernel *named) {
   const runner *kind = runner_for(named->kind);
-  return kind && (!kind->supports || kind->supports(device, named));
+  return kind && !device->declines[named->kind] && (!kind->supports || kind->supports(device, named));
 }
 
 static sn_status prepare(backend_device *device, const program *code, backend_program **prepared,

@@ -6,7 +6,9 @@
 
 /* The plug-in asks for a library by its name, and the loader gives the one of that name that is already open. */
 static void stand_in(const char *path) {
-  if (dlopen(path, RTLD_NOW) && setenv("SINTER_TEST_DEVICE", "cuda", 1) == 0) return;
+  setenv("SINTER_TEST_DEVICE", "cuda", 1);
+  setenv("SINTER_CUDA_DECLINE", "matmul,conv,attention", 1); /* NVIDIA's libraries need the real driver */
+  if (dlopen(path, RTLD_NOW)) return;
   print_error("%s\n", dlerror());
   exit(EXIT_FAILURE);
 }
