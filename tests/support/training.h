@@ -1,0 +1,22 @@
+/* For tests of models and training: reference files, state dicts and the device's counters. */
+#ifndef SINTER_TESTS_TRAINING_H
+#define SINTER_TESTS_TRAINING_H
+
+#include "support/test.h"
+
+/* A new dict of the entries of tests/reference/FILE.safetensors whose names start with `name`, without it. */
+sn_dict *reference_part(const char *file, const char *name);
+
+void check_same_dicts(const sn_dict *dict, const sn_dict *expected, const char *file, int line);
+/* They have the same names and exactly the same values. */
+#define assert_same_dicts(dict, expected) check_same_dicts(dict, expected, __FILE__, __LINE__)
+/* A constructor gave NULL, with that error. */
+#define assert_refused(handle, expected, text) assert_error((handle) ? SN_OK : sn_last_status(), expected, text)
+
+/* Waits for the test device first. */
+sn_counters test_counters(void);
+void check_steady(sn_counters before, const char *file, int line);
+/* Plans have run since `before`, but none was built, and nothing was allocated, copied or left behind. */
+#define assert_steady(before) check_steady(before, __FILE__, __LINE__)
+
+#endif
