@@ -5,14 +5,14 @@
 
 static const sn_attention_options causal = {.causal = true};
 
-static sn_tensor *noise(sn_dims shape) { return sn_normal(DEVICE, shape, 0, 1, SN_F32, NULL); }
 static sn_tensor *span(sn_tensor *x, int axis, int64_t start, int64_t stop) {
   return sn_slice(x, axis, start, stop, 1);
 }
 
 TEST(attends_to_what_was_appended_truncated_and_reordered) {
   sn_kv_cache *cache = sn_kv_cache_new(DEVICE, SN_DIMS(2, 1, 8, 4), SN_F32);
-  sn_tensor *q = noise(SN_DIMS(2, 2, 2, 4)), *k = noise(SN_DIMS(2, 1, 5, 4)), *v = noise(SN_DIMS(2, 1, 5, 4));
+  sn_tensor *q = random_tensor(SN_DIMS(2, 2, 2, 4)), *k = random_tensor(SN_DIMS(2, 1, 5, 4)),
+            *v = random_tensor(SN_DIMS(2, 1, 5, 4));
   assert_ok(sn_kv_cache_append(cache, span(k, 2, 0, 3), span(v, 2, 0, 3)));
   assert_ok(sn_kv_cache_append(cache, v, k));
   assert_ok(sn_kv_cache_truncate(cache, 3));
@@ -37,20 +37,22 @@ TEST(decoding_token_by_token_matches_and_reaches_a_steady_state) {
   sn_module *decoder = sn_nn_decoder(DEVICE, 8, 2, 2, &(sn_nn_transformer_options){.feedforward_width = 16});
   sn_kv_cache *caches[2];
   for (int i = 0; i < 2; i++) caches[i] = sn_kv_cache_new(DEVICE, SN_DIMS(2, 2, LENGTH, 4), SN_F32);
-  sn_tensor *x = noise(SN_DIMS(2, LENGTH, 8)), *memory = noise(SN_DIMS(2, 3, 8));
+  sn_tensor *x = random_tensor(SN_DIMS(2, LENGTH, 8)), *memory = random_tensor(SN_DIMS(2, 3, 8));
   sn_tensor *whole = sn_forward_decoder(decoder, x, memory, &(sn_attend_options){.causal = true}, NULL);
   assert_ok(sn_eval((sn_tensor *[]){x, memory, whole}, 3));
   sn_attend_options cached = {.causal = true, .caches = caches};
-  assert_error(sn_check(sn_forward_decoder(decoder, x, noise(SN_DIMS(2, 3, 5)), &cached, NULL)), SN_ERROR_SHAPE, "5");
+  assert_error(sn_check(sn_forward_decoder(decoder, x, random_tensor(SN_DIMS(2, 3, 5)), &cached, NULL)), SN_ERROR_SHAPE,
+               "5");
   sn_counters before = {0};
   for (int start = 0, stop = PROMPT; stop <= LENGTH; start = stop++) {
-    if (start == WARM) before = test_counters();
+    if (start == WARM) before = counters_at_rest();
     sn_scope *token = sn_scope_begin();
     assert_close(sn_forward_decoder(decoder, span(x, 1, start, stop), memory, &cached, NULL),
                  span(whole, 1, start, stop), 1e-4);
     sn_scope_end(token);
   }
-  assert_steady(before);
+  assert_int_equal(counters_at_rest().bytes_in_use, before.bytes_in_use);
+  assert_steady(&before);
   for (int i = 0; i < 2; i++) sn_kv_cache_release(caches[i]);
   sn_module_release(decoder);
 }

@@ -61,12 +61,12 @@ TEST(own_module_runs_and_is_named_as_in_pytorch) {
 }
 
 TEST(a_failed_child_fails_its_parents_with_its_cause) {
-  uint64_t before = test_counters().bytes_in_use;
+  uint64_t before = counters_at_rest().bytes_in_use;
   sn_module *used = linear(2, 2);
   sn_release(sn_forward(used, batch()));
   assert_refused(SN_SEQUENTIAL(used, residual_new(SN_SEQUENTIAL(linear(-3, 2), sn_nn_relu())), linear(2, 2)),
                  SN_ERROR_ARGUMENT, "Linear: in must be at least 0, not -3");
-  assert_true(test_counters().bytes_in_use <= before + 512); /* the batch */
+  assert_true(counters_at_rest().bytes_in_use <= before + 512); /* the batch */
   assert_refused(sn_adamw(linear(2, -1), 1e-3, 0, NULL), SN_ERROR_ARGUMENT, "out must be at least 0");
 }
 

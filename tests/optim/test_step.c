@@ -106,13 +106,14 @@ TEST(a_changing_learning_rate_makes_no_new_plan_from_the_first_step) {
   assert_ok(sn_optimizer_set_schedule(adamw, sn_schedule_one_cycle(30, NULL)));
   assert_ok(sn_optimizer_add_group(adamw, &(sn_selection){.max_rank = 1}, 0.01, 0));
   assert_ok(train(1, -1));
-  uint64_t plans = test_counters().plans_built;
+  uint64_t plans = counters_at_rest().plans_built;
   assert_ok(train(4, -1));
-  sn_counters before = test_counters();
+  sn_counters before = counters_at_rest();
   assert_ok(train(20, -1));
-  assert_steady(before);
-  assert_int_equal(test_counters().plans_built, plans);
-  assert_int_equal(test_counters().plans_run - before.plans_run, 20);
+  assert_int_equal(counters_at_rest().bytes_in_use, before.bytes_in_use);
+  assert_steady(&before);
+  assert_int_equal(counters_at_rest().plans_built, plans);
+  assert_int_equal(counters_at_rest().plans_run - before.plans_run, 20);
 }
 
 TEST(every_optimizer_reaches_a_steady_state_with_clipping_and_an_average) {
@@ -130,7 +131,7 @@ TEST(every_optimizer_reaches_a_steady_state_with_clipping_and_an_average) {
     assert_ok(sn_optimizer_set_schedule(optimizers[i], sn_schedule_cosine(10, 0)));
     sn_counters before = {0};
     for (int step = 0; step < 10; step++) {
-      if (step == 4) before = test_counters();
+      if (step == 4) before = counters_at_rest();
       sn_scope *scope = sn_scope_begin();
       assert_ok(sn_backward(batch_loss(-1)));
       assert_ok(sn_check(sn_clip_grad_norm(model, 1)));
@@ -138,8 +139,9 @@ TEST(every_optimizer_reaches_a_steady_state_with_clipping_and_an_average) {
       assert_ok(sn_ema_update(average));
       sn_scope_end(scope);
     }
-    assert_steady(before);
-    assert_int_equal(test_counters().plans_run - before.plans_run, 6);
+    assert_int_equal(counters_at_rest().bytes_in_use, before.bytes_in_use);
+    assert_steady(&before);
+    assert_int_equal(counters_at_rest().plans_run - before.plans_run, 6);
     sn_optimizer_release(optimizers[i]);
   }
   sn_ema_release(average);

@@ -26,24 +26,7 @@ void check_same_dicts(const sn_dict *dict, const sn_dict *expected, const char *
   }
 }
 
-sn_counters test_counters(void) {
-  sn_counters counters = {0};
+sn_counters counters_at_rest(void) {
   assert_ok(sn_synchronize(test_device()));
-  assert_ok(sn_device_counters(test_device(), &counters));
-  return counters;
-}
-
-void check_steady(sn_counters before, const char *file, int line) {
-  sn_counters now = test_counters();
-  if (now.plans_run > before.plans_run && now.plans_built == before.plans_built &&
-      now.allocations == before.allocations && now.bytes_copied == before.bytes_copied &&
-      now.kernels_compiled == before.kernels_compiled && now.library_setups == before.library_setups &&
-      now.bytes_in_use == before.bytes_in_use)
-    return;
-#define GROWTH(counter) (long long)(now.counter - before.counter)
-  print_error("%lld plans run: %lld built, %lld allocations, %lld bytes copied, %lld kernels, %lld set-ups, %lld more "
-              "bytes in use\n",
-              GROWTH(plans_run), GROWTH(plans_built), GROWTH(allocations), GROWTH(bytes_copied),
-              GROWTH(kernels_compiled), GROWTH(library_setups), GROWTH(bytes_in_use));
-  _fail(file, line);
+  return counters_now();
 }

@@ -2,7 +2,7 @@
 #ifndef SINTER_TESTS_TRAINING_H
 #define SINTER_TESTS_TRAINING_H
 
-#include "support/test.h"
+#include "support/counters.h"
 
 /* A new dict of the entries of tests/reference/FILE.safetensors whose names start with `name`, without it. */
 sn_dict *reference_part(const char *file, const char *name);
@@ -13,10 +13,7 @@ void check_same_dicts(const sn_dict *dict, const sn_dict *expected, const char *
 /* A constructor gave NULL, with that error. */
 #define assert_refused(handle, expected, text) assert_error((handle) ? SN_OK : sn_last_status(), expected, text)
 
-/* Waits for the test device first. */
-sn_counters test_counters(void);
-void check_steady(sn_counters before, const char *file, int line);
-/* Plans have run since `before`, but none was built, and nothing was allocated, copied or left behind. */
-#define assert_steady(before) check_steady(before, __FILE__, __LINE__)
+/* The counters once the test device has finished. */
+sn_counters counters_at_rest(void);
 
 #endif
