@@ -1,0 +1,187 @@
+/* sn_attention against PyTorch, and what it promises beyond values. */
+#include "kernels/cases.h"
+
+#include <math.h>
+#include <string.h>
+
+/* tests/reference/attention.py has the tensors under the same names. */
+typedef struct {
+  const char *name;
+  bool causal;
+  double scale;
+} reference_case;
+
+static const reference_case cases[] = {
+    {"plain", false, 0},       {"causal", true, 0},       {"causal_more_keys", true, 0.7},
+    {"boolean", false, 0},     {"additive", false, -0.5}, {"lengths", true, 0},
+    {"shared_heads", true, 0}, {"sinks", true, 0},        {"one_query", false, 0},
+};
+
+static const char *const variable_names[] = {"q", "k", "v", "sinks", "mask"};
+enum { Q, K, V, SINKS, MASK, VARIABLES };
+
+/* NULL if the case has no such tensor. */
+static sn_tensor *reference(const sn_dict *all, const reference_case *one, const char *kind, const char *name) {
+  char key[64];
+  (void)snprintf(key, sizeof key, "%s/%s%s", one->name, kind, name);
+  return sn_dict_has(all, key) ? sn_dict_get(all, key) : NULL;
+}
+
+/* The first derivatives are those of sum(out * gradient), and the second those of the sum of their squares. */
+static void check_against(const sn_dict *all, const reference_case *one, sn_dtype dtype, int order, double tolerance) {
+  sn_tensor *leaves[VARIABLES], *penalty = sn_zeros(test_device(), SN_SCALAR, dtype);
+  for (int i = 0; i < VARIABLES; i++) {
+    leaves[i] = reference(all, one, "", variable_names[i]);
+    if (leaves[i] && sn_dtype_of(leaves[i]) != SN_BOOL) leaves[i] = sn_variable(sn_cast(leaves[i], dtype));
+  }
+  sn_attention_options options = {.mask = leaves[MASK],
+                                  .key_lengths = reference(all, one, "", "lengths"),
+                                  .causal = one->causal,
+                                  .scale = one->scale,
+                                  .sinks = leaves[SINKS]};
+  sn_tensor *out = sn_attention(leaves[Q], leaves[K], leaves[V], &options);
+  assert_close(out, reference(all, one, "", "out"), tolerance);
+  sn_tensor *loss = sn_sum(sn_mul(out, sn_cast(reference(all, one, "", "gradient"), dtype)), SN_ALL_AXES, false);
+  for (int i = 0; i < VARIABLES && order == 2; i++)
+    if (sn_is_variable(leaves[i]))
+      penalty = sn_add(penalty, sn_sum(sn_square(sn_derivative(loss, leaves[i])), SN_ALL_AXES, false));
+  assert_ok(sn_backward(order == 1 ? loss : penalty));
+  for (int i = 0; i < VARIABLES; i++)
+    if (sn_is_variable(leaves[i]))
+      assert_close(sn_grad(leaves[i]), reference(all, one, order == 1 ? "d" : "dd", variable_names[i]), tolerance);
+}
+
+static void check_case(const void *one) {
+#ifndef SINTER_HAS_JANSSON
+  print_message("skipped: the references are safetensors, and Jansson is off\n");
+  skip();
+#endif
+  sn_dict *all = sn_load_safetensors(test_device(), test_file("reference/attention.safetensors"));
+  assert_non_null(all);
+  check_against(all, one, SN_F32, 1, 1e-5);
+  check_against(all, one, SN_F32, 2, 1e-4);
+  check_against(all, one, SN_F64, 1, 1e-12);
+  check_against(all, one, SN_F64, 2, 1e-11);
+  sn_dict_release(all);
+}
+
+static sn_tensor *ones(sn_dims shape) { return sn_ones(test_device(), shape, SN_F32); }
+
+#define assert_refused(x, status, text) assert_error(sn_check(x), status, text)
+
+TEST(bad_tensors_are_named) {
+  sn_tensor *x = ones(SN_DIMS(2, 4, 3, 8));
+  assert_refused(sn_attention(x, NULL, x, NULL), SN_ERROR_ARGUMENT, "attention: k is NULL");
+  assert_refused(sn_attention(ones(SN_DIMS(3, 8)), x, x, NULL), SN_ERROR_SHAPE,
+                 "[batch, heads, length, width]: q [3, 8]");
+  assert_refused(sn_attention(x, ones(SN_DIMS(2, 4, 3, 7)), x, NULL), SN_ERROR_SHAPE, "differ in width");
+  assert_refused(sn_attention(x, x, ones(SN_DIMS(2, 4, 5, 8)), NULL), SN_ERROR_SHAPE, "v [2, 4, 5, 8]");
+  assert_refused(sn_attention(ones(SN_DIMS(3, 4, 3, 8)), x, x, NULL), SN_ERROR_SHAPE, "the batch of k and v");
+  assert_refused(sn_attention(ones(SN_DIMS(2, 6, 3, 8)), x, x, NULL), SN_ERROR_SHAPE, "a multiple");
+  assert_refused(sn_attention(x, x, sn_cast(x, SN_F16), NULL), SN_ERROR_DTYPE, "f16");
+  x = sn_cast(x, SN_I32);
+  assert_refused(sn_attention(x, x, x, NULL), SN_ERROR_DTYPE, "i32");
+}
+
+#define WITH(...) sn_attention(x, x, x, &(sn_attention_options){__VA_ARGS__})
+
+TEST(bad_options_are_named) {
+  sn_tensor *x = ones(SN_DIMS(2, 4, 3, 8)), *three = ones(SN_DIMS(3));
+  assert_refused(WITH(.mask = ones(SN_DIMS(3, 4))), SN_ERROR_SHAPE, "mask");
+  assert_refused(WITH(.mask = sn_cast(three, SN_U8)), SN_ERROR_DTYPE, "mask must be bool or floating point, not u8");
+  assert_refused(WITH(.key_lengths = ones(SN_DIMS(2))), SN_ERROR_DTYPE, "key_lengths");
+  assert_refused(WITH(.key_lengths = sn_cast(three, SN_I32)), SN_ERROR_SHAPE, "key_lengths");
+  assert_refused(WITH(.sinks = three), SN_ERROR_SHAPE, "sinks must be [4], one for each head, not [3]");
+  assert_refused(WITH(.dropout = 1.5), SN_ERROR_ARGUMENT, "dropout must be from 0 to 1, not 1.5");
+  assert_refused(WITH(.scale = NAN), SN_ERROR_ARGUMENT, "scale must be finite");
+  assert_refused(WITH(.reserved = {1}), SN_ERROR_ARGUMENT, "reserved");
+}
+
+TEST(a_length_out_of_range_is_an_error) {
+  sn_tensor *x = ones(SN_DIMS(2, 1, 3, 1));
+  double out[6];
+  for (int length = -1; length <= 4; length += 5) {
+    sn_tensor *lengths = sn_mul_scalar(tensor_of(SN_DIMS(2), SN_I64, VALUES(0, 1)), length);
+    assert_error(sn_read(WITH(.key_lengths = lengths), out, 6, SN_F64), SN_ERROR_INDEX, "attention: key_lengths");
+  }
+  assert_values(WITH(.key_lengths = tensor_of(SN_DIMS(2), SN_U8, VALUES(0, 3))), 1e-6, 0, 0, 0, 1, 1, 1);
+}
+
+TEST(a_new_position_makes_no_new_plan) {
+  sn_tensor *q = sn_zeros(test_device(), SN_DIMS(1, 1, 1, 1), SN_F32);
+  sn_tensor *cache = tensor_of(SN_DIMS(1, 1, 8, 1), SN_F32, VALUES(1, 3, 5, 7, 9, 11, 13, 15));
+  sn_counters warm = {0};
+  for (int length = 1; length <= 8; length++) {
+    sn_attention_options options = {.key_lengths = sn_full(test_device(), SN_SCALAR, length, SN_I32), .causal = true};
+    assert_values(sn_attention(q, cache, cache, &options), 1e-6, length);
+    if (length == 2) warm = counters_now();
+  }
+  assert_int_equal(counters_now().plans_built, warm.plans_built);
+}
+
+TEST(views_of_one_projection_are_not_copied) {
+  sn_tensor *all = sn_permute(random_tensor(SN_DIMS(2, 9, 3, 4, 8), 1, SN_F32), SN_DIMS(2, 0, 3, 1, 4)), *parts[3];
+  for (int i = 0; i < 3; i++) parts[i] = sn_squeeze(sn_slice(all, 0, i, i + 1, 1), SN_DIMS(0));
+  sn_tensor *merged = sn_flatten(sn_transpose(sn_attention(parts[0], parts[1], parts[2], NULL), 1, 2), 2, 3);
+  sn_tensor *projected = sn_matmul(merged, random_tensor(SN_DIMS(32, 32), 1, SN_F32));
+  uint64_t before = counters_now().kernels_run;
+  assert_ok(sn_eval(&projected, 1));
+  assert_int_equal(counters_now().kernels_run - before, 2);
+}
+
+/* With equal scores and the identity for values, the result is the weights themselves. */
+TEST(dropout_drops_its_share_and_scales_the_rest) {
+  enum { SIDE = 64 };
+  sn_tensor *q = sn_zeros(test_device(), SN_DIMS(1, 4, SIDE, 1), SN_F32), *k = ones(SN_DIMS(1, 1, SIDE, 1));
+  sn_tensor *v = sn_reshape(sn_eye(test_device(), SIDE, SIDE, SN_F32), SN_DIMS(1, 1, SIDE, SIDE));
+  sn_attention_options options = {.dropout = 0.25, .generator = sn_generator_new(1)};
+  sn_tensor *first = sn_attention(q, k, v, &options), *second = sn_attention(q, k, v, &options);
+  sn_generator_release(options.generator);
+  sn_tensor *kept = sn_cast(sn_not_equal_scalar(first, 0), SN_F32);
+  assert_close(first, sn_div_scalar(kept, SIDE * 0.75), 1e-6);
+  assert_values(sn_mean(kept, SN_ALL_AXES, false), 0.01, 0.75);
+  assert_values(sn_mean(sn_cast(sn_equal(first, second), SN_F32), SN_ALL_AXES, false), 0.01, 0.625);
+  assert_close(sn_attention(q, k, v, &(sn_attention_options){.dropout = 1}), sn_zeros_like(first), 0);
+}
+
+TEST(autocast_lowers_it) {
+  sn_tensor *x = sn_variable(random_tensor(SN_DIMS(1, 2, 9, 8), 1, SN_F32)), *full = WITH(.causal = true);
+  assert_ok(sn_scope_set_autocast(*state, SN_BF16));
+  sn_tensor *lowered = WITH(.causal = true, .mask = ones(SN_DIMS(9)));
+  assert_int_equal(sn_dtype_of(lowered), SN_BF16);
+  assert_close(lowered, full, 0x1p-7);
+  sn_tensor *expected = sn_derivative(sn_sum(full, SN_ALL_AXES, false), x);
+  assert_ok(sn_backward(sn_sum(lowered, SN_ALL_AXES, false)));
+  assert_close(sn_grad(x), expected, 0x1p-6);
+}
+
+TEST(empty_tensors_are_legal) {
+  sn_tensor *x = sn_variable(ones(SN_DIMS(1, 1, 2, 1))), *none = ones(SN_DIMS(1, 1, 0, 1));
+  sn_tensor *out = sn_attention(x, none, none, NULL);
+  assert_values(out, 0, 0, 0);
+  assert_values(sn_derivative(sn_sum(out, SN_ALL_AXES, false), x), 0, 0, 0);
+  assert_close(sn_attention(none, x, x, NULL), none, 0);
+  sn_tensor *narrow = ones(SN_DIMS(1, 1, 2, 0));
+  assert_values(sn_attention(narrow, narrow, tensor_of(SN_DIMS(1, 1, 2, 1), SN_F32, VALUES(1, 5)), NULL), 1e-6, 3, 3);
+}
+
+TEST(a_nan_reaches_only_its_query) {
+  for (int64_t queries = 2; queries <= 6; queries += 4) {
+    sn_tensor *x = ones(SN_DIMS(1, 1, queries, 1));
+    sn_tensor *q = sn_cat((sn_tensor *[]){sn_full(test_device(), SN_DIMS(1, 1, 1, 1), NAN, SN_F32), x}, 2, 2);
+    assert_close(sn_attention(q, x, x, NULL), q, 1e-6);
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest others[] = {scoped_test(bad_tensors_are_named),
+                                      scoped_test(bad_options_are_named),
+                                      scoped_test(a_length_out_of_range_is_an_error),
+                                      scoped_test(a_new_position_makes_no_new_plan),
+                                      scoped_test(views_of_one_projection_are_not_copied),
+                                      scoped_test(dropout_drops_its_share_and_scales_the_rest),
+                                      scoped_test(autocast_lowers_it),
+                                      scoped_test(empty_tensors_are_legal),
+                                      scoped_test(a_nan_reaches_only_its_query)};
+  return run_cases(CASE_TABLE(cases, check_case), others, COUNT_OF(others));
+}

@@ -1,0 +1,126 @@
+/* The three convolution kernels against plain loops. */
+#include "kernels/cases.h"
+
+#include <math.h>
+
+/* Spatial axes that a case leaves out have size 1. */
+typedef struct {
+  const char *name;
+  int64_t batch, in_channels, out_channels;
+  int groups;
+  sn_dims size, window, stride, padding, dilation;
+} conv_case;
+
+/* clang-format off */
+static const conv_case cases[] = {
+  {"1-D",                    3,  5,  7,  1, {1, {19}},      {1, {4}},       {1, {2}},       {1, {1}},       {1, {1}}},
+  {"1-D, dilated groups",    2,  16, 32, 2, {1, {33}},      {1, {3}},       {1, {1}},       {1, {4}},       {1, {3}}},
+  {"one channel in",         4,  1,  32, 1, {2, {12, 11}},  {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
+  {"one channel out",        2,  8,  1,  1, {2, {9, 9}},    {2, {3, 3}},    {2, {1, 1}},    {2, {0, 0}},    {2, {1, 1}}},
+  {"a stem",                 2,  3,  16, 1, {2, {23, 24}},  {2, {7, 7}},    {2, {2, 2}},    {2, {3, 3}},    {2, {1, 1}}},
+  {"patches",                2,  3,  24, 1, {2, {18, 16}},  {2, {4, 4}},    {2, {4, 4}},    {2, {0, 0}},    {2, {1, 1}}},
+  {"odd channels",           3,  13, 21, 1, {2, {7, 10}},   {2, {2, 3}},    {2, {1, 2}},    {2, {1, 0}},    {2, {2, 1}}},
+  {"pointwise",              2,  24, 40, 1, {2, {6, 5}},    {2, {1, 1}},    {2, {1, 1}},    {2, {0, 0}},    {2, {1, 1}}},
+  {"pointwise with a stride",2,  16, 32, 1, {2, {8, 7}},    {2, {1, 1}},    {2, {2, 2}},    {2, {0, 0}},    {2, {1, 1}}},
+  {"padding past the window",2,  8,  8,  1, {2, {4, 5}},    {2, {2, 1}},    {2, {1, 1}},    {2, {3, 2}},    {2, {1, 1}}},
+  {"one position",           1,  16, 16, 1, {2, {3, 3}},    {2, {3, 3}},    {2, {1, 1}},    {2, {0, 0}},    {2, {1, 1}}},
+  {"odd groups",             2,  6,  15, 3, {2, {9, 8}},    {2, {3, 3}},    {2, {2, 1}},    {2, {1, 2}},    {2, {1, 2}}},
+  {"depthwise",              2,  24, 24, 24,{2, {10, 9}},   {2, {3, 3}},    {2, {2, 2}},    {2, {1, 1}},    {2, {1, 1}}},
+  {"depthwise, doubling",    2,  5,  10, 5, {2, {6, 6}},    {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
+  {"3-D",                    2,  8,  16, 1, {3, {5, 6, 7}}, {3, {3, 2, 3}}, {3, {1, 2, 1}}, {3, {1, 0, 1}}, {3, {1, 1, 1}}},
+  {"3-D, dilated groups",    1,  6,  4,  2, {3, {6, 5, 7}}, {3, {2, 3, 2}}, {3, {2, 1, 2}}, {3, {1, 1, 0}}, {3, {2, 1, 3}}},
+  {"large enough to tune",   8,  32, 32, 1, {2, {16, 16}},  {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
+};
+/* clang-format on */
+
+enum { X, WEIGHT, Y, ROLES };
+
+typedef struct {
+  sn_dims shapes[ROLES];
+  double *given[ROLES], *found[ROLES]; /* x, weight and y's gradient; their gradients and y */
+} by_hand;
+
+/* The input position that a position of the window meets from one of the output; -1 in the padding. */
+static int64_t source_of(const conv_case *one, const sn_dims *y, int64_t out, int64_t tap) {
+  int64_t source = 0, step = 1;
+  for (int axis = one->size.count - 1; axis >= 0; axis--) {
+    int64_t at = out % y->at[2 + axis] * one->stride.at[axis] + tap % one->window.at[axis] * one->dilation.at[axis] -
+                 one->padding.at[axis];
+    if (at < 0 || at >= one->size.at[axis]) return -1;
+    source += at * step, step *= one->size.at[axis];
+    out /= y->at[2 + axis], tap /= one->window.at[axis];
+  }
+  return source;
+}
+
+static void run_loops(const conv_case *one, by_hand *h) {
+  int64_t inputs = shape_elements(&one->size), taps = shape_elements(&one->window);
+  int64_t outputs = shape_elements(&h->shapes[Y]) / one->batch / one->out_channels;
+  int64_t fan_in = one->in_channels / one->groups, fan_out = one->out_channels / one->groups;
+  for (int64_t meeting = 0; meeting < outputs * taps; meeting++) {
+    int64_t out = meeting / taps, tap = meeting % taps, source = source_of(one, &h->shapes[Y], out, tap);
+    for (int64_t plane = 0; source >= 0 && plane < one->batch * one->out_channels; plane++) {
+      int64_t channel = plane % one->out_channels, y = plane * outputs + out;
+      int64_t x = (plane / one->out_channels * one->in_channels + channel / fan_out * fan_in) * inputs + source;
+      for (int64_t c = 0, w = channel * fan_in * taps + tap; c < fan_in; c++, x += inputs, w += taps) {
+        h->found[Y][y] += h->given[X][x] * h->given[WEIGHT][w];
+        h->found[X][x] += h->given[Y][y] * h->given[WEIGHT][w];
+        h->found[WEIGHT][w] += h->given[Y][y] * h->given[X][x];
+      }
+    }
+  }
+}
+
+static sn_dims with_spatial(int64_t outer, int64_t channels, sn_dims spatial) {
+  return (sn_dims){2 + spatial.count, {outer, channels, spatial.at[0], spatial.at[1], spatial.at[2]}};
+}
+
+static void check_convolutions(const conv_case *one, sn_dtype dtype, double tolerance) {
+  sn_dims weight_shape = with_spatial(one->out_channels, one->in_channels / one->groups, one->window);
+  double fan_in = (double)shape_elements(&weight_shape) / (double)one->out_channels;
+  sn_tensor *x = sn_variable(random_tensor(with_spatial(one->batch, one->in_channels, one->size), 1, dtype));
+  sn_tensor *weight = sn_variable(random_tensor(weight_shape, 2 / sqrt(fan_in), dtype));
+  sn_tensor *bias = random_tensor(SN_DIMS(one->out_channels), 1, dtype);
+  sn_conv_options options = {
+      .stride = one->stride, .padding = one->padding, .dilation = one->dilation, .groups = one->groups};
+  sn_tensor *y = sn_conv(x, weight, bias, &options);
+  assert_ok(sn_check(y));
+  sn_tensor *gradient =
+      random_tensor(sn_shape(y), 4 / sqrt((double)sn_element_count(y) / (double)one->out_channels), dtype);
+  assert_ok(sn_backward_with(y, gradient));
+
+  by_hand h = {
+      {sn_shape(x), weight_shape, sn_shape(y)}, {doubles_of(x), doubles_of(weight), doubles_of(gradient)}, {0}};
+  sn_tensor *expected[ROLES];
+  for (int i = 0; i < ROLES; i++) h.found[i] = allocate_zeroed((size_t)shape_elements(&h.shapes[i]), sizeof(double));
+  run_loops(one, &h);
+  for (int i = 0; i < ROLES; i++) {
+    expected[i] = sn_from_data(test_device(), h.found[i], h.shapes[i], SN_F64);
+    free(h.given[i]), free(h.found[i]);
+  }
+  sn_tensor *spread_bias = sn_reshape(sn_cast(bias, SN_F64), (sn_dims){1 + one->size.count, {-1, 1, 1, 1}});
+  assert_close(y, sn_add(expected[Y], spread_bias), tolerance);
+  assert_close(sn_grad(x), expected[X], tolerance);
+  assert_close(sn_grad(weight), expected[WEIGHT], tolerance);
+}
+
+/* Halves may be rounded before the bias and after it. */
+static void check_case(const void *one) {
+  check_convolutions(one, SN_F32, 1e-5);
+  check_convolutions(one, SN_BF16, 0x1p-7);
+  check_convolutions(one, SN_F16, 0x1p-10);
+}
+
+static void check_with_option(sn_device_option option, double tolerance) {
+  assert_ok(sn_device_set_option(test_device(), option, true));
+  check_convolutions(&cases[COUNT_OF(cases) - 1], SN_F32, tolerance);
+  assert_ok(sn_device_set_option(test_device(), option, false));
+}
+
+TEST(a_deterministic_engine_is_found) { check_with_option(SN_OPTION_DETERMINISTIC, 1e-5); }
+TEST(tf32_may_be_allowed) { check_with_option(SN_OPTION_TF32_CONV, 4e-3); }
+
+int main(void) {
+  const struct CMUnitTest others[] = {scoped_test(a_deterministic_engine_is_found), scoped_test(tf32_may_be_allowed)};
+  return run_cases(CASE_TABLE(cases, check_case), others, COUNT_OF(others));
+}
