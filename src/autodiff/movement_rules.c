@@ -53,11 +53,7 @@ GRADIENT(cat) {
   }
 }
 
-GRADIENT(gather) {
-  sn_tensor *g = step->gradient;
-  rule_give(step, 0,
-            scatter_in_range(zeros_shaped(g, rule_shape(step, 0)), axis_of(step), rule_input(step, 1), g, true));
-}
+GRADIENT(gather) { rule_give_gathered(step, 0, step->gradient, axis_of(step), rule_input(step, 1)); }
 
 GRADIENT(scatter_add) {
   if (rule_wants(step, 2)) rule_give(step, 2, gather_in_range(step->gradient, axis_of(step), rule_input(step, 1)));

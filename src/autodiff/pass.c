@@ -93,17 +93,25 @@ void rule_give(rule_step *step, size_t input, sn_tensor *gradient) {
   accumulate(step->pass, state, gradient);
 }
 
-void rule_give_slice(rule_step *step, size_t input, sn_tensor *gradient, int axis, int64_t start, int64_t stride) {
+static void give_piece(rule_step *step, size_t input, sn_tensor *gradient, sn_tensor *index, span part) {
   backward_pass *pass = step->pass;
   vertex_state *state = receiver(step, input, gradient);
   if (!state) return;
-  span part = {axis, start, stride, sn_size(gradient, axis)};
-  gradient_piece piece = {hold_for_pass(pass, gradient), part, rule_shape(step, input).at[axis], state->last_piece};
-  if (!piece.gradient) return;
+  gradient_piece piece = {hold_for_pass(pass, gradient), index ? hold_for_pass(pass, index) : NULL, part,
+                          rule_shape(step, input).at[part.axis], state->last_piece};
+  if (pass->error) return;
   if (array_push(&pass->pieces, piece))
     state->last_piece = pass->pieces.count;
   else
     note_failure(pass, tensor_of_last_error());
+}
+
+void rule_give_slice(rule_step *step, size_t input, sn_tensor *gradient, int axis, int64_t start, int64_t stride) {
+  give_piece(step, input, gradient, NULL, (span){axis, start, stride, sn_size(gradient, axis)});
+}
+
+void rule_give_gathered(rule_step *step, size_t input, sn_tensor *gradient, int axis, sn_tensor *index) {
+  give_piece(step, input, gradient, index, (span){.axis = axis});
 }
 
 /* Turns a vertex's pieces into part of its gradient. */
@@ -111,8 +119,10 @@ static void settle(backward_pass *pass, vertex_state *state) {
   ARRAY(gradient_piece) own = {0};
   bool listed = true;
   for (size_t next = state->last_piece; next && listed; next = pass->pieces.at[next - 1].previous) {
-    move_to(&pass->step, pass->pieces.at[next - 1].gradient);
-    listed = array_push(&own, pass->pieces.at[next - 1]);
+    const gradient_piece *piece = &pass->pieces.at[next - 1];
+    move_to(&pass->step, piece->gradient);
+    if (piece->index) move_to(&pass->step, piece->index);
+    listed = array_push(&own, *piece);
   }
   if (state->gradient) move_to(&pass->step, state->gradient);
   state->gradient =

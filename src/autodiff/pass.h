@@ -17,9 +17,10 @@ typedef struct {
   bool spends, detect_nan;
 } pass_request;
 
-/* A gradient that is zero outside a slice. */
+/* A gradient that is zero outside a slice, or outside the places that an index names. */
 typedef struct {
   sn_tensor *gradient;
+  sn_tensor *index; /* NULL for a slice; otherwise only the axis of `part` is set */
   span part;
   int64_t axis_size; /* of the whole */
   size_t previous;   /* one more than the number of the piece before it for the same vertex, or 0 */

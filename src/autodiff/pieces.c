@@ -1,4 +1,4 @@
-/* Puts together the gradients of a tensor's slices, at a cost in step with their total size. */
+/* Puts together the gradients of what was sliced or gathered from a tensor, at a cost in step with their total size. */
 #include "autodiff/pass.h"
 
 static int compare(int64_t a, int64_t b) { return (a > b) - (a < b); }
@@ -13,7 +13,7 @@ static int by_place(const void *left, const void *right) {
 static bool tile_their_axis(const gradient_piece *pieces, size_t count) {
   int64_t covered = 0;
   for (size_t i = 0; i < count; i++) {
-    if (pieces[i].part.step != 1 || pieces[i].part.start != covered) return false;
+    if (pieces[i].index || pieces[i].part.step != 1 || pieces[i].part.start != covered) return false;
     covered += pieces[i].part.length;
   }
   return covered == pieces[0].axis_size;
@@ -33,7 +33,9 @@ static sn_tensor *add_one_by_one(sn_tensor *gradient, const gradient_piece *piec
   sn_tensor *first = pieces[0].gradient;
   if (!gradient) gradient = zeros_shaped(first, shape_with(sn_shape(first), pieces[0].part.axis, pieces[0].axis_size));
   for (size_t i = 0; i < count; i++) {
-    sn_tensor *sum = put_span(gradient, pieces[i].part, pieces[i].gradient, true);
+    const gradient_piece *next = &pieces[i];
+    sn_tensor *sum = next->index ? scatter_in_range(gradient, next->part.axis, next->index, next->gradient, true)
+                                 : put_span(gradient, next->part, next->gradient, true);
     sn_release(gradient);
     gradient = sum;
   }

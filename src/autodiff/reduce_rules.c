@@ -1,5 +1,6 @@
 /* The gradients of reductions, softmax and scans. */
-#include "autodiff/formula.h"
+#include "autodiff/rules.h"
+#include "ops/formula.h"
 #include "ops/reduce.h"
 #include "ops/view.h"
 

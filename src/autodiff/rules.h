@@ -44,5 +44,7 @@ void rule_give(rule_step *step, size_t input, sn_tensor *gradient);
 /* The same for a gradient that is zero outside a slice, at a cost that does not depend on the input's size. `gradient`
  * has the slice's shape and the input's dtype. */
 void rule_give_slice(rule_step *step, size_t input, sn_tensor *gradient, int axis, int64_t start, int64_t stride);
+/* The same for the gradient of what gather_in_range took with `index`. */
+void rule_give_gathered(rule_step *step, size_t input, sn_tensor *gradient, int axis, sn_tensor *index);
 
 #endif

@@ -109,10 +109,10 @@ static sn_tensor *border(sn_tensor *x, int axis, int64_t count, bool in_front, s
 
 static bool check_borders(const sn_dims *shape, int axis, int64_t before, int64_t after, sn_pad_mode mode) {
   int64_t size = shape->at[axis], most = SHAPE_MAX_ELEMENTS;
+  int64_t left = before < -size || after < -size ? -1 : size + min_i64(before, 0) + min_i64(after, 0);
   if (mode == SN_PAD_REFLECT) most = max_i64(size - 1, 0);
-  if (mode == SN_PAD_CIRCULAR || (mode == SN_PAD_REPLICATE && size == 0)) most = size;
-  if (before > most || after > most || before < -size || after < -size ||
-      size + min_i64(before, 0) + min_i64(after, 0) < 0)
+  if (mode == SN_PAD_CIRCULAR || (mode == SN_PAD_REPLICATE && size == 0)) most = left;
+  if (before > most || after > most || left < 0)
     return refuse(SN_ERROR_SHAPE, "pad: this mode cannot add %" PRId64 " and %" PRId64 " to axis %d of %s", before,
                   after, axis, SHAPE_TEXT(*shape));
   sn_dims result = shape_with(*shape, axis, before + size + after);
@@ -123,10 +123,12 @@ static sn_tensor *pad_axis(sn_tensor *x, int axis, int64_t before, int64_t after
   if (tensor_failed(x) || (before == 0 && after == 0)) return x;
   sn_dims shape = sn_shape(x);
   if (!check_borders(&shape, axis, before, after, mode)) return tensor_of_last_error();
-  sn_tensor *parts[3];
+  sn_tensor *kept = sn_slice(x, axis, max_i64(-before, 0), shape.at[axis] + min_i64(after, 0), 1), *parts[3];
+  /* As in PyTorch, only a circular border ignores what a negative count removes. */
+  if (mode == SN_PAD_CIRCULAR) x = kept;
   size_t count = 0;
   if (before > 0) parts[count++] = border(x, axis, before, true, mode, value);
-  parts[count++] = sn_slice(x, axis, max_i64(-before, 0), shape.at[axis] + min_i64(after, 0), 1);
+  parts[count++] = kept;
   if (after > 0) parts[count++] = border(x, axis, after, false, mode, value);
   return sn_cat(parts, count, axis);
 }

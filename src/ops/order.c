@@ -93,7 +93,7 @@ static sn_tensor *leading(const char *op, sn_tensor *x, int axis, const int64_t 
 sn_tensor *sn_sort(sn_tensor *x, int axis, bool descending) { return leading("sort", x, axis, NULL, descending, NULL); }
 
 sn_tensor *sn_sort_with_indices(sn_tensor *x, int axis, bool descending, sn_tensor **indices) {
-  return leading("sort", x, axis, NULL, descending, indices);
+  return leading("sort_with_indices", x, axis, NULL, descending, indices);
 }
 
 sn_tensor *sn_topk(sn_tensor *x, int axis, int64_t k, bool largest, sn_tensor **indices) {

@@ -149,6 +149,18 @@ sn_tensor *sn_bernoulli_tensor(sn_tensor *probabilities, sn_generator *generator
   return op_end(&call, as_dtype(apply_binary(OP_LESS, u, widened(probabilities)), dtype));
 }
 
+/* Modulo `width`, the lowest 2^64 mod width values of the bits would favour some results. They are drawn again until
+ * the chance of still having one is below 2^-32, as it is from the start for a width below 2^32. */
+static sn_tensor *without_bias(sn_device *device, sn_tensor *bits, uint64_t width) {
+  uint64_t surplus = (0 - width) % width;
+  double chance = ldexp((double)surplus, -64);
+  for (int round = 1; pow(chance, round) > 0x1p-32; round++) {
+    sn_tensor *unfair = apply_binary(OP_LESS, bits, record_scalar(device, SN_SCALAR, (scalar){.u64 = surplus}, SN_U64));
+    bits = apply_where(unfair, apply_constant(OP_RANDOM, bits, round), bits);
+  }
+  return bits;
+}
+
 sn_tensor *sn_randint(sn_device *device, sn_dims shape, int64_t low, int64_t high, sn_dtype dtype,
                       sn_generator *generator) {
   op_call call = {.name = "randint"};
@@ -158,8 +170,9 @@ sn_tensor *sn_randint(sn_device *device, sn_dims shape, int64_t low, int64_t hig
   if (low >= high || !dtype_holds(dtype, low) || !dtype_holds(dtype, high - 1))
     return op_fail(&call, SN_ERROR_ARGUMENT, "randint: [%" PRId64 ", %" PRId64 ") is not a range of %s", low, high,
                    dtype_name(dtype));
-  sn_tensor *width = record_scalar(device, SN_SCALAR, (scalar){.u64 = (uint64_t)high - (uint64_t)low}, SN_U64);
-  sn_tensor *offset = apply_binary(OP_FMOD, random_bits(device, shape, generator), width);
+  scalar width = {.u64 = (uint64_t)high - (uint64_t)low};
+  sn_tensor *bits = without_bias(device, random_bits(device, shape, generator), width.u64);
+  sn_tensor *offset = apply_binary(OP_FMOD, bits, record_scalar(device, SN_SCALAR, width, SN_U64));
   sn_tensor *values = apply_binary(OP_ADD, offset, record_scalar(device, SN_SCALAR, (scalar){.i64 = low}, SN_U64));
   return op_end(&call, record_bounds(as_dtype(values, dtype), low, high - 1));
 }
