@@ -9,7 +9,7 @@ typedef struct {
   void (*release)(void *context);
   size_t argument_count;
   sn_dtype autocast;
-  random_log log;
+  replay_log log;
 } checkpoint;
 
 static void free_checkpoint(void *attributes) {
@@ -26,7 +26,7 @@ static sn_tensor *run_function(const checkpoint *saved, sn_device *device, sn_te
   *floor = marker->serial;
   history_release(marker);
   sn_tensor *result = saved->function(arguments, saved->argument_count, saved->context);
-  return result ? result : tensor_fail(SN_ERROR_ARGUMENT, "checkpoint: the function returned NULL");
+  return result ? result : tensor_fail(SN_ERROR_ARGUMENT, "gradient_checkpoint: the function returned NULL");
 }
 
 static history *summarize(const checkpoint *saved, sn_device *device, sn_tensor *const *arguments, const walk *graph) {
@@ -57,8 +57,8 @@ static sn_tensor *first_run(op_call *call, checkpoint *saved, sn_tensor **argume
     if (tensor_failed(arguments[i])) return arguments[i];
   }
   uint64_t floor = 0;
-  saved->log.outer = call->scope.settings.draws;
-  if (call->scope.settings.grad) call->scope.settings.draws = &saved->log;
+  saved->log.outer = call->scope.settings.replay;
+  if (call->scope.settings.grad) call->scope.settings.replay = &saved->log;
   sn_tensor *result = run_function(saved, call->device, call->inputs, &floor);
   history *root = tensor_failed(result) || !call->scope.settings.grad ? NULL : tensor_history(result);
   if (!root || root->rule == RULE_LEAF || root->serial <= floor) return result;
@@ -75,11 +75,11 @@ static sn_tensor *first_run(op_call *call, checkpoint *saved, sn_tensor **argume
 
 sn_tensor *sn_gradient_checkpoint(sn_function *function, sn_tensor *const *inputs, size_t count, void *context,
                                   void (*release)(void *context)) {
-  op_call call = OP_CALL_LIST("checkpoint", inputs, count);
+  op_call call = OP_CALL_LIST("gradient_checkpoint", inputs, count);
   checkpoint saved = {function, context, release, count, settings()->autocast, {0}};
   bool detect_nan = settings()->detect_nan, handed_over = false;
-  bool valid = op_begin(&call) && (function || refuse(SN_ERROR_ARGUMENT, "checkpoint: function is NULL")) &&
-               (count > 0 || refuse(SN_ERROR_ARGUMENT, "checkpoint: needs at least one input"));
+  bool valid = op_begin(&call) && (function || refuse(SN_ERROR_ARGUMENT, "gradient_checkpoint: function is NULL")) &&
+               (count > 0 || refuse(SN_ERROR_ARGUMENT, "gradient_checkpoint: needs at least one input"));
   call.scope.settings.detect_nan = detect_nan;
   sn_tensor **arguments = valid ? allocate(count, sizeof(sn_tensor *)) : NULL;
   sn_tensor *result =
@@ -91,22 +91,23 @@ sn_tensor *sn_gradient_checkpoint(sn_function *function, sn_tensor *const *input
 
 /* The barriers keep the planner from merging this run with the first, which would keep that one's values alive. */
 static sn_tensor *second_run(const rule_step *step, sn_tensor **arguments, uint64_t *floor) {
-  checkpoint *saved = step->past->attributes;
-  random_log keys = {.replaying = true, .keys = {saved->log.keys.at, saved->log.keys.count, 0}};
+  const checkpoint *saved = step->attributes;
   sn_scope local;
   scope_open(&local);
-  local.settings.grad = local.settings.replaying = true;
+  local.settings.grad = true;
   local.settings.autocast = saved->autocast;
-  local.settings.draws = &keys;
+
   for (size_t i = 0; i < saved->argument_count; i++) {
     sn_tensor *fresh = record_barrier(rule_input(step, i));
     arguments[i] = tensor_failed(fresh) ? fresh : tensor_new(tensor_value(fresh), step->past->inputs[i].parent);
   }
-  replay_exchange_variables(&saved->log);
-  sn_tensor *result = run_function(saved, step->past->device, arguments, floor);
+  replay_log log;
+  sn_tensor *result = replay_begin(&log, &saved->log) == SN_OK
+                          ? run_function(saved, step->past->device, arguments, floor)
+                          : tensor_of_last_error();
   result = tensor_failed(result) ? tensor_of_failure(result->error)
                                  : tensor_new(tensor_value(result), tensor_history(result));
-  replay_exchange_variables(&saved->log);
+  replay_end(&log);
   return scope_close(&local, result);
 }
 
@@ -116,9 +117,10 @@ static sn_status check_same_result(const rule_step *step, sn_tensor *result) {
   if (shape_equal(&shape, &first) && sn_dtype_of(result) == sn_dtype_of(step->gradient) &&
       sn_device_of(result) == sn_device_of(step->gradient))
     return SN_OK;
-  return fail(
-      SN_ERROR_ARGUMENT, "checkpoint: the function gave %s of shape %s at first, and %s of shape %s when run again",
-      dtype_name(sn_dtype_of(step->gradient)), SHAPE_TEXT(first), dtype_name(sn_dtype_of(result)), SHAPE_TEXT(shape));
+  return fail(SN_ERROR_ARGUMENT,
+              "gradient_checkpoint: the function gave %s of shape %s at first, and %s of shape %s when run again",
+              dtype_name(sn_dtype_of(step->gradient)), SHAPE_TEXT(first), dtype_name(sn_dtype_of(result)),
+              SHAPE_TEXT(shape));
 }
 
 /* The arguments that the result depends on are listed among the older histories too, so only those take gradients. */

@@ -4,13 +4,12 @@
 
 #include "graph/tensor.h"
 
-typedef struct random_log random_log;
+typedef struct replay_log replay_log;
 
 typedef struct {
   bool grad, eager, detect_nan;
-  bool replaying;    /* a checkpointed function runs again: assigns do nothing */
-  sn_dtype autocast; /* SN_F32 for none */
-  random_log *draws; /* where a checkpointed function's random keys are noted or replayed from */
+  sn_dtype autocast;  /* SN_F32 for none */
+  replay_log *replay; /* set inside a checkpointed function */
 } scope_settings;
 
 struct sn_scope {

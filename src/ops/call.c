@@ -26,8 +26,7 @@ static bool check_inputs(op_call *call) {
       return refuse(SN_ERROR_DEVICE, "%s: the tensors are on different devices: %s and %s", call->name,
                     sn_device_name(call->device), sn_device_name(device));
     call->device = device;
-    if (x->variable && call->scope.settings.draws && !replay_note_variable(call->scope.settings.draws, x->variable))
-      return false;
+    if (call->scope.settings.replay && replay_note_use(x) != SN_OK) return false;
   }
   return true;
 }

@@ -60,7 +60,7 @@ static uint64_t next_key(void *source) {
 
 sn_tensor *random_bits(sn_device *device, sn_dims shape, sn_generator *generator) {
   scalar key = {0};
-  if (replay_take_key(settings()->draws, next_key, generator, &key.u64) != SN_OK) return tensor_of_last_error();
+  if (replay_take_key(next_key, generator, &key.u64) != SN_OK) return tensor_of_last_error();
   sn_tensor *counter = as_dtype(record_iota(device, shape, index_dtype(shape_elements(&shape))), SN_U64);
   return apply_binary(OP_RANDOM, record_scalar(device, SN_SCALAR, key, SN_U64), counter);
 }

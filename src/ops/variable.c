@@ -2,6 +2,7 @@
 
 #include "ops/check.h"
 #include "ops/record_node.h"
+#include "ops/replay.h"
 #include "runtime/evaluate.h"
 #include "runtime/pending.h"
 
@@ -39,7 +40,8 @@ sn_tensor *sn_share(sn_tensor *x) {
 }
 
 sn_tensor *sn_detach(sn_tensor *x) {
-  return tensor_check("detach", "x", x) == SN_OK ? tensor_new(tensor_value(x), NULL) : tensor_of_last_error();
+  if (tensor_check("detach", "x", x) != SN_OK || replay_note_use(x) != SN_OK) return tensor_of_last_error();
+  return tensor_new(tensor_value(x), NULL);
 }
 
 bool sn_is_variable(const sn_tensor *x) { return x && x->variable; }
@@ -89,7 +91,9 @@ static sn_status assign_all(const char *op, sn_tensor *const *targets, sn_tensor
     TRY(tensor_check(op, "value", values[i]));
     TRY(check_fits(op, tensor_value(targets[i]), tensor_value(values[i])));
   }
-  if (settings()->replaying) return SN_OK;
+  replay_log *second_run = replay_in_progress();
+  for (size_t i = 0; second_run && i < count; i++) TRY(replay_assign(second_run, targets[i], tensor_value(values[i])));
+  if (second_run) return SN_OK;
   TRY(pending_reserve(count));
   node *one, **fresh = count <= 1 ? &one : allocate(count, sizeof(node *));
   size_t made = 0;

@@ -81,7 +81,8 @@ static sn_tensor *noisy_layer(sn_tensor *const *inputs, size_t count, void *data
   sn_tensor *noise = sn_uniform(test_device(), SN_DIMS(3), 0.5, 1.5, SN_F32, NULL);
   sn_tensor *y = sn_tanh(sn_mul(sn_mul(inputs[0], noise), sn_add(layer->weight, layer->counter)));
   assert_ok(sn_assign(layer->counter, sn_add_scalar(layer->counter, 1)));
-  return sn_mul(sn_mul(y, layer->captured), inputs[count - 1]);
+  assert_ok(sn_assign(noise, sn_add(noise, sn_detach(layer->counter))));
+  return sn_mul(sn_mul(sn_mul(y, noise), layer->captured), inputs[count - 1]);
 }
 
 static sn_tensor *two_layers(sn_tensor *const *inputs, size_t count, void *data) {
