@@ -1,0 +1,146 @@
+"""What every workload uses: Sinter's process, the check that both sides agree, and timing."""
+
+import math
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from table import Figure, Row
+
+SAMPLE = 2**18  # about this many elements of a large result are compared
+Timer = Callable[[int], float]  # makes that many calls, waits, and returns the seconds a call
+
+
+class BenchError(Exception):
+    """A workload could not run, or the two sides disagree."""
+
+
+class Sinter:
+    """The running sinter-bench; server.c lists its commands."""
+
+    def __init__(self, process: "subprocess.Popen[str]", folder: Path) -> None:
+        self.process, self.folder = process, folder
+        self.description = self.answer()
+        self.idle_bytes = resident_bytes(process.pid, "VmRSS")
+
+    def answer(self) -> str:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        if not line:
+            raise BenchError(f"sinter-bench ended with status {self.process.wait()}")
+        return line.strip()
+
+    def ask(self, command: str) -> float:
+        assert self.process.stdin
+        with suppress(BrokenPipeError):
+            print(command, file=self.process.stdin, flush=True)
+        return float(self.answer())
+
+    def timer(self, calls: int) -> float:
+        return self.ask(f"time {calls}")
+
+    def check(
+        self, work: str, expected: Sequence[torch.Tensor], tolerances: Sequence[float], floor: float = 0
+    ) -> float:
+        """Compares a call's result with each expected one, relative to the largest of the element, a typical element
+        and `floor`. Returns the seconds that the first call took."""
+        first_seconds = self.ask(f"check {len(expected)}")
+        results = load_file(self.folder / "results.safetensors")
+        worst = 0.0
+        for call, (whole, tolerance) in enumerate(zip(expected, tolerances, strict=True)):
+            theirs = whole.detach().flatten()[:: whole.numel() // SAMPLE | 1].cpu()
+            ours = results[str(call)]
+            if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
+                raise BenchError(f"{work}: {ours.dtype} {ours.shape}, but PyTorch has {theirs.dtype} {theirs.shape}")
+            ours, theirs = ours.double(), theirs.double()
+            errors = (ours - theirs).abs() / theirs.abs().clamp(min=max(floor, float(theirs.abs().mean())))
+            at = errors.argmax()
+            if not errors[at] <= tolerance:
+                values = f"{ours[at]:.8g}, but PyTorch has {theirs[at]:.8g}"
+                raise BenchError(f"{work}: call {call + 1} gives {values} (tolerance {tolerance:g})")
+            worst = max(worst, float(errors[at]))
+        print(f"{work}: agrees with PyTorch to {worst:.1e} over {len(expected)} call(s)", file=sys.stderr)
+        return first_seconds
+
+
+def resident_bytes(pid: int, key: str) -> int:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next((int(line.split()[1]) * 1024 for line in lines if line.startswith(key)), 0)
+
+
+@dataclass
+class Bench:
+    program: Path
+    device: str
+    folder: Path
+    compile: bool
+    rounds: int
+    description: str = ""
+    rows: list[Row] = field(default_factory=list)
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.device != "cpu"
+
+    def wait(self) -> None:
+        if self.on_gpu:
+            torch.cuda.synchronize()
+
+    def save_inputs(self, batches: Sequence[Sequence[torch.Tensor]], settings: Mapping[str, int]) -> None:
+        tensors = {f"{b}.{i}": x.cpu().clone() for b, batch in enumerate(batches) for i, x in enumerate(batch)}
+        metadata = {key: str(int(value)) for key, value in {**settings, "sample": SAMPLE}.items()}
+        save_file(tensors, self.folder / "inputs.safetensors", metadata)
+
+    @contextmanager
+    def sinter(self, kernel_cache: Path | None = None) -> Iterator[Sinter]:
+        """A fresh process that has loaded the saved inputs."""
+        environment = dict(os.environ, OMP_NUM_THREADS=str(torch.get_num_threads()))
+        if kernel_cache:
+            environment["SINTER_CACHE_DIR"] = str(kernel_cache)
+        command = [str(self.program), self.device, str(self.folder)]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as process:
+            sinter = Sinter(process, self.folder)
+            self.description = sinter.description
+            sinter.ask("inputs")
+            yield sinter
+
+    def timer(self, function: Callable[[], object]) -> Timer:
+        def timed(calls: int) -> float:
+            self.wait()
+            begin = time.perf_counter()
+            for _ in range(calls):
+                function()
+            self.wait()
+            return (time.perf_counter() - begin) / calls
+
+        return timed
+
+    def race(self, work: str, ours: Timer, peers: Mapping[str, Timer], bars: Mapping[str, float]) -> list[Row]:
+        """Adds a row for each peer. The sides take turns, so that a change in the machine's speed meets them all."""
+        seconds_a_round = 0.02 if self.on_gpu else 0.1
+        timers = [ours, *peers.values()]
+        calls = []
+        for timer in timers:
+            timer(3)
+            calls.append(max(3 if self.on_gpu else 1, math.ceil(seconds_a_round / timer(3))))
+        samples: list[list[float]] = [[] for _ in timers]
+        for _ in range(self.rounds):
+            for timer, count, taken in zip(timers, calls, samples, strict=True):
+                if not self.on_gpu:
+                    time.sleep(0.05)  # the other side's idle threads spin for a while
+                timer(1)
+                taken.append(timer(count))
+        rows = [
+            Row(work, Figure(samples[0]), peer, Figure(taken), bars.get(peer))
+            for peer, taken in zip(peers, samples[1:], strict=True)
+        ]
+        self.rows += rows
+        return rows

@@ -1,0 +1,197 @@
+/* Runs Sinter's side of the workloads for compare.py, which alternates its timings with PyTorch's. Each line of
+ * standard input is a command, and gets one line of output:
+ *
+ *   inputs       loads FOLDER/inputs.safetensors: tensors "BATCH.INDEX", and settings as metadata
+ *   start NAME   chooses the workload, and gives its model FOLDER/weights.safetensors
+ *   check N      makes N calls, on the batches in turn, and saves a sample of each result in
+ * FOLDER/results.safetensors; prints the seconds that the first call took time N       makes N calls on the first
+ * batch, waits, and prints the seconds a call peak         prints the most device memory in use since `start`, in bytes
+ */
+#include "workload.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define TRY(call)                                                                                                      \
+  do {                                                                                                                 \
+    if ((call) != SN_OK) return sn_last_status();                                                                      \
+  } while (0)
+
+enum { MAX_BATCHES = 16, MAX_INPUTS = 4 };
+static const double LEARNING_RATE = 3e-4, WEIGHT_DECAY = 0.01;
+
+typedef struct {
+  const char *folder;
+  sn_device *device;
+  sn_dict *inputs;
+  sn_tensor *batches[MAX_BATCHES][MAX_INPUTS];
+  int batch_count;
+  sn_dtype autocast;
+  const workload *work;
+  sn_module *model;
+  sn_optimizer *optimizer;
+  char path[PATH_MAX];
+} server;
+
+int64_t setting(const sn_dict *settings, const char *key) {
+  const char *text = sn_dict_metadata(settings, key);
+  return text ? strtoll(text, NULL, 10) : 0;
+}
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static const char *file(server *self, const char *name) {
+  (void)snprintf(self->path, sizeof self->path, "%s/%s.safetensors", self->folder, name);
+  return self->path;
+}
+
+static sn_status load_inputs(server *self) {
+  if (self->inputs) return sn_fail(SN_ERROR_ARGUMENT, "the inputs are loaded already");
+  self->inputs = sn_load_safetensors_unmapped(self->device, file(self, "inputs"));
+  if (!self->inputs) return sn_last_status();
+  for (int batch = 0; batch < MAX_BATCHES; batch++) {
+    for (int index = 0; index < MAX_INPUTS; index++) {
+      char name[32];
+      (void)snprintf(name, sizeof name, "%d.%d", batch, index);
+      if (!sn_dict_has(self->inputs, name)) break;
+      self->batches[batch][index] = sn_dict_get(self->inputs, name);
+      self->batch_count = batch + 1;
+    }
+  }
+  self->autocast = setting(self->inputs, "autocast") ? SN_BF16 : SN_F32;
+  return sn_device_set_option(self->device, SN_OPTION_TF32_CONV, setting(self->inputs, "tf32_conv"));
+}
+
+static const workload *find_workload(const char *name) {
+  const workload *const lists[] = {ALL_WORKLOADS, NULL};
+  for (const workload *const *list = lists; *list; list++)
+    for (const workload *work = *list; work->name; work++)
+      if (strcmp(work->name, name) == 0) return work;
+  return NULL;
+}
+
+static void stop(server *self) {
+  sn_optimizer_release(self->optimizer);
+  sn_module_release(self->model);
+  self->optimizer = NULL;
+  self->model = NULL;
+}
+
+static sn_status start(server *self, const char *name) {
+  stop(self);
+  if (!self->batch_count) return sn_fail(SN_ERROR_ARGUMENT, "no inputs are loaded");
+  self->work = find_workload(name);
+  if (!self->work) return sn_fail(SN_ERROR_ARGUMENT, "there is no workload \"%s\"", name);
+  if (self->work->build) {
+    self->model = self->work->build(self->device, self->inputs);
+    if (!self->model) return sn_last_status();
+    TRY(sn_module_load(self->model, file(self, "weights"), NULL));
+    self->optimizer = sn_adamw(self->model, LEARNING_RATE, WEIGHT_DECAY, NULL);
+    if (!self->optimizer) return sn_last_status();
+  }
+  TRY(sn_synchronize(self->device));
+  return sn_device_trim(self->device);
+}
+
+/* One call of the workload. `kept`, if given, receives the result. */
+static sn_status call(server *self, int64_t batch, sn_tensor **kept) {
+  sn_scope *scope = sn_scope_begin();
+  if (self->autocast != SN_F32) sn_scope_set_autocast(scope, self->autocast);
+  sn_tensor *result = self->work->compute(self->model, self->batches[batch]);
+  if (self->model) sn_backward(result);
+  sn_status status = self->model ? sn_optimizer_step(self->optimizer) : sn_eval(&result, 1);
+  if (kept) *kept = sn_keep(result);
+  sn_scope_end(scope);
+  return status;
+}
+
+static sn_status save_sample(const server *self, sn_dict *results, int64_t number, sn_tensor *result) {
+  char name[32];
+  (void)snprintf(name, sizeof name, "%" PRId64, number);
+  sn_scope *scope = sn_scope_begin();
+  sn_tensor *flat = sn_reshape(sn_detach(result), SN_DIMS(-1));
+  sn_tensor *sample = sn_slice(flat, 0, 0, SN_END, (sn_element_count(flat) / setting(self->inputs, "sample")) | 1);
+  sn_status status = sn_eval(&sample, 1);
+  if (status == SN_OK) status = sn_dict_set(results, name, sample);
+  sn_scope_end(scope);
+  return status;
+}
+
+static sn_status check(server *self, int64_t count, double *first_seconds) {
+  sn_dict *results = sn_dict_new();
+  sn_status status = results ? SN_OK : sn_last_status();
+  double begin = now();
+  for (int64_t i = 0; i < count && status == SN_OK; i++) {
+    sn_tensor *result = NULL;
+    status = call(self, i % self->batch_count, &result);
+    if (status == SN_OK) status = sn_synchronize(self->device);
+    if (i == 0) *first_seconds = now() - begin;
+    if (status == SN_OK) status = save_sample(self, results, i, result);
+    sn_release(result);
+  }
+  if (status == SN_OK) status = sn_save_safetensors(file(self, "results"), results);
+  sn_dict_release(results);
+  return status;
+}
+
+static sn_status time_calls(server *self, int64_t count, double *seconds) {
+  double begin = now();
+  for (int64_t i = 0; i < count; i++) TRY(call(self, 0, NULL));
+  TRY(sn_synchronize(self->device));
+  *seconds = (now() - begin) / (double)count;
+  return SN_OK;
+}
+
+static sn_status peak(const server *self, double *bytes) {
+  sn_counters counters = {0};
+  TRY(sn_device_counters(self->device, &counters));
+  *bytes = (double)counters.peak_bytes;
+  return SN_OK;
+}
+
+static sn_status obey(server *self, const char *line, double *answer) {
+  char command[16] = "", argument[64] = "";
+  (void)sscanf(line, "%15s %63s", command, argument);
+  int64_t count = strtoll(argument, NULL, 10);
+  if (strcmp(command, "inputs") == 0) return load_inputs(self);
+  if (strcmp(command, "start") == 0) return start(self, argument);
+  if (strcmp(command, "peak") == 0) return peak(self, answer);
+  if (strcmp(command, "check") == 0 && self->work && count > 0) return check(self, count, answer);
+  if (strcmp(command, "time") == 0 && self->work && count > 0) return time_calls(self, count, answer);
+  return sn_fail(SN_ERROR_ARGUMENT, "\"%s %s\" is none of: inputs, start NAME, then check N, time N, peak", command,
+                 argument);
+}
+
+static sn_status serve(server *self) {
+  printf("%s\n", sn_device_description(self->device));
+  char line[256];
+  while (fflush(stdout) == 0 && fgets(line, sizeof line, stdin)) {
+    double answer = 0;
+    TRY(obey(self, line, &answer));
+    printf("%.17g\n", answer);
+  }
+  return SN_OK;
+}
+
+int main(int argc, char **argv) {
+  if (argc != 3) {
+    (void)fprintf(stderr, "usage: sinter-bench DEVICE FOLDER < COMMANDS (bench/run.sh runs it)\n");
+    return 2;
+  }
+  sn_scope *scope = sn_scope_begin();
+  server self = {.folder = argv[2], .device = sn_device_open(argv[1])};
+  sn_status status = self.device ? serve(&self) : sn_last_status();
+  if (status != SN_OK) (void)fprintf(stderr, "sinter-bench: %s\n", sn_last_error());
+  stop(&self);
+  sn_scope_end(scope);
+  sn_dict_release(self.inputs);
+  sn_device_close(self.device);
+  return status == SN_OK ? 0 : 1;
+}

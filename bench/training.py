@@ -1,0 +1,134 @@
+"""Compares a training step: loss, backward and AdamW."""
+
+import copy
+import ctypes
+import gc
+import os
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from harness import Bench, Sinter, Timer, resident_bytes
+from safetensors.torch import save_file
+from table import MEMORY, Figure, Row
+
+EAGER, COMPILE, GRAPH, COMPILE_GRAPH = "PyTorch eager", "compile", "CUDA graph", "compile + CUDA graph"
+Step = Callable[[Sequence[torch.Tensor]], torch.Tensor]
+
+
+@dataclass
+class Training:
+    name: str  # in the C file
+    title: str
+    model: torch.nn.Module  # takes a batch and gives the loss
+    weights: Mapping[str, torch.Tensor]  # the model's, under Sinter's names
+    batches: Sequence[Sequence[torch.Tensor]]
+    modes: Sequence[str]  # of PyTorch, besides eager
+    bars: Mapping[str, float]
+    tolerances: Sequence[float] = (1e-4,) * 3 + (5e-3,) * 7  # of each step's loss; absolute once it is below 1
+    settings: Mapping[str, int] = field(default_factory=dict)  # "autocast", "tf32_conv", and the model's sizes
+    memory_bars: Mapping[str, float] | None = None  # None leaves out the rows of peak memory
+    first_step_limits: tuple[float, float] | None = None  # seconds, with an empty kernel cache and with a warm one
+
+
+def make_step(bench: Bench, work: Training, mode: str) -> Step:
+    model = copy.deepcopy(work.model).to(bench.device)
+    optimizer = torch.optim.AdamW(model.parameters(), 3e-4, fused=True, capturable=mode in (GRAPH, COMPILE_GRAPH))
+    forward = torch.compile(model) if mode in (COMPILE, COMPILE_GRAPH) else model
+    autocast = bool(work.settings.get("autocast"))
+
+    def step(batch: Sequence[torch.Tensor]) -> torch.Tensor:
+        if autocast:
+            with torch.autocast(batch[0].device.type, torch.bfloat16):
+                loss = forward(*batch)
+        else:
+            loss = forward(*batch)
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        return loss.detach()
+
+    return step
+
+
+def captured(step: Callable[[], object]) -> Callable[[], object]:
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(3):
+            step()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step()
+    return lambda: (graph.replay(), step)  # `step` owns the weights that the graph uses
+
+
+def watch_memory(bench: Bench) -> Callable[[], int]:
+    """Returns a function that gives the most memory that PyTorch has taken since now."""
+    gc.collect()
+    if bench.on_gpu:
+        torch.cuda.reset_peak_memory_stats()
+        held = torch.cuda.memory_allocated()
+        return lambda: int(torch.cuda.max_memory_allocated() - held)
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # starts VmHWM anew
+    idle = resident_bytes(os.getpid(), "VmRSS")
+    return lambda: resident_bytes(os.getpid(), "VmHWM") - idle
+
+
+@dataclass
+class Peer:
+    timer: Timer
+    losses: list[torch.Tensor]
+    first_seconds: float
+    peak_bytes: int
+
+
+def start_peer(bench: Bench, work: Training, mode: str) -> Peer:
+    peak = watch_memory(bench) if work.memory_bars is not None else int
+    batches = [[x.to(bench.device) for x in batch] for batch in work.batches]
+    step = make_step(bench, work, mode)
+    if mode in (GRAPH, COMPILE_GRAPH):
+        return Peer(bench.timer(captured(lambda: step(batches[0]))), [], 0, peak())
+    losses = []
+    first_seconds = bench.timer(lambda: losses.append(step(batches[0])))(1)
+    steps = len(work.tolerances) if mode == EAGER else 3
+    losses += [step(batches[i % len(batches)]) for i in range(1, steps)]
+    return Peer(bench.timer(lambda: step(batches[0])), losses, first_seconds, peak())
+
+
+def peak_bytes(bench: Bench, sinter: Sinter) -> float:
+    return sinter.ask("peak") if bench.on_gpu else resident_bytes(sinter.process.pid, "VmHWM") - sinter.idle_bytes
+
+
+def compare_first_steps(bench: Bench, work: Training, peers: Mapping[str, Peer], limits: Sequence[float]) -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        for state, limit in zip(("empty", "warm"), limits, strict=True):
+            with bench.sinter(Path(cache)) as sinter:
+                sinter.ask(f"start {work.name}")
+                ours = Figure([sinter.ask("check 1")])
+            title = f"{work.title}, the first, {state} kernel cache"
+            bench.rows += [Row(title, ours, mode, Figure([peer.first_seconds])) for mode, peer in peers.items()]
+            bench.rows.append(Row(title, ours, "the limit", Figure([limit]), 1))
+
+
+def compare_training(bench: Bench, work: Training) -> None:
+    torch.backends.cudnn.allow_tf32 = bool(work.settings.get("tf32_conv"))
+    bench.save_inputs(work.batches, work.settings)
+    save_file(dict(work.weights), bench.folder / "weights.safetensors")
+    modes = [mode for mode in (EAGER, *work.modes) if bench.compile or mode not in (COMPILE, COMPILE_GRAPH)]
+    peers = {mode: start_peer(bench, work, mode) for mode in modes}
+    with bench.sinter() as sinter:
+        sinter.ask(f"start {work.name}")
+        sinter.check(work.title, peers[EAGER].losses, work.tolerances, floor=1)
+        bench.race(work.title, sinter.timer, {mode: peer.timer for mode, peer in peers.items()}, work.bars)
+        if work.memory_bars is not None:
+            ours = Figure([peak_bytes(bench, sinter)], MEMORY)
+            for mode, peer in peers.items():
+                theirs = Figure([peer.peak_bytes], MEMORY)
+                bench.rows.append(Row(f"{work.title}, peak memory", ours, mode, theirs, work.memory_bars.get(mode)))
+    if work.first_step_limits:
+        compare_first_steps(bench, work, peers, work.first_step_limits)

@@ -1,0 +1,1 @@
+"""Each module has WORKLOADS: functions by name that take a Bench and add rows to it."""

@@ -1,0 +1,60 @@
+"""A training step of GPT-2 124M under autocast on a GPU, and of a small GPT in f32 on the CPU."""
+
+import torch
+from harness import Bench
+from torch import nn
+from training import COMPILE, EAGER, Training, compare_training
+
+GPU_SIZES = {"vocabulary": 50304, "length": 1024, "width": 768, "heads": 12, "layers": 12}
+CPU_SIZES = {"vocabulary": 256, "length": 128, "width": 256, "heads": 4, "layers": 4}
+BATCH = 16
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attention_norm = nn.LayerNorm(width)
+        self.qkv = nn.Linear(width, 3 * width)
+        self.projection = nn.Linear(width, width)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU("tanh"), nn.Linear(4 * width, width)
+        )
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        q, k, v = self.qkv(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        attended = nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        x = x + self.projection(attended.transpose(1, 2).reshape(x.shape))
+        return x + self.feed_forward(x)
+
+
+class GPT(nn.Module):
+    def __init__(self, vocabulary: int, length: int, width: int, heads: int, layers: int) -> None:
+        super().__init__()
+        self.tokens = nn.Parameter(0.02 * torch.randn(vocabulary, width))
+        self.positions = nn.Parameter(torch.randn(length, width))
+        self.blocks = nn.Sequential(*(Block(width, heads) for _ in range(layers)))
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, ids: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        x = nn.functional.embedding(ids, self.tokens) + self.positions[: ids.shape[1]]
+        logits = nn.functional.linear(self.norm(self.blocks(x)), self.tokens)
+        return nn.functional.cross_entropy(logits.flatten(0, 1), targets.flatten())
+
+
+def gpt(bench: Bench) -> None:
+    sizes = GPU_SIZES if bench.on_gpu else CPU_SIZES
+    model = GPT(**sizes)
+    # The targets are the inputs, so the loss falls quickly and a wrong gradient shows in its curve.
+    batches = [(ids, ids) for ids in torch.randint(sizes["vocabulary"], (4, BATCH, sizes["length"]))]
+    work = Training("gpt", "Small GPT step", model, model.state_dict(), batches, (), {EAGER: 2})
+    work.settings = {**sizes, "autocast": bench.on_gpu}
+    work.memory_bars = {EAGER: 1, COMPILE: 1}
+    if bench.on_gpu:
+        work.title, work.modes, work.bars = "GPT-2 124M step", (COMPILE,), {COMPILE: 1.15}
+        work.tolerances = (4e-3,) * 3 + (2e-2,) * 47  # bf16 keeps 8 bits
+        work.first_step_limits = (5, 2)
+    compare_training(bench, work)
+
+
+WORKLOADS = {"gpt": gpt}
