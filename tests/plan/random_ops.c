@@ -113,6 +113,9 @@ static random_value new_data(random_run *run) {
 }
 
 random_value random_operand(random_run *run) {
+  random_value forced = run->forced;
+  run->forced.tensor = NULL;
+  if (forced.tensor) return forced;
   int64_t first = draw(run, 2) ? run->newest : draw(run, RANDOM_SLOTS);
   for (int64_t i = 0; i < RANDOM_SLOTS; i++)
     if (run->slots[(first + i) % RANDOM_SLOTS].tensor) return run->slots[(first + i) % RANDOM_SLOTS];
@@ -165,6 +168,8 @@ random_value random_fitted(random_run *run, sn_dims shape, sn_dtype dtype, bool 
   for (int attempt = 0; attempt < 3; attempt++) {
     x = random_operand(run);
     sn_dims own = sn_shape(x.tensor), both;
+    if (count_of(x) == shape_elements(&shape) && !shape_equal(&own, &shape))
+      return as_dtype(run, reshaped(run, x, shape), dtype);
     if (!shape_broadcast(&own, &shape, &both) || !shape_equal(&both, &shape)) continue;
     if (!may_broadcast && !shape_equal(&own, &shape))
       x = random_derive(run, x, sn_expand(x.tensor, shape), "expand(t%d)", x.name);
@@ -482,4 +487,25 @@ random_value random_op(random_run *run) {
       where,    cast,   reshape, view,   view,       slice,  slice,   gather,      scatter,
       cat,      reduce, reduce,  reduce, along_axis, matmul, shifted, network,     long_expression};
   return random_tamed(run, ONE_OF(run, ops)(run));
+}
+
+random_value random_combined(random_run *run, random_value a, random_value b) {
+  random_value sum = joined(a, b);
+  sum.bound = a.bound + b.bound;
+  return random_tamed(run, random_derive(run, sum, sn_add(a.tensor, b.tensor), "add(t%d, t%d)", a.name, b.name));
+}
+
+random_value random_successor(random_run *run, random_value x) {
+  static random_value (*const ops[])(random_run *) = {with_scalar, binary, view,    view,       slice,  slice,
+                                                      scatter,     reduce, shifted, along_axis, matmul, reshape};
+  sn_dims shape = sn_shape(x.tensor);
+  random_value next = x;
+  for (int64_t links = 1 + draw(run, 3); links > 0; links--) {
+    run->forced = next;
+    random_value made = random_tamed(run, ONE_OF(run, ops)(run));
+    run->forced = made;
+    made = random_fitted(run, shape, dtype_of(x), false);
+    next = made.tensor == next.tensor || draw(run, 2) ? random_combined(run, made, x) : made;
+  }
+  return next;
 }

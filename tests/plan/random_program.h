@@ -12,6 +12,7 @@ typedef struct {
   int step_count;
   int rounds;           /* each runs the same steps with new data, scalars and offsets */
   bool carries;         /* kept values live on into the next round */
+  bool tidy;            /* each op has a scope of its own for its temporaries */
   bool specials;        /* the data holds NaN, infinities and -0 */
   int64_t max_elements; /* of new data */
 } random_program;
@@ -43,6 +44,7 @@ typedef struct {
   uint64_t structure; /* the same draws in every round */
   uint64_t numbers;   /* new draws in every round */
   random_value slots[RANDOM_SLOTS];
+  random_value forced; /* if set, the next operand */
   int newest, names;
   sn_scope *scopes[RANDOM_MAX_DEPTH];
   int depth;
@@ -65,6 +67,10 @@ random_value random_derive(random_run *run, random_value like, sn_tensor *tensor
 random_value random_fitted(random_run *run, sn_dims shape, sn_dtype dtype, bool may_broadcast);
 /* A random op on live values. */
 random_value random_op(random_run *run);
+/* A new value in the shape and dtype of `x`, made from elements of `x` in the same or other places. */
+random_value random_successor(random_run *run, random_value x);
+/* The sum of two values of one dtype. */
+random_value random_combined(random_run *run, random_value a, random_value b);
 /* Brings a float's magnitude back into the range where rounding errors stay small. */
 random_value random_tamed(random_run *run, random_value x);
 

@@ -28,6 +28,7 @@ random_program random_program_from_seed(uint64_t seed) {
   random_program code = {.rounds = 3};
   code.step_count = 4 + (int)random_below(&seed, RANDOM_MAX_STEPS - 3);
   code.carries = !random_below(&seed, 3);
+  code.tidy = random_below(&seed, 3);
   code.specials = !random_below(&seed, 6);
   code.max_elements = random_below(&seed, 100) ? random_below(&seed, 4) ? 200 : 2500 : 70000;
   for (int i = 0; i < code.step_count; i++) code.steps[i] = (uint64_t)random_below(&seed, INT64_MAX);
@@ -116,7 +117,14 @@ static random_value *store(random_run *run, random_value x) {
 
 static random_value *stored_operand(random_run *run) { return store(run, random_operand(run)); }
 
-static void step_op(random_run *run) { store(run, random_op(run)); }
+/* A handle in a scope may yet be read, so storage is reused only once the scope of an op's temporaries has ended. */
+static void step_op(random_run *run) {
+  sn_scope *scope = run->code->tidy ? sn_scope_begin() : NULL;
+  random_value x = random_op(run);
+  if (scope) sn_scope_return(scope, x.tensor);
+  store(run, x);
+}
+
 static void step_read(random_run *run) { read_value(run, random_operand(run)); }
 static void step_release(random_run *run) { drop(run, &run->slots[draw(run, RANDOM_SLOTS)], true); }
 
@@ -132,8 +140,9 @@ static void step_eval(random_run *run) {
   sn_tensor *chosen[RANDOM_SLOTS];
   size_t count = 0;
   char names[RANDOM_SLOTS * 16] = "";
+  bool all = draw(run, 3);
   for (int i = 0; i < RANDOM_SLOTS; i++) {
-    if (!run->slots[i].tensor || !draw(run, 3)) continue;
+    if (!run->slots[i].tensor || (!all && draw(run, 2))) continue;
     chosen[count++] = run->slots[i].tensor;
     (void)snprintf(names + strlen(names), sizeof names - strlen(names), " t%d", run->slots[i].name);
   }
@@ -171,6 +180,23 @@ static void step_assign(random_run *run) {
   if (!shape_equal(&given, &shape) || sn_dtype_of(value.tensor) != sn_dtype_of(target->tensor))
     value = random_fitted(run, shape, sn_dtype_of(target->tensor), false);
   assign(run, target, value);
+}
+
+/* As an optimizer or a cache does: stored values get new ones made from themselves, and other values read the old. */
+static void step_update(random_run *run) {
+  random_value *targets[2] = {stored_operand(run), &run->slots[draw(run, RANDOM_SLOTS)]};
+  if (draw(run, 4)) step_eval(run);
+  sn_scope *scope = sn_scope_begin();
+  random_value values[2], reader = {0};
+  int count = targets[1]->tensor && targets[1] != targets[0] && draw(run, 2) ? 2 : 1;
+  for (int i = 0; i < count; i++) values[i] = random_successor(run, *targets[i]);
+  if (draw(run, 2)) reader = random_successor(run, draw(run, 2) ? *targets[0] : values[0]);
+  if (reader.tensor && draw(run, 2)) reader = random_combined(run, reader, *targets[0]);
+  if (count == 2 && values[1].tensor == targets[0]->tensor) count = 1; /* that handle is about to change */
+  for (int i = 0; i < count; i++) assign(run, targets[i], values[i]);
+  sn_scope_return(scope, reader.tensor);
+  if (reader.tensor) store(run, reader);
+  if (draw(run, 4)) step_eval(run);
 }
 
 static void use_gradient(random_run *run, random_value *variable, sn_tensor *tensor) {
@@ -228,8 +254,9 @@ static void step_scope(random_run *run) {
 
 static void run_round(random_run *run, int round) {
   static void (*const others[])(random_run *) = {
-      step_read,   step_release, step_keep,   step_keep,     step_eval,     step_variable, step_variable, step_variable,
-      step_assign, step_assign,  step_assign, step_backward, step_backward, step_backward, step_scope,    step_scope};
+      step_read,     step_release, step_keep,   step_keep,   step_eval,     step_variable, step_variable,
+      step_variable, step_assign,  step_assign, step_assign, step_backward, step_backward, step_backward,
+      step_scope,    step_scope,   step_update, step_update, step_update,   step_update};
   random_log(run, "round %d", round + 1);
   run->scopes[0] = sn_scope_begin();
   run->newest = 0;
