@@ -72,7 +72,7 @@ static sn_status add_step(preparation *context, attention_state *state, const ch
   char defines[256];
   (void)snprintf(
       defines, sizeof defines,
-      "#define %s\n#define OFFSET i64\n#define T %s\n#define WIDTH %d\n#define VALUE_WIDTH %d\n#define PACK %d\n"
+      "#define %s\n#define OFFSET i64\n#define ELEMENT %s\n#define WIDTH %d\n#define VALUE_WIDTH %d\n#define PACK %d\n"
       "#define DROPOUT %d\n#define TILE %d\n#define TEAM %d\n",
       macro, dtype_name(p->dtype), (int)p->width, (int)p->value_width, state->pack, p->options.drop_below != 0,
       state->tile, state->team);

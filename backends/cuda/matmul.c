@@ -69,7 +69,7 @@ static sn_status prepare_thin(preparation *context, const kernel *work, const th
                 SHAPE_TEXT(work->operands[work->operand_count - 1].shape));
   char defines[192];
   (void)snprintf(defines, sizeof defines,
-                 "#define T %s\n#define SUM %s\n#define VECTORS %d\n#define PACK %d\n#define TEAM %d\n"
+                 "#define ELEMENT %s\n#define SUM %s\n#define VECTORS %d\n#define PACK %d\n#define TEAM %d\n"
                  "#define ALONG_DEPTH %d\n",
                  dtype_name(dtype), dtype == SN_F64 ? "f64" : "f32", (int)vectors, (int)pack, (int)team, along_depth);
   return function_request(context, defines, thin_cu, "thin", &state->function);

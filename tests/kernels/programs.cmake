@@ -9,3 +9,15 @@ foreach(set ${slower_sets})
     set_tests_properties(${program}_${set} PROPERTIES ENVIRONMENT "SINTER_CPU_ISA=${set};OMP_NUM_THREADS=3")
   endforeach()
 endforeach()
+
+# The CUDA back end's own kernels run on the emulated GPU. NVIDIA's libraries need a real one.
+if(TARGET emulated_driver)
+  foreach(cases matmul:thin attention:tiled attention:decoding)
+    string(REPLACE ":" ";" cases ${cases})
+    list(POP_FRONT cases program kind)
+    add_test(NAME kernels_emulated_${kind}
+             COMMAND ${CMAKE_COMMAND} -E env SINTER_TEST_DEVICE=cuda SINTER_TEST_FILTER=${kind}:*
+                     LD_LIBRARY_PATH=$<TARGET_FILE_DIR:emulated_driver>:$<TARGET_FILE_DIR:emulated_compiler>
+                     $<TARGET_FILE:kernels_${program}>)
+  endforeach()
+endif()

@@ -1,12 +1,14 @@
 /* Attention with memory linear in the length, in f32 arithmetic and with no atomics. One of FORWARD, QUERY_GRADIENT,
  * KEY_GRADIENTS, DECODING and MERGING picks the kernel. It follows arithmetic.cu.
  *
- * T                    the element type
+ * ELEMENT              the element type
  * WIDTH, VALUE_WIDTH   of a head
  * PACK                 elements of q, k, v or the result's gradient in one load
  * DROPOUT              whether weights are dropped
  * TILE                 queries or keys that a tiled kernel holds at once: 16, 32 or 64
  * TEAM                 the threads that share a key when decoding */
+typedef ELEMENT T;
+
 struct view {
   u8 *at;
   i64 batch, head, row, column;

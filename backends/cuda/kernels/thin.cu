@@ -1,9 +1,12 @@
 /* A thin_problem of interface/problems.h: a few vectors times a matrix that is read once.
  *
- * T, SUM    the element type, and the one that sums are in
+ * ELEMENT   the element type
+ * SUM       the type that sums are in
  * VECTORS   how many vectors a block takes
  * PACK      elements of the matrix in one load
  * TEAM      with ALONG_DEPTH, the threads that share a row; else the threads that lie side by side along the length */
+typedef ELEMENT T;
+
 enum { THREADS = 256, WARPS = THREADS / 32 };
 
 struct view {

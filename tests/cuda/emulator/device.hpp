@@ -29,6 +29,7 @@ DECLARE(sin) DECLARE(cos) DECLARE(tan) DECLARE(asin) DECLARE(acos) DECLARE(atan)
 DECLARE(tanh) DECLARE(asinh) DECLARE(acosh) DECLARE(atanh) DECLARE(erf) DECLARE(rint) DECLARE(floor) DECLARE(ceil)
 DECLARE(trunc) DECLARE_OF_TWO(fmod) DECLARE_OF_TWO(pow) DECLARE_OF_TWO(atan2) DECLARE_OF_TWO(fmax) DECLARE_OF_TWO(fmin)
 float fmaf(float, float, float);
+double fma(double, double, double);
 }
 /* clang-format on */
 

@@ -1,0 +1,52 @@
+/* The real NVRTC compiles each form of the kernels for thin products and for attention. Nothing runs. */
+#include "cuda/emulation.h"
+
+#include "base/shape.h"
+
+#include <stdlib.h>
+
+static sn_tensor *blank(sn_dims shape, sn_dtype dtype) {
+  static const double zeros[1 << 16];
+  assert_true((size_t)shape_elements(&shape) * sn_dtype_size(dtype) <= sizeof zeros);
+  return sn_from_data(test_device(), zeros, shape, dtype);
+}
+
+/* Evaluating `x` builds at least `count` kernels. */
+static void assert_builds(sn_tensor *x, uint64_t count) {
+  sn_counters before, after;
+  assert_ok(sn_device_counters(test_device(), &before));
+  assert_ok(sn_eval(&x, 1));
+  assert_ok(sn_device_counters(test_device(), &after));
+  assert_true(after.kernels_compiled + after.kernels_loaded >= before.kernels_compiled + before.kernels_loaded + count);
+}
+
+TEST(thin_products) {
+  for (sn_dtype dtype = SN_F16; dtype <= SN_F64; dtype++) {
+    int64_t vectors = 1 + dtype - SN_F16, depth = dtype == SN_F16 ? 77 : 2048;
+    sn_tensor *x = blank(SN_DIMS(vectors, depth), dtype);
+    assert_builds(sn_matmul(x, blank(SN_DIMS(depth, 16), dtype)), 1);
+    assert_builds(sn_matmul(x, sn_transpose(blank(SN_DIMS(16, depth), dtype), 0, 1)), 1);
+  }
+}
+
+TEST(tiled_attention) {
+  sn_tensor *x = sn_variable(blank(SN_DIMS(1, 2, 40, 64), SN_F32));
+  sn_tensor *out = sn_attention(x, x, x, NULL);
+  assert_builds(out, 1);
+  assert_ok(sn_backward_with(out, out));
+  assert_builds(sn_grad(x), 2);
+  sn_tensor *odd = blank(SN_DIMS(1, 2, 40, 131), SN_F16);
+  assert_builds(sn_attention(odd, odd, odd, &(sn_attention_options){.dropout = 0.5}), 1);
+}
+
+TEST(decoding) {
+  sn_tensor *cache = blank(SN_DIMS(1, 1, 2048, 64), SN_BF16);
+  assert_builds(sn_attention(blank(SN_DIMS(1, 4, 1, 64), SN_BF16), cache, cache, NULL), 2);
+}
+
+int main(void) {
+  emulate_driver_only();
+  unsetenv("SINTER_CUDA_DECLINE");
+  const struct CMUnitTest tests[] = {scoped_test(thin_products), scoped_test(tiled_attention), scoped_test(decoding)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
