@@ -1,5 +1,7 @@
 #include "network/cases.h"
 
+#include <stdlib.h>
+
 static sn_tensor *add_running_statistics(sn_tensor *x, sn_tensor *mean, sn_tensor *variance) {
   sn_tensor *y = sn_batch_norm(x, mean, variance, NULL, NULL, true, 0.25, 1e-5);
   return sn_add(y, sn_unsqueeze(sn_add(mean, sn_mul_scalar(variance, 2)), 1));
@@ -23,6 +25,14 @@ const network_case network_cases[] = {
 #include "network/rows.inc"
 };
 const size_t network_case_count = sizeof network_cases / sizeof *network_cases;
+
+sn_dict *load_references(void) {
+  sn_dict *file = sn_load_safetensors(test_device(), test_file("reference/network.safetensors"));
+  if (file) return file;
+  bool lacks_reader = sn_last_status() == SN_ERROR_UNSUPPORTED;
+  print_message("%s: %s\n", lacks_reader ? "skipped" : "failed", sn_last_error());
+  exit(lacks_reader ? EXIT_SKIPPED : EXIT_FAILURE);
+}
 
 /* NULL if there is none. A negative index is left out of the name. */
 static sn_tensor *stored(const sn_dict *file, const network_case *row, const char *part, int index) {

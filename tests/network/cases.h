@@ -29,6 +29,8 @@ typedef struct {
   sn_tensor *output, *seed;
 } reference;
 
+/* Ends the program, as skipped or failed, if the file cannot be read. */
+sn_dict *load_references(void);
 /* The inputs are in `dtype`, unless they are integers; the rest is in f64. */
 reference reference_of(const sn_dict *file, const network_case *row, sn_dtype dtype);
 

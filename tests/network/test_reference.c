@@ -206,15 +206,7 @@ TEST(every_reference_has_a_row) {
 }
 
 int main(void) {
-#ifndef SINTER_HAS_JANSSON
-  print_message("skipped: reading the references needs Jansson\n");
-  return EXIT_SKIPPED;
-#endif
-  file = sn_load_safetensors(test_device(), test_file("reference/network.safetensors"));
-  if (!file) {
-    print_error("%s\n", sn_last_error());
-    return EXIT_FAILURE;
-  }
+  file = load_references();
   const struct CMUnitTest tests[] = {scoped_test(f64_fused),
                                      scoped_test(f32_fused),
                                      scoped_test(f32_eager),

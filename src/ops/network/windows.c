@@ -158,7 +158,8 @@ sn_tensor *windows_read(const windows *all, sn_tensor *x, double fill) {
   if (all_stay_inside(all)) return windows_as_view(all, x);
 
   sn_tensor *index = NULL, *inside = NULL;
-  for (int i = 0; i < all->axes; i++) {
+  int i = 0;
+  do {
     const window_axis *axis = &all->along[i];
     sn_tensor *window = counting(all, sn_device_of(x), i, axis->count);
     sn_tensor *tap = counting(all, sn_device_of(x), all->axes + i, axis->taps);
@@ -169,7 +170,7 @@ sn_tensor *windows_read(const windows *all, sn_tensor *x, double fill) {
     else if (!stays_inside(axis))
       inside = both(inside, apply_binary(OP_EQUAL, wanted, position));
     index = row_major(index, axis->size, position);
-  }
+  } while (++i < all->axes);
   return apply_where(inside, look_up_in_planes(x, index), constant_like(x, fill));
 }
 
