@@ -1,0 +1,113 @@
+#include "commands.h"
+#include "flags.h"
+#include "text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static sn_dict *dict_of_one(const char *name, sn_tensor *x) {
+  sn_dict *dict = sn_dict_new();
+  if (dict && sn_dict_set(dict, name, x) == SN_OK) return dict;
+  sn_dict_release(dict);
+  return NULL;
+}
+
+static sn_dict *load_by_ending(sn_device *device, const char *path, const sn_csv_options *csv) {
+  if (ends_with(path, ".npy")) return dict_of_one("array", sn_load_npy(device, path));
+  if (ends_with(path, ".npz")) return sn_load_npz(device, path);
+  if (ends_with(path, ".csv") || ends_with(path, ".tsv") || ends_with(path, ".txt"))
+    return sn_load_csv(device, path, csv);
+  if (ends_with(path, ".png") || ends_with(path, ".jpg") || ends_with(path, ".jpeg"))
+    return dict_of_one("image", sn_load_image(device, path, NULL));
+  if (ends_with(path, "-ubyte") || ends_with(path, "-ubyte.gz") || ends_with(path, ".idx") ||
+      ends_with(path, ".idx.gz"))
+    return dict_of_one("array", sn_load_idx(device, path));
+  return sn_load_safetensors(device, path);
+}
+
+static sn_status put_json_values(sn_tensor *x) {
+  size_t count = (size_t)sn_element_count(x);
+  double *values = calloc(count + 1, sizeof *values);
+  sn_status status = values ? sn_read(x, values, count, SN_F64) : sn_fail(SN_ERROR_MEMORY, "out of host memory");
+  printf(", \"values\": [");
+  for (size_t i = 0; values && i < count && status == SN_OK; i++) {
+    if (i) printf(", ");
+    put_json_number(stdout, values[i]);
+  }
+  putchar(']');
+  free(values);
+  return status;
+}
+
+static sn_status show_json(const sn_dict *dict, bool values) {
+  sn_status status = SN_OK;
+  printf("{\"tensors\": [");
+  for (size_t i = 0; i < sn_dict_count(dict) && status == SN_OK; i++) {
+    sn_tensor *x = sn_dict_get(dict, sn_dict_name(dict, i));
+    printf("%s{\"name\": ", i ? ", " : "");
+    put_json_string(stdout, sn_dict_name(dict, i));
+    printf(", \"dtype\": \"%s\", \"shape\": %s", sn_dtype_name(sn_dtype_of(x)), spell_shape(sn_shape(x)).text);
+    if (values) status = put_json_values(x);
+    putchar('}');
+  }
+  printf("], \"metadata\": {");
+  const char *key;
+  for (size_t i = 0; (key = sn_dict_metadata_key(dict, i)); i++) {
+    if (i) printf(", ");
+    put_json_string(stdout, key);
+    printf(": ");
+    put_json_string(stdout, sn_dict_metadata(dict, key));
+  }
+  printf("}}\n");
+  return status;
+}
+
+static sn_status show_table(const sn_dict *dict, bool values) {
+  enum { SHAPE_WIDTH = 20 };
+  int64_t elements = 0;
+  int64_t bytes = 0;
+  for (size_t i = 0; i < sn_dict_count(dict); i++) {
+    sn_tensor *x = sn_dict_get(dict, sn_dict_name(dict, i));
+    elements += sn_element_count(x);
+    bytes += sn_element_count(x) * (int64_t)sn_dtype_size(sn_dtype_of(x));
+    printf("%-5s %-*s ", sn_dtype_name(sn_dtype_of(x)), SHAPE_WIDTH, spell_shape(sn_shape(x)).text);
+    put_plain(stdout, sn_dict_name(dict, i));
+    putchar('\n');
+    if (values && sn_print(stdout, x, NULL) != SN_OK) return sn_last_status();
+  }
+  printf("%zu tensor%s, %" PRId64 " elements, %" PRId64 " bytes\n", sn_dict_count(dict),
+         sn_dict_count(dict) == 1 ? "" : "s", elements, bytes);
+  const char *key;
+  for (size_t i = 0; (key = sn_dict_metadata_key(dict, i)); i++) {
+    printf("%s  ", i ? "" : "metadata:\n");
+    put_plain(stdout, key);
+    printf(": ");
+    put_plain(stdout, sn_dict_metadata(dict, key));
+    putchar('\n');
+  }
+  return SN_OK;
+}
+
+int command_inspect(int argc, char **argv) {
+  bool values = false;
+  csv_flags csv = {0};
+  flag flags[] = {{"--values", NULL, "show the values too", .on = &values}, CSV_FLAGS(&csv)};
+  command_line line = {.usage = "sinter inspect FILE [flags]",
+                       .summary = "Shows the names, shapes, dtypes and metadata in a safetensors file, shard index or\n"
+                                  "model folder, or by its ending in an npy, npz, IDX, CSV, PNG or JPEG file.",
+                       .flags = flags,
+                       .flag_count = COUNT(flags),
+                       .operand = "FILE"};
+  int exit_status;
+  if (!parse_flags(&line, argc, argv, &exit_status)) return exit_status;
+  sn_csv_options options = csv_options_of(&csv);
+  sn_device *device = open_flagged_device(&line, "cpu");
+  sn_scope *scope = sn_scope_begin();
+  sn_dict *dict = device ? load_by_ending(device, line.operands[0], &options) : NULL;
+  if (!dict || (line.json ? show_json : show_table)(dict, values) != SN_OK) exit_status = report_failure(EXIT_FAILURE);
+  sn_dict_release(dict);
+  sn_scope_end(scope);
+  sn_device_close(device);
+  return exit_status;
+}

@@ -1,0 +1,44 @@
+#include "commands.h"
+#include "flags.h"
+#include "text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+int run_command(const char *program, const char *noun, const command *commands, size_t count, int argc, char **argv) {
+  char names[256] = "";
+  for (size_t i = 0; i < count; i++) {
+    if (argc > 1 && strcmp(argv[1], commands[i].name) == 0) return commands[i].run(argc - 1, argv + 1);
+    (void)snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", i ? ", " : "", commands[i].name);
+  }
+  if (argc > 1 && is_help(argv[1])) {
+    printf("usage: %s <%s> [flags]\n\n", program, noun);
+    for (size_t i = 0; i < count; i++) printf("  %-10s %s\n", commands[i].name, commands[i].summary);
+    printf("\n`%s <%s> --help` lists the flags.\n", program, noun);
+    return EXIT_SUCCESS;
+  }
+  if (argc < 2 || argv[1][0] == '-')
+    sn_fail(SN_ERROR_ARGUMENT, "`%s` needs a %s first, one of: %s", program, noun, names);
+  else
+    sn_fail(SN_ERROR_ARGUMENT, "unknown %s \"%s\": the choices are %s", noun, argv[1], names);
+  return report_failure(EXIT_USAGE);
+}
+
+int main(int argc, char **argv) {
+  static const command commands[] = {
+      {"devices", "list every back end: usable, or why not", command_devices},
+      {"inspect", "show the names, shapes, dtypes and metadata in a file", command_inspect},
+      {"train", "train a network", command_train},
+  };
+  (void)signal(SIGXFSZ, SIG_IGN); /* a failed write is reported like any other */
+  int status = EXIT_SUCCESS;
+  if (argc == 2 && strcmp(argv[1], "--version") == 0)
+    printf("sinter %s\n", sn_version());
+  else
+    status = run_command("sinter", "command", commands, COUNT(commands), argc, argv);
+  if (fflush(stdout) == 0 && !ferror(stdout)) return status;
+  sn_fail(SN_ERROR_FILE, "cannot write to standard output: %s", strerror(errno));
+  return report_failure(EXIT_FAILURE);
+}

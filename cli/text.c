@@ -1,0 +1,79 @@
+#include "text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+/* The length of the character at `at`, whose code point goes to `*code`; 0 if it is not valid UTF-8. */
+static size_t decode(const char *at, unsigned *code) {
+  static const unsigned smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+  unsigned lead = *code = (unsigned char)*at;
+  if (lead < 0x80) return 1;
+  size_t length = lead >= 0xf8 ? 0 : lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 0;
+  *code &= 0x7fU >> length;
+  for (size_t i = 1; i < length; i++) {
+    if ((at[i] & 0xc0) != 0x80) return 0;
+    *code = *code << 6 | (at[i] & 0x3fU);
+  }
+  return *code < smallest[length] || *code > 0x10ffff || *code >> 11 == 0xd800 >> 11 ? 0 : length;
+}
+
+/* Control characters, and those that end a line or turn its direction. */
+static bool is_control(unsigned code) {
+  return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+void put_plain(FILE *file, const char *text) {
+  while (*text) {
+    unsigned code;
+    size_t length = decode(text, &code);
+    if (length && !is_control(code))
+      text += fprintf(file, "%.*s", (int)length, text) < 0 ? strlen(text) : length;
+    else if (*text++ == '\n')
+      fputs("\\n", file);
+    else
+      fprintf(file, "\\x%02x", (unsigned char)text[-1]);
+  }
+}
+
+void put_json_string(FILE *file, const char *text) {
+  fputc('"', file);
+  while (*text) {
+    unsigned code;
+    size_t length = decode(text, &code);
+    if (!length || is_control(code))
+      fprintf(file, "\\u%04x", length ? code : 0xfffd);
+    else
+      fprintf(file, "%s%.*s", code == '"' || code == '\\' ? "\\" : "", (int)length, text);
+    text += length ? length : 1;
+  }
+  fputc('"', file);
+}
+
+void put_json_number(FILE *file, double number) {
+  if (isfinite(number))
+    fprintf(file, "%.9g", number);
+  else
+    fputs("null", file);
+}
+
+shape_text spell_shape(sn_dims shape) {
+  shape_text spelled = {"["};
+  char *end = spelled.text + 1;
+  for (int i = 0; i < shape.count; i++) end += sprintf(end, "%s%" PRId64, i ? ", " : "", shape.at[i]);
+  *end = ']';
+  return spelled;
+}
+
+bool ends_with(const char *text, const char *ending) {
+  return strlen(text) >= strlen(ending) && strcasecmp(strchr(text, '\0') - strlen(ending), ending) == 0;
+}
+
+int report_failure(int exit_status) {
+  fputs("sinter: ", stderr);
+  put_plain(stderr, sn_last_error());
+  fputc('\n', stderr);
+  return exit_status;
+}

@@ -1,0 +1,27 @@
+/* Writing text that may come from a file, so that it stays text. The tool keeps the C locale. */
+#ifndef SINTER_CLI_TEXT_H
+#define SINTER_CLI_TEXT_H
+
+#include <sinter/sinter.h>
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* For a terminal: on one line, with control characters and broken UTF-8 as \xNN. */
+void put_plain(FILE *file, const char *text);
+/* In quotes; broken UTF-8 becomes the replacement character. */
+void put_json_string(FILE *file, const char *text);
+/* null if it is not finite. */
+void put_json_number(FILE *file, double number);
+
+typedef struct {
+  char text[24 * SN_MAX_RANK];
+} shape_text;
+
+/* "[2, 3]" */
+shape_text spell_shape(sn_dims shape);
+bool ends_with(const char *text, const char *ending);
+
+/* Writes sn_last_error() to stderr as one line, and returns `exit_status`. */
+int report_failure(int exit_status);
+
+#endif

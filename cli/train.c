@@ -1,0 +1,10 @@
+#include "commands.h"
+#include "text.h"
+
+int command_train(int argc, char **argv) {
+  static const command networks[] = {
+      {"mlp", "a classifier of three linear layers", command_train_classifier},
+      {"cnn", "a classifier of two convolutions and two linear layers", command_train_classifier},
+  };
+  return run_command("sinter train", "network", networks, COUNT(networks), argc, argv);
+}

@@ -1,0 +1,298 @@
+/* sinter train mlp|cnn: sizes a network to the data and trains it with AdamW on a cosine schedule. */
+#include "commands.h"
+#include "text.h"
+#include "train/examples.h"
+#include "train/loop.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { USUAL_BATCH = 128, SMALLEST_BATCH = 8, FEWEST_STEPS = 400 };
+
+typedef struct {
+  const char *network;
+  bool convolutional;
+  int64_t epochs, batch; /* 0 leaves them to the size of the data */
+  double learning_rate, weight_decay;
+  bool tf32, deterministic;
+  data_flags source;
+  run_folder folder;
+
+  sn_device *device;
+  examples data;
+  sn_dims shape; /* of one input, as the network sees it */
+  input_statistics inputs;
+  sn_dict *settings;
+  sn_training_state state;
+  sn_loader *test_loader;
+} classifier;
+
+static sn_module *make_mlp(sn_device *device, sn_dims shape, int64_t classes) {
+  int64_t features = 1;
+  for (int i = 0; i < shape.count; i++) features *= shape.at[i];
+  sn_module *first = sn_nn_linear(device, features, 256, NULL);
+  sn_module *second = sn_nn_linear(device, 256, 128, NULL);
+  return SN_SEQUENTIAL(sn_nn_flatten(), first, sn_nn_relu(), second, sn_nn_relu(),
+                       sn_nn_linear(device, 128, classes, NULL));
+}
+
+/* The layers are made in order, which C does not promise for a list of arguments, so a seed gives the same weights. */
+static sn_module *make_cnn(sn_device *device, sn_dims shape, int64_t classes) {
+  sn_nn_conv_options same = {.padding = SN_DIMS(1, 1)};
+  sn_module *first = sn_nn_conv(device, shape.at[0], 32, SN_DIMS(3, 3), &same);
+  sn_module *second = sn_nn_conv(device, 32, 64, SN_DIMS(3, 3), &same);
+  sn_module *hidden = sn_nn_linear(device, 64 * (shape.at[1] / 4) * (shape.at[2] / 4), 128, NULL);
+  return SN_SEQUENTIAL(first, sn_nn_relu(), sn_nn_max_pool(SN_DIMS(2, 2), NULL), second, sn_nn_relu(),
+                       sn_nn_max_pool(SN_DIMS(2, 2), NULL), sn_nn_flatten(), hidden, sn_nn_relu(),
+                       sn_nn_linear(device, 128, classes, NULL));
+}
+
+/* The CNN takes a square number of features as the pixels of a grey image. */
+static sn_status choose_shape(classifier *c) {
+  sn_dims shape = c->shape = sn_dataset_field(c->data.train, 0).shape;
+  int64_t side = llround(sqrt((double)shape.at[0]));
+  if (c->convolutional && shape.count == 1 && side * side == shape.at[0]) c->shape = SN_DIMS(1, side, side);
+  if (!c->convolutional || (c->shape.count == 3 && c->shape.at[1] >= 4 && c->shape.at[2] >= 4)) return SN_OK;
+  return sn_fail(SN_ERROR_FILE,
+                 "%s: the CNN needs images of at least 4 x 4 pixels, or a square number of features, but an example is "
+                 "%s: try `sinter train mlp`",
+                 c->source.path, spell_shape(shape).text);
+}
+
+static sn_tensor *predict(const classifier *c, sn_tensor *x) {
+  if (sn_rank(x) - 1 != c->shape.count) x = sn_unsqueeze(sn_reshape(x, SN_DIMS(-1, c->shape.at[1], c->shape.at[2])), 1);
+  return sn_forward(c->state.model, sn_mul(sn_sub(sn_cast(x, SN_F32), c->inputs.mean), c->inputs.scale));
+}
+
+static sn_tensor *next_loss(void *context) {
+  const classifier *c = context;
+  sn_tensor *batch[2];
+  sn_loader_next(c->state.loader, batch, 2);
+  return sn_cross_entropy(predict(c, batch[0]), batch[1], NULL);
+}
+
+/* Adds the next test batch's loss and number of right answers to the totals. */
+static sn_status test_batch(const classifier *c, sn_tensor **totals) {
+  sn_scope *scope = sn_scope_begin();
+  sn_tensor *batch[2];
+  sn_loader_next(c->test_loader, batch, 2);
+  sn_tensor *logits = predict(c, batch[0]);
+  sn_tensor *loss = sn_cross_entropy(logits, batch[1], &(sn_cross_entropy_options){.reduction = SN_REDUCE_SUM});
+  sn_tensor *right = sn_sum(sn_equal(sn_argmax(logits, -1, false), batch[1]), SN_ALL_AXES, false);
+  sn_status status = sn_assign(totals[0], sn_add(totals[0], loss));
+  if (status == SN_OK) status = sn_assign(totals[1], sn_add(totals[1], right));
+  if (status == SN_OK) status = sn_eval(totals, 2);
+  sn_scope_end(scope);
+  return status;
+}
+
+static sn_status test(void *context, record *result) {
+  const classifier *c = context;
+  sn_scope *scope = sn_scope_begin();
+  sn_scope_set_grad(scope, false);
+  sn_tensor *totals[] = {sn_state(sn_zeros(c->device, SN_SCALAR, SN_F32)),
+                         sn_state(sn_zeros(c->device, SN_SCALAR, SN_I64))};
+  sn_status status = SN_OK;
+  for (int64_t i = 0; i < sn_loader_batch_count(c->test_loader) && status == SN_OK; i++) status = test_batch(c, totals);
+  if (status == SN_OK) status = sn_item(totals[0], &result->test_loss);
+  if (status == SN_OK) status = sn_item(totals[1], &result->test_accuracy);
+  result->test_loss /= (double)sn_dataset_count(c->data.test);
+  result->test_accuracy /= (double)sn_dataset_count(c->data.test);
+  sn_scope_end(scope);
+  return status;
+}
+
+/* A small dataset gets smaller batches and more epochs. Batches are all whole, so that one plan serves every step. */
+static sn_status make_loaders(classifier *c) {
+  int64_t count = sn_dataset_count(c->data.train);
+  if (!c->batch) c->batch = (int64_t)fmin(USUAL_BATCH, fmax(SMALLEST_BATCH, (double)count / 10));
+  int64_t batch = c->batch < count ? c->batch : count;
+  if (!c->epochs)
+    c->epochs = (int64_t)fmax(c->convolutional ? 3 : 5, ceil(FEWEST_STEPS / floor((double)count / (double)batch)));
+  sn_loader_options shuffled = {.shuffle = true, .drop_last = true, .seed = (uint64_t)c->source.seed};
+  c->state.loader = sn_loader_new(c->device, c->data.train, batch, &shuffled);
+  if (c->state.loader) c->test_loader = sn_loader_new(c->device, c->data.test, batch, NULL);
+  return c->test_loader ? SN_OK : sn_last_status();
+}
+
+static sn_status make_network(classifier *c) {
+  sn_manual_seed((uint64_t)c->source.seed);
+  int64_t classes = (int64_t)sn_dataset_class_count(c->data.named);
+  c->state.model = (c->convolutional ? make_cnn : make_mlp)(c->device, c->shape, classes);
+  c->state.optimizer = sn_adamw(c->state.model, c->learning_rate, c->weight_decay, NULL);
+  if (!c->state.optimizer) return sn_last_status();
+  return sn_optimizer_set_schedule(c->state.optimizer,
+                                   sn_schedule_cosine(c->epochs * sn_loader_batch_count(c->state.loader), 0));
+}
+
+SN_PRINTF(3, 4) static bool note(sn_dict *dict, const char *key, const char *format, ...) {
+  char text[512];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  return sn_dict_set_metadata(dict, key, text) == SN_OK;
+}
+
+/* The fewest digits that read back as the same number. */
+static bool note_real(sn_dict *dict, const char *key, double value) {
+  char text[32];
+  for (int digits = 6; snprintf(text, sizeof text, "%.*g", digits, value) > 0 && strtod(text, NULL) != value;) digits++;
+  return note(dict, key, "%s", text);
+}
+
+/* What must not change on --resume, and what a user of the model needs to know. */
+static sn_status describe_run(classifier *c) {
+  sn_dict *s = c->settings = sn_dict_new();
+  sn_dict *extra = c->state.extra = sn_dict_new();
+  c->state.settings = s;
+  size_t classes = sn_dataset_class_count(c->data.named);
+  bool ok = s && extra && note(s, "the network", "%s", c->network) && note(s, "--epochs", "%" PRId64, c->epochs) &&
+            note(s, "--batch", "%" PRId64, c->batch) && note(s, "--seed", "%" PRId64, c->source.seed) &&
+            note_real(s, "--learning-rate", c->learning_rate) && note_real(s, "--weight-decay", c->weight_decay) &&
+            note_real(s, "--holdout", c->source.holdout) &&
+            note(s, "--data", "%" PRId64 " examples of %s in %zu classes with fingerprint %016" PRIx64,
+                 sn_dataset_count(c->data.train), spell_shape(c->shape).text, classes, c->inputs.fingerprint) &&
+            sn_dict_set(extra, "input_mean", c->inputs.mean) == SN_OK &&
+            sn_dict_set(extra, "input_scale", c->inputs.scale) == SN_OK;
+  for (size_t i = 0; i < classes && ok; i++) {
+    char key[32];
+    (void)snprintf(key, sizeof key, "class.%zu", i);
+    char *name = NULL;
+    size_t size = 0;
+    FILE *text = open_memstream(&name, &size); /* a folder's name need not be UTF-8, as metadata must */
+    if (text) put_plain(text, sn_dataset_class_name(c->data.named, i));
+    ok = (text && fclose(text) == 0 ? sn_dict_set_metadata(extra, key, name)
+                                    : sn_fail(SN_ERROR_MEMORY, "out of host memory")) == SN_OK;
+    free(name);
+  }
+  return ok ? SN_OK : sn_last_status();
+}
+
+static sn_status prepare(classifier *c, command_line *line) {
+  if (folder_open(&c->folder) != SN_OK || folder_adopt_settings(&c->folder, line) != SN_OK ||
+      !(c->device = open_flagged_device(line, "auto")) ||
+      (c->tf32 && (sn_device_set_option(c->device, SN_OPTION_TF32_MATMUL, true) != SN_OK ||
+                   sn_device_set_option(c->device, SN_OPTION_TF32_CONV, true) != SN_OK)) ||
+      (c->deterministic && sn_device_set_option(c->device, SN_OPTION_DETERMINISTIC, true) != SN_OK) ||
+      examples_open(&c->data, &c->source) != SN_OK || choose_shape(c) != SN_OK ||
+      measure_inputs(c->data.train, c->shape, c->device, &c->inputs) != SN_OK || make_loaders(c) != SN_OK ||
+      make_network(c) != SN_OK)
+    return sn_last_status();
+  return describe_run(c);
+}
+
+static void release(classifier *c) {
+  sn_loader_release(c->test_loader);
+  sn_loader_release(c->state.loader);
+  sn_optimizer_release(c->state.optimizer);
+  sn_module_release(c->state.model);
+  sn_dict_release(c->state.extra);
+  sn_dict_release(c->settings);
+  sn_release(c->inputs.mean);
+  sn_release(c->inputs.scale);
+  examples_close(&c->data);
+  sn_device_close(c->device);
+  folder_close(&c->folder);
+}
+
+static void report(const classifier *c, const outcome *result, bool json) {
+  if (!json) {
+    printf("test accuracy %.2f%%  final loss %.4f", 100 * result->test_accuracy, result->final_loss);
+    if (!isnan(result->step_ms)) printf("  %.3g ms a step", result->step_ms);
+    putchar('\n');
+    return;
+  }
+  const struct {
+    const char *key;
+    double value;
+  } numbers[] = {{"test_accuracy", result->test_accuracy},
+                 {"test_loss", result->test_loss},
+                 {"final_loss", result->final_loss},
+                 {"step_ms", result->step_ms},
+                 {"ranks", 1},
+                 {"epochs", (double)c->epochs},
+                 {"steps", (double)result->steps},
+                 {"classes", (double)sn_dataset_class_count(c->data.named)}};
+  printf("{\"network\": \"%s\", \"device\": \"%s\"", c->network, sn_device_name(c->device));
+  for (size_t i = 0; i < COUNT(numbers); i++) {
+    printf(", \"%s\": ", numbers[i].key);
+    put_json_number(stdout, numbers[i].value);
+  }
+  printf("}\n");
+}
+
+static int train(classifier *c, bool json) {
+  int64_t count = sn_dataset_count(c->data.train);
+  int64_t batches = sn_loader_batch_count(c->state.loader);
+  char title[512];
+  (void)snprintf(title, sizeof title, "%s on %s: %" PRId64 " examples of %s in %zu classes, and %" PRId64 " to test on",
+                 c->network, sn_device_name(c->device), count, spell_shape(c->shape).text,
+                 sn_dataset_class_count(c->data.named), sn_dataset_count(c->data.test));
+  training run = {.title = title,
+                  .device = c->device,
+                  .state = c->state,
+                  .folder = &c->folder,
+                  .total_steps = c->epochs * batches,
+                  .epoch_steps = batches,
+                  .batch_size = c->batch < count ? c->batch : count,
+                  .unit = "examples",
+                  .next_loss = next_loss,
+                  .test = test,
+                  .context = c};
+  outcome result;
+  if (run_training(&run, &result) != SN_OK) return report_failure(EXIT_FAILURE);
+  if (result.stopped_by) {
+    fprintf(stderr, "stopped and saved after step %" PRId64 ": add --resume to go on\n", result.steps);
+    return EXIT_SIGNAL_BASE + result.stopped_by;
+  }
+  if (c->folder.path && sn_module_save(c->state.model, join_path(c->folder.path, "model.safetensors").text) != SN_OK)
+    return report_failure(EXIT_FAILURE);
+  report(c, &result, json);
+  return EXIT_SUCCESS;
+}
+
+int command_train_classifier(int argc, char **argv) {
+  classifier c = {.network = argv[0],
+                  .convolutional = strcmp(argv[0], "cnn") == 0,
+                  .learning_rate = 3e-3,
+                  .weight_decay = 0.01,
+                  .source = {.path = FASHION_MNIST, .holdout = 0.2}};
+  flag flags[] = {
+      {"--data", "PATH", "a folder of IDX files or of images by class, or a CSV file", .text = &c.source.path},
+      {"--epochs", "N", "passes over the data (default: 5 for mlp, 3 for cnn; more for a small dataset)",
+       .whole = &c.epochs, .low = 1, .high = 1e6},
+      {"--batch", "N", "examples in a step (default: 128; fewer for a small dataset)", .whole = &c.batch, .low = 1,
+       .high = 1e9},
+      {"--seed", "N", "decides the first weights, the order and the test split", .whole = &c.source.seed,
+       .high = 0x1p63},
+      {"--learning-rate", "X", "where the cosine schedule starts", .real = &c.learning_rate, .high = 1e6},
+      {"--weight-decay", "X", "AdamW's", .real = &c.weight_decay, .high = 1e3},
+      {"--out", "DIR", "save a checkpoint, metrics and curves there after each epoch and on Ctrl-C",
+       .text = &c.folder.path},
+      {"--resume", NULL, "go on from the checkpoint in --out", .on = &c.folder.resume},
+      {"--overwrite", NULL, "replace the checkpoint in --out", .on = &c.folder.overwrite},
+      {"--tf32", NULL, "let a GPU round the inputs of matmul and convolution to TF32", .on = &c.tf32},
+      {"--deterministic", NULL, "the same bits from the same seed on a GPU too", .on = &c.deterministic},
+      {"--holdout", "X", "the share to test on, if the data has no test set", .real = &c.source.holdout, .low = 0.001,
+       .high = 0.9},
+      {"--size", "N", "resize images from files to N x N (default: their own size, up to 64)",
+       .whole = &c.source.image_size, .low = 1, .high = 4096},
+      {"--target", "COLUMN", "the CSV column of classes (default: label, class, target or y, else the last)",
+       .text = &c.source.target},
+      CSV_FLAGS(&c.source.csv),
+  };
+  command_line line = {.usage = "sinter train mlp|cnn [flags]",
+                       .summary =
+                           "Trains a classifier that is sized to the data, and reports its accuracy on a test set.",
+                       .flags = flags,
+                       .flag_count = COUNT(flags)};
+  int exit_status;
+  if (!parse_flags(&line, argc, argv, &exit_status)) return exit_status;
+  exit_status = prepare(&c, &line) == SN_OK ? train(&c, line.json) : report_failure(EXIT_FAILURE);
+  release(&c);
+  return exit_status;
+}

@@ -1,0 +1,186 @@
+/* The losses are summed on the device. Every few steps a read of the sum begins, and it ends when it is ready or the
+ * next begins, so the device always has work queued. Where reads fall depends only on the step number. */
+#include "train/loop.h"
+
+#include "train/progress.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+
+enum { RECORD_PERIOD = 20, WARM_UP_STEPS = 10 };
+
+typedef struct {
+  const training *run;
+  history records;
+  progress bar;
+  sn_tensor *loss_sum; /* of the steps after `summed_from` */
+  int64_t summed_from;
+  sn_reading *reading; /* of the sum for `unread` */
+  record unread;
+  int64_t warm_from, timed_steps; /* steps after `warm_from` are timed */
+  double timed_seconds;
+} loop;
+
+static volatile sig_atomic_t caught_signal;
+
+static void catch_signal(int number) { caught_signal = number; }
+
+static void catch_stop_signals(void) {
+  struct sigaction action = {.sa_handler = catch_signal, .sa_flags = SA_RESTART};
+  sigaction(SIGINT, &action, NULL);
+  sigaction(SIGTERM, &action, NULL);
+}
+
+static int64_t steps_taken(const loop *l) { return sn_loader_position(l->run->state.loader); }
+
+static sn_status end_reading(loop *l) {
+  if (!l->reading) return SN_OK;
+  double sum = 0;
+  sn_status status = sn_read_end(l->reading, &sum, 1, SN_F64);
+  l->reading = NULL;
+  if (status != SN_OK) return status;
+  if (!isfinite(sum))
+    return sn_fail(SN_ERROR_ARGUMENT, "the loss is no longer finite by step %.0f: try a lower --learning-rate",
+                   l->unread.step);
+  l->unread.loss = sum / (l->unread.step - (double)history_last_step(&l->records));
+  return history_add(&l->records, l->unread);
+}
+
+static sn_status begin_reading(loop *l, double learning_rate) {
+  if (end_reading(l) != SN_OK) return sn_last_status();
+  l->summed_from = steps_taken(l);
+  double step = (double)l->summed_from;
+  l->unread = (record){step, step / (double)l->run->epoch_steps, learning_rate, NAN, NAN, NAN};
+  l->reading = sn_read_begin(l->loss_sum);
+  return l->reading ? SN_OK : sn_last_status();
+}
+
+static sn_status take_step(loop *l) {
+  sn_scope *scope = sn_scope_begin();
+  /* A factor, not a second kind of step, restarts the sum: every step then has the same plan. */
+  sn_tensor *kept = sn_mul_scalar(l->loss_sum, steps_taken(l) != l->summed_from);
+  sn_tensor *loss = l->run->next_loss(l->run->context);
+  sn_backward(loss);
+  sn_status status = sn_assign(l->loss_sum, sn_add(kept, sn_detach(loss)));
+  if (status == SN_OK) status = sn_optimizer_step(l->run->state.optimizer);
+  sn_scope_end(scope);
+  return status;
+}
+
+/* Runs to step `end`, or until a signal comes, and waits for the device. */
+static sn_status take_steps(loop *l, int64_t end) {
+  const training *run = l->run;
+  int64_t timed_from = steps_taken(l) > l->warm_from ? steps_taken(l) : l->warm_from;
+  double started = now();
+  sn_status status = SN_OK;
+  while (status == SN_OK && steps_taken(l) < end && !caught_signal) {
+    double learning_rate = sn_optimizer_learning_rate(run->state.optimizer, 0);
+    status = take_step(l);
+    int64_t step = steps_taken(l);
+    if (status == SN_OK && (step == end || step % run->epoch_steps % RECORD_PERIOD == 0))
+      status = begin_reading(l, learning_rate);
+    else if (status == SN_OK && l->reading && sn_read_ready(l->reading))
+      status = end_reading(l);
+    if (status == SN_OK && step == l->warm_from) {
+      status = sn_synchronize(run->device);
+      started = now();
+    }
+    progress_show(&l->bar, step, l->records.count ? l->records.at[l->records.count - 1].loss : NAN);
+  }
+  if (status == SN_OK) status = sn_synchronize(run->device);
+  if (steps_taken(l) > timed_from) {
+    l->timed_steps += steps_taken(l) - timed_from;
+    l->timed_seconds += now() - started;
+  }
+  return status == SN_OK ? end_reading(l) : status;
+}
+
+static sn_status save(const loop *l) {
+  const training *run = l->run;
+  if (!run->folder->path) return SN_OK;
+  sn_scope *scope = sn_scope_begin();
+  sn_device *cpu = sn_device_open("cpu"); /* not every device has f64 */
+  sn_status status = sn_dict_set(run->state.extra, "history", history_tensor(&l->records, cpu));
+  if (status == SN_OK) status = sn_dict_set(run->state.extra, "loss_sum", sn_detach(l->loss_sum));
+  if (status == SN_OK) status = sn_save_checkpoint(join_path(run->folder->path, CHECKPOINT_NAME).text, &run->state);
+  sn_device_close(cpu);
+  sn_scope_end(scope);
+  return status == SN_OK ? folder_save_history(run->folder, &l->records) : status;
+}
+
+static sn_status restore(loop *l) {
+  const training *run = l->run;
+  path_text path = join_path(run->folder->path, CHECKPOINT_NAME);
+  if (sn_load_checkpoint(path.text, &run->state) != SN_OK) return sn_last_status();
+  if (history_restore(&l->records, sn_dict_get(run->state.extra, "history")) != SN_OK ||
+      sn_assign(l->loss_sum, sn_to_device(sn_dict_get(run->state.extra, "loss_sum"), run->device)) != SN_OK)
+    return sn_fail(sn_last_status(), "%s: %s", path.text, sn_last_error());
+  l->summed_from = history_last_step(&l->records);
+  int64_t step = steps_taken(l);
+  if (step > run->total_steps || l->summed_from > step || (step == run->total_steps && l->summed_from != step))
+    return sn_fail(SN_ERROR_FILE, "%s: damaged: its position does not fit its history", path.text);
+  return SN_OK;
+}
+
+static sn_status run_epoch(loop *l) {
+  const training *run = l->run;
+  int64_t epoch = steps_taken(l) / run->epoch_steps;
+  int64_t start = epoch * run->epoch_steps;
+  int64_t end = start + run->epoch_steps < run->total_steps ? start + run->epoch_steps : run->total_steps;
+  if (take_steps(l, end) != SN_OK) return sn_last_status();
+  if (steps_taken(l) == end && l->records.count) {
+    record *last = &l->records.at[l->records.count - 1];
+    if (run->test(run->context, last) != SN_OK) return sn_last_status();
+    progress_hide(&l->bar);
+    fprintf(stderr, "epoch %" PRId64 "/%" PRId64 "  loss %.4f  test loss %.4f", epoch + 1,
+            (run->total_steps - 1) / run->epoch_steps + 1, history_mean_loss(&l->records, start), last->test_loss);
+    if (!isnan(last->test_accuracy)) fprintf(stderr, "  test accuracy %.2f%%", 100 * last->test_accuracy);
+    fputc('\n', stderr);
+  }
+  return save(l);
+}
+
+static void announce(const loop *l) {
+  const training *run = l->run;
+  fprintf(stderr, "%s\n", run->title);
+  if (run->folder->has_checkpoint)
+    fprintf(stderr, "resuming after step %" PRId64 " of %" PRId64 "\n", steps_taken(l), run->total_steps);
+  else if (run->folder->resume)
+    fputs("no checkpoint yet: starting from the beginning\n", stderr);
+}
+
+static outcome outcome_of(const loop *l) {
+  outcome result = {
+      0, steps_taken(l), NAN, NAN, NAN, l->timed_steps ? 1e3 * l->timed_seconds / (double)l->timed_steps : NAN};
+  if (result.steps < l->run->total_steps) result.stopped_by = caught_signal;
+  if (!result.stopped_by && l->records.count) {
+    int64_t epoch_steps = l->run->epoch_steps;
+    result.final_loss = history_mean_loss(&l->records, (result.steps - 1) / epoch_steps * epoch_steps);
+    result.test_loss = l->records.at[l->records.count - 1].test_loss;
+    result.test_accuracy = l->records.at[l->records.count - 1].test_accuracy;
+  }
+  return result;
+}
+
+sn_status run_training(const training *run, outcome *result) {
+  if (run->folder->path) catch_stop_signals();
+  sn_scope *scope = sn_scope_begin();
+  loop l = {.run = run, .loss_sum = sn_state(sn_from_data(run->device, &(float){0}, SN_SCALAR, SN_F32))};
+  sn_status status = sn_check(l.loss_sum);
+  if (status == SN_OK && run->folder->has_checkpoint) status = restore(&l);
+  /* Saving first finds a folder that cannot be written before any time is spent. */
+  if (status == SN_OK) status = run->folder->has_checkpoint ? folder_save_history(run->folder, &l.records) : save(&l);
+  if (status == SN_OK) announce(&l);
+  int64_t half = (run->total_steps - steps_taken(&l)) / 2;
+  l.warm_from = steps_taken(&l) + (half < WARM_UP_STEPS ? half : WARM_UP_STEPS);
+  l.bar = progress_begin(steps_taken(&l), run->total_steps, run->epoch_steps, run->batch_size, run->unit);
+  while (status == SN_OK && steps_taken(&l) < run->total_steps && !caught_signal) status = run_epoch(&l);
+  progress_hide(&l.bar);
+  *result = outcome_of(&l);
+  if (l.reading) sn_read_end(l.reading, NULL, 0, SN_F64);
+  free(l.records.at);
+  sn_scope_end(scope);
+  return status;
+}

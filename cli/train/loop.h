@@ -1,0 +1,34 @@
+/* The training loop, for any network: steps, progress, tests, saves and interruption. */
+#ifndef SINTER_CLI_TRAIN_LOOP_H
+#define SINTER_CLI_TRAIN_LOOP_H
+
+#include "train/folder.h"
+
+typedef struct {
+  const char *title; /* shown once the run is sure to start */
+  sn_device *device;
+  sn_training_state state; /* the loader's position is the number of steps taken */
+  const run_folder *folder;
+  int64_t total_steps;
+  int64_t epoch_steps; /* between tests and saves */
+  int64_t batch_size;
+  const char *unit;
+  /* Takes the loader's next batch and returns its loss. */
+  sn_tensor *(*next_loss)(void *context);
+  /* Sets the record's test loss, and its accuracy if there is such a thing. */
+  sn_status (*test)(void *context, record *result);
+  void *context;
+} training;
+
+typedef struct {
+  int stopped_by; /* a signal, or 0 if the run is complete */
+  int64_t steps;
+  double final_loss; /* the mean training loss of the last epoch */
+  double test_loss, test_accuracy;
+  double step_ms; /* NaN if too few steps were left to time */
+} outcome;
+
+/* Goes on from the folder's checkpoint if there is one. With a folder, SIGINT and SIGTERM save and stop. */
+sn_status run_training(const training *run, outcome *result);
+
+#endif
