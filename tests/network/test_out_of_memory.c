@@ -39,6 +39,7 @@ static bool runs_out(const network_case *row, const reference *known, long allow
 TEST(every_allocation_may_fail) {
   for (size_t i = 0; i < network_case_count; i++) {
     const network_case *row = &network_cases[i];
+    if (!test_in_shard((long)i)) continue;
     if (row->reduction == SN_REDUCE_SUM) continue; /* the mean does all that it does */
     reference known = reference_of(file, row, SN_F32);
     long allowed = 0;

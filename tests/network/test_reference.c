@@ -47,6 +47,7 @@ typedef bool row_check(const network_case *row, const setting *how);
 static void check_rows(row_check *check, setting how) {
   int wrong = 0;
   for (size_t i = 0; i < network_case_count; i++) {
+    if (!test_in_shard((long)i)) continue;
     sn_scope *scope = sn_scope_begin();
     if (how.eager) sn_scope_set_eager(scope, true);
     wrong += !check(&network_cases[i], &how);

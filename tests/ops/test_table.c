@@ -37,15 +37,6 @@ static int free_table(void **state) {
   return 0;
 }
 
-static bool is_in_shard(long number) {
-  enum { NEIGHBOURS = 8 }; /* stay together, since they often share kernels */
-  char *shard = getenv("SINTER_TEST_SHARD");
-  if (!shard) return true;
-  long index = strtol(shard, &shard, 10), count = *shard == '/' ? strtol(shard + 1, NULL, 10) : 0;
-  if (index < 0 || index >= count) fail_test("SINTER_TEST_SHARD must be INDEX/COUNT, with INDEX from 0");
-  return count > 0 && number / NEIGHBOURS % count == index;
-}
-
 static void run_cases(bool (*applies)(const op_case *row), bool (*passes)(const op_case *row)) {
   const char *pattern = getenv("SINTER_TEST_FILTER");
   regex_t filter;
@@ -56,7 +47,7 @@ static void run_cases(bool (*applies)(const op_case *row), bool (*passes)(const 
     (void)snprintf(line, sizeof line, "%.*s", (int)strcspn(next, "\n"), next);
     op_case row;
     case_parse(&row, line, (const unsigned char *)data);
-    if (!applies(&row) || regexec(&filter, line, 0, NULL, 0) != 0 || !is_in_shard(number++)) continue;
+    if (!applies(&row) || regexec(&filter, line, 0, NULL, 0) != 0 || !test_in_shard(number++)) continue;
     sn_scope *scope = sn_scope_begin();
     run++;
     if (!passes(&row)) {
