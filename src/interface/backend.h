@@ -49,7 +49,8 @@ typedef struct backend_reading backend_reading;
 
 typedef struct {
   int version;
-  bool host_memory; /* memory is the host's, and work is done when a call returns */
+  bool host_memory;           /* memory is the host's, and work is done when a call returns */
+  int64_t longest_summed_row; /* the longest row of a kernel with INSTRUCTION_STORE_SUM; 0 if it takes none */
 
   /* The error says why the device is not usable. */
   sn_status (*open)(int index, backend_device **device);

@@ -11,6 +11,7 @@ enum {
   KERNEL_MAX_OPERANDS = 32,
   KERNEL_MAX_INSTRUCTIONS = 320,
   KERNEL_MAX_REDUCTIONS = 8,
+  KERNEL_MAX_STORED_SUMS = 4,
   NO_SLOT = -1,
   NO_ARGUMENT = -1
 };
@@ -29,14 +30,15 @@ typedef struct {
 } operand;
 
 typedef enum {
-  INSTRUCTION_CONSTANT, /* `value` */
-  INSTRUCTION_SCALAR,   /* the run's scalars[source] */
-  INSTRUCTION_POSITION, /* offset + sum(i[k] * strides[k]) of operands[source], which has no slot; i32 or i64 */
-  INSTRUCTION_LOAD,     /* from operands[source]; arguments[0] is an index or NO_ARGUMENT */
-  INSTRUCTION_COMPUTE,  /* the operation `op` of the arguments */
-  INSTRUCTION_REDUCE,   /* the reduction `op` of arguments[0] over all the reduced axes */
-  INSTRUCTION_STORE,    /* arguments[1] to operands[source]; arguments[0] is an index or NO_ARGUMENT */
-  INSTRUCTION_STORE_ADD /* the same, added to what is there; on bool the sum is "or" */
+  INSTRUCTION_CONSTANT,  /* `value` */
+  INSTRUCTION_SCALAR,    /* the run's scalars[source] */
+  INSTRUCTION_POSITION,  /* offset + sum(i[k] * strides[k]) of operands[source], which has no slot; i32 or i64 */
+  INSTRUCTION_LOAD,      /* from operands[source]; arguments[0] is an index or NO_ARGUMENT */
+  INSTRUCTION_COMPUTE,   /* the operation `op` of the arguments */
+  INSTRUCTION_REDUCE,    /* the reduction `op` of arguments[0] over all the reduced axes */
+  INSTRUCTION_STORE,     /* arguments[1] to operands[source]; arguments[0] is an index or NO_ARGUMENT */
+  INSTRUCTION_STORE_ADD, /* the same, added to what is there; on bool the sum is "or" */
+  INSTRUCTION_STORE_SUM  /* the f32 arguments[1], summed over all the rows, to operands[source] */
 } instruction_kind;
 
 /* Arguments are the numbers of earlier instructions, and the stores come last.
@@ -63,6 +65,10 @@ typedef struct {
  * back end may keep or recompute earlier values as it likes. A store with no index has stride 0 on all the reduced axes
  * or on none, and on no other axis.
  *
+ * A sum over the rows lets the pass that makes a norm's input gradient make its parameters' gradients too. It comes
+ * only in a kernel whose reduced axes are its last, and only to a back end that asks for it. Its strides are 0 on all
+ * the other axes, and on those alone.
+ *
  * Only a kernel without reductions stores with an index or adds. Its points may then meet at one address, but only
  * points that differ along axes where the store's stride is 0. Taking those in order is deterministic.
  *
@@ -78,7 +84,7 @@ typedef struct {
 
 typedef struct {
   kernel_kind kind;
-  int operand_count; /* a named kernel has its inputs, then its outputs, which are row-major and overlap no input */
+  int operand_count; /* a named kernel has its inputs, then its outputs, which overlap no input */
   const operand *operands;
   fused_kernel fused;          /* for KERNEL_FUSED */
   named_attributes attributes; /* for the others */

@@ -5,21 +5,23 @@
 
 #include <sinter/types.h>
 
-/* What a named kernel asks of its inputs' strides. The planner copies an input that does not comply. */
+/* What a named kernel asks of its operands' strides. The planner copies an input that does not comply, and has an
+ * output that need not be dense written straight into a concatenation. */
 typedef enum {
   LAYOUT_DENSE,  /* row-major */
   LAYOUT_ROWS,   /* the last axis has stride 1, or size 1; the other strides are not negative */
   LAYOUT_MATRIX, /* of the last two axes one has stride 1 and the other at least that axis's size, as BLAS wants, also
                     where a size is 1; the other strides are not negative; an input of rank 1 is dense */
-} input_layout;
+} operand_layout;
 
 /* matmul: a [batch, m, k], b [batch, k, n], optional bias [n] -> [batch, m, n]. One dtype; halves accumulate in f32. A
  *   batch stride may be 0.
- * conv: x [batch, spatial..., in], weight [out, window..., in / groups], optional bias [out] -> y [batch, spatial...,
- * out], with 1 to 3 spatial axes. conv_input: dy, weight -> dx. conv_weight: dy, x -> dweight. scan: x [outer, length,
- * inner] -> the same shape and dtype (one of dtype_for_arithmetic's, but not bool). argsort: x [rows, length] of any
- * dtype -> i64 positions. Stable in both directions; NaN is the largest; -0 equals +0.
- *
+ * conv: x [batch, spatial..., in], weight [out, window..., in / groups], optional bias [out]
+ *   -> y [batch, spatial..., out], with 1 to 3 spatial axes.
+ * conv_input: dy, weight -> dx.
+ * conv_weight: dy, x -> dweight.
+ * scan: x [outer, length, inner] -> the same shape and dtype (one of dtype_for_arithmetic's, but not bool).
+ * argsort: x [rows, length] of any dtype -> i64 positions. Stable in both directions; NaN is the largest; -0 equals +0.
  * attention: q [batch, heads, queries, width], k [batch, key heads, keys, width], v [batch, key heads, keys, value
  *   width] of one dtype, then those of these that the attributes call for: a bool or f32 mask of rank 4 whose axes of
  *   size 1 broadcast; i32 or i64 key lengths [batch] or [1], in 0..keys; f32 sinks [heads]; a u64 dropout key [1]
@@ -30,18 +32,18 @@ typedef enum {
  *
  * Every back end runs scan and argsort. The others have compositions, which ops record where a back end declines. */
 #define KERNEL_KINDS(X)                                                                                                \
-  X(FUSED, fused, LAYOUT_DENSE)                                                                                        \
-  X(MATMUL, matmul, LAYOUT_MATRIX)                                                                                     \
-  X(CONV, conv, LAYOUT_DENSE)                                                                                          \
-  X(CONV_INPUT, conv_input, LAYOUT_DENSE)                                                                              \
-  X(CONV_WEIGHT, conv_weight, LAYOUT_DENSE)                                                                            \
-  X(ATTENTION, attention, LAYOUT_ROWS)                                                                                 \
-  X(ATTENTION_BACKWARD, attention_backward, LAYOUT_ROWS)                                                               \
-  X(SCAN, scan, LAYOUT_DENSE)                                                                                          \
-  X(ARGSORT, argsort, LAYOUT_DENSE)
+  X(FUSED, fused, LAYOUT_DENSE, LAYOUT_DENSE)                                                                          \
+  X(MATMUL, matmul, LAYOUT_MATRIX, LAYOUT_DENSE)                                                                       \
+  X(CONV, conv, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
+  X(CONV_INPUT, conv_input, LAYOUT_DENSE, LAYOUT_DENSE)                                                                \
+  X(CONV_WEIGHT, conv_weight, LAYOUT_DENSE, LAYOUT_DENSE)                                                              \
+  X(ATTENTION, attention, LAYOUT_ROWS, LAYOUT_DENSE)                                                                   \
+  X(ATTENTION_BACKWARD, attention_backward, LAYOUT_ROWS, LAYOUT_ROWS)                                                  \
+  X(SCAN, scan, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
+  X(ARGSORT, argsort, LAYOUT_DENSE, LAYOUT_DENSE)
 
 typedef enum {
-#define X(name, text, layout) KERNEL_##name,
+#define X(name, text, inputs, outputs) KERNEL_##name,
   KERNEL_KINDS(X)
 #undef X
       KERNEL_KIND_COUNT
@@ -49,7 +51,7 @@ typedef enum {
 
 typedef struct {
   const char *name;
-  input_layout layout;
+  operand_layout inputs, outputs;
 } kernel_kind_info;
 
 extern const kernel_kind_info kernel_kinds[KERNEL_KIND_COUNT];

@@ -38,6 +38,7 @@ static void write_fused_label(const fused_kernel *fused, FILE *file) {
                        : step->kind == INSTRUCTION_LOAD      ? (step->arguments[0] == NO_ARGUMENT ? "load" : "gather")
                        : step->kind == INSTRUCTION_STORE     ? "store"
                        : step->kind == INSTRUCTION_STORE_ADD ? "store_add"
+                       : step->kind == INSTRUCTION_STORE_SUM ? "store_sum"
                                                              : NULL;
     if (name) put(file, "%s%s", name, ++shown % 10 ? " " : "\\n");
   }

@@ -58,7 +58,9 @@ static void append_stores(planner *p) {
     const value *root = &p->values.at[next->value];
     if (!root->stored) continue;
     bool writes = root->is.kind == VALUE_WRITE;
-    instruction step = {.kind = writes && root->is.op ? INSTRUCTION_STORE_ADD : INSTRUCTION_STORE,
+    instruction step = {.kind = next->per == PER_COLUMN ? INSTRUCTION_STORE_SUM
+                                : writes && root->is.op ? INSTRUCTION_STORE_ADD
+                                                        : INSTRUCTION_STORE,
                         .dtype = root->is.dtype,
                         .arguments = {next->index, next->result, NO_ARGUMENT},
                         .source =
@@ -139,6 +141,18 @@ static sn_status add_named_operand(planner *p, kernel *next, operand used, const
   return array_push(&p->result->operands, used) ? SN_OK : SN_ERROR_MEMORY;
 }
 
+/* The output at `offset` of a named value with several. */
+static sn_status add_named_part(planner *p, kernel *next, int id, operand output, const sn_dims *shape) {
+  for (int write = p->values.at[id].next_member; write != NONE; write = p->values.at[write].next_member) {
+    const value *part = &p->values.at[value_under_reshape(p, p->values.at[write].is.inputs[0])];
+    view window;
+    if ((int64_t)part->is.bits != output.offset || !write_destination(p, write, &window)) continue;
+    view_comply(&window, kernel_kinds[next->kind].outputs);
+    return add_named_operand(p, next, operand_of(p, write, window.offset, true), shape, window.strides);
+  }
+  return add_named_operand(p, next, output, shape, shape_strides(shape).at);
+}
+
 static sn_status emit_named(planner *p, int id) {
   const value *call = &p->values.at[id];
   const traced *entry = &p->nodes[call->is.bits];
@@ -147,7 +161,7 @@ static sn_status emit_named(planner *p, int id) {
   memcpy(next.attributes.words, entry->words + 2, (size_t)entry->words[1] * sizeof(int64_t));
   for (int i = 0; i < call->list_count; i++) {
     strided form = value_as_strided(p, p->lists.at[call->list + i]);
-    view_comply(&form.window, kernel_kinds[next.kind].layout);
+    view_comply(&form.window, kernel_kinds[next.kind].inputs);
     operand input = operand_of(p, form.base, form.window.offset, false);
     TRY(add_named_operand(p, &next, input, &form.window.shape, form.window.strides));
   }
@@ -158,7 +172,7 @@ static sn_status emit_named(planner *p, int id) {
     output.offset = *word++;
     sn_dims shape = {.count = (int)*word++};
     for (int axis = 0; axis < shape.count; axis++) shape.at[axis] = *word++;
-    TRY(add_named_operand(p, &next, output, &shape, shape_strides(&shape).at));
+    TRY(add_named_part(p, &next, id, output, &shape));
   }
   return add_kernel(p, &next, id);
 }

@@ -5,8 +5,9 @@
 enum {
   MAX_NEEDS = KERNEL_MAX_OPERANDS + RECENT_READERS,
   MAX_CANDIDATES = 12,
-  MAX_MOVED = 32,        /* groups that one join may bring forward */
-  MAX_STEPS = 256,       /* in the search for them */
+  MAX_MOVED = 32,  /* groups that one join may bring forward */
+  MAX_STEPS = 256, /* in the search for them */
+  LEAST_SUMMED_ROWS = 128,
   SMALL_KERNEL = 1 << 16 /* points: below this, a launch costs more than the work */
 };
 
@@ -23,10 +24,14 @@ typedef struct {
   id_list needs; /* groups */
 } applicant;
 
-static void list_add(id_list *list, int id) {
+static bool list_has(const id_list *list, int id) {
   for (int i = 0; i < list->count; i++)
-    if (list->at[i] == id) return;
-  if (id != NONE && list->count < MAX_NEEDS) list->at[list->count++] = id;
+    if (list->at[i] == id) return true;
+  return false;
+}
+
+static void list_add(id_list *list, int id) {
+  if (id != NONE && list->count < MAX_NEEDS && !list_has(list, id)) list->at[list->count++] = id;
 }
 
 static sn_status add_need(planner *p, int user, int needed) {
@@ -44,19 +49,19 @@ static void note_reader(value *read, int reader) {
   read->readers[0] = reader;
 }
 
-static void add_member(planner *p, int index, int id, bool per_row) {
+static void add_member(planner *p, int index, int id, extent per) {
   group *joined = &p->groups.at[index];
   *(joined->member_count++ ? &p->values.at[joined->last_member].next_member : &joined->first_member) = id;
   joined->last_member = id;
   joined->in_place |= p->values.at[id].replaces != NONE;
   p->values.at[id].group = index;
-  p->values.at[id].per_row = per_row;
+  p->values.at[id].per = per;
 }
 
 static sn_status start_group(planner *p, int id, const space *box, bool open) {
   group fresh = {.box = *box, .time = (double)p->groups.count, .first_member = NONE, .first_need = NONE, .open = open};
   if (!array_push(&p->groups, fresh)) return SN_ERROR_MEMORY;
-  add_member(p, (int)p->groups.count - 1, id, p->values.at[id].is.kind == VALUE_REDUCE);
+  add_member(p, (int)p->groups.count - 1, id, p->values.at[id].is.kind == VALUE_REDUCE ? PER_ROW : PER_POINT);
   return SN_OK;
 }
 
@@ -65,6 +70,7 @@ typedef struct {
   int count;
   int at[MAX_MOVED];
   double earliest; /* they must stay after this time */
+  bool only_small; /* bringing large kernels forward keeps their results alive for longer */
 } move;
 
 static bool move_add(planner *p, move *moved, int index, double deadline, uint32_t visit) {
@@ -75,6 +81,7 @@ static bool move_add(planner *p, move *moved, int index, double deadline, uint32
   }
   if (needed->visit == visit) return true;
   if (needed->pinned || moved->count == MAX_MOVED) return false;
+  if (moved->only_small && value_points(p, needed->first_member) > SMALL_KERNEL) return false;
   needed->visit = visit;
   moved->at[moved->count++] = index;
   return true;
@@ -84,7 +91,7 @@ static bool move_add(planner *p, move *moved, int index, double deadline, uint32
 static bool find_move(planner *p, int index, const id_list *needs, move *moved) {
   double deadline = p->groups.at[index].time;
   uint32_t visit = ++p->lowering->round;
-  *moved = (move){.earliest = deadline - 1};
+  *moved = (move){.earliest = deadline - 1, .only_small = !list_has(needs, index)};
   for (int i = 0; i < needs->count; i++)
     if (needs->at[i] != index && !move_add(p, moved, needs->at[i], deadline, visit)) return false;
   int steps = 0;
@@ -110,6 +117,19 @@ static void apply_move(planner *p, move *moved, double deadline) {
     p->groups.at[moved->at[i]].time = moved->earliest + (deadline - moved->earliest) * (i + 1) / (moved->count + 1);
 }
 
+static bool lowers_with(planner *p, const group *host, int id, extent per) {
+  lowering_start_group(p, host);
+  p->lowering->members[p->lowering->member_count++] = (member){.value = id, .per = per};
+  return lower(p);
+}
+
+static bool may_sum_over_rows(const planner *p, const space *box, const formula *is) {
+  int64_t rows = space_points(box, box->reduced), length = space_points(box, ~box->reduced);
+  bool rows_are_last = box->reduced && box->reduced + (box->reduced & -box->reduced) == 1U << box->rank;
+  return is->kind == VALUE_REDUCE && is->op == REDUCE_SUM && is->dtype == SN_F32 && rows_are_last &&
+         rows >= LEAST_SUMMED_ROWS && length <= p->request->longest_summed_row;
+}
+
 static bool try_join(planner *p, const applicant *next, int index) {
   group *host = &p->groups.at[index];
   const value *joining = &p->values.at[next->id];
@@ -122,13 +142,14 @@ static bool try_join(planner *p, const applicant *next, int index) {
   move moved;
   if (!find_move(p, index, &next->needs, &moved)) return false;
 
-  lowering *out = p->lowering;
-  lowering_start_group(p, host);
-  out->members[out->member_count++] = (member){.value = next->id, .per_row = per_row || reduces};
-  if (!lower(p)) return false;
+  extent per = per_row || reduces ? PER_ROW : PER_POINT;
+  if (!lowers_with(p, host, next->id, per)) {
+    per = PER_COLUMN;
+    if (!may_sum_over_rows(p, &host->box, &joining->is) || !lowers_with(p, host, next->id, per)) return false;
+  }
   apply_move(p, &moved, host->time);
-  host->box = out->box;
-  add_member(p, index, next->id, per_row || reduces);
+  host->box = p->lowering->box;
+  add_member(p, index, next->id, per);
   return true;
 }
 
@@ -199,8 +220,8 @@ sn_status fuse(planner *p) {
   for (int id = 0; id < (int)p->values.count; id++) {
     value *next = &p->values.at[id];
     if (!next->live || !next->homed || next->is.kind == VALUE_INPUT) continue;
-    if (next->is.kind == VALUE_PART)
-      next->group = p->values.at[next->is.inputs[0]].group;
+    if (next->is.kind == VALUE_PART || next->diverted)
+      next->group = p->values.at[value_under_reshape(p, next->is.inputs[0])].group;
     else
       TRY(kind_is_fused(next->is.kind) ? place_fused(p, id) : place_listed(p, id));
   }

@@ -17,7 +17,8 @@ typedef struct {
   int leaves[MAX_LEAVES];
 } usage;
 
-static void needs_memory(planner *p, int id) {
+static void needs_memory(planner *p, usage *usages, int id) {
+  usages[id].uses += 2;
   value *kept = &p->values.at[id];
   kept->live = kept->homed = kept->stored = true;
 }
@@ -30,8 +31,9 @@ static void count_uses(planner *p, usage *usages, int id) {
   const formula *is = &user->is;
   if (is->kind == VALUE_INPUT || is->kind == VALUE_COPY || is->kind >= VALUE_REDUCE) user->homed = true;
   if (!kind_is_fused(is->kind)) user->stored = true;
-  for (int i = 0; i < user->list_count; i++) needs_memory(p, value_as_strided(p, p->lists.at[user->list + i]).base);
-  if (is->kind == VALUE_GATHER || is->kind == VALUE_PART) needs_memory(p, is->inputs[0]);
+  for (int i = 0; i < user->list_count; i++)
+    needs_memory(p, usages, value_as_strided(p, p->lists.at[user->list + i]).base);
+  if (is->kind == VALUE_GATHER || is->kind == VALUE_PART) needs_memory(p, usages, is->inputs[0]);
   bool passes_on = is->kind == VALUE_VIEW && !user->homed;
   for (int i = first_inlined_input(is); i < 3 && is->inputs[i] != NONE; i++) {
     int input = is->inputs[i];
@@ -117,15 +119,43 @@ static void separate_from_old_value(planner *p, const usage *usages, const value
     if (may_read(p, usages, write->is.inputs[i], old)) p->values.at[write->is.inputs[i]].homed = true;
 }
 
+/* A kernel that can write with strides puts an output that is only concatenated straight in its place. */
+static void divert(planner *p, const usage *usages, int id) {
+  value *write = &p->values.at[id];
+  int under = value_under_reshape(p, write->is.inputs[0]);
+  value *part = &p->values.at[under];
+  if (part->is.kind != VALUE_PART || part->output || part->updated || usages[under].uses != 1) return;
+  value *call = &p->values.at[part->is.inputs[0]];
+  if (call->is.kind != VALUE_NAMED || call->output || write->after != NONE) return;
+  view window;
+  operand_layout layout = kernel_kinds[p->nodes[call->is.bits].words[0]].outputs;
+  if (layout == LAYOUT_DENSE || !write_destination(p, id, &window) || !view_comply(&window, layout)) return;
+  part->diverted = write->diverted = true;
+  write->next_member = call->next_member;
+  call->next_member = id;
+}
+
+/* Of a value and the cast that widens it, the narrow one is the one to store. */
+static int narrowest_form(const planner *p, int id) {
+  const formula *is = &p->values.at[id].is;
+  if (is->kind != VALUE_COMPUTE || is->op != OP_CAST) return id;
+  const value *narrow = &p->values.at[is->inputs[0]];
+  bool widens = dtype_size(narrow->is.dtype) < dtype_size(is->dtype);
+  return widens && !narrow->homed && narrow->is.kind == VALUE_COMPUTE ? is->inputs[0] : id;
+}
+
 static void decide(planner *p, usage *usages, int id) {
   value *next = &p->values.at[id];
+  if (next->is.kind == VALUE_WRITE) divert(p, usages, id);
   if (next->after != NONE) separate_from_old_value(p, usages, next);
   measure(p, usages, id);
   while (usages[id].size > EXPRESSION_MAX_SIZE || usages[id].operands > EXPRESSION_MAX_OPERANDS) {
     home_largest_input(p, usages, &next->is);
     measure(p, usages, id);
   }
-  next->homed |= deserves_home(p, &usages[id], id);
+  if (next->homed || !deserves_home(p, &usages[id], id)) return;
+  p->values.at[narrowest_form(p, id)].homed = true;
+  measure(p, usages, id);
 }
 
 /* Homes the views through which no loop can see. Each new home changes the expressions above it, so go round again. */

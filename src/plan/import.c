@@ -112,7 +112,7 @@ static placed import_named(planner *p, int number) {
     int id = node_row_major(p, (int)entry->inputs[i]);
     strided form = value_as_strided(p, id);
     bool usable = !kind_is_generated(p->values.at[form.base].is.kind) &&
-                  view_comply(&form.window, kernel_kinds[entry->words[0]].layout);
+                  view_comply(&form.window, kernel_kinds[entry->words[0]].inputs);
     p->lists.at[p->lists.count++] = usable ? id : value_copy(p, id);
   }
   formula is = formula_of(VALUE_NAMED, entry->dtype, &entry->shape);

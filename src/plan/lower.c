@@ -4,7 +4,7 @@ void lowering_start_alone(planner *p, int id) {
   lowering *out = p->lowering;
   out->box = space_of(value_points(p, id));
   out->member_count = 1;
-  out->members[0] = (member){.value = id, .per_row = p->values.at[id].is.kind == VALUE_REDUCE};
+  out->members[0] = (member){.value = id, .per = p->values.at[id].is.kind == VALUE_REDUCE ? PER_ROW : PER_POINT};
 }
 
 void lowering_start_group(planner *p, const group *members) {
@@ -12,7 +12,7 @@ void lowering_start_group(planner *p, const group *members) {
   out->box = members->box;
   out->member_count = 0;
   for (int id = members->first_member; id != NONE; id = p->values.at[id].next_member)
-    out->members[out->member_count++] = (member){.value = id, .per_row = p->values.at[id].per_row};
+    out->members[out->member_count++] = (member){.value = id, .per = p->values.at[id].per};
 }
 
 static int give_up(lowering *out) {
@@ -127,7 +127,7 @@ static int lower_use(planner *p, int id, const access_map *address) { /* NOLINT(
     if (access_equal(&out->memos[at].address, address)) return out->memos[at].instruction;
 
   const member *own = used->homed ? find_member(out, id) : NULL;
-  if (own) return access_equal(&own->address, address) ? own->result : give_up(out);
+  if (own) return own->per != PER_COLUMN && access_equal(&own->address, address) ? own->result : give_up(out);
   int result = used->homed ? load(p, id, address, NO_ARGUMENT, 0) : lower_formula(p, id, address);
   if (result == NONE || out->memo_count == (int)COUNT_OF(out->memos)) return give_up(out);
   out->memos[out->memo_count] = (memo){*address, result, used->memo};
@@ -135,15 +135,15 @@ static int lower_use(planner *p, int id, const access_map *address) { /* NOLINT(
   return result;
 }
 
-/* Marks the box's reduced axes, or checks that they are this reduction's. */
-static void align_reduction(planner *p, int id) {
+/* Marks the box's reduced axes, or checks that they suit this reduction. */
+static void align_reduction(planner *p, const member *next) {
   lowering *out = p->lowering;
-  const formula *is = &p->values.at[id].is;
+  const formula *is = &p->values.at[next->value].is;
   view spread = view_dense(&is->window.shape);
   spread.shape = *value_shape(p, is->inputs[0]);
   access_map points = access_dense(&out->box, 0), rows;
   if (!follow(out, NONE, &points, &spread, &rows)) return;
-  axis_set reduced = ~moving_axes(&rows) & ((1U << out->box.rank) - 1);
+  axis_set kept = moving_axes(&rows), reduced = next->per == PER_COLUMN ? kept : ~kept & ((1U << out->box.rank) - 1);
   if (out->box.reduced && out->box.reduced != reduced) give_up(out);
   out->box.reduced = reduced;
 }
@@ -151,7 +151,9 @@ static void align_reduction(planner *p, int id) {
 static void lower_member(planner *p, member *next) {
   lowering *out = p->lowering;
   const formula *is = &p->values.at[next->value].is;
-  access_map own = access_dense(&out->box, next->per_row ? out->box.reduced : 0);
+  access_map own = access_dense(&out->box, next->per == PER_ROW      ? out->box.reduced
+                                           : next->per == PER_COLUMN ? ~out->box.reduced
+                                                                     : 0);
   next->address = own;
   next->index = NO_ARGUMENT;
   if (is->kind == VALUE_REDUCE) {
@@ -159,7 +161,10 @@ static void lower_member(planner *p, member *next) {
     instruction step = step_of(INSTRUCTION_REDUCE, is);
     step.op = is->op;
     step.arguments[0] = lower_use(p, is->inputs[0], &points);
-    next->result = ++out->reduction_count <= KERNEL_MAX_REDUCTIONS ? lowering_append(out, step) : give_up(out);
+    if (next->per == PER_COLUMN)
+      next->result = ++out->column_sum_count <= KERNEL_MAX_STORED_SUMS ? step.arguments[0] : give_up(out);
+    else
+      next->result = ++out->reduction_count <= KERNEL_MAX_REDUCTIONS ? lowering_append(out, step) : give_up(out);
     return;
   }
   if (is->kind == VALUE_WRITE && follow(out, NONE, &own, &is->window, &next->address) && is->inputs[1] != NONE)
@@ -170,12 +175,12 @@ static void lower_member(planner *p, member *next) {
 bool lower(planner *p) {
   lowering *out = p->lowering;
   do {
-    out->instruction_count = out->source_count = out->reduction_count = out->memo_count = 0;
+    out->instruction_count = out->source_count = out->reduction_count = out->column_sum_count = out->memo_count = 0;
     out->round++;
     out->trouble = FOLLOWED;
     out->obstacle = NONE;
     for (int i = 0; i < out->member_count; i++)
-      if (p->values.at[out->members[i].value].is.kind == VALUE_REDUCE) align_reduction(p, out->members[i].value);
+      if (p->values.at[out->members[i].value].is.kind == VALUE_REDUCE) align_reduction(p, &out->members[i]);
     for (int i = 0; i < out->member_count && out->trouble == FOLLOWED; i++) lower_member(p, &out->members[i]);
   } while (out->trouble == SPLIT);
   return out->trouble == FOLLOWED && out->instruction_count + out->member_count <= KERNEL_MAX_INSTRUCTIONS &&

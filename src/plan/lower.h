@@ -9,7 +9,7 @@ enum { EXPRESSION_MAX_SIZE = 96, EXPRESSION_MAX_OPERANDS = 20 };
 
 typedef struct {
   int value;
-  bool per_row;
+  extent per;
   int result, index;  /* instructions; a write may have an index */
   access_map address; /* where a store would go */
 } member;
@@ -31,7 +31,7 @@ typedef struct lowering {
   int member_count;
   member members[KERNEL_MAX_OPERANDS];
 
-  int instruction_count, source_count, reduction_count, memo_count;
+  int instruction_count, source_count, reduction_count, column_sum_count, memo_count;
   instruction instructions[KERNEL_MAX_INSTRUCTIONS];
   source sources[KERNEL_MAX_OPERANDS];
   memo memos[2 * KERNEL_MAX_INSTRUCTIONS];

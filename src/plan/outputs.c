@@ -19,7 +19,9 @@ static int64_t budget_for_scopes(const planner *p) {
 
 static bool keep(planner *p, int id, want level, int64_t *budget) {
   value *kept = &p->values.at[id];
-  if (!kept->live || !kept->homed || kept->is.kind == VALUE_INPUT) return false;
+  if (!kept->live || !kept->homed || kept->is.kind == VALUE_INPUT || kept->diverted ||
+      (kept->is.kind == VALUE_NAMED && kept->next_member != NONE))
+    return false;
   int whole = kept->is.kind == VALUE_PART ? kept->is.inputs[0] : id;
   if (level == WANTED_BY_SCOPE && !kept->output && !p->values.at[whole].output) {
     bool worth_keeping = (kept->stored || kept->is.kind == VALUE_REDUCE) && !kept->updated;

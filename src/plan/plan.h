@@ -50,6 +50,7 @@ typedef struct plan {
 /* What the planner needs, copied so that it can work outside the device's lock. */
 typedef struct {
   plan *result; /* has the key */
+  int64_t longest_summed_row;
   size_t node_count;
   struct plan_request_node {
     uint64_t serial;
@@ -59,7 +60,7 @@ typedef struct {
 } plan_request;
 
 /* Under the lock. `stale` (optional) is the plan with this key whose fixed slices did not hold. */
-sn_status plan_request_make(plan_request *request, const trace *walked, const plan *stale);
+sn_status plan_request_make(plan_request *request, const backend *table, const trace *walked, const plan *stale);
 /* Consumes the request. NULL with the error set. */
 plan *plan_build(plan_request *request);
 void plan_free(plan *built);

@@ -36,6 +36,9 @@ typedef struct {
 
 enum { RECENT_READERS = 4 };
 
+/* What a value has one element for, in its kernel. A sum over the rows has one for each place in a row. */
+typedef enum { PER_POINT, PER_ROW, PER_COLUMN } extent;
+
 typedef struct {
   formula is;
   int list, list_count; /* in planner.lists */
@@ -43,13 +46,14 @@ typedef struct {
   int replaces;         /* the input whose storage an assign would like it to have */
 
   bool live;
-  bool homed;   /* computed in one kernel, or given; otherwise each kernel that needs it computes it */
-  bool stored;  /* and has memory */
-  bool output;  /* that outlives the run */
-  bool updated; /* an update starts from it */
+  bool homed;    /* computed in one kernel, or given; otherwise each kernel that needs it computes it */
+  bool stored;   /* and has memory */
+  bool output;   /* that outlives the run */
+  bool updated;  /* an update starts from it */
+  bool diverted; /* a part that its kernel writes straight into an assembly, or the write that this saves */
 
-  int group, next_member;
-  bool per_row; /* in its kernel it has one element for each row, not for each point */
+  int group, next_member; /* a named value heads the list of its diverted writes */
+  extent per;
   int readers[RECENT_READERS];
   int storage;
 
@@ -100,7 +104,10 @@ typedef struct {
 
   ARRAY(value) values;
   ARRAY(int) lists;
-  int *table; /* of values, by formula */
+  struct table_entry {
+    int value;
+    uint32_t hash;
+  } * table; /* by formula */
   size_t table_size;
 
   ARRAY(group) groups;
@@ -145,8 +152,10 @@ int value_copy(planner *p, int source);
 strided value_as_strided(const planner *p, int id);
 /* The value under a reshape, or the value itself. */
 int value_under_reshape(const planner *p, int id);
+/* Where the elements of the part that a write copies go, with the part's own axes. False if strides cannot say. */
+bool write_destination(const planner *p, int write, view *window);
 /* Puts the strides in the form that the layout promises. False if it does not comply. */
-bool view_comply(view *window, input_layout layout);
+bool view_comply(view *window, operand_layout layout);
 
 static inline const sn_dims *value_shape(const planner *p, int id) { return &p->values.at[id].is.window.shape; }
 static inline int64_t value_elements(const planner *p, int id) { return shape_elements(value_shape(p, id)); }

@@ -15,12 +15,13 @@ static bool formula_equal(const formula *a, const formula *b) {
          memcmp(a->window.strides, b->window.strides, (size_t)a->window.shape.count * sizeof(int64_t)) == 0;
 }
 
-/* The entry that has this formula, or the empty one where it belongs. */
-static int *table_entry(const planner *p, const formula *is) {
-  size_t at = formula_hash(is) & (p->table_size - 1);
-  while (p->table[at] != NONE && !formula_equal(&p->values.at[p->table[at]].is, is))
-    at = (at + 1) & (p->table_size - 1);
-  return &p->table[at];
+/* The entry that has this formula, or the empty one where it belongs. With `is` NULL, the first empty one. */
+static struct table_entry *find_entry(const planner *p, uint32_t hash, const formula *is) {
+  for (size_t at = hash;; at++) {
+    struct table_entry *entry = &p->table[at & (p->table_size - 1)];
+    if (entry->value == NONE || (is && entry->hash == hash && formula_equal(&p->values.at[entry->value].is, is)))
+      return entry;
+  }
 }
 
 sn_status values_reserve(planner *p, size_t count) {
@@ -30,13 +31,13 @@ sn_status values_reserve(planner *p, size_t count) {
   if (2 * needed <= p->table_size) return SN_OK;
   size_t old_size = p->table_size, size = 128;
   while (size < 4 * needed) size *= 2;
-  int *old = p->table, *table = allocate(size, sizeof *table);
+  struct table_entry *old = p->table, *table = allocate(size, sizeof *table);
   if (!table) return SN_ERROR_MEMORY;
-  for (size_t i = 0; i < size; i++) table[i] = NONE;
+  for (size_t i = 0; i < size; i++) table[i].value = NONE;
   p->table = table;
   p->table_size = size;
   for (size_t i = 0; i < old_size; i++)
-    if (old[i] != NONE) *table_entry(p, &p->values.at[old[i]].is) = old[i];
+    if (old[i].value != NONE) *find_entry(p, old[i].hash, NULL) = old[i];
   free(old);
   return SN_OK;
 }
@@ -58,9 +59,10 @@ int value_append(planner *p, const formula *is) {
 }
 
 int value_find_or_append(planner *p, const formula *is) {
-  int *entry = table_entry(p, is);
-  if (*entry == NONE) *entry = value_append(p, is);
-  return *entry;
+  uint32_t hash = (uint32_t)formula_hash(is);
+  struct table_entry *entry = find_entry(p, hash, is);
+  if (entry->value == NONE) *entry = (struct table_entry){value_append(p, is), hash};
+  return entry->value;
 }
 
 int value_constant(planner *p, scalar constant, sn_dtype dtype, const sn_dims *shape) {
@@ -135,6 +137,12 @@ int value_under_reshape(const planner *p, int id) {
   return view_is_dense(&form.window) && value_elements(p, form.base) == value_elements(p, id) ? form.base : id;
 }
 
+bool write_destination(const planner *p, int write, view *window) {
+  const formula *is = &p->values.at[write].is;
+  *window = view_dense(value_shape(p, value_under_reshape(p, is->inputs[0])));
+  return view_fold(window, &is->window);
+}
+
 /* Whether the last two axes can be read with `unit` consecutive and `other` a leading dimension. */
 static bool comply_as_matrix(view *window, int unit, int other) {
   const int64_t *sizes = window->shape.at;
@@ -145,7 +153,7 @@ static bool comply_as_matrix(view *window, int unit, int other) {
   return true;
 }
 
-bool view_comply(view *window, input_layout layout) {
+bool view_comply(view *window, operand_layout layout) {
   int last = window->shape.count - 1;
   bool dense = view_is_dense(window);
   for (int i = 0; i <= last; i++)

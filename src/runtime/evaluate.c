@@ -78,7 +78,7 @@ static sn_status find_plan(sn_device *device, const trace_root *roots, size_t co
       return SN_OK;
     }
     plan_request request;
-    TRY(plan_request_make(&request, &device->walked, cached));
+    TRY(plan_request_make(&request, device->table, &device->walked, cached));
     pthread_mutex_unlock(&device->lock);
     *found = build_and_prepare(device, &request);
     pthread_mutex_lock(&device->lock);
@@ -207,7 +207,7 @@ sn_status evaluate_write_dot(sn_device *device, const trace_root *roots, size_t 
   pthread_mutex_lock(&device->lock);
   sn_status status = take_trace(device, roots, count);
   if (status == SN_OK && !as_plan) trace_write_dot(&device->walked, file);
-  if (status == SN_OK && as_plan) status = plan_request_make(&request, &device->walked, NULL);
+  if (status == SN_OK && as_plan) status = plan_request_make(&request, device->table, &device->walked, NULL);
   pthread_mutex_unlock(&device->lock);
   if (status != SN_OK || !as_plan) return status;
   plan *code = plan_build(&request);

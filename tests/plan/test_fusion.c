@@ -33,8 +33,8 @@ TEST(a_residual_and_a_layer_norm_fuse_with_their_backward_pass) {
     assert_ok(sn_backward_with(y, upstream));
     for (int i = 0; i < 4; i++) results[form][i] = sn_keep(sn_grad(leaves[i]));
     results[form][4] = sn_keep(y);
-    /* One for the rows, forward and backward, and one for the parameters' gradients. */
-    assert_int_equal(kernels_for(results[form], 5), 2);
+    /* One for the rows, forward and backward, and one for the parameters' gradients unless the first can sum them. */
+    assert_in_range(kernels_for(results[form], 5), 1, 2);
     sn_scope_end(scope);
     for (int i = 0; i < 4; i++) assert_ok(sn_zero_grad(leaves[i]));
   }
@@ -52,6 +52,24 @@ TEST(a_layer_norm_between_matmuls_takes_a_kernel_each_way) {
   sn_tensor *y = sn_matmul(norm_in_primitives(sn_add(x, residual), gain, bias), w);
   assert_ok(sn_backward_with(y, y));
   assert_int_equal(kernels_for(NULL, 0), 2 + 3);
+}
+
+TEST(attention_writes_its_gradients_into_the_packed_projection) {
+  sn_tensor *packed = sn_variable(random_tensor(SN_DIMS(2, 40, 3, 4, 16))), *parts[3], *apart[3];
+  sn_tensor *upstream = sn_transpose(random_tensor(SN_DIMS(2, 40, 4, 16)), 1, 2);
+  for (int i = 0; i < 3; i++) apart[i] = sn_variable(sn_select(sn_permute(packed, SN_DIMS(2, 0, 3, 1, 4)), 0, i));
+  assert_ok(sn_backward_with(sn_attention(apart[0], apart[1], apart[2], NULL), upstream));
+  assert_ok(sn_eval(NULL, 0));
+
+  sn_counters before = counters_now();
+  sn_scope *scope = sn_scope_begin();
+  sn_tensor *heads = sn_permute(packed, SN_DIMS(2, 0, 3, 1, 4));
+  for (int i = 0; i < 3; i++) parts[i] = sn_select(heads, 0, i);
+  assert_ok(sn_backward_with(sn_attention(parts[0], parts[1], parts[2], NULL), upstream));
+  sn_scope_end(scope);
+  assert_int_equal(counted(before, kernels_run), 2);
+  for (int i = 0; i < 3; i++)
+    assert_close(sn_transpose(sn_select(sn_grad(packed), 2, i), 1, 2), sn_grad(apart[i]), 1e-6);
 }
 
 static sn_tensor *chain(sn_tensor *x) {
@@ -118,6 +136,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       scoped_test(a_residual_and_a_layer_norm_fuse_with_their_backward_pass),
       scoped_test(a_layer_norm_between_matmuls_takes_a_kernel_each_way),
+      scoped_test(attention_writes_its_gradients_into_the_packed_projection),
       scoped_test(kernel_counts),
       scoped_test(graphs_and_plans_are_drawn_without_running),
   };
