@@ -1,14 +1,6 @@
 /* Fails the Nth allocation of recording each row and its gradients, for every N. */
 #include "network/cases.h"
-
-static _Thread_local long allocations_left = -1; /* negative for no limit */
-
-void *__real_malloc(size_t size);
-void *__wrap_malloc(size_t size);
-
-void *__wrap_malloc(size_t size) {
-  return allocations_left >= 0 && allocations_left-- == 0 ? NULL : __real_malloc(size);
-}
+#include "support/allocation.h"
 
 static sn_dict *file;
 
@@ -22,11 +14,10 @@ static bool runs_out(const network_case *row, const reference *known, long allow
     variables[count++] = known->inputs[i];
   }
   sn_tensor *seed = sn_cast(known->seed, SN_F32);
-  allocations_left = allowed;
+  allocation_fail_after(allowed);
   sn_tensor *output = row->function(known->inputs, row->reduction);
   sn_status status = sn_derivatives(output, seed, variables, count, gradients);
-  bool ran_out = allocations_left < 0;
-  allocations_left = -1;
+  bool ran_out = allocation_has_failed();
   if (status == SN_OK) {
     assert_close(output, known->output, 1e-4);
     for (size_t i = 0; i < count; i++) assert_close(gradients[i], expected[i], 1e-4);
