@@ -112,17 +112,15 @@ static bool check_borders(const sn_dims *shape, int axis, int64_t before, int64_
   int64_t left = before < -size || after < -size ? -1 : size + min_i64(before, 0) + min_i64(after, 0);
   if (mode == SN_PAD_REFLECT) most = max_i64(size - 1, 0);
   if (mode == SN_PAD_CIRCULAR || (mode == SN_PAD_REPLICATE && size == 0)) most = left;
-  if (before > most || after > most || left < 0)
-    return refuse(SN_ERROR_SHAPE, "pad: this mode cannot add %" PRId64 " and %" PRId64 " to axis %d of %s", before,
-                  after, axis, SHAPE_TEXT(*shape));
-  sn_dims result = shape_with(*shape, axis, before + size + after);
-  return check_shape("pad", &result);
+  return (before <= most && after <= most && left >= 0) ||
+         refuse(SN_ERROR_SHAPE, "pad: this mode cannot add %" PRId64 " and %" PRId64 " to axis %d of %s", before, after,
+                axis, SHAPE_TEXT(*shape));
 }
 
 static sn_tensor *pad_axis(sn_tensor *x, int axis, int64_t before, int64_t after, sn_pad_mode mode, double value) {
   if (tensor_failed(x) || (before == 0 && after == 0)) return x;
-  sn_dims shape = sn_shape(x);
-  if (!check_borders(&shape, axis, before, after, mode)) return tensor_of_last_error();
+  sn_dims shape = sn_shape(x), padded = shape_with(shape, axis, before + shape.at[axis] + after);
+  if (!check_shape("pad", &padded)) return tensor_of_last_error();
   sn_tensor *kept = sn_slice(x, axis, max_i64(-before, 0), shape.at[axis] + min_i64(after, 0), 1), *parts[3];
   /* As in PyTorch, only a circular border ignores what a negative count removes. */
   if (mode == SN_PAD_CIRCULAR) x = kept;
@@ -141,8 +139,11 @@ sn_tensor *sn_pad(sn_tensor *x, sn_dims before, sn_dims after, sn_pad_mode mode,
   if (before.count != after.count || before.count < 0 || before.count > rank)
     return op_fail(&call, SN_ERROR_SHAPE, "pad: %s and %s are not counts for the last axes of %s", SHAPE_TEXT(before),
                    SHAPE_TEXT(after), SHAPE_TEXT(sn_shape(x)));
-  for (int i = before.count - 1; i >= 0; i--)
-    x = pad_axis(x, rank - before.count + i, before.at[i], after.at[i], mode, value);
+  sn_dims shape = sn_shape(x);
+  for (int i = before.count - 1, axis = rank - 1; i >= 0; i--, axis--) {
+    if (!check_borders(&shape, axis, before.at[i], after.at[i], mode)) return op_failed(&call);
+    x = pad_axis(x, axis, before.at[i], after.at[i], mode, value);
+  }
   return op_end(&call, x);
 }
 

@@ -1,0 +1,128 @@
+/* Fails each allocation in turn while ops and their gradients of two orders are recorded. Every attempt must give the
+ * right numbers or say that memory ran out; the sanitizers' run finds what leaks. */
+#include "support/ops.h"
+
+/* The allocations left before one fails, or a negative number. Only this thread's are counted. */
+static _Thread_local long allowed = -1;
+static _Thread_local bool keeps_failing, failed;
+
+static bool refused(void) {
+  if (allowed > 0) allowed--;
+  if (allowed != 0) return false;
+  if (!keeps_failing) allowed = -1;
+  return failed = true;
+}
+
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *memory, size_t size);
+void *__wrap_malloc(size_t size);
+void *__wrap_calloc(size_t count, size_t size);
+void *__wrap_realloc(void *memory, size_t size);
+
+void *__wrap_malloc(size_t size) { return refused() ? NULL : __real_malloc(size); }
+void *__wrap_calloc(size_t count, size_t size) { return refused() ? NULL : __real_calloc(count, size); }
+void *__wrap_realloc(void *memory, size_t size) { return refused() ? NULL : __real_realloc(memory, size); }
+
+/* `x` is [3, 3] and positive, and `index` is [3]. */
+typedef sn_tensor *program(sn_tensor *x, sn_tensor *index);
+
+static sn_tensor *attempt(program *run, sn_tensor *value, sn_tensor *index) {
+  sn_manual_seed(0);
+  sn_tensor *x = sn_variable(value), *y = total(sn_sin(run(x, index)));
+  if (sn_backward(sn_add(y, total(sn_square(sn_derivative(y, x))))) == SN_OK) return sn_grad(x);
+  sn_tensor *error = sn_error(sn_last_status(), "%s", sn_last_error());
+  assert_false(sn_has_grad(x));
+  assert_int_equal(sn_apply_step(NULL, NULL, 0), SN_ERROR_MEMORY);
+  return error;
+}
+
+static void fail_each_allocation(program *run) {
+  sn_tensor *value = matrix(3, 3, 0.3, 1.2, 0.7, 1.9, 0.4, 1.1, 0.8, 1.6, 0.5), *index = integers(2, 0, 2);
+  sn_tensor *expected = attempt(run, value, index);
+  assert_ok(sn_eval(&expected, 1));
+  for (int mode = 0; mode < 2; mode++) {
+    keeps_failing = mode;
+    failed = true;
+    for (long nth = 1; failed; nth++) {
+      sn_scope *scope = sn_scope_begin();
+      failed = false;
+      allowed = nth;
+      sn_tensor *result = attempt(run, value, index);
+      allowed = -1;
+      if (!failed || sn_check(result) != SN_ERROR_MEMORY) assert_close(result, expected, 1e-4);
+      assert_true(failed || nth > 20);
+      sn_scope_end(scope);
+    }
+  }
+}
+
+#define PROGRAM(name, expression)                                                                                      \
+  static sn_tensor *run_##name(sn_tensor *x, __attribute__((unused)) sn_tensor *index) { return expression; }          \
+  TEST(name) { fail_each_allocation(run_##name); }
+
+static sn_tensor *middle_part(sn_tensor *x) {
+  sn_tensor *parts[3];
+  sn_split(x, 0, NULL, 3, parts);
+  return sn_add(parts[1], sn_mul(parts[0], parts[2]));
+}
+
+static sn_tensor *picked_twice(sn_tensor *x) {
+  sn_tensor *indices = NULL, *values = sn_topk(x, 0, 2, true, &indices);
+  return sn_mul(values, sn_gather(x, 0, indices));
+}
+
+static sn_tensor *noisy(sn_tensor *const *inputs, __attribute__((unused)) size_t count, void *weight) {
+  return sn_mul(sn_mul(inputs[0], weight), sn_uniform(test_device(), SN_DIMS(3), 0, 1, SN_F32, NULL));
+}
+
+static sn_tensor *negated(sn_tensor *const *inputs, __attribute__((unused)) size_t count,
+                          __attribute__((unused)) void *context) {
+  return sn_neg(inputs[0]);
+}
+
+static sn_status negated_back(sn_tensor *gradient, __attribute__((unused)) sn_tensor *const *inputs, size_t count,
+                              __attribute__((unused)) sn_tensor *output, sn_tensor **gradients, void *context) {
+  gradients[0] = negated(&gradient, count, context);
+  return SN_OK;
+}
+
+PROGRAM(functions, sn_sigmoid(sn_mul(sn_log2(x), sn_abs(sn_rsqrt(sn_cast(x, SN_F64))))))
+PROGRAM(powers, sn_pow(sn_pow_scalar(x, 3), sn_scalar_div(0.5, x)))
+PROGRAM(remainders, sn_atan2(sn_remainder(x, sn_select(x, 0, 1)), sn_maximum(x, index)))
+PROGRAM(choices, sn_lerp(sn_clamp(x, 0.5, 1.5), sn_masked_fill(x, sn_isclose(x, index, 0.1, 0.1, true), 2), x))
+PROGRAM(creation, sn_mul(sn_add(x, sn_one_hot(index, 3, SN_F32)),
+                         sn_mul(sn_eye(test_device(), 3, 3, SN_F32), sn_linspace(test_device(), 0, 1, 3, SN_F32))))
+PROGRAM(draws,
+        sn_add(sn_mul(x, sn_categorical(x, 0, NULL)), sn_mul(sn_permutation(test_device(), 3, NULL),
+                                                             sn_normal(test_device(), SN_DIMS(3), 0, 1, SN_F32, NULL))))
+PROGRAM(reductions,
+        sn_logsumexp(sn_mul(sn_prod(x, SN_ALL_AXES, true), sn_max(x, SN_DIMS(0), false)), SN_DIMS(1), false))
+PROGRAM(statistics, sn_norm(sn_std(sn_softmax(x, 0), SN_DIMS(1), 1, false), SN_ALL_AXES, 3, false))
+PROGRAM(running_products, sn_cumprod(x, 1, true, false))
+PROGRAM(running_extremes, sn_cumsum(sn_cummin(x, 0, false, true), 1, false, true))
+PROGRAM(views, sn_unfold(sn_diagonal(sn_flip(sn_move_axis(sn_tril(x, 0), 0, 1), SN_DIMS(0)), 0, 0, 1), 0, 2, 1))
+PROGRAM(copies, sn_pad(sn_roll(sn_tile(sn_stack(LIST(x, x), 1), SN_DIMS(2, 2)), 0, 1), SN_DIMS(1, 1), SN_DIMS(0, -1),
+                       SN_PAD_REFLECT, 0))
+PROGRAM(slices, sn_slice_axes_assign(x, (sn_range[]){{0, 0, 2, 1}, {1, 2, -SN_END, -1}}, 2, middle_part(x)))
+PROGRAM(indexing, sn_scatter_add(sn_index_add(x, 0, index, sn_index_select(x, 1, index)), 0, sn_unsqueeze(index, 1), x))
+PROGRAM(sorting, sn_max_with_indices(picked_twice(x), 1, false, NULL))
+PROGRAM(products, sn_einsum("ii,ij,...j->j...", LIST(x, x, sn_matmul(sn_select(x, 0, 0), sn_stack(LIST(x, x), 0)))))
+PROGRAM(checkpoint, sn_gradient_checkpoint(noisy, &x, 1, x, NULL))
+PROGRAM(custom, sn_apply_custom(&(sn_custom_op){.forward = negated, .backward = negated_back}, &x, 1, NULL))
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      scoped_test(functions),        scoped_test(powers),     scoped_test(remainders),
+      scoped_test(choices),          scoped_test(creation),   scoped_test(draws),
+      scoped_test(reductions),       scoped_test(statistics), scoped_test(running_products),
+      scoped_test(running_extremes), scoped_test(views),      scoped_test(copies),
+      scoped_test(slices),           scoped_test(indexing),   scoped_test(sorting),
+      scoped_test(products),         scoped_test(checkpoint), scoped_test(custom),
+  };
+  sn_scope *lazy = sn_scope_begin();
+  sn_scope_set_eager(lazy, false);
+  int failures = cmocka_run_group_tests(tests, NULL, NULL);
+  sn_scope_end(lazy);
+  return failures;
+}
