@@ -1,0 +1,16 @@
+/* Finding a model's files. */
+#ifndef SINTER_MODELS_HUB_H
+#define SINTER_MODELS_HUB_H
+
+#include <sinter/types.h>
+
+SN_BEGIN_DECLARATIONS
+
+/* The folder of `model`, which is a folder or a name such as "openai-community/gpt2" in the cache of Hugging Face's
+ * client (HF_HUB_CACHE, HF_HOME, or ~/.cache/huggingface). The caller frees it with free(). Nothing is downloaded: for
+ * a model that is not there it gives NULL, and the error holds the command that fetches it. */
+char *sn_model_folder(const char *model);
+
+SN_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,10 @@
+# Every program of this folder links the models.
+get_property(programs DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
+list(FILTER programs INCLUDE REGEX "^models_")
+foreach(program ${programs})
+  if(program STREQUAL "models_helpers")
+    target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/models/include)
+  else()
+    target_link_libraries(${program} PRIVATE sinter_models_core)
+  endif()
+endforeach()
