@@ -82,7 +82,7 @@ class Bench:
     folder: Path
     compile: bool
     rounds: int
-    description: str = ""
+    description: str = "on the CPU"
     rows: list[Row] = field(default_factory=list)
 
     @property

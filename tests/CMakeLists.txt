@@ -46,6 +46,12 @@ foreach(main ${test_mains})
   endif()
 endforeach()
 
+# The plain runs use the fastest instruction set. One that the processor lacks is skipped.
+set(slower_sets portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND slower_sets avx2)
+endif()
+
 file(GLOB folder_settings CONFIGURE_DEPENDS */programs.cmake)
 foreach(settings ${folder_settings})
   include(${settings})

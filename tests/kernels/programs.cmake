@@ -1,8 +1,3 @@
-# The plain runs use the fastest instruction set. One that the processor lacks is skipped.
-set(slower_sets portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  list(APPEND slower_sets avx2)
-endif()
 foreach(set ${slower_sets})
   foreach(program kernels_matmul kernels_attention)
     add_test(NAME ${program}_${set} COMMAND ${program})

@@ -1,25 +1,27 @@
 /* From a case's name and arguments to the call. Ops with one signature are a family. */
 #include "case.h"
 
+#include "base/memory.h"
+
 #include <math.h>
 #include <string.h>
 
-/* The position of sn_`name` in a list of names with commas between, or -1. */
-static int position_in(const char *names, const char *name) {
+/* The position of sn_`name` in a list of names with commas between, or SIZE_MAX. */
+static size_t position_in(const char *names, const char *name) {
   size_t length = strlen(name);
-  for (int at = 0; (names = strstr(names, "sn_")); at++) {
+  for (size_t at = 0; (names = strstr(names, "sn_")); at++) {
     names += strlen("sn_");
     if (strcspn(names, ",") == length && strncmp(names, name, length) == 0) return at;
   }
-  return -1;
+  return SIZE_MAX;
 }
 
 #define FIRST(first, ...) first
 #define FAMILY(arguments, ...)                                                                                         \
   do {                                                                                                                 \
-    int at = position_in(#__VA_ARGS__, row->name);                                                                     \
+    size_t at = position_in(#__VA_ARGS__, row->name);                                                                  \
     __typeof__(FIRST(__VA_ARGS__, 0)) *const functions[] = {__VA_ARGS__};                                              \
-    if (at >= 0) return functions[at] arguments; /* NOLINT(bugprone-macro-parentheses): a list in parentheses */       \
+    if (at < COUNT_OF(functions)) return functions[at] arguments; /* NOLINT(bugprone-macro-parentheses): a list */     \
   } while (0)
 
 #define NUMBER(at) row->numbers[at]

@@ -56,18 +56,12 @@ static bool floats_match(double got, double expected, sn_dtype dtype, check_kind
   return fabs(got - expected) <= slack * allowed;
 }
 
-static double element(const unsigned char *bytes, sn_dtype dtype, size_t at) {
-  double value;
-  convert_elements(&value, SN_F64, bytes + at * dtype_size(dtype), dtype, 1);
-  return value;
-}
-
 static bool elements_match(const char *what, const unsigned char *got, const stored_tensor *expected, check_kind check,
                            double slack) {
   sn_dtype dtype = expected->dtype;
   size_t count = (size_t)shape_elements(&expected->shape), size = dtype_size(dtype), wrong = 0;
   for (size_t i = 0; i < count; i++) {
-    double ours = element(got, dtype, i), theirs = element(expected->bytes, dtype, i);
+    double ours = host_element(got, dtype, i), theirs = host_element(expected->bytes, dtype, i);
     if (memcmp(got + i * size, expected->bytes + i * size, size) == 0) continue;
     if (dtype_is_float(dtype) && floats_match(ours, theirs, dtype, check, slack)) continue;
     if (++wrong <= 4) print_message("  %s[%zu] is %.17g, expected %.17g\n", what, i, ours, theirs);
@@ -79,9 +73,10 @@ static bool elements_match(const char *what, const unsigned char *got, const sto
 static bool moments_match(const unsigned char *got, const stored_tensor *expected) {
   size_t count = (size_t)shape_elements(&expected->shape);
   double mean = 0, variance = 0;
-  for (size_t i = 0; i < count; i++) mean += element(got, expected->dtype, i) / (double)count;
-  for (size_t i = 0; i < count; i++) variance += pow(element(got, expected->dtype, i) - mean, 2) / (double)(count - 1);
-  double their_mean = element(expected->bytes, SN_F64, 0), deviation = element(expected->bytes, SN_F64, 1);
+  for (size_t i = 0; i < count; i++) mean += host_element(got, expected->dtype, i) / (double)count;
+  for (size_t i = 0; i < count; i++)
+    variance += pow(host_element(got, expected->dtype, i) - mean, 2) / (double)(count - 1);
+  double their_mean = host_element(expected->bytes, SN_F64, 0), deviation = host_element(expected->bytes, SN_F64, 1);
   if (fabs(mean - their_mean) <= 0.05 * deviation && fabs(sqrt(variance) - deviation) <= 0.05 * deviation) return true;
   return case_fault("mean %g and deviation %g, expected %g and %g", mean, sqrt(variance), their_mean, deviation);
 }

@@ -52,21 +52,15 @@ static bool succeeded(random_run *run, sn_status status) {
   return false;
 }
 
-static double element(const void *bytes, sn_dtype dtype, size_t at) {
-  double value;
-  convert_elements(&value, SN_F64, (const char *)bytes + at * dtype_size(dtype), dtype, 1);
-  return value;
-}
-
 static void compare(random_run *run, random_value x, const char *fused, const char *eager) {
   sn_dtype dtype = sn_dtype_of(x.tensor);
   size_t count = (size_t)sn_element_count(x.tensor), size = dtype_size(dtype);
   if (memcmp(fused, eager, count * size) == 0) return;
   double largest = 0;
   for (size_t i = 0; i < count; i++)
-    if (isfinite(element(eager, dtype, i))) largest = fmax(largest, fabs(element(eager, dtype, i)));
+    if (isfinite(host_element(eager, dtype, i))) largest = fmax(largest, fabs(host_element(eager, dtype, i)));
   for (size_t i = 0; i < count && !run->failed; i++) {
-    double a = element(fused, dtype, i), b = element(eager, dtype, i);
+    double a = host_element(fused, dtype, i), b = host_element(eager, dtype, i);
     if (memcmp(fused + i * size, eager + i * size, size) == 0 || (isnan(a) && isnan(b))) continue;
     if (x.agrees != SAME_BITS && a == b) continue;
     if (x.agrees == CLOSE && fabs(a - b) <= 1e-3 * (1 + largest)) continue;

@@ -44,6 +44,12 @@ sn_tensor *tensor_of(sn_dims shape, sn_dtype dtype, const double *values, size_t
   return x;
 }
 
+double host_element(const void *array, sn_dtype dtype, size_t at) {
+  double value;
+  convert_elements(&value, SN_F64, (const char *)array + at * dtype_size(dtype), dtype, 1);
+  return value;
+}
+
 void check_ok(sn_status status, const char *file, int line) {
   if (status == SN_OK) return;
   print_error("status %d: %s\n", status, sn_last_error());

@@ -32,6 +32,8 @@ int test_end_scope(void **state);
 #define VALUES(...) (const double[]){__VA_ARGS__}, sizeof((const double[]){__VA_ARGS__}) / sizeof(double)
 /* tensor_of(SN_DIMS(2), SN_F32, VALUES(1, 2)), on the test device. */
 sn_tensor *tensor_of(sn_dims shape, sn_dtype dtype, const double *values, size_t count);
+/* One element of a host array of any dtype. */
+double host_element(const void *array, sn_dtype dtype, size_t at);
 
 void check_ok(sn_status status, const char *file, int line);
 void check_error(sn_status status, sn_status expected, const char *text, const char *file, int line);

@@ -176,6 +176,29 @@ def add_binary_rows(table: Table) -> None:
     mul.views(In((5, 17)), In((5, 17)))
 
 
+def add_top_bit_rows(table: Table) -> None:
+    """PyTorch cannot compute with u64, so Python's integers give the answers where the top bit matters."""
+
+    def by_python(function: Callable[[int, int], int]) -> Function:
+        def compute(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+            results = [function(x % 2**64, y % 2**64) for x, y in zip(a.tolist(), b.tolist(), strict=True)]
+            if isinstance(results[0], bool):
+                return torch.tensor(results)
+            return torch.tensor(results, dtype=torch.uint64).to(a.dtype)
+
+        return compute
+
+    functions: dict[str, Callable[[int, int], int]] = {
+        "less": operator.lt,
+        "maximum": max,
+        "floor_div": lambda x, y: y and x // y,
+        "remainder": lambda x, y: y and x % y,
+        "shift_right": lambda x, y: x >> min(y, 64),
+    }
+    for name, function in functions.items():
+        table.op(name, by_python(function), "exact")(*all_pairs([0, 3, 2**63 - 1, 2**63, 2**64 - 1], "u64"))
+
+
 def clamp(x: torch.Tensor, low: float, high: float) -> torch.Tensor:
     return x.clamp(None if low == -INF else low, None if high == INF else high)
 
@@ -218,3 +241,4 @@ def add_rows(table: Table) -> None:
     add_unary_rows(table)
     add_binary_rows(table)
     add_other_rows(table)
+    add_top_bit_rows(table)

@@ -1,0 +1,6 @@
+foreach(set ${slower_sets})
+  add_test(NAME ops_table_${set} COMMAND ops_table)
+  set_tests_properties(ops_table_${set} PROPERTIES ENVIRONMENT SINTER_CPU_ISA=${set})
+endforeach()
+add_test(NAME ops_table_eager COMMAND ops_table)
+set_tests_properties(ops_table_eager PROPERTIES ENVIRONMENT SINTER_EAGER=1)
