@@ -4,11 +4,9 @@
 
 enum { SHORT_ROW = 40, DIGITS = 256, SORT_COST = 64 };
 
-/* Keys compare as unsigned numbers in the order that is asked for. */
-typedef struct {
-  uint64_t key;
-  int64_t position;
-} entry;
+/* Some bytes of an element's key above its position. Keys compare as unsigned numbers in the order that is asked for.
+ * One that is too wide is sorted in several rounds, from its lowest bytes up. */
+typedef uint64_t entry;
 
 typedef struct {
   const char *values;
@@ -17,60 +15,68 @@ typedef struct {
   int64_t length;
   sn_dtype dtype;
   bool descending;
+  int round_bytes, position_bits;
 } sort_work;
 
 static inline uint64_t float_key(uint64_t bits, uint64_t sign, uint64_t infinity) {
-  uint64_t magnitude = bits & ~sign;
-  if (magnitude > infinity) return sign | (sign - 1);
-  return bits & sign ? sign - magnitude : sign + magnitude;
+  const uint64_t magnitude = bits & ~sign, negative = -(uint64_t)((bits & sign) != 0);
+  return magnitude > infinity ? sign | (sign - 1) : sign + ((magnitude ^ negative) - negative);
 }
 
-static inline void read_sized_keys(const sort_work *work, const char *row, entry *entries, size_t size) {
+static inline void read_sized_keys(const sort_work *work, const char *row, entry *entries, int first_byte,
+                                   size_t size) {
   const uint64_t sign = (uint64_t)1 << (8 * size - 1), infinity = scalar_highest(work->dtype).u64;
   const uint64_t reversal = work->descending ? sign | (sign - 1) : 0;
   const uint64_t shift = work->dtype == SN_BOOL || dtype_is_unsigned(work->dtype) ? 0 : sign;
   const bool is_float = dtype_is_float(work->dtype);
-  for (int64_t i = 0; i < work->length; i++) {
-    uint64_t bits = 0;
-    memcpy(&bits, row + (size_t)i * size, size);
-    entries[i] = (entry){(is_float ? float_key(bits, sign, infinity) : bits ^ shift) ^ reversal, i};
+  const int position_bits = work->position_bits;
+  for (int64_t i = 0, length = work->length; i < length; i++) {
+    uint64_t bits = 0, position = first_byte ? entries[i] & (((uint64_t)1 << position_bits) - 1) : (uint64_t)i;
+    memcpy(&bits, row + position * size, size);
+    uint64_t key = (is_float ? float_key(bits, sign, infinity) : bits ^ shift) ^ reversal;
+    entries[i] = key >> 8 * first_byte << position_bits | position;
   }
 }
 
-static void read_keys(const sort_work *work, const char *row, entry *entries) {
+static void read_keys(const sort_work *work, const char *row, entry *entries, int first_byte) {
   switch (dtype_size(work->dtype)) {
-  case 1: read_sized_keys(work, row, entries, 1); break;
-  case 2: read_sized_keys(work, row, entries, 2); break;
-  case 4: read_sized_keys(work, row, entries, 4); break;
-  default: read_sized_keys(work, row, entries, 8);
+  case 1: read_sized_keys(work, row, entries, first_byte, 1); break;
+  case 2: read_sized_keys(work, row, entries, first_byte, 2); break;
+  case 4: read_sized_keys(work, row, entries, first_byte, 4); break;
+  default: read_sized_keys(work, row, entries, first_byte, 8);
   }
 }
 
-static void insertion_sort(entry *entries, int64_t length) {
+static void insertion_sort(entry *entries, int64_t length, int position_bits) {
   for (int64_t i = 1; i < length; i++) {
     entry moving = entries[i];
     int64_t place = i;
-    for (; place > 0 && entries[place - 1].key > moving.key; place--) entries[place] = entries[place - 1];
+    for (; place > 0 && entries[place - 1] >> position_bits > moving >> position_bits; place--)
+      entries[place] = entries[place - 1];
     entries[place] = moving;
   }
 }
 
-/* Returns whichever of the two arrays holds the result. */
-static entry *radix_sort(entry *entries, entry *spare, int64_t length, size_t key_bytes) {
-  int64_t counts[sizeof(uint64_t)][DIGITS];
-  memset(counts, 0, key_bytes * sizeof counts[0]);
+/* Sorts by the top `key_bytes` of the entries, at most four, and returns whichever array holds the result. */
+static entry *radix_sort(entry *entries, entry *spare, int64_t length, int key_bytes) {
+  int64_t counts[4][DIGITS] = {{0}};
   for (int64_t i = 0; i < length; i++) {
-    uint64_t key = entries[i].key;
-    for (size_t byte = 0; byte < key_bytes; byte++, key /= DIGITS) counts[byte][key % DIGITS]++;
+    const uint32_t key = (uint32_t)(entries[i] >> 32);
+    counts[0][key % DIGITS]++, counts[1][(key >> 8) % DIGITS]++;
+    counts[2][(key >> 16) % DIGITS]++, counts[3][key >> 24]++;
   }
-  for (size_t byte = 0; byte < key_bytes; byte++) {
+  for (int byte = 4 - key_bytes; byte < 4; byte++) {
+    const int shift = 32 + 8 * byte;
     int64_t *next = counts[byte];
-    if (next[(entries[0].key >> 8 * byte) % DIGITS] == length) continue;
+    if (next[(entries[0] >> shift) % DIGITS] == length) continue;
     for (int64_t digit = 0, start = 0; digit < DIGITS; digit++) {
       start += next[digit];
       next[digit] = start - next[digit];
     }
-    for (int64_t i = 0; i < length; i++) spare[next[(entries[i].key >> 8 * byte) % DIGITS]++] = entries[i];
+    for (int64_t i = 0; i < length; i++) {
+      const entry moving = entries[i];
+      spare[next[(moving >> shift) % DIGITS]++] = moving;
+    }
     entry *sorted = spare;
     spare = entries;
     entries = sorted;
@@ -81,15 +87,18 @@ static entry *radix_sort(entry *entries, entry *spare, int64_t length, size_t ke
 static void sort_rows(void *context, int64_t begin, int64_t end, int thread) {
   const sort_work *work = context;
   const int64_t length = work->length;
-  const size_t size = dtype_size(work->dtype);
+  const int size = (int)dtype_size(work->dtype);
+  entry *const own = work->scratch + 2 * length * thread, *entries = own;
   for (int64_t row = begin; row < end; row++) {
-    entry *entries = work->scratch + 2 * length * thread;
-    read_keys(work, work->values + (size_t)(row * length) * size, entries);
-    if (length <= SHORT_ROW)
-      insertion_sort(entries, length);
-    else
-      entries = radix_sort(entries, entries + length, length, size);
-    for (int64_t i = 0; i < length; i++) work->positions[row * length + i] = entries[i].position;
+    for (int byte = 0; byte < size; byte += work->round_bytes) {
+      read_keys(work, work->values + row * length * size, entries, byte);
+      if (length <= SHORT_ROW)
+        insertion_sort(entries, length, work->position_bits);
+      else
+        entries = radix_sort(entries, entries == own ? own + length : own, length, work->round_bytes);
+    }
+    const uint64_t mask = ((uint64_t)1 << work->position_bits) - 1;
+    for (int64_t i = 0; i < length; i++) work->positions[row * length + i] = (int64_t)(entries[i] & mask);
   }
 }
 
@@ -109,12 +118,15 @@ static sn_status argsort_run(backend_device *device, const kernel *job, void *st
                              void *scratch) {
   (void)state;
   const operand *x = &job->operands[0];
+  const int round_bytes = x->shape.at[1] > UINT32_MAX ? 1 : (int)min_i64((int64_t)dtype_size(x->dtype), 4);
   sort_work work = {.values = operand_address(x, bound),
                     .positions = operand_address(&job->operands[1], bound),
                     .scratch = scratch,
                     .length = x->shape.at[1],
                     .dtype = x->dtype,
-                    .descending = job->attributes.argsort.descending};
+                    .descending = job->attributes.argsort.descending,
+                    .round_bytes = round_bytes,
+                    .position_bits = 64 - 8 * round_bytes};
   parallel_for(sort_threads(device, &x->shape), x->shape.at[0], sort_rows, &work);
   return SN_OK;
 }

@@ -5,7 +5,7 @@
 #include "base/operation.h"
 #include "cpu/isa.h"
 
-enum { SCAN_COLUMNS = 1024, SCAN_ROWS = 4 };
+enum { SCAN_COLUMNS = 2048, SCAN_ROWS = 4 };
 
 /* Element i of sequence s is at s * spacing + i * stride, in both `from` and `to`. */
 typedef struct {

@@ -17,11 +17,11 @@ static double worst_error(compute_loop *loop, double (*exact)(double), float *wo
   const char *asked = getenv("SINTER_TEST_STRIDE");
   const uint64_t stride = asked ? strtoull(asked, NULL, 10) : 4099;
   float x[BATCH], y[BATCH];
-  const view in = {(char *)x, 0, CHUNK * sizeof(float)}, out = {(char *)y, 0, CHUNK * sizeof(float)};
+  const view views[] = {{(char *)x, 0, CHUNK * sizeof(float)}, {(char *)y, 0, CHUNK * sizeof(float)}};
   double worst = 0;
   for (uint64_t bits = 0; stride && bits <= UINT32_MAX;) {
     for (int i = 0; i < BATCH; i++, bits += stride) x[i] = f32_from_bits((uint32_t)bits);
-    loop(&out, &in, &in, &in, 1, BATCH / CHUNK);
+    loop(views, 1, (const int[MOST_INPUTS]){0}, 1, BATCH / CHUNK);
     for (int i = 0; i < BATCH; i++) {
       double error = error_in_ulp(y[i], exact(x[i]));
       if (error > worst) worst = error, *worst_at = x[i];

@@ -68,17 +68,34 @@ TEST(the_twin_is_threefry) {
     assert_int_equal(twin_compute(OP_RANDOM, SN_U64, SN_U64, (scalar[]){{rows[i][0]}, {rows[i][1]}}).u64, rows[i][2]);
 }
 
-TEST(products_are_not_contracted_into_sums) {
-  static const operation parts[] = {OP_ADD, OP_SUB, OP_MUL};
-  sketch *draft = sketch_begin(SN_DIMS(515), 0, "pairs");
-  int a = sketch_input(draft, SN_F32, dense, FILL_REAL), b = sketch_input(draft, SN_F32, dense, FILL_REAL);
-  int c = sketch_input(draft, SN_F32, dense, FILL_REAL), results[18];
-  for (int i = 0; i < 18; i++) {
-    int inner = sketch_binary(draft, parts[i % 3], a, b);
-    results[i] = sketch_binary(draft, parts[i / 3 % 3], i < 9 ? inner : c, i < 9 ? c : inner);
+/* Back ends do such neighbours at once. A branch of OP_NEG is one that they cannot. */
+TEST(neighbouring_operations_round_as_they_do_alone) {
+  static const operation branches[] = {OP_ADD, OP_SUB, OP_MUL, OP_NEG};
+  for (operation root = OP_ADD; root <= OP_DIV; root++) {
+    sketch *draft = sketch_begin(SN_DIMS(515), 0, "trees under %s", operations[root].name);
+    int x[4], results[16];
+    for (int i = 0; i < 4; i++) x[i] = sketch_input(draft, SN_F32, dense, FILL_REAL);
+    for (int i = 0; i < 16; i++) {
+      int left = apply(draft, branches[i % 4], NO_ARGUMENT, x[0], x[1]);
+      results[i] = sketch_binary(draft, root, left, apply(draft, branches[i / 4], NO_ARGUMENT, x[2], x[3]));
+    }
+    for (int i = 0; i < 16; i++) sketch_output(draft, results[i], dense);
+    sketch_check(draft);
   }
-  for (int i = 0; i < 18; i++) sketch_output(draft, results[i], dense);
-  sketch_check(draft);
+}
+
+TEST(choices_by_a_comparison_and_bounds_of_zero) {
+  for (int trial = 0; trial < 8; trial++) {
+    sketch *draft = sketch_begin(SN_DIMS(2001), 0, "choice %d", trial);
+    int x[4];
+    for (int i = 0; i < 4; i++) x[i] = sketch_input(draft, i < 2 && trial % 2 ? SN_I32 : SN_F32, dense, FILL_EDGES);
+    int chosen = sketch_compute(draft, OP_WHERE, sketch_binary(draft, OP_EQUAL + trial / 2, x[0], x[1]), x[2], x[3]);
+    int zero = sketch_constant(draft, SN_F32, (scalar){.f32 = trial % 2 ? -0.0F : 0.0F});
+    int bounded = sketch_binary(draft, trial < 4 ? OP_MAXIMUM : OP_MINIMUM, x[2], zero);
+    sketch_output(draft, chosen, dense);
+    sketch_output(draft, bounded, dense);
+    sketch_check(draft);
+  }
 }
 
 enum { SIDE = 37, FORMS = 4 };
@@ -124,8 +141,10 @@ TEST(a_value_has_the_same_bits_wherever_it_is_computed) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(arithmetic_matches_the_twin),
-                                     cmocka_unit_test(casts_match_the_twin), cmocka_unit_test(the_twin_is_threefry),
-                                     cmocka_unit_test(products_are_not_contracted_into_sums),
+                                     cmocka_unit_test(casts_match_the_twin),
+                                     cmocka_unit_test(the_twin_is_threefry),
+                                     cmocka_unit_test(neighbouring_operations_round_as_they_do_alone),
+                                     cmocka_unit_test(choices_by_a_comparison_and_bounds_of_zero),
                                      cmocka_unit_test(a_value_has_the_same_bits_wherever_it_is_computed)};
   return cmocka_run_group_tests(tests, open_subjects, close_subjects);
 }

@@ -2,7 +2,7 @@
  * SINTER_TEST_KERNELS says how many there are of each sort. */
 #include "backends/sketch.h"
 
-enum { MOST_POINTS = 40000, MOST_OUTPUTS = 4, MOST_INPUTS = 12, INDEX_RANGE = 5 };
+enum { MOST_POINTS = 40000, MOST_OUTPUTS = 4, MOST_LOADS = 12, INDEX_RANGE = 5 };
 
 #define PICK(draft, type, ...)                                                                                         \
   ((const type[]){__VA_ARGS__}[sketch_random(draft, sizeof((const type[]){__VA_ARGS__}) / sizeof(type))])
@@ -52,7 +52,7 @@ static int random_leaf(sketch *draft) {
   const sn_dtype dtype = random_dtype(draft);
   const filling fill = PICK(draft, filling, FILL_SMALL, FILL_REAL, FILL_REAL, FILL_REAL, FILL_EDGES);
   layout where = random_layout(draft, true);
-  if (draft->job.operand_count >= MOST_INPUTS || one_in(draft, 10))
+  if (draft->job.operand_count >= MOST_LOADS || one_in(draft, 10))
     return sketch_constant(draft, dtype, sketch_value(draft, dtype, fill));
   if (one_in(draft, 10) && draft->scalar_count < SKETCH_SCALARS)
     return sketch_scalar(draft, dtype, sketch_value(draft, dtype, fill));

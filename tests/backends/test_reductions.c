@@ -32,6 +32,9 @@ static void check_all_reductions(const box *shape, sn_dtype dtype, filling fill)
   results[REDUCE_PROD] = sketch_reduce(draft, REDUCE_PROD, sketch_input(draft, dtype, dense, FILL_SIGNS));
   for (reduction kind = REDUCE_MAX; kind < REDUCTION_COUNT; kind++)
     results[kind] = sketch_reduce(draft, kind, extremes);
+  int others = sketch_input(draft, dtype, dense, fill); /* with no arg reduction beside them */
+  int alone[] = {sketch_reduce(draft, REDUCE_MAX, others), sketch_reduce(draft, REDUCE_MIN, others)};
+  for (size_t i = 0; i < COUNT_OF(alone); i++) sketch_output(draft, alone[i], dense);
   for (reduction kind = 0; kind < REDUCTION_COUNT; kind++) sketch_output(draft, results[kind], dense);
   sketch_check(draft);
 }
@@ -49,12 +52,14 @@ TEST(long_rows) {
 }
 
 TEST(zeros_keep_their_signs_in_extremes) {
-  for (size_t i = 0; i < COUNT_OF(small_boxes); i++) {
-    sketch *draft = begin_box(&small_boxes[i], "zeros", SN_F32);
+  for (size_t i = 0; i < 2 * COUNT_OF(small_boxes); i++) {
+    const reduction last = i % 2 ? REDUCE_MIN : REDUCE_ARGMIN;
+    sketch *draft = begin_box(&small_boxes[i / 2], "zeros", SN_F32);
     int zeros = sketch_binary(draft, OP_MUL, sketch_input(draft, SN_F32, dense, FILL_SIGNS),
                               sketch_constant(draft, SN_F32, (scalar){0}));
-    for (reduction kind = REDUCE_MAX; kind < REDUCTION_COUNT; kind++) sketch_reduce(draft, kind, zeros);
-    for (int k = 1; k <= 4; k++) sketch_output(draft, zeros + k, dense);
+    for (reduction kind = REDUCE_MAX; kind <= last; kind++) sketch_reduce(draft, kind, zeros);
+    for (reduction kind = REDUCE_MAX; kind <= last; kind++)
+      sketch_output(draft, zeros + 1 + (int)(kind - REDUCE_MAX), dense);
     sketch_check(draft);
   }
 }

@@ -8,7 +8,7 @@ enum {
 };
 
 typedef struct {
-  int step, spread; /* NO_STEP until made */
+  int step, spread, feed; /* NO_STEP until made */
   int uses;
   int cost; /* of making it again in a later pass */
 } value_state;
@@ -38,7 +38,7 @@ static step blank_step(step_kind kind, tile_shape shape, int section, size_t siz
                 .shape = shape,
                 .section = section,
                 .size = (int)size,
-                .inputs = {NO_STEP, NO_STEP, NO_STEP},
+                .inputs = {NO_STEP, NO_STEP, NO_STEP, NO_STEP},
                 .source = NO_STEP};
 }
 
@@ -130,41 +130,61 @@ static compute_loop *operation_loop(compiler *state, operation op, sn_dtype dtyp
   return loop;
 }
 
-/* PAIR_PART_COUNT for what cannot be part of a pair. */
-static pair_part pair_part_of(const instruction *code) {
-  if (code->kind != INSTRUCTION_COMPUTE || code->dtype != SN_F32) return PAIR_PART_COUNT;
-  return code->op == OP_ADD   ? PAIR_ADD
-         : code->op == OP_SUB ? PAIR_SUB
-         : code->op == OP_MUL ? PAIR_MUL
-                              : PAIR_PART_COUNT;
+/* The instruction of `inner`, if the step of `outer` may do its work too. */
+static const instruction *foldable(const compiler *state, int inner, int outer) {
+  const instruction *code = &state->instructions[inner];
+  bool alike = shape_of(state, inner) == shape_of(state, outer) && section_of(state, inner) == section_of(state, outer);
+  return code->kind == INSTRUCTION_COMPUTE && state->values[inner].uses == 1 && alike ? code : NULL;
 }
 
-/* The loop that does an operation together with that of one argument, if there is one, and its three arguments. */
-static compute_loop *find_pair(const compiler *state, int value, int *arguments) {
-  const instruction *code = &state->instructions[value];
-  pair_part second = pair_part_of(code);
-  for (int side = 0; side < 2 && second != PAIR_PART_COUNT; side++) {
-    int inner = code->arguments[side];
-    pair_part first = pair_part_of(&state->instructions[inner]);
-    if (first == PAIR_PART_COUNT || state->values[inner].uses > 1 || shape_of(state, inner) != shape_of(state, value) ||
-        section_of(state, inner) != section_of(state, value))
-      continue;
-    arguments[0] = state->instructions[inner].arguments[0];
-    arguments[1] = state->instructions[inner].arguments[1];
-    arguments[2] = code->arguments[1 - side];
-    return ISA_PICK(state->isa, tile_arithmetic)->pairs[first][side && second == PAIR_SUB ? PAIR_SUB_FROM : second];
+/* Each of these gives a loop that does the work of several instructions, and then sets its arguments; or gives NULL. */
+
+static compute_loop *match_tree(const compiler *state, int value, int *arguments) {
+  _Static_assert(OP_SUB - OP_ADD == PART_SUB && OP_MUL - OP_ADD == PART_MUL && OP_DIV - OP_ADD == PART_DIV,
+                 "one order");
+  const instruction *root = &state->instructions[value];
+  if (root->dtype != SN_F32 || root->op < OP_ADD || root->op > OP_DIV) return NULL;
+  tree_part parts[2];
+  for (int side = 0; side < 2; side++) {
+    const instruction *branch = foldable(state, root->arguments[side], value);
+    bool folds = branch && branch->op >= OP_ADD && branch->op <= OP_MUL;
+    parts[side] = folds ? (tree_part)(branch->op - OP_ADD) : PART_NONE;
+    arguments[2 * side] = folds ? branch->arguments[0] : root->arguments[side];
+    arguments[2 * side + 1] = folds ? branch->arguments[1] : NO_ARGUMENT;
   }
-  return NULL;
+  return ISA_PICK(state->isa, tile_arithmetic)->trees[root->op - OP_ADD][parts[0]][parts[1]];
+}
+
+static compute_loop *match_choice(const compiler *state, int value, int *arguments) {
+  const instruction *where = &state->instructions[value], *test = foldable(state, where->arguments[0], value);
+  if (where->op != OP_WHERE || dtype_size(where->dtype) != 4 || !test) return NULL;
+  const sn_dtype compared = state->instructions[test->arguments[0]].dtype;
+  compute_loop *loop = ISA_PICK(state->isa, tile_arithmetic)->choices[test->op][compared];
+  for (int k = 0; k < MOST_INPUTS && loop; k++) arguments[k] = k < 2 ? test->arguments[k] : where->arguments[k - 1];
+  return loop;
+}
+
+static compute_loop *match_rectifier(const compiler *state, int value, int *arguments) {
+  const instruction *code = &state->instructions[value];
+  if (code->op != OP_MAXIMUM || code->dtype != SN_F32) return NULL;
+  const instruction *bound = &state->instructions[code->arguments[1]];
+  if (bound->kind != INSTRUCTION_CONSTANT || bound->value.u32 != 0) return NULL;
+  arguments[1] = NO_ARGUMENT;
+  return ISA_PICK(state->isa, tile_arithmetic)->rectify;
 }
 
 static int make_compute(compiler *state, int value) {
   const instruction *code = &state->instructions[value];
-  int arguments[3] = {code->arguments[0], code->arguments[1], code->arguments[2]}, count = operations[code->op].arity;
-  const sn_dtype from = state->instructions[arguments[count - 1]].dtype;
+  const int count = operations[code->op].arity;
+  const sn_dtype from = state->instructions[code->arguments[count - 1]].dtype;
+  int arguments[MOST_INPUTS], cost = operations[code->op].cost;
+  for (int k = 0; k < MOST_INPUTS; k++) arguments[k] = k < count ? code->arguments[k] : NO_ARGUMENT;
   step made = step_for(state, value, STEP_COMPUTE);
-  if ((made.compute = find_pair(state, value, arguments))) count = 3;
-  int cost = operations[code->op].cost;
-  for (int k = 0; k < count; k++) {
+  made.compute = match_tree(state, value, arguments);
+  if (!made.compute) made.compute = match_choice(state, value, arguments);
+  if (!made.compute) made.compute = match_rectifier(state, value, arguments);
+  for (int k = 0; k < MOST_INPUTS; k++) {
+    if (arguments[k] == NO_ARGUMENT) continue;
     made.inputs[k] = make_input(state, arguments[k], made.shape);
     if (is_body(section_of(state, arguments[k]))) cost += state->values[arguments[k]].cost;
   }
@@ -246,22 +266,42 @@ static accumulator describe_accumulator(compiler *state, int value) {
   return made;
 }
 
+/* An arg reduction finds the extremes too, so the max or min of the same value needs no step of its own. */
+static int leading_reduction(const compiler *state, int value) {
+  const instruction *code = &state->instructions[value];
+  if (code->op != REDUCE_MAX && code->op != REDUCE_MIN) return value;
+  for (int i = 0; i < state->code->job->fused.instruction_count; i++) {
+    const instruction *other = &state->instructions[i];
+    if (other->kind == INSTRUCTION_REDUCE && other->arguments[0] == code->arguments[0] &&
+        other->op == (code->op == REDUCE_MAX ? REDUCE_ARGMAX : REDUCE_ARGMIN))
+      return i;
+  }
+  return value;
+}
+
+static int make_feed(compiler *state, int value) {
+  if (state->values[value].feed != NO_STEP) return state->values[value].feed;
+  const accumulator total = describe_accumulator(state, value);
+  step feed = blank_step(STEP_REDUCE, BY_BOTH, body_section(state->stage), (size_t)total.size);
+  feed.inputs[0] = make_input(state, state->instructions[value].arguments[0], BY_BOTH);
+  feed.source = state->code->accumulator_count++;
+  state->code->accumulators[feed.source] = total;
+  return state->values[value].feed = add_step(state, feed);
+}
+
 static void make_reduction(compiler *state, int value) {
   const instruction *code = &state->instructions[value];
-  const accumulator total = describe_accumulator(state, value);
-  const int number = state->code->accumulator_count++;
-  state->code->accumulators[number] = total;
-
-  step feed = blank_step(STEP_REDUCE, BY_BOTH, body_section(state->stage), (size_t)total.size);
-  feed.inputs[0] = make_input(state, code->arguments[0], BY_BOTH);
-  feed.source = number;
-  step result = blank_step(STEP_RECALL, shape_of(state, value), head_section(state->stage + 1),
-                           (size_t)(total.merge ? total.position_size : total.size));
-  result.source = add_step(state, feed);
+  const int feed = make_feed(state, leading_reduction(state, value));
+  if (state->status != SN_OK) return;
+  const int position_size = state->code->accumulators[step_at(state, feed)->source].position_size;
+  const bool positions = reduction_finds_position(code->op);
+  const sn_dtype dtype = !positions ? code->dtype : position_size == 8 ? SN_I64 : SN_I32;
+  step result = blank_step(STEP_RECALL, shape_of(state, value), head_section(state->stage + 1), dtype_size(dtype));
+  result.source = feed;
+  result.finds_positions = positions;
   int made = add_step(state, result);
   if (result.shape == UNIFORM) made = add_spread(state, made);
-  if (total.merge) made = add_cast(state, made, total.position_size == 8 ? SN_I64 : SN_I32, code->dtype);
-  state->values[value].step = made;
+  state->values[value].step = add_cast(state, made, dtype, code->dtype);
 }
 
 static void make_store(compiler *state, int value) {
@@ -310,7 +350,7 @@ sn_status compile_steps(const backend_device *device, tile_program *code) {
   code->stage_count = fused->stage_count;
   for (int i = 0; i < fused->instruction_count; i++) {
     const instruction *current = &fused->instructions[i];
-    state.values[i] = (value_state){.step = NO_STEP, .spread = NO_STEP};
+    state.values[i] = (value_state){.step = NO_STEP, .spread = NO_STEP, .feed = NO_STEP};
     for (int k = 0; k < instruction_arity(current); k++)
       if (current->arguments[k] != NO_ARGUMENT) state.values[current->arguments[k]].uses++;
   }

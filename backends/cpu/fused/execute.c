@@ -34,13 +34,10 @@ static inline view place_of(const tile_cursor *cursor, const step *current, exte
 static bool is_flat(const view *values, int chunks) { return values->row_stride == chunks * values->chunk_stride; }
 
 static inline void compute(const step *current, const view *views, extent span) {
-  const view *out = &views[current->number], *a = &views[current->inputs[0]], *b = &views[current->inputs[1]],
-             *c = &views[current->inputs[2]];
-  if (span.rows > 1 && is_flat(out, span.chunks) && is_flat(a, span.chunks) && is_flat(b, span.chunks) &&
-      is_flat(c, span.chunks))
-    current->compute(out, a, b, c, 1, span.rows * span.chunks);
-  else
-    current->compute(out, a, b, c, span.rows, span.chunks);
+  bool flat = span.rows > 1 && is_flat(&views[current->number], span.chunks);
+  for (int k = 0; k < MOST_INPUTS && flat; k++) flat = is_flat(&views[current->inputs[k]], span.chunks);
+  current->compute(views, current->number, current->inputs, flat ? 1 : span.rows,
+                   flat ? span.rows * span.chunks : span.chunks);
 }
 
 static indexing indexing_of(const step *current, const view *positions) {

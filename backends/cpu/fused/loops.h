@@ -15,16 +15,20 @@ typedef struct {
   int64_t row_stride, chunk_stride;
 } view;
 
-/* `out` may be an argument with the same element size. Arguments past the operation's own are valid and unused. */
-typedef void compute_loop(const view *out, const view *a, const view *b, const view *c, int rows, int chunks);
+enum { MOST_INPUTS = 4 };
 
-/* Two operations in one loop, with the roundings of both: (a FIRST b) SECOND c, or for PAIR_SUB_FROM c - (a FIRST b).
- */
-typedef enum { PAIR_ADD, PAIR_SUB, PAIR_MUL, PAIR_SUB_FROM, PAIR_PART_COUNT } pair_part;
+/* Computes views[out] from the views that `inputs` numbers, which it may overwrite if they have its element size. */
+typedef void compute_loop(const view *views, int out, const int *inputs, int rows, int chunks);
 
+/* The operations of a tree. A branch is one of the first three, or PART_NONE for just its first input. */
+typedef enum { PART_ADD, PART_SUB, PART_MUL, PART_DIV, PART_NONE = PART_DIV, PART_COUNT } tree_part;
+
+/* After `operations` come loops that do the work of several, with the same roundings. */
 typedef struct {
-  compute_loop *operations[OPERATION_COUNT][DTYPE_COUNT]; /* by the dtype of the last argument */
-  compute_loop *pairs[PAIR_SUB_FROM][PAIR_PART_COUNT];    /* in f32 */
+  compute_loop *operations[OPERATION_COUNT][DTYPE_COUNT];  /* by the dtype of the last argument */
+  compute_loop *trees[PART_COUNT][PART_COUNT][PART_COUNT]; /* [root][left][right]: (a left b) root (c right d) in f32 */
+  compute_loop *choices[OPERATION_COUNT][DTYPE_COUNT];     /* where(a compared with b, c, d), of 4-byte c and d */
+  compute_loop *rectify;                                   /* maximum(a, +0) in f32 */
 } arithmetic_loops;
 
 /* The functions of <math.h> that are not in arithmetic_loops. */
@@ -87,7 +91,7 @@ typedef void reduce_loop(const reduce_job *job);
 /* Takes in the extremes that were found at later positions. */
 typedef void merge_loop(char *results, char *positions, const char *later, const char *later_positions, int count);
 
-/* `across` reduces each row; `down` keeps the columns apart. */
+/* `across` reduces each row; `down` keeps the columns apart. An arg reduction's results are those of max or min. */
 typedef struct {
   reduce_loop *across, *down;
   merge_loop *merge;

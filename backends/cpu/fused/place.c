@@ -38,7 +38,8 @@ static void order_by_section(placer *state) {
 static void find_last_uses(placer *state) {
   for (int position = 0; position < state->count; position++) {
     const step *user = &state->ordered[position];
-    for (int k = 0; k < 3 && user->inputs[k] != NO_STEP; k++) {
+    for (int k = 0; k < MOST_INPUTS; k++) {
+      if (user->inputs[k] == NO_STEP) continue;
       int section = numbered(state, user->inputs[k])->section, until = position;
       if (section != user->section && is_body(user->section)) until = state->code->section_starts[user->section + 1];
       if (section != user->section && section == PROLOGUE) until = FOREVER;
@@ -139,6 +140,15 @@ static void free_registers(placer *state, int position, bool overwritable) {
   }
 }
 
+static void place_accumulator(tile_program *code, accumulator *total, tile_shape shape) {
+  total->elements = (int)shape_elements_of(&code->tiles, shape);
+  total->level_bytes = total->elements * total->size;
+  total->result_bytes = total->level_bytes + total->elements * total->position_size;
+  total->offset = reserve(code, total->result_bytes + (total->levels - 1) * total->level_bytes);
+  total->shared_offset = code->part_bytes;
+  code->part_bytes += total->result_bytes;
+}
+
 static void place_recall(placer *state, step *recall) {
   tile_program *code = state->code;
   const step *source = numbered(state, recall->source);
@@ -150,13 +160,8 @@ static void place_recall(placer *state, step *recall) {
     return;
   }
   accumulator *total = &code->accumulators[source->source];
-  total->elements = (int)shape_elements_of(&code->tiles, recall->shape);
-  total->level_bytes = total->elements * total->size;
-  total->result_bytes = total->level_bytes + total->elements * total->position_size;
-  total->offset = reserve(code, total->result_bytes + (total->levels - 1) * total->level_bytes);
-  total->shared_offset = code->part_bytes;
-  code->part_bytes += total->result_bytes;
-  recall->offset = total->offset + (total->merge ? total->level_bytes : 0);
+  if (!total->elements) place_accumulator(code, total, recall->shape);
+  recall->offset = total->offset + (recall->finds_positions ? total->level_bytes : 0);
 }
 
 static void place_all(placer *state) {
@@ -174,7 +179,7 @@ static void place_all(placer *state) {
     if (current->kind < STEP_RECALL) take_register(state, current);
     if (current->kind == STEP_RECALL) place_recall(state, current);
     free_registers(state, position, false);
-    for (int k = 1; k < 3 && current->kind == STEP_COMPUTE; k++)
+    for (int k = 1; k < MOST_INPUTS && current->kind == STEP_COMPUTE; k++)
       if (current->inputs[k] == NO_STEP) current->inputs[k] = current->inputs[0];
   }
   memcpy(state->code->steps.at, state->ordered, (size_t)state->count * sizeof(step));

@@ -39,13 +39,13 @@ static bool has_steps(const tile_program *code, int section) {
 
 /* `results` come from earlier points than `later`. If they are `empty`, they are just replaced. */
 static void take_in(const accumulator *total, char *results, char *later, bool empty) {
-  const view to = {results, 0, CHUNK * total->size}, from = {later, 0, CHUNK * total->size};
+  const view views[] = {{results, 0, CHUNK * total->size}, {later, 0, CHUNK * total->size}};
   if (empty)
     memcpy(results, later, (size_t)total->result_bytes);
   else if (total->merge)
     total->merge(results, results + total->level_bytes, later, later + total->level_bytes, total->elements);
   else
-    total->combine(&to, &to, &from, &from, 1, total->elements / CHUNK);
+    total->combine(views, 0, (const int[MOST_INPUTS]){0, 1}, 1, total->elements / CHUNK);
 }
 
 /* The levels of a sum work as the digits of the count of tiles: a level holds something if its digit is not 0. */
@@ -144,12 +144,19 @@ static void run_parts(void *context, int64_t begin, int64_t end, int thread) {
   for (int64_t i = begin; i < end; i++) run_part(task, &cursor, i % blocks, i / blocks);
 }
 
+/* Pairwise, into part 0. */
+static void merge_block(const launch *task, const accumulator *total, int64_t block) {
+  const int parts = task->code->tiles.parts;
+  for (int gap = 1; gap < parts; gap *= 2)
+    for (int part = 0; part + gap < parts; part += 2 * gap)
+      take_in(total, part_results(task, total, block, part), part_results(task, total, block, part + gap), false);
+}
+
 static void merge_parts(const launch *task) {
   const tile_program *code = task->code;
   for (const accumulator *total = code->accumulators; total < code->accumulators + code->accumulator_count; total++)
     for (int64_t block = 0; block < code->tiles.blocks.length && total->stage == task->stage; block++)
-      for (int part = 1; part < code->tiles.parts; part++)
-        take_in(total, part_results(task, total, block, 0), part_results(task, total, block, part), false);
+      merge_block(task, total, block);
 }
 
 static bool fits_stack(const tile_program *code) {

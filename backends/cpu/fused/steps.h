@@ -43,12 +43,13 @@ typedef struct {
   step_kind kind;
   tile_shape shape;
   int section;
-  int size;   /* of an element */
-  int number; /* of the view that it sets; inputs are such numbers */
-  int inputs[3];
-  int source;   /* the scalar or the accumulator; for a recall the step that it repeats, or NO_STEP */
-  bool borrows; /* a load whose tile is whole chunks needs no copy */
-  bool kept;    /* each tile of the block has its own register */
+  int size;                /* of an element */
+  int number;              /* of the view that it sets; inputs are such numbers */
+  int inputs[MOST_INPUTS]; /* NO_STEP where there is none; once placed, a computation repeats its first there */
+  bool finds_positions;    /* a recall of an arg reduction's positions rather than its extremes */
+  int source;              /* the scalar or the accumulator; for a recall the step that it repeats, or NO_STEP */
+  bool borrows;            /* a load whose tile is whole chunks needs no copy */
+  bool kept;               /* each tile of the block has its own register */
   union {
     compute_loop *compute;
     indexed_loop *indexed;

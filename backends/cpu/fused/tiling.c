@@ -6,8 +6,8 @@
 #include <math.h>
 
 enum {
-  TILE_ELEMENTS = 1024, /* a handful of f32 tiles fit the first-level cache */
-  MOST_ROWS = 64,       /* bounds the run of a sum that is not pairwise */
+  TILE_BYTES = 8192, /* the few tiles that neighbouring steps use fit the first-level cache */
+  MOST_ROWS = 64,    /* bounds the run of a sum that is not pairwise */
   ENOUGH_TASKS = 32,
   CACHE_LINE = 64
 };
@@ -50,6 +50,7 @@ typedef struct {
   axis_set serial;
   bool ordered; /* the serial axes must be taken in row-major order */
   int threads;
+  int tile_elements;
 } tiling_problem;
 
 static int instruction_cost(const instruction *code) {
@@ -67,7 +68,7 @@ static double access_cost(int64_t row_stride, int64_t column_stride, double size
     return rows * (jump + copying);
   }
   double lines = width * fmin(along / CACHE_LINE, 1) * (1 + (rows - 1) * fmin(between / CACHE_LINE, 1));
-  bool squares = size == 4 && row_stride == 1 && rows >= 8 && width >= 8;
+  bool squares = size == 4 && row_stride == 1 && rows >= 4 && width >= 4;
   return rows * width * (squares ? 0.4 : 1.2) + 2 * lines + (along > 1024 ? 20 * width : 0);
 }
 
@@ -152,7 +153,7 @@ static bool keeps_order(const tiling *tiles, axis_set serial) {
 
 static tiling_problem state_problem(const kernel *job, const axis_set *varies, int threads, tiling *tiles) {
   const fused_kernel *fused = &job->fused;
-  tiling_problem problem = {job, varies, fused->reduced, false, threads};
+  tiling_problem problem = {job, varies, fused->reduced, false, threads, TILE_BYTES / sizeof(float)};
   for (int axis = 0; axis <= NO_AXIS; axis++) tiles->sizes[axis] = axis < fused->rank ? fused->sizes[axis] : 1;
   for (int i = 0; i < fused->instruction_count; i++) {
     const instruction *code = &fused->instructions[i];
@@ -160,6 +161,7 @@ static tiling_problem state_problem(const kernel *job, const axis_set *varies, i
     for (int axis = 0; axis < fused->rank; axis++)
       if (has_axis(varies[i], axis) || code->kind == INSTRUCTION_REDUCE) points *= (double)fused->sizes[axis];
     tiles->work += points * instruction_cost(code);
+    if (dtype_size(code->dtype) == 8 && varies[i] == (1U << fused->rank) - 1) problem.tile_elements = TILE_BYTES / 8;
     if (instruction_scatters(code))
       problem.serial |= varies[i] & ~strided_axes(&job->operands[code->source], fused->rank);
     problem.ordered |=
@@ -171,11 +173,11 @@ static tiling_problem state_problem(const kernel *job, const axis_set *varies, i
 /* Tries each width for the two axes in `candidate`. */
 static void try_widths(const tiling_problem *problem, tiling candidate, tiling *best, double *lowest) {
   const int64_t length = candidate.sizes[candidate.column_axis];
-  const int64_t widths[] = {TILE_ELEMENTS, length / CHUNK * CHUNK, 256, 128, 64, 32};
+  const int64_t widths[] = {problem->tile_elements, length / CHUNK * CHUNK, 256, 128, 64, 32};
   for (size_t i = 0; i < COUNT_OF(widths); i++) {
-    if (i && (widths[i] == 0 || widths[i] >= min_i64(length, TILE_ELEMENTS))) continue;
+    if (i && (widths[i] == 0 || widths[i] >= min_i64(length, problem->tile_elements))) continue;
     candidate.width = (int)min_i64(length, widths[i]);
-    int64_t fitting = min_i64(TILE_ELEMENTS / round_up(candidate.width, CHUNK), MOST_ROWS);
+    int64_t fitting = min_i64(problem->tile_elements / round_up(candidate.width, CHUNK), MOST_ROWS);
     if (fitting > CHUNK) fitting -= fitting % CHUNK;
     candidate.rows = (int)min_i64(candidate.sizes[candidate.row_axis], fitting);
     if (candidate.rows == 1 && candidate.row_axis != NO_AXIS) continue;

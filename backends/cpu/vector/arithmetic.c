@@ -63,18 +63,18 @@ ORDERS(LANE_COMPARISON, i64)
 ORDERS(LANE_COMPARISON, u64)
 
 #define RING(T)                                                                                                        \
-  VECTOR_LOOP_1(neg_##T, T, -a)                                                                                        \
-  VECTOR_LOOP_2(add_##T, T, a + b)                                                                                     \
-  VECTOR_LOOP_2(sub_##T, T, a - b)                                                                                     \
-  VECTOR_LOOP_2(mul_##T, T, (a) * (b))
+  VECTOR_LOOP(neg_##T, T, -a)                                                                                          \
+  VECTOR_LOOP(add_##T, T, a + b)                                                                                       \
+  VECTOR_LOOP(sub_##T, T, a - b)                                                                                       \
+  VECTOR_LOOP(mul_##T, T, (a) * (b))
 RING(f32)
 RING(f64)
 RING(u32)
 RING(u64)
 
 #define EXTREMES(T)                                                                                                    \
-  VECTOR_LOOP_2(larger_##T, T, maximum_##T(a, b))                                                                      \
-  VECTOR_LOOP_2(smaller_##T, T, minimum_##T(a, b))
+  VECTOR_LOOP(larger_##T, T, maximum_##T(a, b))                                                                        \
+  VECTOR_LOOP(smaller_##T, T, minimum_##T(a, b))
 EXTREMES(f32)
 EXTREMES(f64)
 EXTREMES(i32)
@@ -82,8 +82,8 @@ EXTREMES(i64)
 EXTREMES(u64)
 
 #define FLOATS(T, SUFFIX)                                                                                              \
-  VECTOR_LOOP_1(magnitude_##T, T, abs_##T(a))                                                                          \
-  VECTOR_LOOP_2(div_##T, T, a / b)                                                                                     \
+  VECTOR_LOOP(magnitude_##T, T, abs_##T(a))                                                                            \
+  VECTOR_LOOP(div_##T, T, a / b)                                                                                       \
   LANE_LOOP_1(sqrt_##T, T, T, sqrt##SUFFIX(a))                                                                         \
   LANE_LOOP_1(round_##T, T, T, nearbyint##SUFFIX(a))                                                                   \
   LANE_LOOP_1(floor_##T, T, T, floor##SUFFIX(a))                                                                       \
@@ -93,10 +93,10 @@ FLOATS(f32, f)
 FLOATS(f64, )
 
 #define BITS(T)                                                                                                        \
-  VECTOR_LOOP_1(not_##T, T, ~a)                                                                                        \
-  VECTOR_LOOP_2(and_##T, T, (a) & (b))                                                                                 \
-  VECTOR_LOOP_2(or_##T, T, a | b)                                                                                      \
-  VECTOR_LOOP_2(xor_##T, T, a ^ b)                                                                                     \
+  VECTOR_LOOP(not_##T, T, ~a)                                                                                          \
+  VECTOR_LOOP(and_##T, T, (a) & (b))                                                                                   \
+  VECTOR_LOOP(or_##T, T, a | b)                                                                                        \
+  VECTOR_LOOP(xor_##T, T, a ^ b)                                                                                       \
   LANE_LOOP_2(shift_left_##T, T, T, b < 8 * sizeof(T) ? a << b : 0)
 BITS(u32)
 BITS(u64)
@@ -120,41 +120,77 @@ static u64 power(u64 base, u64 exponent) {
   LANE_LOOP_2(shift_right_##T, T, T, a >> ((U)b < 8 * sizeof(T) ? (U)b : 8 * (U)sizeof(T) - 1))
 SIGNED(i32, u32)
 SIGNED(i64, u64)
-VECTOR_LOOP_1(magnitude_u64, u64, a)
+VECTOR_LOOP(magnitude_u64, u64, a)
 LANE_LOOP_2(div_u64, u64, u64, b ? a / b : 0)
 LANE_LOOP_2(fmod_u64, u64, u64, b ? a % b : 0)
 LANE_LOOP_2(pow_u64, u64, u64, power(a, b))
 LANE_LOOP_2(shift_right_u64, u64, u64, b < 64 ? a >> b : 0)
 
-/* Salmon and others, "Parallel random numbers: as easy as 1, 2, 3" (2011). */
-SIMD_INLINE u64 threefry(u64 key, u64 counter) {
-  const int rotations[8] = {13, 15, 26, 6, 17, 29, 16, 24};
-  const u32 keys[3] = {(u32)key, (u32)(key >> 32), (u32)key ^ (u32)(key >> 32) ^ 0x1bd11bdaU};
-  u32 low = (u32)counter + keys[0], high = (u32)(counter >> 32) + keys[1];
-  _Pragma("GCC unroll 20") for (u32 turn = 0; turn < 20; turn++) {
-    low += high;
-    high = (high << rotations[turn % 8] | high >> (32 - rotations[turn % 8])) ^ low;
-    if (turn % 4 != 3) continue;
-    low += keys[(turn / 4 + 1) % 3];
-    high += keys[(turn / 4 + 2) % 3] + turn / 4 + 1;
-  }
-  return (u64)high << 32 | low;
+/* Two vectors of u64 as their low and their high words, in an order of lanes that join_words undoes. */
+SIMD_INLINE void split_words(const char *from, vu32 *low, vu32 *high) {
+  const vu64 first = load_u64(from), second = load_u64(from + SIMD_BYTES);
+  *low = (vu32)((first & UINT32_MAX) | second << 32);
+  *high = (vu32)(first >> 32 | (second & ~(u64)UINT32_MAX));
 }
-LANE_LOOP_2(random_u64, u64, u64, threefry(a, b))
 
-#define PAIRS(first, OPERATOR)                                                                                         \
-  VECTOR_LOOP_3(first##_add, f32, ((a)OPERATOR(b)) + c)                                                                \
-  VECTOR_LOOP_3(first##_sub, f32, ((a)OPERATOR(b)) - c)                                                                \
-  VECTOR_LOOP_3(first##_mul, f32, ((a)OPERATOR(b)) * c)                                                                \
-  VECTOR_LOOP_3(first##_sub_from, f32, c - ((a)OPERATOR(b)))
-PAIRS(add, +)
-PAIRS(sub, -)
-PAIRS(mul, *)
+SIMD_INLINE void join_words(char *to, vu32 low, vu32 high) {
+  store_u64(to, ((vu64)low & UINT32_MAX) | (vu64)high << 32);
+  store_u64(to + SIMD_BYTES, (vu64)low >> 32 | ((vu64)high & ~(u64)UINT32_MAX));
+}
+
+/* Salmon and others, "Parallel random numbers: as easy as 1, 2, 3" (2011). */
+SIMD_INLINE void threefry(char *to, const char *keys, const char *counters) {
+  enum { VECTORS = VECTORS_IN_CHUNK(u32) };
+  const int rotations[8] = {13, 15, 26, 6, 17, 29, 16, 24};
+  vu32 low[VECTORS], high[VECTORS], key[3][VECTORS];
+  UNROLLED for (int i = 0; i < VECTORS; i++) {
+    split_words(keys + 2 * i * SIMD_BYTES, &key[0][i], &key[1][i]);
+    split_words(counters + 2 * i * SIMD_BYTES, &low[i], &high[i]);
+    key[2][i] = key[0][i] ^ key[1][i] ^ 0x1bd11bdaU;
+    low[i] += key[0][i], high[i] += key[1][i];
+  }
+  _Pragma("GCC unroll 20") for (u32 turn = 0; turn < 20; turn++) {
+    UNROLLED for (int i = 0; i < VECTORS; i++) {
+      low[i] += high[i];
+      high[i] = (high[i] << rotations[turn % 8] | high[i] >> (32 - rotations[turn % 8])) ^ low[i];
+      if (turn % 4 != 3) continue;
+      low[i] += key[(turn / 4 + 1) % 3][i];
+      high[i] += key[(turn / 4 + 2) % 3][i] + (turn / 4 + 1);
+    }
+  }
+  UNROLLED for (int i = 0; i < VECTORS; i++) join_words(to + 2 * i * SIMD_BYTES, low[i], high[i]);
+}
+CHUNK_LOOP(random_u64, u64, threefry(to, from_a, from_b);)
+
+#define PART_add(x, y) ((x) + (y))
+#define PART_sub(x, y) ((x) - (y))
+#define PART_mul(x, y) ((x) * (y))
+#define PART_div(x, y) ((x) / (y))
+#define PART_none(x, y) (x)
+#define EACH_RIGHT(X, root, left) X(root, left, add) X(root, left, sub) X(root, left, mul) X(root, left, none)
+#define EACH_LEFT(X, root)                                                                                             \
+  EACH_RIGHT(X, root, add) EACH_RIGHT(X, root, sub) EACH_RIGHT(X, root, mul) EACH_RIGHT(X, root, none)
+#define EACH_TREE(X) EACH_LEFT(X, add) EACH_LEFT(X, sub) EACH_LEFT(X, mul) EACH_LEFT(X, div)
+#define TREE(root, left, right)                                                                                        \
+  VECTOR_LOOP(left##_##root##_##right, f32, PART_##root(PART_##left(a, b), PART_##right(c, d)))
+EACH_TREE(TREE)
+
+#define CHOICES(T)                                                                                                     \
+  VECTOR_LOOP(where_equal_##T, T, select_f32(a == b, (vf32)c, (vf32)d))                                                \
+  VECTOR_LOOP(where_not_equal_##T, T, select_f32(a == b, (vf32)d, (vf32)c))                                            \
+  VECTOR_LOOP(where_less_##T, T, select_f32(a < b, (vf32)c, (vf32)d))                                                  \
+  VECTOR_LOOP(where_less_equal_##T, T, select_f32(a <= b, (vf32)c, (vf32)d))
+CHOICES(f32)
+CHOICES(i32)
+
+VECTOR_LOOP(rectify, f32, (vi32)a & ~(a <= 0))
 
 #define ON_FLOATS(name) [SN_F32] = name##_f32, [SN_F64] = name##_f64
 #define ON_BITS(name) [SN_I32] = name##_u32, [SN_I64] = name##_u64, [SN_U64] = name##_u64
 #define ON_INTEGERS(name) [SN_I32] = name##_i32, [SN_I64] = name##_i64, [SN_U64] = name##_u64
-#define PAIR_ROW(first) first##_add, first##_sub, first##_mul, first##_sub_from
+#define ON_WORDS(name) [SN_F32] = name##_f32, [SN_I32] = name##_i32
+enum { AT_add = PART_ADD, AT_sub = PART_SUB, AT_mul = PART_MUL, AT_div = PART_DIV, AT_none = PART_NONE };
+#define TREE_ENTRY(root, left, right) [AT_##root][AT_##left][AT_##right] = left##_##root##_##right,
 
 const arithmetic_loops SIMD_NAME(tile_arithmetic) = {
     .operations = {[OP_NEG] = {ON_FLOATS(neg), ON_BITS(neg)},
@@ -184,4 +220,9 @@ const arithmetic_loops SIMD_NAME(tile_arithmetic) = {
                    [OP_LESS_EQUAL] = {ON_FLOATS(less_equal), ON_INTEGERS(less_equal)},
                    [OP_RANDOM] = {[SN_U64] = random_u64},
                    [OP_WHERE] = {ON_BITS(where), [SN_BOOL] = where_u8, [SN_F32] = where_u32, [SN_F64] = where_u64}},
-    .pairs = {{PAIR_ROW(add)}, {PAIR_ROW(sub)}, {PAIR_ROW(mul)}}};
+    .trees = {EACH_TREE(TREE_ENTRY)},
+    .choices = {[OP_EQUAL] = {ON_WORDS(where_equal)},
+                [OP_NOT_EQUAL] = {ON_WORDS(where_not_equal)},
+                [OP_LESS] = {ON_WORDS(where_less)},
+                [OP_LESS_EQUAL] = {ON_WORDS(where_less_equal)}},
+    .rectify = rectify};

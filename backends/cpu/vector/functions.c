@@ -1,10 +1,10 @@
 /* The transcendental functions: the commonest inline, and the others from SLEEF or, without it, from libm. */
 #include "cpu/vector/elementary.h"
 
-VECTOR_LOOP_1(loop_exp_f32, f32, exp_f32(a))
-VECTOR_LOOP_1(loop_log_f32, f32, log_f32(a))
-VECTOR_LOOP_1(loop_tanh_f32, f32, tanh_f32(a))
-VECTOR_LOOP_1(loop_erf_f32, f32, erf_f32(a))
+VECTOR_LOOP(loop_exp_f32, f32, exp_f32(a))
+VECTOR_LOOP(loop_log_f32, f32, log_f32(a))
+VECTOR_LOOP(loop_tanh_f32, f32, tanh_f32(a))
+VECTOR_LOOP(loop_erf_f32, f32, erf_f32(a))
 
 #define LIBM_f32(name) name##f
 #define LIBM_f64(name) name
@@ -32,12 +32,12 @@ VECTOR_LOOP_1(loop_erf_f32, f32, erf_f32(a))
   static __attribute__((noinline)) v##T vector_##name##_##T(v##T a) {                                                  \
     return CHECKED(name, T, abs_##T(a) > (T)(limit), (a), (a[lane]));                                                  \
   }                                                                                                                    \
-  VECTOR_LOOP_1(loop_##name##_##T, T, vector_##name##_##T(a))
+  VECTOR_LOOP(loop_##name##_##T, T, vector_##name##_##T(a))
 #define BINARY(name, T)                                                                                                \
   static __attribute__((noinline)) v##T vector_##name##_##T(v##T a, v##T b) {                                          \
     return CHECKED(name, T, abs_##T(result) == (T)INFINITY, (a, b), (a[lane], b[lane]));                               \
   }                                                                                                                    \
-  VECTOR_LOOP_2(loop_##name##_##T, T, vector_##name##_##T(a, b))
+  VECTOR_LOOP(loop_##name##_##T, T, vector_##name##_##T(a, b))
 #else
 #define UNARY(name, T, limit) LANE_LOOP_1(loop_##name##_##T, T, T, LIBM_##T(name)(a))
 #define BINARY(name, T) LANE_LOOP_2(loop_##name##_##T, T, T, LIBM_##T(name)(a, b))

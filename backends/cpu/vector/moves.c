@@ -1,47 +1,68 @@
 /* Moving elements between memory and a tile: strided and transposing copies, gathers and scatters. */
 #include "cpu/vector/tile.h"
 
-/* Transposes a square of SQUARE by SQUARE 4-byte elements. */
-#if defined(SIMD_AVX512) || defined(SIMD_AVX2)
-enum { SQUARE = 8 };
-SIMD_INLINE void transpose_square(char *to, int64_t to_stride, const char *from, int64_t from_stride) {
+/* Each transposes a square of 4-byte elements. */
+SIMD_INLINE void transpose_4(char *to, int64_t to_stride, const char *from, int64_t from_stride) {
+  typedef u32 four __attribute__((vector_size(16)));
+  four rows[4];
+  UNROLLED for (int i = 0; i < 4; i++) memcpy(&rows[i], from + i * from_stride, sizeof(four));
+  const four low[2] = {{rows[0][0], rows[1][0], rows[0][1], rows[1][1]},
+                       {rows[2][0], rows[3][0], rows[2][1], rows[3][1]}};
+  const four high[2] = {{rows[0][2], rows[1][2], rows[0][3], rows[1][3]},
+                        {rows[2][2], rows[3][2], rows[2][3], rows[3][3]}};
+  const four columns[4] = {{low[0][0], low[0][1], low[1][0], low[1][1]},
+                           {low[0][2], low[0][3], low[1][2], low[1][3]},
+                           {high[0][0], high[0][1], high[1][0], high[1][1]},
+                           {high[0][2], high[0][3], high[1][2], high[1][3]}};
+  UNROLLED for (int i = 0; i < 4; i++) memcpy(to + i * to_stride, &columns[i], sizeof(four));
+}
+
+SIMD_INLINE void transpose_8(char *to, int64_t to_stride, const char *from, int64_t from_stride) {
   UNROLLED for (int half = 0; half < 2; half++) {
+    if (half) to += 4 * to_stride, from += 16;
+#if defined(SIMD_AVX512) || defined(SIMD_AVX2)
     __m256 rows[4];
     UNROLLED for (int i = 0; i < 4; i++) {
-      const char *row = from + i * from_stride + 16 * half;
-      rows[i] = _mm256_loadu2_m128((const f32 *)(row + 4 * from_stride), (const f32 *)row);
+      rows[i] = _mm256_loadu2_m128((const f32 *)(from + (i + 4) * from_stride), (const f32 *)(from + i * from_stride));
     }
     __m256 low[2] = {_mm256_unpacklo_ps(rows[0], rows[1]), _mm256_unpacklo_ps(rows[2], rows[3])};
     __m256 high[2] = {_mm256_unpackhi_ps(rows[0], rows[1]), _mm256_unpackhi_ps(rows[2], rows[3])};
-    _mm256_storeu_ps((f32 *)(to + (4 * half + 0) * to_stride), _mm256_shuffle_ps(low[0], low[1], 0x44));
-    _mm256_storeu_ps((f32 *)(to + (4 * half + 1) * to_stride), _mm256_shuffle_ps(low[0], low[1], 0xee));
-    _mm256_storeu_ps((f32 *)(to + (4 * half + 2) * to_stride), _mm256_shuffle_ps(high[0], high[1], 0x44));
-    _mm256_storeu_ps((f32 *)(to + (4 * half + 3) * to_stride), _mm256_shuffle_ps(high[0], high[1], 0xee));
+    _mm256_storeu_ps((f32 *)to, _mm256_shuffle_ps(low[0], low[1], 0x44));
+    _mm256_storeu_ps((f32 *)(to + to_stride), _mm256_shuffle_ps(low[0], low[1], 0xee));
+    _mm256_storeu_ps((f32 *)(to + 2 * to_stride), _mm256_shuffle_ps(high[0], high[1], 0x44));
+    _mm256_storeu_ps((f32 *)(to + 3 * to_stride), _mm256_shuffle_ps(high[0], high[1], 0xee));
+#else
+    transpose_4(to, to_stride, from, from_stride);
+    transpose_4(to + 16, to_stride, from + 4 * from_stride, from_stride);
+#endif
   }
 }
-#else
-enum { SQUARE = 4 };
-SIMD_INLINE void transpose_square(char *to, int64_t to_stride, const char *from, int64_t from_stride) {
-  vu32 a = load_u32(from), b = load_u32(from + from_stride), c = load_u32(from + 2 * from_stride),
-       d = load_u32(from + 3 * from_stride);
-  UNROLLED for (int i = 0; i < SQUARE; i++) store_u32(to + i * to_stride, (vu32){a[i], b[i], c[i], d[i]});
+
+SIMD_INLINE void transpose_squares(char *to, int64_t to_stride, int to_lines, const char *from, int64_t from_stride,
+                                   int from_lines, int side) {
+  for (int next_i = 0; next_i < to_lines; next_i += side) {
+    int i = next_i + side <= to_lines ? next_i : to_lines - side;
+    for (int next_j = 0; next_j < from_lines; next_j += side) {
+      int j = next_j + side <= from_lines ? next_j : from_lines - side;
+      if (side == 8)
+        transpose_8(to + i * to_stride + 4 * j, to_stride, from + j * from_stride + 4 * i, from_stride);
+      else
+        transpose_4(to + i * to_stride + 4 * j, to_stride, from + j * from_stride + 4 * i, from_stride);
+    }
+  }
 }
-#endif
 
 /* Line i of `to` gets element i of every line of `from`. The last squares overlap their neighbours. */
 static void transpose_words(char *to, int64_t to_stride, int to_lines, const char *from, int64_t from_stride,
                             int from_lines) {
-  for (int next_i = 0; next_i < to_lines; next_i += SQUARE) {
-    int i = next_i + SQUARE <= to_lines ? next_i : to_lines - SQUARE;
-    for (int next_j = 0; next_j < from_lines; next_j += SQUARE) {
-      int j = next_j + SQUARE <= from_lines ? next_j : from_lines - SQUARE;
-      transpose_square(to + i * to_stride + 4 * j, to_stride, from + j * from_stride + 4 * i, from_stride);
-    }
-  }
+  if (to_lines >= 8 && from_lines >= 8)
+    transpose_squares(to, to_stride, to_lines, from, from_stride, from_lines, 8);
+  else
+    transpose_squares(to, to_stride, to_lines, from, from_stride, from_lines, 4);
 }
 
 static bool try_transposing(const grid *to, const grid *from, int rows, int width) {
-  if (rows < SQUARE || width < SQUARE) return false;
+  if (rows < 4 || width < 4) return false;
   if (to->column_stride == 4 && from->row_stride == 4)
     transpose_words(to->at, to->row_stride, rows, from->at, from->column_stride, width);
   else if (to->row_stride == 4 && from->column_stride == 4)

@@ -110,27 +110,29 @@ SUM_AND_PRODUCT(u64, i64)
   }
 
 /* Takes in one vector of values, all from the position `at`. Only positions as wide as the values make a vector. */
-#define TAKE_VECTOR(T, P, DISPLACES, results, positions, x, at)                                                        \
+#define TAKE_VECTOR(T, P, COMBINE, DISPLACES, results, positions, x, at)                                               \
   do {                                                                                                                 \
     v##T best = load_##T(results);                                                                                     \
     __typeof__(best < best) wins = DISPLACES(x, best);                                                                 \
-    store_##T(results, select_##T(wins, x, best));                                                                     \
+    store_##T(results, COMBINE(best, x));                                                                              \
     if (sizeof(P) == sizeof(T))                                                                                        \
       store_##P(positions, select_##P((v##P)wins, splat_##P(at), load_##P(positions)));                                \
     else if (any_lane((vi32)wins))                                                                                     \
       for (int lane = 0; lane < LANES(T); lane++) (positions)[lane] = wins[lane] ? (at) : (positions)[lane];           \
   } while (0)
 
-#define ARG_REDUCTION(name, T, P, DISPLACES)                                                                           \
+#define ARG_REDUCTION(name, T, P, COMBINE, DISPLACES)                                                                  \
   static void arg##name##_##P##_across(const reduce_job *shared) {                                                     \
     const reduce_job job = *shared;                                                                                    \
+    clear_padding(job.results, &job, sizeof(T));                                                                       \
     clear_padding(job.positions, &job, sizeof(P));                                                                     \
     for (int64_t row = 0; row < job.rows; row++) {                                                                     \
       const char *values = job.input.at + row * job.input.row_stride;                                                  \
       int64_t line = job.rows_reduced ? 0 : row, depth = row - line;                                                   \
       T value = name##_of_row(values, job.input, job.width)[0], *best = (T *)job.results + line;                       \
-      if (!(job.first && depth == 0) && !DISPLACES(value, *best)) continue;                                            \
-      *best = value;                                                                                                   \
+      const bool first = job.first && depth == 0, wins = first || DISPLACES(value, *best);                             \
+      *best = first ? value : COMBINE(splat_##T(*best), splat_##T(value))[0];                                          \
+      if (!wins) continue;                                                                                             \
       ((P *)job.positions)[line] = (P)(job.position + depth * job.row_length + find_##T(values, job.input, value));    \
     }                                                                                                                  \
   }                                                                                                                    \
@@ -149,7 +151,8 @@ SUM_AND_PRODUCT(u64, i64)
         }                                                                                                              \
         EACH_VECTOR(T) {                                                                                               \
           v##T x = load_##T(chunk + i * SIMD_BYTES);                                                                   \
-          TAKE_VECTOR(T, P, DISPLACES, results + done + i * LANES(T), positions + done + i * LANES(T), x, at);         \
+          TAKE_VECTOR(T, P, COMBINE, DISPLACES, results + done + i * LANES(T), positions + done + i * LANES(T), x,     \
+                      at);                                                                                             \
         }                                                                                                              \
       }                                                                                                                \
     }                                                                                                                  \
@@ -157,9 +160,9 @@ SUM_AND_PRODUCT(u64, i64)
   static void arg##name##_##P##_merge(char *results, char *positions, const char *later, const char *later_positions,  \
                                       int count) {                                                                     \
     for (int i = 0; i < count; i++) {                                                                                  \
-      if (!DISPLACES(((const T *)later)[i], ((T *)results)[i])) continue;                                              \
-      ((T *)results)[i] = ((const T *)later)[i];                                                                       \
-      ((P *)positions)[i] = ((const P *)later_positions)[i];                                                           \
+      T value = ((const T *)later)[i], *best = (T *)results + i;                                                       \
+      if (DISPLACES(value, *best)) ((P *)positions)[i] = ((const P *)later_positions)[i];                              \
+      *best = COMBINE(splat_##T(*best), splat_##T(value))[0];                                                          \
     }                                                                                                                  \
   }
 
@@ -167,8 +170,8 @@ SUM_AND_PRODUCT(u64, i64)
   REDUCTION(max_##T, T, INDEX, maximum_##T, lowest)                                                                    \
   REDUCTION(min_##T, T, INDEX, minimum_##T, highest)                                                                   \
   FIND(T)                                                                                                              \
-  ARG_REDUCTION(max_##T, T, i64, ABOVE)                                                                                \
-  ARG_REDUCTION(min_##T, T, i64, BELOW)
+  ARG_REDUCTION(max_##T, T, i64, maximum_##T, ABOVE)                                                                   \
+  ARG_REDUCTION(min_##T, T, i64, minimum_##T, BELOW)
 /* NOLINTBEGIN(misc-redundant-expression): x == x is the test for NaN, and the integers share the code */
 #pragma GCC diagnostic ignored "-Wtautological-compare"
 EXTREMES(f32, i32, -INFINITY, INFINITY)
@@ -176,10 +179,10 @@ EXTREMES(f64, i64, -INFINITY, INFINITY)
 EXTREMES(i32, i32, INT32_MIN, INT32_MAX)
 EXTREMES(i64, i64, INT64_MIN, INT64_MAX)
 EXTREMES(u64, i64, 0, UINT64_MAX)
-ARG_REDUCTION(max_f32, f32, i32, ABOVE)
-ARG_REDUCTION(min_f32, f32, i32, BELOW)
-ARG_REDUCTION(max_i32, i32, i32, ABOVE)
-ARG_REDUCTION(min_i32, i32, i32, BELOW)
+ARG_REDUCTION(max_f32, f32, i32, maximum_f32, ABOVE)
+ARG_REDUCTION(min_f32, f32, i32, minimum_f32, BELOW)
+ARG_REDUCTION(max_i32, i32, i32, maximum_i32, ABOVE)
+ARG_REDUCTION(min_i32, i32, i32, minimum_i32, BELOW)
 /* NOLINTEND(misc-redundant-expression) */
 
 /* clang-format off */

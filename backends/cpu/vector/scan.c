@@ -36,8 +36,12 @@ FLOAT_EXTREME(smaller, f64, u64, <, |)
     for (int64_t i = 0; i < job.length; i++) {                                                                         \
       T *to = (T *)job.to + i * job.stride;                                                                            \
       const T *from = (const T *)job.from + i * job.stride;                                                            \
-      INDEPENDENT_LANES for (int s = 0; s < job.sequences; s++) {                                                      \
-        running[s] = name##_step(running[s], to + s, from + s, job.exclusive);                                         \
+      if (job.exclusive) {                                                                                             \
+        INDEPENDENT_LANES for (int s = 0; s < job.sequences; s++) running[s] =                                         \
+            name##_step(running[s], to + s, from + s, true);                                                           \
+      } else {                                                                                                         \
+        INDEPENDENT_LANES for (int s = 0; s < job.sequences; s++) running[s] =                                         \
+            name##_step(running[s], to + s, from + s, false);                                                          \
       }                                                                                                                \
     }                                                                                                                  \
   }                                                                                                                    \

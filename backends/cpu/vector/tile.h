@@ -8,37 +8,34 @@
 #define UNROLLED _Pragma("GCC unroll 16")
 #define INDEPENDENT_LANES _Pragma("omp simd")
 
-/* The body computes the chunk at `to` from those at `from_a`, `from_b` and `from_c`. */
+/* The body computes the chunk at `to` from those at `from_a` to `from_d`. */
 #define CHUNK_LOOP(name, OUT, ...)                                                                                     \
-  static void name(const view *out_view, const view *a_view, const view *b_view, const view *c_view, int rows,         \
-                   int chunks) {                                                                                       \
-    const view views[4] = {*out_view, *a_view, *b_view, *c_view};                                                      \
+  static void name(const view *views, int out, const int *inputs, int rows, int chunks) {                              \
+    view made = views[out], first = views[inputs[0]], second = views[inputs[1]], third = views[inputs[2]],             \
+         fourth = views[inputs[3]];                                                                                    \
     for (int64_t row = 0; row < rows; row++) {                                                                         \
-      char *to = views[0].at + row * views[0].row_stride, *end = to + (size_t)chunks * CHUNK * sizeof(OUT);            \
-      const char *from_a = views[1].at + row * views[1].row_stride, *from_b = views[2].at + row * views[2].row_stride, \
-                 *from_c = views[3].at + row * views[3].row_stride;                                                    \
+      char *to = made.at + row * made.row_stride, *end = to + (size_t)chunks * CHUNK * sizeof(OUT);                    \
+      const char *from_a = first.at + row * first.row_stride, *from_b = second.at + row * second.row_stride,           \
+                 *from_c = third.at + row * third.row_stride, *from_d = fourth.at + row * fourth.row_stride;           \
       do {                                                                                                             \
         __VA_ARGS__                                                                                                    \
-        from_a += views[1].chunk_stride, from_b += views[2].chunk_stride, from_c += views[3].chunk_stride;             \
+        from_a += first.chunk_stride, from_b += second.chunk_stride;                                                   \
+        from_c += third.chunk_stride, from_d += fourth.chunk_stride;                                                   \
       } while ((to += CHUNK * sizeof(OUT)) != end);                                                                    \
     }                                                                                                                  \
   }
 
 #define VECTORS_IN_CHUNK(T) (CHUNK / LANES(T))
 
-/* The expression is of the vectors a, b and c; a name that it does not use is never loaded. */
-#define VECTOR_LOOP_1(name, T, ...)                                                                                    \
+/* The expression is of the vectors a to d; those that it does not use are never loaded. */
+#define VECTOR_LOOP(name, T, ...)                                                                                      \
   CHUNK_LOOP(                                                                                                          \
       name, T, UNROLLED for (int at = 0; at < CHUNK * (int)sizeof(T); at += SIMD_BYTES) {                              \
-        v##T a = load_##T(from_a + at);                                                                                \
+        v##T a = load_##T(from_a + at), b = load_##T(from_b + at), c = load_##T(from_c + at),                          \
+             d = load_##T(from_d + at);                                                                                \
+        (void)b, (void)c, (void)d;                                                                                     \
         store_##T(to + at, (v##T)(__VA_ARGS__));                                                                       \
       })
-#define VECTOR_LOOP_2(name, T, ...)                                                                                    \
-  VECTOR_LOOP_1(name, T, __extension__({                                                                               \
-                  v##T b = load_##T(from_b + at);                                                                      \
-                  __VA_ARGS__;                                                                                         \
-                }))
-#define VECTOR_LOOP_3(name, T, ...) VECTOR_LOOP_2(name, T, v##T c = load_##T(from_c + at); __VA_ARGS__)
 
 /* The expression is of the single elements a and b, and the compiler vectorizes it where it can. */
 #define LANE_LOOP_1(name, OUT, IN, ...)                                                                                \
