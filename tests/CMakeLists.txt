@@ -4,6 +4,7 @@ find_path(CMOCKA_INCLUDE cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
 file(GLOB test_mains CONFIGURE_DEPENDS */test_*.c)
+file(GLOB folder_settings CONFIGURE_DEPENDS */programs.cmake)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
@@ -13,6 +14,7 @@ target_compile_definitions(test_support PUBLIC TESTS_FOLDER="${CMAKE_CURRENT_SOU
 
 if(NOT TARGET cuda_headers)
   list(FILTER test_mains EXCLUDE REGEX "/tests/cuda/[^/]*$")
+  list(FILTER folder_settings EXCLUDE REGEX "/tests/cuda/[^/]*$")
 endif()
 
 # Programs run side by side, so their idle threads must not spin. Kernels are cached in the build folder.
@@ -52,7 +54,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   list(APPEND slower_sets avx2)
 endif()
 
-file(GLOB folder_settings CONFIGURE_DEPENDS */programs.cmake)
 foreach(settings ${folder_settings})
   include(${settings})
 endforeach()
