@@ -19,9 +19,11 @@ static sn_module *network(sn_device *device, int64_t in, int64_t out) {
                        sn_nn_linear(device, HIDDEN, out, NULL));
 }
 
-/* How far the critic is from calling the points real, with 1, or fake, with 0. */
-static sn_tensor *verdict_loss(sn_module *critic, sn_tensor *points, double verdict) {
-  sn_tensor *logits = sn_forward(critic, points);
+/* How far the critic is from calling the points real, with 1, or fake, with 0. It sees them blurred,
+ * at first by much, which keeps the generator from settling on one part of the ring. */
+static sn_tensor *verdict_loss(sn_module *critic, sn_tensor *points, double verdict, int step) {
+  double blur = 1 - (double)step / STEPS;
+  sn_tensor *logits = sn_forward(critic, sn_add(points, noise(sn_device_of(points), BATCH, 2, blur * blur)));
   return sn_binary_cross_entropy_with_logits(logits, sn_full_like(logits, verdict), NULL);
 }
 
@@ -36,10 +38,10 @@ static sn_status train(sn_device *device, sn_module *generator) {
     sn_scope *step = sn_scope_begin();
     sn_tensor *fake = sn_forward(generator, noise(device, BATCH, NOISE, 1));
     sn_optimizer_zero_grad(for_critic); /* the generator's loss left gradients in the critic too */
-    sn_backward(sn_add(verdict_loss(critic, ring(device), 1), verdict_loss(critic, sn_detach(fake), 0)));
+    sn_backward(sn_add(verdict_loss(critic, ring(device), 1, i), verdict_loss(critic, sn_detach(fake), 0, i)));
     status = sn_optimizer_step(for_critic);
     if (status == SN_OK) {
-      sn_backward(verdict_loss(critic, fake, 1));
+      sn_backward(verdict_loss(critic, fake, 1, i));
       status = sn_optimizer_step(for_generator);
     }
     sn_scope_end(step);

@@ -1,6 +1,7 @@
 /* Building modules, their modes and moves, and their state dicts. */
 #include "support/training.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -299,6 +300,55 @@ TEST(a_deep_tree_needs_no_stack) {
   sn_module_release(model);
 }
 
+typedef struct {
+  sn_module *model;
+  float outputs[6];
+  sn_status status;
+} inference;
+
+static void *infer(void *context) {
+  inference *job = context;
+  sn_scope *scope = sn_scope_begin();
+  sn_scope_set_grad(scope, false);
+  job->status = sn_read(sn_forward(job->model, sn_ones(DEVICE, SN_DIMS(3, 2), SN_F32)), job->outputs, 6, SN_F32);
+  sn_scope_end(scope);
+  return NULL;
+}
+
+TEST(threads_may_be_the_first_to_run_a_model) {
+  enum { THREADS = 3 };
+  for (int round = 0; round < 20; round++) {
+    sn_module *model = small_model();
+    assert_ok(sn_module_set_training(model, false));
+    pthread_t threads[THREADS];
+    inference jobs[THREADS], alone = {.model = model};
+    for (int i = 0; i < THREADS; i++) {
+      jobs[i] = alone;
+      assert_int_equal(pthread_create(&threads[i], NULL, infer, &jobs[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++) assert_int_equal(pthread_join(threads[i], NULL), 0);
+    infer(&alone);
+    for (int i = 0; i < THREADS; i++) {
+      assert_int_equal(jobs[i].status, SN_OK);
+      assert_memory_equal(jobs[i].outputs, alone.outputs, sizeof alone.outputs);
+    }
+    sn_module_release(model);
+  }
+}
+
+TEST(weights_that_are_loaded_first_are_never_drawn) {
+  sn_dict *given = sn_dict_new();
+  assert_ok(sn_dict_set(given, "weight", random_tensor(SN_DIMS(2, 2))));
+  assert_ok(sn_dict_set(given, "bias", random_tensor(SN_DIMS(2))));
+  sn_counters before = counters_at_rest();
+  sn_module *model = linear(2, 2);
+  assert_ok(sn_module_load_state_dict(model, given, NULL));
+  assert_int_equal(counted(before, kernels_run), 0);
+  assert_int_equal(counters_at_rest().bytes_in_use, before.bytes_in_use);
+  sn_module_release(model);
+  sn_dict_release(given);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scoped_test(own_module_runs_and_is_named_as_in_pytorch),
@@ -317,6 +367,8 @@ int main(void) {
       scoped_test(lora_starts_as_the_model_and_merges_back),
       scoped_test(lora_is_not_merged_into_a_tied_weight),
       scoped_test(a_deep_tree_needs_no_stack),
+      scoped_test(threads_may_be_the_first_to_run_a_model),
+      scoped_test(weights_that_are_loaded_first_are_never_drawn),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

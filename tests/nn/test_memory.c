@@ -1,0 +1,122 @@
+/* Fails each allocation of a model's life in turn. Every failure must be reported as one, and free what was made: the
+ * device's counter shows that for tensors, and LeakSanitizer for the rest. */
+#include "support/training.h"
+
+#define DEVICE test_device()
+#define TRY(call)                                                                                                      \
+  do {                                                                                                                 \
+    if ((call) != SN_OK) return sn_last_status();                                                                      \
+  } while (0)
+
+static _Thread_local long countdown; /* the allocation that takes it to zero fails */
+
+static bool must_fail(void) { return countdown > 0 && --countdown == 0; }
+
+#define WRAP(type, name, parameters, arguments)                                                                        \
+  type __real_##name parameters;                                                                                       \
+  type __wrap_##name parameters;                                                                                       \
+  type __wrap_##name parameters { return must_fail() ? NULL : __real_##name arguments; }
+WRAP(void *, malloc, (size_t size), (size))
+WRAP(void *, calloc, (size_t count, size_t size), (count, size))
+WRAP(void *, realloc, (void *memory, size_t size), (memory, size))
+WRAP(char *, strdup, (const char *text), (text))
+
+/* What a scenario has made, for the runner to release. */
+typedef struct {
+  sn_module *model;
+  sn_optimizer *optimizer;
+  sn_ema *average;
+  sn_scaler *scaler;
+  sn_kv_cache *cache;
+  sn_dict *states[2];
+} belongings;
+
+static sn_status made(const void *handle) { return handle ? SN_OK : sn_last_status(); }
+
+static sn_status adapt_and_reload(belongings *own) {
+  TRY(made(own->model = SN_SEQUENTIAL(sn_nn_linear(DEVICE, 2, 2, NULL), sn_nn_batch_norm(DEVICE, 2, NULL))));
+  TRY(sn_init_orthogonal(sn_module_tensor(own->model, "0.weight"), 1, NULL));
+  TRY(sn_module_add_lora(own->model, "0", 1, NULL));
+  TRY(sn_module_merge_lora(own->model));
+  TRY(made(own->states[0] = sn_module_state_dict(own->model)));
+  TRY(sn_module_to_dtype(own->model, SN_BF16));
+  TRY(sn_module_load_state_dict(own->model, own->states[0], NULL));
+  return sn_module_replace(own->model, "1", sn_nn_relu());
+}
+
+static sn_status run_sequences(belongings *own) {
+  TRY(made(own->model = SN_SEQUENTIAL(
+               sn_nn_lstm(DEVICE, 2, 2, NULL),
+               sn_nn_transformer(DEVICE, 2, 1, 1, 1, &(sn_nn_transformer_options){.feedforward_width = 2}))));
+  TRY(made(own->cache = sn_kv_cache_new(DEVICE, SN_DIMS(1, 1, 4, 2), SN_F32)));
+  sn_recurrent_state end;
+  sn_tensor *x = sn_forward_recurrent(sn_module_child_at(own->model, 0), sn_ones(DEVICE, SN_DIMS(1, 2, 2), SN_F32),
+                                      NULL, NULL, &end);
+  TRY(sn_check(end.hidden));
+  TRY(sn_check(end.cell));
+  sn_attend_options cached = {.caches = &own->cache};
+  return sn_check(sn_forward_transformer(sn_module_child_at(own->model, 1), x, x, NULL, &cached, NULL));
+}
+
+static sn_status train_and_resume(belongings *own) {
+  own->optimizer = sn_adamw(own->model = sn_nn_linear(DEVICE, 2, 1, NULL), 0.1, 0.1, NULL);
+  TRY(sn_optimizer_set_schedule(own->optimizer, sn_schedule_warmup(2, sn_schedule_cosine(4, 0))));
+  TRY(sn_optimizer_add_group(own->optimizer, &(sn_selection){.names = "bias"}, 0.1, 0));
+  TRY(sn_optimizer_set_lookahead(own->optimizer, 1, 0.5));
+  TRY(made(own->average = sn_ema_new(own->model, 0.5)));
+  TRY(made(own->scaler = sn_scaler_new(NULL)));
+  sn_backward(sn_scaler_scale(own->scaler, sn_forward(own->model, sn_ones(DEVICE, SN_DIMS(2), SN_F32))));
+  sn_status clipped = sn_check(sn_clip_grad_norm(own->model, 1));
+  TRY(sn_scaler_step(own->scaler, own->optimizer));
+  if (clipped != SN_OK) return clipped;
+  TRY(sn_ema_update(own->average));
+  TRY(made(own->states[0] = sn_optimizer_state_dict(own->optimizer)));
+  TRY(sn_optimizer_load_state_dict(own->optimizer, own->states[0]));
+  TRY(made(own->states[1] = sn_scaler_state_dict(own->scaler)));
+  return sn_scaler_load_state_dict(own->scaler, own->states[1]);
+}
+
+/* Returns whether the scenario ended before its allocation number `failing`. */
+static bool run_once(sn_status (*scenario)(belongings *), long failing, long *reported) {
+  belongings own = {0};
+  sn_scope *scope = sn_scope_begin();
+  countdown = failing;
+  sn_status status = scenario(&own);
+  bool untouched = countdown > 0;
+  countdown = 0;
+  if (status != SN_OK && (untouched || status != SN_ERROR_MEMORY))
+    fail_test("allocation %ld: status %d, %s", failing, status, sn_last_error());
+  *reported += status != SN_OK;
+  sn_scope_end(scope);
+  sn_module_release(own.model);
+  sn_optimizer_release(own.optimizer);
+  sn_ema_release(own.average);
+  sn_scaler_release(own.scaler);
+  sn_kv_cache_release(own.cache);
+  for (int i = 0; i < 2; i++) sn_dict_release(own.states[i]);
+  (void)sn_synchronize(DEVICE); /* takes any error that was left for the next wait */
+  return untouched;
+}
+
+static uint64_t bytes_held(void) {
+  assert_ok(sn_device_trim(DEVICE));
+  return counters_at_rest().bytes_in_use;
+}
+
+static void fail_each_allocation(sn_status (*scenario)(belongings *)) {
+  long reported = 0, failing = 1;
+  assert_true(run_once(scenario, INT32_MAX, &reported));
+  uint64_t before = bytes_held();
+  while (!run_once(scenario, failing, &reported)) failing++;
+  assert_true(reported > failing / 2);
+  assert_int_equal(bytes_held(), before);
+}
+
+TEST(modules) { fail_each_allocation(adapt_and_reload); }
+TEST(sequence_layers) { fail_each_allocation(run_sequences); }
+TEST(optimizers) { fail_each_allocation(train_and_resume); }
+
+int main(void) {
+  const struct CMUnitTest tests[] = {scoped_test(modules), scoped_test(sequence_layers), scoped_test(optimizers)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
