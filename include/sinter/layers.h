@@ -24,6 +24,7 @@ sn_module *sn_nn_sequential(sn_module *const *children, size_t count);
 sn_module *sn_nn_parameters(sn_tensor *const *variables, size_t count);
 /* Any function of one tensor as a layer: sn_nn_function("Exp", sn_exp). */
 sn_module *sn_nn_function(const char *kind, sn_tensor *(*function)(sn_tensor *x));
+/* Returns its input. */
 sn_module *sn_nn_identity(void);
 /* [batch, ...] to [batch, features]. */
 sn_module *sn_nn_flatten(void);
@@ -64,6 +65,7 @@ sn_module *sn_nn_conv(sn_device *device, int64_t in, int64_t out, sn_dims window
 sn_module *sn_nn_conv_transpose(sn_device *device, int64_t in, int64_t out, sn_dims window,
                                 const sn_nn_conv_options *options);
 
+/* Pooling over 1 to 3 spatial axes. A list of one size holds for all of them. */
 sn_module *sn_nn_max_pool(sn_dims window, const sn_pool_options *options);
 sn_module *sn_nn_avg_pool(sn_dims window, const sn_pool_options *options);
 sn_module *sn_nn_adaptive_max_pool(sn_dims sizes);
@@ -106,6 +108,7 @@ sn_module *sn_nn_sinusoidal_positions(void);
 /* Tensors in the options become unsaved buffers. */
 sn_module *sn_nn_rope(const sn_rope_options *options);
 
+/* Activations. */
 sn_module *sn_nn_relu(void);
 sn_module *sn_nn_leaky_relu(double slope);
 /* "weight" [count] starts at 0.25; `count` is 1 or the number of channels. */

@@ -63,8 +63,9 @@ sn_module *sn_module_end(sn_module *module, const void *data, size_t size);
 void *sn_module_data(const sn_module *module);
 const char *sn_module_kind(const sn_module *module);
 
-/* Borrowed parts by dotted name, such as "layers.0" and "layers.0.weight". NULL and an error if there is none. */
+/* The borrowed child of a dotted name, such as "layers.0". NULL and an error if there is none. */
 sn_module *sn_module_child(const sn_module *module, const char *name);
+/* A fresh handle of the parameter or buffer, such as "layers.0.weight", or an error tensor. */
 sn_tensor *sn_module_tensor(const sn_module *module, const char *name);
 /* The direct children in order; NULL past the last. */
 size_t sn_module_child_count(const sn_module *module);
@@ -99,6 +100,7 @@ sn_dict *sn_module_parameters(const sn_module *module, const sn_selection *selec
 sn_module *sn_module_select(const sn_module *module, const sn_selection *selection);
 /* Frozen parameters collect no gradient, so optimizers leave them alone. */
 sn_status sn_module_set_frozen(sn_module *module, const sn_selection *selection, bool frozen);
+/* Clears the gradients of all parameters. */
 sn_status sn_module_zero_grad(sn_module *module);
 /* Counts the elements of all parameters, and of those not frozen. Either pointer may be NULL. */
 sn_status sn_module_count_parameters(const sn_module *module, int64_t *total, int64_t *trainable);

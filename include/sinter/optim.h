@@ -96,7 +96,9 @@ void sn_optimizer_release(sn_optimizer *optimizer);
  * pass, it clears them too and changes nothing else. A step that turns out later to depend on an index out of range
  * changes no tensor but still counts as a step. */
 sn_status sn_optimizer_step(sn_optimizer *optimizer);
+/* Clears the gradients without a step. */
 sn_status sn_optimizer_zero_grad(sn_optimizer *optimizer);
+/* The steps taken; 0 for NULL. */
 int64_t sn_optimizer_step_count(const sn_optimizer *optimizer);
 
 /* Moves the chosen parameters to a new group with settings of its own. All start in group 0, and new groups count on.
@@ -126,13 +128,17 @@ sn_status sn_clip_grad_value(const sn_module *model, double limit);
 /* An exponential moving average of a model's parameters, which starts at their present values. */
 typedef struct sn_ema sn_ema;
 
+/* The averages of parameters in half precision are f32. */
 sn_ema *sn_ema_new(const sn_module *model, double decay);
 /* average = decay * average + (1 - decay) * parameter. Call it after a step, in the same scope. */
 sn_status sn_ema_update(sn_ema *ema);
-/* Exchanges the parameters and their averages: once to evaluate or save the average, and again to go on training. */
+/* Gives the parameters their averages, to evaluate or save the model; the next call gives them their own values back.
+ */
 sn_status sn_ema_swap(sn_ema *ema);
+/* The averages, under their parameters' names. */
 sn_dict *sn_ema_state_dict(const sn_ema *ema);
 sn_status sn_ema_load_state_dict(sn_ema *ema, const sn_dict *state);
+/* NULL is fine. */
 void sn_ema_release(sn_ema *ema);
 
 /* Dynamic loss scaling, which keeps small gradients from vanishing in f16:
@@ -150,6 +156,7 @@ typedef struct {
   uint64_t reserved[4];
 } sn_scaler_options;
 
+/* One scaler serves all the optimizers of a loss. */
 sn_scaler *sn_scaler_new(const sn_scaler_options *options);
 /* `loss` times the scale. */
 sn_tensor *sn_scaler_scale(const sn_scaler *scaler, sn_tensor *loss);
@@ -161,8 +168,10 @@ sn_status sn_scaler_step(sn_scaler *scaler, sn_optimizer *optimizer);
 sn_status sn_scaler_update(sn_scaler *scaler);
 /* The present scale; NaN of NULL. */
 double sn_scaler_value(const sn_scaler *scaler);
+/* The scale, and the good steps since it last changed. */
 sn_dict *sn_scaler_state_dict(const sn_scaler *scaler);
 sn_status sn_scaler_load_state_dict(sn_scaler *scaler, const sn_dict *state);
+/* NULL is fine. */
 void sn_scaler_release(sn_scaler *scaler);
 
 SN_END_DECLARATIONS

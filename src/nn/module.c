@@ -104,20 +104,30 @@ sn_module *sn_module_end(sn_module *module, const void *data, size_t size) {
   return NULL;
 }
 
-static bool name_is_taken(const module_body *body, const char *name) {
-  for (size_t i = 0; i < body->tensor_count; i++)
-    if (strcmp(body->tensors[i].name, name) == 0) return true;
-  for (size_t i = 0; i < body->child_count; i++)
-    if (strcmp(body->children[i].name, name) == 0) return true;
+bool name_is_under(const char *name, const char *parent) {
+  size_t length = strlen(parent);
+  return strncmp(name, parent, length) == 0 && name[length] == '.';
+}
+
+/* Names may hold dots, but all that lies under a child's name is the child's, so a dotted name has one meaning. */
+static bool name_is_taken(const module_body *body, const char *name, bool for_child) {
+  for (size_t i = 0; i < body->tensor_count + body->child_count; i++) {
+    bool is_child = i < body->child_count;
+    const char *other = is_child ? body->children[i].name : body->tensors[i - body->child_count].name;
+    if (strcmp(other, name) == 0 || (is_child && name_is_under(name, other)) ||
+        (for_child && name_is_under(other, name)))
+      return true;
+  }
   return false;
 }
 
 /* A copy of the name for a new part, or NULL if the module cannot take one. */
-static char *claim_name(sn_module *module, const char *name) {
+static char *claim_name(sn_module *module, const char *name, bool for_child) {
   if (!module || module->status != SN_OK) return NULL;
   if (!layer_require(module, module->scope != NULL, "parts are added before sn_module_end")) return NULL;
   if (!layer_require(module, name && *name, "a part's name is NULL or empty") || !name) return NULL;
-  if (!layer_require(module, !name_is_taken(&module->body, name), "the name \"%s\" is used twice", name)) return NULL;
+  if (!layer_require(module, !name_is_taken(&module->body, name, for_child), "the name \"%s\" is used twice", name))
+    return NULL;
   return copy_text(module, name);
 }
 
@@ -137,7 +147,7 @@ sn_module *sn_module_add(sn_module *module, const char *name, sn_module *child) 
   }
   /* Since only finished modules become children, a tree never holds a cycle. */
   if (!layer_require(module, !child->scope, "the child \"%s\" has not been ended", name ? name : "")) return NULL;
-  char *copy = claim_name(module, name);
+  char *copy = claim_name(module, name, true);
   module_child *children =
       copy ? with_room(module, module->body.children, module->body.child_count, sizeof *children) : NULL;
   if (!children) {
@@ -152,7 +162,7 @@ sn_module *sn_module_add(sn_module *module, const char *name, sn_module *child) 
 
 static sn_tensor *add_tensor(sn_module *module, const char *name, sn_tensor *value, tensor_role role) {
   if (!layer_require(module, value != NULL, "the tensor \"%s\" is NULL", name ? name : "")) return NULL;
-  char *copy = claim_name(module, name);
+  char *copy = claim_name(module, name, false);
   if (!copy) return NULL;
   bool borrowed = sn_is_variable(value);
   sn_tensor *variable = borrowed ? sn_share(value) : role == ROLE_PARAMETER ? sn_variable(value) : sn_state(value);

@@ -79,6 +79,8 @@ sn_status module_walk_begin(const sn_module *root, const char *call, module_walk
 void module_walk_end(module_walk *walk);
 /* Computes the tensors that are still pending, together, so that the first step has the same plan as the others. */
 sn_status module_evaluate(sn_module *module);
+/* Whether `name` begins with `parent` and a dot. */
+bool name_is_under(const char *name, const char *parent);
 /* The patterns of sn_selection. */
 bool name_matches(const char *pattern, const char *name);
 /* Gives each entry of the walk its non-NULL entry of `values`, once all have been computed. */

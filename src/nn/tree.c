@@ -5,19 +5,32 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Goes down through the children whose names begin `*name`, and takes those names off. */
+static const sn_module *descend(const sn_module *module, const char **name) {
+  for (size_t i = 0; i < module->body.child_count;) {
+    const module_child *child = &module->body.children[i++];
+    if (!name_is_under(*name, child->name)) continue;
+    *name += strlen(child->name) + 1;
+    module = child->module;
+    i = 0;
+  }
+  return module;
+}
+
 static void *find_part(const sn_module *module, const char *name, const char *call, bool tensor) {
-  module_walk walk;
-  if (module_walk_begin(module, call, &walk) != SN_OK) return NULL;
-  void *found = NULL;
-  for (size_t i = 0; name && !found && tensor && i < walk.tensor_count; i++)
-    if (strcmp(walk.tensors[i].path, name) == 0) found = walk.tensors[i].variable;
-  for (size_t i = 1; name && !found && !tensor && i < walk.module_count; i++)
-    if (strcmp(walk.modules[i].path, name) == 0) found = walk.modules[i].module;
-  module_walk_end(&walk);
-  if (!found)
-    sn_fail(SN_ERROR_ARGUMENT, "%s: %s has no %s \"%s\"", call, sn_module_kind(module), tensor ? "tensor" : "child",
-            name ? name : "(NULL)");
-  return found;
+  if (!module || !name) {
+    sn_fail(SN_ERROR_ARGUMENT, "%s: the %s is NULL", call, module ? "name" : "module");
+    return NULL;
+  }
+  const char *rest = name;
+  const module_body *body = &descend(module, &rest)->body;
+  for (size_t i = 0; tensor && i < body->tensor_count; i++)
+    if (strcmp(body->tensors[i].name, rest) == 0) return body->tensors[i].variable;
+  for (size_t i = 0; !tensor && i < body->child_count; i++)
+    if (strcmp(body->children[i].name, rest) == 0) return body->children[i].module;
+  sn_fail(SN_ERROR_ARGUMENT, "%s: %s has no %s \"%s\"", call, sn_module_kind(module), tensor ? "tensor" : "child",
+          name);
+  return NULL;
 }
 
 sn_module *sn_module_child(const sn_module *module, const char *name) {
@@ -25,7 +38,8 @@ sn_module *sn_module_child(const sn_module *module, const char *name) {
 }
 
 sn_tensor *sn_module_tensor(const sn_module *module, const char *name) {
-  return find_part(module, name, "module_tensor", true);
+  sn_tensor *variable = find_part(module, name, "module_tensor", true);
+  return variable ? sn_share(variable) : last_error_tensor();
 }
 
 static sn_status check_replacement(sn_module *child, sn_module *replacement) {

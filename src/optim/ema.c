@@ -3,30 +3,39 @@
 
 #include <stdlib.h>
 
+typedef struct {
+  sn_tensor *variable;
+  sn_tensor *average;   /* borrowed from the holder */
+  sn_tensor *set_aside; /* the variable's own value, while it stands for the average */
+  sn_tensor *next;      /* within a call, the value about to be assigned */
+} averaged;
+
 struct sn_ema {
-  sn_module *holder;     /* the averages, as buffers under their parameters' names */
-  sn_tensor **variables; /* the parameters, kept, and then their averages, borrowed */
-  sn_tensor **values;
+  sn_module *holder; /* the averages, as buffers under their parameters' names */
+  averaged *items;
   size_t count;
   double decay;
+  bool swapped;
 };
 
+static bool is_float(const sn_tensor *x) { return sn_dtype_is_float(sn_dtype_of(x)); }
+
 static sn_status start_averages(sn_ema *ema, const sn_dict *parameters) {
-  size_t count = sn_dict_count(parameters);
-  ema->variables = (sn_tensor **)optim_allocate(2 * count, sizeof(sn_tensor *));
-  ema->values = (sn_tensor **)optim_allocate(2 * count, sizeof(sn_tensor *));
-  if (!ema->variables || !ema->values) return SN_ERROR_MEMORY;
-  ema->count = count;
+  ema->items = optim_allocate(sn_dict_count(parameters), sizeof *ema->items);
+  if (!ema->items) return SN_ERROR_MEMORY;
+  ema->count = sn_dict_count(parameters);
   sn_module *holder = sn_module_begin("EMA", NULL);
-  for (size_t i = 0; i < count; i++) {
+  for (size_t i = 0; i < ema->count; i++) {
     const char *name = sn_dict_name(parameters, i);
-    ema->variables[i] = sn_keep(sn_dict_get(parameters, name));
-    sn_tensor *start = sn_detach(ema->variables[i]);
-    ema->variables[count + i] =
-        sn_module_add_buffer(holder, name, sn_dtype_is_float(sn_dtype_of(start)) ? optim_widened(start) : start);
+    averaged *item = &ema->items[i];
+    item->variable = sn_keep(sn_dict_get(parameters, name));
+    sn_tensor *start = sn_detach(item->variable);
+    item->average = sn_module_add_buffer(holder, name, is_float(start) ? optim_widened(start) : start);
   }
   ema->holder = sn_module_end(holder, NULL, 0);
-  return ema->holder ? sn_eval(ema->variables, 2 * count) : sn_last_status();
+  sn_status status = ema->holder ? SN_OK : sn_last_status();
+  for (size_t i = 0; status == SN_OK && i < ema->count; i++) status = sn_eval(&ema->items[i].average, 1);
+  return status;
 }
 
 sn_ema *sn_ema_new(const sn_module *model, double decay) {
@@ -43,47 +52,57 @@ sn_ema *sn_ema_new(const sn_module *model, double decay) {
   return ema;
 }
 
+static void drop_set_aside(sn_ema *ema) {
+  for (size_t i = 0; i < ema->count; i++) {
+    sn_release(ema->items[i].set_aside);
+    ema->items[i].set_aside = NULL;
+  }
+}
+
 void sn_ema_release(sn_ema *ema) {
   if (!ema) return;
-  for (size_t i = 0; i < ema->count; i++) sn_release(ema->variables[i]);
+  drop_set_aside(ema);
+  for (size_t i = 0; i < ema->count; i++) sn_release(ema->items[i].variable);
   sn_module_release(ema->holder);
-  free((void *)ema->variables);
-  free((void *)ema->values);
+  free(ema->items);
   free(ema);
 }
 
-/* Assigns the values from `first` on, unless one of them is an error. */
-static sn_status assign_from(sn_ema *ema, size_t first) {
+/* Assigns the next values to the averages or to the variables, unless one of them is an error. */
+static sn_status assign_next(sn_ema *ema, bool to_averages) {
   sn_status status = SN_OK;
-  for (size_t i = first; status == SN_OK && i < 2 * ema->count; i++) status = sn_check(ema->values[i]);
-  for (size_t i = first; status == SN_OK && i < 2 * ema->count; i++)
-    status = sn_assign(ema->variables[i], ema->values[i]);
+  for (size_t i = 0; status == SN_OK && i < ema->count; i++) status = sn_check(ema->items[i].next);
+  for (size_t i = 0; status == SN_OK && i < ema->count; i++)
+    status = sn_assign(to_averages ? ema->items[i].average : ema->items[i].variable, ema->items[i].next);
   return status;
 }
 
 sn_status sn_ema_update(sn_ema *ema) {
   if (!optim_check_present("ema_update", "average", ema)) return SN_ERROR_ARGUMENT;
+  if (ema->swapped) return sn_fail(SN_ERROR_ARGUMENT, "ema_update: the model holds the averages: swap them back first");
   sn_scope *scope = optim_plain_scope();
-  for (size_t i = 0; i < ema->count; i++) {
-    sn_tensor *now = ema->variables[i], *average = ema->variables[ema->count + i];
-    ema->values[ema->count + i] =
-        sn_dtype_is_float(sn_dtype_of(now))
-            ? sn_add(average, sn_mul_scalar(sn_sub(optim_widened(now), average), 1 - ema->decay))
-            : sn_detach(now);
+  for (averaged *item = ema->items; item < ema->items + ema->count; item++) {
+    sn_tensor *now = item->variable, *average = item->average;
+    item->next =
+        is_float(now) ? sn_add(average, sn_mul_scalar(sn_sub(optim_widened(now), average), 1 - ema->decay)) : now;
   }
-  sn_status status = assign_from(ema, ema->count);
+  sn_status status = assign_next(ema, true);
   sn_scope_end(scope);
   return status;
 }
 
+/* The averages themselves stay, since a parameter in half precision would round them. */
 sn_status sn_ema_swap(sn_ema *ema) {
   if (!optim_check_present("ema_swap", "average", ema)) return SN_ERROR_ARGUMENT;
   sn_scope *scope = optim_plain_scope();
-  for (size_t i = 0; i < 2 * ema->count; i++) {
-    sn_tensor *other = ema->variables[i < ema->count ? i + ema->count : i - ema->count];
-    ema->values[i] = sn_cast(sn_detach(other), sn_dtype_of(ema->variables[i]));
+  for (averaged *item = ema->items; item < ema->items + ema->count; item++) {
+    if (!ema->swapped) item->set_aside = sn_keep(sn_detach(item->variable));
+    bool restore = ema->swapped || sn_check(item->set_aside) != SN_OK;
+    item->next = restore ? item->set_aside : sn_cast(item->average, sn_dtype_of(item->variable));
   }
-  sn_status status = assign_from(ema, 0);
+  sn_status status = assign_next(ema, false);
+  if (status == SN_OK) ema->swapped = !ema->swapped;
+  if (!ema->swapped) drop_set_aside(ema);
   sn_scope_end(scope);
   return status;
 }

@@ -70,6 +70,7 @@ static sn_status train_and_resume(belongings *own) {
   TRY(sn_scaler_step(own->scaler, own->optimizer));
   if (clipped != SN_OK) return clipped;
   TRY(sn_ema_update(own->average));
+  TRY(sn_ema_swap(own->average));
   TRY(made(own->states[0] = sn_optimizer_state_dict(own->optimizer)));
   TRY(sn_optimizer_load_state_dict(own->optimizer, own->states[0]));
   TRY(made(own->states[1] = sn_scaler_state_dict(own->scaler)));

@@ -57,6 +57,8 @@ TEST(own_module_runs_and_is_named_as_in_pytorch) {
   assert_ok(sn_module_zero_grad(model));
   assert_false(sn_has_grad(sn_module_tensor(model, "inner.weight")));
   assert_string_equal(sn_module_kind(sn_module_child(model, "inner")), "PReLU");
+  assert_refused(sn_nn_linear(DEVICE, 1, 1, &(sn_nn_linear_options){.weight = sn_module_tensor(model, "inner.wait")}),
+                 SN_ERROR_ARGUMENT, "Residual has no tensor \"inner.wait\"");
   assert_refused(sn_module_child(model, "outer"), SN_ERROR_ARGUMENT, "Residual has no child \"outer\"");
   sn_module_release(model);
 }
@@ -96,6 +98,11 @@ TEST(bad_settings_are_named) {
   sn_module_add_parameter(module, "a", batch());
   sn_module_fail(module, SN_ERROR_SHAPE, "a later fault");
   assert_refused(sn_module_end(module, NULL, 0), argument, "Twice: the name \"a\" is used twice");
+  module = sn_module_begin("Dotted", NULL);
+  sn_module *inner = sn_module_add(module, "a.b", linear(1, 1));
+  assert_true(sn_same_variable(sn_module_tensor(module, "a.b.bias"), sn_module_tensor(inner, "bias")));
+  sn_module_add(module, "a", sn_nn_relu());
+  assert_refused(sn_module_end(module, NULL, 0), argument, "used twice");
 }
 
 TEST(bad_calls_give_error_tensors) {

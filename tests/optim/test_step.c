@@ -203,6 +203,24 @@ TEST(a_model_converted_to_bf16_goes_on_with_f32_moments) {
   sn_dict_release(moments);
 }
 
+TEST(swapping_does_not_round_the_average_of_bf16_weights) {
+  assert_ok(sn_module_to_dtype(model, SN_BF16));
+  sn_ema *average = sn_ema_new(model, 0.99);
+  assert_ok(train(1, -1));
+  assert_ok(sn_ema_update(average));
+  sn_dict *weights = snapshot(true), *before = sn_ema_state_dict(average);
+  assert_ok(sn_ema_swap(average));
+  assert_close(sn_module_tensor(model, "0.weight"), sn_cast(sn_dict_get(before, "0.weight"), SN_BF16), 0);
+  assert_error(sn_ema_update(average), SN_ERROR_ARGUMENT, "swap them back");
+  assert_ok(sn_ema_swap(average));
+  assert_unchanged_since(weights);
+  sn_dict *after = sn_ema_state_dict(average);
+  assert_same_dicts(after, before);
+  sn_dict_release(after);
+  sn_dict_release(before);
+  sn_ema_release(average);
+}
+
 TEST(a_wrong_state_is_refused_and_changes_nothing) {
   assert_ok(train(2, -1));
   sn_dict *old = sn_optimizer_state_dict(adamw);
@@ -252,6 +270,7 @@ int main(void) {
       training_test(autocast_trains_f32_master_weights),
       training_test(the_scaler_backs_off_until_f16_gradients_are_finite),
       training_test(a_model_converted_to_bf16_goes_on_with_f32_moments),
+      training_test(swapping_does_not_round_the_average_of_bf16_weights),
       training_test(a_wrong_state_is_refused_and_changes_nothing),
       training_test(bad_settings_are_named),
   };
