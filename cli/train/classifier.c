@@ -17,6 +17,7 @@ typedef struct {
   bool convolutional;
   int64_t epochs, batch; /* 0 leaves them to the size of the data */
   double learning_rate, weight_decay;
+  double warmup; /* the share of the steps */
   bool tf32, deterministic;
   data_flags source;
   run_folder folder;
@@ -124,8 +125,10 @@ static sn_status make_network(classifier *c) {
   c->state.model = (c->convolutional ? make_cnn : make_mlp)(c->device, c->shape, classes);
   c->state.optimizer = sn_adamw(c->state.model, c->learning_rate, c->weight_decay, NULL);
   if (!c->state.optimizer) return sn_last_status();
-  return sn_optimizer_set_schedule(c->state.optimizer,
-                                   sn_schedule_cosine(c->epochs * sn_loader_batch_count(c->state.loader), 0));
+  int64_t steps = c->epochs * sn_loader_batch_count(c->state.loader);
+  int64_t rising = (int64_t)(c->warmup * (double)steps);
+  sn_schedule *cosine = sn_schedule_cosine(steps - rising, 0);
+  return sn_optimizer_set_schedule(c->state.optimizer, rising ? sn_schedule_warmup(rising, cosine) : cosine);
 }
 
 SN_PRINTF(3, 4) static bool note(sn_dict *dict, const char *key, const char *format, ...) {
@@ -153,7 +156,7 @@ static sn_status describe_run(classifier *c) {
   bool ok = s && extra && note(s, "the network", "%s", c->network) && note(s, "--epochs", "%" PRId64, c->epochs) &&
             note(s, "--batch", "%" PRId64, c->batch) && note(s, "--seed", "%" PRId64, c->source.seed) &&
             note_real(s, "--learning-rate", c->learning_rate) && note_real(s, "--weight-decay", c->weight_decay) &&
-            note_real(s, "--holdout", c->source.holdout) &&
+            note_real(s, "--warmup", c->warmup) && note_real(s, "--holdout", c->source.holdout) &&
             note(s, "--data", "%" PRId64 " examples of %s in %zu classes with fingerprint %016" PRIx64,
                  sn_dataset_count(c->data.train), spell_shape(c->shape).text, classes, c->inputs.fingerprint) &&
             sn_dict_set(extra, "input_mean", c->inputs.mean) == SN_OK &&
@@ -225,21 +228,32 @@ static void report(const classifier *c, const outcome *result, bool json) {
   printf("}\n");
 }
 
+/* The class names show at a glance whether the right column or folders were taken. */
+static void announce(void *context) {
+  enum { MOST_SHOWN = 12 };
+  const classifier *c = context;
+  size_t classes = sn_dataset_class_count(c->data.named);
+  fprintf(stderr, "%s on %s: %" PRId64 " examples of %s, and %" PRId64 " to test on\n%zu classes:", c->network,
+          sn_device_name(c->device), sn_dataset_count(c->data.train), spell_shape(c->shape).text,
+          sn_dataset_count(c->data.test), classes);
+  for (size_t i = 0; i < classes && i < MOST_SHOWN; i++) {
+    fputs(i ? ", " : " ", stderr);
+    put_plain(stderr, sn_dataset_class_name(c->data.named, i));
+  }
+  fputs(classes > MOST_SHOWN ? ", ...\n" : "\n", stderr);
+}
+
 static int train(classifier *c, bool json) {
   int64_t count = sn_dataset_count(c->data.train);
   int64_t batches = sn_loader_batch_count(c->state.loader);
-  char title[512];
-  (void)snprintf(title, sizeof title, "%s on %s: %" PRId64 " examples of %s in %zu classes, and %" PRId64 " to test on",
-                 c->network, sn_device_name(c->device), count, spell_shape(c->shape).text,
-                 sn_dataset_class_count(c->data.named), sn_dataset_count(c->data.test));
-  training run = {.title = title,
-                  .device = c->device,
+  training run = {.device = c->device,
                   .state = c->state,
                   .folder = &c->folder,
                   .total_steps = c->epochs * batches,
                   .epoch_steps = batches,
                   .batch_size = c->batch < count ? c->batch : count,
                   .unit = "examples",
+                  .announce = announce,
                   .next_loss = next_loss,
                   .test = test,
                   .context = c};
@@ -270,6 +284,7 @@ int command_train_classifier(int argc, char **argv) {
       {"--seed", "N", "decides the first weights, the order and the test split", .whole = &c.source.seed,
        .high = 0x1p63},
       {"--learning-rate", "X", "where the cosine schedule starts", .real = &c.learning_rate, .high = 1e6},
+      {"--warmup", "X", "the share of the steps in which the rate rises to it", .real = &c.warmup, .high = 0.9},
       {"--weight-decay", "X", "AdamW's", .real = &c.weight_decay, .high = 1e3},
       {"--out", "DIR", "save a checkpoint, metrics and curves there after each epoch and on Ctrl-C",
        .text = &c.folder.path},

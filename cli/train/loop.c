@@ -144,7 +144,7 @@ static sn_status run_epoch(loop *l) {
 
 static void announce(const loop *l) {
   const training *run = l->run;
-  fprintf(stderr, "%s\n", run->title);
+  run->announce(run->context);
   if (run->folder->has_checkpoint)
     fprintf(stderr, "resuming after step %" PRId64 " of %" PRId64 "\n", steps_taken(l), run->total_steps);
   else if (run->folder->resume)

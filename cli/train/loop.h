@@ -5,7 +5,6 @@
 #include "train/folder.h"
 
 typedef struct {
-  const char *title; /* shown once the run is sure to start */
   sn_device *device;
   sn_training_state state; /* the loader's position is the number of steps taken */
   const run_folder *folder;
@@ -13,6 +12,8 @@ typedef struct {
   int64_t epoch_steps; /* between tests and saves */
   int64_t batch_size;
   const char *unit;
+  /* Says what is trained, once the run is sure to start. */
+  void (*announce)(void *context);
   /* Takes the loader's next batch and returns its loss. */
   sn_tensor *(*next_loss)(void *context);
   /* Sets the record's test loss, and its accuracy if there is such a thing. */

@@ -8,6 +8,8 @@
 #ifdef SINTER_HAS_ZIP
 #include <zip.h>
 
+enum { LEVEL = 6 }; /* NumPy's; libzip defaults to 9, which is many times slower on numbers */
+
 static sn_status zip_failure(zip_error_t *error) {
   int code = zip_error_code_zip(error);
   if (code == ZIP_ER_MEMORY) return sn_fail(SN_ERROR_MEMORY, "out of host memory in libzip");
@@ -91,7 +93,8 @@ static sn_status add_member(zip_t *archive, const sn_dict *dict, const char *nam
   free(member);
   if (index < 0) zip_source_free(source);
   if (status == SN_OK &&
-      (index < 0 || zip_set_file_compression(archive, index, compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE, 0) != 0))
+      (index < 0 ||
+       zip_set_file_compression(archive, index, compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE, compress ? LEVEL : 0) != 0))
     status = zip_failure(zip_get_error(archive));
   return status;
 }

@@ -76,37 +76,39 @@ sn_status shards_read(sn_dict *dict, sn_device *device, const char *index_path, 
   return status;
 }
 
-/* The end of the shard that starts at `first`. Adds its bytes to `*total`. */
-static size_t shard_end(const sn_dict *dict, size_t first, uint64_t limit, uint64_t *total) {
+/* Fills `ends` with the end of each shard, and counts the shards and their bytes. */
+static sn_status plan_shards(const sn_dict *dict, uint64_t limit, size_t *ends, size_t *shards, uint64_t *total) {
   uint64_t used = 0;
-  size_t end = first;
-  for (; end < sn_dict_count(dict); end++) {
-    sn_tensor *x = sn_dict_get(dict, sn_dict_name(dict, end));
+  for (size_t i = 0; i < sn_dict_count(dict); i++) {
+    sn_tensor *x = io_checked(sn_dict_get(dict, sn_dict_name(dict, i)));
+    if (!x) return sn_last_status();
     uint64_t bytes = (uint64_t)sn_element_count(x) * sn_dtype_size(sn_dtype_of(x));
     sn_release(x);
-    if (end > first && used + bytes > limit) break;
+    if (i == 0 || used + bytes > limit) {
+      ++*shards;
+      used = 0;
+    }
     used += bytes;
+    *total += bytes;
+    ends[*shards - 1] = i + 1;
   }
-  *total += used;
-  return end;
+  return SN_OK;
 }
 
 static sn_status write_shards(const char *index_path, const sn_dict *dict, uint64_t limit, json_t *map,
                               uint64_t *total) {
   size_t shards = 0;
-  for (size_t first = 0; first < sn_dict_count(dict); first = shard_end(dict, first, limit, total)) shards++;
+  size_t *ends = io_allocate(sn_dict_count(dict), sizeof *ends);
+  sn_status status = ends ? plan_shards(dict, limit, ends, &shards, total) : SN_ERROR_MEMORY;
   int stem = (int)(strlen(index_path) - strlen(INDEX_ENDING));
-  sn_status status = SN_OK;
-  uint64_t unused = 0;
-  for (size_t first = 0, number = 1; first < sn_dict_count(dict) && status == SN_OK; number++) {
-    size_t end = shard_end(dict, first, limit, &unused);
-    char *path = io_format("%.*s-%05zu-of-%05zu.safetensors", stem, index_path, number, shards);
-    if (!path) return SN_ERROR_MEMORY;
-    status = safetensors_write(path, dict, first, end);
-    for (; first < end && status == SN_OK; first++)
+  for (size_t shard = 0, first = 0; shard < shards && status == SN_OK; shard++) {
+    char *path = io_format("%.*s-%05zu-of-%05zu.safetensors", stem, index_path, shard + 1, shards);
+    status = path ? safetensors_write(path, dict, first, ends[shard]) : SN_ERROR_MEMORY;
+    for (; first < ends[shard] && status == SN_OK; first++)
       status = safetensors_set(map, sn_dict_name(dict, first), json_string(file_name_of(path)));
     free(path);
   }
+  free(ends);
   return status;
 }
 

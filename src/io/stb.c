@@ -1,5 +1,6 @@
 #include "io/stb.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,19 +23,22 @@
 #include <stb/stb_image.h>
 #include <stb/stb_image_resize.h>
 
+/* stb does not give a reason for every allocation that fails, but errno does. */
 static sn_status failure(void) {
   const char *reason = stbi_failure_reason();
-  if (reason && strcmp(reason, "outofmem") == 0) return sn_fail(SN_ERROR_MEMORY, "out of host memory while decoding");
+  if (errno == ENOMEM) return sn_fail(SN_ERROR_MEMORY, "out of host memory while decoding");
   if (!reason || !*reason || strcmp(reason, "unknown image type") == 0) reason = "bad header";
   return sn_fail(SN_ERROR_FILE, "the image is damaged or of a kind that is not supported: %s", reason);
 }
 
 sn_status picture_measure(FILE *file, picture *out) {
   *out = (picture){0};
+  errno = 0;
   return stbi_info_from_file(file, &out->width, &out->height, &out->channels) ? SN_OK : failure();
 }
 
 sn_status picture_decode(const uint8_t *bytes, int size, int channels, picture *out) {
+  errno = 0;
   out->pixels = stbi_load_from_memory(bytes, size, &out->width, &out->height, &out->channels, channels);
   out->channels = channels;
   return out->pixels ? SN_OK : failure();

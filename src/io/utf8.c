@@ -27,3 +27,11 @@ char *utf8_put(char *out, uint32_t code) {
   while (more--) *out++ = (char)(0x80 | (code >> (6 * more) & 0x3f));
   return out;
 }
+
+uint32_t utf8_take(const char **at) {
+  uint32_t code = (uint8_t) * (*at)++;
+  int more = (code >= 0xc0) + (code >= 0xe0) + (code >= 0xf0);
+  if (more) code &= 0x3fU >> more;
+  while (more--) code = code << 6 | ((uint8_t) * (*at)++ & 0x3fU);
+  return code;
+}

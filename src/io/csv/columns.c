@@ -12,17 +12,12 @@ typedef struct {
 } sighting;
 
 typedef struct {
-  csv_cell cell;
-  size_t row;
-} text_value;
-
-typedef struct {
   char *name;
-  bool left_out, is_text;
+  bool left_out, listed_as_text, is_text;
   size_t kinds[CSV_TEXT + 1];
   sighting point, comma, either; /* the first number that parses only with that decimal mark, or with both */
   double *numbers;
-  text_value *texts;
+  csv_text *texts;
 } column;
 
 typedef struct {
@@ -88,7 +83,7 @@ static sn_status mark_listed(reader *r, const char *list, bool as_text) {
     if (!found)
       return sn_fail(SN_ERROR_ARGUMENT, "the %s option names \"%.*s\", but there is no such column",
                      as_text ? "text" : "ignore", (int)strcspn(list, ","), list);
-    *(as_text ? &found->is_text : &found->left_out) = true;
+    *(as_text ? &found->listed_as_text : &found->left_out) = true;
     list += longest;
   }
   return SN_OK;
@@ -125,7 +120,7 @@ static sn_status survey(reader *r) {
     column *c = &r->columns[i];
     bool named = i < r->table.header.used && r->table.header.cells[i].length;
     c->left_out |= !named && c->kinds[CSV_MISSING] == r->row_count;
-    c->is_text |= c->kinds[CSV_TEXT] > c->kinds[CSV_NUMERIC];
+    c->is_text = c->listed_as_text || c->kinds[CSV_TEXT] > c->kinds[CSV_NUMERIC];
   }
   return SN_OK;
 }
@@ -156,7 +151,7 @@ static sn_status choose_decimal(reader *r) {
 }
 
 static sn_status convert_cell(const reader *r, column *c, csv_cell cell, size_t row) {
-  if (c->is_text) c->texts[row] = (text_value){cell, row};
+  if (c->is_text) c->texts[row] = (csv_text){cell, r->row.line, row};
   if (c->is_text ? cell.length > 0 : csv_parse_number(cell, r->decimal, &c->numbers[row])) return SN_OK;
   if (csv_kind_of(cell) != CSV_MISSING)
     return sn_fail(SN_ERROR_FILE,
@@ -190,29 +185,12 @@ static sn_status convert(reader *r) {
   return status;
 }
 
-static int by_text(const void *a, const void *b) {
-  return csv_compare_cells(((const text_value *)a)->cell, ((const text_value *)b)->cell);
-}
-
 static sn_status add_text_column(sn_dict *dict, sn_device *device, column *c, size_t rows) {
-  qsort(c->texts, rows, sizeof *c->texts, by_text);
-  size_t size = 0;
-  for (size_t i = 0; i < rows; i++) size += c->texts[i].cell.length + 1;
-  char *values = io_allocate(size, 1);
-  int64_t *codes = values ? io_allocate(rows, sizeof *codes) : NULL;
-  if (!codes) {
-    free(values);
-    return SN_ERROR_MEMORY;
-  }
-  char *end = csv_copy_cell(values, c->texts[0].cell);
-  int64_t code = 0;
-  for (size_t i = 1; i < rows; i++) {
-    if (by_text(&c->texts[i - 1], &c->texts[i]) != 0) {
-      code++;
-      *end++ = '\n';
-      end = csv_copy_cell(end, c->texts[i].cell);
-    }
-    codes[c->texts[i].row] = code;
+  int64_t *codes = io_allocate(rows, sizeof *codes);
+  char *values = codes ? csv_encode_texts(c->texts, rows, c->listed_as_text, codes) : NULL;
+  if (!values) {
+    free(codes);
+    return sn_fail(sn_last_status(), "column \"%.100s\": %s", c->name, sn_last_error());
   }
   sn_status status = io_dict_take(dict, c->name, io_tensor_from_buffer(device, codes, SN_DIMS((int64_t)rows), SN_I64));
   if (status == SN_OK) status = sn_dict_set_metadata(dict, c->name, values);

@@ -51,6 +51,16 @@ typedef struct {
 /* The caller frees the header's cells, whatever the outcome. */
 sn_status csv_find_table(const char *text, const sn_csv_options *options, csv_table *table);
 
+typedef struct {
+  csv_cell cell;
+  int64_t line;
+  size_t row;
+} csv_text;
+
+/* Sorts `texts`, gives each row the rank of its text, and returns the distinct texts, one a line, from malloc. Unless
+ * `verbatim`, refuses categories that seem to be one spelled in two ways. NULL on failure. */
+char *csv_encode_texts(csv_text *texts, size_t count, bool verbatim, int64_t *codes);
+
 typedef enum {
   CSV_MISSING,
   CSV_NUMERIC, /* meant as a quantity, though perhaps one that does not parse: 1.2.3, 12%, 5 kg, a date */

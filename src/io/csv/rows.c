@@ -90,7 +90,11 @@ sn_status csv_next_row(csv_cursor *cursor, csv_row *row) {
 }
 
 bool csv_is_comment(const csv_row *row) {
-  return row->used && row->cells[0].length && !row->cells[0].quoted && row->cells[0].text[0] == '#';
+  if (!row->used) return false;
+  csv_cell first = row->cells[0];
+  if (!first.length || first.quoted || first.text[0] != '#') return false;
+  /* Not #DIV/0! or #ff0000 at the start of a row of data. */
+  return row->used == 1 || first.length == 1 || first.text[1] == ' ' || first.text[1] == '#';
 }
 
 char *csv_copy_cell(char *out, csv_cell cell) {

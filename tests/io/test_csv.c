@@ -1,0 +1,165 @@
+#include "support/scratch.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static sn_dict *load(const char *text, const sn_csv_options *options) {
+  write_text("sheet.csv", text);
+  return sn_load_csv(test_device(), "sheet.csv", options);
+}
+
+/* The columns as "name=1,2 name=0,1(a|b)". */
+static const char *spell(sn_dict *dict) {
+  static char text[1024];
+  if (!dict) return sn_last_error();
+  char *at = text;
+  for (size_t i = 0; i < sn_dict_count(dict); i++) {
+    const char *name = sn_dict_name(dict, i);
+    double values[8];
+    size_t count = (size_t)sn_element_count(sn_dict_get(dict, name));
+    assert_true(count <= 8);
+    assert_ok(sn_read(sn_dict_get(dict, name), values, count, SN_F64));
+    at += sprintf(at, "%s%s", i ? " " : "", name);
+    for (size_t row = 0; row < count; row++) at += sprintf(at, "%c%.10g", row ? ',' : '=', values[row]);
+    if (sn_dict_metadata(dict, name)) at += sprintf(at, "(%s)", sn_dict_metadata(dict, name));
+  }
+  while ((at = strchr(text, '\n'))) *at = '|';
+  sn_dict_release(dict);
+  return text;
+}
+
+TEST(reads_one_table_however_it_was_saved) {
+  static const char *const spellings[] = {
+      "x,n,kind\n1.5,1200,b\n-0.25,3,a\n",
+      "x,n,kind\r\n1.5,1200,b\r\n-0.25,3,a",
+      "x,n,kind\r1.5,1200,b\r-0.25,3,a\r\x1a",
+      "\xef\xbb\xbf\"x\",\"n\",\"kind\"\n\"1.5\",\"1,200\",\"b\"\n\"-0.25\",\"3\",\"a\"\n",
+      "x;n;kind\n1,5;1.200;b\n-0,25;3;a\n",
+      "x;n;kind\n1.5;1'200;b\n-0.25;3;a\n",
+      "x,n,kind\n\"1,5\",1 200,b\n\"-0,25\",3,a\n",
+      "sep=|\nx|n|kind\n1.5|1200|b\n-0.25|3|a\n",
+      "x\tn\tkind\n+1.5\t1.2E+03\tb\n\xe2\x88\x92.25\t3.\ta\n",
+      "  x     n  kind\n 1.5  1200  \"b\"\n-0.25    3  a \n",
+      "x , n , kind\n 1.5 , 1200\xc2\xa0, \"b\" \n-0.25, 3, a\n",
+      "Results, by kind\n\nx,n,kind\n1.5,1200,b\n-0.25,3,a\n",
+      "Results,,\n,,\nx,n,kind\n1.5,1200,b\n,,\n\n-0.25,3,a\n,,\n",
+      "x,n,kind,,\n1.5,1200,b,,\n-0.25,3,a,,\n",
+      ",x,n,kind\n0,1.5,1200,b\n1,-0.25,3,a\n",
+      "# made by hand\n# x,n,kind\n1.5,1200,b\n# the second\n-0.25,3,a\n",
+      "x,n,kind\n1.5,1200,b\nx,n,kind\n-0.25,=\"3\",a\n",
+  };
+  for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
+    assert_string_equal(spell(load(spellings[i], NULL)), "x=1.5,-0.25 n=1200,3 kind=1,0(a|b)");
+}
+
+TEST(reads_names_and_text) {
+  static const char *const cases[][2] = {
+      {"1,5\n3,4\n", "1=1,3 2=5,4"},
+      {"1,5;2,5\n3,5;4,5\n", "1=1.5,3.5 2=2.5,4.5"},
+      {"x\n1\n2\n", "x=1,2"},
+      {"x\na\nA\nä\nö\na\nA\nä\nö\n", "x=1,0,2,3,1,0,2,3(A|a|ä|ö)"},
+      {"a,a\n1,2\n", "a=1 a (2)=2"},
+      {"label,1,2\n0,5,6\n", "label=0 1=5 2=6"},
+      {"\"a, \"\"b\"\"\",c\n1,\"x\r\ny\"\n2,5in\"\n", "a, \"b\"=1,2 c=1,0(5in\"|x y)"},
+      {"gr\xf6\xdf"
+       "e,\x80\n1,2\n",
+       "größe=1 €=2"},
+      {"x,y\n-inf,1e-3\n1e400,007\n", "x=-inf,inf y=0.001,7"},
+      {"x,y\n1.234,2nd\n5.678,NA\n1.111,3rd\n", "x=1.234,5.678,1.111 y=0,2,1(2nd|3rd|NA)"},
+  };
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+    assert_string_equal(spell(load(cases[i][0], NULL)), cases[i][1]);
+}
+
+TEST(reads_utf16) {
+  write_bytes("little",
+              "\xff\xfe\xe9\0\t\0\x3d\xd8\0\xde\r\0\n\0"
+              "1\0\t\0"
+              "2\0",
+              20);
+  assert_string_equal(spell(sn_load_csv(test_device(), "little", NULL)), "é=1 😀=2");
+  write_bytes("big",
+              "\0x\0,\0y\0\n\0"
+              "1\0,\0"
+              "2",
+              14);
+  assert_string_equal(spell(sn_load_csv(test_device(), "big", NULL)), "x=1 y=2");
+}
+
+TEST(names_the_line_and_the_cause) {
+  static const char *const cases[][2] = {
+      {"", "sheet.csv: it has no rows"},
+      {"x,y\n", "no rows of data"},
+      {"x,y,z\n1,2,3\n4,5,6\n\n7,8", "line 5 has 2 cells, but the table has 3"},
+      {"x,y\n1,2\n4,5\n7,8,9\n", "line 4 has 3 cells"},
+      {"1,2\n4,5,6\n7,8,9\n", "line 1 has 2 cells"},
+      {"x,y\na,1,2\nb,3,4\n", "line 1 has 2 cells"},
+      {"x,y\n1,\"a\nb\"\noops,c\n2,d\n", "line 4: \"oops\" in column \"x\" is not a number"},
+      {"x,y\n1,2\n3,\n5,6\n", "line 3: column \"y\" has no value"},
+      {"x,y\n1,N/A\n3,4\n", "line 2: column \"y\" has no value (\"N/A\")"},
+      {"x,y\n1,12%\n3,4%\n", "line 2: \"12%\" in column \"y\" is not a number"},
+      {"x,y\n1,$5\n3,$4\n", "line 2: \"$5\""},
+      {"x,y\n1,2024-01-02\n3,2024-01-03\n", "line 2: \"2024-01-02\""},
+      {"x,y\n1,\"2\n3,4\n", "line 2: a quote is opened and never closed"},
+      {"x,y\n1,2\n3,\"a\"b\n", "line 3: text follows the end of a quoted cell"},
+      {"x;y\n1.234;2\n", "line 2: the mark in \"1.234\" could set apart thousands or decimals"},
+      {"x,y\n\"1,234\",2\n", "line 2: the mark in \"1,234\""},
+      {"x;y\n1.5;2\n2,5;3\n", "line 2 has a decimal point in \"1.5\", but line 3 a decimal comma in \"2,5\""},
+      {"0,1,2\n5.5,6,7\n", "line 1 could be column names or data"},
+      {"name,2019,2020\na,6,7\n", "line 1 could be column names or data"},
+      {"1.5,oops\n2.5,3\n", "line 1 could be column names or data"},
+      {"#DIV/0!,1\n2.5,3\n4.5,5\n", "line 1 could be column names or data"},
+      {"x,y\n1,cat\n2,dog\n3,cat\n4,Cat.\n5,dog\n6,cat\n", "\"Cat.\" on line 5 and \"cat\" on line 2"},
+      {"x,y\n1,Süd\n2,Su\xcc\x88"
+       "d\n3,Süd\n4,Süd\n",
+       "look like one value"},
+      {"x,y\n1,far east\n2,ｆar  east\n3,far east\n4,far east\n", "look like one value"},
+      {"PK\3\4", "save the sheet as CSV"},
+  };
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+    assert_refused(load(cases[i][0], NULL), SN_ERROR_FILE, cases[i][1]);
+}
+
+TEST(options_settle_what_is_unclear) {
+  assert_string_equal(spell(load("x;y\n1.234;2\n", &(sn_csv_options){.decimal = ','})), "x=1234 y=2");
+  assert_string_equal(spell(load("x;y\n1.234;2\n", &(sn_csv_options){.decimal = '.'})), "x=1.234 y=2");
+  assert_string_equal(spell(load("0,1,2\n5,6,7\n", &(sn_csv_options){.header = SN_CSV_HEADER_YES})), "0=5 1=6 2=7");
+  assert_string_equal(spell(load("0,1,2\n5,6,7\n", &(sn_csv_options){.header = SN_CSV_HEADER_NO})),
+                      "1=0,5 2=1,6 3=2,7");
+  assert_string_equal(spell(load("x:y\n1:2\n", &(sn_csv_options){.separator = ':'})), "x=1 y=2");
+  assert_string_equal(spell(load("x,y\n1,\n,2\n", &(sn_csv_options){.allow_missing = true})), "x=1,nan y=nan,2");
+  assert_string_equal(
+      spell(load("day,\"a,b\",zip\n1.2.2024,5,01\n", &(sn_csv_options){.ignore = "a,b, day", .text = "zip"})),
+      "zip=0(01)");
+  assert_string_equal(spell(load("x\nno\nNo\nno\nno\n", &(sn_csv_options){.text = "x"})), "x=1,0,1,1(No|no)");
+  assert_refused(load("x,y\n1,2\n", &(sn_csv_options){.ignore = "x,z"}), SN_ERROR_ARGUMENT, "names \"z\"");
+  assert_refused(load("x,y\n1,2\n", &(sn_csv_options){.reserved = {1}}), SN_ERROR_ARGUMENT, "reserved");
+}
+
+TEST(random_text_gives_a_table_or_an_error) {
+  static const char alphabet[] = "0011,,,;\"\n\n\r .e-#a\t=\xc2\xa0\xff";
+  unsigned seed = 1;
+  int tables = 0;
+  for (int round = 0; round < 3000; round++) {
+    char text[32] = {0};
+    for (int i = 0; i < round % 31; i++) text[i] = alphabet[rand_r(&seed) % (sizeof alphabet - 1)];
+    sn_dict *dict = load(text, NULL);
+    if (!dict) assert_refused(dict, SN_ERROR_FILE, "sheet.csv: ");
+    tables += dict != NULL;
+    sn_dict_release(dict);
+  }
+  assert_in_range(tables, 30, 2970);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      scratch_test(reads_one_table_however_it_was_saved),
+      scratch_test(reads_names_and_text),
+      scratch_test(reads_utf16),
+      scratch_test(names_the_line_and_the_cause),
+      scratch_test(options_settle_what_is_unclear),
+      scratch_test(random_text_gives_a_table_or_an_error),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

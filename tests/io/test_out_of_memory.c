@@ -1,0 +1,113 @@
+/* Fails the Nth allocation of the library's own code, for every N, through each way to save and load. */
+#include "io/formats.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+static atomic_long countdown; /* the allocation that takes it from 1 to 0 fails */
+
+static bool must_fail(void) {
+  if (countdown <= 0 || atomic_fetch_sub(&countdown, 1) != 1) return false;
+  errno = ENOMEM;
+  return true;
+}
+
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *memory, size_t size);
+void *__wrap_malloc(size_t size);
+void *__wrap_calloc(size_t count, size_t size);
+void *__wrap_realloc(void *memory, size_t size);
+void *__wrap_malloc(size_t size) { return must_fail() ? NULL : __real_malloc(size); }
+void *__wrap_calloc(size_t count, size_t size) { return must_fail() ? NULL : __real_calloc(count, size); }
+void *__wrap_realloc(void *memory, size_t size) { return must_fail() ? NULL : __real_realloc(memory, size); }
+
+static sn_dict *sample;
+static sn_training_state run;
+
+static void fail_each_allocation(sn_status (*work)(void)) {
+  int failures = 0;
+  for (long nth = 1, left = 0; left == 0; nth++) {
+    sn_scope *scope = sn_scope_begin();
+    countdown = nth;
+    sn_status status = work();
+    left = atomic_exchange(&countdown, 0);
+    if (status != SN_OK) assert_error(status, SN_ERROR_MEMORY, "");
+    if (left) assert_ok(status);
+    failures += status != SN_OK;
+    sn_scope_end(scope);
+  }
+  assert_true(failures > 0);
+}
+
+static sn_status save_and_load_shards(void) {
+  sn_status status = sn_save_safetensors_sharded("model.safetensors.index.json", sample, 8);
+  return status == SN_OK ? status_of_dict(sn_load_safetensors(test_device(), ".")) : status;
+}
+
+static sn_status save_and_load_npz(void) {
+  sn_status status = sn_save_npz("file", sample, false);
+  return status == SN_OK ? status_of_dict(sn_load_npz(test_device(), "file")) : status;
+}
+
+static sn_status save_and_load_checkpoint(void) {
+  sn_status status = sn_save_checkpoint("checkpoint", &run);
+  return status == SN_OK ? sn_load_checkpoint("checkpoint", &run) : status;
+}
+
+/* Takes over the dataset. */
+static sn_status load_a_batch(sn_dataset *dataset) {
+  sn_dataset *parts[2] = {NULL};
+  sn_status status = dataset ? sn_dataset_split(dataset, 1, 0, &parts[0], &parts[1]) : sn_last_status();
+  sn_loader *loader =
+      status == SN_OK ? sn_loader_new(test_device(), parts[1], 1, &(sn_loader_options){.prefetch = 1}) : NULL;
+  sn_tensor *fields[2];
+  status = loader ? sn_loader_next(loader, fields, 2) : sn_last_status();
+  sn_loader_release(loader);
+  sn_dataset_release(parts[0]);
+  sn_dataset_release(parts[1]);
+  sn_dataset_release(dataset);
+  return status;
+}
+
+static sn_status load_csv(void) { return load_a_batch(sn_csv_dataset("sheet", NULL)); }
+static sn_status load_idx(void) { return load_a_batch(sn_idx_dataset("images", "labels")); }
+static sn_status load_tokens(void) { return load_a_batch(sn_token_dataset("sheet", SN_U8, 2)); }
+static sn_status load_images(void) { return load_a_batch(sn_image_dataset("pets", &(sn_image_options){.width = 3})); }
+
+TEST(datasets) {
+  write_text("sheet", "x,x,\xe9,label\n1.5,1,a,7\n2.5,1,a,8\n");
+  write_idx("images", SN_DIMS(2, 1, 1), (uint8_t[]){1, 2});
+  write_idx("labels", SN_DIMS(2), (uint8_t[]){1, 0});
+  fail_each_allocation(load_csv);
+  fail_each_allocation(load_idx);
+  fail_each_allocation(load_tokens);
+}
+
+TEST(images) {
+  require_library("stb");
+  write_png("pets/cat/1.png", PNG_PALETTE, 1, 2, (uint8_t[]){1, 2});
+  fail_each_allocation(load_images);
+}
+
+TEST(files) {
+  require_library("Jansson");
+  require_library("libzip");
+  run.model = sn_nn_linear(test_device(), 2, 1, NULL);
+  run.optimizer = sn_adamw(run.model, 0.1, 0, NULL);
+  sample = sn_module_state_dict(run.model);
+  assert_ok(sn_dict_set_metadata(sample, "key", "value"));
+  assert_ok(save_and_load_checkpoint());
+  fail_each_allocation(save_and_load_shards);
+  fail_each_allocation(save_and_load_npz);
+  fail_each_allocation(save_and_load_checkpoint);
+  assert_int_equal(count_files("."), 5); /* two shards, their index, and no partial file */
+  sn_dict_release(sample);
+  sn_optimizer_release(run.optimizer);
+  sn_module_release(run.model);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {scratch_test(datasets), scratch_test(images), scratch_test(files)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
