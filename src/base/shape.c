@@ -18,14 +18,12 @@ sn_status shape_check(const char *op, const sn_dims *shape) {
   return SN_OK;
 }
 
-bool shape_equal(const sn_dims *a, const sn_dims *b) {
-  if (a->count != b->count) return false;
-  for (int i = 0; i < a->count; i++)
-    if (a->at[i] != b->at[i]) return false;
-  return true;
-}
-
 bool shape_broadcast(const sn_dims *a, const sn_dims *b, sn_dims *result) {
+  if (a->count == 0 || b->count == 0 || shape_equal(a, b)) {
+    const sn_dims *larger = a->count ? a : b;
+    if (larger != result) *result = *larger;
+    return true;
+  }
   sn_dims shape = {a->count > b->count ? a->count : b->count, {0}};
   for (int back = 1; back <= shape.count; back++) {
     int64_t from_a = back <= a->count ? a->at[a->count - back] : 1;

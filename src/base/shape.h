@@ -22,7 +22,12 @@ static inline int64_t shape_elements(const sn_dims *shape) {
   return count;
 }
 
-bool shape_equal(const sn_dims *a, const sn_dims *b);
+static inline bool shape_equal(const sn_dims *a, const sn_dims *b) {
+  if (a->count != b->count) return false;
+  for (int i = 0; i < a->count; i++)
+    if (a->at[i] != b->at[i]) return false;
+  return true;
+}
 /* False if the two do not broadcast. Sets no error. */
 bool shape_broadcast(const sn_dims *a, const sn_dims *b, sn_dims *result);
 /* Row-major strides, in elements. */

@@ -79,11 +79,14 @@ static sn_status encode(trace *out, const node *value, storage_facts (*examine)(
   return SN_OK;
 }
 
-/* Four independent chains, since one would make the hash as slow as the rest of the trace. */
+/* A rotation and an addition for each word: mixing fully would be as slow as the rest of the trace. */
 static uint64_t hash_words(const int64_t *words, size_t count) {
-  uint64_t lanes[4] = {1, 2, 3, 4};
-  for (size_t i = 0; i < count; i++) lanes[i % 4] = hash_word(lanes[i % 4], (uint64_t)words[i]);
-  return hash_word(hash_word(hash_word(lanes[0], lanes[1]), lanes[2]), lanes[3]);
+  uint64_t rolled = 0, sum = 0;
+  for (size_t i = 0; i < count; i++) {
+    rolled = (rolled << 13 | rolled >> 51) + (uint64_t)words[i];
+    sum += rolled;
+  }
+  return hash_word(hash_word(count, rolled), sum);
 }
 
 sn_status trace_take(trace *out, const trace_root *roots, size_t root_count, unsigned options,

@@ -150,7 +150,7 @@ static void forget_phase(void) {
 
 static sn_status submit(node *const *nodes, size_t count, bool are_targets, bool with_kept) {
   clean_up_at_thread_exit();
-  pending_prune();
+  if (thread.entries.count) pending_prune();
   bool has_company = thread.entries.count;
   company others = with_kept || thread.phase != PHASE_NONE ? WITH_KEPT : WITH_STATE;
   if (thread.phase != PHASE_NONE) forget_phase();
@@ -165,7 +165,7 @@ static sn_status submit(node *const *nodes, size_t count, bool are_targets, bool
   } else if (status != SN_OK) {
     abandon();
   }
-  pending_prune();
+  if (has_company) pending_prune();
   checks_collect(false);
   return status;
 }
