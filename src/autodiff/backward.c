@@ -111,9 +111,8 @@ sn_status sn_derivatives(sn_tensor *output, sn_tensor *gradient, sn_tensor *cons
   return op_end_with_list(&call, status, results, count);
 }
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the header's names are types here */
-sn_tensor *sn_derivative(sn_tensor *output, sn_tensor *input) {
+sn_tensor *sn_derivative(sn_tensor *scalar_output, sn_tensor *input_variable) {
   sn_tensor *result = NULL;
-  sn_derivatives(output, NULL, &input, 1, &result);
+  sn_derivatives(scalar_output, NULL, &input_variable, 1, &result);
   return result;
 }

@@ -33,15 +33,21 @@ static sn_tensor *scan(const char *op, reduction kind, rule gradient, sn_tensor 
                           sizeof direction);
 }
 
-#define SCAN(text, kind, gradient)                                                                                     \
-  sn_tensor *sn_##text(sn_tensor *x, int axis, bool reverse, bool inclusive) {                                         \
-    return scan(#text, kind, gradient, x, (scan_direction){axis, reverse, inclusive});                                 \
-  }
+sn_tensor *sn_cumsum(sn_tensor *x, int axis, bool reverse, bool inclusive) {
+  return scan("cumsum", REDUCE_SUM, RULE_CUMSUM, x, (scan_direction){axis, reverse, inclusive});
+}
 
-SCAN(cumsum, REDUCE_SUM, RULE_CUMSUM)
-SCAN(cumprod, REDUCE_PROD, RULE_CUMPROD)
-SCAN(cummax, REDUCE_MAX, RULE_CUMMAX)
-SCAN(cummin, REDUCE_MIN, RULE_CUMMIN)
+sn_tensor *sn_cumprod(sn_tensor *x, int axis, bool reverse, bool inclusive) {
+  return scan("cumprod", REDUCE_PROD, RULE_CUMPROD, x, (scan_direction){axis, reverse, inclusive});
+}
+
+sn_tensor *sn_cummax(sn_tensor *x, int axis, bool reverse, bool inclusive) {
+  return scan("cummax", REDUCE_MAX, RULE_CUMMAX, x, (scan_direction){axis, reverse, inclusive});
+}
+
+sn_tensor *sn_cummin(sn_tensor *x, int axis, bool reverse, bool inclusive) {
+  return scan("cummin", REDUCE_MIN, RULE_CUMMIN, x, (scan_direction){axis, reverse, inclusive});
+}
 
 static sn_tensor *sorted_positions(const char *op, sn_tensor *x, int axis, bool descending) {
   sn_dims shape = sn_shape(x), around = shape_around(&shape, axis);

@@ -30,10 +30,12 @@ static sn_tensor *real_function(const char *op, operation function, rule kind, u
   return op_end_with_rule(&call, apply_unary(function, as_dtype(x, real_dtype(sn_dtype_of(x)))), kind, save, NULL, 0);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it expands to a definition */
 #define X(text, name, save)                                                                                            \
   sn_tensor *sn_##text(sn_tensor *x) { return real_function(#text, OP_##name, RULE_##name, save, x); }
 REAL_FUNCTIONS(X)
 #undef X
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* `formula` sees f32 or f64, and its result is rounded once. */
 static sn_tensor *real_formula(const char *op, sn_tensor *(*formula)(sn_tensor *), rule kind, unsigned save,

@@ -79,9 +79,8 @@ TEST(derivatives_go_to_any_order) {
   for (size_t order = 0; order < 8; order++) {
     assert_values(power, 1e-14, expected[order]);
     power = sn_derivative(power, x);
-    if (order > 3) continue;
     assert_values(product, 1e-14, expected[order]);
-    if (order < 3) product = sn_derivative(product, x);
+    product = sn_derivative(product, x);
   }
   assert_false(sn_has_grad(x));
 }
