@@ -20,20 +20,22 @@
 #define ELEMENT(T, row, input, i)                                                                                      \
   ((row) + (unsigned)(i) / CHUNK * (input).chunk_stride + (unsigned)(i) % CHUNK * sizeof(T))
 
-/* The reduction of one row, in every lane. Four running vectors hide the operation's latency. */
+/* The reduction of one row, in every lane. Four running vectors hide the operation's latency, and start afresh after a
+ * short run to keep a sum's error small. */
 #define ROW_REDUCTION(name, T, INDEX, COMBINE, identity)                                                               \
   SIMD_INLINE v##T name##_of_row(const char *row, view input, int width) {                                             \
-    enum { RUNNING = 4, ROUND = RUNNING * LANES(T) > CHUNK ? RUNNING * LANES(T) : CHUNK };                             \
+    enum { RUNNING = 4, LONGEST_RUN = 16, ROUND = RUNNING * LANES(T) > CHUNK ? RUNNING * LANES(T) : CHUNK };           \
     const v##T neutral = splat_##T(identity);                                                                          \
     v##T all = neutral;                                                                                                \
-    if (width >= ROUND) {                                                                                              \
+    while (width >= ROUND) {                                                                                           \
       v##T running[RUNNING] = {neutral, neutral, neutral, neutral};                                                    \
-      for (; width >= ROUND; width -= ROUND, row += ROUND / CHUNK * input.chunk_stride) {                              \
+      for (int run = 0; run < LONGEST_RUN && width >= ROUND;                                                           \
+           run++, width -= ROUND, row += ROUND / CHUNK * input.chunk_stride) {                                         \
         UNROLLED for (int i = 0; i < ROUND / LANES(T); i++) {                                                          \
           running[i % RUNNING] = COMBINE(running[i % RUNNING], load_##T(ELEMENT(T, row, input, i * LANES(T))));        \
         }                                                                                                              \
       }                                                                                                                \
-      all = COMBINE(COMBINE(running[0], running[1]), COMBINE(running[2], running[3]));                                 \
+      all = COMBINE(all, COMBINE(COMBINE(running[0], running[1]), COMBINE(running[2], running[3])));                   \
     }                                                                                                                  \
     for (int i = 0; i < width; i += LANES(T))                                                                          \
       all =                                                                                                            \
@@ -72,9 +74,15 @@ SIMD_INLINE void clear_padding(char *results, const reduce_job *job, size_t size
       for (int done = 0; done < job.width; done += CHUNK, chunk += job.input.chunk_stride, results += CHUNK) {         \
         v##T totals[VECTORS_IN_CHUNK(T)];                                                                              \
         EACH_VECTOR(T) totals[i] = load_##T(chunk + i * SIMD_BYTES);                                                   \
-        for (int64_t row = 1; row < depth; row++) {                                                                    \
+        int64_t row = 1;                                                                                               \
+        for (; row + 3 < depth; row += 4) { /* in pairs, for less rounding error and less waiting */                   \
           EACH_VECTOR(T)                                                                                               \
-          totals[i] = COMBINE(totals[i], load_##T(chunk + row * job.input.row_stride + i * SIMD_BYTES));               \
+          totals[i] = COMBINE(totals[i], COMBINE(COMBINE(ROW_VECTOR(T, row), ROW_VECTOR(T, row + 1)),                  \
+                                                 COMBINE(ROW_VECTOR(T, row + 2), ROW_VECTOR(T, row + 3))));            \
+        }                                                                                                              \
+        for (; row < depth; row++) {                                                                                   \
+          EACH_VECTOR(T)                                                                                               \
+          totals[i] = COMBINE(totals[i], ROW_VECTOR(T, row));                                                          \
         }                                                                                                              \
         EACH_VECTOR(T) {                                                                                               \
           v##T before = job.first ? splat_##T(identity) : load_##T(results + i * LANES(T));                            \
@@ -83,6 +91,7 @@ SIMD_INLINE void clear_padding(char *results, const reduce_job *job, size_t size
       }                                                                                                                \
     }                                                                                                                  \
   }
+#define ROW_VECTOR(T, rows) load_##T(chunk + (rows)*job.input.row_stride + i * SIMD_BYTES)
 #define EACH_VECTOR(T) UNROLLED for (int i = 0; i < VECTORS_IN_CHUNK(T); i++)
 
 #define SUM_AND_PRODUCT(T, INDEX) REDUCTION(sum_##T, T, INDEX, PLUS, 0) REDUCTION(prod_##T, T, INDEX, TIMES, 1)

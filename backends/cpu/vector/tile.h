@@ -78,10 +78,10 @@ SIMD_INLINE vf64 lesser_f64(vf64 a, vf64 b) {
   SIMD_INLINE v##T minimum_##T(v##T a, v##T b) { return select_##T(a < b, a, b); }                                     \
   SIMD_INLINE v##T maximum_##T(v##T a, v##T b) { return select_##T(a > b, a, b); }
 #ifdef SIMD_NEON
-#define minimum_f32 vminq_f32
-#define maximum_f32 vmaxq_f32
-#define minimum_f64 vminq_f64
-#define maximum_f64 vmaxq_f64
+SIMD_INLINE vf32 minimum_f32(vf32 a, vf32 b) { return vminq_f32(a, b); }
+SIMD_INLINE vf32 maximum_f32(vf32 a, vf32 b) { return vmaxq_f32(a, b); }
+SIMD_INLINE vf64 minimum_f64(vf64 a, vf64 b) { return vminq_f64(a, b); }
+SIMD_INLINE vf64 maximum_f64(vf64 a, vf64 b) { return vmaxq_f64(a, b); }
 #else
 FLOAT_EXTREMES(f32, u32)
 FLOAT_EXTREMES(f64, u64)
