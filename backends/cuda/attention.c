@@ -1,13 +1,14 @@
-/* Attention, forward and backward: through cuDNN where it serves, and otherwise through kernels/attention.cu. */
+/* Attention, forward and backward: through cuDNN where it serves, and otherwise through the kernels/attention*.cu. */
 #include "base/setups.h"
 #include "cuda/dnn/fused_attention.h"
 #include "emitter/text.h"
 
 #include <stdio.h>
 
-extern const char arithmetic_cu[], attention_cu[];
+extern const char arithmetic_cu[], attention_cu[], attention_decoding_cu[], attention_tiled_cu[], tiles_f32_cu[],
+    tiles_half_cu[];
 
-enum { TILED_THREADS = 256, DECODING_THREADS = 512, MOST_DECODED_QUERIES = 4, MOST_WIDTH = 512 };
+enum { DECODING_THREADS = 512, MOST_DECODED_QUERIES = 4, MOST_WIDTH = 512, STATIC_SHARED_BYTES = 512 };
 
 /* As in kernels/attention.cu. */
 typedef struct {
@@ -16,13 +17,15 @@ typedef struct {
     attention_strides strides;
   } views[ATTENTION_ROLE_COUNT];
   CUdeviceptr scratch;
-  int64_t heads, key_heads, queries, keys, causal, boolean_mask, wide_lengths, drop_below, splits;
+  int32_t heads, key_heads, queries, keys, causal, wide_lengths, splits;
+  uint32_t drop_below;
   float scale, kept_scale;
 } attention_arguments;
 
 typedef struct {
   attention_problem problem;
   fused_attention *fused;
+  bool tensor_cores;
   int pack, tile, team;
   int64_t splits;
   int step_count;
@@ -32,17 +35,19 @@ typedef struct {
   } steps[2];
 } attention_state;
 
-/* The size of `tiles` in kernels/attention.cu. */
-static int64_t shared_bytes_for(const attention_problem *p, int64_t tile) {
-  int64_t row = 2 * (round_up(p->width, 16) + 4) + (1 + p->backward) * (round_up(p->value_width, 16) + 4) + tile + 4;
-  return tile * row * (int64_t)sizeof(float);
+/* The size of `tiles` in kernels/attention_tiled.cu. Each row is padded by 16 bytes. */
+static int64_t shared_bytes_for(const attention_problem *p, int64_t tile, bool tensor_cores) {
+  int64_t size = tensor_cores ? 2 : 4, relay = tensor_cores ? 16 : tile * (tile * size + 16);
+  int64_t key_row = round_up(p->width, 16) * size + 16, value_row = round_up(p->value_width, 16) * size + 16;
+  return tile * (2 * key_row + (1 + p->backward) * value_row) + relay;
 }
 
 /* The largest that fits shared memory and leaves a thread at most 64 sums; 0 if none does. */
 static int tile_for(const backend_device *device, const attention_problem *p) {
   int64_t columns = divide_up(p->width, 16) + divide_up(p->value_width, 16);
   for (int tile = 64; tile >= 16; tile /= 2)
-    if (shared_bytes_for(p, tile) <= device->shared_bytes && tile / 16 * columns <= 64) return tile;
+    if (shared_bytes_for(p, tile, false) + STATIC_SHARED_BYTES <= device->shared_bytes && tile / 16 * columns <= 64)
+      return tile;
   return 0;
 }
 
@@ -53,14 +58,16 @@ static bool attention_supports(backend_device *device, const kernel *work) {
          length <= 1 << 30 && p.batch * p.heads <= INT32_MAX / length && tile_for(device, &p) > 0;
 }
 
-/* 16 bytes' worth of elements if every row of the inputs starts and ends on such a boundary, or else 1. */
+/* 16 bytes' worth of elements if every row of q, k, v, the result and their gradients starts and ends on such a
+ * boundary, or else 1. */
 static int pack_for(const program *code, const kernel *work, const attention_problem *p) {
-  static const attention_role inputs[] = {ATTENTION_Q, ATTENTION_K, ATTENTION_V, ATTENTION_OUT, ATTENTION_OUT_GRADIENT};
   int pack = 16 / (int)dtype_size(p->dtype);
   int64_t bits = p->width | p->value_width;
-  for (size_t i = 0; i < COUNT_OF(inputs) - !p->backward; i++) {
-    const attention_strides *strides = &p->strides[inputs[i]];
-    if (operand_alignment(code, &work->operands[p->places[inputs[i]]]) < 16) return 1;
+  for (int role = 0; role < ATTENTION_ROLE_COUNT; role++) {
+    bool has_rows = role <= ATTENTION_V || (role >= ATTENTION_OUT && role != ATTENTION_LOG_SUM);
+    if (!has_rows || p->places[role] == NO_OPERAND) continue;
+    const attention_strides *strides = &p->strides[role];
+    if (operand_alignment(code, &work->operands[p->places[role]]) < 16) return 1;
     bits |= strides->batch | strides->head | strides->row;
   }
   return bits % pack == 0 ? pack : 1;
@@ -73,13 +80,18 @@ static sn_status add_step(preparation *context, attention_state *state, const ch
   (void)snprintf(
       defines, sizeof defines,
       "#define %s\n#define OFFSET i64\n#define ELEMENT %s\n#define WIDTH %d\n#define VALUE_WIDTH %d\n#define PACK %d\n"
-      "#define DROPOUT %d\n#define TILE %d\n#define TEAM %d\n",
-      macro, dtype_name(p->dtype), (int)p->width, (int)p->value_width, state->pack, p->options.drop_below != 0,
-      state->tile, state->team);
+      "#define MASK %d\n#define DROPOUT %d\n#define TILE %d\n#define TEAM %d\n",
+      macro, dtype_name(p->dtype), (int)p->width, (int)p->value_width, state->pack,
+      !p->options.has_mask ? 0
+      : p->boolean_mask    ? 1
+                           : 2,
+      p->options.drop_below != 0, state->tile, state->team);
   state->steps[state->step_count].shape = shape;
   text source = {0};
   text_add(&source, arithmetic_cu);
   text_add(&source, attention_cu);
+  if (state->tile) text_add(&source, state->tensor_cores ? tiles_half_cu : tiles_f32_cu);
+  text_add(&source, state->tile ? attention_tiled_cu : attention_decoding_cu);
   sn_status status =
       source.failed ? SN_ERROR_MEMORY
                     : function_request(context, defines, source.at, entry, &state->steps[state->step_count++].function);
@@ -105,10 +117,12 @@ static sn_status prepare_decoding(preparation *context, attention_state *state, 
 
 static sn_status prepare_tiled(preparation *context, attention_state *state, int64_t *scratch_bytes) {
   const attention_problem *p = &state->problem;
-  state->tile = tile_for(context->device, p);
+  state->tensor_cores = dtype_is_half(p->dtype) && state->pack > 1 && context->device->architecture >= 80 &&
+                        max_i64(p->width, p->value_width) <= 128;
+  state->tile = state->tensor_cores ? 64 : tile_for(context->device, p);
   launch_shape shape = {.grid = {(unsigned)(p->batch * p->heads * divide_up(p->queries, state->tile))},
-                        .block = {TILED_THREADS},
-                        .shared_bytes = (unsigned)shared_bytes_for(p, state->tile)};
+                        .block = {state->tensor_cores ? 128 : 256},
+                        .shared_bytes = (unsigned)shared_bytes_for(p, state->tile, state->tensor_cores)};
   if (!p->backward) return add_step(context, state, "FORWARD", "attention_forward", shape);
   *scratch_bytes = p->batch * p->heads * p->queries * (int64_t)sizeof(float);
   TRY(add_step(context, state, "QUERY_GRADIENT", "attention_query_gradient", shape));
@@ -145,15 +159,14 @@ static sn_status attention_launch(void *prepared, const launch *at) {
 #endif
   const attention_problem *p = &state->problem;
   attention_arguments arguments = {.scratch = at->scratch,
-                                   .heads = p->heads,
-                                   .key_heads = p->key_heads,
-                                   .queries = p->queries,
-                                   .keys = p->keys,
-                                   .causal = p->options.causal,
-                                   .boolean_mask = p->boolean_mask,
-                                   .wide_lengths = p->wide_lengths,
-                                   .drop_below = p->options.drop_below,
-                                   .splits = state->splits,
+                                   .heads = (int32_t)p->heads,
+                                   .key_heads = (int32_t)p->key_heads,
+                                   .queries = (int32_t)p->queries,
+                                   .keys = (int32_t)p->keys,
+                                   .causal = (int32_t)p->options.causal,
+                                   .wide_lengths = (int32_t)p->wide_lengths,
+                                   .splits = (int32_t)state->splits,
+                                   .drop_below = (uint32_t)p->options.drop_below,
                                    .scale = (float)p->options.scale,
                                    .kept_scale = (float)p->options.kept_scale};
   for (int role = 0; role < ATTENTION_ROLE_COUNT; role++) {
@@ -172,7 +185,7 @@ static void attention_discard(void *state) {
 
 static const char *attention_describe(void *prepared) {
   const attention_state *state = prepared;
-  return state->fused ? "cuDNN" : state->tile ? "tiled" : "decoding";
+  return state->fused ? "cuDNN" : state->tensor_cores ? "tensor cores" : state->tile ? "tiled" : "decoding";
 }
 
 extern const runner attention_runner;

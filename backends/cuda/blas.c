@@ -67,7 +67,7 @@ enum { FIRST, SECOND, RESULT, BIAS, MATRIX_COUNT = BIAS };
 
 typedef struct {
   matmul_problem problem;
-  int64_t alignments[4], tf32, tuned;
+  int64_t alignments[4], tf32, adds, tuned;
 } blas_key;
 
 struct blas_work {
@@ -77,7 +77,7 @@ struct blas_work {
   cublasLtMatmulPreference_t preference;
   cublasLtMatmulHeuristicResult_t algorithms[MOST_CANDIDATES];
   candidates choice;
-  bool has_bias, is_f64;
+  bool has_bias, adds, is_f64;
   int64_t scratch_bytes;
 };
 
@@ -142,6 +142,7 @@ static sn_status make_work(void *context, const void *untyped_key, void *setup) 
   part->device->library_setups++;
   work->handle = part->handle;
   work->has_bias = key->problem.has_bias;
+  work->adds = key->adds;
   work->is_f64 = key->problem.dtype == SN_F64;
   TRY(describe(key, work));
   cublasStatus_t status = blas.cublasLtMatmulAlgoGetHeuristic(
@@ -168,7 +169,8 @@ sn_status blas_find(const preparation *context, const kernel *named, const matmu
   const int places[4] = {[FIRST] = 1, [SECOND] = 0, [RESULT] = named->operand_count - 1, [BIAS] = 2};
   blas_key key = {.problem = *problem,
                   .tf32 = problem->dtype == SN_F32 && program_has_option(code, SN_OPTION_TF32_MATMUL),
-                  .tuned = tuning_wanted(code, matmul_work(problem))};
+                  .adds = named->operand_count == 4 && !problem->has_bias};
+  key.tuned = !key.adds && tuning_wanted(code, matmul_work(problem)); /* timing would add it many times */
   for (int i = 0; i < 4; i++) key.alignments[i] = operand_alignment(code, &named->operands[places[i]]);
   void *part = NULL, *setup = NULL;
   TRY(device_get_part(context->device, &part_kind, &part));
@@ -188,11 +190,11 @@ static sn_status launch_candidate(void *setup, int candidate, const launch *at) 
   blas_work *work = setup;
   const void *zero = work->is_f64 ? (const void *)&wide[0] : &narrow[0];
   const void *one = work->is_f64 ? (const void *)&wide[1] : &narrow[1];
-  void *result = device_pointer(at->operands[work->has_bias ? 3 : 2]);
+  void *result = device_pointer(at->operands[work->has_bias || work->adds ? 3 : 2]);
   const cublasLtMatmulHeuristicResult_t *algorithm = &work->algorithms[candidate];
   return BLAS(cublasLtMatmul, work->handle, work->description, one, device_pointer(at->operands[1]),
-              work->layouts[FIRST], device_pointer(at->operands[0]), work->layouts[SECOND], zero, result,
-              work->layouts[RESULT], result, work->layouts[RESULT], &algorithm->algo,
+              work->layouts[FIRST], device_pointer(at->operands[0]), work->layouts[SECOND], work->adds ? one : zero,
+              result, work->layouts[RESULT], result, work->layouts[RESULT], &algorithm->algo,
               algorithm->workspaceSize ? device_pointer(at->scratch) : NULL, algorithm->workspaceSize, at->stream);
 }
 

@@ -4,10 +4,10 @@
 
 #include <stdio.h>
 
-extern const char thin_cu[];
+extern const char thin_cu[], spread_cu[];
 
 /* cuBLASLt puts the batch on an axis of the grid, which ends at 65,535. */
-enum { BATCH_SLICE = 1 << 15, THIN_THREADS = 256 };
+enum { BATCH_SLICE = 1 << 15 };
 
 /* As in kernels/thin.cu. */
 typedef struct {
@@ -23,9 +23,10 @@ typedef struct {
 typedef struct {
   matmul_problem problem;
   blas_work *slices, *rest; /* of the batch */
-  device_function *function;
+  device_function *function, *spread;
   thin_arguments arguments;
   bool swapped;
+  int threads;
 } matmul_state;
 
 static bool matmul_supports(backend_device *device, const kernel *work) {
@@ -45,20 +46,22 @@ static sn_status prepare_thin(preparation *context, const kernel *work, const th
   bool along_depth = thin->matrix.column == 1 && (thin->depth > 1 || thin->matrix.row != 1);
   int64_t pack = 16 / (int64_t)dtype_size(dtype), vectors = min_i64(thin->vectors, THIN_MOST_VECTORS);
   int64_t groups = divide_up(thin->vectors, vectors), team = 0, span = 0;
+  state->threads = 256;
   if (along_depth) {
     if (thin->depth % pack || thin->x.column != 1 ||
         !is_packed(context, x, pack, thin->x.batch, thin->vectors > 1 ? thin->x.row : 0) ||
         !is_packed(context, matrix, pack, thin->matrix.batch, thin->matrix.row))
       pack = 1;
     /* All of a thread's loads are in flight at once if it has no more than four. */
-    for (team = 4; team < THIN_THREADS && team * pack * 4 < thin->depth;) team *= 2;
-    span = THIN_THREADS / team;
+    for (team = 4; team < state->threads && team * pack * 4 < thin->depth;) team *= 2;
+    span = state->threads / team;
   } else {
     if (thin->length % pack || !is_packed(context, matrix, pack, thin->matrix.batch, thin->matrix.column)) pack = 1;
     /* Narrower teams make more blocks, down to one 32-byte sector a row. */
     int64_t narrowest = 32 / (pack * (int64_t)dtype_size(dtype)), lines = state->problem.batch * groups * thin->length;
     for (team = 32; team > narrowest && lines < team * pack * 2 * context->device->processors;) team /= 2;
     span = team * pack;
+    if (team == narrowest && thin->depth * team > 4L * state->threads) state->threads = vectors == 1 ? 1024 : 512;
   }
   state->swapped = thin->swapped;
   state->arguments = (thin_arguments){{0, thin->x},  {0, thin->matrix}, {0, thin->out}, {0, thin->bias},
@@ -70,21 +73,34 @@ static sn_status prepare_thin(preparation *context, const kernel *work, const th
   char defines[192];
   (void)snprintf(defines, sizeof defines,
                  "#define ELEMENT %s\n#define SUM %s\n#define VECTORS %d\n#define PACK %d\n#define TEAM %d\n"
-                 "#define ALONG_DEPTH %d\n",
-                 dtype_name(dtype), dtype == SN_F64 ? "f64" : "f32", (int)vectors, (int)pack, (int)team, along_depth);
+                 "#define THREADS %d\n#define ALONG_DEPTH %d\n",
+                 dtype_name(dtype), dtype == SN_F64 ? "f64" : "f32", (int)vectors, (int)pack, (int)team, state->threads,
+                 along_depth);
   return function_request(context, defines, thin_cu, "thin", &state->function);
+}
+
+/* For halves in rows that are not aligned, cuBLASLt rounds the product and only then adds the bias. Starting from a
+ * result that holds the bias rounds once. */
+static bool spreads_bias(const preparation *context, const kernel *work, const matmul_problem *p) {
+  return p->has_bias && dtype_is_half(p->dtype) &&
+         !(is_packed(context, &work->operands[0], 8, p->a.batch, max_i64(p->a.row, p->a.column)) &&
+           is_packed(context, &work->operands[1], 8, p->b.batch, max_i64(p->b.row, p->b.column)) &&
+           is_packed(context, &work->operands[2], 8, 0, p->n));
 }
 
 /* Sets `*found` if cuBLASLt takes every slice of the batch. */
 static sn_status prepare_library(preparation *context, const kernel *work, matmul_state *state, bool *found) {
-  matmul_problem slice = state->problem, rest = state->problem;
+  bool spreads = spreads_bias(context, work, &state->problem);
+  matmul_problem rest = state->problem;
+  rest.has_bias &= !spreads;
+  matmul_problem slice = rest;
   slice.batch = BATCH_SLICE;
   rest.batch %= BATCH_SLICE;
   bool has_slices = state->problem.batch >= BATCH_SLICE;
   if (has_slices) TRY(blas_find(context, work, &slice, &state->slices));
   if (rest.batch) TRY(blas_find(context, work, &rest, &state->rest));
   *found = (state->slices || !has_slices) && (state->rest || !rest.batch);
-  return SN_OK;
+  return *found && spreads ? function_request(context, NULL, spread_cu, "spread", &state->spread) : SN_OK;
 }
 
 static void matmul_discard(void *state) {
@@ -122,14 +138,24 @@ static sn_status launch_thin(const matmul_state *state, const launch *at) {
   arguments.bias.at = state->problem.has_bias ? at->operands[2] : 0;
   arguments.out.at = at->operands[2 + state->problem.has_bias];
   launch_shape shape = {.grid = {(unsigned)(state->problem.batch * arguments.groups * arguments.blocks_along)},
-                        .block = {THIN_THREADS},
+                        .block = {(unsigned)state->threads},
                         .starts_early = true};
   return function_launch(state->function, at, &shape, (void *[]){&arguments});
+}
+
+static sn_status launch_spread(const matmul_state *state, const launch *at) {
+  enum { THREADS = 128, MOST_ROWS = 1024 };
+  CUdeviceptr bias = at->operands[2], out = at->operands[3];
+  int64_t rows = state->problem.batch * state->problem.m, columns = state->problem.n;
+  launch_shape shape = {.grid = {(unsigned)divide_up(columns, THREADS), (unsigned)min_i64(rows, MOST_ROWS)},
+                        .block = {THREADS}};
+  return function_launch(state->spread, at, &shape, (void *[]){&out, &bias, &rows, &columns});
 }
 
 static sn_status matmul_launch(void *prepared, const launch *at) {
   const matmul_state *state = prepared;
   if (state->function) return launch_thin(state, at);
+  if (state->spread) TRY(launch_spread(state, at));
   const matmul_problem *p = &state->problem;
   int64_t step = BATCH_SLICE * (int64_t)dtype_size(p->dtype);
   launch slice = *at;

@@ -3,17 +3,11 @@
 extern const runner fused_runner, scan_runner, argsort_runner, matmul_runner, conv_runner, attention_runner;
 
 static const runner *const runners[KERNEL_KIND_COUNT] = {
-    [KERNEL_FUSED] = &fused_runner,
-    [KERNEL_SCAN] = &scan_runner,
-    [KERNEL_ARGSORT] = &argsort_runner,
-    [KERNEL_MATMUL] = &matmul_runner,
-    [KERNEL_ATTENTION] = &attention_runner,
-    [KERNEL_ATTENTION_BACKWARD] = &attention_runner,
-#ifdef SINTER_HAS_CUDNN
-    [KERNEL_CONV] = &conv_runner,
-    [KERNEL_CONV_INPUT] = &conv_runner,
+    [KERNEL_FUSED] = &fused_runner,         [KERNEL_SCAN] = &scan_runner,
+    [KERNEL_ARGSORT] = &argsort_runner,     [KERNEL_MATMUL] = &matmul_runner,
+    [KERNEL_ATTENTION] = &attention_runner, [KERNEL_ATTENTION_BACKWARD] = &attention_runner,
+    [KERNEL_CONV] = &conv_runner,           [KERNEL_CONV_INPUT] = &conv_runner,
     [KERNEL_CONV_WEIGHT] = &conv_runner,
-#endif
 };
 
 const runner *runner_for(kernel_kind kind) { return runners[kind]; }

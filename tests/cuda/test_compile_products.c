@@ -1,4 +1,5 @@
-/* The real NVRTC compiles each form of the kernels for thin products and for attention. Nothing runs. */
+/* The real NVRTC compiles each form of the kernels for thin products, shallow convolutions and attention. Nothing runs.
+ */
 #include "cuda/emulation.h"
 
 #include "base/shape.h"
@@ -29,12 +30,24 @@ TEST(thin_products) {
   }
 }
 
+TEST(shallow_convolutions) {
+  sn_tensor *weight = sn_variable(blank(SN_DIMS(32, 3, 3, 3), SN_F32));
+  sn_tensor *y = sn_conv(blank(SN_DIMS(2, 3, 8, 8), SN_F32), weight, NULL, NULL);
+  assert_builds(y, 1);
+  assert_ok(sn_backward_with(y, y));
+  assert_builds(sn_grad(weight), 2);
+}
+
 TEST(tiled_attention) {
   sn_tensor *x = sn_variable(blank(SN_DIMS(1, 2, 40, 64), SN_F32));
   sn_tensor *out = sn_attention(x, x, x, NULL);
   assert_builds(out, 1);
   assert_ok(sn_backward_with(out, out));
   assert_builds(sn_grad(x), 2);
+  sn_tensor *half = sn_variable(blank(SN_DIMS(1, 2, 40, 32), SN_BF16));
+  out = sn_attention(half, half, half, &(sn_attention_options){.mask = blank(SN_DIMS(40), SN_BOOL)});
+  assert_ok(sn_backward_with(out, out));
+  assert_builds(sn_grad(half), 3);
   sn_tensor *odd = blank(SN_DIMS(1, 2, 40, 131), SN_F16);
   assert_builds(sn_attention(odd, odd, odd, &(sn_attention_options){.dropout = 0.5}), 1);
 }
@@ -47,6 +60,7 @@ TEST(decoding) {
 int main(void) {
   emulate_driver_only();
   unsetenv("SINTER_CUDA_DECLINE");
-  const struct CMUnitTest tests[] = {scoped_test(thin_products), scoped_test(tiled_attention), scoped_test(decoding)};
+  const struct CMUnitTest tests[] = {scoped_test(thin_products), scoped_test(shallow_convolutions),
+                                     scoped_test(tiled_attention), scoped_test(decoding)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

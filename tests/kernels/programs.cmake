@@ -7,11 +7,16 @@ endforeach()
 
 # The CUDA back end's own kernels run on the emulated GPU. NVIDIA's libraries need a real one.
 if(TARGET emulated_driver)
-  foreach(cases matmul:thin attention:tiled attention:decoding)
+  foreach(cases matmul:thin conv:shallow attention:tiled attention:decoding)
     string(REPLACE ":" ";" cases ${cases})
     list(POP_FRONT cases program kind)
+    set(declined "")
+    if(program STREQUAL conv)
+      set(declined conv_input,matmul)
+    endif()
     add_test(NAME kernels_emulated_${kind}
              COMMAND ${CMAKE_COMMAND} -E env SINTER_TEST_DEVICE=cuda SINTER_TEST_FILTER=${kind}:*
+                     SINTER_CUDA_DECLINE=${declined}
                      LD_LIBRARY_PATH=$<TARGET_FILE_DIR:emulated_driver>:$<TARGET_FILE_DIR:emulated_compiler>
                      $<TARGET_FILE:kernels_${program}>)
   endforeach()

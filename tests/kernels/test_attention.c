@@ -38,6 +38,8 @@ static const attention_case cases[] = {
     {"tiled: wide", SN_F32, 1, 2, 1, 40, 70, 160, 136, CAUSAL},
     {"tiled: bf16", SN_BF16, 2, 2, 1, 50, 70, 32, 24, EVERYTHING},
     {"tiled: f16", SN_F16, 1, 2, 2, 65, 65, 64, 64, CAUSAL | PACKED},
+    {"tiled: bf16, odd widths", SN_BF16, 1, 2, 2, 20, 70, 12, 7, BOOLEAN},
+    {"tiled: f16, wide", SN_F16, 1, 1, 1, 70, 20, 128, 120, PADDING},
     {"decoding: one query", SN_F32, 2, 3, 3, 1, 300, 64, 64, PACKED},
     {"decoding: a cache", SN_BF16, 4, 9, 3, 1, 70, 64, 64, LENGTHS | CAUSAL},
     {"decoding: a long cache", SN_F16, 4, 1, 1, 1, 1300, 16, 16, LENGTHS | SINKS},

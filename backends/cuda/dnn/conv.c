@@ -1,4 +1,4 @@
-/* The three convolutions, through cuDNN's graph API. */
+/* The three convolutions, through cuDNN's graph API: in f32 or halves, with no bias. */
 #include "cuda/dnn/handle.h"
 #include "cuda/tuning.h"
 #include "interface/problems.h"
@@ -129,18 +129,21 @@ static sn_status describe_graph(conv_setup *setup, const conv_key *key, descript
   return DNN(cudnnBackendFinalize, *graph);
 }
 
-/* A choosy search passes over engines that compile at run time, which is slow, or that need much scratch. */
+/* A choosy search passes over engines that compile at run time, which is slow, that need much scratch, or that
+ * transform the data, which loses digits and spreads an infinity to its neighbours. */
 typedef struct {
   cudnnBackendHeurMode_t mode;
   bool choosy;
 } search;
 
-static bool note_is_allowed(const conv_key *key, cudnnBackendNumericalNote_t note) {
+static bool note_is_allowed(const conv_key *key, search how, cudnnBackendNumericalNote_t note) {
   switch (note) {
   case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS:
   case CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION: return false;
   case CUDNN_NUMERICAL_NOTE_TENSOR_CORE: return key->problem.dtype != SN_F32 || key->tf32;
   case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC: return !key->deterministic;
+  case CUDNN_NUMERICAL_NOTE_FFT:
+  case CUDNN_NUMERICAL_NOTE_WINOGRAD: return !how.choosy;
   default: return true;
   }
 }
@@ -155,7 +158,7 @@ static sn_status check_engine(conv_setup *setup, const conv_key *key, search how
   TRY(GET(choice, CUDNN_ATTR_ENGINECFG_ENGINE, BACKEND_DESCRIPTOR, 1, &count, &engine));
   TRY(GET(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, NUMERICAL_NOTE, MOST_NOTES, &count, numerical));
   *allowed = true;
-  for (int64_t i = 0; i < min_i64(count, MOST_NOTES); i++) *allowed &= note_is_allowed(key, numerical[i]);
+  for (int64_t i = 0; i < min_i64(count, MOST_NOTES); i++) *allowed &= note_is_allowed(key, how, numerical[i]);
   TRY(GET(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, BEHAVIOR_NOTE, MOST_NOTES, &count, behaviour));
   for (int64_t i = 0; i < min_i64(count, MOST_NOTES); i++)
     *allowed &= !how.choosy || behaviour[i] != CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION;
@@ -226,13 +229,8 @@ static sn_status make_setup(void *part, const void *key, void *made) {
   return fail(SN_ERROR_UNSUPPORTED, "cuDNN has no engine for it");
 }
 
-/* A bias is declined because an add of its own fuses with what follows. cuDNN has no channels-last engines for f64. */
 static bool conv_supports(backend_device *device, const kernel *work) {
-  sn_dtype dtype = work->operands[0].dtype;
-  if (dtype != SN_F32 && dtype != SN_F16 && (dtype != SN_BF16 || device->architecture < 80)) return false;
-  for (int i = 0; i < work->operand_count; i++)
-    if (shape_elements(&work->operands[i].shape) > INT32_MAX) return false;
-  return work->operand_count == 3 && dnn_is_installed();
+  return (work->operands[0].dtype != SN_BF16 || device->architecture >= 80) && dnn_is_installed();
 }
 
 static sn_status conv_prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
@@ -279,5 +277,5 @@ static sn_status conv_launch(void *state, const launch *at) {
   return status;
 }
 
-extern const runner conv_runner;
-const runner conv_runner = {conv_supports, conv_prepare, conv_launch, setup_release, NULL};
+extern const runner dnn_conv_runner;
+const runner dnn_conv_runner = {conv_supports, conv_prepare, conv_launch, setup_release, NULL};

@@ -40,7 +40,8 @@ static bool is_broadcast(const attention_problem *p) {
   return false;
 }
 
-/* Setting a graph up takes about half a second, which small work never repays. The fast backward adds with atomics. */
+/* Each shape needs a graph of its own, often compiled at run time, which small work never repays. The fast backward
+ * adds with atomics. */
 static bool is_suitable(const preparation *context, const attention_problem *p) {
   const attention_attributes *options = &p->options;
   double work = (double)p->batch * (double)p->heads * (double)p->queries * (double)p->keys * (double)p->width;

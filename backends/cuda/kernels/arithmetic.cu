@@ -1,8 +1,6 @@
 /* The operations and reductions of base/operation.h. OFFSET is the type of positions. */
 typedef OFFSET offset;
 
-#define EACH(name, count) _Pragma("unroll") for (int name = 0; name < (count); name++)
-
 template <class A, class B>
 constexpr bool same = false;
 template <class A>
@@ -22,7 +20,10 @@ struct unsigned_of;
     typedef T type;                                                                                                    \
   };
 UNSIGNED(u8)
-UNSIGNED(u16) UNSIGNED(u32) UNSIGNED(u64) template <class T>
+UNSIGNED(u16)
+UNSIGNED(u32)
+UNSIGNED(u64)
+template <class T>
 using bits_of = typename unsigned_of<sizeof(T)>::type;
 
 template <class T>

@@ -17,6 +17,7 @@ struct bf16 {
 };
 
 #define INLINE __device__ __forceinline__
+#define EACH(name, count) _Pragma("unroll") for (int name = 0; name < (count); name++)
 
 /* N elements that move in one access, or in several of 16 bytes. N is a power of two. */
 template <class T, int N>

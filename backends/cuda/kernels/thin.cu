@@ -2,12 +2,20 @@
  *
  * ELEMENT   the element type
  * SUM       the type that sums are in
+ * THREADS   of a block
  * VECTORS   how many vectors a block takes
  * PACK      elements of the matrix in one load
  * TEAM      with ALONG_DEPTH, the threads that share a row; else the threads that lie side by side along the length */
 typedef ELEMENT T;
 
-enum { THREADS = 256, WARPS = THREADS / 32 };
+enum { WARPS = THREADS / 32 };
+
+/* A pack in whole words, so that halves are not spread over a register each while loads are in flight. */
+#if PACK > 1
+typedef pack<u32, 4> raw;
+#else
+typedef T raw;
+#endif
 
 struct view {
   T *at;
@@ -44,6 +52,8 @@ INLINE void prefetch(const T *address) {
 #endif
 }
 
+INLINE SUM element(raw words, int e) { return widen(bit_cast<pack<T, PACK>>(words).at[e]); }
+
 struct task {
   i64 batch, vector, block;
   const T *x[VECTORS]; /* past the last vector, the last again */
@@ -79,20 +89,16 @@ extern "C" __global__ void __launch_bounds__(THREADS) thin(const arguments a) {
 
   SUM sums[VECTORS] = {};
   for (i64 first = member * PACK; first < depth; first += AHEAD * TEAM * PACK) {
-    pack<T, PACK> weights[AHEAD];
-#pragma unroll
-    for (int n = 0; n < AHEAD; n++)
-      if (first + n * TEAM * PACK < depth) weights[n] = *(const pack<T, PACK> *)(row + first + n * TEAM * PACK);
-#pragma unroll
-    for (int n = 0; n < AHEAD; n++) {
+    raw weights[AHEAD] = {}, x[AHEAD][VECTORS] = {};
+    EACH(n, AHEAD) {
       i64 j = first + n * TEAM * PACK;
-      if (j >= depth) continue;
-#pragma unroll
-      for (int v = 0; v < VECTORS; v++) {
-        pack<T, PACK> x = *(const pack<T, PACK> *)(t.x[v] + (PACK > 1 ? j : j * a.x.column));
-#pragma unroll
-        for (int e = 0; e < PACK; e++) sums[v] = multiply_add(widen(weights[n].at[e]), widen(x.at[e]), sums[v]);
+      if (j < depth) weights[n] = *(const raw *)(row + j);
+      EACH(v, VECTORS) {
+        if (j < depth) x[n][v] = *(const raw *)(t.x[v] + (PACK > 1 ? j : j * a.x.column));
       }
+    }
+    EACH(n, AHEAD) EACH(v, VECTORS) EACH(e, PACK) {
+      sums[v] = multiply_add(element(weights[n], e), element(x[n][v], e), sums[v]);
     }
   }
 #pragma unroll
@@ -113,7 +119,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) thin(const arguments a) {
 #else
 
 extern "C" __global__ void __launch_bounds__(THREADS) thin(const arguments a) {
-  enum { AHEAD = 8, SLICES = THREADS / TEAM, SPAN = TEAM * PACK };
+  enum { AHEAD = THREADS > 512 ? 6 : 8, SLICES = THREADS / TEAM, SPAN = TEAM * PACK };
   __shared__ SUM of_warps[WARPS][VECTORS][SPAN];
   task t = task_of(a);
   int member = threadIdx.x % TEAM, slice = threadIdx.x / TEAM;
@@ -124,21 +130,17 @@ extern "C" __global__ void __launch_bounds__(THREADS) thin(const arguments a) {
 
   SUM sums[VECTORS][PACK] = {};
   for (i64 first = slice; first < depth; first += AHEAD * SLICES) {
-    pack<T, PACK> weights[AHEAD];
-#pragma unroll
-    for (int n = 0; n < AHEAD; n++)
-      if (first + n * SLICES < depth)
-        weights[n] = *(const pack<T, PACK> *)(column + (first + n * SLICES) * a.matrix.column);
-#pragma unroll
-    for (int n = 0; n < AHEAD; n++) {
+    raw weights[AHEAD] = {};
+    T x[AHEAD][VECTORS] = {};
+    EACH(n, AHEAD) {
       i64 j = first + n * SLICES;
-      if (j >= depth) continue;
-#pragma unroll
-      for (int v = 0; v < VECTORS; v++) {
-        SUM x = widen(t.x[v][j * a.x.column]);
-#pragma unroll
-        for (int e = 0; e < PACK; e++) sums[v][e] = multiply_add(widen(weights[n].at[e]), x, sums[v][e]);
+      if (j < depth) weights[n] = *(const raw *)(column + j * a.matrix.column);
+      EACH(v, VECTORS) {
+        if (j < depth) x[n][v] = t.x[v][j * a.x.column];
       }
+    }
+    EACH(n, AHEAD) EACH(v, VECTORS) EACH(e, PACK) {
+      sums[v][e] = multiply_add(element(weights[n], e), widen(x[n][v]), sums[v][e]);
     }
   }
 #pragma unroll

@@ -83,6 +83,37 @@ Half to_f16(float value) {
   return {emulated->f32_to_f16(value)};
 }
 
+/* ldmatrix and mma.m16n8k16, as kernels/tiles_half.cu wraps them. */
+template <bool TRANSPOSED>
+void load_matrices(unsigned (&to)[4], const void *row) {
+  unsigned group = emulated_lane() / 4, pair = emulated_lane() % 4 * 2;
+  for (unsigned n = 0; n < 4; n++) {
+    to[n] = 0;
+    for (unsigned e = 0; e < 2; e++) {
+      auto from = __shfl_sync(~0U, (const unsigned short *)row, 8 * n + (TRANSPOSED ? pair + e : group));
+      to[n] |= (unsigned)from[TRANSPOSED ? group : pair + e] << 16 * e;
+    }
+  }
+  __syncwarp();
+}
+
+template <class Half>
+void multiply_matrices(Half, float *upper, float *lower, const unsigned (&a)[4], unsigned b_first, unsigned b_second) {
+  struct halves {
+    unsigned words[2];
+    float operator[](int i) const { return to_f32(Half{(unsigned short)(words[i / 2] >> i % 2 * 16)}); }
+  };
+  unsigned group = emulated_lane() / 4, pair = emulated_lane() % 4 * 2;
+  for (unsigned quarter = 0; quarter < 4; quarter++) {
+    halves above = __shfl_sync(~0U, halves{{a[0], a[2]}}, 4 * group + quarter);
+    halves below = __shfl_sync(~0U, halves{{a[1], a[3]}}, 4 * group + quarter);
+    for (unsigned e = 0; e < 2; e++) {
+      halves column = __shfl_sync(~0U, halves{{b_first, b_second}}, 4 * (pair + e) + quarter);
+      for (int i = 0; i < 4; i++) upper[e] += above[i] * column[i], lower[e] += below[i] * column[i];
+    }
+  }
+}
+
 template <auto ENTRY>
 struct emulated_caller;
 template <class... Parameters, void (*ENTRY)(Parameters...)>
