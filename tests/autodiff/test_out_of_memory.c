@@ -1,28 +1,7 @@
 /* Fails each allocation in turn while ops and their gradients of two orders are recorded. Every attempt must give the
  * right numbers or say that memory ran out; the sanitizers' run finds what leaks. */
+#include "support/allocation.h"
 #include "support/ops.h"
-
-/* The allocations left before one fails, or a negative number. Only this thread's are counted. */
-static _Thread_local long allowed = -1;
-static _Thread_local bool keeps_failing, failed;
-
-static bool refused(void) {
-  if (allowed > 0) allowed--;
-  if (allowed != 0) return false;
-  if (!keeps_failing) allowed = -1;
-  return failed = true;
-}
-
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_malloc(size_t size);
-void *__wrap_calloc(size_t count, size_t size);
-void *__wrap_realloc(void *memory, size_t size);
-
-void *__wrap_malloc(size_t size) { return refused() ? NULL : __real_malloc(size); }
-void *__wrap_calloc(size_t count, size_t size) { return refused() ? NULL : __real_calloc(count, size); }
-void *__wrap_realloc(void *memory, size_t size) { return refused() ? NULL : __real_realloc(memory, size); }
 
 /* `x` is [3, 3] and positive, and `index` is [3]. */
 typedef sn_tensor *program(sn_tensor *x, sn_tensor *index);
@@ -42,14 +21,12 @@ static void fail_each_allocation(program *run) {
   sn_tensor *expected = attempt(run, value, index);
   assert_ok(sn_eval(&expected, 1));
   for (int mode = 0; mode < 2; mode++) {
-    keeps_failing = mode;
-    failed = true;
+    bool failed = true;
     for (long nth = 1; failed; nth++) {
       sn_scope *scope = sn_scope_begin();
-      failed = false;
-      allowed = nth;
+      (mode ? allocation_run_out_after : allocation_fail_after)(nth - 1);
       sn_tensor *result = attempt(run, value, index);
-      allowed = -1;
+      failed = allocation_has_failed();
       if (!failed || sn_check(result) != SN_ERROR_MEMORY) assert_close(result, expected, 1e-4);
       assert_true(failed || nth > 20);
       sn_scope_end(scope);

@@ -4,16 +4,23 @@
 #include <stddef.h>
 
 static _Thread_local long left = -1; /* negative for no limit */
+static _Thread_local bool keeps_failing;
 
 void allocation_fail_after(long allowed) { left = allowed; }
+
+void allocation_run_out_after(long allowed) {
+  left = allowed;
+  keeps_failing = true;
+}
 
 bool allocation_has_failed(void) {
   bool failed = left < 0;
   left = -1;
+  keeps_failing = false;
   return failed;
 }
 
-static bool fails(void) { return left >= 0 && left-- == 0; }
+static bool fails(void) { return left >= 0 ? left-- == 0 : keeps_failing; }
 
 #define WRAP(type, name, failure, parameters, arguments)                                                               \
   type __real_##name parameters;                                                                                       \

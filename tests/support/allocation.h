@@ -6,7 +6,9 @@
 
 /* Lets this thread allocate `allowed` more times, then fails once. */
 void allocation_fail_after(long allowed);
-/* Ends that, and says whether the failure happened. */
+/* The same, but every later allocation fails too. */
+void allocation_run_out_after(long allowed);
+/* Ends either, and says whether the failure happened. */
 bool allocation_has_failed(void);
 
 #endif

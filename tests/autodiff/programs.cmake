@@ -1,1 +1,0 @@
-target_link_options(autodiff_out_of_memory PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc)
