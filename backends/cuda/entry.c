@@ -1,6 +1,7 @@
 /* The plug-in's table. Each function makes the device's context current, and leaves the caller's as it found it. */
 #include "cuda/program.h"
 #include "cuda/transfer.h"
+#include "emitter/schedule.h"
 
 #include <inttypes.h>
 
@@ -95,6 +96,7 @@ __attribute__((visibility("default"))) backend_entry sn_backend_entry;
 
 const backend *sn_backend_entry(error_sink *errors) {
   static const backend table = {.version = BACKEND_INTERFACE_VERSION,
+                                .longest_summed_row = LONGEST_SUMMED_ROW,
                                 .open = device_open,
                                 .close = device_close,
                                 .describe = describe,

@@ -8,7 +8,13 @@
 
 extern const char prelude_cu[];
 
-enum { MOST_IDLE = 512, MOST_THREADS = 16, ENTRY_SIZE = 64, DEFAULT_SHARED_BYTES = 48 << 10 };
+enum {
+  MOST_IDLE = 512,
+  MOST_THREADS = 16,
+  ENTRY_SIZE = 64,
+  EARLY_BLOCKS_PER_PROCESSOR = 2,
+  DEFAULT_SHARED_BYTES = 48 << 10
+};
 
 struct device_function {
   char *source; /* its first line names the compiler and the entry, so it is the whole key */
@@ -90,8 +96,9 @@ sn_status function_request(preparation *context, const char *defines, const char
   if (!cache) return error_status();
   if (!array_reserve(&context->functions, context->functions.count + 1)) return SN_ERROR_MEMORY;
   text whole = {0};
-  text_print(&whole, "/* %s: %s */\n%s\n", entry, cache->compiler, defines ? defines : "");
+  text_print(&whole, "/* %s: %s */\n", entry, cache->compiler);
   text_add(&whole, prelude_cu);
+  text_print(&whole, "%s\n", defines ? defines : "");
   text_add(&whole, source);
   pthread_mutex_lock(&cache->lock);
   *function = whole.failed ? NULL : hold_function(cache, &whole, entry);
@@ -202,9 +209,13 @@ sn_status functions_build(preparation *context) {
   return status == SN_OK ? build_all(context, true) : status;
 }
 
-/* In a graph, only an edge between two kernels can let the second start early. */
-static bool may_start_early(const launch *at) {
-  if (at->device->architecture < 90 || getenv("TUNE_LATE")) return false;
+/* In a graph, only an edge between two kernels can let the second start early. A large grid that waits would keep other
+ * branches off the processors. */
+static bool may_start_early(const launch *at, const CUlaunchConfig *config) {
+  int64_t blocks = (int64_t)config->gridDimX * config->gridDimY * config->gridDimZ;
+  if (at->device->architecture < 90 || blocks > (int64_t)EARLY_BLOCKS_PER_PROCESSOR * at->device->processors ||
+      getenv("TUNE_LATE"))
+    return false;
   if (!at->capturing) return true;
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   const CUgraphNode *before = NULL;
@@ -236,7 +247,7 @@ sn_status function_launch(device_function *function, const launch *at, const lau
   if (shape->cluster > 1)
     attributes[config.numAttrs++] =
         (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {shape->cluster, 1, 1}};
-  if (shape->starts_early && may_start_early(at))
+  if (shape->starts_early && may_start_early(at, &config))
     attributes[config.numAttrs++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                                         .value.programmaticStreamSerializationAllowed = 1};
   return driver_check(driver.cuLaunchKernelEx(&config, handle, arguments, NULL), function->entry);

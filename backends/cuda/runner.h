@@ -50,8 +50,8 @@ static inline int operand_alignment(const program *code, const operand *view) {
   return (int)(bits & -bits);
 }
 
-/* The `extern "C" __global__` function `entry` of the text made of `defines` (lines of source, or NULL), then
- * kernels/prelude.cu, then `source`. No header can be included, and a * b + c is not contracted: write fmaf.
+/* The `extern "C" __global__` function `entry` of the text made of kernels/prelude.cu, then `defines` (lines of
+ * source, or NULL), then `source`. No header can be included, and a * b + c is not contracted: write fmaf.
  *
  * The program owns the function. It is compiled, or found in the cache, after all the program's kernels are prepared,
  * so it can be launched but not yet in `prepare`. */

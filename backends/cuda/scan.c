@@ -45,9 +45,9 @@ static sn_status request(preparation *context, const kernel *work, const prepare
   text_add(&source, arithmetic_cu);
   text_print(&source,
              "#define STATE %s_of\ntypedef %s T;\nconstexpr int THREADS = %d, RUN = %d, LANES = %d, COLUMNS = %d, "
-             "MEMBERS = %d;\nconstexpr bool CONTIGUOUS = %d, REVERSE = %d, EXCLUSIVE = %d, TOTALS = %d;\n",
+             "MEMBERS = %d;\nconstexpr bool CONTIGUOUS = %d,  TOTALS = %d;\n",
              reduction_names[how->reduction], dtype_name(work->operands[0].dtype), THREADS, RUN, (int)scan->lanes,
-             (int)scan->columns, (int)scan->members, scan->contiguous, how->reverse != 0, how->exclusive != 0, totals);
+             (int)scan->columns, (int)scan->members, scan->contiguous, totals);
   text_add(&source, scan_cu);
   sn_status status =
       source.failed ? SN_ERROR_MEMORY : function_request(context, "#define OFFSET i64", source.at, "scan", function);
@@ -74,8 +74,10 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
 static sn_status launch_scan(void *state, const launch *at) {
   prepared_scan *scan = state;
   CUdeviceptr x = at->operands[0], y = at->operands[1], totals = at->scratch;
+  bool reverse = at->work->attributes.scan.reverse, exclusive = at->work->attributes.scan.exclusive;
   void *arguments[] = {
-      &x, &y, &totals, &scan->outer, &scan->length, &scan->inner, &scan->segments, &scan->segment_length};
+      &x,       &y,        &totals, &scan->outer, &scan->length, &scan->inner, &scan->segments, &scan->segment_length,
+      &reverse, &exclusive};
   if (scan->find_totals) TRY(function_launch(scan->find_totals, at, &scan->shape, arguments));
   return function_launch(scan->scan, at, &scan->shape, arguments);
 }

@@ -12,6 +12,10 @@ enum {
   USUAL_REGISTERS = 16,
   MOST_REGISTERS = 32,
   MOST_UNROLL = 8,
+  MOST_BLOCKS = 1 << 30,
+  SUMMING_THREADS = 512,  /* on a processor, so each may have 128 registers */
+  SUMMING_REGISTERS = 72, /* of those, for loads and sums */
+
   LARGEST_WINDOW = 32,
   LONG_PROGRAM = 96,       /* instructions; unrolling more would only slow the compiler */
   MOST_TRIPS = 256,        /* of one thread through its loop, which bounds the error of a sum */
@@ -44,7 +48,8 @@ static void size_map(const sizing *size) {
   plan->block = (block_shape){1, large ? BLOCK : SMALL_BLOCK, false};
   plan->unroll = large ? size->usual_unroll : 1;
   plan->splits = divide_up(plan->items, (int64_t)plan->block.members * plan->unroll);
-  plan->resident = true;
+  plan->resident = plan->splits <= MOST_BLOCKS;
+  plan->splits = min_i64(plan->splits, MOST_BLOCKS);
 }
 
 static void size_tiles(schedule *plan) {
@@ -148,8 +153,26 @@ static void size_columns(const sizing *size) {
   size_loop(size, column_block(plan, rows, BLOCK));
 }
 
+/* The teams stay on their processors, and there are few, since each one's sums go through scratch. */
+static void size_summing_rows(const sizing *size) {
+  schedule *plan = size->plan;
+  int64_t registers = registers_per_item(plan) + (int64_t)plan->sums * plan->lanes;
+  int64_t unroll = clamp(SUMMING_REGISTERS / registers, 1, 4);
+  int64_t members = power_of_two_from(max_i64(min_i64(plan->items, WARP), divide_up(plan->items, unroll)));
+  plan->strategy = "summing rows";
+  plan->block = row_block(min_i64(members, SUMMING_THREADS));
+  plan->unroll = (int)divide_up(plan->items, plan->block.members);
+  plan->resident = true;
+  int per_processor = SUMMING_THREADS / (plan->block.rows * plan->block.members);
+  int64_t turns = divide_up(plan->rows, plan->block.rows);
+  int64_t blocks = clamp((int64_t)size->gpu->processors * per_processor, divide_up(turns, MOST_TRIPS), turns);
+  const block_shape adding = {2, BLOCK / 2, true};
+  plan->phases[plan->phase_count++] = (phase){PHASE_WHOLE, 0, plan->block, blocks, per_processor};
+  plan->phases[plan->phase_count++] = (phase){PHASE_SUMS, 0, adding, divide_up(plan->items, adding.rows), 0};
+}
+
 static void add_phase(schedule *plan, phase_kind kind, int pass, block_shape block, int64_t splits) {
-  plan->phases[plan->phase_count++] = (phase){kind, pass, block, divide_up(plan->rows, block.rows) * splits};
+  plan->phases[plan->phase_count++] = (phase){kind, pass, block, divide_up(plan->rows, block.rows) * splits, 0};
 }
 
 static void list_phases(schedule *plan) {
@@ -173,6 +196,10 @@ void choose_geometry(schedule *plan, const gpu_traits *gpu, bool ordered) {
                  (int)clamp(USUAL_REGISTERS / registers, 1, most),
                  (int)clamp(MOST_REGISTERS / registers, 1, MOST_UNROLL)};
   plan->splits = 1;
+  if (plan->sums) {
+    size_summing_rows(&size);
+    return;
+  }
   if (ordered)
     size_ordered(&size);
   else if (plan->tile)

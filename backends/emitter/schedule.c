@@ -4,7 +4,15 @@
 #include "base/memory.h"
 #include "emitter/geometry.h"
 
-enum { VECTOR_BYTES = 16, MOST_LANES = 8, MOST_PARTIAL_BYTES = 96, SMALLEST_TILED_SIZE = 16, MOST_TILES = 4 };
+enum {
+  VECTOR_BYTES = 16,
+  MOST_LANES = 8,
+  MOST_PARTIAL_BYTES = 96,
+  SMALLEST_TILED_SIZE = 16,
+  MOST_TILES = 4,
+  MOST_HELD_BYTES = 224,
+  COSTLY = 8
+};
 
 int argument_count(const instruction *step) {
   if (step->kind == INSTRUCTION_COMPUTE) return operations[step->op].arity;
@@ -159,8 +167,29 @@ static void plan_values(schedule *plan, const program *code) {
       if (step->arguments[a] != NO_ARGUMENT)
         value->depth = (int)max_i64(value->depth, plan->values[step->arguments[a]].depth);
     value->depth += value->prefetched;
+    plan->sums += step->kind == INSTRUCTION_STORE_SUM;
     if (step->kind == INSTRUCTION_REDUCE) plan->passes = (int)max_i64(plan->passes, step->stage);
     if (instruction_stores(step) && value->in_loop) plan->passes = (int)max_i64(plan->passes, step->stage + 1);
+  }
+}
+
+/* Softmax needs each exponential in two passes. */
+static void choose_held_values(schedule *plan) {
+  const fused_kernel *box = &plan->work->fused;
+  bool seen[KERNEL_MAX_INSTRUCTIONS] = {0}, held[KERNEL_MAX_INSTRUCTIONS] = {0};
+  int64_t room = getenv("TUNE_HOLD") ? atoi(getenv("TUNE_HOLD")) : MOST_HELD_BYTES;
+  for (int pass = 0; plan->resident && pass < plan->passes; pass++) {
+    bool needed[KERNEL_MAX_INSTRUCTIONS] = {0};
+    schedule_pass(plan, pass, needed, held);
+    for (int i = box->instruction_count; i-- > 0;) {
+      const instruction *step = &box->instructions[i];
+      bool again = needed[i] && seen[i] && !held[i] && plan->values[i].in_loop;
+      seen[i] |= needed[i];
+      int64_t bytes = (int64_t)dtype_size(step->dtype) * schedule_lanes(plan, i) * plan->unroll;
+      if (!again || step->kind != INSTRUCTION_COMPUTE || operations[step->op].cost < COSTLY || bytes > room) continue;
+      plan->values[i].held = held[i] = true;
+      room -= bytes;
+    }
   }
 }
 
@@ -177,24 +206,29 @@ void schedule_kernel(schedule *plan, const program *code, const kernel *work, co
   measure_space(plan);
   plan_values(plan, code);
   choose_geometry(plan, gpu, ordered);
+  choose_held_values(plan);
 }
 
 int schedule_lanes(const schedule *plan, int value) {
   return plan->lanes > 1 && has_axis(plan->values[value].varies, plan->work->fused.rank - 1) ? plan->lanes : 1;
 }
 
-bool schedule_ends_pass(const schedule *plan, int value, int pass) {
-  const instruction *step = &plan->work->fused.instructions[value];
-  if (step->kind == INSTRUCTION_REDUCE) return step->stage == pass + 1;
-  return instruction_stores(step) && plan->values[value].in_loop && step->stage == pass;
-}
-
-void schedule_close(const schedule *plan, bool *needed) {
+void schedule_close(const schedule *plan, bool *needed, const bool *known) {
   for (int i = plan->work->fused.instruction_count; i-- > 0;) {
     const instruction *step = &plan->work->fused.instructions[i];
-    for (int a = 0; needed[i] && step->kind != INSTRUCTION_REDUCE && a < argument_count(step); a++)
+    if (!needed[i] || known[i] || step->kind == INSTRUCTION_REDUCE) continue;
+    for (int a = 0; a < argument_count(step); a++)
       if (step->arguments[a] != NO_ARGUMENT) needed[step->arguments[a]] = true;
   }
+}
+
+void schedule_pass(const schedule *plan, int pass, bool *needed, const bool *known) {
+  for (int i = 0; i < plan->work->fused.instruction_count; i++) {
+    const instruction *step = &plan->work->fused.instructions[i];
+    if (step->kind == INSTRUCTION_REDUCE && step->stage == pass + 1) needed[step->arguments[0]] = true;
+    if (instruction_stores(step) && plan->values[i].in_loop && step->stage == pass) needed[i] = true;
+  }
+  schedule_close(plan, needed, known);
 }
 
 int schedule_partial_bytes(const schedule *plan, int value) {

@@ -13,7 +13,7 @@
 
 #include "interface/backend.h"
 
-enum { WARP = 32, MOST_PHASES = 2 * KERNEL_MAX_REDUCTIONS + 1 };
+enum { WARP = 32, MOST_PHASES = 2 * KERNEL_MAX_REDUCTIONS + 1, LONGEST_SUMMED_ROW = 4096 };
 
 typedef struct {
   int processors;
@@ -31,6 +31,7 @@ typedef struct {
   access_kind access;
   bool in_loop;    /* it differs between a row's items */
   bool prefetched; /* a load issued for all of a thread's items before any is used */
+  bool held;       /* a costly result that stays in registers for a later pass */
   int depth;       /* the longest chain of prefetched loads that it needs, itself included */
 } value_plan;
 
@@ -40,14 +41,17 @@ typedef struct {
 } block_shape;
 
 /* Blocks that share a row and are no cluster cannot wait for each other. Each pass is then a launch of its own, which
- * leaves partial results in scratch for a further launch to merge, in a fixed order. */
-typedef enum { PHASE_WHOLE, PHASE_PASS, PHASE_MERGE } phase_kind;
+ * leaves partial results in scratch for a further launch to merge, in a fixed order.
+ *
+ * With sums over the rows, each team takes many rows in turn and leaves its sums in scratch, for PHASE_SUMS to add. */
+typedef enum { PHASE_WHOLE, PHASE_PASS, PHASE_MERGE, PHASE_SUMS } phase_kind;
 
 typedef struct {
   phase_kind kind;
   int pass;
   block_shape block;
   int64_t blocks;
+  int blocks_per_processor; /* that its registers must leave room for; 0 leaves that to the compiler */
 } phase;
 
 typedef struct {
@@ -56,6 +60,7 @@ typedef struct {
   value_plan values[KERNEL_MAX_INSTRUCTIONS];
   bool reduces;
   int passes;
+  int sums;    /* stores of sums over the rows */
   bool atomic; /* stores that add may meet */
   bool wide;   /* positions need 64 bits */
 
@@ -84,10 +89,11 @@ int argument_count(const instruction *step);
 
 /* 1 for a value that is the same in every lane. */
 int schedule_lanes(const schedule *plan, int value);
-/* Whether the instruction is a reduction that the pass feeds or a store that it makes. */
-bool schedule_ends_pass(const schedule *plan, int value, int pass);
-/* Adds to `needed` all that its instructions are computed from, back to the reductions. */
-void schedule_close(const schedule *plan, bool *needed);
+
+/* Adds to `needed` all that its instructions are computed from, back to the reductions and to what is `known`. */
+void schedule_close(const schedule *plan, bool *needed, const bool *known);
+/* Sets in `needed` the pass's stores, what it reduces, and all that they are computed from. */
+void schedule_pass(const schedule *plan, int pass, bool *needed, const bool *known);
 /* The size of a reduction's running state in one lane. */
 int schedule_partial_bytes(const schedule *plan, int value);
 /* The warps that one team is spread over. */

@@ -88,7 +88,9 @@ static void store(const evaluation *state, const instruction *code) {
   const operand *memory = &state->job->operands[code->source];
   const int64_t element = element_of(state, code);
   scalar value = state->values[code->arguments[1]];
-  if (code->kind == INSTRUCTION_STORE_ADD)
+  bool later_row = false;
+  for (int axis = 0; axis < state->job->fused.rank; axis++) later_row |= state->point[axis] && !memory->strides[axis];
+  if (code->kind == INSTRUCTION_STORE_ADD || (code->kind == INSTRUCTION_STORE_SUM && later_row))
     value = add_stored(read_element(memory, state->bound, element), value, code->dtype);
   write_element(memory, state->bound, element, value);
 }

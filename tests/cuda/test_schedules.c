@@ -64,6 +64,23 @@ static void normalized(sketch *draft, sn_dtype dtype) {
   sketch_output(draft, y, dense);
 }
 
+/* Nothing sums its costly value, so the twin's result is the only right one. */
+static void with_costly_value(sketch *draft, sn_dtype dtype) {
+  int x = input(draft, dtype, dense), shifted = sketch_binary(draft, OP_SUB, x, sketch_reduce(draft, REDUCE_MIN, x));
+  int costly = sketch_binary(draft, OP_FMOD, shifted, sketch_constant(draft, SN_F32, (scalar){.f32 = 3}));
+  sketch_output(draft, sketch_binary(draft, OP_DIV, costly, sketch_reduce(draft, REDUCE_SUM, costly)), dense);
+}
+
+/* As a norm's backward pass, which also makes the gradients of its weight and bias. */
+static void summed_over_rows(sketch *draft, sn_dtype dtype) {
+  const layout column = {.omitted = ~draft->job.fused.reduced};
+  int x = input(draft, dtype, dense), y = sketch_binary(draft, OP_SUB, x, sketch_reduce(draft, REDUCE_MAX, x));
+  int late = sketch_binary(draft, OP_MUL, y, input(draft, dtype, dense));
+  sketch_output(draft, late, dense);
+  sketch_store(draft, INSTRUCTION_STORE_SUM, sketch_operand(draft, SN_F32, column, FILL_SMALL), NO_ARGUMENT, x);
+  sketch_store(draft, INSTRUCTION_STORE_SUM, sketch_operand(draft, SN_F32, column, FILL_SMALL), NO_ARGUMENT, late);
+}
+
 typedef struct {
   void (*build)(sketch *draft, sn_dtype dtype);
   sn_dtype dtype;
@@ -85,7 +102,7 @@ static const row rows[] = {
     {scattered_in_any_order, SN_BF16, 0, {2, {101, 41}}, "map x1"},
     {scattered_in_any_order, SN_I8, 0, {2, {101, 41}}, "map x1"},
     {scattered_in_any_order, SN_I64, 0, {2, {101, 4}}, "map x1"},
-    {summed, SN_F32, 0xa, {5, {9, 2, 5, 3, 8}}, "window x4"},
+    {summed, SN_F32, 0xa, {5, {9, 2, 5, 3, 8}}, "window x2"},
     {normalized, SN_F32, 2, {2, {300, 10}}, "window x2"},
     {normalized, SN_F32, 2, {2, {301, 96}}, "rows x4"},
     {normalized, SN_F32, 2, {2, {33, 768}}, "rows x4"},
@@ -97,6 +114,11 @@ static const row rows[] = {
     {summed, SN_I64, 5, {3, {30, 3, 202}}, "rows x2 loop cluster"},
     {summed, SN_F32, 1, {1, {2200001}}, "rows x1 loop split"},
     {normalized, SN_F32, 1, {1, {2200001}}, "rows x1 loop split"},
+    {with_costly_value, SN_F32, 2, {2, {9, 1000}}, "rows x4"},
+    {summed_over_rows, SN_F32, 2, {2, {301, 768}}, "summing rows x4 split"},
+    {summed_over_rows, SN_BF16, 0xc, {4, {13, 11, 3, 8}}, "summing rows x4 split"},
+    {summed_over_rows, SN_F32, 2, {2, {130, 4095}}, "summing rows x1 split"},
+    {summed_over_rows, SN_F32, 2, {2, {3001, 4}}, "summing rows x4 split"},
     {summed, SN_F32, 1, {2, {128, 260}}, "columns x4 loop"},
     {summed, SN_F16, 1, {2, {3001, 24}}, "columns x8 loop cluster"},
     {summed, SN_F32, 1, {2, {70001, 33}}, "columns x1 loop split"},

@@ -78,7 +78,7 @@ static void write_tiles(writer *out) {
 /* A thread past the last row has no items, but stays for its block's barriers. */
 static void write_row(writer *out) {
   const schedule *plan = out->plan;
-  WRITE(out, "offset rest = blockIdx.x;\n");
+  WRITE(out, "offset rest = %s;\n", plan->sums ? "turn" : "blockIdx.x");
   if (!kept_axes(out) && !plan->reduces) {
     WRITE(out, "const offset split = rest, block = 0;\n");
   } else if (plan->clustered) {
@@ -90,7 +90,7 @@ static void write_row(writer *out) {
     WRITE(out, "const offset block = blocks0.take(rest), split = rest;\n");
   }
   WRITE(out, "const offset row = block * team::ROWS + team::row();\n");
-  if (out->part->block.members == 1 && !plan->clustered) WRITE(out, "if (row >= rows) return;\n");
+  if (out->part->block.members == 1 && !plan->clustered && !plan->sums) WRITE(out, "if (row >= rows) return;\n");
   WRITE(out, "const bool live = team::ROWS == 1 || row < rows;\nconst offset items = live ? all_items : 0;\n");
   WRITE(out, "rest = live ? row : 0;\n");
   write_positions(out, kept_axes(out));
@@ -109,32 +109,39 @@ static void write_row_values(writer *out, const bool *wanted, int stage) {
 }
 
 static void write_items_begin(writer *out, const bool *needed) {
+  for (int i = 0; i < out->box->instruction_count; i++)
+    if (needed[i] && out->plan->values[i].held && !out->written[i]) declare_kept(out, i);
   WRITE(out, "EACH(u, UNROLL) {\nconst offset item = first + u * STEP;\noffset rest = item;\n");
   write_positions(out, out->plan->looped);
   WRITE(out, "if (item < items) {\n");
-  for (int i = 0; i < out->box->instruction_count; i++)
-    if (needed[i] && out->plan->values[i].in_loop && !out->plan->values[i].prefetched) write_instruction(out, i);
+  for (int i = 0; i < out->box->instruction_count; i++) {
+    if (!needed[i] || !out->plan->values[i].in_loop || out->written[i]) continue;
+    write_instruction(out, i);
+    out->written[i] = out->plan->values[i].held;
+  }
 }
 
-/* Each round issues, for all the thread's items, the loads whose indices earlier rounds have brought. */
+/* Each round issues, for all the thread's items, the loads whose indices earlier rounds have brought. Where loads stay
+ * in registers, the first pass also issues those of later ones, so that it waits for memory only once. */
 static bool write_prefetch_round(writer *out, const bool *needed, int depth, int pass) {
   bool loads[KERNEL_MAX_INSTRUCTIONS] = {0}, indices[KERNEL_MAX_INSTRUCTIONS] = {0}, deeper = false, any = false;
   for (int i = 0; i < out->box->instruction_count; i++) {
     const value_plan *value = &out->plan->values[i];
-    if (!needed[i] || !value->prefetched || out->written[i]) continue;
+    bool ahead = out->plan->resident && out->box->instructions[i].stage <= pass;
+    if (!(needed[i] || ahead) || !value->prefetched || out->written[i]) continue;
     deeper |= value->depth > depth;
     if (value->depth != depth) continue;
     any = loads[i] = out->written[i] = true;
-    declare_prefetch(out, i);
+    declare_kept(out, i);
     int index = out->box->instructions[i].arguments[0];
     if (index != NO_ARGUMENT) indices[index] = true;
   }
   if (!any) return deeper;
-  schedule_close(out->plan, indices);
+  schedule_close(out->plan, indices, out->written);
   write_row_values(out, indices, pass);
   write_items_begin(out, indices);
   for (int i = 0; i < out->box->instruction_count; i++)
-    if (loads[i]) write_prefetch(out, i);
+    if (loads[i]) write_instruction(out, i);
   WRITE(out, "}}\n");
   return deeper;
 }
@@ -162,12 +169,9 @@ static void write_each_reduction(writer *out, int stage, const char *before, con
 static void write_pass(writer *out, int pass) {
   const schedule *plan = out->plan;
   bool needed[KERNEL_MAX_INSTRUCTIONS] = {0};
-  for (int i = 0; i < out->box->instruction_count; i++) {
-    const instruction *step = &out->box->instructions[i];
-    if (schedule_ends_pass(plan, i, pass)) needed[instruction_stores(step) ? i : step->arguments[0]] = true;
+  for (int i = 0; i < out->box->instruction_count; i++)
     if (plan->values[i].prefetched && !plan->resident) out->written[i] = false;
-  }
-  schedule_close(plan, needed);
+  schedule_pass(plan, pass, needed, out->written);
   declare_partials(out, pass + 1, "a");
   if (!plan->resident) {
     write_row_values(out, NULL, pass);
@@ -283,6 +287,66 @@ static void write_split_phase(writer *out) {
 }
 
 /* A cluster's blocks take turns through the row, so that all have as much to do; other blocks take whole stretches. */
+static void write_one_row(writer *out) {
+  write_row(out);
+  WRITE(out, "const offset %s = split * (team::MEMBERS%s) + team::member();\n", out->plan->resident ? "first" : "start",
+        out->plan->clustered ? "" : " * UNROLL");
+  if (out->part->kind == PHASE_WHOLE)
+    write_whole(out);
+  else
+    write_split_phase(out);
+}
+
+static bool is_sum(const writer *out, int value) { return out->box->instructions[value].kind == INSTRUCTION_STORE_SUM; }
+
+/* g7 holds each team's sums for all items. */
+static void declare_sums(writer *out) {
+  const schedule *plan = out->plan;
+  int64_t teams = plan->phases[0].blocks * plan->block.rows;
+  declare_count(out, "teams", teams);
+  WRITE(out, "typedef partials<sum_of<f32>, LANES> sums;\n");
+  for (int i = 0; i < out->box->instruction_count; i++) {
+    if (!is_sum(out, i)) continue;
+    WRITE(out, "sums *const g%d = (sums *)given.words[%zu];\nsums z%d[UNROLL] = {};\n", i,
+          add_word(out, WORD_SCRATCH, out->result->scratch_bytes), i);
+    out->result->scratch_bytes += round_up(teams * plan->items * plan->lanes * (int64_t)sizeof(float), 16);
+  }
+}
+
+/* With two merges or more, the barrier of one protects the shared memory of the other from the next row. */
+static void write_summing_rows(writer *out) {
+  declare_sums(out);
+  WRITE(out, "NO_UNROLL for (offset turn = blockIdx.x; turn * team::ROWS < rows; turn += gridDim.x) {\n");
+  write_one_row(out);
+  if (out->box->stage_count == 2 && block_groups(&out->part->block) > 1) WRITE(out, "__syncthreads();\n");
+  WRITE(out, "}\nEACH(u, UNROLL) {\nconst offset item = team::member() + u * STEP;\n"
+             "const i64 place = ((i64)blockIdx.x * team::ROWS + team::row()) * all_items + item;\n");
+  for (int i = 0; i < out->box->instruction_count; i++)
+    if (is_sum(out, i)) WRITE(out, "if (item < all_items) z%d[u].put(g%d[place]);\n", i, i);
+  WRITE(out, "}\n");
+}
+
+/* Here a block's rows are the kernel's items. */
+static void write_sums(writer *out) {
+  const block_shape *block = &out->part->block;
+  declare_sums(out);
+  WRITE(out, "offset rest = blockIdx.x * team::ROWS + team::row();\nconst bool live = rest < all_items;\n"
+             "UNROLL_BY_4 for (i64 part = team::member(); live && part < teams; part += team::MEMBERS) {\n");
+  for (int i = 0; i < out->box->instruction_count; i++)
+    if (is_sum(out, i)) WRITE(out, "z%d[0].merge(g%d[part * all_items + rest]);\n", i, i);
+  WRITE(out, "}\n");
+  write_positions(out, out->plan->looped);
+  for (int i = 0; i < out->box->instruction_count; i++) {
+    if (!is_sum(out, i)) continue;
+    int64_t place = take_shared(out, (int64_t)sizeof(float) * out->plan->lanes * block_groups(block) * block->rows);
+    WRITE(out, "z%d[0].merge_team<team>(shared + %" PRId64 ");\nif (live && team::member() == 0) EACH(l, LANES) ", i,
+          place);
+    WRITE(out, "store(op_cast<%s>(z%d[0].at[l].result()), ", dtype_name(out->box->instructions[i].dtype), i);
+    write_address(out, i, 0);
+    WRITE(out, ");\n");
+  }
+}
+
 static void write_body(writer *out) {
   const schedule *plan = out->plan;
   const block_shape *block = &out->part->block;
@@ -292,13 +356,12 @@ static void write_body(writer *out) {
   WRITE(out, "DYNAMIC_SHARED(shared);\nawait_inputs();\n");
   write_arguments(out);
   declare_extents(out);
-  write_row(out);
-  WRITE(out, "const offset %s = split * (team::MEMBERS%s) + team::member();\n", plan->resident ? "first" : "start",
-        plan->clustered ? "" : " * UNROLL");
-  if (out->part->kind == PHASE_WHOLE)
-    write_whole(out);
+  if (out->part->kind == PHASE_SUMS)
+    write_sums(out);
+  else if (plan->sums)
+    write_summing_rows(out);
   else
-    write_split_phase(out);
+    write_one_row(out);
 }
 
 sn_status write_phase(const schedule *plan, const phase *part, phase_source *written) {
@@ -307,8 +370,8 @@ sn_status write_phase(const schedule *plan, const phase *part, phase_source *wri
   if (!out.body.failed) {
     text_print(&written->source,
                "struct arguments { u64 words[%zu]; };\n"
-               "extern \"C\" __global__ void __launch_bounds__(%d) fused(const arguments given) {\n%s}\n",
-               written->words.count, part->block.rows * part->block.members, out.body.at);
+               "extern \"C\" __global__ void __launch_bounds__(%d, %d) fused(const arguments given) {\n%s}\n",
+               written->words.count, part->block.rows * part->block.members, part->blocks_per_processor, out.body.at);
   }
   free(out.body.at);
   return out.body.failed || written->source.failed ? SN_ERROR_MEMORY : SN_OK;

@@ -61,13 +61,17 @@ void write_arguments(writer *out) {
   }
 }
 
+static bool is_kept(const writer *out, int value) {
+  return out->plan->values[value].prefetched || out->plan->values[value].held;
+}
+
 void write_name(writer *out, int value) {
   instruction_kind kind = out->box->instructions[value].kind;
   const char *lane = schedule_lanes(out->plan, value) > 1 ? "l" : "0";
   if (kind == INSTRUCTION_CONSTANT || kind == INSTRUCTION_SCALAR)
     WRITE(out, "k%d", value);
   else
-    WRITE(out, out->plan->values[value].prefetched ? "r%d[u][%s]" : "v%d[%s]", value, lane);
+    WRITE(out, is_kept(out, value) ? "r%d[u][%s]" : "v%d[%s]", value, lane);
 }
 
 void write_address(writer *out, int value, axis_set skipped) {
@@ -105,12 +109,10 @@ static void write_load(writer *out, int value) {
   WRITE(out, ");\n");
 }
 
-void declare_prefetch(writer *out, int value) {
+void declare_kept(writer *out, int value) {
   write_type(out, value);
   WRITE(out, "r%d[UNROLL];\n", value);
 }
-
-void write_prefetch(writer *out, int value) { write_load(out, value); }
 
 static void write_store(writer *out, int value) {
   const instruction *step = &out->box->instructions[value];
@@ -140,17 +142,27 @@ static void write_operation(writer *out, const instruction *step) {
 
 void write_instruction(writer *out, int value) {
   const instruction *step = &out->box->instructions[value];
+  if (step->kind == INSTRUCTION_STORE_SUM) {
+    WRITE(out, "EACH(l, LANES) z%d[u].at[l].add(", value);
+    write_name(out, step->arguments[1]);
+    WRITE(out, ", 0);\n");
+    return;
+  }
   if (instruction_stores(step)) {
     write_store(out, value);
     return;
   }
-  write_type(out, value);
-  WRITE(out, "v%d; ", value);
+  if (!is_kept(out, value)) {
+    write_type(out, value);
+    WRITE(out, "v%d; ", value);
+  }
   if (step->kind == INSTRUCTION_LOAD) {
     write_load(out, value);
     return;
   }
-  WRITE(out, "EACH(l, %d) v%d[l] = ", schedule_lanes(out->plan, value), value);
+  WRITE(out, "EACH(l, %d) ", schedule_lanes(out->plan, value));
+  write_name(out, value);
+  WRITE(out, " = ");
   if (step->kind == INSTRUCTION_POSITION) {
     WRITE(out, "(%s)(", dtype_name(step->dtype));
     write_address(out, value, 0);

@@ -1,7 +1,8 @@
 /* What the files that write a fused kernel's source share. In the source:
  *
- *   v7, r7[u]  the lanes of instruction 7; those of a prefetched load, for the thread's item u
- *   a7         the running state of reduction 7      k7  a constant or scalar      t7  a tile
+ *   v7, r7[u]  the lanes of instruction 7; those of a prefetched load or held value, for the thread's item u
+ * z7[u]      the team's sums over its rows, for store 7
+ *   a7          the running state of reduction 7      k7  a constant or scalar      t7  a tile
  *   p2, s2_1   operand 2's first element, and its stride along axis 1; x2 is that of its index
  *   c1         the position along axis 1, of lane 0  n1  that axis's extent */
 #ifndef SINTER_CUDA_FUSED_WRITER_H
@@ -15,7 +16,7 @@ typedef struct {
   const fused_kernel *box;
   phase_source *result;
   text body;
-  bool written[KERNEL_MAX_INSTRUCTIONS]; /* for values outside the loop, and prefetched loads */
+  bool written[KERNEL_MAX_INSTRUCTIONS]; /* for values outside the loop, and those kept as r7 */
 } writer;
 
 #define WRITE(out, ...) text_print(&(out)->body, __VA_ARGS__)
@@ -29,10 +30,9 @@ void write_arguments(writer *out);
 void write_name(writer *out, int value);
 /* Where the load or store begins; `skipped` are axes to leave out. */
 void write_address(writer *out, int value, axis_set skipped);
-/* Declares r7, and loads r7[u]. */
-void declare_prefetch(writer *out, int value);
-void write_prefetch(writer *out, int value);
-/* Any instruction but a reduction or a prefetched load. */
+/* Declares r7. */
+void declare_kept(writer *out, int value);
+/* Any instruction but a reduction. */
 void write_instruction(writer *out, int value);
 
 #endif

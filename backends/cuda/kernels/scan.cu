@@ -24,21 +24,20 @@ struct run {
 
 /* With CONTIGUOUS, inner is 1 and a run is one aligned access. */
 struct walker {
-  i64 base, length, inner, end;
+  i64 first_place, step, end; /* `step` is negative in a reverse scan */
 
-  INLINE i64 place(i64 position, int count) const {
-    return base + (REVERSE ? length - count - position : position) * inner;
-  }
+  INLINE i64 place(i64 position) const { return first_place + position * step; }
+  INLINE i64 run_place(i64 first) const { return place(step < 0 ? first + RUN - 1 : first); }
 
   INLINE run load(const T *x, i64 first) const {
     run values;
     EACH(i, RUN) values.at[i].start();
     if (CONTIGUOUS && first < end) {
-      pack<T, RUN> all = *(const pack<T, RUN> *)(x + place(first, RUN));
-      EACH(i, RUN) values.at[i].at[0].value = all.at[REVERSE ? RUN - 1 - i : i];
+      pack<T, RUN> all = *(const pack<T, RUN> *)(x + run_place(first));
+      EACH(i, RUN) values.at[i].at[0].value = step < 0 ? all.at[RUN - 1 - i] : all.at[i];
     }
     EACH(i, RUN) if (!CONTIGUOUS && first + i < end) {
-      pack<T, LANES> all = *(const pack<T, LANES> *)(x + place(first + i, 1));
+      pack<T, LANES> all = *(const pack<T, LANES> *)(x + place(first + i));
       EACH(l, LANES) values.at[i].at[l].value = all.at[l];
     }
     return values;
@@ -47,13 +46,13 @@ struct walker {
   INLINE void store(T *y, i64 first, const run &values) const {
     if (CONTIGUOUS && first < end) {
       pack<T, RUN> all;
-      EACH(i, RUN) all.at[REVERSE ? RUN - 1 - i : i] = values.at[i].at[0].value;
-      *(pack<T, RUN> *)(y + place(first, RUN)) = all;
+      EACH(i, RUN) all.at[i] = step < 0 ? values.at[RUN - 1 - i].at[0].value : values.at[i].at[0].value;
+      *(pack<T, RUN> *)(y + run_place(first)) = all;
     }
     EACH(i, RUN) if (!CONTIGUOUS && first + i < end) {
       pack<T, LANES> all;
       EACH(l, LANES) all.at[l] = values.at[i].at[l].value;
-      *(pack<T, LANES> *)(y + place(first + i, 1)) = all;
+      *(pack<T, LANES> *)(y + place(first + i)) = all;
     }
   }
 };
@@ -87,8 +86,9 @@ INLINE line scan_team(line own, line &carry, int half) {
   return before;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
-    scan(const T *x, T *y, line *totals, i64 outer, i64 length, i64 inner, i64 segments, i64 segment_length) {
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
+    scan(const T *x, T *y, line *totals, i64 outer, i64 length, i64 inner, i64 segments, i64 segment_length,
+         bool reverse, bool exclusive) {
   await_inputs();
   const int member = threadIdx.x / COLUMNS % MEMBERS;
   const i64 stripes = (inner + COLUMNS * LANES - 1) / (COLUMNS * LANES);
@@ -96,7 +96,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   const i64 column = (team % stripes * COLUMNS + threadIdx.x % COLUMNS) * LANES, begin = segment * segment_length;
   const i64 end = begin + segment_length < length ? begin + segment_length : length;
   const bool live = team / stripes < outer && column < inner;
-  const walker walk = {team / stripes * length * inner + column, length, CONTIGUOUS ? 1 : inner, live ? end : 0};
+  const walker walk = {(team / stripes * length + (reverse ? length - 1 : 0)) * inner + column,
+                       reverse ? -inner : inner, live ? end : 0};
   totals += (team * COLUMNS + threadIdx.x % COLUMNS) * segments;
 
   line carry, own;
@@ -117,7 +118,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     EACH(i, RUN) {
       line before = running;
       running.merge(values.at[i]);
-      values.at[i] = EXCLUSIVE ? before : running;
+      EACH(l, LANES) values.at[i].at[l].value = exclusive ? before.at[l].value : running.at[l].value;
     }
     if (!TOTALS) walk.store(y, step + member * RUN, values);
   }

@@ -192,6 +192,13 @@ struct alignas(sizeof(State) * N < 16 ? sizeof(State) * N : 16) partials {
   }
 
   template <class team>
+  INLINE void merge_team(u8 *shared) {
+    post<team>(shared);
+    __syncthreads();
+    if (team::GROUPS > 1) gather<team>(shared);
+  }
+
+  template <class team>
   INLINE void post_to_cluster(u8 *shared) {
     if (team::member() == 0) put(*place<team>(shared, team::GROUPS > 1 ? team::GROUPS : 0));
   }
