@@ -1,35 +1,59 @@
-/* The three convolutions, through oneDNN. What it cannot do is declined. */
+/* The three convolutions, through oneDNN or the loops of conv_weight.h. What neither can do is declined. */
+#include "cpu/conv_weight.h"
 #include "cpu/onednn.h"
 
-static bool conv_supports(backend_device *device, const kernel *job) {
-  conv_problem problem = conv_problem_of(job);
-  onednn_work *work = NULL;
-  bool supported = onednn_conv(device, &problem, &work) == SN_OK && work;
-  setup_release(work);
-  return supported;
-}
+typedef struct {
+  onednn_work *library;
+  const conv_weight_loops *loops;
+  conv_weight_schedule schedule;
+} conv_state;
 
-static sn_status conv_prepare(backend_device *device, const program *code, const kernel *job, void **state,
-                              int64_t *scratch_bytes) {
-  (void)code;
-  conv_problem problem = conv_problem_of(job);
-  onednn_work *work = NULL;
-  TRY(onednn_conv(device, &problem, &work));
-  if (!work) return fail(SN_ERROR_UNSUPPORTED, "cpu: oneDNN cannot run this %s", kernel_kinds[job->kind].name);
-  *state = work;
-  *scratch_bytes = onednn_scratch_bytes(work);
+/* Sets `library` or `loops`, or neither. oneDNN's weight gradient is the faster only with AVX-512. */
+static sn_status choose(backend_device *device, const kernel *job, conv_state *state) {
+  const conv_weight_loops *loops = ISA_PICK(device->isa, conv_weight);
+  const conv_problem *problem = &state->schedule.problem;
+  *state = (conv_state){.schedule.problem = conv_problem_of(job)};
+  state->schedule.threads = threads_for_products(device->threads, conv_work(problem));
+  bool loops_serve = job->kind == KERNEL_CONV_WEIGHT && loops->schedule(&state->schedule);
+  if (!loops_serve || strcmp(isa_name(device->isa), "avx512") == 0) TRY(onednn_conv(device, problem, &state->library));
+  if (loops_serve && !state->library) state->loops = loops;
   return SN_OK;
 }
 
-static sn_status conv_run(backend_device *device, const kernel *job, void *state, const bindings *bound,
+static bool conv_supports(backend_device *device, const kernel *job) {
+  conv_state state;
+  bool supported = choose(device, job, &state) == SN_OK && (state.library || state.loops);
+  setup_release(state.library);
+  return supported;
+}
+
+static sn_status conv_prepare(backend_device *device, const program *code, const kernel *job, void **result,
+                              int64_t *scratch_bytes) {
+  (void)code;
+  conv_state state;
+  TRY(choose(device, job, &state));
+  if (!state.library && !state.loops)
+    return fail(SN_ERROR_UNSUPPORTED, "cpu: oneDNN cannot run this %s", kernel_kinds[job->kind].name);
+  *scratch_bytes = state.library ? onednn_scratch_bytes(state.library) : state.schedule.scratch_bytes;
+  *result = duplicate(&state, 1, sizeof state);
+  if (!*result) setup_release(state.library);
+  return *result ? SN_OK : SN_ERROR_MEMORY;
+}
+
+static sn_status conv_run(backend_device *device, const kernel *job, void *prepared, const bindings *bound,
                           void *scratch) {
   (void)device;
-  return onednn_run(state, job, bound, scratch);
+  const conv_state *state = prepared;
+  if (state->library) return onednn_run(state->library, job, bound, scratch);
+  state->loops->run(&state->schedule, operand_address(&job->operands[0], bound),
+                    operand_address(&job->operands[1], bound), operand_address(&job->operands[2], bound), scratch);
+  return SN_OK;
 }
 
 static void conv_discard(backend_device *device, void *state) {
   (void)device;
-  setup_release(state);
+  setup_release(((conv_state *)state)->library);
+  free(state);
 }
 
 const kernel_hooks conv_hooks = {conv_supports, conv_prepare, conv_run, conv_discard};

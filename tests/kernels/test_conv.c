@@ -2,6 +2,7 @@
 #include "kernels/cases.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Spatial axes that a case leaves out have size 1. */
 typedef struct {
@@ -31,6 +32,7 @@ static const conv_case cases[] = {
   {"depthwise, doubling",    2,  5,  10, 5, {2, {6, 6}},    {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
   {"3-D",                    2,  8,  16, 1, {3, {5, 6, 7}}, {3, {3, 2, 3}}, {3, {1, 2, 1}}, {3, {1, 0, 1}}, {3, {1, 1, 1}}},
   {"3-D, dilated groups",    1,  6,  4,  2, {3, {6, 5, 7}}, {3, {2, 3, 2}}, {3, {2, 1, 2}}, {3, {1, 1, 0}}, {3, {2, 1, 3}}},
+  {"several blocks",         3,  40, 70, 1, {2, {9, 8}},    {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
   {"large enough to tune",   8,  32, 32, 1, {2, {16, 16}},  {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
 };
 /* clang-format on */
@@ -122,7 +124,24 @@ static void check_with_option(sn_device_option option, double tolerance) {
 TEST(a_deterministic_engine_is_found) { check_with_option(SN_OPTION_DETERMINISTIC, 1e-5); }
 TEST(tf32_may_be_allowed) { check_with_option(SN_OPTION_TF32_CONV, 4e-3); }
 
+/* The cases would pass by composition too, if the library could not be opened. */
+TEST(the_library_is_used) {
+  if (strstr(sn_device_description(test_device()), "no oneDNN")) {
+    print_message("skipped: oneDNN is off\n");
+    skip();
+  }
+  sn_tensor *x = random_tensor(SN_DIMS(2, 9, 9, 16), 1, SN_F32),
+            *weight = random_tensor(SN_DIMS(48, 3, 3, 16), 1, SN_F32);
+  sn_counters before = counters_now();
+  sn_tensor *y = sn_conv(sn_move_axis(x, 3, 1), sn_move_axis(weight, 3, 1), NULL, NULL);
+  y = sn_move_axis(y, 1, 3);
+  assert_ok(sn_eval(&y, 1));
+  assert_int_equal(counters_now().library_setups, before.library_setups + 1);
+  assert_in_range(counters_now().kernels_run - before.kernels_run, 1, 2);
+}
+
 int main(void) {
-  const struct CMUnitTest others[] = {scoped_test(a_deterministic_engine_is_found), scoped_test(tf32_may_be_allowed)};
+  const struct CMUnitTest others[] = {scoped_test(a_deterministic_engine_is_found), scoped_test(tf32_may_be_allowed),
+                                      scoped_test(the_library_is_used)};
   return run_cases(CASE_TABLE(cases, check_case), others, COUNT_OF(others));
 }
