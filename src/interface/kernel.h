@@ -72,7 +72,8 @@ typedef struct {
  * Only a kernel without reductions stores with an index or adds. Its points may then meet at one address, but only
  * points that differ along axes where the store's stride is 0. Taking those in order is deterministic.
  *
- * Only a kernel without reductions may store to memory that it loads, and then each point loads its own address. */
+ * A store of the highest stage that varies along every axis may overwrite memory that the kernel loads. Each point then
+ * loads its own address, and must do so first. */
 typedef struct {
   int rank;
   int64_t sizes[KERNEL_MAX_AXES];

@@ -173,7 +173,7 @@ static bool find_group(planner *p, const applicant *next) {
  */
 static bool stands_alone(const planner *p, int id) {
   const value *root = &p->values.at[id];
-  if (root->is.kind != VALUE_WRITE) return root->is.kind == VALUE_COPY && root->is.op;
+  if (root->is.kind != VALUE_WRITE) return root->early || (root->is.kind == VALUE_COPY && root->is.op);
   if (root->after != NONE) return true;
   const value *old = &p->values.at[value_under_reshape(p, root->is.inputs[0])];
   return old->updated && !kind_is_fused(old->is.kind);

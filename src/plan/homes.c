@@ -5,7 +5,8 @@
 enum {
   MAX_LEAVES = 6,
   RECOMPUTE_MAX_COST = 48, /* in additions: about what a memory-bound kernel has to spare */
-  BROADCAST_MAX_COST = 3
+  BROADCAST_MAX_COST = 3,
+  LARGE_BYTES = 1 << 20
 };
 
 typedef struct {
@@ -98,9 +99,17 @@ static bool is_cheap_to_recompute(const planner *p, const usage *whole, int id) 
   return bytes <= value_bytes(p, id);
 }
 
+/* Picking a few elements now lets a large temporary go, or be overwritten, before their use. */
+static bool picks_from_large_temporary(const planner *p, int id) {
+  const formula *is = &p->values.at[id].is;
+  return is->kind == VALUE_GATHER && p->values.at[is->inputs[0]].is.kind != VALUE_INPUT &&
+         value_bytes(p, is->inputs[0]) > max_i64(LARGE_BYTES, 64 * value_bytes(p, id));
+}
+
 static bool deserves_home(const planner *p, const usage *whole, int id) {
   value_kind kind = p->values.at[id].is.kind;
   if (kind != VALUE_COMPUTE && kind != VALUE_GATHER) return false;
+
   if (whole->broadcast && whole->cost > (whole->leaf_count ? BROADCAST_MAX_COST : RECOMPUTE_MAX_COST)) return true;
   return whole->uses > 1 && !is_cheap_to_recompute(p, whole, id);
 }
@@ -153,6 +162,8 @@ static void decide(planner *p, usage *usages, int id) {
     home_largest_input(p, usages, &next->is);
     measure(p, usages, id);
   }
+  next->early = picks_from_large_temporary(p, id);
+  next->homed |= next->early;
   if (next->homed || !deserves_home(p, &usages[id], id)) return;
   p->values.at[narrowest_form(p, id)].homed = true;
   measure(p, usages, id);

@@ -64,16 +64,22 @@ static void drop_copies(planner *p) {
   }
 }
 
-/* Whether each point of the kernel reads from `old` just the element that it writes to `heir`. */
+/* Whether the kernel writes to `heir` last, and each point reads from `old` just the element that it writes. */
 static bool overwrites_safely(planner *p, const kernel *both, int heir, int old) {
-  if (both->kind != KERNEL_FUSED || both->fused.reduced) return false;
-  for (int i = 0; i < both->operand_count; i++) {
-    const operand *store = &both->operands[i];
-    if (!store->written || root_of(p, store->slot) != heir) continue;
+  if (both->kind != KERNEL_FUSED) return false;
+  const fused_kernel *box = &both->fused;
+  for (int i = 0; i < box->instruction_count; i++) {
+    const instruction *step = &box->instructions[i];
+    if (step->kind < INSTRUCTION_STORE) continue;
+    const operand *store = &both->operands[step->source];
+    if (root_of(p, store->slot) != heir) continue;
+    if (step->stage != box->stage_count - 1 || step->arguments[0] != NO_ARGUMENT) return false;
+    for (int axis = 0; axis < box->rank; axis++)
+      if (!store->strides[axis]) return false;
     for (int j = 0; j < both->operand_count; j++) {
       const operand *load = &both->operands[j];
       if (load->slot == NO_SLOT || root_of(p, load->slot) != old) continue;
-      if (load->dtype != store->dtype || load->offset != store->offset || load->index_stride || store->index_stride ||
+      if (load->dtype != store->dtype || load->offset != store->offset || load->index_stride ||
           memcmp(load->strides, store->strides, sizeof load->strides) != 0)
         return false;
     }
@@ -90,6 +96,25 @@ static void assign_in_place(planner *p) {
     if (!may_inherit(young, kept) || kept->last > young->first) continue;
     if (kept->last < young->first || overwrites_safely(p, &p->result->kernels.at[young->first], heir, old))
       inherit(p, heir, old);
+  }
+}
+
+/* A kernel's result takes the place of a temporary that it is the last to read: the gradient of the logits, say. */
+static void reuse_temporaries(planner *p, int k) {
+  const kernel *next = &p->result->kernels.at[k];
+  for (int i = 0; i < next->operand_count; i++) {
+    int heir = next->operands[i].written ? root_of(p, next->operands[i].slot) : NONE;
+    if (heir == NONE || p->storages.at[heir].first != k) continue;
+    for (int j = 0; j < next->operand_count; j++) {
+      if (next->operands[j].written || next->operands[j].slot == NO_SLOT) continue;
+      int old = root_of(p, next->operands[j].slot);
+      storage *spent = &p->storages.at[old];
+      if (spent->node != NONE || spent->last != k || !may_inherit(&p->storages.at[heir], spent) ||
+          !overwrites_safely(p, next, heir, old))
+        continue;
+      inherit(p, heir, old);
+      break;
+    }
   }
 }
 
@@ -142,6 +167,7 @@ sn_status place_storage(planner *p) {
   find_lifetimes(p);
   drop_copies(p);
   assign_in_place(p);
+  for (int k = 0; k < (int)result->kernels.count; k++) reuse_temporaries(p, k);
   TRY(give_slots(p));
 
   workspace_layout layout = {0};

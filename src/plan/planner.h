@@ -50,6 +50,7 @@ typedef struct {
   bool stored;   /* and has memory */
   bool output;   /* that outlives the run */
   bool updated;  /* an update starts from it */
+  bool early;    /* it has a kernel to itself, so that nothing can put it off */
   bool diverted; /* a part that its kernel writes straight into an assembly, or the write that this saves */
 
   int group, next_member; /* a named value heads the list of its diverted writes */

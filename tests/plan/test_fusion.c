@@ -10,6 +10,15 @@ static uint64_t kernels_for(sn_tensor *const *tensors, size_t count) {
   return counted(before, kernels_run);
 }
 
+static char *drawing(sn_status (*write)(FILE *, sn_tensor *const *, size_t), sn_tensor *const *tensors, size_t count) {
+  char *text;
+  size_t size;
+  FILE *file = open_memstream(&text, &size);
+  assert_ok(write(file, tensors, count));
+  assert_int_equal(fclose(file), 0);
+  return text;
+}
+
 static sn_tensor *row_mean(sn_tensor *x) { return sn_mean(x, SN_DIMS(-1), true); }
 
 static sn_tensor *norm_in_primitives(sn_tensor *x, sn_tensor *gain, sn_tensor *bias) {
@@ -72,6 +81,24 @@ TEST(attention_writes_its_gradients_into_the_packed_projection) {
     assert_close(sn_transpose(sn_select(sn_grad(packed), 2, i), 1, 2), sn_grad(apart[i]), 1e-6);
 }
 
+TEST(the_gradient_of_the_logits_takes_their_place) {
+  enum { ROWS = 256, CLASSES = 4096, LOGIT_BYTES = ROWS * CLASSES * 4 };
+  sn_tensor *x = sn_variable(random_tensor(SN_DIMS(ROWS, 4))), *w = random_tensor(SN_DIMS(CLASSES, 4));
+  sn_tensor *labels = sn_arange(test_device(), 0, ROWS, 1, SN_I64);
+  assert_ok(sn_eval(&labels, 1));
+  sn_scope *scope = sn_scope_begin();
+  sn_tensor *loss = sn_scope_return(scope, sn_cross_entropy(sn_linear(x, w, NULL), labels, NULL));
+  assert_ok(sn_backward(loss));
+  char *text = drawing(sn_write_plan_dot, (sn_tensor *[]){loss, sn_grad(x)}, 2);
+  assert_in_range(strtol(strstr(text, "kernels, ") + strlen("kernels, "), NULL, 10), LOGIT_BYTES, LOGIT_BYTES * 9 / 8);
+  free(text);
+
+  sn_scope_set_eager(*state, true);
+  sn_tensor *plain = sn_cross_entropy(sn_linear(x, w, NULL), labels, NULL);
+  assert_close(sn_grad(x), sn_derivative(plain, x), 1e-5);
+  assert_close(loss, plain, 1e-5);
+}
+
 static sn_tensor *chain(sn_tensor *x) {
   return sn_add_scalar(sn_mul(sn_tanh(sn_mul(x, x)), sn_exp(sn_neg(sn_abs(x)))), 1);
 }
@@ -118,11 +145,7 @@ TEST(graphs_and_plans_are_drawn_without_running) {
   sn_tensor *x = random_tensor(SN_DIMS(8, 8)), *y = sn_exp(sn_neg(sn_matmul(x, x)));
   sn_counters before = counters_now();
   for (int as_plan = 0; as_plan < 2; as_plan++) {
-    char *text;
-    size_t size;
-    FILE *file = open_memstream(&text, &size);
-    assert_ok((as_plan ? sn_write_plan_dot : sn_write_graph_dot)(file, &y, 1));
-    assert_int_equal(fclose(file), 0);
+    char *text = drawing(as_plan ? sn_write_plan_dot : sn_write_graph_dot, &y, 1);
     assert_int_equal(occurrences(text, "digraph"), 1);
     assert_int_equal(occurrences(text, "matmul"), 1);
     assert_int_equal(occurrences(text, "neg exp"), as_plan);
@@ -137,6 +160,7 @@ int main(void) {
       scoped_test(a_residual_and_a_layer_norm_fuse_with_their_backward_pass),
       scoped_test(a_layer_norm_between_matmuls_takes_a_kernel_each_way),
       scoped_test(attention_writes_its_gradients_into_the_packed_projection),
+      scoped_test(the_gradient_of_the_logits_takes_their_place),
       scoped_test(kernel_counts),
       scoped_test(graphs_and_plans_are_drawn_without_running),
   };
