@@ -111,7 +111,7 @@ static int64_t median(int64_t *values, size_t count) {
   return values[count / 2];
 }
 
-/* Fills in what the options leave open from the files' headers. */
+/* Fills in what the options leave open by measuring every file. */
 static sn_status choose_shape(images *set) {
   sn_image_options *options = &set->options;
   size_t count = set->files.count;

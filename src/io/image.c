@@ -38,6 +38,18 @@ static sn_status check_png(const uint8_t *bytes, size_t size) {
   return sn_fail(SN_ERROR_FILE, "cut off: the PNG has no end");
 }
 
+/* A table is a byte that names it, 16 counts of codes by length, and a value for each code. stb 2.27 believes the
+ * counts, and writes past its arrays if they add up to more than 256. */
+static bool has_sound_huffman_tables(const uint8_t *at, const uint8_t *end) {
+  while (end - at >= 17) {
+    ptrdiff_t codes = 0;
+    for (int length = 1; length <= 16; length++) codes += at[length];
+    if (codes > 256 || codes > end - at - 17) return false;
+    at += 17 + codes;
+  }
+  return at == end;
+}
+
 /* Markers begin with 0xff. Those with a length are skipped whole, since a thumbnail inside has an end of its own. */
 static sn_status check_jpeg(const uint8_t *bytes, size_t size) {
   bool has_scan = false;
@@ -47,7 +59,12 @@ static sn_status check_jpeg(const uint8_t *bytes, size_t size) {
     if (marker == 0xd9) return has_scan ? SN_OK : sn_fail(SN_ERROR_FILE, "damaged: the JPEG has no pixel data");
     has_scan |= marker == 0xda;
     bool has_length = marker >= 0xc0 && marker != 0xff && (marker < 0xd0 || marker > 0xd8);
-    if (has_length && at + 3 < size) at += 1 + big_endian(bytes + at + 2, 2);
+    if (!has_length) continue;
+    size_t end = at + 3 < size ? at + 2 + big_endian(bytes + at + 2, 2) : SIZE_MAX;
+    if (end > size) break;
+    if (marker == 0xc4 && !has_sound_huffman_tables(bytes + at + 4, bytes + end))
+      return sn_fail(SN_ERROR_FILE, "damaged: the JPEG has a bad Huffman table at byte %zu", at);
+    at = end - 1;
   }
   return sn_fail(SN_ERROR_FILE, "cut off: the JPEG has no end");
 }
@@ -58,47 +75,34 @@ static sn_status check_size(int64_t height, int64_t width) {
                  MAX_PIXELS);
 }
 
-/* Takes over `file`, which is NULL if opening it failed. */
-static sn_status measure(FILE *file, uint64_t size, picture *out) {
-  if (!file) return io_system_error("open");
-  char start[SIGNATURE_SIZE] = {0};
-  sn_status status;
-  if (fread(start, 1, sizeof start, file) < sizeof start)
-    status = sn_fail(SN_ERROR_FILE, "cut off: it has only %" PRIu64 " bytes", size);
-  else if (memcmp(start, PNG_SIGNATURE, SIGNATURE_SIZE) != 0 && memcmp(start, JPEG_SIGNATURE, 3) != 0)
-    status = sn_fail(SN_ERROR_FILE, "it is neither a PNG nor a JPEG image");
-  else
-    status = fseek(file, 0, SEEK_SET) == 0 ? picture_measure(file, out) : io_system_error("read");
-  (void)fclose(file);
-  if (status == SN_OK) status = check_size(out->height, out->width);
-  if (status == SN_OK && (uint64_t)out->height * out->width / MAX_PIXELS_PER_BYTE > size)
-    status =
-        sn_fail(SN_ERROR_FILE, "cut off: %" PRIu64 " bytes cannot hold %d x %d pixels", size, out->width, out->height);
-  return status;
+static sn_status measure(const uint8_t *bytes, size_t size, picture *out) {
+  if (size < SIGNATURE_SIZE) return sn_fail(SN_ERROR_FILE, "cut off: it has only %zu bytes", size);
+  bool is_png = memcmp(bytes, PNG_SIGNATURE, SIGNATURE_SIZE) == 0;
+  if (!is_png && memcmp(bytes, JPEG_SIGNATURE, 3) != 0)
+    return sn_fail(SN_ERROR_FILE, "it is neither a PNG nor a JPEG image");
+  if ((is_png ? check_png : check_jpeg)(bytes, size) != SN_OK || picture_measure(bytes, (int)size, out) != SN_OK ||
+      check_size(out->height, out->width) != SN_OK)
+    return sn_last_status();
+  if ((size_t)out->height * out->width / MAX_PIXELS_PER_BYTE <= size) return SN_OK;
+  return sn_fail(SN_ERROR_FILE, "cut off: %zu bytes cannot hold %d x %d pixels", size, out->width, out->height);
 }
 
 sn_status sn_image_shape(const char *path, sn_dims *shape) {
   if (!path || !shape) return io_null_argument("image_shape", path ? "shape" : "path");
-  input_file input;
+  size_t size;
   picture image = {0};
-  sn_status status = input_open(&input, path);
-  if (status == SN_OK) {
-    FILE *file = fdopen(input.descriptor, "rb");
-    if (file) input.descriptor = -1;
-    status = measure(file, input.size, &image);
-  }
-  input_close(&input);
+  uint8_t *bytes = (uint8_t *)input_read_all(path, MAX_FILE, &size);
+  bool ok = bytes && measure(bytes, size, &image) == SN_OK;
+  free(bytes);
   *shape = SN_DIMS(image.channels, image.height, image.width);
-  return status == SN_OK ? SN_OK : io_blame(path);
+  return ok ? SN_OK : io_blame(path);
 }
 
 static sn_status decode(const char *path, const sn_image_options *options, picture *image) {
   size_t size;
   uint8_t *bytes = (uint8_t *)input_read_all(path, MAX_FILE, &size);
   if (!bytes) return sn_last_status();
-  sn_status status = size ? measure(fmemopen(bytes, size, "rb"), size, image) : sn_fail(SN_ERROR_FILE, "it is empty");
-  if (status == SN_OK) status = bytes[0] == 0xff ? check_jpeg(bytes, size) : check_png(bytes, size);
-  /* Always a number of channels: asked for none, stb miscounts them in a PNG with a transparent colour. */
+  sn_status status = measure(bytes, size, image);
   if (status == SN_OK)
     status = picture_decode(bytes, (int)size, options->channels ? options->channels : image->channels, image);
   free(bytes);

@@ -6,6 +6,16 @@
 
 #ifdef SINTER_HAS_STB
 
+/* stb does not give a reason for every allocation that fails, so errno carries it. */
+static inline void *noted(void *memory) {
+  if (!memory) errno = ENOMEM;
+  return memory;
+}
+
+#define STBI_MALLOC(size) noted(calloc(1, size)) /* zeroed: a damaged JPEG leaves tables and pixels unset */
+#define STBI_REALLOC(memory, size) noted(realloc(memory, size))
+#define STBI_FREE(memory) free(memory)
+
 /* Built from the headers rather than linked: the shared library's asserts abort, and it parses formats we do not need.
  */
 #ifndef __clang_analyzer__
@@ -17,13 +27,13 @@
 #define STBI_ONLY_PNG
 #define STBI_ONLY_JPEG
 #define STBI_NO_LINEAR
+#define STBI_NO_STDIO
 #define STBI_ASSERT(condition) ((void)0)
 #define STBIR_ASSERT(condition) ((void)0)
 #pragma GCC diagnostic ignored "-Wunused-function"
 #include <stb/stb_image.h>
 #include <stb/stb_image_resize.h>
 
-/* stb does not give a reason for every allocation that fails, but errno does. */
 static sn_status failure(void) {
   const char *reason = stbi_failure_reason();
   if (errno == ENOMEM) return sn_fail(SN_ERROR_MEMORY, "out of host memory while decoding");
@@ -31,10 +41,10 @@ static sn_status failure(void) {
   return sn_fail(SN_ERROR_FILE, "the image is damaged or of a kind that is not supported: %s", reason);
 }
 
-sn_status picture_measure(FILE *file, picture *out) {
+sn_status picture_measure(const uint8_t *bytes, int size, picture *out) {
   *out = (picture){0};
   errno = 0;
-  return stbi_info_from_file(file, &out->width, &out->height, &out->channels) ? SN_OK : failure();
+  return stbi_info_from_memory(bytes, size, &out->width, &out->height, &out->channels) ? SN_OK : failure();
 }
 
 sn_status picture_decode(const uint8_t *bytes, int size, int channels, picture *out) {
@@ -61,19 +71,19 @@ sn_status picture_resize(picture *image, int height, int width, sn_image_filter 
 
 #else
 
-sn_status picture_measure(FILE *file, picture *out) {
-  (void)file, (void)out;
+sn_status picture_measure(const uint8_t *bytes, int size, picture *out) {
+  (void)bytes, (void)size, (void)out;
   return io_library_missing("reading images", "stb");
 }
 
 sn_status picture_decode(const uint8_t *bytes, int size, int channels, picture *out) {
   (void)bytes, (void)size, (void)channels;
-  return picture_measure(NULL, out);
+  return picture_measure(NULL, 0, out);
 }
 
 sn_status picture_resize(picture *image, int height, int width, sn_image_filter filter) {
   (void)height, (void)width, (void)filter;
-  return picture_measure(NULL, image);
+  return picture_measure(NULL, 0, image);
 }
 
 #endif

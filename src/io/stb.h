@@ -10,8 +10,8 @@ typedef struct {
   int height, width, channels;
 } picture;
 
-/* Finds the sizes of the PNG or JPEG image in `file`, and leaves `pixels` NULL. */
-sn_status picture_measure(FILE *file, picture *out);
+/* Finds the sizes of a PNG or JPEG image, and leaves `pixels` NULL. */
+sn_status picture_measure(const uint8_t *bytes, int size, picture *out);
 /* Converts to `channels`, which is 1 to 4. */
 sn_status picture_decode(const uint8_t *bytes, int size, int channels, picture *out);
 sn_status picture_resize(picture *image, int height, int width, sn_image_filter filter);

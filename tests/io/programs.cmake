@@ -1,1 +1,2 @@
-target_link_options(io_out_of_memory PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc)
+# stb's JPEG writer shifts bits out of a signed integer.
+target_compile_options(io_image PRIVATE -fno-sanitize=shift)

@@ -61,6 +61,19 @@ TEST(reads_jpeg) {
   assert_shape(x, 3, 9, 12);
   assert_values(sn_mean(sn_cast(x, SN_F32), SN_DIMS(1, 2), false), 0.02, 200, 100, 50);
   check_damage("photo", load);
+  size_t size;
+  char *bytes = read_bytes("photo", &size);
+  char *frame = memmem(bytes, size, "\xff\xc0", 2);
+  frame[5] = frame[7] = 0x20; /* the high bytes of the height and the width */
+  write_bytes("photo", bytes, size);
+  assert_error(load("photo"), SN_ERROR_FILE, "cannot hold 8204 x 8201 pixels");
+  frame[5] = frame[7] = 0x60;
+  write_bytes("photo", bytes, size);
+  assert_error(load("photo"), SN_ERROR_FILE, "more than the limit");
+  ((char *)memmem(bytes, size, "\xff\xc4", 2))[20] = (char)255; /* the count of the longest codes */
+  write_bytes("photo", bytes, size);
+  assert_error(load("photo"), SN_ERROR_FILE, "bad Huffman table");
+  free(bytes);
 }
 
 TEST(refuses_what_is_no_whole_image) {
@@ -74,12 +87,6 @@ TEST(refuses_what_is_no_whole_image) {
   bytes[size - 18] ^= 1;
   write_bytes("file", bytes, size);
   assert_error(load("file"), SN_ERROR_FILE, "fails its checksum");
-  bytes[18] = bytes[22] = 0x20; /* the third byte of the width and of the height */
-  write_bytes("file", bytes, size);
-  assert_error(load("file"), SN_ERROR_FILE, "cannot hold 8193 x 8193 pixels");
-  bytes[18] = bytes[22] = 0x70;
-  write_bytes("file", bytes, size);
-  assert_error(load("file"), SN_ERROR_FILE, "more than the limit");
   free(bytes);
 }
 

@@ -1,39 +1,21 @@
 /* Fails the Nth allocation of the library's own code, for every N, through each way to save and load. */
 #include "io/formats.h"
-
-#include <errno.h>
-#include <stdatomic.h>
-
-static atomic_long countdown; /* the allocation that takes it from 1 to 0 fails */
-
-static bool must_fail(void) {
-  if (countdown <= 0 || atomic_fetch_sub(&countdown, 1) != 1) return false;
-  errno = ENOMEM;
-  return true;
-}
-
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_malloc(size_t size);
-void *__wrap_calloc(size_t count, size_t size);
-void *__wrap_realloc(void *memory, size_t size);
-void *__wrap_malloc(size_t size) { return must_fail() ? NULL : __real_malloc(size); }
-void *__wrap_calloc(size_t count, size_t size) { return must_fail() ? NULL : __real_calloc(count, size); }
-void *__wrap_realloc(void *memory, size_t size) { return must_fail() ? NULL : __real_realloc(memory, size); }
+#include "support/allocation.h"
 
 static sn_dict *sample;
 static sn_training_state run;
+static int prefetch = SN_NO_PREFETCH; /* only allocations on this thread fail */
 
 static void fail_each_allocation(sn_status (*work)(void)) {
   int failures = 0;
-  for (long nth = 1, left = 0; left == 0; nth++) {
+  bool failed = true;
+  for (long allowed = 0; failed; allowed++) {
     sn_scope *scope = sn_scope_begin();
-    countdown = nth;
+    allocation_fail_after(allowed);
     sn_status status = work();
-    left = atomic_exchange(&countdown, 0);
+    failed = allocation_has_failed();
     if (status != SN_OK) assert_error(status, SN_ERROR_MEMORY, "");
-    if (left) assert_ok(status);
+    if (!failed) assert_ok(status);
     failures += status != SN_OK;
     sn_scope_end(scope);
   }
@@ -60,7 +42,7 @@ static sn_status load_a_batch(sn_dataset *dataset) {
   sn_dataset *parts[2] = {NULL};
   sn_status status = dataset ? sn_dataset_split(dataset, 1, 0, &parts[0], &parts[1]) : sn_last_status();
   sn_loader *loader =
-      status == SN_OK ? sn_loader_new(test_device(), parts[1], 1, &(sn_loader_options){.prefetch = 1}) : NULL;
+      status == SN_OK ? sn_loader_new(test_device(), parts[1], 1, &(sn_loader_options){.prefetch = prefetch}) : NULL;
   sn_tensor *fields[2];
   status = loader ? sn_loader_next(loader, fields, 2) : sn_last_status();
   sn_loader_release(loader);
@@ -81,7 +63,9 @@ TEST(datasets) {
   write_idx("labels", SN_DIMS(2), (uint8_t[]){1, 0});
   fail_each_allocation(load_csv);
   fail_each_allocation(load_idx);
+  prefetch = 1;
   fail_each_allocation(load_tokens);
+  prefetch = SN_NO_PREFETCH;
 }
 
 TEST(images) {
