@@ -37,6 +37,7 @@ static step blank_step(step_kind kind, tile_shape shape, int section, size_t siz
   return (step){.kind = kind,
                 .shape = shape,
                 .section = section,
+                .triggers = ALL_AXES,
                 .size = (int)size,
                 .inputs = {NO_STEP, NO_STEP, NO_STEP, NO_STEP},
                 .source = NO_STEP};
@@ -56,8 +57,10 @@ static int section_of(const compiler *state, int value) {
 }
 
 static step step_for(const compiler *state, int value, step_kind kind) {
-  return blank_step(kind, shape_of(state, value), section_of(state, value),
-                    dtype_size(state->instructions[value].dtype));
+  step made =
+      blank_step(kind, shape_of(state, value), section_of(state, value), dtype_size(state->instructions[value].dtype));
+  if (kind < STEP_RECALL && state->instructions[value].stage == 0) made.triggers = state->varies[value] | 1U << NO_AXIS;
+  return made;
 }
 
 static access access_of(const compiler *state, int source, tile_shape shape, int64_t unit) {
@@ -67,18 +70,18 @@ static access access_of(const compiler *state, int source, tile_shape shape, int
   return shape == BY_ROW ? (access){memory, 0, by_row} : (access){memory, by_row, by_column};
 }
 
-static int add_spread(compiler *state, int input) {
-  const step *compact = step_at(state, input);
-  step made = blank_step(STEP_SPREAD, compact->shape, compact->section, (size_t)compact->size);
-  made.inputs[0] = input;
-  return add_step(state, made);
-}
-
-static int add_unary(compiler *state, int input, compute_loop *loop, sn_dtype dtype) {
-  step made = blank_step(STEP_COMPUTE, step_at(state, input)->shape, step_at(state, input)->section, dtype_size(dtype));
+/* A step that does no more than change the form of its input. */
+static int add_follower(compiler *state, int input, step_kind kind, size_t size, compute_loop *loop) {
+  const step *leader = step_at(state, input);
+  step made = blank_step(kind, leader->shape, leader->section, size);
+  made.triggers = leader->triggers;
   made.inputs[0] = input;
   made.compute = loop;
   return add_step(state, made);
+}
+
+static int add_spread(compiler *state, int input) {
+  return add_follower(state, input, STEP_SPREAD, (size_t)step_at(state, input)->size, NULL);
 }
 
 static int add_cast(compiler *state, int input, sn_dtype from, sn_dtype to) {
@@ -87,7 +90,7 @@ static int add_cast(compiler *state, int input, sn_dtype from, sn_dtype to) {
     sn_dtype next = to;
     if (!table->casts[from][next] && dtype_is_half(to)) next = SN_F32;
     if (!table->casts[from][next]) next = from == SN_BOOL ? SN_I32 : dtype_for_arithmetic(from);
-    input = add_unary(state, input, table->casts[from][next], next);
+    input = add_follower(state, input, STEP_COMPUTE, dtype_size(next), table->casts[from][next]);
     from = next;
   }
   return input;
@@ -133,7 +136,7 @@ static compute_loop *operation_loop(compiler *state, operation op, sn_dtype dtyp
 /* The instruction of `inner`, if the step of `outer` may do its work too. */
 static const instruction *foldable(const compiler *state, int inner, int outer) {
   const instruction *code = &state->instructions[inner];
-  bool alike = shape_of(state, inner) == shape_of(state, outer) && section_of(state, inner) == section_of(state, outer);
+  bool alike = state->varies[inner] == state->varies[outer];
   return code->kind == INSTRUCTION_COMPUTE && state->values[inner].uses == 1 && alike ? code : NULL;
 }
 

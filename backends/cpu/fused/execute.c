@@ -11,10 +11,10 @@ static int64_t elements_to_tile(const tile_cursor *cursor, const int64_t *stride
   return elements;
 }
 
-/* `moved` is the elements that an index adds. */
-static inline grid memory_grid(const tile_cursor *cursor, const access *where, int size, int64_t moved) {
+/* `shift` is the elements that an index adds. */
+static inline grid memory_grid(const tile_cursor *cursor, const access *where, int size, int64_t shift) {
   const operand *memory = where->memory;
-  int64_t offset = memory->offset + (elements_to_tile(cursor, memory->strides) + moved) * size;
+  int64_t offset = memory->offset + (elements_to_tile(cursor, memory->strides) + shift) * size;
   return (grid){(char *)cursor->bound->slots[memory->slot] + offset, where->row_stride, where->column_stride};
 }
 
@@ -47,12 +47,12 @@ static indexing indexing_of(const step *current, const view *positions) {
 static inline void load(const tile_cursor *cursor, const step *current, view *views, extent span) {
   const sized_moves *moves = &cursor->code->moves->by_size[current->size];
   view *out = &views[current->number];
-  int64_t moved = 0;
+  int64_t shift = 0;
   if (current->kind == STEP_LOAD && current->inputs[0] != NO_STEP) {
-    memcpy(&moved, views[current->inputs[0]].at, sizeof moved);
-    moved *= current->operand.memory->index_stride;
+    memcpy(&shift, views[current->inputs[0]].at, sizeof shift);
+    shift *= current->operand.memory->index_stride;
   }
-  const grid from = memory_grid(cursor, &current->operand, current->size, moved);
+  const grid from = memory_grid(cursor, &current->operand, current->size, shift);
   if (current->borrows && span.width % CHUNK == 0) {
     *out = (view){from.at, from.row_stride, current->chunk_stride};
     return;
@@ -116,7 +116,7 @@ static void fill(const tile_cursor *cursor, const step *current, const view *vie
   }
 }
 
-void run_section(const tile_cursor *cursor, int section) {
+void run_section(const tile_cursor *cursor, int section, axis_set moved) {
   const tile_program *code = cursor->code;
   const tiling *tiles = &code->tiles;
   const int rows = (int)min_i64(tiles->rows, tiles->sizes[tiles->row_axis] - cursor->origin[tiles->row_axis]);
@@ -127,6 +127,7 @@ void run_section(const tile_cursor *cursor, int section) {
   view *views = (view *)cursor->scratch;
   const step *end = code->steps.at + code->section_starts[section + 1];
   for (const step *current = code->steps.at + code->section_starts[section]; current < end; current++) {
+    if (!(current->triggers & moved)) continue;
     const extent span = spans[current->shape];
     switch (current->kind) {
     case STEP_COMPUTE:

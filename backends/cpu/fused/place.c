@@ -79,6 +79,23 @@ static void try_destination(placer *state, const step *store) {
   maker->destination = store->operand;
 }
 
+/* A step may be skipped if it does not depend on the axis that moves most often in its section. */
+static void settle_triggers(const tiling *tiles, step *current) {
+  const tile_walk *walk = is_body(current->section) ? &tiles->serial : &tiles->blocks;
+  if (current->section == PROLOGUE || current->kept || current->destination.memory || walk->count == 0 ||
+      has_axis(current->triggers, walk->axes[walk->count - 1]))
+    current->triggers = ALL_AXES;
+}
+
+static void pin_inputs(placer *state, const step *user) {
+  for (int k = 0; k < MOST_INPUTS; k++) {
+    if (user->inputs[k] == NO_STEP) continue;
+    step *input = numbered(state, user->inputs[k]);
+    input->pinned |=
+        input->triggers != ALL_AXES && (input->triggers != user->triggers || input->section != user->section);
+  }
+}
+
 static int64_t reserve(tile_program *code, int64_t bytes) {
   int64_t offset = code->thread_bytes;
   code->thread_bytes += round_up(bytes, REGISTER_ALIGNMENT);
@@ -104,7 +121,9 @@ static int64_t lay_out(const tiling *tiles, step *current) {
 
 /* Registers that are only a fallback have a pool of their own, so that they take no cached one out of use. */
 static bool is_fallback(const step *current) { return current->borrows || current->destination.memory; }
-static bool owns_register(const step *current) { return current->kind < STEP_RECALL && !current->kept; }
+static bool owns_register(const step *current) {
+  return current->kind < STEP_RECALL && !current->kept && !current->pinned;
+}
 
 static void take_register(placer *state, step *current) {
   const tiling *tiles = &state->code->tiles;
@@ -114,7 +133,7 @@ static void take_register(placer *state, step *current) {
     current->offset = reserve(state->code, bytes * tiles->serial.length);
     return;
   }
-  for (int *link = &state->last_freed; *link != NO_STEP; link = &state->lives[*link].next_free) {
+  for (int *link = &state->last_freed; *link != NO_STEP && !current->pinned; link = &state->lives[*link].next_free) {
     step *former = numbered(state, *link);
     if (lay_out(tiles, former) != bytes || is_fallback(former) != is_fallback(current)) continue;
     current->offset = former->offset;
@@ -172,6 +191,10 @@ static void place_all(placer *state) {
     if (store->kind >= STEP_STORE) protect_loads(state, store);
   for (const step *store = state->ordered; store < end; store++)
     if (store->kind == STEP_STORE) try_destination(state, store);
+  for (step *current = state->ordered; current < end; current++) {
+    settle_triggers(&state->code->tiles, current);
+    pin_inputs(state, current);
+  }
   (void)reserve(state->code, state->count * (int64_t)sizeof(view));
   for (int position = 0; position < state->count; position++) {
     step *current = &state->ordered[position];

@@ -23,14 +23,15 @@ static void seek(tile_cursor *cursor, const tile_walk *walk, int64_t tile) {
   }
 }
 
-/* After the last tile comes the first. */
-static void advance(tile_cursor *cursor, const tile_walk *walk) {
+/* Gives the axes that changed. After the last tile comes the first. */
+static axis_set advance(tile_cursor *cursor, const tile_walk *walk) {
   const tiling *tiles = &cursor->code->tiles;
   for (int i = walk->count - 1; i >= 0; i--) {
     int axis = walk->axes[i];
-    if ((cursor->origin[axis] += tiles->extents[axis]) < tiles->sizes[axis]) return;
+    if ((cursor->origin[axis] += tiles->extents[axis]) < tiles->sizes[axis]) return walk->set >> axis << axis;
     cursor->origin[axis] = 0;
   }
+  return walk->set;
 }
 
 static bool has_steps(const tile_program *code, int section) {
@@ -72,9 +73,9 @@ static void collapse_levels(const tile_cursor *cursor, const accumulator *total)
 static void run_pass(tile_cursor *cursor, int stage, int64_t tile_count) {
   const tile_program *code = cursor->code;
   const accumulator *const end = code->accumulators + code->accumulator_count;
-  while (cursor->tile < tile_count) {
-    run_section(cursor, body_section(stage));
-    advance(cursor, &code->tiles.serial);
+  for (axis_set moved = ALL_AXES; cursor->tile < tile_count;) {
+    run_section(cursor, body_section(stage), moved);
+    moved = advance(cursor, &code->tiles.serial);
     if (++cursor->tile % SUM_RUN) continue;
     for (const accumulator *total = code->accumulators; total < end; total++)
       if (total->stage == stage) carry_levels(cursor, total);
@@ -91,7 +92,7 @@ static void start_thread(tile_cursor *cursor, const launch *task, int thread) {
   cursor->tile = 0;
   cursor->skips_stores = false;
   memset(cursor->origin, 0, sizeof cursor->origin);
-  if (has_steps(task->code, PROLOGUE)) run_section(cursor, PROLOGUE);
+  if (has_steps(task->code, PROLOGUE)) run_section(cursor, PROLOGUE, ALL_AXES);
 }
 
 static void run_blocks(void *context, int64_t begin, int64_t end, int thread) {
@@ -99,9 +100,10 @@ static void run_blocks(void *context, int64_t begin, int64_t end, int thread) {
   tile_cursor cursor;
   start_thread(&cursor, context, thread);
   if (begin) seek(&cursor, &code->tiles.blocks, begin);
-  for (int64_t block = begin; block < end; block++, advance(&cursor, &code->tiles.blocks)) {
+  axis_set moved = ALL_AXES;
+  for (int64_t block = begin; block < end; block++, moved = advance(&cursor, &code->tiles.blocks)) {
     for (int stage = 0; stage < code->stage_count; stage++) {
-      if (has_steps(code, head_section(stage))) run_section(&cursor, head_section(stage));
+      if (has_steps(code, head_section(stage))) run_section(&cursor, head_section(stage), moved);
       if (has_steps(code, body_section(stage))) run_pass(&cursor, stage, code->tiles.serial.length);
     }
   }
@@ -127,7 +129,7 @@ static void run_part(const launch *task, tile_cursor *cursor, int64_t block, int
     if (total->stage < task->stage)
       take_in(total, cursor->scratch + total->offset, part_results(task, total, block, 0), true);
   cursor->skips_stores = part > 0;
-  for (int stage = 0; stage <= task->stage; stage++) run_section(cursor, head_section(stage));
+  for (int stage = 0; stage <= task->stage; stage++) run_section(cursor, head_section(stage), ALL_AXES);
   cursor->skips_stores = false;
   if (has_body) run_pass(cursor, task->stage, each + (part < extra));
   for (const accumulator *total = code->accumulators; total < end; total++)

@@ -28,6 +28,8 @@ typedef enum {
 } step_kind;
 
 enum { NO_STEP = -1, NO_OPERAND = -1, PROLOGUE = 0, MOST_STAGES = KERNEL_MAX_REDUCTIONS + 1 };
+/* As triggers: never skipped. As a move: nothing is skipped, since triggers always hold NO_AXIS. */
+#define ALL_AXES UINT32_MAX
 enum { MOST_SECTIONS = 2 * MOST_STAGES + 1 };
 static inline int head_section(int stage) { return 2 * stage + 1; }
 static inline int body_section(int stage) { return 2 * stage + 2; }
@@ -43,12 +45,14 @@ typedef struct {
   step_kind kind;
   tile_shape shape;
   int section;
+  axis_set triggers;       /* the step is skipped unless the tile has moved along one of these */
   int size;                /* of an element */
   int number;              /* of the view that it sets; inputs are such numbers */
   int inputs[MOST_INPUTS]; /* NO_STEP where there is none; once placed, a computation repeats its first there */
   bool finds_positions;    /* a recall of an arg reduction's positions rather than its extremes */
   int source;              /* the scalar or the accumulator; for a recall the step that it repeats, or NO_STEP */
   bool borrows;            /* a load whose tile is whole chunks needs no copy */
+  bool pinned;             /* its register is its own, since its tile must outlast the times that the step is skipped */
   bool kept;               /* each tile of the block has its own register */
   union {
     compute_loop *compute;
@@ -106,6 +110,7 @@ typedef struct {
   bool skips_stores;
 } tile_cursor;
 
-void run_section(const tile_cursor *cursor, int section);
+/* `moved` has the axes along which the tile has moved since the section last ran. */
+void run_section(const tile_cursor *cursor, int section, axis_set moved);
 
 #endif

@@ -112,10 +112,14 @@ static u64 power(u64 base, u64 exponent) {
   return result;
 }
 
+/* f64 has the digits to truncate every quotient of i32 rightly, and unlike i32 it has a vector division. */
+SIMD_INLINE i32 quotient_i32(i32 a, i32 b) { return (i32)((f64)a / (f64)b); }
+SIMD_INLINE i64 quotient_i64(i64 a, i64 b) { return a / b; }
+
 #define SIGNED(T, U)                                                                                                   \
   LANE_LOOP_1(magnitude_##T, U, T, a < 0 ? -(U)a : (U)a)                                                               \
-  LANE_LOOP_2(div_##T, U, T, b == 0 ? 0 : b == -1 ? -(U)a : (U)(a / b))                                                \
-  LANE_LOOP_2(fmod_##T, T, T, b == 0 || b == -1 ? 0 : a % b)                                                           \
+  LANE_LOOP_2(div_##T, U, T, b == 0 ? 0 : b == -1 ? -(U)a : (U)quotient_##T(a, b))                                     \
+  LANE_LOOP_2(fmod_##T, T, T, b == 0 || b == -1 ? 0 : a - quotient_##T(a, b) * b)                                      \
   LANE_LOOP_2(pow_##T, U, T, b >= 0 || a == 1 || a == -1 ? power((u64)a, (u64)b) : 0)                                  \
   LANE_LOOP_2(shift_right_##T, T, T, a >> ((U)b < 8 * sizeof(T) ? (U)b : 8 * (U)sizeof(T) - 1))
 SIGNED(i32, u32)
