@@ -18,9 +18,11 @@ if(NOT TARGET cuda_headers)
 endif()
 
 # Programs run side by side, so their idle threads must not spin. Kernels are cached in the build folder.
+# gcc 12's LeakSanitizer can misjudge the bounds of a loaded library's thread-local block and crash, unless it is told
+# not to track those blocks.
 set(test_environment SINTER_PLUGIN_PATH=set:${PROJECT_BINARY_DIR} OMP_WAIT_POLICY=set:passive
                      SINTER_CACHE_DIR=set:${CMAKE_CURRENT_BINARY_DIR}/cache UBSAN_OPTIONS=set:print_stacktrace=1
-                     ASAN_OPTIONS=set:allocator_may_return_null=1:protect_shadow_gap=0)
+                     ASAN_OPTIONS=set:allocator_may_return_null=1:protect_shadow_gap=0:intercept_tls_get_addr=0)
 if(SINTER_NVRTC_LIBRARY)
   cmake_path(GET SINTER_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)
   list(APPEND test_environment LD_LIBRARY_PATH=path_list_prepend:${nvrtc_folder})
