@@ -30,10 +30,16 @@ SN_PRINTF(2, 0) static void format_plainly(char text[MESSAGE_SIZE], const char *
   if (plain) freelocale(plain);
 }
 
+static char *copy_of(const char *text) {
+  size_t size = strlen(text) + 1;
+  char *copy = malloc(size);
+  return copy ? memcpy(copy, text, size) : NULL;
+}
+
 static void remember_failure(sn_module *module, sn_status status, const char *text) {
   if (module && module->scope && module->status == SN_OK) {
     module->status = status == SN_OK ? SN_ERROR_ARGUMENT : status;
-    module->failure = strdup(text);
+    module->failure = copy_of(text);
   }
 }
 
@@ -62,7 +68,7 @@ void layer_check(sn_module *module, sn_status status) {
 }
 
 static char *copy_text(sn_module *module, const char *text) {
-  char *copy = strdup(text);
+  char *copy = copy_of(text);
   if (!copy) layer_check(module, sn_fail(SN_ERROR_MEMORY, "out of memory for a module's names"));
   return copy;
 }

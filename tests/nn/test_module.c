@@ -1,10 +1,8 @@
 /* Building modules, their modes and moves, and their state dicts. */
-#include "support/training.h"
+#include "support/scratch.h"
 
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #define DEVICE test_device()
 
@@ -34,7 +32,6 @@ static sn_module *small_model(void) {
   return SN_SEQUENTIAL(linear(2, 3), sn_nn_batch_norm(DEVICE, 3, NULL), linear(3, 2));
 }
 static sn_tensor *batch(void) { return tensor_of(SN_DIMS(3, 2), SN_F32, VALUES(1, -2, 0.5, 3, -1, 2)); }
-static sn_tensor *total(sn_tensor *x) { return sn_sum(x, SN_ALL_AXES, false); }
 
 /* Also releases the dict. */
 static void check_names(sn_dict *dict, const char *expected) {
@@ -226,18 +223,13 @@ TEST(a_long_list_of_faults_is_cut_but_counted) {
 }
 
 TEST(files_make_the_round_trip) {
-#ifndef SINTER_HAS_JANSSON
-  print_message("skipped: safetensors needs Jansson\n");
-  skip();
-#endif
-  char path[] = "module-XXXXXX";
-  assert_int_equal(close(mkstemp(path)), 0);
+  require_library("Jansson");
+  const char *path = "model.safetensors";
   sn_module *model = small_model(), *copy = small_model(), *wrong = linear(2, 2);
   sn_forward(model, batch());
   assert_ok(sn_module_save(model, path));
   assert_ok(sn_module_load(copy, path, NULL));
   assert_error(sn_module_load(wrong, path, NULL), SN_ERROR_ARGUMENT, path);
-  assert_int_equal(unlink(path), 0);
   sn_dict *saved = sn_module_state_dict(model), *loaded = sn_module_state_dict(copy);
   assert_same_dicts(loaded, saved);
   assert_values(sn_dict_get(loaded, "1.num_batches_tracked"), 0, 1);
@@ -368,7 +360,7 @@ int main(void) {
       scoped_test(a_shared_module_counts_once_and_stays_tied_when_converted),
       scoped_test(loading_reports_every_fault_and_changes_nothing),
       scoped_test(a_long_list_of_faults_is_cut_but_counted),
-      scoped_test(files_make_the_round_trip),
+      scratch_test(files_make_the_round_trip),
       scoped_test(the_summary_shows_the_tree),
       scoped_test(a_replaced_child_is_seen_through_its_parents_pointer),
       scoped_test(lora_starts_as_the_model_and_merges_back),

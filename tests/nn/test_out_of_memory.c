@@ -1,5 +1,6 @@
 /* Fails each allocation of a model's life in turn. Every failure must be reported as one, and free what was made: the
  * device's counter shows that for tensors, and LeakSanitizer for the rest. */
+#include "support/allocation.h"
 #include "support/training.h"
 
 #define DEVICE test_device()
@@ -7,19 +8,6 @@
   do {                                                                                                                 \
     if ((call) != SN_OK) return sn_last_status();                                                                      \
   } while (0)
-
-static _Thread_local long countdown; /* the allocation that takes it to zero fails */
-
-static bool must_fail(void) { return countdown > 0 && --countdown == 0; }
-
-#define WRAP(type, name, parameters, arguments)                                                                        \
-  type __real_##name parameters;                                                                                       \
-  type __wrap_##name parameters;                                                                                       \
-  type __wrap_##name parameters { return must_fail() ? NULL : __real_##name arguments; }
-WRAP(void *, malloc, (size_t size), (size))
-WRAP(void *, calloc, (size_t count, size_t size), (count, size))
-WRAP(void *, realloc, (void *memory, size_t size), (memory, size))
-WRAP(char *, strdup, (const char *text), (text))
 
 /* What a scenario has made, for the runner to release. */
 typedef struct {
@@ -81,10 +69,9 @@ static sn_status train_and_resume(belongings *own) {
 static bool run_once(sn_status (*scenario)(belongings *), long failing, long *reported) {
   belongings own = {0};
   sn_scope *scope = sn_scope_begin();
-  countdown = failing;
+  allocation_fail_after(failing);
   sn_status status = scenario(&own);
-  bool untouched = countdown > 0;
-  countdown = 0;
+  bool untouched = !allocation_has_failed();
   if (status != SN_OK && (untouched || status != SN_ERROR_MEMORY))
     fail_test("allocation %ld: status %d, %s", failing, status, sn_last_error());
   *reported += status != SN_OK;
@@ -105,7 +92,7 @@ static uint64_t bytes_held(void) {
 }
 
 static void fail_each_allocation(sn_status (*scenario)(belongings *)) {
-  long reported = 0, failing = 1;
+  long reported = 0, failing = 0;
   assert_true(run_once(scenario, INT32_MAX, &reported));
   uint64_t before = bytes_held();
   while (!run_once(scenario, failing, &reported)) failing++;
