@@ -86,16 +86,21 @@ static inline void store(const tile_cursor *cursor, const step *current, const v
 static void reduce(const tile_cursor *cursor, const step *current, const view *views, extent span) {
   const tile_program *code = cursor->code;
   const accumulator *total = &code->accumulators[current->source];
-  const reduce_job job = {.input = views[current->inputs[0]],
-                          .rows = span.rows,
-                          .width = span.width,
-                          .first = (total->levels > 1 ? cursor->tile % SUM_RUN : cursor->tile) == 0,
-                          .rows_reduced = code->tiles.rows == 1 || code->position_strides[code->tiles.row_axis],
-                          .results = cursor->scratch + total->offset,
-                          .positions = cursor->scratch + total->offset + total->level_bytes,
-                          .pitch = round_up(code->tiles.width, CHUNK),
-                          .position = total->merge ? elements_to_tile(cursor, code->position_strides) : 0,
-                          .row_length = code->position_strides[code->tiles.row_axis]};
+  reduce_job job = {.input = views[current->inputs[0]],
+                    .rows = span.rows,
+                    .width = span.width,
+                    .first = (total->levels > 1 ? cursor->tile % SUM_RUN : cursor->tile) == 0,
+                    .rows_reduced = code->tiles.rows == 1 || code->position_strides[code->tiles.row_axis],
+                    .results = cursor->scratch + total->offset,
+                    .positions = cursor->scratch + total->offset + total->level_bytes,
+                    .pitch = round_up(code->tiles.width, CHUNK),
+                    .position = total->merge ? elements_to_tile(cursor, code->position_strides) : 0,
+                    .row_length = code->position_strides[code->tiles.row_axis]};
+  const bool reduces_within = job.rows_reduced || code->position_strides[code->tiles.column_axis];
+  if (!reduces_within && job.pitch == span.chunks * CHUNK && is_flat(&job.input, span.chunks)) {
+    job.width = span.rows * span.chunks * CHUNK;
+    job.rows = 1;
+  }
   total->reduce(&job);
 }
 

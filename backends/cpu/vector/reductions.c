@@ -65,13 +65,21 @@ SIMD_INLINE void clear_padding(char *results, const reduce_job *job, size_t size
       *result = (job.first ? total : COMBINE(splat_##T(*result), total))[0];                                           \
     }                                                                                                                  \
   }                                                                                                                    \
+  SIMD_INLINE void name##_take(T *results, const char *chunk, bool first) {                                            \
+    EACH_VECTOR(T) {                                                                                                   \
+      v##T before = first ? splat_##T(identity) : load_##T(results + i * LANES(T));                                    \
+      store_##T(results + i * LANES(T), COMBINE(before, load_##T(chunk + i * SIMD_BYTES)));                            \
+    }                                                                                                                  \
+  }                                                                                                                    \
   static void name##_down(const reduce_job *shared) {                                                                  \
     const reduce_job job = *shared;                                                                                    \
     const int lines = job.rows_reduced ? 1 : job.rows, depth = job.rows_reduced ? job.rows : 1;                        \
     for (int64_t line = 0; line < lines; line++) {                                                                     \
       const char *chunk = job.input.at + line * job.input.row_stride;                                                  \
-      T *results = (T *)job.results + line * job.pitch;                                                                \
-      for (int done = 0; done < job.width; done += CHUNK, chunk += job.input.chunk_stride, results += CHUNK) {         \
+      T *results = (T *)job.results + line * job.pitch, *const end = results + job.width;                              \
+      for (; depth == 1 && results < end; chunk += job.input.chunk_stride, results += CHUNK)                           \
+        name##_take(results, chunk, job.first);                                                                        \
+      for (; results < end; chunk += job.input.chunk_stride, results += CHUNK) {                                       \
         v##T totals[VECTORS_IN_CHUNK(T)];                                                                              \
         EACH_VECTOR(T) totals[i] = load_##T(chunk + i * SIMD_BYTES);                                                   \
         int64_t row = 1;                                                                                               \
@@ -84,10 +92,7 @@ SIMD_INLINE void clear_padding(char *results, const reduce_job *job, size_t size
           EACH_VECTOR(T)                                                                                               \
           totals[i] = COMBINE(totals[i], ROW_VECTOR(T, row));                                                          \
         }                                                                                                              \
-        EACH_VECTOR(T) {                                                                                               \
-          v##T before = job.first ? splat_##T(identity) : load_##T(results + i * LANES(T));                            \
-          store_##T(results + i * LANES(T), COMBINE(before, totals[i]));                                               \
-        }                                                                                                              \
+        name##_take(results, (const char *)totals, job.first);                                                         \
       }                                                                                                                \
     }                                                                                                                  \
   }
