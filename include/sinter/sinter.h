@@ -46,6 +46,8 @@
 
 #include <sinter/print.h>
 
+#include <sinter/quantize.h>
+
 #include <sinter/random.h>
 
 #include <sinter/recurrent.h>

@@ -1,0 +1,69 @@
+/* Weights in a few bits each, in MLX's affine layout. Along the last axis, each group of values shares a scale and a
+ * bias, and a value is scale * code + bias. A row's codes lie in a gapless stream of u32, low bits first. */
+#ifndef SINTER_QUANTIZE_H
+#define SINTER_QUANTIZE_H
+
+#include <sinter/module.h>
+
+SN_BEGIN_DECLARATIONS
+
+/* Stands for a tensor [..., columns]. It is only three handles, each owned like any other. */
+typedef struct {
+  sn_tensor *codes;           /* u32 [..., columns * bits / 32] */
+  sn_tensor *scales, *biases; /* [..., columns / group_size], of one float dtype */
+  int bits;                   /* 2, 3, 4, 5, 6 or 8 */
+  int group_size;             /* 32, 64 or 128 */
+} sn_quantized;
+
+/* Rounds `x` as MLX does, with scales and biases of its dtype and no history. On failure all three are the error. */
+sn_quantized sn_quantize(sn_tensor *x, int bits, int group_size);
+/* The values, in the dtype of the scales. */
+sn_tensor *sn_dequantize(sn_quantized weight);
+/* sn_embedding of a weight [count, width]. Only the rows at `indices` are dequantized. */
+sn_tensor *sn_quantized_embedding(sn_tensor *indices, sn_quantized weight);
+
+/* The products have the dtype of `x`, whatever the scales', and sum in f32 or wider. Gradients of any order reach `x`,
+ * the scales, the biases and `bias`. */
+typedef struct {
+  /* For a stack of weights [experts, rows, columns], as in a mixture of experts: which of them multiplies each matrix
+   * of x [..., m, in]. Integers from 0, whose shape broadcasts with that of `x` less its last two axes. Experts that
+   * are not named are not read. */
+  sn_tensor *experts;
+  /* Lets a device round each 32 elements of `x` to 8 bits and multiply integers, if that is faster. An element then
+   * errs by up to 1/254 of the largest of its 32. */
+  bool allow_int8;
+  uint64_t reserved[6];
+} sn_quantized_options;
+
+/* x [..., in] times the transpose of `weight` [out, in], plus the optional `bias` [out]. */
+sn_tensor *sn_quantized_linear(sn_tensor *x, sn_quantized weight, sn_tensor *bias, const sn_quantized_options *options);
+/* x [..., in] times `weight` [in, out]. */
+sn_tensor *sn_quantized_matmul(sn_tensor *x, sn_quantized weight, const sn_quantized_options *options);
+
+typedef struct {
+  bool allow_int8; /* as in sn_quantized_options */
+  uint64_t reserved[4];
+} sn_nn_quantized_linear_options;
+
+/* Layers with MLX's names: the buffer "weight" holds the codes, and "scales" and "biases" are parameters that start
+ * frozen. The linear layer has the parameter "bias" [out], if one is given. Tensors that are variables are tied. */
+sn_module *sn_nn_quantized_linear(sn_quantized weight, sn_tensor *bias, const sn_nn_quantized_linear_options *options);
+sn_module *sn_nn_quantized_embedding(sn_quantized weight);
+
+typedef struct {
+  const char *names;  /* of layers, as patterns of sn_selection; default: all */
+  const char *except; /* default: none */
+  bool allow_int8;    /* as in sn_quantized_options */
+  uint64_t reserved[6];
+} sn_module_quantize_options;
+
+/* Replaces in place the chosen linear and embedding layers whose width is a multiple of `group_size`, all or none; to
+ * find none is an error. Layers that are tied stay tied, and are replaced only together. LoRA's own matrices are left.
+ * Nothing is computed before the first use, so to load a quantized file, call this and then sn_module_load. */
+sn_status sn_module_quantize(sn_module *model, int bits, int group_size, const sn_module_quantize_options *options);
+/* The reverse, for every quantized layer, as sn_module_merge_lora needs first. */
+sn_status sn_module_dequantize(sn_module *model);
+
+SN_END_DECLARATIONS
+
+#endif
