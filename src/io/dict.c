@@ -49,7 +49,7 @@ static bool grow(table *t) {
     free(index);
     return false;
   }
-  if (t->count) memcpy(entries, t->entries, t->count * sizeof *entries);
+  if (t->entries) memcpy(entries, t->entries, t->count * sizeof *entries);
   free(t->entries);
   free(t->index);
   *t = (table){entries, index, t->count, capacity};
@@ -65,7 +65,7 @@ static sn_status put(table *t, const char *name, void *value, void (*release)(vo
     found->value = value;
     return SN_OK;
   }
-  char *copy = t->count < t->capacity || grow(t) ? io_format("%s", name) : NULL;
+  char *copy = (t->entries && t->count < t->capacity) || grow(t) ? io_format("%s", name) : NULL;
   if (!copy) {
     release(value);
     return SN_ERROR_MEMORY;

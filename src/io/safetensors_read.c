@@ -28,7 +28,7 @@ static json_t *read_header(const input_file *file, uint64_t *data_start) {
   char *text = NULL;
   if (memcmp(start, "version h", sizeof start) == 0)
     sn_fail(SN_ERROR_FILE, "it is a Git LFS pointer, not the file itself: run git lfs pull");
-  else if (!memchr("{ \t\r\n", start[8], 5))
+  else if (!start[8] || !strchr("{ \t\r\n", start[8]))
     sn_fail(SN_ERROR_FILE, "not a safetensors file: no JSON header follows its first 8 bytes");
   else if (length > SAFETENSORS_MAX_HEADER)
     sn_fail(SN_ERROR_FILE, "the header claims %" PRIu64 " bytes, and the limit is %d", length, SAFETENSORS_MAX_HEADER);

@@ -201,7 +201,7 @@ TEST(an_index_stays_in_its_folder) {
 TEST(each_format_is_on_or_says_that_it_is_off) {
   sn_dict *dict = sn_dict_new();
   write_bytes("gzip", "\x1f\x8b", 2);
-  write_bytes("png", "\x89PNG\r\n\x1a\n", 8);
+  write_bytes("png", "\x89PNG\r\n\x1a\n\0\0\0\0IEND\xae\x42\x60\x82", 20);
   assert_int_equal(sn_save_safetensors("file", dict), has_library("Jansson") ? SN_OK : SN_ERROR_UNSUPPORTED);
   if (!has_library("Jansson")) assert_error(load("file"), SN_ERROR_UNSUPPORTED, "built without Jansson");
   assert_int_equal(sn_save_npz("file", dict, false), has_library("libzip") ? SN_OK : SN_ERROR_UNSUPPORTED);
