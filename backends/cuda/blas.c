@@ -33,7 +33,7 @@ static sn_status check(cublasStatus_t status, const char *call) {
 
 #define BLAS(name, ...) check(blas.name(__VA_ARGS__), #name)
 #define SET(kind, object, attribute, type, value)                                                                      \
-  BLAS(cublasLt##kind##SetAttribute, object, attribute, (const void *)(type[]){value}, sizeof(type))
+  BLAS(cublasLt##kind##SetAttribute, object, attribute, (const void *)(__typeof__(type)[]){value}, sizeof(type))
 
 typedef struct {
   backend_device *device;

@@ -40,33 +40,56 @@ static bool is_packed(const preparation *context, const operand *view, int64_t p
   return operand_alignment(context->code, view) == 16 && batch % pack == 0 && apart % pack == 0;
 }
 
+/* How kernels/thin.cu shares out the work. A block takes `span` of the length. */
+typedef struct {
+  int64_t pack, team, span, threads;
+} thin_shape;
+
+/* `lines` is the length, over the whole batch and all groups of vectors. */
+static thin_shape shape_along_depth(const preparation *context, const kernel *work, const thin_problem *thin,
+                                    int64_t lines) {
+  const operand *x = &work->operands[thin->swapped], *matrix = &work->operands[!thin->swapped];
+  thin_shape shape = {.pack = 16 / (int64_t)dtype_size(x->dtype), .team = 4, .threads = 256};
+  if (thin->depth % shape.pack || thin->x.column != 1 ||
+      !is_packed(context, x, shape.pack, thin->x.batch, thin->vectors > 1 ? thin->x.row : 0) ||
+      !is_packed(context, matrix, shape.pack, thin->matrix.batch, thin->matrix.row))
+    shape.pack = 1;
+  /* Up to four loads of a thread are in flight at once. Work that fills the device twice over is better in more. */
+  int64_t row_loads = thin->depth / shape.pack;
+  int64_t loads = (double)lines * (double)row_loads > 4 * 2048.0 * context->device->processors ? 12 : 4;
+  while (shape.team < shape.threads && shape.team * loads < row_loads) shape.team *= 2;
+  shape.span = shape.threads / shape.team;
+  return shape;
+}
+
+static thin_shape shape_along_length(const preparation *context, const kernel *work, const thin_problem *thin,
+                                     int64_t lines) {
+  const operand *matrix = &work->operands[!thin->swapped];
+  int64_t size = (int64_t)dtype_size(matrix->dtype);
+  thin_shape shape = {.pack = 16 / size, .team = 32, .threads = 256};
+  if (thin->length % shape.pack || !is_packed(context, matrix, shape.pack, thin->matrix.batch, thin->matrix.column))
+    shape.pack = 1;
+  /* Narrower teams make more blocks, down to one 32-byte sector a row. Past that, blocks grow. */
+  int64_t narrowest = 32 / (shape.pack * size);
+  while (shape.team > narrowest && lines < shape.team * shape.pack * 2 * context->device->processors) shape.team /= 2;
+  if (shape.team == narrowest && thin->depth * shape.team > 4 * shape.threads)
+    shape.threads = thin->vectors == 1 ? 1024 : 512;
+  shape.span = shape.team * shape.pack;
+  return shape;
+}
+
 static sn_status prepare_thin(preparation *context, const kernel *work, const thin_problem *thin, matmul_state *state) {
   sn_dtype dtype = work->operands[0].dtype;
-  const operand *x = &work->operands[thin->swapped], *matrix = &work->operands[!thin->swapped];
+  int64_t vectors = min_i64(thin->vectors, THIN_MOST_VECTORS), groups = divide_up(thin->vectors, vectors);
+  int64_t lines = state->problem.batch * groups * thin->length;
   bool along_depth = thin->matrix.column == 1 && (thin->depth > 1 || thin->matrix.row != 1);
-  int64_t pack = 16 / (int64_t)dtype_size(dtype), vectors = min_i64(thin->vectors, THIN_MOST_VECTORS);
-  int64_t groups = divide_up(thin->vectors, vectors), team = 0, span = 0;
-  state->threads = 256;
-  if (along_depth) {
-    if (thin->depth % pack || thin->x.column != 1 ||
-        !is_packed(context, x, pack, thin->x.batch, thin->vectors > 1 ? thin->x.row : 0) ||
-        !is_packed(context, matrix, pack, thin->matrix.batch, thin->matrix.row))
-      pack = 1;
-    /* All of a thread's loads are in flight at once if it has no more than four. */
-    for (team = 4; team < state->threads && team * pack * 4 < thin->depth;) team *= 2;
-    span = state->threads / team;
-  } else {
-    if (thin->length % pack || !is_packed(context, matrix, pack, thin->matrix.batch, thin->matrix.column)) pack = 1;
-    /* Narrower teams make more blocks, down to one 32-byte sector a row. */
-    int64_t narrowest = 32 / (pack * (int64_t)dtype_size(dtype)), lines = state->problem.batch * groups * thin->length;
-    for (team = 32; team > narrowest && lines < team * pack * 2 * context->device->processors;) team /= 2;
-    span = team * pack;
-    if (team == narrowest && thin->depth * team > 4L * state->threads) state->threads = vectors == 1 ? 1024 : 512;
-  }
+  thin_shape shape = (along_depth ? shape_along_depth : shape_along_length)(context, work, thin, lines);
+  state->threads = (int)shape.threads;
   state->swapped = thin->swapped;
-  state->arguments = (thin_arguments){{0, thin->x},  {0, thin->matrix}, {0, thin->out}, {0, thin->bias},
-                                      thin->vectors, thin->length,      thin->depth,    divide_up(thin->length, span),
-                                      groups};
+  state->arguments =
+      (thin_arguments){{0, thin->x},  {0, thin->matrix}, {0, thin->out}, {0, thin->bias},
+                       thin->vectors, thin->length,      thin->depth,    divide_up(thin->length, shape.span),
+                       groups};
   if (state->problem.batch * groups * state->arguments.blocks_along > INT32_MAX)
     return fail(SN_ERROR_UNSUPPORTED, "cuda: matmul: a result of %s needs more blocks than a launch can have",
                 SHAPE_TEXT(work->operands[work->operand_count - 1].shape));
@@ -74,8 +97,8 @@ static sn_status prepare_thin(preparation *context, const kernel *work, const th
   (void)snprintf(defines, sizeof defines,
                  "#define ELEMENT %s\n#define SUM %s\n#define VECTORS %d\n#define PACK %d\n#define TEAM %d\n"
                  "#define THREADS %d\n#define ALONG_DEPTH %d\n",
-                 dtype_name(dtype), dtype == SN_F64 ? "f64" : "f32", (int)vectors, (int)pack, (int)team, state->threads,
-                 along_depth);
+                 dtype_name(dtype), dtype == SN_F64 ? "f64" : "f32", (int)vectors, (int)shape.pack, (int)shape.team,
+                 state->threads, along_depth);
   return function_request(context, defines, thin_cu, "thin", &state->function);
 }
 

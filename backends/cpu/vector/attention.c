@@ -8,25 +8,25 @@ enum { PANEL = WIDE == 16 ? 64 : 32, KEY_BLOCK = 96 };
 typedef struct {
   f32 *keys, *values, *queries_t, *weights_t, *result_t;
   f32 *queries, *gradient, *gradient_t, *score_gradient_t, *dropped_t, *key_sums, *value_sums; /* for backward */
-  int64_t key_row, value_row, bytes;
+  int64_t key_row, value_row;
 } tiled_scratch;
 
-static tiled_scratch scratch_for(const attention_problem *p, char *memory) {
+static tiled_scratch scratch_for(const attention_problem *p, arena *memory) {
   tiled_scratch s = {.key_row = round_up(p->width, WIDE), .value_row = round_up(p->value_width, WIDE)};
   int64_t block = (int64_t)KEY_BLOCK * PANEL;
-  s.keys = carve(memory, &s.bytes, p->keys * s.key_row);
-  s.values = carve(memory, &s.bytes, p->keys * s.value_row);
-  s.queries_t = carve(memory, &s.bytes, p->width * PANEL);
-  s.weights_t = carve(memory, &s.bytes, block);
-  s.result_t = carve(memory, &s.bytes, max_i64(p->width, p->value_width) * PANEL);
-  s.queries = carve(memory, &s.bytes, max_i64(s.key_row, s.value_row) * PANEL);
+  s.keys = carve(memory, p->keys * s.key_row);
+  s.values = carve(memory, p->keys * s.value_row);
+  s.queries_t = carve(memory, p->width * PANEL);
+  s.weights_t = carve(memory, block);
+  s.result_t = carve(memory, max_i64(p->width, p->value_width) * PANEL);
+  s.queries = carve(memory, max_i64(s.key_row, s.value_row) * PANEL);
   if (!p->backward) return s;
-  s.gradient = carve(memory, &s.bytes, s.value_row * PANEL);
-  s.gradient_t = carve(memory, &s.bytes, p->value_width * PANEL);
-  s.score_gradient_t = carve(memory, &s.bytes, block);
-  s.dropped_t = carve(memory, &s.bytes, block);
-  s.key_sums = carve(memory, &s.bytes, p->keys * s.key_row);
-  s.value_sums = carve(memory, &s.bytes, p->keys * s.value_row);
+  s.gradient = carve(memory, s.value_row * PANEL);
+  s.gradient_t = carve(memory, p->value_width * PANEL);
+  s.score_gradient_t = carve(memory, block);
+  s.dropped_t = carve(memory, block);
+  s.key_sums = carve(memory, p->keys * s.key_row);
+  s.value_sums = carve(memory, p->keys * s.value_row);
   return s;
 }
 
@@ -172,7 +172,8 @@ static void forward_panel(const attention_head *at, int64_t query, const tiled_s
 static void run_forward(void *context, int64_t begin, int64_t end, int thread) {
   const attention_run *run = context;
   const attention_problem *p = &run->schedule->problem;
-  tiled_scratch scratch = scratch_for(p, run->scratch + thread * run->schedule->thread_scratch);
+  arena memory = arena_of(run, thread);
+  tiled_scratch scratch = scratch_for(p, &memory);
   int64_t panels = divide_up(p->queries, PANEL);
   for (int64_t task = begin; task < end; task++) {
     attention_head at = head_of(run, task / panels / p->heads, task / panels % p->heads);
@@ -234,7 +235,8 @@ static void backward_panel(const attention_head *at, int64_t query, const tiled_
 static void run_backward(void *context, int64_t begin, int64_t end, int thread) {
   const attention_run *run = context;
   const attention_problem *p = &run->schedule->problem;
-  tiled_scratch s = scratch_for(p, run->scratch + thread * run->schedule->thread_scratch);
+  arena memory = arena_of(run, thread);
+  tiled_scratch s = scratch_for(p, &memory);
   int64_t group = heads_per_key_head(p);
   for (int64_t task = begin; task < end; task++) {
     attention_head first = head_of(run, task / p->key_heads, task % p->key_heads * group);
@@ -257,7 +259,9 @@ static void make_schedule(attention_schedule *schedule) {
   }
   schedule->run = p->backward ? run_backward : run_forward;
   schedule->tasks = p->batch * (p->backward ? p->key_heads : p->heads * divide_up(p->queries, PANEL));
-  schedule->thread_scratch = scratch_for(p, NULL).bytes;
+  arena measured = {.measuring = true};
+  scratch_for(p, &measured);
+  schedule->thread_scratch = measured.bytes;
 }
 
 const attention_loops SIMD_NAME(attention) = {make_schedule};

@@ -3,16 +3,16 @@
 
 typedef struct {
   f32 *queries, *scores, *sums;
-  int64_t query_row, score_row, sum_row, bytes;
+  int64_t query_row, score_row, sum_row;
 } decoding_scratch;
 
-static decoding_scratch scratch_for(const attention_problem *p, char *memory) {
+static decoding_scratch scratch_for(const attention_problem *p, arena *memory) {
   decoding_scratch s = {.query_row = round_up(p->width, WIDE),
                         .score_row = round_up(p->keys, WIDE),
                         .sum_row = round_up(p->value_width, WIDE)};
-  s.queries = carve(memory, &s.bytes, THIN_MOST_VECTORS * s.query_row);
-  s.scores = carve(memory, &s.bytes, THIN_MOST_VECTORS * s.score_row);
-  s.sums = carve(memory, &s.bytes, THIN_MOST_VECTORS * s.sum_row);
+  s.queries = carve(memory, THIN_MOST_VECTORS * s.query_row);
+  s.scores = carve(memory, THIN_MOST_VECTORS * s.score_row);
+  s.sums = carve(memory, THIN_MOST_VECTORS * s.sum_row);
   return s;
 }
 
@@ -43,10 +43,10 @@ static f32 weigh(const attention_head *at, int64_t query, f32 *scores) {
 /* Row r is query r % queries of head r / queries. */
 static void decode(const attention_run *run, int64_t batch, int64_t first, int64_t rows, const decoding_scratch *s) {
   const attention_problem *p = &run->schedule->problem;
-  attention_head heads[THIN_MOST_VECTORS] = {0};
+  attention_head heads[THIN_MOST_VECTORS];
+  for (int64_t i = 0; i < THIN_MOST_VECTORS; i++) heads[i] = head_of(run, batch, (first + i % rows) / p->queries);
   f32 factors[THIN_MOST_VECTORS];
   for (int64_t i = 0; i < rows; i++) {
-    heads[i] = head_of(run, batch, (first + i) / p->queries);
     PRODUCTS.pack(s->queries + i * s->query_row, 0, rows_of(&heads[i], ATTENTION_Q, (first + i) % p->queries), 1,
                   p->width);
     memset(s->scores + i * s->score_row, 0, (size_t)heads[i].keys * sizeof(f32));
@@ -72,7 +72,8 @@ static int64_t rows_per_key_head(const attention_problem *p) { return heads_per_
 static void run_decoding(void *context, int64_t begin, int64_t end, int thread) {
   const attention_run *run = context;
   const attention_problem *p = &run->schedule->problem;
-  decoding_scratch scratch = scratch_for(p, run->scratch + thread * run->schedule->thread_scratch);
+  arena memory = arena_of(run, thread);
+  decoding_scratch scratch = scratch_for(p, &memory);
   int64_t rows = rows_per_key_head(p), parts = divide_up(rows, THIN_MOST_VECTORS);
   for (int64_t task = begin; task < end; task++) {
     int64_t done = task % parts * THIN_MOST_VECTORS, key_head = task / parts % p->key_heads;
@@ -84,5 +85,7 @@ void SIMD_NAME(schedule_decoding)(attention_schedule *schedule) {
   const attention_problem *p = &schedule->problem;
   schedule->run = run_decoding;
   schedule->tasks = p->batch * p->key_heads * divide_up(rows_per_key_head(p), THIN_MOST_VECTORS);
-  schedule->thread_scratch = scratch_for(p, NULL).bytes;
+  arena measured = {.measuring = true};
+  scratch_for(p, &measured);
+  schedule->thread_scratch = measured.bytes;
 }

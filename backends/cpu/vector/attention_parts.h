@@ -50,10 +50,20 @@ static inline f32 sink_of(const attention_head *at) {
   return at->run->at[ATTENTION_SINKS] ? *(f32 *)rows_of(at, ATTENTION_SINKS, 0).at : -INFINITY;
 }
 
-/* `count` floats from the scratch at `*used`. A NULL `scratch` only measures. */
-static inline f32 *carve(char *scratch, int64_t *used, int64_t count) {
-  f32 *part = scratch ? (f32 *)(scratch + *used) : NULL;
-  *used += round_up(count * (int64_t)sizeof(f32), MEMORY_ALIGNMENT);
+/* A thread's scratch as it is handed out, or only measured. */
+typedef struct {
+  char *memory;
+  int64_t bytes;
+  bool measuring;
+} arena;
+
+static inline arena arena_of(const attention_run *run, int thread) {
+  return (arena){.memory = run->scratch + thread * run->schedule->thread_scratch};
+}
+
+static inline f32 *carve(arena *from, int64_t count) {
+  f32 *part = from->measuring ? NULL : (f32 *)(from->memory + from->bytes);
+  from->bytes += round_up(count * (int64_t)sizeof(f32), MEMORY_ALIGNMENT);
   return part;
 }
 

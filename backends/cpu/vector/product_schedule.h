@@ -140,7 +140,7 @@ static void choose_grid(product_schedule *schedule) {
       int64_t columns = round_up(divide_up(problem->n, across), TILE_COLUMNS);
       int64_t pieces = problem->batch * divide_up(problem->m, rows) * divide_up(problem->n, columns);
       double cost =
-          (double)divide_up(pieces, schedule->threads) * (double)(rows + PACKING) * (double)(columns + PACKING / 2);
+          (double)divide_up(pieces, schedule->threads) * (double)(rows + PACKING) * ((double)columns + PACKING / 2.0);
       if (cost < best) best = cost, schedule->piece_rows = rows, schedule->piece_columns = columns;
     }
   schedule->row_pieces = divide_up(problem->m, schedule->piece_rows);

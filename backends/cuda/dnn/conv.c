@@ -129,8 +129,8 @@ static sn_status describe_graph(conv_setup *setup, const conv_key *key, descript
   return DNN(cudnnBackendFinalize, *graph);
 }
 
-/* A choosy search passes over engines that compile at run time, which is slow, that need much scratch, or that
- * transform the data, which loses digits and spreads an infinity to its neighbours. */
+/* A choosy search passes over engines that compile at run time, which is slow, or that need much scratch. Unless TF32
+ * is allowed it also passes over those that transform the data, which loses digits and spreads an infinity around. */
 typedef struct {
   cudnnBackendHeurMode_t mode;
   bool choosy;
@@ -138,26 +138,32 @@ typedef struct {
 
 static bool note_is_allowed(const conv_key *key, search how, cudnnBackendNumericalNote_t note) {
   switch (note) {
-  case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS:
-  case CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION: return false;
+  case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS: return false;
+  case CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION: return key->problem.dtype == SN_F32;
   case CUDNN_NUMERICAL_NOTE_TENSOR_CORE: return key->problem.dtype != SN_F32 || key->tf32;
   case CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC: return !key->deterministic;
   case CUDNN_NUMERICAL_NOTE_FFT:
-  case CUDNN_NUMERICAL_NOTE_WINOGRAD: return !how.choosy;
+  case CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4:
+  case CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6:
+  case CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13:
+  case CUDNN_NUMERICAL_NOTE_WINOGRAD: return !how.choosy || key->tf32;
   default: return true;
   }
 }
 
 static sn_status check_engine(conv_setup *setup, const conv_key *key, search how, descriptor choice, bool *allowed) {
-  enum { MOST_NOTES = 32 };
+  /* In cuDNN 9.14 this engine for weight gradients carries no note, but loses digits as a transform does. */
+  enum { UNMARKED_ENGINE = 17, MOST_NOTES = 32 };
   cudnnBackendNumericalNote_t numerical[MOST_NOTES];
   cudnnBackendBehaviorNote_t behaviour[MOST_NOTES];
   descriptor engine = NULL;
-  int64_t count = 0;
+  int64_t count = 0, index = 0;
   TRY(create(setup, CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine));
   TRY(GET(choice, CUDNN_ATTR_ENGINECFG_ENGINE, BACKEND_DESCRIPTOR, 1, &count, &engine));
+  TRY(GET(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, INT64, 1, &count, &index));
   TRY(GET(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, NUMERICAL_NOTE, MOST_NOTES, &count, numerical));
-  *allowed = true;
+  *allowed = index != UNMARKED_ENGINE || key->problem.kind != KERNEL_CONV_WEIGHT || key->problem.dtype != SN_F32 ||
+             note_is_allowed(key, how, CUDNN_NUMERICAL_NOTE_WINOGRAD);
   for (int64_t i = 0; i < min_i64(count, MOST_NOTES); i++) *allowed &= note_is_allowed(key, how, numerical[i]);
   TRY(GET(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, BEHAVIOR_NOTE, MOST_NOTES, &count, behaviour));
   for (int64_t i = 0; i < min_i64(count, MOST_NOTES); i++)

@@ -77,7 +77,8 @@ INLINE void finish(const arguments &a, const task &t, int v, i64 i, SUM sum) {
 
 #if ALONG_DEPTH
 
-extern "C" __global__ void __launch_bounds__(THREADS) thin(const arguments a) {
+/* Asking for few blocks lets the compiler spend registers on loads in flight. */
+extern "C" __global__ void __launch_bounds__(THREADS, VECTORS == 1 ? 4 : 1) thin(const arguments a) {
   enum { AHEAD = 4 };
   __shared__ SUM of_warps[WARPS][VECTORS];
   task t = task_of(a);
