@@ -36,6 +36,7 @@ static sn_status cpu_open(int index, backend_device **opened) {
   device->setups.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   device->isa = isa;
   device->threads = threads_available();
+  threads_survive_forks();
 #ifdef SINTER_HAS_SLEEF
   const char *math = "SLEEF";
 #else

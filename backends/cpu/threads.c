@@ -7,6 +7,7 @@
 #include <string.h>
 #ifdef _OPENMP
 #include <omp.h>
+#include <pthread.h>
 #endif
 
 static bool read_text(const char *path, char *text, size_t size) {
@@ -73,6 +74,19 @@ int threads_in_quota(const char *membership, const char *root) {
     line = end;
   }
   return limit;
+}
+
+#ifdef _OPENMP
+/* A child of fork has none of the pool's threads, and libgomp would wait for them for ever. Both sides start anew. */
+static void end_pool(void) { (void)omp_pause_resource_all(omp_pause_soft); }
+static void watch_forks(void) { (void)pthread_atfork(end_pool, NULL, NULL); }
+#endif
+
+void threads_survive_forks(void) {
+#ifdef _OPENMP
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  (void)pthread_once(&once, watch_forks);
+#endif
 }
 
 int threads_available(void) {

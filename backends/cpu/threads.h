@@ -9,6 +9,8 @@ enum { WORK_PER_THREAD = 1 << 16 };
 
 /* OMP_NUM_THREADS if it is set; else the processors of the affinity mask, within the control group's quota. */
 int threads_available(void);
+/* From now on, a child of fork may use threads too. */
+void threads_survive_forks(void);
 /* The whole processors that the quota allows, given the text of /proc/self/cgroup and the folder where control groups
  * are mounted; 0 if there is no limit. */
 int threads_in_quota(const char *membership, const char *root);

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static const layout dense = {0};
 
@@ -103,6 +105,32 @@ TEST(sums_do_not_depend_on_the_threads) {
   }
 }
 
+static void mark_tasks(void *marks, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  for (int64_t task = begin; task < end; task++) ((char *)marks)[task]++;
+}
+
+static bool runs_each_task_once(void) {
+  char marks[7] = {0};
+  parallel_for(2, sizeof marks, mark_tasks, marks);
+  return memcmp(marks, "\1\1\1\1\1\1\1", sizeof marks) == 0;
+}
+
+TEST(threads_work_after_a_fork) {
+  const subject cpu = open_cpu(2);
+  assert_true(runs_each_task_once());
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60); /* the fault is a hang */
+    _exit(!runs_each_task_once());
+  }
+  int status = -1;
+  assert_int_equal(waitpid(child, &status, 0), child);
+  assert_int_equal(status, 0);
+  assert_true(runs_each_task_once());
+  cpu.table->close(cpu.device);
+}
+
 /* Pages that are only read take no memory, so the input can be this long. */
 TEST(positions_pass_two_to_the_31) {
   const int64_t length = (1LL << 31) + 4099, place = length - 7;
@@ -135,6 +163,7 @@ TEST(positions_pass_two_to_the_31) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_instruction_set_can_be_forced), cmocka_unit_test(control_groups_limit_the_threads),
-      cmocka_unit_test(sums_do_not_depend_on_the_threads), cmocka_unit_test(positions_pass_two_to_the_31)};
+      cmocka_unit_test(sums_do_not_depend_on_the_threads), cmocka_unit_test(threads_work_after_a_fork),
+      cmocka_unit_test(positions_pass_two_to_the_31)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

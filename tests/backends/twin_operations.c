@@ -68,7 +68,7 @@ static wide on_integers(operation op, wide a, wide b, int bits) {
   case OP_NOT: return bits == 8 ? !a : ~a;
   case OP_ADD: return a + b;
   case OP_SUB: return a - b;
-  case OP_MUL: return (wide)((uint64_t)a * (uint64_t)b);
+  case OP_MUL: return (wide)(uint64_t)a * (int64_t)b;
   case OP_DIV: return b ? a / b : 0;
   case OP_FMOD: return b ? a % b : 0;
   case OP_POW: return power(a, b);
