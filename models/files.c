@@ -1,6 +1,7 @@
 #include "files.h"
 
 #include <limits.h>
+#include <sinter/sinter.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,4 +27,27 @@ bool folder_has(const char *folder, const char *name) {
   char path[PATH_MAX];
   int length = snprintf(path, sizeof path, "%s/%s", folder, name);
   return length > 0 && (size_t)length < sizeof path && access(path, F_OK) == 0;
+}
+
+char *read_whole_file(const char *path, size_t *size) {
+  sn_device *cpu = sn_device_open("cpu");
+  if (!cpu) return NULL;
+  sn_tensor *file = sn_load_raw(cpu, path, SN_U8);
+  *size = (size_t)sn_element_count(file);
+  char *bytes = sn_check(file) == SN_OK ? malloc(*size + 1) : NULL;
+  if (!bytes && sn_check(file) == SN_OK) sn_fail(SN_ERROR_MEMORY, "%s: out of host memory", path);
+  if (bytes && sn_read(file, bytes, *size, SN_U8) != SN_OK) {
+    free(bytes);
+    bytes = NULL;
+  }
+  sn_release(file);
+  sn_device_close(cpu);
+  return bytes;
+}
+
+sn_dict *load_weights(const char *folder) {
+  sn_device *cpu = sn_device_open("cpu");
+  sn_dict *weights = cpu ? sn_load_safetensors(cpu, folder) : NULL;
+  sn_device_close(cpu);
+  return weights;
 }

@@ -1,0 +1,26 @@
+#include "common.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+dims_text spell_dims(sn_dims dims) {
+  dims_text spelled = {"["};
+  for (int i = 0; i < dims.count; i++)
+    (void)sprintf(strchr(spelled.text, 0), i ? ", %" PRId64 : "%" PRId64, dims.at[i]);
+  spelled.text[strlen(spelled.text)] = ']';
+  return spelled;
+}
+
+bool all_zero(const void *bytes, size_t size) {
+  const char *at = bytes;
+  return size == 0 || (!*at && memcmp(at, at + 1, size - 1) == 0);
+}
+
+sn_tensor *last_error(void) { return sn_error(sn_last_status(), "%s", sn_last_error()); }
+
+sn_scope *plain_scope(void) {
+  sn_scope *scope = sn_scope_begin();
+  sn_scope_set_grad(scope, false);
+  sn_scope_set_autocast(scope, SN_F32);
+  return scope;
+}

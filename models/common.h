@@ -1,0 +1,20 @@
+/* What the models' calls have in common. */
+#ifndef SINTER_MODELS_COMMON_H
+#define SINTER_MODELS_COMMON_H
+
+#include <sinter/sinter.h>
+
+typedef struct {
+  char text[24 * SN_MAX_RANK];
+} dims_text;
+
+/* "[2, 3]" */
+dims_text spell_dims(sn_dims dims);
+/* For the reserved fields of options. */
+bool all_zero(const void *bytes, size_t size);
+/* The thread's last error as a tensor. */
+sn_tensor *last_error(void);
+/* A scope in which nothing is recorded for backward or autocast. */
+sn_scope *plain_scope(void);
+
+#endif

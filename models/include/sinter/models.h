@@ -1,0 +1,12 @@
+/* Published models on Sinter. This header brings in the whole API of libsinter-models, and Sinter's own. */
+#ifndef SINTER_MODELS_H
+#define SINTER_MODELS_H
+
+#include <sinter/models/generate.h>
+#include <sinter/models/hub.h>
+#include <sinter/models/language.h>
+#include <sinter/models/tokenizer.h>
+#include <sinter/models/vision.h>
+#include <sinter/sinter.h>
+
+#endif

@@ -1,0 +1,52 @@
+/* Language models in the files that Hugging Face's transformers writes: GPT-2 and the Llama family (model types "gpt2",
+ * "llama", "mistral" and "qwen2"), also as quantized by MLX.
+ *
+ * A language model is a module: sn_forward takes ids [batch, length] to logits [batch, length, vocabulary]. It starts
+ * in evaluation mode; training mode turns on the dropout of its config. Its parameters are fused and transposed as
+ * suits the device, so to exchange weights use sn_language_model_save, which gives them their published form. */
+#ifndef SINTER_MODELS_LANGUAGE_H
+#define SINTER_MODELS_LANGUAGE_H
+
+#include <sinter/module.h>
+
+#define SN_MAX_END_TOKENS 8
+
+typedef struct {
+  sn_dtype dtype;    /* of weights and activations: SN_F32, which zero also means, SN_BF16 or SN_F16 */
+  int bits;          /* quantizes each matrix whose rows are whole groups, but for GPT-2's positions; 0 does not */
+  int group_size;    /* with `bits`; default 64 */
+  bool trainable;    /* the parameters collect gradients; not for quantized weights */
+  int64_t lora_rank; /* adds LoRA to the matrices of each layer, and only that is trained */
+  double lora_alpha; /* the update is scaled by alpha / rank; default: the rank */
+  uint64_t reserved[8];
+} sn_language_model_options;
+
+typedef struct {
+  const char *model_type;
+  int64_t vocabulary, context; /* the number of tokens, and the most positions */
+  int64_t layers, width, heads, key_heads, head_width;
+  sn_dtype dtype;
+  int32_t begin_token; /* -1 if there is none */
+  int32_t end_token_count;
+  int32_t end_tokens[SN_MAX_END_TOKENS];
+  uint64_t reserved[8];
+} sn_language_model_info;
+
+SN_BEGIN_DECLARATIONS
+
+/* Loads config.json and the safetensors of `model`, as for sn_model_folder. NULL on failure; an architecture, a setting
+ * or a tensor that is not supported is refused by name. On the CPU, weights that need no conversion stay mapped. */
+sn_module *sn_language_model_load(sn_device *device, const char *model, const sn_language_model_options *options);
+/* A model with random weights from the default generator, given the text of a config.json. */
+sn_module *sn_language_model_new(sn_device *device, const char *config, const sn_language_model_options *options);
+
+/* Valid while the model is. NULL, with the error set, if the module is no language model. */
+const sn_language_model_info *sn_language_model_describe(const sn_module *model);
+
+/* Writes config.json and model.safetensors into an existing folder, for transformers to load. LoRA is merged into the
+ * weights, which are then floats. Without LoRA a quantized model stays packed, for MLX to load. */
+sn_status sn_language_model_save(const sn_module *model, const char *folder);
+
+SN_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,137 @@
+/* An image classifier from timm's config.json and safetensors, with the preprocessing that timm uses for evaluation. */
+#include "common.h"
+#include "config.h"
+#include "files.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sinter/models/hub.h>
+#include <sinter/models/vision.h>
+#include <stdlib.h>
+
+enum { CHANNELS = 3, MAX_SIDE = 1 << 14, MAX_CLASSES = 1 << 24, PRECISION_BITS = 22 };
+
+struct sn_classifier {
+  sn_module *network;
+  config settings;
+  int64_t classes;
+  int64_t side, scaled_side; /* the shorter side is scaled to the second, and the first is cut from the centre */
+  bool bicubic;
+  float mean[CHANNELS], deviation[CHANNELS];
+};
+
+static void read_preprocessing(sn_classifier *self) {
+  config *c = &self->settings;
+  config_whole(c, "pretrained_cfg.input_size.0", REQUIRED, CHANNELS, CHANNELS);
+  self->side = config_whole(c, "pretrained_cfg.input_size.1", REQUIRED, 1, MAX_SIDE);
+  if (config_whole(c, "pretrained_cfg.input_size.2", REQUIRED, 1, MAX_SIDE) != self->side)
+    config_refuse(c, "pretrained_cfg.input_size", SN_ERROR_UNSUPPORTED, "only a square is supported");
+  self->scaled_side = (int64_t)((double)self->side / config_real(c, "pretrained_cfg.crop_pct", 0.875, 0.1, 1));
+  self->bicubic = config_choice(c, "pretrained_cfg.interpolation", "bicubic", "bilinear|bicubic");
+  config_choice(c, "pretrained_cfg.crop_mode", "center", "center");
+  for (int i = 0; i < CHANNELS; i++) {
+    char key[32];
+    (void)snprintf(key, sizeof key, "pretrained_cfg.mean.%d", i);
+    self->mean[i] = (float)config_real(c, key, REQUIRED, -1e3, 1e3);
+    (void)snprintf(key, sizeof key, "pretrained_cfg.std.%d", i);
+    self->deviation[i] = (float)config_real(c, key, REQUIRED, 1e-6, 1e3);
+  }
+}
+
+static sn_status load(sn_classifier *self, sn_device *device, const char *folder) {
+  static const int depths[] = {18, 34, 50, 101, 152};
+  self->settings = config_load(folder, "config.json");
+  config *c = &self->settings;
+  if (!config_has(c, "architecture") && config_has(c, "model_type"))
+    config_refuse(c, "model_type", SN_ERROR_UNSUPPORTED, "only timm's ResNets are supported as classifiers");
+  int depth = depths[config_choice(c, "architecture", NULL, "resnet18|resnet34|resnet50|resnet101|resnet152")];
+  self->classes = config_whole(c, "num_classes", REQUIRED, 1, MAX_CLASSES);
+  config_choice(c, "global_pool", "avg", "avg");
+  if (config_has(c, "model_args")) config_refuse(c, "model_args", SN_ERROR_UNSUPPORTED, "that is not supported");
+  read_preprocessing(self);
+  if (c->status != SN_OK) return c->status;
+  self->network = sn_resnet(device, depth, self->classes);
+  sn_dict *weights = self->network ? load_weights(folder) : NULL;
+  if (!weights) return sn_last_status();
+  sn_status status = sn_module_load_state_dict(self->network, weights, NULL);
+  sn_dict_release(weights);
+  if (status != SN_OK) return sn_fail(status, "%s: %s", folder, sn_last_error());
+  return sn_module_set_training(self->network, false);
+}
+
+sn_classifier *sn_classifier_load(sn_device *device, const char *model) {
+  char *folder = sn_model_folder(model);
+  sn_classifier *self = folder ? calloc(1, sizeof *self) : NULL;
+  if (folder && !self) sn_fail(SN_ERROR_MEMORY, "out of host memory for a classifier");
+  if (self && load(self, device, folder) != SN_OK) {
+    sn_classifier_release(self);
+    self = NULL;
+  }
+  free(folder);
+  return self;
+}
+
+void sn_classifier_release(sn_classifier *classifier) {
+  if (!classifier) return;
+  sn_module_release(classifier->network);
+  config_close(&classifier->settings);
+  free(classifier);
+}
+
+sn_module *sn_classifier_network(const sn_classifier *classifier) { return classifier ? classifier->network : NULL; }
+
+int64_t sn_classifier_class_count(const sn_classifier *classifier) { return classifier ? classifier->classes : 0; }
+
+const char *sn_classifier_class_name(const sn_classifier *classifier, int64_t index) {
+  char key[48];
+  (void)snprintf(key, sizeof key, "label_names.%" PRId64, index);
+  return classifier ? config_peek_text(&classifier->settings, key) : NULL;
+}
+
+/* Keys's cubic with a = -0.5, or the triangle. */
+static sn_tensor *filter_at(sn_tensor *distance, bool bicubic) {
+  if (!bicubic) return sn_clamp_min(sn_scalar_sub(1, distance), 0);
+  sn_tensor *near = sn_add_scalar(sn_mul(sn_sub_scalar(sn_mul_scalar(distance, 1.5), 2.5), sn_square(distance)), 1);
+  sn_tensor *far = sn_mul(sn_mul_scalar(sn_scalar_sub(1, distance), 0.5), sn_square(sn_clamp_min(sn_scalar_sub(2, distance), 0)));
+  return sn_where(sn_less_scalar(distance, 1), near, far);
+}
+
+/* Scales the last axis of u8 pixels to `size` and keeps its centre. Each result weighs the pixels under a filter that
+ * widens as the image shrinks. The weights are rounded to 22 bits and the result to 8, as Pillow does, because a logit
+ * shows a difference of one grey level. */
+static sn_tensor *scale_and_crop(const sn_classifier *self, sn_tensor *pixels, int64_t size) {
+  sn_device *cpu = sn_device_of(pixels);
+  double length = (double)sn_size(pixels, -1), scale = length / (double)size, spread = fmax(scale, 1);
+  double reach = (self->bicubic ? 2 : 1) * spread, first = nearbyint((double)(size - self->side) / 2);
+  sn_tensor *kept = sn_unsqueeze(sn_arange(cpu, first, first + (double)self->side, 1, SN_F64), 1);
+  sn_tensor *centres = sn_mul_scalar(sn_add_scalar(kept, 0.5), scale);
+  sn_tensor *taps = sn_add(sn_floor(sn_sub_scalar(centres, reach)), sn_arange(cpu, 0, 2 * ceil(reach) + 2, 1, SN_F64));
+  sn_tensor *inside = sn_clamp(taps, 0, length - 1);
+  sn_tensor *weights = filter_at(sn_div_scalar(sn_abs(sn_sub(sn_add_scalar(taps, 0.5), centres)), spread), self->bicubic);
+  weights = sn_masked_fill(weights, sn_not_equal(taps, inside), 0);
+  weights = sn_round(sn_mul_scalar(sn_div(weights, sn_sum(weights, SN_DIMS(1), true)), 1 << PRECISION_BITS));
+  sn_tensor *sums = sn_sum(sn_mul(sn_index_select(pixels, -1, sn_cast(inside, SN_I64)), weights), SN_DIMS(-1), false);
+  return sn_cast(sn_add_scalar(sn_div_scalar(sums, 1 << PRECISION_BITS), 0.5), SN_U8);
+}
+
+static sn_tensor *prepare(const sn_classifier *self, sn_device *cpu, const char *path) {
+  sn_tensor *pixels = sn_load_image(cpu, path, &(sn_image_options){.channels = CHANNELS});
+  if (sn_check(pixels) != SN_OK) return pixels;
+  int64_t height = sn_size(pixels, 1), width = sn_size(pixels, 2), shorter = height < width ? height : width;
+  pixels = sn_transpose(scale_and_crop(self, pixels, self->scaled_side * width / shorter), 1, 2);
+  pixels = sn_transpose(scale_and_crop(self, pixels, self->scaled_side * height / shorter), 1, 2);
+  sn_tensor *mean = sn_from_data(cpu, self->mean, SN_DIMS(CHANNELS, 1, 1), SN_F32);
+  sn_tensor *deviation = sn_from_data(cpu, self->deviation, SN_DIMS(CHANNELS, 1, 1), SN_F32);
+  return sn_div(sn_sub(sn_div_scalar(sn_cast(pixels, SN_F32), UINT8_MAX), mean), deviation);
+}
+
+sn_tensor *sn_classifier_load_image(const sn_classifier *classifier, const char *path) {
+  if (!classifier) return sn_error(SN_ERROR_ARGUMENT, "classifier_load_image: the classifier is NULL");
+  sn_tensor *weight = sn_module_tensor(classifier->network, "conv1.weight");
+  sn_device *cpu = weight ? sn_device_open("cpu") : NULL;
+  if (!cpu) return last_error();
+  sn_scope *scope = plain_scope();
+  sn_tensor *image = sn_scope_return(scope, sn_to_device(prepare(classifier, cpu, path), sn_device_of(weight)));
+  sn_device_close(cpu);
+  return image;
+}
