@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NO_MERGE UINT32_MAX
+
 /* A word is a linked list of these, so that a merge takes constant time. */
 typedef struct {
   int32_t id; /* NO_TOKEN once it is merged into the one before */
@@ -17,8 +19,8 @@ typedef struct {
   int32_t *ids;
   size_t count, capacity;
   symbol *symbols;
-  uint64_t *heap; /* of possible merges: the rank above the position, so the least is the one to make */
-  size_t heap_count, word_capacity;
+  uint32_t *ranks; /* a binary tree from [1]: each leaf has the rank of a symbol's merge, each parent the best below */
+  size_t leaves, word_capacity;
 } encoder;
 
 static sn_status append(encoder *self, int32_t id) {
@@ -39,37 +41,57 @@ static const merge *merge_at(const encoder *self, int32_t position) {
   return found->left == NO_TOKEN ? NULL : found;
 }
 
-static void offer_merge(encoder *self, int32_t position) {
+static uint32_t rank_at(const encoder *self, int32_t position) {
   const merge *found = merge_at(self, position);
-  if (!found) return;
-  uint64_t key = (uint64_t)found->rank << 32 | (uint32_t)position;
-  size_t at = self->heap_count++;
-  for (; at > 0 && self->heap[(at - 1) / 2] > key; at = (at - 1) / 2) self->heap[at] = self->heap[(at - 1) / 2];
-  self->heap[at] = key;
+  return found ? (uint32_t)found->rank : NO_MERGE;
 }
 
-static uint64_t take_least(encoder *self) {
-  uint64_t least = self->heap[0], last = self->heap[--self->heap_count];
-  size_t at = 0;
-  for (size_t child = 1; child < self->heap_count; at = child, child = 2 * at + 1) {
-    child += child + 1 < self->heap_count && self->heap[child + 1] < self->heap[child];
-    if (self->heap[child] >= last) break;
-    self->heap[at] = self->heap[child];
+/* True if that changed it. */
+static bool take_better_child(uint32_t *ranks, size_t at) {
+  uint32_t was = ranks[at];
+  ranks[at] = ranks[2 * at] < ranks[2 * at + 1] ? ranks[2 * at] : ranks[2 * at + 1];
+  return ranks[at] != was;
+}
+
+static void update_rank(encoder *self, int32_t position) {
+  if (position < 0) return;
+  size_t at = self->leaves + (size_t)position;
+  self->ranks[at] = rank_at(self, position);
+  while (at > 1 && take_better_child(self->ranks, at / 2)) at /= 2;
+}
+
+/* Always the leftmost merge of the best rank. Merges of one rank sweep the word, so a long one stays cheap to walk. */
+static void merge_symbols(encoder *self, int32_t count) {
+  uint32_t *ranks = self->ranks;
+  for (self->leaves = 1; self->leaves < (size_t)count;) self->leaves *= 2;
+  for (size_t i = 0; i < self->leaves; i++)
+    ranks[self->leaves + i] = rank_at(self, i < (size_t)count ? (int32_t)i : -1);
+  for (size_t at = self->leaves - 1; at > 0; at--) take_better_child(ranks, at);
+  while (ranks[1] != NO_MERGE) {
+    size_t at = 1;
+    while (at < self->leaves) at = 2 * at + (ranks[2 * at] != ranks[1]);
+    int32_t position = (int32_t)(at - self->leaves);
+    symbol *left = &self->symbols[position];
+    int32_t gone = left->next;
+    left->id = merge_entry(self->tokenizer, left->id, self->symbols[gone].id)->merged;
+    left->next = self->symbols[gone].next;
+    self->symbols[gone].id = NO_TOKEN;
+    if (left->next >= 0) self->symbols[left->next].previous = position;
+    update_rank(self, gone);
+    update_rank(self, left->previous);
+    update_rank(self, position);
   }
-  self->heap[at] = last;
-  return least;
 }
 
-/* Each merge takes one offer from the heap and adds two at most. */
 static sn_status make_room_for_word(encoder *self, size_t size) {
   if (size <= self->word_capacity) return SN_OK;
   if (size > INT32_MAX) return sn_fail(SN_ERROR_ARGUMENT, "tokenizer_encode: a word of %zu bytes is too long", size);
   free(self->symbols);
-  free(self->heap);
-  self->word_capacity = size + size / 2;
+  free(self->ranks);
+  for (self->word_capacity = 64; self->word_capacity < size;) self->word_capacity *= 2;
   self->symbols = calloc(self->word_capacity, sizeof *self->symbols);
-  self->heap = calloc(2 * self->word_capacity, sizeof *self->heap);
-  return self->symbols && self->heap ? SN_OK : tokenizer_out_of_memory();
+  self->ranks = calloc(2 * self->word_capacity, sizeof *self->ranks);
+  return self->symbols && self->ranks ? SN_OK : tokenizer_out_of_memory();
 }
 
 /* A byte with no token becomes the unknown token or, as the files' authors have it, is left out if there is none. */
@@ -96,20 +118,7 @@ static sn_status encode_word(encoder *self, const char *word, size_t size) {
   sn_status status = make_room_for_word(self, size);
   if (status != SN_OK) return status;
   int32_t count = spell_in_bytes(self, word, size);
-  for (int32_t i = 0; i + 1 < count; i++) offer_merge(self, i);
-  while (self->heap_count) {
-    uint64_t key = take_least(self);
-    int32_t position = (int32_t)(uint32_t)key;
-    const merge *found = merge_at(self, position);
-    if (!found || (uint64_t)found->rank != key >> 32) continue;
-    symbol *left = &self->symbols[position], *right = &self->symbols[left->next];
-    left->id = found->merged;
-    left->next = right->next;
-    right->id = NO_TOKEN;
-    if (left->next >= 0) self->symbols[left->next].previous = position;
-    offer_merge(self, left->previous);
-    offer_merge(self, position);
-  }
+  merge_symbols(self, count);
   for (int32_t at = count ? 0 : -1; at >= 0 && status == SN_OK; at = self->symbols[at].next)
     status = append(self, self->symbols[at].id);
   return status;
@@ -204,7 +213,7 @@ sn_status sn_tokenizer_encode(const sn_tokenizer *tokenizer, const char *text, s
   if (status == SN_OK && !options->no_template) status = append_template(&self, &tokenizer->after);
   search_free(self.search);
   free(self.symbols);
-  free(self.heap);
+  free(self.ranks);
   if (status != SN_OK) {
     free(self.ids);
     return status;
