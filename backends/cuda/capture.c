@@ -2,6 +2,7 @@
 
 /* The search for dependencies is quadratic, so a long program is cut into spans that run one after another. */
 enum { SPAN = 1024, SPAN_WORDS = SPAN / 64 };
+enum { LARGE_KERNEL_BYTES = 16 << 20 };
 
 typedef struct {
   uint64_t ancestors[SPAN_WORDS];
@@ -22,7 +23,7 @@ static bool overlap(int64_t begin, int64_t end, int64_t other_begin, int64_t oth
 
 static bool must_be_ordered(const backend_program *prepared, size_t first, size_t second) {
   const program_step *one = &prepared->steps[first], *other = &prepared->steps[second];
-  if (getenv("TUNE_SERIAL")) return true;
+
   if (overlap(one->scratch_begin, one->scratch_end, other->scratch_begin, other->scratch_end)) return true;
   const kernel *kernels = prepared->context.code->kernels;
   for (int i = 0; i < kernels[first].operand_count; i++) {
@@ -87,15 +88,29 @@ static sn_status note_last_nodes(recording *record, recorded_step *step) {
   return SN_OK;
 }
 
+/* Kernels that fill the device gain nothing from running side by side, and a graph that is one line has the shortest
+ * gaps between them. */
+static bool gains_from_branches(const backend_program *prepared) {
+  size_t count = prepared->context.code->kernel_count;
+  int64_t mean_bytes = 0;
+  for (size_t i = 0; i < count; i++) mean_bytes += prepared->steps[i].bytes / (int64_t)count;
+  return mean_bytes < LARGE_KERNEL_BYTES;
+}
+
+static sn_status await_earlier_steps(recording *record, size_t index) {
+  size_t place = index % SPAN;
+  if ((index && !place && !end_span(record)) || !find_awaited(record, index - place, place)) return SN_ERROR_MEMORY;
+  return DRIVER(cuStreamUpdateCaptureDependencies, record->stream, record->awaited.count ? record->awaited.at : NULL,
+                NULL, record->awaited.count, CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+}
+
 static sn_status record_steps(recording *record, const bindings *bound, CUdeviceptr scalar_block) {
+  bool branches = gains_from_branches(record->prepared);
   launch at = {.stream = record->stream, .capturing = true, .scalar_block = scalar_block};
   for (size_t index = 0; index < record->prepared->context.code->kernel_count; index++) {
-    size_t place = index % SPAN;
-    if ((index && !place && !end_span(record)) || !find_awaited(record, index - place, place)) return SN_ERROR_MEMORY;
-    TRY(DRIVER(cuStreamUpdateCaptureDependencies, record->stream, record->awaited.count ? record->awaited.at : NULL,
-               NULL, record->awaited.count, CU_STREAM_SET_CAPTURE_DEPENDENCIES));
+    if (branches) TRY(await_earlier_steps(record, index));
     TRY(program_launch_step(record->prepared, index, bound, &at));
-    TRY(note_last_nodes(record, &record->steps[place]));
+    if (branches) TRY(note_last_nodes(record, &record->steps[index % SPAN]));
   }
   return SN_OK;
 }

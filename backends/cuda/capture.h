@@ -1,4 +1,5 @@
-/* Records a program as a CUDA graph in which only kernels that touch the same memory wait for each other. */
+/* Records a program as a CUDA graph. Where its kernels are small, only those that touch the same memory wait for
+ * each other. */
 #ifndef SINTER_CUDA_CAPTURE_H
 #define SINTER_CUDA_CAPTURE_H
 

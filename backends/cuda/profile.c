@@ -52,17 +52,6 @@ sn_status profile_of(backend_device *device, profile **trace) {
   return SN_OK;
 }
 
-/* Counts each element that an operand touches once. */
-static int64_t operand_bytes(const kernel *work, const operand *view) {
-  if (view->slot == NO_SLOT) return 0;
-  int64_t bytes = (int64_t)dtype_size(view->dtype);
-  int rank = work->kind == KERNEL_FUSED ? work->fused.rank : view->shape.count;
-  for (int axis = 0; axis < rank; axis++)
-    if (view->strides[axis] || view->index_stride)
-      bytes *= work->kind == KERNEL_FUSED ? work->fused.sizes[axis] : view->shape.at[axis];
-  return min_i64(bytes, view->end - view->begin);
-}
-
 static void write_sizes(FILE *file, const int64_t *sizes, int count) {
   for (int i = 0; i < count; i++) fprintf(file, "%s%" PRId64, i ? "x" : " ", sizes[i]);
 }
@@ -70,18 +59,15 @@ static void write_sizes(FILE *file, const int64_t *sizes, int count) {
 static void write_event(profile *trace, const backend_program *prepared, size_t index, int64_t nanoseconds) {
   const kernel *work = &prepared->context.code->kernels[index];
   const program_step *step = &prepared->steps[index];
-  int64_t bytes = 0;
   fprintf(trace->file, "{\"name\":\"%s", kernel_kinds[work->kind].name);
   if (work->kind == KERNEL_FUSED) write_sizes(trace->file, work->fused.sizes, work->fused.rank);
-  for (int i = 0; i < work->operand_count; i++) {
-    bytes += operand_bytes(work, &work->operands[i]);
+  for (int i = 0; i < work->operand_count; i++)
     if (work->kind != KERNEL_FUSED) write_sizes(trace->file, work->operands[i].shape.at, work->operands[i].shape.count);
-  }
   fprintf(trace->file,
           "\",\"ph\":\"X\",\"pid\":%ld,\"tid\":%d,\"ts\":%" PRId64 ".%03d,\"dur\":%" PRId64
           ".%03d,\"args\":{\"run\":%" PRIu64 ",\"kernel\":%zu,\"bytes\":%" PRId64 ",\"how\":\"%s\"}},\n",
           (long)getpid(), prepared->context.device->handle, trace->clock / 1000, (int)(trace->clock % 1000),
-          nanoseconds / 1000, (int)(nanoseconds % 1000), trace->runs, index, bytes,
+          nanoseconds / 1000, (int)(nanoseconds % 1000), trace->runs, index, step->bytes,
           step->kind->describe ? step->kind->describe(step->state) : "");
   trace->clock += nanoseconds;
 }

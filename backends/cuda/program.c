@@ -20,6 +20,17 @@ static int64_t place_scratch(program_step *steps, size_t count) {
   return used;
 }
 
+/* Counts each element that an operand touches once. */
+static int64_t operand_bytes(const kernel *work, const operand *view) {
+  if (view->slot == NO_SLOT) return 0;
+  int64_t bytes = (int64_t)dtype_size(view->dtype);
+  int rank = work->kind == KERNEL_FUSED ? work->fused.rank : view->shape.count;
+  for (int axis = 0; axis < rank; axis++)
+    if (view->strides[axis] || view->index_stride)
+      bytes *= work->kind == KERNEL_FUSED ? work->fused.sizes[axis] : view->shape.at[axis];
+  return min_i64(bytes, view->end - view->begin);
+}
+
 static sn_status prepare_steps(backend_program *prepared) {
   const program *code = prepared->context.code;
   prepared->steps = allocate_zeroed(code->kernel_count, sizeof *prepared->steps);
@@ -31,7 +42,8 @@ static sn_status prepare_steps(backend_program *prepared) {
     void *state = NULL;
     int64_t scratch = 0;
     TRY(kind->prepare(&prepared->context, work, &state, &scratch));
-    prepared->steps[i] = (program_step){kind, state, 0, round_up(scratch, MEMORY_ALIGNMENT)};
+    prepared->steps[i] = (program_step){kind, state, 0, round_up(scratch, MEMORY_ALIGNMENT), 0};
+    for (int j = 0; j < work->operand_count; j++) prepared->steps[i].bytes += operand_bytes(work, &work->operands[j]);
   }
   if (code->kernel_count >= SHORTEST_GRAPH) TRY(replay_create(prepared));
   return functions_build(&prepared->context);

@@ -8,6 +8,7 @@ typedef struct {
   const runner *kind; /* NULL until it is prepared */
   void *state;
   int64_t scratch_begin, scratch_end; /* within the program's scratch */
+  int64_t bytes;                      /* that it must read and write */
 } program_step;
 
 typedef struct replay replay;

@@ -10,7 +10,7 @@ enum {
   MOST_PARTIAL_BYTES = 96,
   SMALLEST_TILED_SIZE = 16,
   MOST_TILES = 4,
-  MOST_HELD_BYTES = 224,
+  MOST_HELD_BYTES = 128,
   COSTLY = 8
 };
 
@@ -173,11 +173,12 @@ static void plan_values(schedule *plan, const program *code) {
   }
 }
 
-/* Softmax needs each exponential in two passes. */
+/* Softmax needs each exponential in two passes. Holding a value wider than the loads that it replaces would cost more
+ * in occupancy than it saves. */
 static void choose_held_values(schedule *plan) {
   const fused_kernel *box = &plan->work->fused;
   bool seen[KERNEL_MAX_INSTRUCTIONS] = {0}, held[KERNEL_MAX_INSTRUCTIONS] = {0};
-  int64_t room = getenv("TUNE_HOLD") ? atoi(getenv("TUNE_HOLD")) : MOST_HELD_BYTES;
+  int64_t room = MOST_HELD_BYTES;
   for (int pass = 0; plan->resident && pass < plan->passes; pass++) {
     bool needed[KERNEL_MAX_INSTRUCTIONS] = {0};
     schedule_pass(plan, pass, needed, held);
@@ -185,10 +186,11 @@ static void choose_held_values(schedule *plan) {
       const instruction *step = &box->instructions[i];
       bool again = needed[i] && seen[i] && !held[i] && plan->values[i].in_loop;
       seen[i] |= needed[i];
-      int64_t bytes = (int64_t)dtype_size(step->dtype) * schedule_lanes(plan, i) * plan->unroll;
-      if (!again || step->kind != INSTRUCTION_COMPUTE || operations[step->op].cost < COSTLY || bytes > room) continue;
+      int64_t bytes = (int64_t)dtype_size(step->dtype) * schedule_lanes(plan, i);
+      if (!again || step->kind != INSTRUCTION_COMPUTE || operations[step->op].cost < COSTLY) continue;
+      if (bytes > VECTOR_BYTES || bytes * plan->unroll > room) continue;
       plan->values[i].held = held[i] = true;
-      room -= bytes;
+      room -= bytes * plan->unroll;
     }
   }
 }
