@@ -18,6 +18,7 @@ VECTOR_LOOP(loop_erf_f32, f32, erf_f32(a))
 #define SLEEF_f64(name)                                                                                                \
   SIMD_PICK(Sleef_finz_##name##d8_u10avx512f, Sleef_finz_##name##d4_u10avx2, Sleef_finz_##name##d2_u10advsimd, )
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a list of arguments cannot stand in parentheses */
 /* Several of SLEEF's functions overflow before their results do, so the lanes that are `suspect` go to libm. */
 #define CHECKED(name, T, suspect, arguments, lane_arguments)                                                           \
   __extension__({                                                                                                      \
@@ -28,6 +29,7 @@ VECTOR_LOOP(loop_erf_f32, f32, erf_f32(a))
         result[lane] = redone[lane] ? LIBM_##T(name) lane_arguments : result[lane];                                    \
     result;                                                                                                            \
   })
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define UNARY(name, T, limit)                                                                                          \
   static __attribute__((noinline)) v##T vector_##name##_##T(v##T a) {                                                  \
     return CHECKED(name, T, abs_##T(a) > (T)(limit), (a), (a[lane]));                                                  \

@@ -51,6 +51,7 @@ SIMD_INLINE void clear_padding(char *results, const reduce_job *job, size_t size
   if (job->first && !job->rows_reduced) memset(results + (job->rows - 1) / CHUNK * CHUNK * size, 0, CHUNK * size);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses */
 #define REDUCTION(name, T, INDEX, COMBINE, identity)                                                                   \
   ROW_REDUCTION(name, T, INDEX, COMBINE, identity)                                                                     \
   static void name##_across(const reduce_job *shared) {                                                                \
@@ -179,6 +180,8 @@ SUM_AND_PRODUCT(u64, i64)
       *best = COMBINE(splat_##T(*best), splat_##T(value))[0];                                                          \
     }                                                                                                                  \
   }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define EXTREMES(T, INDEX, lowest, highest)                                                                            \
   REDUCTION(max_##T, T, INDEX, maximum_##T, lowest)                                                                    \

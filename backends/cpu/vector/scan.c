@@ -23,6 +23,7 @@ FLOAT_EXTREME(smaller, f64, u64, <, |)
 #define FLOAT_LARGER(T, a, b) larger_##T(a, b)
 #define FLOAT_SMALLER(T, a, b) smaller_##T(a, b)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses */
 #define SCAN(name, T, RUNNING, COMBINE, identity)                                                                      \
   SIMD_INLINE RUNNING name##_step(RUNNING before, T *to, const T *from, bool exclusive) {                              \
     RUNNING after = COMBINE(T, before, *from);                                                                         \
@@ -62,6 +63,9 @@ FLOAT_EXTREME(smaller, f64, u64, <, |)
       for (int s = 0; s < job->sequences; s++) name##_interleaved(*job, s, 1);                                         \
   }
 
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): it loses track of the counter of an `omp simd` loop */
 #define SUM_AND_PRODUCT(T, RUNNING) SCAN(sum_##T, T, RUNNING, PLUS, 0) SCAN(prod_##T, T, RUNNING, TIMES, 1)
 SUM_AND_PRODUCT(f32, f64)
 SUM_AND_PRODUCT(f64, f64)
@@ -75,6 +79,7 @@ EXTREMES(f64, FLOAT_, -INFINITY, INFINITY)
 EXTREMES(i32, , INT32_MIN, INT32_MAX)
 EXTREMES(i64, , INT64_MIN, INT64_MAX)
 EXTREMES(u64, , 0, UINT64_MAX)
+/* NOLINTEND(clang-analyzer-core.CallAndMessage) */
 
 /* clang-format off */
 #define BOTH(name) {name##_columns, name##_rows}
