@@ -93,7 +93,7 @@ static device_function *hold_function(function_cache *cache, text *source, const
 sn_status function_request(preparation *context, const char *defines, const char *source, const char *entry,
                            device_function **function) {
   function_cache *cache = cache_of(context->device);
-  if (!cache) return error_status();
+  if (!cache) return SN_ERROR_MEMORY;
   if (!array_reserve(&context->functions, context->functions.count + 1)) return SN_ERROR_MEMORY;
   text whole = {0};
   text_print(&whole, "/* %s: %s */\n", entry, cache->compiler);

@@ -153,7 +153,7 @@ static sn_status start_reading(backend_device *device, backend_reading *reading,
 
 sn_status reading_begin(backend_device *device, CUdeviceptr from, size_t bytes, backend_reading **reading) {
   reading_pool *pool = pool_of(device);
-  if (!pool) return error_status();
+  if (!pool) return SN_ERROR_MEMORY;
   size_t capacity = bytes > MOST_SPARE_BYTES ? bytes : SMALLEST_READING;
   while (capacity < bytes) capacity *= 2;
   backend_reading *made = take_spare(pool, capacity);
