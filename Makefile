@@ -43,7 +43,7 @@ install: all
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
 
 bench: all
-	@bench/run.sh --program "$(BUILD)/bench/sinter-bench" --device $(DEVICE) $(BENCH_FLAGS)
+	@SETUP="$(SETUP)" bench/run.sh --program "$(BUILD)/bench/sinter-bench" --device $(DEVICE) $(BENCH_FLAGS)
 
 clean:
 	cmake --build "$(BUILD)" --target clean

@@ -1,4 +1,4 @@
-"""Runs Sinter and PyTorch on the same weights and inputs, checks that they agree, and prints a table of ratios."""
+"""Runs Sinter and its peers on the same weights and inputs, checks that they agree, and prints a table of ratios."""
 
 import argparse
 import importlib
@@ -14,6 +14,8 @@ import torch
 import workloads
 from harness import Bench, BenchError
 
+ON_REQUEST = ("gpt_threads",)
+
 
 def find_workloads() -> dict[str, Callable[[Bench], None]]:
     modules = [importlib.import_module(f"workloads.{found.name}") for found in pkgutil.iter_modules(workloads.__path__)]
@@ -22,7 +24,8 @@ def find_workloads() -> dict[str, Callable[[Bench], None]]:
 
 def parse_arguments(names: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=f"of {', '.join(names)} (default: all)")
+    choices = f"of {', '.join(names)} (default: all but {', '.join(ON_REQUEST)})"
+    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=choices)
     parser.add_argument("--program", type=Path, default=Path("build/bench/sinter-bench"), help="the built sinter-bench")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     parser.add_argument("--compile", action="store_true", help="on CUDA, also time torch.compile, which takes minutes")
@@ -57,7 +60,7 @@ def main() -> int:
         folder = arguments.keep or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
         bench = Bench(arguments.program.resolve(), arguments.device, folder, arguments.compile, arguments.rounds)
-        for name in arguments.names or known:
+        for name in arguments.names or [name for name in known if name not in ON_REQUEST]:
             torch.manual_seed(0)
             try:
                 known[name](bench)
@@ -65,7 +68,8 @@ def main() -> int:
                 failures.append(f"{name} FAILED: {error}")
                 print(failures[-1], file=sys.stderr)
     print(f"\nProcessor: {processor_name()}, {arguments.threads} thread(s) on each side")
-    print(f"Sinter: {bench.description}\nPyTorch: {torch.__version__}\n")
+    print(f"Sinter: {bench.description}\nPyTorch: {torch.__version__}")
+    print(*bench.notes, "", sep="\n")
     print(table.render(bench.rows), *failures, sep="\n")
     return 1 if failures else 0
 

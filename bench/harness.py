@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save_file
-from table import Figure, Row
+from table import Absent, Figure, Row
 
 SAMPLE = 2**18  # about this many elements of a large result are compared
 Timer = Callable[[int], float]  # makes that many calls, waits, and returns the seconds a call
@@ -22,8 +22,8 @@ class BenchError(Exception):
     """A workload could not run, or the two sides disagree."""
 
 
-class Sinter:
-    """The running sinter-bench; server.c lists its commands."""
+class Server:
+    """A process that describes itself in a line, and then answers each command with a number."""
 
     def __init__(self, process: "subprocess.Popen[str]", folder: Path) -> None:
         self.process, self.folder = process, folder
@@ -34,7 +34,7 @@ class Sinter:
         assert self.process.stdout
         line = self.process.stdout.readline()
         if not line:
-            raise BenchError(f"sinter-bench ended with status {self.process.wait()}")
+            raise BenchError(f"{self.process.args!r} ended with status {self.process.wait()}")
         return line.strip()
 
     def ask(self, command: str) -> float:
@@ -46,8 +46,17 @@ class Sinter:
     def timer(self, calls: int) -> float:
         return self.ask(f"time {calls}")
 
+
+class Sinter(Server):
+    """The running sinter-bench; server.c lists its commands."""
+
     def check(
-        self, work: str, expected: Sequence[torch.Tensor], tolerances: Sequence[float], floor: float = 0
+        self,
+        work: str,
+        expected: Sequence[torch.Tensor],
+        tolerances: Sequence[float],
+        floor: float = 0,
+        peer: str = "PyTorch",
     ) -> float:
         """Compares a call's result with each expected one, relative to the largest of the element, a typical element
         and `floor`. Returns the seconds that the first call took."""
@@ -58,15 +67,15 @@ class Sinter:
             theirs = whole.detach().flatten()[:: whole.numel() // SAMPLE | 1].cpu()
             ours = results[str(call)]
             if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
-                raise BenchError(f"{work}: {ours.dtype} {ours.shape}, but PyTorch has {theirs.dtype} {theirs.shape}")
+                raise BenchError(f"{work}: {ours.dtype} {ours.shape}, but {peer} has {theirs.dtype} {theirs.shape}")
             ours, theirs = ours.double(), theirs.double()
             errors = (ours - theirs).abs() / theirs.abs().clamp(min=max(floor, float(theirs.abs().mean())))
             at = errors.argmax()
             if not errors[at] <= tolerance:
-                values = f"{ours[at]:.8g}, but PyTorch has {theirs[at]:.8g}"
+                values = f"{ours[at]:.8g}, but {peer} has {theirs[at]:.8g}"
                 raise BenchError(f"{work}: call {call + 1} gives {values} (tolerance {tolerance:g})")
             worst = max(worst, float(errors[at]))
-        print(f"{work}: agrees with PyTorch to {worst:.1e} over {len(expected)} call(s)", file=sys.stderr)
+        print(f"{work}: agrees with {peer} to {worst:.1e} over {len(expected)} call(s)", file=sys.stderr)
         return first_seconds
 
 
@@ -83,7 +92,8 @@ class Bench:
     compile: bool
     rounds: int
     description: str = "on the CPU"
-    rows: list[Row] = field(default_factory=list)
+    rows: list[Row | Absent] = field(default_factory=list)
+    notes: dict[str, None] = field(default_factory=dict)  # lines above the table, each once
 
     @property
     def on_gpu(self) -> bool:
@@ -129,6 +139,9 @@ class Bench:
         timers = [ours, *peers.values()]
         calls = []
         for timer in timers:
+            if not self.on_gpu and min(timer(1), timer(1)) > seconds_a_round:
+                calls.append(1)
+                continue
             timer(3)
             calls.append(max(3 if self.on_gpu else 1, math.ceil(seconds_a_round / timer(3))))
         samples: list[list[float]] = [[] for _ in timers]
@@ -136,7 +149,8 @@ class Bench:
             for timer, count, taken in zip(timers, calls, samples, strict=True):
                 if not self.on_gpu:
                     time.sleep(0.05)  # the other side's idle threads spin for a while
-                timer(1)
+                if count > 1:
+                    timer(1)
                 taken.append(timer(count))
         rows = [
             Row(work, Figure(samples[0]), peer, Figure(taken), bars.get(peer))

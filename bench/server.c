@@ -96,6 +96,8 @@ static sn_status start(server *self, const char *name) {
     self->optimizer = sn_adamw(self->model, LEARNING_RATE, WEIGHT_DECAY, NULL);
     if (!self->optimizer) return sn_last_status();
   }
+  if (self->work->load && !(self->model = self->work->load(self->device, self->inputs, self->folder)))
+    return sn_last_status();
   TRY(sn_synchronize(self->device));
   return sn_device_trim(self->device);
 }
@@ -104,9 +106,10 @@ static sn_status start(server *self, const char *name) {
 static sn_status call(server *self, int64_t batch, sn_tensor **kept) {
   sn_scope *scope = sn_scope_begin();
   if (self->autocast != SN_F32) sn_scope_set_autocast(scope, self->autocast);
+  if (self->work->load) sn_scope_set_grad(scope, false);
   sn_tensor *result = self->work->compute(self->model, self->batches[batch]);
-  if (self->model) sn_backward(result);
-  sn_status status = self->model ? sn_optimizer_step(self->optimizer) : sn_eval(&result, 1);
+  if (self->optimizer) sn_backward(result);
+  sn_status status = self->optimizer ? sn_optimizer_step(self->optimizer) : sn_eval(&result, 1);
   if (kept) *kept = sn_keep(result);
   sn_scope_end(scope);
   return status;

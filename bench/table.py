@@ -44,7 +44,19 @@ class Row:
         return (self.work, str(self.ours), self.against, str(self.theirs), f"{self.ratio:.2f}", *verdict)
 
 
-def render(rows: Sequence[Row]) -> str:
+@dataclass(frozen=True)
+class Absent:
+    """The row of a peer that could not be installed."""
+
+    work: str
+    against: str
+    bar: float
+
+    def cells(self) -> tuple[str, ...]:
+        return (self.work, "", self.against, "could not be installed", "", f"{self.bar:g}", "not measured")
+
+
+def render(rows: Sequence[Row | Absent]) -> str:
     lines = [HEADER, *(row.cells() for row in rows)]
     widths = [max(len(cell) for cell in column) for column in zip(*lines, strict=True)]
     lines.insert(1, tuple("-" * width for width in widths))

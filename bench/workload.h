@@ -6,15 +6,17 @@
 
 typedef struct {
   const char *name;
-  /* The result of one call. With a model it is the loss, and the call goes on to backward and an AdamW step. */
+  /* The result of one call. With `build` it is the loss, and the call goes on to backward and an AdamW step. */
   sn_tensor *(*compute)(sn_module *model, sn_tensor *const *inputs);
   /* Optional. The metadata of `settings` holds the sizes. */
   sn_module *(*build)(sn_device *device, const sn_dict *settings);
+  /* For inference: builds a model with its weights, from the files in `folder`. A call then only evaluates. */
+  sn_module *(*load)(sn_device *device, const sn_dict *settings, const char *folder);
 } workload;
 
 /* One list for each file in workloads/, ended by a row with no name. */
-extern const workload classifier_workloads[], gpt_workloads[], ops_workloads[];
-#define ALL_WORKLOADS classifier_workloads, gpt_workloads, ops_workloads
+extern const workload classifier_workloads[], gpt_workloads[], inference_workloads[], ops_workloads[];
+#define ALL_WORKLOADS classifier_workloads, gpt_workloads, inference_workloads, ops_workloads
 
 /* A whole number from the metadata; 0 if it is absent. */
 int64_t setting(const sn_dict *settings, const char *key);

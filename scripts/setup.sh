@@ -58,6 +58,21 @@ install_pip_packages() {
   echo "$packages" >"$folder/packages"
 }
 
+# The same for a group's conda-forge packages, with whichever client there is.
+install_conda_packages() {
+  local folder=$deps/$1 list client
+  mapfile -t list < <(rows "$1" conda | cut -d' ' -f1)
+  [ "$(cat "$folder/packages" 2>/dev/null)" = "${list[*]}" ] && return
+  if ! client=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "setup: installing from conda-forge needs micromamba, mamba or conda: ${list[*]}" >&2
+    return 1
+  fi
+  echo "setup: installing from conda-forge into $folder: ${list[*]}"
+  rm -rf "$folder"
+  "$client" create -q -y -p "$folder" --override-channels -c conda-forge "${list[@]}" || return
+  echo "${list[*]}" >"$folder/packages"
+}
+
 # Looks where cmake/cuda.cmake does.
 has_system_cuda() {
   local nvcc folder
@@ -81,12 +96,13 @@ for group in "$@"; do
       has_system_cuda || install_pip_packages cuda files
       install_pip_packages frontend files
       ;;
-    lint | peer)
+    native) install_conda_packages native ;;
+    lint | peer | runtimes)
       install_system_packages "$group"
       install_pip_packages "$group" environment
       ;;
     *)
-      echo "setup: no group '$group'; there are build, optional, test, data, cuda, lint and peer" >&2
+      echo "setup: no group '$group'; there are build, optional, test, data, cuda, lint, peer, runtimes and native" >&2
       exit 2
       ;;
   esac

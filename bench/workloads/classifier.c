@@ -19,4 +19,4 @@ static sn_tensor *loss(sn_module *model, sn_tensor *const *inputs) {
   return sn_cross_entropy(sn_forward(model, inputs[0]), inputs[1], NULL);
 }
 
-const workload classifier_workloads[] = {{"mlp", loss, build_mlp}, {"cnn", loss, build_cnn}, {0}};
+const workload classifier_workloads[] = {{"mlp", loss, .build = build_mlp}, {"cnn", loss, .build = build_cnn}, {0}};

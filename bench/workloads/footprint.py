@@ -1,22 +1,32 @@
 """What it costs to have the library at all: a process that adds two tensors and exits, and the library's size."""
 
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import Bench, BenchError
+import torch
+from harness import Bench
+from outside import output_of
 from table import MEMORY, Figure, Row
 from training import EAGER
 
 PEER = "import torch; x = torch.tensor([1.0, 2.0]); assert (x + x).tolist() == [2, 4]"
 
 
-def output_of(command: Sequence[str | Path]) -> str:
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        raise BenchError(f"{command[0]} ended with status {done.returncode}: {done.stderr.strip()}")
-    return done.stdout
+def sizes_of(libraries: Sequence[Path]) -> str:
+    return ", ".join(f"{path.name.partition('.so')[0]} {Figure([path.stat().st_size], MEMORY)}" for path in libraries)
+
+
+def loaded_later(bench: Bench) -> list[Path]:
+    def mapped(pid: int) -> set[Path]:
+        return {Path(word) for word in Path(f"/proc/{pid}/maps").read_text().split() if ".so" in word}
+
+    bench.save_inputs([[torch.ones(512, 512)]], {})
+    with bench.sinter() as sinter:
+        before = mapped(sinter.process.pid)
+        sinter.ask("start matmul")
+        sinter.timer(1)
+        return sorted(mapped(sinter.process.pid) - before)
 
 
 def footprint(bench: Bench) -> None:
@@ -33,8 +43,12 @@ def footprint(bench: Bench) -> None:
     library = next(path for path in loaded if path.name.startswith("libsinter"))
     stripped = bench.folder / "stripped.so"
     output_of(["strip", "-o", stripped, library])
-    others = sum(path.stat().st_size for path in loaded if path != library) / 2**20
-    title = f"stripped libsinter.so (its start loads {others:.1f} MiB more)"
+    others = [path for path in loaded if path != library]
+    title = (
+        f"stripped libsinter.so (its start loads {sum(path.stat().st_size for path in others) / 2**20:.1f} MiB more)"
+    )
+    bench.notes[f"libsinter.so loads at its start: {sizes_of(others)}"] = None
+    bench.notes[f"and for its first large matmul: {sizes_of(loaded_later(bench)) or 'nothing'}"] = None
     bench.rows.append(Row(title, Figure([stripped.stat().st_size], MEMORY), "the limit", Figure([4e6], MEMORY), 1))
 
 

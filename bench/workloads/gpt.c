@@ -64,4 +64,4 @@ static sn_tensor *loss(sn_module *model, sn_tensor *const *inputs) {
                           NULL);
 }
 
-const workload gpt_workloads[] = {{"gpt", loss, build_gpt}, {0}};
+const workload gpt_workloads[] = {{"gpt", loss, .build = build_gpt}, {0}};

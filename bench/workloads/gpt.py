@@ -1,7 +1,12 @@
 """A training step of GPT-2 124M under autocast on a GPU, and of a small GPT in f32 on the CPU."""
 
+import statistics
+from dataclasses import replace
+
 import torch
 from harness import Bench
+from outside import fma_peak
+from table import Figure, Row
 from torch import nn
 from training import COMPILE, EAGER, Training, compare_training
 
@@ -42,7 +47,7 @@ class GPT(nn.Module):
         return nn.functional.cross_entropy(logits.flatten(0, 1), targets.flatten())
 
 
-def gpt(bench: Bench) -> None:
+def gpt_training(bench: Bench) -> Training:
     sizes = GPU_SIZES if bench.on_gpu else CPU_SIZES
     model = GPT(**sizes)
     # The targets are the inputs, so the loss falls quickly and a wrong gradient shows in its curve.
@@ -54,7 +59,39 @@ def gpt(bench: Bench) -> None:
         work.title, work.modes, work.bars = "GPT-2 124M step", (COMPILE,), {COMPILE: 1.15}
         work.tolerances = (4e-3,) * 3 + (2e-2,) * 47  # bf16 keeps 8 bits
         work.first_step_limits = (5, 2)
+    return work
+
+
+def step_flops(vocabulary: int, length: int, width: int, heads: int, layers: int) -> float:
+    """Of the matrix products, with only the half of attention that the causal mask leaves. Backward costs twice."""
+    per_token = layers * (12 * width * width + length * width) + vocabulary * width
+    return 3 * 2 * per_token * BATCH * length
+
+
+def gpt(bench: Bench) -> None:
+    work = gpt_training(bench)
+    first = len(bench.rows)
     compare_training(bench, work)
+    if not bench.on_gpu and isinstance(row := bench.rows[first], Row):
+        rates = fma_peak(bench)
+        least = Figure([step_flops(**CPU_SIZES) / rate for rate in rates])
+        against = f"FMA peak, {statistics.median(rates) / 1e9:.0f} GFLOP/s"
+        bench.rows.insert(first + 1, Row(f"{work.title} (either bar will do)", row.ours, against, least, 0.65))
 
 
-WORKLOADS = {"gpt": gpt}
+def gpt_threads(bench: Bench) -> None:
+    """The step on 1, 2, 4, ... threads, up to --threads."""
+    if bench.on_gpu:
+        return
+    most = torch.get_num_threads()
+    work = gpt_training(bench)
+    work.bars, work.memory_bars, work.tolerances = {EAGER: 1}, None, work.tolerances[:3]
+    try:
+        for threads in sorted({most, *(2**power for power in range(most.bit_length()))}):
+            torch.set_num_threads(threads)
+            compare_training(bench, replace(work, title=f"{work.title}, {threads} thread(s)"))
+    finally:
+        torch.set_num_threads(most)
+
+
+WORKLOADS = {"gpt": gpt, "gpt_threads": gpt_threads}

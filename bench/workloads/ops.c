@@ -32,11 +32,12 @@ OP(layer_norm, sn_layer_norm(in[0], NULL, NULL, 1e-5))
 OP(transpose, sn_reshape(sn_transpose(in[0], 0, 1), SN_DIMS(-1))) /* flattened, or it would stay a view */
 OP(row_sort, sorted_with_indices(in[0]))
 OP(matmul, sn_matmul(in[0], in[0]))
+OP(product, sn_matmul(in[0], in[1]))
 OP(tiny_add, after_reading(sn_add(in[0], in[0])))
 
 #define ROW(name)                                                                                                      \
-  { #name, name, NULL }
-const workload ops_workloads[] = {
-    ROW(add),        ROW(chain),         ROW(row_softmax), ROW(column_softmax), ROW(logsumexp),
-    ROW(row_cumsum), ROW(column_cumsum), ROW(column_sum),  ROW(argmax),         ROW(layer_norm),
-    ROW(transpose),  ROW(row_sort),      ROW(matmul),      ROW(tiny_add),       {0}};
+  { #name, .compute = name }
+const workload ops_workloads[] = {ROW(add),       ROW(chain),      ROW(row_softmax),   ROW(column_softmax),
+                                  ROW(logsumexp), ROW(row_cumsum), ROW(column_cumsum), ROW(column_sum),
+                                  ROW(argmax),    ROW(layer_norm), ROW(transpose),     ROW(row_sort),
+                                  ROW(matmul),    ROW(product),    ROW(tiny_add),      {0}};

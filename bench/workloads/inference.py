@@ -1,0 +1,146 @@
+"""Inference on the CPU: ResNet-18 against ONNX Runtime, and a quantized Llama of 135M weights against llama.cpp."""
+
+import json
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from harness import Bench, BenchError
+from outside import PEERS, RUNTIMES_PYTHON, compiled, installed, output_of, result_of, running, write_raw
+from safetensors.torch import load_file, save_file
+from table import Absent
+from torch import nn
+
+CLASSES = 1000
+VOCABULARY, WIDTH, FEED_WIDTH, LAYERS, HEADS, KEY_HEADS = 49152, 576, 1536, 30, 9, 3  # SmolLM2's
+MARGIN = 0.25  # in standard deviations of the logits, of which a token taken at random is about 4 below the likeliest
+
+
+def resnet_weights() -> dict[str, torch.Tensor]:
+    def unit(conv: str, norm: str, inputs: int, outputs: int, window: int) -> dict[str, torch.Tensor]:
+        return {
+            f"{conv}.weight": torch.randn(outputs, inputs, window, window) / (window * inputs**0.5),
+            **{f"{norm}.{part}": torch.rand(outputs) + 0.5 for part in ("weight", "running_var")},
+            **{f"{norm}.{part}": torch.randn(outputs) / 10 for part in ("bias", "running_mean")},
+            f"{norm}.num_batches_tracked": torch.tensor(0),
+        }
+
+    weights = unit("conv1", "bn1", 3, 64, 7) | nn.Linear(512, CLASSES).state_dict(prefix="fc.")
+    inputs = 64
+    for block in range(8):
+        name, width = f"layer{block // 2 + 1}.{block % 2}", 64 << block // 2
+        weights |= unit(f"{name}.conv1", f"{name}.bn1", inputs, width, 3)
+        weights |= unit(f"{name}.conv2", f"{name}.bn2", width, width, 3)
+        if inputs != width:
+            weights |= unit(f"{name}.downsample.0", f"{name}.downsample.1", inputs, width, 1)
+        inputs = width
+    return dict(weights)
+
+
+def resnet_inference(bench: Bench) -> None:
+    title, peer = "ResNet-18 inference, batch 1", "ONNX Runtime"
+    if bench.on_gpu:
+        return
+    if not installed("runtimes"):
+        bench.rows.append(Absent(title, peer, 1))
+        return
+    image = torch.randn(1, 3, 224, 224)
+    save_file(resnet_weights(), bench.folder / "weights.safetensors")
+    bench.save_inputs([[image]], {"classes": CLASSES})
+    write_raw(bench, "x", image)
+    with bench.sinter() as sinter, running(bench, RUNTIMES_PYTHON, PEERS / "onnx_resnet.py") as runtime:
+        sinter.ask("start resnet_inference")
+        sinter.check(title, [result_of(runtime)] * 4, [1e-4] * 4, peer=peer)  # later calls use packed weights
+        bench.race(title, sinter.timer, {peer: runtime.timer}, {peer: 1})
+
+
+def save_llama(folder: Path) -> None:
+    def matrix(rows: int, columns: int) -> torch.Tensor:
+        """Each 32 weights are a power of two times whole numbers that reach from -8 to 7, so that both sides' 4-bit
+        formats hold them exactly, and their 8-bit ones to half a step."""
+        codes = torch.randint(-7, 8, (rows * columns // 32, 32), dtype=torch.int8)
+        codes[:, 0], codes[:, 1] = -8, 7
+        signs = torch.randint(2, (len(codes) // 2, 1), dtype=torch.int8) * 2 - 1
+        return (codes.view(-1, 64) * signs).view(rows, columns).half() / 256
+
+    key_width = WIDTH // HEADS * KEY_HEADS
+    shapes = {f"self_attn.{x}": (WIDTH if x in "qo" else key_width, WIDTH) for x in "qkvo"}
+    shapes |= {"mlp.gate": (FEED_WIDTH, WIDTH), "mlp.up": (FEED_WIDTH, WIDTH), "mlp.down": (WIDTH, FEED_WIDTH)}
+    weights = {"embed_tokens": matrix(VOCABULARY, WIDTH), "norm": torch.rand(WIDTH) + 0.5}
+    for layer in range(LAYERS):
+        weights |= {f"layers.{layer}.{name}_proj": matrix(*shape) for name, shape in shapes.items()}
+        weights |= {f"layers.{layer}.{name}_layernorm": torch.rand(WIDTH) + 1 for name in ("input", "post_attention")}
+    save_file({f"model.{name}.weight": value for name, value in weights.items()}, folder / "model.safetensors")
+    config = {
+        "model_type": "llama",
+        "vocab_size": VOCABULARY,
+        "hidden_size": WIDTH,
+        "intermediate_size": FEED_WIDTH,
+        "num_hidden_layers": LAYERS,
+        "num_attention_heads": HEADS,
+        "num_key_value_heads": KEY_HEADS,
+        "max_position_embeddings": 8192,
+        "rms_norm_eps": 1e-5,
+        "rope_theta": 1e5,
+        "tie_word_embeddings": True,
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+@dataclass(frozen=True)
+class Request:
+    title: str
+    prompt_length: int
+    timed_tokens: int
+    checked_tokens: int
+
+
+REQUESTS = (Request("decoding 64 tokens", 1, 64, 64), Request("a prompt of 512 tokens", 512, 1, 16))
+
+
+def check_tokens(title: str, tokens: torch.Tensor, logits: torch.Tensor) -> None:
+    """The two sides round differently, so a near tie may fall either way, and all after it would then differ."""
+    gaps = (logits.amax(1) - logits[torch.arange(len(tokens)), tokens]) / logits.std(1)
+    if not gaps.max() <= MARGIN:
+        at = int(gaps.argmax())
+        raise BenchError(f"{title}: token {at + 1} is {gaps[at]:.2f} deviations below llama.cpp's likeliest")
+    same = f"{int((gaps == 0).sum())} of {len(tokens)} tokens ({len(tokens.unique())} distinct)"
+    print(f"{title}: {same} are llama.cpp's likeliest, and all within {gaps.max():.2f} deviations", file=sys.stderr)
+
+
+def compare_request(bench: Bench, title: str, peer: str, bits: int, request: Request, program: Path) -> None:
+    prompt = torch.randint(VOCABULARY, (request.prompt_length,), dtype=torch.int32)
+    counts = (request.timed_tokens, request.checked_tokens)
+    bench.save_inputs([[prompt, torch.zeros(count)] for count in counts], {"bits": bits})
+    with bench.sinter() as sinter:
+        sinter.ask("start continuation")
+        sinter.ask("check 2")
+        tokens = load_file(bench.folder / "results.safetensors")["1"].clone()
+        write_raw(bench, "tokens", torch.cat([prompt, tokens]))
+        with running(bench, program, torch.get_num_threads(), len(prompt), request.timed_tokens) as llama:
+            check_tokens(title, tokens, result_of(llama).view(request.checked_tokens, VOCABULARY))
+            replace(bench, rounds=min(bench.rounds, 5)).race(title, sinter.timer, {peer: llama.timer}, {peer: 1})
+
+
+def llama(bench: Bench) -> None:
+    if bench.on_gpu:
+        return
+    program = None
+    if installed("native") and installed("runtimes"):
+        program = compiled(bench, "llama", "-lllama", "-lggml-base")
+        save_llama(bench.folder)
+        note = f"* Checked: llama.cpp, fed Sinter's tokens, scores each within {MARGIN} deviations of its best."
+        bench.notes[note] = None
+    for bits in (8, 4):
+        if program:
+            output_of([RUNTIMES_PYTHON, PEERS / "write_gguf.py", bench.folder, f"Q{bits}_0"])
+        for request in REQUESTS:
+            title, peer = f"Llama 135M, {bits} bits, {request.title}*", f"llama.cpp Q{bits}_0"
+            if program:
+                compare_request(bench, title, peer, bits, request, program)
+            else:
+                bench.rows.append(Absent(title, peer, 1))
+
+
+WORKLOADS = {"resnet_inference": resnet_inference, "llama": llama}
