@@ -196,7 +196,7 @@ sn_status replay_run(backend_program *prepared, const bindings *bound, bool *rep
   size_t slot_bytes = code->slot_count * sizeof *state->slots;
   state->runs++;
   choose_addresses(state, code, bound);
-  bindings stable = {state->slots, bound->scalars, bound->scratch_offset};
+  bindings stable = {.slots = state->slots, .scalars = bound->scalars, .scratch_offset = bound->scratch_offset};
   known_graph *known = find_graph(state, &stable, slot_bytes);
   if (!known && missed_before(state, hash_bytes(0, (const void *)state->slots, slot_bytes)))
     known = add_graph(prepared, &stable);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static void *out_of_memory(size_t count, size_t size) {
+void *out_of_memory(size_t count, size_t size) {
   error_set(SN_ERROR_MEMORY, "out of host memory: cannot allocate %zu x %zu bytes", count, size);
   return NULL;
 }

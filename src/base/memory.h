@@ -11,6 +11,9 @@ void *allocate(size_t count, size_t size);
 void *allocate_zeroed(size_t count, size_t size);
 void *duplicate(const void *source, size_t count, size_t size);
 
+/* Sets the error and returns NULL. */
+void *out_of_memory(size_t count, size_t size);
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Zero-initialized, it is empty. */

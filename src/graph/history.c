@@ -1,6 +1,7 @@
 #include "graph/history.h"
 
 #include "base/memory.h"
+#include "graph/blocks.h"
 
 pthread_mutex_t gradient_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -8,8 +9,10 @@ history *history_new(sn_device *device, rule kind, size_t input_count, const voi
   static atomic_uint_fast64_t last_serial;
   size_t head = sizeof(history) + input_count * sizeof(history_input);
   head = (size_t)round_up((int64_t)head, _Alignof(max_align_t));
-  history *past = allocate_zeroed(1, head + attribute_size);
-  if (!past) return NULL;
+  history *past = block_take(head + attribute_size);
+  if (!past) return out_of_memory(1, head + attribute_size);
+  memset(past, 0, head + attribute_size);
+  past->block_bytes = head + attribute_size;
   atomic_init(&past->references, 1);
   past->rule = kind;
   past->serial = atomic_fetch_add_explicit(&last_serial, 1, memory_order_relaxed) + 1;
@@ -54,7 +57,7 @@ static void free_dead(history *dead) {
     empty(gone, &dead);
     node_drop(gone->gradient, HOLD_FIRM);
     shared_release((shared *)gone->device);
-    free(gone);
+    block_give_back(gone, gone->block_bytes);
   }
 }
 

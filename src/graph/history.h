@@ -31,6 +31,7 @@ struct history {
   void (*cleanup)(void *attributes); /* optional; runs once, when it is spent or freed */
   node *gradient;                    /* what a RULE_LEAF has collected, under gradient_lock */
   history *next_dead;
+  size_t block_bytes;
 };
 
 extern pthread_mutex_t gradient_lock;

@@ -2,31 +2,37 @@
 
 #include "base/memory.h"
 #include "base/operation.h"
+#include "graph/blocks.h"
 
 static _Thread_local uint64_t last_serial;
 
 node *node_new(sn_device *device, primitive kind, const sn_dims *shape, sn_dtype dtype, node *const *inputs,
                size_t input_count, size_t word_count) {
-  node *value = allocate(1, sizeof(node) + word_count * sizeof(int64_t) + input_count * sizeof(node *));
-  if (!value) return NULL;
+  size_t bytes = sizeof(node) + word_count * sizeof(int64_t) + input_count * sizeof(node *);
+  node *value = block_take(bytes);
+  if (!value) return out_of_memory(1, bytes);
   int64_t *words = (int64_t *)(value + 1);
-  *value = (node){.device = device,
-                  .shape = *shape,
-                  .dtype = dtype,
-                  .low = INT64_MIN,
-                  .high = INT64_MAX,
-                  .references = 1,
-                  .primitive = kind,
-                  .input_count = (uint32_t)input_count,
-                  .word_count = (uint32_t)word_count,
-                  .words = words,
-                  .inputs = (node **)(words + word_count)};
+  /* An initializer would compile to a string instruction that takes as long as all the rest. */
+  memset(value, 0, bytes);
+  value->device = device;
+  value->shape = *shape;
+  value->dtype = dtype;
+  value->low = INT64_MIN;
+  value->high = INT64_MAX;
+  atomic_init(&value->references, 1);
+  value->primitive = kind;
+  value->holds_device = input_count == 0;
+  value->input_count = (uint32_t)input_count;
+  value->word_count = (uint32_t)word_count;
+  value->words = words;
+  value->inputs = (node **)(words + word_count);
+  value->block_bytes = bytes;
   for (size_t i = 0; i < input_count; i++) {
     value->inputs[i] = node_hold(inputs[i], HOLD_WEAK);
     if (inputs[i]->serial > last_serial) last_serial = inputs[i]->serial;
   }
   value->serial = ++last_serial;
-  shared_retain((shared *)device);
+  if (value->holds_device) shared_retain((shared *)device);
   return value;
 }
 
@@ -66,13 +72,15 @@ void node_drop(node *value, hold why) {
     for (uint32_t i = 0; i < gone->input_count; i++) unreference(gone->inputs[i], &dead);
     unreference(fault_unreference(gone->fault), &dead);
     shared_release(gone->buffer);
-    shared_release((shared *)gone->device);
-    free(gone);
+    if (gone->holds_device) shared_release((shared *)gone->device);
+    block_give_back(gone, gone->block_bytes);
   }
 }
 
 void node_attach(node *value, shared *buffer, int64_t offset, axis_order order) {
   shared_retain(buffer);
+  if (!value->holds_device) shared_retain((shared *)value->device);
+  value->holds_device = true;
   value->buffer = buffer;
   value->offset = offset;
   value->order = order;

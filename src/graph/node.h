@@ -56,6 +56,7 @@ struct node {
   atomic_bool evaluated;
 
   primitive primitive;
+  bool holds_device;      /* a pending node leaves that to its inputs */
   uint8_t times_computed; /* by plans that did not store it */
   uint32_t input_count, word_count;
   node **inputs;
@@ -69,6 +70,7 @@ struct node {
   uint64_t visit; /* for walks */
   uint32_t number, uses;
   node *next_dead;
+  size_t block_bytes;
 };
 
 /* A pending node with one weak reference, or NULL with the error set. It holds its inputs. The caller fills `words`. */

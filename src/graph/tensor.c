@@ -1,6 +1,7 @@
 #include "graph/tensor.h"
 
 #include "base/memory.h"
+#include "graph/blocks.h"
 #include "graph/scope.h"
 
 /* These stand in when there is no memory even for an error. They are never freed and belong to no scope. */
@@ -48,7 +49,7 @@ static void drop_contents(const sn_tensor *x) {
 
 /* Takes over the references in `contents`. */
 static sn_tensor *handle_for(sn_tensor contents) {
-  sn_tensor *x = failed_scope_depth ? NULL : malloc(sizeof *x);
+  sn_tensor *x = failed_scope_depth ? NULL : block_take(sizeof *x);
   if (!x) {
     drop_contents(&contents);
     failure_raise(&no_memory);
@@ -116,5 +117,5 @@ void tensor_free(sn_tensor *x) {
   note_handle_gone(x);
   scope_remove(x);
   drop_contents(x);
-  free(x);
+  block_give_back(x, sizeof *x);
 }

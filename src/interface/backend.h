@@ -41,6 +41,9 @@ typedef struct {
   void *const *slots;
   const scalar *scalars;
   int64_t scratch_offset; /* where in WORKSPACE_SLOT the scratch that prepare asked for begins */
+  /* For each slot that the run only reads, a number that no other contents of this device's memory ever had or will
+   * have, so that a back end may keep what it has derived from them. NULL if nothing is known. */
+  const uint64_t *contents;
 } bindings;
 
 typedef struct backend_device backend_device;

@@ -91,10 +91,17 @@ int value_cast(planner *p, int source, sn_dtype dtype) {
   return append_compute(p, OP_CAST, dtype, source, NONE, NONE);
 }
 
+static bool is_one(const planner *p, int id) {
+  const formula *is = &p->values.at[id].is;
+  return is->kind == VALUE_CONSTANT && is->bits == scalar_from_integer(1, is->dtype).u64;
+}
+
 int value_compute(planner *p, operation op, sn_dtype dtype, int a, int b, int c) {
   if (op == OP_CAST) return value_cast(p, a, dtype);
   if (op == OP_BITCAST) return append_compute(p, op, dtype, a, NONE, NONE);
   int inputs[3] = {a, b, c};
+  if ((op == OP_MUL || op == OP_DIV) && is_one(p, b)) return a;
+  if (op == OP_MUL && is_one(p, a)) return b;
   for (int i = 0; i < operations[op].arity; i++)
     inputs[i] = value_cast(p, inputs[i], dtype_for_arithmetic(p->values.at[inputs[i]].is.dtype));
   return value_cast(p, append_compute(p, op, dtype_for_arithmetic(dtype), inputs[0], inputs[1], inputs[2]), dtype);

@@ -116,6 +116,7 @@ static buffer *put_in_use(memory_pool *pool, buffer *taken, int64_t bytes) {
   if (!taken) return NULL;
   atomic_store_explicit(&taken->owner.references, 1, memory_order_relaxed);
   taken->bytes = bytes;
+  taken->contents = 0;
   pool->in_use += bytes;
   pool->peak = max_i64(pool->peak, pool->in_use);
   pool->most_ever = max_i64(pool->most_ever, pool->in_use);

@@ -8,8 +8,9 @@ typedef struct buffer {
   shared owner;
   sn_device *device; /* not held: every node and run that holds a buffer holds its device */
   void *memory;
-  int64_t bytes;    /* asked for */
-  int64_t capacity; /* allocated; 0 for the caller's memory */
+  int64_t bytes;     /* asked for */
+  int64_t capacity;  /* allocated; 0 for the caller's memory */
+  uint64_t contents; /* a serial number; 0 until a run reads them. Under the device's lock */
   void (*release)(void *context);
   void *context;
   atomic_bool in_flight; /* a thread has promised its contents and has not yet queued the work */

@@ -19,6 +19,7 @@ struct sn_device {
   pthread_cond_t landed; /* some buffers are no longer in flight */
   trace walked;
   plan_cache plans;
+  uint64_t last_contents;
   uint64_t plans_built, plans_run, kernels_run, bytes_copied;
 };
 

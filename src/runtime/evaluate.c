@@ -6,6 +6,7 @@ enum { JOB_ROOM = 512 };
 typedef struct {
   plan *code;
   scalar *scalars;
+  uint64_t *contents;
   void **addresses;
   buffer **buffers; /* for each slot */
   node **outputs;
@@ -91,10 +92,12 @@ static sn_status find_plan(sn_device *device, const trace_root *roots, size_t co
 static sn_status make_room(job *run) {
   const plan *code = run->code;
   size_t slots = code->slots.count, scalars = code->scalar_nodes.count;
-  size_t bytes = scalars * sizeof(scalar) + (2 * slots + code->outputs.count) * sizeof(void *);
+  size_t bytes =
+      scalars * sizeof(scalar) + slots * sizeof(uint64_t) + (2 * slots + code->outputs.count) * sizeof(void *);
   if (bytes > sizeof run->room && !(run->heap = allocate(bytes, 1))) return SN_ERROR_MEMORY;
   run->scalars = memset(run->heap ? run->heap : run->room, 0, bytes);
-  run->addresses = (void **)(run->scalars + scalars);
+  run->contents = (uint64_t *)(run->scalars + scalars);
+  run->addresses = (void **)(run->contents + slots);
   run->buffers = (buffer **)(run->addresses + slots);
   run->outputs = (node **)(run->buffers + slots);
   return SN_OK;
@@ -128,8 +131,13 @@ static sn_status bind(sn_device *device, job *run) {
 static void commit(sn_device *device, job *run) {
   const plan *code = run->code;
   node *const *nodes = device->walked.nodes.at;
-  for (size_t slot = WORKSPACE_SLOT + 1; slot < code->slots.count; slot++)
-    if (code->slots.at[slot].written) atomic_store_explicit(&run->buffers[slot]->in_flight, true, memory_order_relaxed);
+  for (size_t slot = WORKSPACE_SLOT + 1; slot < code->slots.count; slot++) {
+    buffer *bound = run->buffers[slot];
+    bool written = code->slots.at[slot].written;
+    if (written) atomic_store_explicit(&bound->in_flight, true, memory_order_relaxed);
+    if (written || !bound->contents) bound->contents = ++device->last_contents;
+    run->contents[slot] = bound->contents;
+  }
   for (size_t i = 0; i < code->outputs.count; i++) {
     const plan_output *output = &code->outputs.at[i];
     run->outputs[i] = node_hold(nodes[output->node], HOLD_WEAK);
@@ -147,7 +155,10 @@ static void commit(sn_device *device, job *run) {
 static sn_status launch(sn_device *device, job *run) {
   const plan *code = run->code;
   if (!code->prepared) return SN_OK;
-  bindings bound = {run->addresses, run->scalars, code->workspace_bytes};
+  bindings bound = {.slots = run->addresses,
+                    .contents = run->contents,
+                    .scalars = run->scalars,
+                    .scratch_offset = code->workspace_bytes};
   sn_status status = device->table->run(device->handle, code->prepared, &bound);
   pthread_mutex_lock(&device->lock);
   for (size_t slot = WORKSPACE_SLOT + 1; slot < code->slots.count; slot++) {

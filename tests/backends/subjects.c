@@ -75,7 +75,7 @@ void sketch_run(const sketch *draft, const subject *on, void **results) {
     require(table->allocate(on->device, draft->slots[slot].bytes, &slots[slot]), draft);
     require(table->upload(on->device, slots[slot], draft->memory[slot], draft->slots[slot].bytes), draft);
   }
-  require(table->run(on->device, prepared, &(bindings){slots, draft->scalars, 0}), draft);
+  require(table->run(on->device, prepared, &(bindings){.slots = slots, .scalars = draft->scalars}), draft);
   for (size_t slot = 1; slot < draft->slot_count; slot++) {
     results[slot] = malloc((size_t)draft->slots[slot].bytes);
     assert_non_null(results[slot]);
@@ -124,7 +124,7 @@ void sketch_check(sketch *draft) {
     expected[slot] = duplicate(draft->memory[slot], (size_t)draft->slots[slot].bytes, 1);
     assert_non_null(expected[slot]);
   }
-  twin_run(&draft->job, &(bindings){expected, draft->scalars, 0});
+  twin_run(&draft->job, &(bindings){.slots = expected, .scalars = draft->scalars});
   assert_true(subject_count > 0);
   for (size_t i = 0; i < subject_count; i++) {
     sketch_run(draft, &subjects[i], found);

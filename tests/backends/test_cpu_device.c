@@ -151,7 +151,7 @@ TEST(positions_pass_two_to_the_31) {
   void *slots[] = {NULL, bytes, &found};
   assert_int_equal(cpu.table->prepare(cpu.device, &code, &prepared, &scratch_bytes), SN_OK);
   assert_int_equal(cpu.table->allocate(cpu.device, scratch_bytes, &slots[WORKSPACE_SLOT]), SN_OK);
-  assert_int_equal(cpu.table->run(cpu.device, prepared, &(bindings){slots, NULL, 0}), SN_OK);
+  assert_int_equal(cpu.table->run(cpu.device, prepared, &(bindings){.slots = slots, .scalars = NULL}), SN_OK);
   assert_int_equal(found, place);
   cpu.table->release(cpu.device, slots[WORKSPACE_SLOT]);
   cpu.table->discard(cpu.device, prepared);

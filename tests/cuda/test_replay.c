@@ -84,10 +84,10 @@ static bool runs_as_the_twin(const test_program *made, void *const *memory, int 
     for (size_t i = 0; i < COUNT_OF(found); i++) expected[slot][i] = (int32_t)hash_word(run * SLOTS + slot, i << 20);
     good = gpu->upload(device, memory[slot], expected[slot], SLOT_BYTES) == SN_OK;
   }
-  good = good && gpu->run(device, made->prepared, &(bindings){memory, scalars, 0}) == SN_OK;
+  good = good && gpu->run(device, made->prepared, &(bindings){.slots = memory, .scalars = scalars}) == SN_OK;
   void *host[SLOTS] = {expected[0], expected[1], expected[2], expected[3]};
   for (size_t i = 0; good && i < made->code.kernel_count; i++)
-    twin_run(&made->kernels[i], &(bindings){host, scalars, 0});
+    twin_run(&made->kernels[i], &(bindings){.slots = host, .scalars = scalars});
   for (int slot = INPUT; good && slot < SLOTS; slot++)
     good = gpu->download(device, found, memory[slot], 0, SLOT_BYTES) == SN_OK &&
            !memcmp(found, expected[slot], SLOT_BYTES);

@@ -59,7 +59,9 @@ double trainer_fingerprint(const trainer *self) {
     float values[HIDDEN * FEATURES];
     sn_tensor *weight = sn_module_tensor(self->model, names[i]);
     size_t count = (size_t)sn_element_count(weight);
-    if (sn_read(weight, values, count, SN_F32) != SN_OK) return NAN;
+    sn_status status = sn_read(weight, values, count, SN_F32);
+    sn_release(weight);
+    if (status != SN_OK) return NAN;
     for (size_t k = 0; k < count; k++) sum += values[k] * (double)(k + i + 1);
   }
   return sum;
