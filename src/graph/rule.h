@@ -86,7 +86,10 @@
 /* Of attention. */
 #define ATTENTION_RULES(X) X(ATTENTION, attention)
 
-#define RULES(X) TENSOR_RULES(X) NETWORK_RULES(X) ATTENTION_RULES(X)
+/* Of quantized weights. */
+#define QUANTIZED_RULES(X) X(QUANTIZED_PRODUCT, quantized_product)
+
+#define RULES(X) TENSOR_RULES(X) NETWORK_RULES(X) ATTENTION_RULES(X) QUANTIZED_RULES(X)
 
 typedef enum {
   RULE_LEAF,

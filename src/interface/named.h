@@ -29,6 +29,9 @@ typedef enum {
  *   query whose softmax has no term gives zeros and a log-sum-exp of +infinity.
  * attention_backward: the same inputs, then out, its gradient and the log-sum-exp -> dq [batch, queries, heads, width],
  *   dk [batch, keys, key heads, width], dv [batch, keys, key heads, value width].
+ * quantized_matmul: x [..., k]; u32 codes, scales and biases that stand for a matrix, as in sinter/quantize.h; then
+ * those of these that the attributes call for: i64 experts [batch], in range, with x [batch, m, k] and a stack of
+ * matrices; a bias [n] of x's dtype -> [..., n] of x's dtype.
  *
  * Every back end runs scan and argsort. The others have compositions, which ops record where a back end declines. */
 #define KERNEL_KINDS(X)                                                                                                \
@@ -39,6 +42,7 @@ typedef enum {
   X(CONV_WEIGHT, conv_weight, LAYOUT_DENSE, LAYOUT_DENSE)                                                              \
   X(ATTENTION, attention, LAYOUT_ROWS, LAYOUT_DENSE)                                                                   \
   X(ATTENTION_BACKWARD, attention_backward, LAYOUT_ROWS, LAYOUT_ROWS)                                                  \
+  X(QUANTIZED_MATMUL, quantized_matmul, LAYOUT_DENSE, LAYOUT_DENSE)                                                    \
   X(SCAN, scan, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
   X(ARGSORT, argsort, LAYOUT_DENSE, LAYOUT_DENSE)
 
@@ -80,12 +84,19 @@ typedef struct {
   int64_t causal, has_mask, has_lengths, has_sinks, drop_below;
 } attention_attributes;
 
+typedef struct {
+  int64_t bits, group_size;
+  int64_t transposed; /* the matrix is [n, k], and not [k, n] */
+  int64_t has_experts, has_bias, allow_int8;
+} quantized_attributes;
+
 enum { NAMED_ATTRIBUTE_WORDS = 12, NAMED_MAX_OUTPUTS = 4 };
 
 typedef union {
   int64_t words[NAMED_ATTRIBUTE_WORDS];
   conv_attributes conv;
   attention_attributes attention;
+  quantized_attributes quantized;
   scan_attributes scan;
   argsort_attributes argsort;
 } named_attributes;

@@ -121,3 +121,19 @@ attention_problem attention_problem_of(const kernel *named) {
   }
   return problem;
 }
+
+quantized_problem quantized_problem_of(const kernel *named) {
+  const operand *x = &named->operands[0], *codes = &named->operands[1], *scales = &named->operands[2];
+  int last = x->shape.count - 1, column = codes->shape.count - 1;
+  int64_t batch = named->attributes.quantized.has_experts ? x->shape.at[0] : 1;
+  return (quantized_problem){.dtype = x->dtype,
+                             .scale_dtype = scales->dtype,
+                             .batch = batch,
+                             .m = shape_elements(&x->shape) / x->shape.at[last] / batch,
+                             .n = named->operands[named->operand_count - 1].shape.at[last],
+                             .k = x->shape.at[last],
+                             .rows = codes->shape.at[column - 1],
+                             .words = codes->shape.at[column],
+                             .groups = scales->shape.at[column],
+                             .options = named->attributes.quantized};
+}

@@ -83,4 +83,12 @@ typedef struct {
 
 attention_problem attention_problem_of(const kernel *named);
 
+/* For each of the batch, m rows of x times one matrix. `words` and `groups` are those of one of the matrix's `rows`. */
+typedef struct {
+  int64_t dtype, scale_dtype, batch, m, n, k, rows, words, groups;
+  quantized_attributes options;
+} quantized_problem;
+
+quantized_problem quantized_problem_of(const kernel *named);
+
 #endif

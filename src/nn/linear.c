@@ -24,6 +24,18 @@ sn_tensor *linear_weight(const sn_module *module) {
   return module_runs(module, linear_forward) ? ((const linear_layer *)sn_module_data(module))->weight : NULL;
 }
 
+static sn_module *end_linear(sn_module *module, linear_layer self, int64_t in, int64_t out) {
+  sn_module_describe(module, "%" PRId64 " -> %" PRId64 "%s", in, out, self.bias ? "" : ", no bias");
+  return sn_module_end(module, &self, sizeof self);
+}
+
+sn_module *linear_of(sn_tensor *weight, sn_tensor *bias) {
+  sn_module *module = sn_module_begin("Linear", linear_forward);
+  linear_layer self = {.weight = sn_module_add_parameter(module, "weight", weight)};
+  if (bias) self.bias = sn_module_add_parameter(module, "bias", bias);
+  return end_linear(module, self, sn_size(weight, 1), sn_size(weight, 0));
+}
+
 sn_module *sn_nn_linear(sn_device *device, int64_t in, int64_t out, const sn_nn_linear_options *options) {
   sn_nn_linear_options settings = OPTIONS_OR_DEFAULT(sn_nn_linear_options, options);
   sn_module *module = sn_module_begin("Linear", linear_forward);
@@ -34,8 +46,7 @@ sn_module *sn_nn_linear(sn_device *device, int64_t in, int64_t out, const sn_nn_
   self.weight = settings.weight ? add_given_weight(module, settings.weight, SN_DIMS(out, in))
                                 : layer_add_uniform(module, "weight", device, SN_DIMS(out, in), (double)in);
   if (!settings.no_bias) self.bias = layer_add_uniform(module, "bias", device, SN_DIMS(out), (double)in);
-  sn_module_describe(module, "%" PRId64 " -> %" PRId64 "%s", in, out, settings.no_bias ? ", no bias" : "");
-  return sn_module_end(module, &self, sizeof self);
+  return end_linear(module, self, in, out);
 }
 
 typedef struct {
@@ -46,6 +57,10 @@ typedef struct {
 static sn_tensor *embedding_forward(sn_module *module, sn_tensor *x) {
   const embedding_layer *self = sn_module_data(module);
   return sn_embedding(x, self->weight, &self->options);
+}
+
+sn_tensor *embedding_weight(const sn_module *module) {
+  return module_runs(module, embedding_forward) ? ((const embedding_layer *)sn_module_data(module))->weight : NULL;
 }
 
 sn_module *sn_nn_embedding(sn_device *device, int64_t count, int64_t width, const sn_nn_embedding_options *options) {

@@ -37,6 +37,11 @@ sn_module *sn_nn_lora(sn_device *device, sn_module *base, int64_t in, int64_t ou
   return sn_module_end(module, &self, sizeof self);
 }
 
+bool is_lora_matrix(const sn_module *parent, const sn_module *child) {
+  const lora_layer *self = module_runs(parent, lora_forward) ? sn_module_data(parent) : NULL;
+  return self && (child == self->down || child == self->up);
+}
+
 static bool seen_before(const module_walk *walk, size_t at) {
   for (size_t i = 0; walk->modules[at].shared && i < at; i++)
     if (walk->modules[i].module == walk->modules[at].module) return true;
@@ -49,12 +54,13 @@ static sn_status make_wrappers(const module_walk *walk, const char *names, int64
   size_t count = 0;
   for (size_t i = 0; i < walk->module_count; i++) {
     const module_visit *visit = &walk->modules[i];
-    sn_tensor *weight = linear_weight(visit->module);
+    const sn_quantized *quantized = quantized_linear_weight(visit->module);
+    sn_tensor *weight = quantized ? quantized->scales : linear_weight(visit->module);
     if (!weight || module_runs(walk->modules[visit->parent].module, lora_forward) ||
         !name_matches(names, visit->path) || seen_before(walk, i))
       continue;
-    wrappers[i] =
-        sn_nn_lora(sn_device_of(weight), sn_nn_identity(), sn_size(weight, 1), sn_size(weight, 0), rank, options);
+    int64_t in = sn_size(weight, 1) * (quantized ? quantized->group_size : 1);
+    wrappers[i] = sn_nn_lora(sn_device_of(weight), sn_nn_identity(), in, sn_size(weight, 0), rank, options);
     if (!wrappers[i]) return sn_last_status();
     sn_status status = sn_module_set_training(wrappers[i], sn_module_is_training(visit->module));
     if (status == SN_OK && sn_dtype_of(weight) == SN_F64) status = sn_module_to_dtype(wrappers[i], SN_F64);

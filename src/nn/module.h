@@ -130,5 +130,12 @@ bool nn_same_dims(sn_dims a, sn_dims b);
 
 /* The weight of a linear layer, or NULL if the module is something else. */
 sn_tensor *linear_weight(const sn_module *module);
+/* The same for an embedding, and for a quantized linear layer. */
+sn_tensor *embedding_weight(const sn_module *module);
+const sn_quantized *quantized_linear_weight(const sn_module *module);
+/* A linear layer of a matrix and an optional bias that fits it. */
+sn_module *linear_of(sn_tensor *weight, sn_tensor *bias);
+/* Whether `child` is one of the two small layers of the LoRA wrapper `parent`. */
+bool is_lora_matrix(const sn_module *parent, const sn_module *child);
 
 #endif

@@ -27,6 +27,9 @@ static inline bool check_vector(const char *op, const char *what, const sn_tenso
          refuse(SN_ERROR_SHAPE, "%s: %s is %s, expected [%" PRId64 "]", op, what, SHAPE_TEXT(sn_shape(x)), size);
 }
 
+/* Whether `indices` can pick rows from a table of that shape. */
+bool check_embedding(const char *op, const sn_tensor *indices, sn_dims weight);
+
 /* Ends a call whose rule saves tensors that the op made itself. The call began with op_begin_with_rule, before which
  * sn_grad_enabled() gave `grad`. */
 static inline sn_tensor *op_end_saving(op_call *call, bool grad, sn_tensor *result, rule kind, unsigned save,

@@ -1,0 +1,147 @@
+/* Packing values into codes and back. A part is the fewest codes that fill whole words. */
+#include "ops/quantized/quantized.h"
+
+static int64_t words_in_part(int bits) { return bits / (bits & -bits); }
+static int64_t codes_in_part(int bits) { return 32 * words_in_part(bits) / bits; }
+
+static bool check_format(const char *op, int bits, int group_size) {
+  if (bits < 2 || bits > 8 || bits == 7)
+    return refuse(SN_ERROR_ARGUMENT, "%s: bits is %d, expected 2, 3, 4, 5, 6 or 8", op, bits);
+  return group_size == 32 || group_size == 64 || group_size == 128 ||
+         refuse(SN_ERROR_ARGUMENT, "%s: group_size is %d, expected 32, 64 or 128", op, group_size);
+}
+
+sn_dims quantized_shape(const sn_quantized *weight) {
+  return shape_with(sn_shape(weight->scales), sn_rank(weight->scales) - 1,
+                    sn_size(weight->scales, -1) * weight->group_size);
+}
+
+bool check_quantized(const char *op, const sn_quantized *weight) {
+  if (!check_format(op, weight->bits, weight->group_size)) return false;
+  if (sn_dtype_of(weight->codes) != SN_U32)
+    return refuse(SN_ERROR_DTYPE, "%s: the codes are %s, expected u32", op, dtype_name(sn_dtype_of(weight->codes)));
+  if (!check_float(op, weight->scales) || !check_same_dtype(op, weight->scales, weight->biases)) return false;
+  sn_dims codes = sn_shape(weight->codes), scales = sn_shape(weight->scales), biases = sn_shape(weight->biases);
+  sn_dims expected = scales;
+  if (scales.count) expected.at[scales.count - 1] *= weight->group_size * weight->bits / 32;
+  if (!scales.count || !shape_equal(&scales, &biases) || !shape_equal(&codes, &expected))
+    return refuse(SN_ERROR_SHAPE, "%s: codes %s, scales %s and biases %s do not fit %d bits in groups of %d", op,
+                  SHAPE_TEXT(codes), SHAPE_TEXT(scales), SHAPE_TEXT(biases), weight->bits, weight->group_size);
+  sn_dims shape = quantized_shape(weight);
+  return check_shape(op, &shape);
+}
+
+/* Where each code of a part starts, along the last of three axes. */
+static sn_tensor *first_bits(sn_device *device, int bits) {
+  return apply_constant(OP_MUL, positions_along(device, 3, 2, codes_in_part(bits)), bits);
+}
+
+/* A shift by a negative count, or past the word, leaves nothing. So a code lands in the one or two words it is in. */
+static sn_tensor *packed_codes(sn_device *device, sn_tensor *codes, int64_t count, int bits) {
+  int64_t each = codes_in_part(bits);
+  codes = record_reshape(codes, SN_DIMS(count / each, 1, each));
+  sn_tensor *left = first_bits(device, bits), *placed = NULL;
+  if (words_in_part(bits) == 1) {
+    placed = apply_binary(OP_SHIFT_LEFT, codes, left);
+  } else {
+    left = apply_binary(OP_SUB, left, apply_constant(OP_MUL, positions_along(device, 3, 1, words_in_part(bits)), 32));
+    placed = apply_binary(OP_OR, apply_binary(OP_SHIFT_LEFT, codes, left),
+                          apply_binary(OP_SHIFT_RIGHT, codes, apply_unary(OP_NEG, left)));
+  }
+  return record_cast(OP_BITCAST, record_reduce(REDUCE_SUM, placed, 1U << 2, SN_I32), SN_U32);
+}
+
+sn_tensor *unpacked_codes(const sn_quantized *weight, sn_dtype dtype) {
+  int64_t words = words_in_part(weight->bits);
+  sn_dims shape = SN_DIMS(sn_element_count(weight->scales), weight->group_size / codes_in_part(weight->bits), words);
+  sn_tensor *parts = record_reshape(weight->codes, shape);
+  if (tensor_failed(parts)) return parts;
+  sn_tensor *start = first_bits(sn_device_of(parts), weight->bits), *shifted = NULL;
+  if (words == 1) {
+    shifted = apply_binary(OP_SHIFT_RIGHT, record_cast(OP_BITCAST, parts, SN_I32), start);
+  } else {
+    sn_tensor *first = apply_constant(OP_SHIFT_RIGHT, start, 5);
+    sn_tensor *last = apply_constant(OP_SHIFT_RIGHT, apply_constant(OP_ADD, start, weight->bits - 1), 5);
+    sn_tensor *low = record_cast(OP_CAST, record_gather(parts, 2, first), SN_I64);
+    sn_tensor *high = record_cast(OP_CAST, record_gather(parts, 2, last), SN_I64);
+    shifted = apply_binary(OP_SHIFT_RIGHT, apply_binary(OP_OR, low, apply_constant(OP_SHIFT_LEFT, high, 32)),
+                           record_cast(OP_CAST, apply_constant(OP_AND, start, 31), SN_I64));
+    shifted = record_cast(OP_CAST, shifted, SN_I32);
+  }
+  return record_cast(OP_CAST, apply_constant(OP_AND, shifted, (1 << weight->bits) - 1), dtype);
+}
+
+sn_tensor *dequantized(const sn_quantized *weight, sn_dtype dtype) {
+  sn_tensor *const parts[] = {weight->codes, weight->scales, weight->biases};
+  for (size_t i = 0; i < COUNT_OF(parts); i++)
+    if (tensor_failed(parts[i])) return parts[i];
+  sn_dtype working = dtype == SN_F64 || sn_dtype_of(weight->scales) == SN_F64 ? SN_F64 : SN_F32;
+  sn_dims groups = SN_DIMS(sn_element_count(weight->scales), 1, 1);
+  sn_tensor *scaled = sn_mul(unpacked_codes(weight, working), as_shape(as_dtype(weight->scales, working), groups));
+  sn_tensor *values = sn_add(scaled, as_shape(as_dtype(weight->biases, working), groups));
+  return as_shape(as_dtype(values, dtype), quantized_shape(weight));
+}
+
+sn_quantized quantized_rows(const sn_quantized *weight, sn_tensor *index) {
+  index = as_shape(index, shape_along(sn_rank(weight->codes), 0, sn_element_count(index)));
+  return (sn_quantized){gather_in_range(weight->codes, 0, index), gather_in_range(weight->scales, 0, index),
+                        gather_in_range(weight->biases, 0, index), weight->bits, weight->group_size};
+}
+
+/* MLX's choice: code 0 stands for the value farthest from zero, and the scale is stretched so that some code stands
+ * for zero itself. The codes are chosen before the scales are rounded to x's dtype. */
+static void quantize(sn_tensor *x, int bits, int group_size, sn_tensor *results[3]) {
+  int last = sn_rank(x) - 1;
+  int64_t count = sn_element_count(x), columns = sn_size(x, last);
+  double most = (1 << bits) - 1;
+  sn_dtype working = dtype_for_arithmetic(sn_dtype_of(x));
+  sn_tensor *groups = record_cast(OP_CAST, record_reshape(x, SN_DIMS(count / group_size, group_size)), working);
+  sn_tensor *low = record_reduce(REDUCE_MIN, groups, 1U << 1, working);
+  sn_tensor *high = record_reduce(REDUCE_MAX, groups, 1U << 1, working);
+  sn_tensor *rises = apply_binary(OP_LESS, sn_abs(high), sn_abs(low));
+  sn_tensor *step = apply_constant(OP_MAXIMUM, over(sn_sub(high, low), most), 1e-7);
+  sn_tensor *edge = apply_where(rises, low, high);
+  step = apply_where(rises, step, sn_neg(step));
+  sn_tensor *steps_to_zero = sn_round(sn_div(edge, step)), *is_tiny = is_zero(steps_to_zero);
+  sn_tensor *scales = apply_where(is_tiny, step, sn_div(edge, steps_to_zero)), *biases = zero_where(is_tiny, edge);
+  sn_tensor *codes = sn_round(sn_div(sn_sub(groups, biases), scales));
+  codes = record_cast(OP_CAST, apply_constant(OP_MINIMUM, apply_constant(OP_MAXIMUM, codes, 0), most), SN_I32);
+  sn_dims each_group = shape_with(sn_shape(x), last, columns / group_size);
+  results[0] = record_reshape(packed_codes(sn_device_of(x), codes, count, bits),
+                              shape_with(sn_shape(x), last, columns / 32 * bits));
+  results[1] = record_reshape(record_cast(OP_CAST, scales, sn_dtype_of(x)), each_group);
+  results[2] = record_reshape(record_cast(OP_CAST, biases, sn_dtype_of(x)), each_group);
+}
+
+static bool check_groups(const char *op, const sn_tensor *x, int group_size) {
+  return (sn_rank(x) > 0 && sn_size(x, -1) % group_size == 0) ||
+         refuse(SN_ERROR_SHAPE, "%s: x is %s, expected a last size that is a multiple of %d", op,
+                SHAPE_TEXT(sn_shape(x)), group_size);
+}
+
+sn_quantized sn_quantize(sn_tensor *x, int bits, int group_size) {
+  op_call call = OP_CALL("quantize", x);
+  sn_tensor *results[3] = {NULL};
+  bool valid = op_begin_with_rule(&call) && check_format(call.name, bits, group_size) && check_float(call.name, x) &&
+               check_groups(call.name, x, group_size);
+  if (valid) quantize(x, bits, group_size, results);
+  op_end_with_list(&call, valid ? SN_OK : sn_last_status(), results, COUNT_OF(results));
+  return (sn_quantized){results[0], results[1], results[2], bits, group_size};
+}
+
+sn_tensor *sn_dequantize(sn_quantized weight) {
+  op_call call = OP_CALL("dequantize", weight.codes, weight.scales, weight.biases);
+  if (!op_begin(&call) || !check_quantized(call.name, &weight)) return op_failed(&call);
+  return op_end(&call, dequantized(&weight, sn_dtype_of(weight.scales)));
+}
+
+sn_tensor *sn_quantized_embedding(sn_tensor *indices, sn_quantized weight) {
+  op_call call = OP_CALL("quantized_embedding", indices, weight.codes, weight.scales, weight.biases);
+  if (!op_begin(&call) || !check_quantized(call.name, &weight) ||
+      !check_embedding(call.name, indices, quantized_shape(&weight)))
+    return op_failed(&call);
+  sn_dims table = quantized_shape(&weight), shape = shape_inserted(sn_shape(indices), sn_rank(indices), table.at[1]);
+  if (!check_shape(call.name, &shape)) return op_failed(&call);
+  sn_quantized rows = quantized_rows(&weight, record_checked_index("quantized_embedding", indices, table.at[0], false));
+  return op_end(&call, as_shape(dequantized(&rows, sn_dtype_of(weight.scales)), shape));
+}
