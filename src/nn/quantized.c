@@ -83,7 +83,8 @@ static bool is_chosen(const module_walk *walk, size_t first, const conversion *h
 static bool is_repeated(const module_walk *walk, size_t at) {
   const tensor_visit *tensor = &walk->tensors[at];
   for (size_t i = tensor->first; i < at; i++)
-    if (layer_of(walk, &walk->tensors[i]) == layer_of(walk, tensor)) return true;
+    if (walk->tensors[i].first == tensor->first && layer_of(walk, &walk->tensors[i]) == layer_of(walk, tensor))
+      return true;
   return false;
 }
 
