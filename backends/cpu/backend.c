@@ -16,6 +16,7 @@ static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
     [KERNEL_CONV_WEIGHT] = &conv_hooks,
     [KERNEL_ATTENTION] = &attention_hooks,
     [KERNEL_ATTENTION_BACKWARD] = &attention_hooks,
+    [KERNEL_QUANTIZED_MATMUL] = &quantized_hooks,
     [KERNEL_SCAN] = &scan_hooks,
     [KERNEL_ARGSORT] = &argsort_hooks,
 };

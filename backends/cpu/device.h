@@ -31,7 +31,7 @@ typedef struct {
 
 /* The table in backend.c gives each kind of kernel one of these. */
 extern const kernel_hooks fused_hooks, scan_hooks, argsort_hooks;
-extern const kernel_hooks matmul_hooks, conv_hooks, attention_hooks;
+extern const kernel_hooks matmul_hooks, conv_hooks, attention_hooks, quantized_hooks;
 
 /* The address of an operand's first element. */
 static inline void *operand_address(const operand *view, const bindings *bound) {

@@ -1,0 +1,236 @@
+/* A few rows of x times a transposed quantized weight, which is read once:
+ *
+ *   y = sum over groups of (scale * sum(code * x) + bias * sum(x))
+ *
+ * Each lane takes one word of a row's codes at a step. The codes are never put in order: x is laid out to meet them.
+ * Codes that straddle words are first unpacked to 8 bits. */
+#include "cpu/vector/quantized_parts.h"
+
+enum { TOGETHER = 4, PREFETCH_BYTES = 4096 };
+
+/* One row of x. Past its end all is zero. */
+typedef struct {
+  f32 *values; /* for each step, a vector for each code of a word; or for each code of a byte, a vector of i8 */
+  f32 *steps;  /* of the rounding to i8, for each word */
+  f32 *sums;   /* for each group */
+} laid_out_row;
+
+typedef struct {
+  int64_t bits, words, groups; /* of a row, once unpacked */
+  int group_shift;             /* from a word to its group */
+  laid_out_row rows[QUANTIZED_THIN_ROWS];
+  f32 *x, *scales, *biases;
+  u8 *unpacked;
+  int64_t laid_out_bytes, bytes;
+} thin_scratch;
+
+static thin_scratch scratch_at(const quantized_problem *problem, char *base) {
+  thin_scratch s = {.bits = 32 % problem->options.bits ? 8 : problem->options.bits, .groups = problem->groups};
+  s.words = problem->k * s.bits / 32;
+  s.group_shift = __builtin_ctzll((u64)(s.words / s.groups));
+  int64_t words = round_up(s.words, FLOATS), table = (THIN_PIECE_COLUMNS * s.groups + FLOATS) * 4;
+  for (int64_t i = 0; i < problem->m; i++) {
+    s.rows[i].values = carve(base, &s.bytes, words * 32 / s.bits * 4);
+    s.rows[i].steps = carve(base, &s.bytes, words * 4);
+    s.rows[i].sums = carve(base, &s.bytes, s.groups * 4);
+  }
+  s.laid_out_bytes = s.bytes;
+  s.x = carve(base, &s.bytes, problem->k * 4);
+  s.scales = carve(base, &s.bytes, table);
+  s.biases = carve(base, &s.bytes, table);
+  s.unpacked = carve(base, &s.bytes, s.bits == problem->options.bits ? 0 : THIN_PIECE_COLUMNS * problem->k);
+  return s;
+}
+
+static void measure(const quantized_problem *problem, int64_t *row_bytes, int64_t *thread_bytes) {
+  *row_bytes = 0;
+  *thread_bytes = scratch_at(problem, NULL).bytes;
+}
+
+/* A code is masked where it lies in its half of the word, so x makes up for its place. */
+SIMD_INLINE void lay_out_floats(int bits, const thin_scratch *s, laid_out_row row) {
+  const int each = 32 / bits;
+  for (int64_t word = 0; word < s->words; word++) {
+    f32 *to = row.values + word / FLOATS * FLOATS * each + word % FLOATS;
+    UNROLLED for (int64_t i = 0; i < each; i++) to[i * FLOATS] = s->x[word * each + i] / (f32)(1 << i * bits % 16);
+  }
+  for (int64_t group = 0, size = (int64_t)each << s->group_shift; group < s->groups; group++) {
+    vf32 sum = {0};
+    for (int64_t i = 0; i < size; i += FLOATS) sum += load_f32(s->x + group * size + i);
+    row.sums[group] = sum_lanes(sum);
+  }
+}
+
+SIMD_INLINE vf32 dot_floats(int bits, vu32 words, const f32 *x) {
+  vf32 sums[2];
+  UNROLLED for (int64_t i = 0; i < 32 / bits; i++) {
+    int half = i * bits >= 16;
+    vi32 codes = (vi32)(words >> 16 * half & ((1U << bits) - 1) << i * bits % 16);
+    vf32 values = __builtin_convertvector(codes, vf32), factors = load_f32(x + i * FLOATS);
+    sums[half] = i * bits % 16 ? fma_f32(values, factors, sums[half]) : values * factors;
+  }
+  return sums[0] + sums[1];
+}
+
+#if HAS_INT8
+SIMD_INLINE void lay_out_int8(int bits, const thin_scratch *s, laid_out_row row) {
+  const int each = 8 / bits, bytes = BLOCK / each;
+  for (int64_t block = 0; block < s->words / bits; block++) {
+    i8 rounded[BLOCK];
+    f32 step = round_block(rounded, s->x + block * BLOCK, &row.sums[block * bits >> s->group_shift]);
+    UNROLLED for (int i = 0; i < bits; i++) row.steps[block * bits + i] = step;
+    i8 *to = (i8 *)row.values + block * bytes / SIMD_BYTES * SIMD_BYTES * each + block * bytes % SIMD_BYTES;
+#pragma omp simd
+    for (int i = 0; i < bytes; i++) {
+      UNROLLED for (int j = 0; j < each; j++) to[j * SIMD_BYTES + i] = rounded[i * each + j];
+    }
+  }
+}
+
+SIMD_INLINE vf32 dot_int8(int bits, vu32 words, const i8 *x) {
+  vi32 partial = {0};
+  if (bits > DIGIT_BITS) {
+    vi32 low = add_products(partial, words & 0x0f0f0f0fU, load_i32(x));
+    vi32 high = add_products(partial, words >> 4 & 0x0f0f0f0fU, load_i32(x));
+    return __builtin_convertvector(total_of(low, 0) + total_of(high, 4), vf32);
+  }
+  UNROLLED for (int64_t i = 0; i < 8 / bits; i++) {
+    partial = add_products(partial, words >> i * bits & ((1U << bits) - 1) * 0x01010101U, load_i32(x + i * SIMD_BYTES));
+  }
+  return __builtin_convertvector(total_of(partial, 0), vf32);
+}
+#endif
+
+SIMD_INLINE vi32 lane_numbers(void) {
+  static const i32 numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load_i32(numbers);
+}
+
+/* The first `count` words, then zeros. Nothing after them is read. */
+SIMD_INLINE vu32 load_first(const void *from, int count) {
+#if defined(SIMD_AVX512)
+  return (vu32)_mm512_maskz_loadu_epi32((__mmask16)((1U << count) - 1), from);
+#elif defined(SIMD_AVX2)
+  return (vu32)_mm256_maskload_epi32(from, (__m256i)(lane_numbers() < count));
+#else
+  vu32 words = {0};
+  memcpy(&words, from, (size_t)count * sizeof(u32));
+  return words;
+#endif
+}
+
+SIMD_INLINE vf32 pick_lanes(vf32 from, vi32 at) {
+#if defined(SIMD_AVX512) || defined(SIMD_AVX2)
+  return SIMD_PICK(_mm512_permutexvar_ps((__m512i)at, from), _mm256_permutevar8x32_ps(from, (__m256i)at), , );
+#else
+  return (vf32){from[0], from[0], from[at[2] & 1], from[at[3] & 1]}; /* a group has two words or more */
+#endif
+}
+
+/* Adds a step of `lanes` words for each of `count` rows. */
+SIMD_INLINE void add_step(int bits, bool int8, int count, vf32 *sums, const thin_scratch *s, const laid_out_row *x,
+                          const u8 *codes, const f32 *scales, int64_t word, int lanes) {
+  vi32 group_of_lane = lane_numbers() >> s->group_shift;
+  UNROLLED for (int64_t i = 0; i < count; i++) {
+    const u8 *from = codes + (i * s->words + word) * 4;
+    vu32 words = lanes == FLOATS ? load_u32(from) : load_first(from, lanes);
+    vf32 scale = pick_lanes(load_f32(scales + i * s->groups + (word >> s->group_shift)), group_of_lane);
+    if (lanes < FLOATS) scale = select_f32(lane_numbers() < lanes, scale, splat_f32(0));
+#if HAS_INT8
+    if (int8) {
+      vf32 dot = dot_int8(bits, words, (const i8 *)x->values + word * (32 / bits));
+      sums[i] = fma_f32(dot, scale * load_f32(x->steps + word), sums[i]);
+    }
+#endif
+    if (!int8) sums[i] = fma_f32(dot_floats(bits, words, x->values + word * (32 / bits)), scale, sums[i]);
+  }
+}
+
+SIMD_INLINE void dot_rows(int bits, bool int8, int count, f32 *out, const thin_scratch *s, const laid_out_row *x,
+                          const u8 *codes, int64_t row) {
+  const f32 *scales = s->scales + row * s->groups, *biases = s->biases + row * s->groups;
+  codes += row * s->words * 4;
+  vf32 sums[TOGETHER];
+  UNROLLED for (int i = 0; i < count; i++) sums[i] = splat_f32(0);
+  for (int64_t group = 0; group < s->groups; group += FLOATS) {
+    vi32 within = lane_numbers() < (i32)min_i64(s->groups - group, FLOATS);
+    UNROLLED for (int64_t i = 0; i < count; i++) {
+      vf32 bias = select_f32(within, load_f32(biases + i * s->groups + group), splat_f32(0));
+      sums[i] = fma_f32(bias, load_f32(x->sums + group), sums[i]);
+    }
+  }
+  int64_t word = 0;
+  for (; word + FLOATS <= s->words; word += FLOATS) {
+    UNROLLED for (int64_t i = 0; i < (int64_t)count * SIMD_BYTES; i += 64) {
+      __builtin_prefetch(codes + word * 4 * count + PREFETCH_BYTES + i);
+    }
+    add_step(bits, int8, count, sums, s, x, codes, scales, word, FLOATS);
+  }
+  if (word < s->words) add_step(bits, int8, count, sums, s, x, codes, scales, word, (int)(s->words - word) % FLOATS);
+  UNROLLED for (int i = 0; i < count; i++) out[row + i] += sum_lanes(sums[i]);
+}
+
+SIMD_INLINE void lay_out(int bits, bool int8, const quantized_run *run, const thin_scratch *s, const piece *at) {
+  memset(s->rows[0].values, 0, (size_t)s->laid_out_bytes);
+  for (int64_t i = 0; i < at->rows; i++) {
+    read_x(run, s->x, at->x_row + i);
+#if HAS_INT8
+    if (int8) lay_out_int8(bits, s, s->rows[i]);
+#endif
+    if (!int8) lay_out_floats(bits, s, s->rows[i]);
+  }
+}
+
+SIMD_INLINE void multiply_piece(int bits, bool int8, const quantized_run *run, const thin_scratch *s, const piece *at) {
+  const quantized_problem *problem = run->problem;
+  int64_t first = at->weight_row + at->column, groups = at->columns * s->groups;
+  read_floats(run, s->scales, run->scales, problem->scale_dtype, first * s->groups, groups);
+  read_floats(run, s->biases, run->biases, problem->scale_dtype, first * s->groups, groups);
+  int64_t size = (int64_t)dtype_size(problem->scale_dtype), next = (first * s->groups + groups) * size;
+  for (int64_t i = next; i < next + groups * size; i += 64) {
+    __builtin_prefetch(run->scales + i);
+    __builtin_prefetch(run->biases + i);
+  }
+  const u8 *codes = codes_of_row(run, first);
+  if (bits == 8) codes = codes_as_bytes(problem->options.bits, s->unpacked, codes, at->columns * problem->k);
+  f32 sums[QUANTIZED_THIN_ROWS][THIN_PIECE_COLUMNS];
+  for (int64_t i = 0; i < at->rows; i++) {
+    read_bias(run, sums[i], at);
+    int64_t row = 0;
+    for (; row + TOGETHER <= at->columns; row += TOGETHER)
+      dot_rows(bits, int8, TOGETHER, sums[i], s, &s->rows[i], codes, row);
+    for (; row < at->columns; row++) dot_rows(bits, int8, 1, sums[i], s, &s->rows[i], codes, row);
+  }
+  write_piece(run, at, sums[0], THIN_PIECE_COLUMNS);
+}
+
+/* Each thread lays x out for itself, which costs less than waiting for another to. */
+SIMD_INLINE void multiply_pieces(int bits, bool int8, const quantized_run *run, const thin_scratch *s, int64_t begin,
+                                 int64_t end) {
+  for (int64_t task = begin; task < end; task++) {
+    piece at = piece_of(run, task, THIN_PIECE_COLUMNS);
+    if (task == begin || at.column == 0) lay_out(bits, int8, run, s, &at);
+    multiply_piece(bits, int8, run, s, &at);
+  }
+}
+
+SIMD_INLINE void multiply_as(bool int8, const quantized_run *run, int64_t begin, int64_t end, int thread) {
+  thin_scratch s = scratch_at(run->problem, run->scratch + thread * run->thread_bytes);
+  if (s.bits == 2) multiply_pieces(2, int8, run, &s, begin, end);
+  if (s.bits == 4) multiply_pieces(4, int8, run, &s, begin, end);
+  if (s.bits == 8) multiply_pieces(8, int8, run, &s, begin, end);
+}
+
+static void multiply(void *run, int64_t begin, int64_t end, int thread) { multiply_as(false, run, begin, end, thread); }
+
+const quantized_method SIMD_NAME(quantized_thin) = {measure, NULL, multiply, THIN_PIECE_COLUMNS};
+
+#if HAS_INT8
+static void multiply_int8(void *run, int64_t begin, int64_t end, int thread) {
+  multiply_as(true, run, begin, end, thread);
+}
+
+const quantized_method SIMD_NAME(quantized_thin_int8) = {measure, NULL, multiply_int8, THIN_PIECE_COLUMNS};
+#else
+const quantized_method SIMD_NAME(quantized_thin_int8) = {0};
+#endif

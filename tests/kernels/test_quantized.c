@@ -1,0 +1,147 @@
+/* Products with quantized weights against a plain twin that reads the codes bit by bit. */
+#include "kernels/cases.h"
+
+#include <math.h>
+
+typedef struct {
+  const char *name;
+  int64_t m, n, k; /* the size along which the weight is packed counts groups */
+  bool transposed, has_bias, allow_int8;
+  int64_t batch; /* with experts; else 0 */
+} product_case;
+
+enum { EXPERTS = 3 };
+
+static const product_case cases[] = {
+    {"thin: one row", 1, 37, 9, true, true, false, 0},
+    {"thin: one group", 2, 3, 1, true, false, false, 0},
+    {"thin: several rows", 6, 70, 3, true, true, false, 0},
+    {"thin: deep", 1, 9, 67, true, false, false, 0},
+    {"thin: long", 1, 8301, 3, true, true, false, 0},
+    {"thin: experts", 1, 35, 2, true, true, false, 5},
+    {"thin: experts with many rows", 9, 13, 2, true, false, false, 2},
+    {"thin: not transposed", 2, 3, 131, false, false, false, 0},
+    {"thin: experts, not transposed", 7, 1, 5, false, false, false, 4},
+    {"int8: one row", 1, 37, 9, true, true, true, 0},
+    {"int8: several rows", 3, 131, 17, true, false, true, 0},
+    {"int8: experts", 1, 35, 1, true, true, true, 5},
+    {"int8: many rows", 271, 43, 3, true, true, true, 0},
+    {"int8: experts with many rows", 9, 5, 5, true, false, true, 2},
+    {"panels: transposed", 271, 69, 3, true, true, false, 0},
+    {"panels: deep", 17, 5, 11, true, false, false, 0},
+    {"panels: not transposed", 19, 3, 301, false, false, false, 0},
+};
+
+typedef struct {
+  double *x, *codes, *scales, *biases, *bias;
+  int64_t n, k, bits, group_size;
+} twin;
+
+static double code_at(const twin *t, int64_t position) {
+  unsigned code = 0;
+  for (int64_t bit = (position + 1) * t->bits - 1; bit >= position * t->bits; bit--)
+    code = code << 1 | ((uint32_t)t->codes[bit / 32] >> bit % 32 & 1U);
+  return code;
+}
+
+static double largest_of_block(const double *x, int64_t at) {
+  double largest = 0;
+  for (int64_t i = at / 32 * 32; i < at / 32 * 32 + 32; i++) largest = fmax(largest, fabs(x[i]));
+  return largest;
+}
+
+/* One column of the result. The sums are in f32. A weight in halves and the result may each be rounded once, and with
+ * allow_int8 each element of x by 1/254 of the largest in its block. */
+static void check_column(const product_case *c, const twin *t, sn_dtype dtype, const double *actual, int64_t batch,
+                         int64_t column) {
+  double unit = dtype == SN_F32 ? 0 : dtype == SN_F16 ? 0x1p-11 : 0x1p-8;
+  int64_t expert = c->batch ? (2 * batch + 2) % EXPERTS : 0;
+  for (int64_t row = batch * c->m; row < (batch + 1) * c->m; row += row % c->m < 7 || row + 13 > c->m ? 1 : 5) {
+    double sum = t->bias ? t->bias[column] : 0, size = fabs(sum), squares = 0, int8_error = 0;
+    for (int64_t i = 0; i < t->k; i++) {
+      int64_t at = expert * t->n * t->k + (c->transposed ? column * t->k + i : i * t->n + column);
+      double scaled = t->scales[at / t->group_size] * code_at(t, at), bias = t->biases[at / t->group_size];
+      double x = t->x[row * t->k + i], term = x * (scaled + bias);
+      sum += term, squares += term * term, size += fabs(x) * (fabs(scaled) + fabs(bias));
+      if (c->allow_int8) int8_error += fabs(scaled + bias) * largest_of_block(t->x, row * t->k + i) / 254;
+    }
+    double found = actual[row * t->n + column];
+    if (!(fabs(found - sum) <= 1e-6 * size + unit * (fabs(sum) + 4 * sqrt(squares)) + int8_error))
+      fail_test("%d bits, groups of %d, %s: [%d, %d] is %g, not %g", (int)t->bits, (int)t->group_size,
+                sn_dtype_name(dtype), (int)row, (int)column, found, sum);
+  }
+}
+
+static void check_format(const product_case *c, int bits, int group_size, sn_dtype dtype, sn_dtype scale_dtype) {
+  int64_t n = c->n * (c->transposed ? 1 : group_size), k = c->k * (c->transposed ? group_size : 1);
+  int64_t rows = c->transposed ? n : k, groups = c->transposed ? c->k : c->n, words = groups * group_size * bits / 32;
+  sn_dims table = c->batch ? SN_DIMS(EXPERTS, rows, groups) : SN_DIMS(rows, groups), packed = table;
+  packed.at[packed.count - 1] = words;
+  sn_quantized w = {sn_randint(test_device(), packed, 0, 1LL << 32, SN_U32, NULL),
+                    random_tensor(table, 2.0 / (1 << bits), scale_dtype), random_tensor(table, 1, scale_dtype), bits,
+                    group_size};
+  sn_tensor *x = random_tensor(c->batch ? SN_DIMS(c->batch, c->m, k) : SN_DIMS(c->m, k), 1, dtype);
+  sn_tensor *bias = c->has_bias ? random_tensor(SN_DIMS(n), 1, dtype) : NULL;
+  twin t = {doubles_of(x),
+            doubles_of(w.codes),
+            doubles_of(w.scales),
+            doubles_of(w.biases),
+            bias ? doubles_of(bias) : NULL,
+            n,
+            k,
+            bits,
+            group_size};
+  sn_quantized_options options = {.allow_int8 = c->allow_int8};
+  if (c->batch) options.experts = tensor_of(SN_DIMS(c->batch), SN_I64, (double[]){2, 1, 0, 2, 1}, (size_t)c->batch);
+  sn_tensor *y = c->transposed ? sn_quantized_linear(x, w, bias, &options) : sn_quantized_matmul(x, w, &options);
+  assert_int_equal(sn_dtype_of(y), dtype);
+  double *actual = doubles_of(y);
+  for (int64_t batch = 0; batch < max_i64(c->batch, 1); batch++)
+    for (int64_t column = 0; column < n; column += column < 200 || column + 200 > n ? 1 : 7)
+      check_column(c, &t, dtype, actual, batch, column);
+  double *const owned[] = {t.x, t.codes, t.scales, t.biases, t.bias, actual};
+  for (size_t i = 0; i < COUNT_OF(owned); i++) free(owned[i]);
+}
+
+/* Each case has every width with every group size. The pairs of dtypes take turns. */
+static void check_case(const void *one) {
+  static const int widths[] = {2, 3, 4, 5, 6, 8};
+  const product_case *c = one;
+  for (int i = 0; i < 18; i++) {
+    int turn = i + i / 3 + (int)(c - cases);
+    if (test_in_shard(i + 18 * (c - cases)))
+      check_format(c, widths[i / 3], 32 << i % 3, SN_F16 + turn % 3, SN_F16 + turn / 3 % 3);
+  }
+}
+
+/* The sums are exact, so a partial sum that overflows shows. */
+TEST(the_largest_codes_and_inputs) {
+  for (int bits = 4; bits <= 8; bits += 4)
+    for (int64_t m = 1; m <= 17; m += 16) {
+      sn_quantized w = {sn_full(test_device(), SN_DIMS(3, 4L * bits), UINT32_MAX, SN_U32),
+                        sn_ones(test_device(), SN_DIMS(3, 1), SN_F32), sn_zeros(test_device(), SN_DIMS(3, 1), SN_F32),
+                        bits, 128};
+      sn_tensor *x = sn_full(test_device(), SN_DIMS(m, 128), -127, SN_F32);
+      assert_close(sn_quantized_linear(x, w, NULL, &(sn_quantized_options){.allow_int8 = true}),
+                   sn_full(test_device(), SN_DIMS(m, 3), -127.0 * 128 * ((1 << bits) - 1), SN_F32), 0);
+    }
+}
+
+TEST(a_nan_reaches_its_own_row_or_column_only) {
+  sn_tensor *nan = sn_full(test_device(), SN_SCALAR, NAN, SN_F32);
+  for (int form = 0; form < 4; form++) {
+    int64_t m = form / 2 ? 17 : 2;
+    sn_quantized w = sn_quantize(sn_slice_assign(random_tensor(SN_DIMS(5, 96), 1, SN_F32), 0, 1, 2, 1, nan), 4, 32);
+    sn_tensor *x = sn_slice_axes_assign(random_tensor(SN_DIMS(m, 96), 1, SN_F32),
+                                        (sn_range[]){{0, 1, 2, 1}, {1, 70, 71, 1}}, 2, nan);
+    double *y = doubles_of(sn_quantized_linear(x, w, NULL, &(sn_quantized_options){.allow_int8 = form % 2}));
+    for (int64_t i = 0; i < m * 5; i++) assert_int_equal(isnan(y[i]) != 0, i / 5 == 1 || i % 5 == 1);
+    free(y);
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest others[] = {scoped_test(the_largest_codes_and_inputs),
+                                      scoped_test(a_nan_reaches_its_own_row_or_column_only)};
+  return run_cases(CASE_TABLE(cases, check_case), others, COUNT_OF(others));
+}
