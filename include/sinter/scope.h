@@ -17,7 +17,8 @@ sn_tensor *sn_scope_return(sn_scope *scope, sn_tensor *result);
 /* Makes `scope` (NULL for none) the thread's innermost and returns the one that was, for coroutine runtimes. */
 sn_scope *sn_scope_swap(sn_scope *scope);
 
-/* Takes `x` out of its scope: it lives until sn_release, and other threads may use it. Returns `x`. */
+/* `x` outlives its scope, and other threads may use it, until there is one sn_release for each sn_keep. Any thread may
+ * call it. Returns `x`. */
 sn_tensor *sn_keep(sn_tensor *x);
 /* Releases a kept or caller-owned handle from any thread, or a scope's handle early from its thread. NULL is fine. */
 void sn_release(sn_tensor *x);

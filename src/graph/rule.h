@@ -80,8 +80,8 @@
   X(RELU, relu)                                                                                                        \
   X(ACTIVATION, activation)                                                                                            \
   X(LINEAR, linear)                                                                                                    \
-  X(CONVOLUTION, convolution) X(MAX_POOL, max_pool) X(AVG_POOL, avg_pool) X(NORMALIZATION, normalization)              \
-      X(CLASS_LOSS, class_loss)
+  X(CONVOLUTION, convolution)                                                                                          \
+  X(MAX_POOL, max_pool) X(AVG_POOL, avg_pool) X(NORMALIZATION, normalization) X(CLASS_LOSS, class_loss)
 
 /* Of attention. */
 #define ATTENTION_RULES(X) X(ATTENTION, attention)

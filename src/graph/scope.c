@@ -28,6 +28,12 @@ sn_scope *scope_exchange(sn_scope *scope) {
   return was;
 }
 
+bool scope_is_open(const sn_scope *scope) {
+  const sn_scope *open = innermost;
+  while (open && open != scope) open = open->outer;
+  return open;
+}
+
 void scope_open(sn_scope *scope) {
   *scope = (sn_scope){.outer = innermost, .settings = *settings()};
   innermost = scope;
@@ -57,7 +63,10 @@ sn_tensor *scope_close(sn_scope *scope, sn_tensor *result) {
       scope_remove(result);
       scope_add(survivor, result);
     }
-    while (ending->handles) tensor_free(ending->handles);
+    for (sn_tensor *x; (x = ending->handles);) {
+      scope_remove(x);
+      tensor_free(x);
+    }
     innermost = ending->outer;
     if (ending->on_heap) free(ending);
   }

@@ -24,6 +24,8 @@ struct sn_scope {
 const scope_settings *settings(void);
 sn_scope *scope_innermost(void);
 sn_scope *scope_exchange(sn_scope *scope);
+/* Whether it is the innermost, or encloses that. */
+bool scope_is_open(const sn_scope *scope);
 
 /* A scope on the caller's stack, for the temporaries of a composition. It cannot fail and never submits work:
  *

@@ -105,8 +105,15 @@ void tensor_replace(sn_tensor *x, node *value) {
   x->firm = true;
 }
 
+/* Only its own thread may touch a scope's list, so a keep from another thread owns the handle alongside the scope. */
 void tensor_keep(sn_tensor *x) {
+  if (x == &no_memory_tensor) return;
+  if (x->kept || (x->scope && !scope_is_open(x->scope))) {
+    atomic_fetch_add_explicit(&x->other_owners, 1, memory_order_relaxed);
+    return;
+  }
   scope_remove(x);
+  x->kept = true;
   if (!x->value || x->firm) return;
   node_drop(node_hold(x->value, HOLD_FIRM), HOLD_WEAK);
   x->firm = true;
@@ -114,6 +121,9 @@ void tensor_keep(sn_tensor *x) {
 
 void tensor_free(sn_tensor *x) {
   if (x == &no_memory_tensor) return;
+  if (atomic_load_explicit(&x->other_owners, memory_order_acquire) > 0 &&
+      atomic_fetch_sub_explicit(&x->other_owners, 1, memory_order_acq_rel) > 0)
+    return;
   note_handle_gone(x);
   scope_remove(x);
   drop_contents(x);

@@ -34,6 +34,8 @@ struct sn_tensor {
   variable *variable;
   failure *error;
   bool firm; /* it was kept or assigned to, and so holds its value firmly */
+  bool kept;
+  atomic_int other_owners; /* keeps that did not take the first owner's place */
   sn_scope *scope;
   sn_tensor *previous, *next;
 };
@@ -65,10 +67,12 @@ sn_tensor *tensor_of_last_error(void);
 
 /* Makes a handle or its variable stand for `value`, firmly and without history. */
 void tensor_replace(sn_tensor *x, node *value);
-/* Takes it out of its scope, and holds its value firmly. */
+/* Gives it an owner that tensor_free ends, in place of this thread's scope or the caller, and holds its value firmly.
+ */
 void tensor_keep(sn_tensor *x);
 
 void variable_release(variable *cell);
+/* Ends one owner, and frees it with the last. */
 void tensor_free(sn_tensor *x);
 
 #endif

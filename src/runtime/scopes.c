@@ -28,12 +28,10 @@ sn_tensor *sn_scope_return(sn_scope *scope, sn_tensor *result) {
     if (depth < failed_scope_depth) failed_scope_depth = depth;
     return result;
   }
+  /* It may be NULL, or have ended already with one that enclosed it. */
+  if (!scope_is_open(scope)) return result;
   bool submits = false;
-  const sn_scope *open = scope_innermost();
-  for (; open && open != scope; open = open->outer) submits |= open->submits;
-  /* It was NULL, or has ended already with one that enclosed it. */
-  if (!open) return result;
-  submits |= open->submits;
+  for (const sn_scope *open = scope_innermost(); open != scope->outer; open = open->outer) submits |= open->submits;
   failed_scope_depth = 0;
   scope_close(scope, result);
   pending_scope_ended(submits, result && !tensor_failed(result) ? tensor_value(result) : NULL);
@@ -46,10 +44,11 @@ sn_scope *sn_scope_swap(sn_scope *scope) { return scope_exchange(stand_in_depth(
 
 sn_tensor *sn_keep(sn_tensor *x) {
   if (!x) return NULL;
-  bool newly_firm = x->value && !x->firm;
+  bool was_firm = x->firm;
   tensor_keep(x);
   /* Without an entry the value is only evaluated later than it might be. */
-  if (newly_firm && !node_is_evaluated(x->value) && pending_reserve(1) == SN_OK) pending_add(x->value, PENDING_KEPT);
+  if (x->firm && !was_firm && !node_is_evaluated(x->value) && pending_reserve(1) == SN_OK)
+    pending_add(x->value, PENDING_KEPT);
   return x;
 }
 

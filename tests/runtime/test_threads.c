@@ -77,6 +77,30 @@ TEST(threads_share_a_pending_update) {
   }
 }
 
+static void *keep_and_release(void *argument) {
+  worker *self = argument;
+  pthread_barrier_wait(self->start);
+  for (int round = 0; round < 1000; round++) sn_release(sn_keep(self->shared));
+  sn_keep(self->shared);
+  return NULL;
+}
+
+TEST(any_thread_may_keep_a_tensor) {
+  for (int kept = 0; kept < 2; kept++) {
+    sn_counters before = counters_now();
+    sn_scope *scope = sn_scope_begin();
+    sn_tensor *x = tensor_of(SN_DIMS(2), SN_F32, VALUES(1, 2));
+    worker workers[THREADS];
+    run_workers(keep_and_release, kept ? sn_keep(x) : x, workers);
+    sn_scope_end(scope);
+    for (int owners = THREADS + kept; owners > 0; owners--) {
+      assert_values(x, 0, 1, 2);
+      sn_release(x);
+    }
+    assert_int_equal(counted(before, bytes_in_use), 0);
+  }
+}
+
 static void *train(void *argument) {
   worker *self = argument;
   if (self->start) pthread_barrier_wait(self->start);
@@ -116,6 +140,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       scoped_test(threads_run_one_cached_plan_at_once),
       scoped_test(threads_share_a_pending_update),
+      scoped_test(any_thread_may_keep_a_tensor),
       scoped_test(threads_train_separate_models),
       scoped_test(threads_lose_no_gradient_of_a_shared_variable),
   };
