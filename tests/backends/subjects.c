@@ -3,8 +3,11 @@
 #include "cpu/isa.h"
 
 #include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static subject subjects[ISA_COUNT];
 static size_t subject_count;
@@ -23,9 +26,11 @@ static int open_subject(const backend *table) {
 
 static void forward_error(sn_status status, const char *text) { error_set(status, "%s", text); }
 
+/* Plug-ins lie one folder above the tests. $ORIGIN would name a sanitizer's folder, since that intercepts dlopen. */
 static int open_plugin(const char *device) {
-  char file[64];
-  (void)snprintf(file, sizeof file, "$ORIGIN/../libsinter-%.*s.so", (int)strcspn(device, ":"), device);
+  char self[PATH_MAX] = "", file[PATH_MAX + 64];
+  if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) return -1;
+  (void)snprintf(file, sizeof file, "%s/../libsinter-%.*s.so", dirname(self), (int)strcspn(device, ":"), device);
   void *library = dlopen(file, RTLD_NOW), *symbol = library ? dlsym(library, BACKEND_ENTRY_NAME) : NULL;
   if (!symbol) {
     print_error("%s\n", dlerror());

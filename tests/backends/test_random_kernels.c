@@ -151,6 +151,21 @@ TEST(updates_in_place) {
   }
 }
 
+TEST(reductions_in_place) {
+  for (int seed = 0; seed < kernel_count() / 2; seed++) {
+    sketch *draft = random_box("reducing update", seed, true);
+    const int x = sketch_input(draft, SN_F32, random_layout(draft, false), FILL_REAL);
+    int value = sketch_binary(draft, OP_DIV, x, as(draft, random_earlier(draft), SN_F32));
+    for (int64_t i = sketch_random(draft, 2); i >= 0; i--)
+      value = sketch_binary(draft, OP_SUB, value, sketch_reduce(draft, REDUCE_MAX, value));
+    const int after = sketch_binary(draft, OP_MUL, value, x), target = draft->job.operand_count++;
+    draft->operands[target] = draft->operands[0];
+    sketch_store(draft, INSTRUCTION_STORE, target, NO_ARGUMENT, value);
+    if (one_in(draft, 2)) sketch_output(draft, after, random_layout(draft, false));
+    sketch_check(draft);
+  }
+}
+
 TEST(scatters) {
   for (int seed = 0; seed < kernel_count(); seed++) {
     sketch *draft = random_box("scatter", seed, false);
@@ -169,6 +184,7 @@ TEST(scatters) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(element_wise), cmocka_unit_test(reductions),
-                                     cmocka_unit_test(updates_in_place), cmocka_unit_test(scatters)};
+                                     cmocka_unit_test(updates_in_place), cmocka_unit_test(reductions_in_place),
+                                     cmocka_unit_test(scatters)};
   return cmocka_run_group_tests(tests, open_subjects, close_subjects);
 }
