@@ -14,9 +14,12 @@ typedef struct {
 /* Runs the command that the first word after `program` names. `noun` is what help and errors call one of them. */
 int run_command(const char *program, const char *noun, const command *commands, size_t count, int argc, char **argv);
 
+int command_classify(int argc, char **argv);
+int command_generate(int argc, char **argv);
 int command_devices(int argc, char **argv);
 int command_inspect(int argc, char **argv);
 int command_train(int argc, char **argv);
+int command_train_gpt(int argc, char **argv);
 int command_train_classifier(int argc, char **argv);
 
 #endif

@@ -39,6 +39,9 @@ bool is_help(const char *word);
 /* The device that --device names, or else `fallback`. NULL on failure. */
 sn_device *open_flagged_device(const command_line *line, const char *fallback);
 
+/* A file's `*size` bytes and then a zero, from malloc. NULL on failure. */
+char *read_flagged_file(const char *name, const char *path, size_t *size);
+
 /* How to read a CSV file, for the commands that do. */
 typedef struct {
   const char *ignore, *text;

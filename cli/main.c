@@ -31,6 +31,8 @@ int main(int argc, char **argv) {
       {"devices", "list every back end: usable, or why not", command_devices},
       {"inspect", "show the names, shapes, dtypes and metadata in a file", command_inspect},
       {"train", "train a network", command_train},
+      {"generate", "continue a text with a language model", command_generate},
+      {"classify", "name what images show", command_classify},
   };
   (void)signal(SIGXFSZ, SIG_IGN); /* a failed write is reported like any other */
   int status = EXIT_SUCCESS;

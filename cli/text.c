@@ -25,12 +25,12 @@ static bool is_control(unsigned code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
-void put_plain(FILE *file, const char *text) {
-  while (*text) {
+static void put_escaped(FILE *file, const char *text, size_t size, bool keep_lines) {
+  for (const char *end = text + size; text < end;) {
     unsigned code;
     size_t length = decode(text, &code);
-    if (length && !is_control(code))
-      text += fprintf(file, "%.*s", (int)length, text) < 0 ? strlen(text) : length;
+    if (length && (!is_control(code) || (keep_lines && (code == '\n' || code == '\t'))))
+      text += fwrite(text, 1, length, file) < length ? (size_t)(end - text) : length;
     else if (*text++ == '\n')
       fputs("\\n", file);
     else
@@ -38,9 +38,15 @@ void put_plain(FILE *file, const char *text) {
   }
 }
 
-void put_json_string(FILE *file, const char *text) {
+void put_plain(FILE *file, const char *text) { put_escaped(file, text, strlen(text), false); }
+
+void put_lines(FILE *file, const char *text, size_t size) { put_escaped(file, text, size, true); }
+
+void put_json_string(FILE *file, const char *text) { put_json_bytes(file, text, strlen(text)); }
+
+void put_json_bytes(FILE *file, const char *text, size_t size) {
   fputc('"', file);
-  while (*text) {
+  for (const char *end = text + size; text < end;) {
     unsigned code;
     size_t length = decode(text, &code);
     if (!length || is_control(code))
@@ -59,6 +65,13 @@ void put_json_number(FILE *file, double number) {
     fputs("null", file);
 }
 
+void put_json_figures(FILE *file, const json_figure *figures, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    fprintf(file, ", \"%s\": ", figures[i].key);
+    put_json_number(file, figures[i].value);
+  }
+}
+
 shape_text spell_shape(sn_dims shape) {
   shape_text spelled = {"["};
   char *end = spelled.text + 1;
@@ -66,6 +79,8 @@ shape_text spell_shape(sn_dims shape) {
   *end = ']';
   return spelled;
 }
+
+size_t mark_length(const char *text) { return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; }
 
 bool ends_with(const char *text, const char *ending) {
   return strlen(text) >= strlen(ending) && strcasecmp(strchr(text, '\0') - strlen(ending), ending) == 0;

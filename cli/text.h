@@ -10,6 +10,18 @@
 void put_plain(FILE *file, const char *text);
 /* In quotes; broken UTF-8 becomes the replacement character. */
 void put_json_string(FILE *file, const char *text);
+/* The same for `size` bytes, which may include zeros and are followed by one. */
+void put_json_bytes(FILE *file, const char *text, size_t size);
+/* As put_plain for such bytes, but lines and tabs stay. */
+void put_lines(FILE *file, const char *text, size_t size);
+
+typedef struct {
+  const char *key;
+  double value;
+} json_figure;
+
+/* Writes `, "key": value` for each. */
+void put_json_figures(FILE *file, const json_figure *figures, size_t count);
 /* null if it is not finite. */
 void put_json_number(FILE *file, double number);
 
@@ -19,6 +31,8 @@ typedef struct {
 
 /* "[2, 3]" */
 shape_text spell_shape(sn_dims shape);
+/* The length of the byte-order mark that begins the text: 3 or 0. */
+size_t mark_length(const char *text);
 bool ends_with(const char *text, const char *ending);
 
 /* Writes sn_last_error() to stderr as one line, and returns `exit_status`. */

@@ -84,7 +84,9 @@ static void parse(config *c, const char *text, size_t size) {
   c->status = sn_fail(SN_ERROR_UNSUPPORTED, "%s: reading it needs Jansson, which this build lacks", c->name);
 }
 static value value_of(const config *c, const char *key) { return (void)c, (void)key, (value){0}; }
-static void spell(const config *c, const char *key, char *room, size_t size) { (void)c, (void)key, memset(room, 0, size); }
+static void spell(const config *c, const char *key, char *room, size_t size) {
+  (void)c, (void)key, memset(room, 0, size);
+}
 static void release_root(config *c) { (void)c; }
 void config_set(config *c, const char *key, const char *text) { (void)c, (void)key, (void)text; }
 char *config_print(config *c) { return (void)c, NULL; }

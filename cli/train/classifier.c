@@ -3,10 +3,10 @@
 #include "text.h"
 #include "train/examples.h"
 #include "train/loop.h"
+#include "train/settings.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -131,22 +131,6 @@ static sn_status make_network(classifier *c) {
   return sn_optimizer_set_schedule(c->state.optimizer, rising ? sn_schedule_warmup(rising, cosine) : cosine);
 }
 
-SN_PRINTF(3, 4) static bool note(sn_dict *dict, const char *key, const char *format, ...) {
-  char text[512];
-  va_list arguments;
-  va_start(arguments, format);
-  (void)vsnprintf(text, sizeof text, format, arguments);
-  va_end(arguments);
-  return sn_dict_set_metadata(dict, key, text) == SN_OK;
-}
-
-/* The fewest digits that read back as the same number. */
-static bool note_real(sn_dict *dict, const char *key, double value) {
-  char text[32];
-  for (int digits = 6; snprintf(text, sizeof text, "%.*g", digits, value) > 0 && strtod(text, NULL) != value;) digits++;
-  return note(dict, key, "%s", text);
-}
-
 /* What must not change on --resume, and what a user of the model needs to know. */
 static sn_status describe_run(classifier *c) {
   sn_dict *s = c->settings = sn_dict_new();
@@ -209,22 +193,16 @@ static void report(const classifier *c, const outcome *result, bool json) {
     putchar('\n');
     return;
   }
-  const struct {
-    const char *key;
-    double value;
-  } numbers[] = {{"test_accuracy", result->test_accuracy},
-                 {"test_loss", result->test_loss},
-                 {"final_loss", result->final_loss},
-                 {"step_ms", result->step_ms},
-                 {"ranks", 1},
-                 {"epochs", (double)c->epochs},
-                 {"steps", (double)result->steps},
-                 {"classes", (double)sn_dataset_class_count(c->data.named)}};
+  const json_figure numbers[] = {{"test_accuracy", result->test_accuracy},
+                                 {"test_loss", result->test_loss},
+                                 {"final_loss", result->final_loss},
+                                 {"step_ms", result->step_ms},
+                                 {"ranks", 1},
+                                 {"epochs", (double)c->epochs},
+                                 {"steps", (double)result->steps},
+                                 {"classes", (double)sn_dataset_class_count(c->data.named)}};
   printf("{\"network\": \"%s\", \"device\": \"%s\"", c->network, sn_device_name(c->device));
-  for (size_t i = 0; i < COUNT(numbers); i++) {
-    printf(", \"%s\": ", numbers[i].key);
-    put_json_number(stdout, numbers[i].value);
-  }
+  put_json_figures(stdout, numbers, COUNT(numbers));
   printf("}\n");
 }
 
@@ -259,10 +237,7 @@ static int train(classifier *c, bool json) {
                   .context = c};
   outcome result;
   if (run_training(&run, &result) != SN_OK) return report_failure(EXIT_FAILURE);
-  if (result.stopped_by) {
-    fprintf(stderr, "stopped and saved after step %" PRId64 ": add --resume to go on\n", result.steps);
-    return EXIT_SIGNAL_BASE + result.stopped_by;
-  }
+  if (result.stopped_by) return report_stop(&result);
   if (c->folder.path && sn_module_save(c->state.model, join_path(c->folder.path, "model.safetensors").text) != SN_OK)
     return report_failure(EXIT_FAILURE);
   report(c, &result, json);

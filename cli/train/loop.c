@@ -2,6 +2,7 @@
  * next begins, so the device always has work queued. Where reads fall depends only on the step number. */
 #include "train/loop.h"
 
+#include "commands.h"
 #include "train/progress.h"
 
 #include <inttypes.h>
@@ -64,6 +65,8 @@ static sn_status take_step(loop *l) {
   sn_tensor *loss = l->run->next_loss(l->run->context);
   sn_backward(loss);
   sn_status status = sn_assign(l->loss_sum, sn_add(kept, sn_detach(loss)));
+  if (status == SN_OK && l->run->gradient_limit > 0)
+    status = sn_check(sn_clip_grad_norm(l->run->state.model, l->run->gradient_limit));
   if (status == SN_OK) status = sn_optimizer_step(l->run->state.optimizer);
   sn_scope_end(scope);
   return status;
@@ -134,7 +137,7 @@ static sn_status run_epoch(loop *l) {
     record *last = &l->records.at[l->records.count - 1];
     if (run->test(run->context, last) != SN_OK) return sn_last_status();
     progress_hide(&l->bar);
-    fprintf(stderr, "epoch %" PRId64 "/%" PRId64 "  loss %.4f  test loss %.4f", epoch + 1,
+    fprintf(stderr, "%s %" PRId64 "/%" PRId64 "  loss %.4f  test loss %.4f", l->bar.epoch_name, epoch + 1,
             (run->total_steps - 1) / run->epoch_steps + 1, history_mean_loss(&l->records, start), last->test_loss);
     if (!isnan(last->test_accuracy)) fprintf(stderr, "  test accuracy %.2f%%", 100 * last->test_accuracy);
     fputc('\n', stderr);
@@ -176,6 +179,7 @@ sn_status run_training(const training *run, outcome *result) {
   int64_t half = (run->total_steps - steps_taken(&l)) / 2;
   l.warm_from = steps_taken(&l) + (half < WARM_UP_STEPS ? half : WARM_UP_STEPS);
   l.bar = progress_begin(steps_taken(&l), run->total_steps, run->epoch_steps, run->batch_size, run->unit);
+  if (run->epoch_name) l.bar.epoch_name = run->epoch_name;
   while (status == SN_OK && steps_taken(&l) < run->total_steps && !caught_signal) status = run_epoch(&l);
   progress_hide(&l.bar);
   *result = outcome_of(&l);
@@ -183,4 +187,9 @@ sn_status run_training(const training *run, outcome *result) {
   free(l.records.at);
   sn_scope_end(scope);
   return status;
+}
+
+int report_stop(const outcome *result) {
+  fprintf(stderr, "stopped and saved after step %" PRId64 ": add --resume to go on\n", result->steps);
+  return EXIT_SIGNAL_BASE + result->stopped_by;
 }

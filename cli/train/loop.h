@@ -9,7 +9,9 @@ typedef struct {
   sn_training_state state; /* the loader's position is the number of steps taken */
   const run_folder *folder;
   int64_t total_steps;
-  int64_t epoch_steps; /* between tests and saves */
+  int64_t epoch_steps;    /* between tests and saves */
+  const char *epoch_name; /* what such a stretch is called; default "epoch" */
+  double gradient_limit;  /* of their norm; 0 is none */
   int64_t batch_size;
   const char *unit;
   /* Says what is trained, once the run is sure to start. */
@@ -31,5 +33,7 @@ typedef struct {
 
 /* Goes on from the folder's checkpoint if there is one. With a folder, SIGINT and SIGTERM save and stop. */
 sn_status run_training(const training *run, outcome *result);
+/* Says that a signal stopped the run, and returns the exit status. */
+int report_stop(const outcome *result);
 
 #endif

@@ -23,7 +23,7 @@ progress progress_begin(int64_t first_step, int64_t total_steps, int64_t epoch_s
                         const char *unit) {
   const char *kind = getenv("TERM");
   bool terminal = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
-  return (progress){first_step, total_steps, epoch_steps, batch_size, unit, now(), now(), terminal, false};
+  return (progress){first_step, total_steps, epoch_steps, batch_size, unit, "epoch", now(), now(), terminal, false};
 }
 
 static int terminal_columns(void) {
@@ -53,7 +53,7 @@ void progress_show(progress *bar, int64_t step, double loss) {
   spell_duration(left, sizeof left, (double)(bar->total_steps - step) / rate);
   if (!isnan(loss)) (void)snprintf(loss_text, sizeof loss_text, "%.4f", loss);
   char line[256];
-  (void)snprintf(line, sizeof line, "epoch %" PRId64 "/%" PRId64 " %s%3d%%  loss %s  %.0f %s/s  %s left",
+  (void)snprintf(line, sizeof line, "%s %" PRId64 "/%" PRId64 " %s%3d%%  loss %s  %.0f %s/s  %s left", bar->epoch_name,
                  (step - 1) / bar->epoch_steps + 1, (bar->total_steps - 1) / bar->epoch_steps + 1, gauge,
                  (int)(100 * step / bar->total_steps), loss_text, rate * (double)bar->batch_size, bar->unit, left);
   bar->visible = bar->terminal;

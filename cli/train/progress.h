@@ -8,6 +8,7 @@ typedef struct {
   int64_t first_step, total_steps, epoch_steps;
   int64_t batch_size;
   const char *unit; /* what a batch is made of */
+  const char *epoch_name;
   double started, drawn;
   bool terminal, visible;
 } progress;

@@ -1,5 +1,5 @@
-/* Beam search, with the rules of transformers: a finished sequence scores its mean log-probability, and the search stops
- * once `beams` have finished and the best live one's mean so far is no better than the worst of them. */
+/* Beam search, with the rules of transformers: a finished sequence scores its mean log-probability, and the search
+ * stops once `beams` have finished and the best live one's mean so far is no better than the worst of them. */
 #include "language/generation.h"
 
 #include <math.h>
@@ -52,7 +52,8 @@ static void select_beams(search *s, size_t count) {
     s->scores[s->live++] = s->candidate_scores[i];
   }
   s->length++;
-  if (s->live && s->finished_count == s->width && s->scores[0] / (double)s->length <= s->finished[s->width - 1]) s->live = 0;
+  if (s->live && s->finished_count == s->width && s->scores[0] / (double)s->length <= s->finished[s->width - 1])
+    s->live = 0;
 }
 
 static sn_status extend(search *s, sn_tensor *ids) {

@@ -37,6 +37,9 @@ typedef struct {
   int64_t layer_count, length;
 } cache;
 
+/* As it is now: the module may have been converted since it was made. */
+static inline sn_dtype dtype_of(const decoder *model) { return sn_dtype_of(model->final_norm.weight); }
+
 /* One run of a model over some positions. */
 typedef struct {
   const decoder *model;
@@ -53,7 +56,7 @@ struct architecture {
   /* Ids [batch, length] to the residual stream after the last block, and that to what the head takes. */
   sn_tensor *(*run_blocks)(const pass *p, sn_tensor *ids);
   sn_tensor *(*normalize)(const decoder *model, const norm *n, sn_tensor *x);
-  const char *prefix;   /* of the names that transformers gives the weights, the head's aside */
+  const char *prefix;    /* of the names that transformers gives the weights, the head's aside */
   bool saves_transposed; /* transformers keeps the blocks' matrices as [in, out] */
 };
 

@@ -18,7 +18,8 @@ static const struct {
                 {"qwen2", "\"Qwen2ForCausalLM\"", &llama_architecture}};
 
 void read_activation(config *c, const char *key, const char *fallback, decoder *model) {
-  static sn_tensor *(*const functions[])(sn_tensor *) = {sn_gelu_tanh, sn_gelu_tanh, sn_gelu, sn_relu, sn_silu, sn_silu};
+  static sn_tensor *(*const functions[])(sn_tensor *) = {sn_gelu_tanh, sn_gelu_tanh, sn_gelu,
+                                                         sn_relu,      sn_silu,      sn_silu};
   model->activation = functions[config_choice(c, key, fallback, "gelu_new|gelu_pytorch_tanh|gelu|relu|silu|swish")];
 }
 
@@ -70,8 +71,9 @@ static sn_status check_options(const char *call, sn_language_model_options *opti
     return sn_fail(SN_ERROR_DTYPE, "%s: dtype is %s, expected f32, bf16 or f16", call, sn_dtype_name(options->dtype));
   if (!options->group_size) options->group_size = 64;
   if (options->bits && !is_quantization(options->bits, options->group_size))
-    return sn_fail(SN_ERROR_ARGUMENT, "%s: %d bits in groups of %d: expected 2 to 6 or 8 bits, in groups of 32, 64 or 128",
-                   call, options->bits, options->group_size);
+    return sn_fail(SN_ERROR_ARGUMENT,
+                   "%s: %d bits in groups of %d: expected 2 to 6 or 8 bits, in groups of 32, 64 or 128", call,
+                   options->bits, options->group_size);
   if (options->lora_rank < 0 || options->lora_rank > MAX_SIZE || !isfinite(options->lora_alpha))
     return sn_fail(SN_ERROR_ARGUMENT, "%s: LoRA's rank is %" PRId64 " and its alpha %g, expected a size and a number",
                    call, options->lora_rank, options->lora_alpha);
@@ -96,11 +98,13 @@ static void take_all(weight_source *source, config *c, decoder *model) {
   if (model->tied)
     skip_weight(source, name_of("lm_head.weight"));
   else
-    model->head = take_matrix(source, &(matrix_spec){"", model->info.width, {{"lm_head", model->info.vocabulary}},
-                                                     .deviation = model->deviation});
+    model->head = take_matrix(
+        source,
+        &(matrix_spec){"", model->info.width, {{"lm_head", model->info.vocabulary}}, .deviation = model->deviation});
   if (source->status == SN_OK && sn_dict_count(source->file))
-    source->status = sn_fail(SN_ERROR_UNSUPPORTED, "the tensor \"%s\" is no part of the %s model that the config describes",
-                             sn_dict_name(source->file, 0), model->info.model_type);
+    source->status =
+        sn_fail(SN_ERROR_UNSUPPORTED, "the tensor \"%s\" is no part of the %s model that the config describes",
+                sn_dict_name(source->file, 0), model->info.model_type);
   model->quantized = source->has_quantized;
   if (source->status == SN_OK && source->options.bits && !model->quantized)
     source->status = sn_fail(SN_ERROR_ARGUMENT, "no matrix can be quantized: no row is whole groups of %d",
@@ -138,7 +142,7 @@ static sn_module *assemble(weight_source *source, config *c, const decoder *sett
 
 /* With no folder the weights are random. */
 static sn_module *build(weight_source *source, config *c, const char *folder) {
-  decoder settings = {.info.dtype = source->options.dtype};
+  decoder settings = {0};
   if (c->status != SN_OK || read_settings(c, folder, &settings) != SN_OK) return NULL;
   source->file = folder ? load_weights(folder) : NULL;
   sn_module *module = source->file || !folder ? assemble(source, c, &settings, folder) : NULL;
@@ -196,7 +200,7 @@ static sn_status gather_weights(weight_sink *sink, const decoder *model) {
 /* The config that the model came with, but for how its weights are now stored. */
 static char *updated_config(const decoder *model, const weight_sink *sink) {
   config c = config_parse(config_text_of(model), "the config");
-  sn_dtype dtype = sn_dtype_of(model->final_norm.weight);
+  sn_dtype dtype = dtype_of(model);
   const char *spelled = dtype == SN_BF16 ? "\"bfloat16\"" : dtype == SN_F16 ? "\"float16\"" : "\"float32\"";
   config_set(&c, "dtype", spelled);
   config_set(&c, "torch_dtype", spelled);
@@ -229,7 +233,8 @@ sn_status sn_language_model_save(const sn_module *module, const char *folder) {
   if (!folder) return sn_fail(SN_ERROR_ARGUMENT, "language_model_save: the folder is NULL");
   if (folder_has(folder, "model.safetensors.index.json"))
     return sn_fail(SN_ERROR_FILE, "%s: it holds the shards of a model, which would be loaded instead", folder);
-  weight_sink sink = {.dict = sn_dict_new(), .packed = model->quantized && !model->blocks[0].qkv.lora_up};
+  weight_sink sink = {
+      .dict = sn_dict_new(), .dtype = dtype_of(model), .packed = model->quantized && !model->blocks[0].qkv.lora_up};
   if (!sink.dict) return sn_last_status();
   sn_scope *scope = plain_scope();
   sn_status status = gather_weights(&sink, model);

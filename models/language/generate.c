@@ -26,7 +26,8 @@ bool deliver(generation *g, int32_t token) {
 sn_tensor *penalized(const generation *g, sn_tensor *scores) {
   if (!g->seen) return scores;
   double penalty = g->options.repetition_penalty;
-  sn_tensor *lowered = sn_where(sn_less_scalar(scores, 0), sn_mul_scalar(scores, penalty), sn_div_scalar(scores, penalty));
+  sn_tensor *lowered =
+      sn_where(sn_less_scalar(scores, 0), sn_mul_scalar(scores, penalty), sn_div_scalar(scores, penalty));
   return sn_where(g->seen, lowered, scores);
 }
 
@@ -35,7 +36,7 @@ sn_tensor *seen_with(const generation *g, sn_tensor *seen, sn_tensor *tokens) {
 }
 
 sn_status fail_not_finite(const generation *g, size_t position) {
-  bool narrow = sn_dtype_of(g->model->final_norm.weight) == SN_F16;
+  bool narrow = dtype_of(g->model) == SN_F16;
   return sn_fail(SN_ERROR_ARGUMENT, "generate: the logits of new token %zu are not finite: %s", position + 1,
                  narrow ? "f16 may be too narrow for this model; try bf16 or f32" : "the weights may be damaged");
 }
@@ -109,19 +110,21 @@ static sn_status check_options(const sn_generate_options *o) {
       return sn_fail(SN_ERROR_ARGUMENT, "generate: %s is %g, expected 0 to %g", numbers[i].name, numbers[i].value,
                      numbers[i].most);
   if (o->beams > 1 && o->temperature > 0)
-    return sn_fail(SN_ERROR_ARGUMENT, "generate: beam search draws nothing, so it takes no temperature, top-k or top-p");
+    return sn_fail(SN_ERROR_ARGUMENT,
+                   "generate: beam search draws nothing, so it takes no temperature, top-k or top-p");
   return SN_OK;
 }
 
 static sn_status check_prompt(const sn_language_model_info *info, const int32_t *prompt, size_t length) {
   if (length == 0) return sn_fail(SN_ERROR_ARGUMENT, "generate: the prompt has no tokens");
   if (length > (size_t)info->context)
-    return sn_fail(SN_ERROR_ARGUMENT, "generate: the prompt has %zu tokens, but the model's context is %" PRId64, length,
-                   info->context);
+    return sn_fail(SN_ERROR_ARGUMENT, "generate: the prompt has %zu tokens, but the model's context is %" PRId64,
+                   length, info->context);
   for (size_t i = 0; i < length; i++)
     if (prompt[i] < 0 || prompt[i] >= info->vocabulary)
-      return sn_fail(SN_ERROR_INDEX, "generate: token %zu of the prompt is %" PRId32 ", but the model has %" PRId64 " tokens",
-                     i, prompt[i], info->vocabulary);
+      return sn_fail(SN_ERROR_INDEX,
+                     "generate: token %zu of the prompt is %" PRId32 ", but the model has %" PRId64 " tokens", i,
+                     prompt[i], info->vocabulary);
   return SN_OK;
 }
 
@@ -133,7 +136,8 @@ static sn_tensor *seen_in(const generation *g, sn_tensor *ids) {
 /* Of a chunk that is not the last, only the cache is computed. */
 static sn_status read_chunk(generation *g, const int32_t *ids) {
   sn_scope *scope = plain_scope();
-  sn_status status = sn_check(decode(g->model, &g->past, sn_from_data(g->device, ids, SN_DIMS(1, PROMPT_CHUNK), SN_I32)));
+  sn_status status =
+      sn_check(decode(g->model, &g->past, sn_from_data(g->device, ids, SN_DIMS(1, PROMPT_CHUNK), SN_I32)));
   if (status == SN_OK) status = sn_eval(g->past.layers, (size_t)g->past.layer_count);
   sn_scope_end(scope);
   return status;
@@ -151,7 +155,8 @@ static sn_status run(generation *g, const int32_t *prompt, int64_t length) {
   for (; status == SN_OK && length > PROMPT_CHUNK; prompt += PROMPT_CHUNK, length -= PROMPT_CHUNK)
     status = read_chunk(g, prompt);
   if (status != SN_OK) return status;
-  return (g->options.beams > 1 ? search_beams : sample_tokens)(g, sn_from_data(g->device, prompt, SN_DIMS(1, length), SN_I32));
+  return (g->options.beams > 1 ? search_beams
+                               : sample_tokens)(g, sn_from_data(g->device, prompt, SN_DIMS(1, length), SN_I32));
 }
 
 sn_status sn_generate(sn_module *model, const int32_t *prompt, size_t prompt_length, const sn_generate_options *options,

@@ -27,7 +27,11 @@ static void read_config(config *c, decoder *model) {
 
 static block take_block(weight_source *source, const decoder *model, const char *stem, bool transposed) {
   int64_t width = model->info.width;
-  matrix_spec usual = {stem, width, .has_bias = true, .file_is_transposed = transposed, .takes_lora = true,
+  matrix_spec usual = {stem,
+                       width,
+                       .has_bias = true,
+                       .file_is_transposed = transposed,
+                       .takes_lora = true,
                        .deviation = model->deviation};
   matrix_spec qkv = usual, output = usual, up = usual, down = usual;
   qkv.parts[0] = (matrix_part){"attn.c_attn", 3 * width};
@@ -55,11 +59,13 @@ static void take_weights(weight_source *source, config *c, decoder *model) {
   (void)c;
   const sn_language_model_info *info = &model->info;
   bool transposed = strcmp(source->prefix, MLX_PREFIX) != 0;
-  model->tokens = take_matrix(
-      source, &(matrix_spec){"", info->width, {{"wte", info->vocabulary}}, .deviation = model->deviation});
-  model->positions = take_matrix(source, &(matrix_spec){"", info->width, {{"wpe", info->context}},
-                                                        .never_quantized = true, .deviation = model->deviation});
-  for (int i = 0; i < info->layers; i++) model->blocks[i] = take_block(source, model, name_of("h.%d.", i).text, transposed);
+  model->tokens =
+      take_matrix(source, &(matrix_spec){"", info->width, {{"wte", info->vocabulary}}, .deviation = model->deviation});
+  model->positions = take_matrix(
+      source, &(matrix_spec){
+                  "", info->width, {{"wpe", info->context}}, .never_quantized = true, .deviation = model->deviation});
+  for (int i = 0; i < info->layers; i++)
+    model->blocks[i] = take_block(source, model, name_of("h.%d.", i).text, transposed);
   model->final_norm = take_norm(source, name_of("ln_f"), info->width, true);
 }
 
@@ -69,7 +75,8 @@ static sn_tensor *normalize(const decoder *model, const norm *n, sn_tensor *x) {
 
 static sn_tensor *run_blocks(const pass *p, sn_tensor *ids) {
   const decoder *model = p->model;
-  sn_tensor *x = sn_add(look_up(&model->tokens, ids), rows_from(&model->positions, p->start, p->length));
+  sn_tensor *x = sn_add(look_up(&model->tokens, ids, dtype_of(model)),
+                        rows_from(&model->positions, p->start, p->length, dtype_of(model)));
   x = dropped(p, x, model->embedding_dropout);
   for (int64_t i = 0; i < model->info.layers; i++) {
     const block *b = &model->blocks[i];

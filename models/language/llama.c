@@ -67,19 +67,21 @@ static void take_frequencies(weight_source *source, config *c, decoder *model) {
   for (int64_t i = 0; i < count; i++) frequencies[i] = 1 / powf((float)base, (float)i / (float)count) / (float)divisor;
   if (scaling == LLAMA3) scale_as_llama3(c, section, frequencies, count);
   if ((source->status = c->status) != SN_OK) return;
-  model->frequency_bits = sn_module_add_unsaved_buffer(source->module, "rope_frequencies",
-                                                       sn_from_data(source->device, frequencies, SN_DIMS(count), SN_I32));
+  model->frequency_bits = sn_module_add_unsaved_buffer(
+      source->module, "rope_frequencies", sn_from_data(source->device, frequencies, SN_DIMS(count), SN_I32));
 }
 
 static block take_block(weight_source *source, const decoder *model, const char *stem, bool attention_bias,
                         bool feed_bias) {
   const sn_language_model_info *info = &model->info;
   int64_t width = info->width, queries = info->heads * info->head_width, keys = info->key_heads * info->head_width;
-  matrix_spec qkv = {stem, width, {{"self_attn.q_proj", queries}, {"self_attn.k_proj", keys}, {"self_attn.v_proj", keys}},
+  matrix_spec qkv = {stem,
+                     width,
+                     {{"self_attn.q_proj", queries}, {"self_attn.k_proj", keys}, {"self_attn.v_proj", keys}},
                      .has_bias = attention_bias || is_type(model, "qwen2")};
   matrix_spec output = {stem, queries, {{"self_attn.o_proj", width}}, .has_bias = attention_bias};
-  matrix_spec up = {stem, width, {{"mlp.gate_proj", model->feed_width}, {"mlp.up_proj", model->feed_width}},
-                    .has_bias = feed_bias};
+  matrix_spec up = {
+      stem, width, {{"mlp.gate_proj", model->feed_width}, {"mlp.up_proj", model->feed_width}}, .has_bias = feed_bias};
   matrix_spec down = {stem, model->feed_width, {{"mlp.down_proj", width}}, .has_bias = feed_bias};
   qkv.takes_lora = output.takes_lora = up.takes_lora = down.takes_lora = true;
   qkv.deviation = output.deviation = up.deviation = down.deviation = model->deviation;
@@ -123,7 +125,7 @@ static sn_tensor *head_positions(const pass *p, sn_device *device) {
 
 static sn_tensor *run_blocks(const pass *p, sn_tensor *ids) {
   const decoder *model = p->model;
-  sn_tensor *x = look_up(&model->tokens, ids);
+  sn_tensor *x = look_up(&model->tokens, ids, dtype_of(model));
   sn_rope_options rope = {.frequencies = sn_bitcast(model->frequency_bits, SN_F32),
                           .positions = head_positions(p, sn_device_of(ids))};
   for (int64_t i = 0; i < model->info.layers; i++) {

@@ -20,11 +20,9 @@ bool is_quantization(int64_t bits, int64_t group_size) {
   return bits >= 2 && bits <= 8 && bits != 7 && (group_size == 32 || group_size == 64 || group_size == 128);
 }
 
-/*QUANT*/
-static void quantize(piece *p, int bits, int group_size) { (void)bits,(void)group_size; p->weight = sn_error(SN_ERROR_UNSUPPORTED, "quantized weights are not supported"); }
-static sn_tensor *unpacked(const piece *p) { return (void)p, sn_error(SN_ERROR_UNSUPPORTED, "quantized weights are not supported"); }
-static sn_tensor *packed_product(const piece *p, sn_tensor *x) { return (void)x, unpacked(p); }
-/*END*/
+static sn_quantized packed_of(const piece *p) {
+  return (sn_quantized){p->weight, p->scales, p->biases, p->bits, p->group_size};
+}
 
 /* Taking */
 
@@ -36,7 +34,7 @@ void skip_weight(weight_source *source, weight_name name) {
   if (source->file) sn_dict_remove(source->file, full_name(source, name.text, "").text);
 }
 
-/* The file's tensor on the device: as it is if `packed`, else in the model's dtype. */
+/* The file's tensor on the device: floats, or u32 if `packed`. */
 static sn_tensor *take(weight_source *source, const char *name, const char *ending, sn_dims shape, bool packed) {
   weight_name full = full_name(source, name, ending);
   if (!sn_dict_has(source->file, full.text)) return sn_error(SN_ERROR_FILE, "the tensor \"%s\" is missing", full.text);
@@ -48,13 +46,11 @@ static sn_tensor *take(weight_source *source, const char *name, const char *endi
   if (strcmp(found.text, expected.text) != 0 || !(packed ? dtype == SN_U32 : sn_dtype_is_float(dtype)))
     return sn_error(SN_ERROR_FILE, "the tensor \"%s\" is %s %s, but the config calls for %s %s", full.text,
                     sn_dtype_name(dtype), found.text, packed ? "u32" : "floats", expected.text);
-  x = sn_to_device(x, source->device);
-  source->converts |= !packed && dtype != source->options.dtype;
-  return packed ? x : sn_cast(x, source->options.dtype);
+  return sn_to_device(x, source->device);
 }
 
 static sn_tensor *take_vector(weight_source *source, const char *name, const char *ending, int64_t size, double start) {
-  return source->file ? take(source, name, ending, SN_DIMS(size), false)
+  return source->file ? sn_cast(take(source, name, ending, SN_DIMS(size), false), source->options.dtype)
                       : sn_full(source->device, SN_DIMS(size), start, source->options.dtype);
 }
 
@@ -92,8 +88,10 @@ static piece take_piece(weight_source *source, const matrix_spec *spec, const ch
 }
 
 /* Floats [out, in]. */
-static sn_tensor *rows_of(const piece *p) {
-  return p->scales ? unpacked(p) : p->transposed ? sn_transpose(p->weight, 0, 1) : p->weight;
+static sn_tensor *rows_of(const piece *p, sn_dtype dtype) {
+  if (!p->scales) return p->transposed ? sn_transpose(p->weight, 0, 1) : p->weight;
+  return sn_dequantize(
+      (sn_quantized){p->weight, sn_cast(p->scales, dtype), sn_cast(p->biases, dtype), p->bits, p->group_size});
 }
 
 /* Makes the piece [out, in], which the matrix-vector kernels read fastest, and quantizes it if that is asked for. */
@@ -101,8 +99,11 @@ static void rearrange(const weight_source *source, const matrix_spec *spec, piec
   const sn_language_model_options *options = &source->options;
   bool packs = options->bits && !spec->never_quantized && spec->in % options->group_size == 0;
   if (p->scales && (!packs || (p->bits == options->bits && p->group_size == options->group_size))) return;
-  *p = (piece){.weight = rows_of(p), .bias = p->bias};
-  if (packs) quantize(p, options->bits, options->group_size);
+  sn_tensor *rows = rows_of(p, options->dtype);
+  /* Half-precision weights keep half-precision scales, whatever the activations are. */
+  if (!packs || sn_dtype_size(sn_dtype_of(rows)) > sn_dtype_size(options->dtype)) rows = sn_cast(rows, options->dtype);
+  sn_quantized q = packs ? sn_quantize(rows, options->bits, options->group_size) : (sn_quantized){.codes = rows};
+  *p = (piece){q.codes, q.scales, q.biases, p->bias, q.bits, q.group_size, .transposed = false};
 }
 
 enum { WEIGHT, SCALES, BIASES, BIAS, FIELDS };
@@ -144,7 +145,8 @@ static void add_piece(weight_source *source, const char *name, piece *p) {
   for (int field = 0; field < FIELDS; field++) {
     sn_tensor **at = field_of(p, field);
     if (*at)
-      *at = add(source, name_of("%s.%s", name, endings[field]), *at, !packed || field == BIAS, source->options.trainable);
+      *at =
+          add(source, name_of("%s.%s", name, endings[field]), *at, !packed || field == BIAS, source->options.trainable);
   }
 }
 
@@ -161,30 +163,32 @@ static void add_lora(weight_source *source, const char *name, matrix *m, int64_t
 
 /* On the CPU the file's tensors are used where they lie, unless they have to be copied anyway. Training gets one layout
  * on every device, so that its checkpoints can move. */
-static bool stays_as_stored(const weight_source *source) {
+static bool stays_as_stored(const weight_source *source, const matrix *m) {
   const sn_language_model_options *options = &source->options;
-  return source->file && strcmp(sn_device_name(source->device), "cpu") == 0 && !source->converts && !options->bits &&
-         !options->trainable && !options->lora_rank;
+  for (int i = 0; i < m->piece_count; i++)
+    if (!m->pieces[i].scales && sn_dtype_of(m->pieces[i].weight) != options->dtype) return false;
+  return source->file && strcmp(sn_device_name(source->device), "cpu") == 0 && !options->bits && !options->trainable &&
+         !options->lora_rank;
 }
 
 matrix take_matrix(weight_source *source, const matrix_spec *spec) {
-  matrix m = {0};
+  matrix m = {.packed_options.allow_int8 = source->options.allow_int8};
   if (source->status != SN_OK) return m;
   sn_scope *scope = plain_scope();
   int64_t out = 0;
-  source->converts = false;
   for (int i = 0; i < MAX_PARTS && spec->parts[i].name; i++) {
     m.names[i] = name_of("%s%s", spec->stem, spec->parts[i].name);
     out += m.outs[i] = spec->parts[i].out;
     m.pieces[i] = take_piece(source, spec, m.names[i].text, m.outs[i]);
     m.piece_count = m.part_count = i + 1;
   }
-  if (!stays_as_stored(source)) {
+  if (!stays_as_stored(source, &m)) {
     for (int i = 0; i < m.piece_count; i++) rearrange(source, spec, &m.pieces[i]);
     fuse_pieces(&m);
   }
   weight_name whole = name_of("%s%s", m.names[0].text, m.part_count > 1 ? "_fused" : "");
-  for (int i = 0; i < m.piece_count; i++) add_piece(source, m.piece_count > 1 ? m.names[i].text : whole.text, &m.pieces[i]);
+  for (int i = 0; i < m.piece_count; i++)
+    add_piece(source, m.piece_count > 1 ? m.names[i].text : whole.text, &m.pieces[i]);
   if (spec->takes_lora && source->options.lora_rank) add_lora(source, whole.text, &m, spec->in, out);
   sn_scope_end(scope);
   return m;
@@ -195,9 +199,11 @@ norm take_norm(weight_source *source, weight_name name, int64_t width, bool has_
   if (source->status != SN_OK) return n;
   sn_scope *scope = plain_scope();
   bool trained = source->options.trainable;
-  n.weight = add(source, name_of("%s.weight", name.text), take_vector(source, name.text, ".weight", width, 1), true, trained);
+  n.weight =
+      add(source, name_of("%s.weight", name.text), take_vector(source, name.text, ".weight", width, 1), true, trained);
   if (has_bias && source->status == SN_OK)
-    n.bias = add(source, name_of("%s.bias", name.text), take_vector(source, name.text, ".bias", width, 0), true, trained);
+    n.bias =
+        add(source, name_of("%s.bias", name.text), take_vector(source, name.text, ".bias", width, 0), true, trained);
   sn_scope_end(scope);
   return n;
 }
@@ -208,7 +214,8 @@ sn_tensor *project(const matrix *m, sn_tensor *x) {
   sn_tensor *outputs[MAX_PARTS] = {0};
   for (int i = 0; i < m->piece_count; i++) {
     const piece *p = &m->pieces[i];
-    outputs[i] = p->scales ? packed_product(p, x) : sn_linear(x, rows_of(p), p->bias);
+    outputs[i] = p->scales ? sn_quantized_linear(x, packed_of(p), p->bias, &m->packed_options)
+                           : sn_linear(x, rows_of(p, sn_dtype_of(x)), p->bias);
   }
   sn_tensor *y = m->piece_count == 1 ? outputs[0] : sn_cat(outputs, (size_t)m->piece_count, -1);
   if (!m->lora_up) return y;
@@ -217,11 +224,11 @@ sn_tensor *project(const matrix *m, sn_tensor *x) {
   return sn_cast(sn_add(y, update), sn_dtype_of(y));
 }
 
-sn_tensor *look_up(const matrix *m, sn_tensor *ids) {
+sn_tensor *look_up(const matrix *m, sn_tensor *ids, sn_dtype dtype) {
   piece p = m->pieces[0];
   for (int field = 0; field < FIELDS; field++)
     if (*field_of(&p, field)) *field_of(&p, field) = sn_embedding(ids, *field_of(&p, field), NULL);
-  return rows_of(&p);
+  return rows_of(&p, dtype);
 }
 
 static piece some_rows(piece p, int64_t start, int64_t count) {
@@ -232,9 +239,9 @@ static piece some_rows(piece p, int64_t start, int64_t count) {
   return p;
 }
 
-sn_tensor *rows_from(const matrix *m, int64_t start, int64_t count) {
+sn_tensor *rows_from(const matrix *m, int64_t start, int64_t count, sn_dtype dtype) {
   piece p = some_rows(m->pieces[0], start, count);
-  return rows_of(&p);
+  return rows_of(&p, dtype);
 }
 
 /* Saving */
@@ -255,7 +262,7 @@ bool save_matrix(weight_sink *sink, const matrix *m, bool transposed) {
       sink->bits = p.bits;
       sink->group_size = p.group_size;
     } else {
-      sn_tensor *weight = rows_of(&p);
+      sn_tensor *weight = rows_of(&p, sink->dtype);
       if (m->lora_up) {
         sn_tensor *update = sn_matmul(sn_slice(m->lora_up, 0, start, start + m->outs[i], 1), m->lora_down);
         weight = sn_cast(sn_add(weight, sn_mul_scalar(update, m->lora_scale)), sn_dtype_of(weight));

@@ -17,10 +17,9 @@ weight_name name_of(const char *format, ...) SN_PRINTF(1, 2);
 typedef struct {
   sn_module *module; /* gets the variables */
   sn_device *device;
-  sn_dict *file; /* on the CPU, and each tensor is removed as it is taken; NULL draws them */
+  sn_dict *file;      /* on the CPU, and each tensor is removed as it is taken; NULL draws them */
   const char *prefix; /* of its names */
   sn_language_model_options options;
-  bool converts; /* the matrix being taken changes its dtype */
   bool has_quantized;
   sn_status status;
 } weight_source;
@@ -57,6 +56,7 @@ typedef struct {
   int piece_count;
   sn_tensor *lora_down, *lora_up;
   double lora_scale;
+  sn_quantized_options packed_options;
 } matrix;
 
 typedef struct {
@@ -73,14 +73,15 @@ void skip_weight(weight_source *source, weight_name name);
 
 /* x [..., in] to [..., out]. */
 sn_tensor *project(const matrix *m, sn_tensor *x);
-/* The rows at `ids`, of a matrix of one part that the file does not transpose. */
-sn_tensor *look_up(const matrix *m, sn_tensor *ids);
-sn_tensor *rows_from(const matrix *m, int64_t start, int64_t count);
+/* The rows at `ids`, of a matrix of one part that the file does not transpose. `dtype` is the model's. */
+sn_tensor *look_up(const matrix *m, sn_tensor *ids, sn_dtype dtype);
+sn_tensor *rows_from(const matrix *m, int64_t start, int64_t count, sn_dtype dtype);
 
 typedef struct {
   sn_dict *dict;
   const char *prefix;
-  bool packed; /* quantized matrices stay so */
+  sn_dtype dtype;       /* the model's */
+  bool packed;          /* quantized matrices stay so */
   int bits, group_size; /* of the last that did */
 } weight_sink;
 

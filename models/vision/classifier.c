@@ -92,7 +92,8 @@ const char *sn_classifier_class_name(const sn_classifier *classifier, int64_t in
 static sn_tensor *filter_at(sn_tensor *distance, bool bicubic) {
   if (!bicubic) return sn_clamp_min(sn_scalar_sub(1, distance), 0);
   sn_tensor *near = sn_add_scalar(sn_mul(sn_sub_scalar(sn_mul_scalar(distance, 1.5), 2.5), sn_square(distance)), 1);
-  sn_tensor *far = sn_mul(sn_mul_scalar(sn_scalar_sub(1, distance), 0.5), sn_square(sn_clamp_min(sn_scalar_sub(2, distance), 0)));
+  sn_tensor *far =
+      sn_mul(sn_mul_scalar(sn_scalar_sub(1, distance), 0.5), sn_square(sn_clamp_min(sn_scalar_sub(2, distance), 0)));
   return sn_where(sn_less_scalar(distance, 1), near, far);
 }
 
@@ -107,7 +108,8 @@ static sn_tensor *scale_and_crop(const sn_classifier *self, sn_tensor *pixels, i
   sn_tensor *centres = sn_mul_scalar(sn_add_scalar(kept, 0.5), scale);
   sn_tensor *taps = sn_add(sn_floor(sn_sub_scalar(centres, reach)), sn_arange(cpu, 0, 2 * ceil(reach) + 2, 1, SN_F64));
   sn_tensor *inside = sn_clamp(taps, 0, length - 1);
-  sn_tensor *weights = filter_at(sn_div_scalar(sn_abs(sn_sub(sn_add_scalar(taps, 0.5), centres)), spread), self->bicubic);
+  sn_tensor *weights =
+      filter_at(sn_div_scalar(sn_abs(sn_sub(sn_add_scalar(taps, 0.5), centres)), spread), self->bicubic);
   weights = sn_masked_fill(weights, sn_not_equal(taps, inside), 0);
   weights = sn_round(sn_mul_scalar(sn_div(weights, sn_sum(weights, SN_DIMS(1), true)), 1 << PRECISION_BITS));
   sn_tensor *sums = sn_sum(sn_mul(sn_index_select(pixels, -1, sn_cast(inside, SN_I64)), weights), SN_DIMS(-1), false);
@@ -127,11 +129,13 @@ static sn_tensor *prepare(const sn_classifier *self, sn_device *cpu, const char 
 
 sn_tensor *sn_classifier_load_image(const sn_classifier *classifier, const char *path) {
   if (!classifier) return sn_error(SN_ERROR_ARGUMENT, "classifier_load_image: the classifier is NULL");
-  sn_tensor *weight = sn_module_tensor(classifier->network, "conv1.weight");
-  sn_device *cpu = weight ? sn_device_open("cpu") : NULL;
+  sn_device *cpu = sn_device_open("cpu");
   if (!cpu) return last_error();
   sn_scope *scope = plain_scope();
-  sn_tensor *image = sn_scope_return(scope, sn_to_device(prepare(classifier, cpu, path), sn_device_of(weight)));
+  sn_tensor *weight = sn_module_tensor(classifier->network, "conv1.weight");
+  sn_tensor *image =
+      sn_check(weight) == SN_OK ? sn_to_device(prepare(classifier, cpu, path), sn_device_of(weight)) : weight;
+  sn_scope_return(scope, image);
   sn_device_close(cpu);
   return image;
 }

@@ -49,8 +49,9 @@ static sn_module *make_block(sn_device *device, bool bottleneck, int64_t in, int
     self.units[1] = add_unit(module, 1, device, make_conv(device, width, width, 3, 1), width);
   }
   if (stride != 1 || in != out)
-    self.shortcut = sn_module_add(
-        module, "downsample", SN_SEQUENTIAL(make_conv(device, in, out, 1, stride), sn_nn_batch_norm(device, out, NULL)));
+    self.shortcut =
+        sn_module_add(module, "downsample",
+                      SN_SEQUENTIAL(make_conv(device, in, out, 1, stride), sn_nn_batch_norm(device, out, NULL)));
   return sn_module_end(module, &self, sizeof self);
 }
 

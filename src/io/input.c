@@ -39,8 +39,20 @@ sn_status input_read(const input_file *file, uint64_t offset, void *out, uint64_
   return SN_OK;
 }
 
+/* Filling fresh memory costs more in page faults than in copying, unless the pages are huge. */
+static void prefer_huge_pages(char *bytes, uint64_t size) {
+#ifdef MADV_HUGEPAGE
+  enum { HUGE_PAGE = 2 << 20 };
+  size_t lead = -(uintptr_t)bytes % HUGE_PAGE;
+  if (size >= lead + HUGE_PAGE) (void)madvise(bytes + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#else
+  (void)bytes, (void)size;
+#endif
+}
+
 static char *read_copy(const input_file *file, uint64_t offset, uint64_t size) {
   char *bytes = io_allocate(size + 1, 1);
+  if (bytes) prefer_huge_pages(bytes, size);
   if (bytes && input_read(file, offset, bytes, size) == SN_OK) return bytes;
   free(bytes);
   return NULL;

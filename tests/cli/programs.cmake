@@ -1,1 +1,2 @@
 add_dependencies(cli_helpers sinter_tool)
+target_link_libraries(cli_models PRIVATE sinter_models_core)

@@ -20,8 +20,11 @@ static char *tool_path(void) {
 
 pid_t tool_start(const char *arguments, size_t file_limit) {
   char line[1024];
-  bool on_device = strncmp(arguments, "train ", 6) == 0 && !strstr(arguments, "--device");
-  (void)snprintf(line, sizeof line, "%s%s%s", arguments, on_device ? " --deterministic --device " : "",
+  bool trains = strncmp(arguments, "train ", 6) == 0;
+  bool computes = trains || strncmp(arguments, "generate ", 9) == 0 || strncmp(arguments, "classify ", 9) == 0;
+  bool on_device = computes && !strstr(arguments, "--device");
+  const char *added = trains ? " --deterministic --device " : " --device ";
+  (void)snprintf(line, sizeof line, "%s%s%s", arguments, on_device ? added : "",
                  on_device ? sn_device_name(test_device()) : "");
   char *words[64] = {tool_path()};
   char *rest = line;

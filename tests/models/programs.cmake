@@ -8,3 +8,7 @@ foreach(program ${programs})
     target_link_libraries(${program} PRIVATE sinter_models_core)
   endif()
 endforeach()
+
+# What tests/interop/models.py drives.
+add_executable(model_probe interop/model_probe.c)
+target_link_libraries(model_probe PRIVATE sinter_models)

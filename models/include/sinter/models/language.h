@@ -15,6 +15,7 @@ typedef struct {
   sn_dtype dtype;    /* of weights and activations: SN_F32, which zero also means, SN_BF16 or SN_F16 */
   int bits;          /* quantizes each matrix whose rows are whole groups, but for GPT-2's positions; 0 does not */
   int group_size;    /* with `bits`; default 64 */
+  bool allow_int8;   /* as in sn_quantized_options */
   bool trainable;    /* the parameters collect gradients; not for quantized weights */
   int64_t lora_rank; /* adds LoRA to the matrices of each layer, and only that is trained */
   double lora_alpha; /* the update is scaled by alpha / rank; default: the rank */
@@ -25,7 +26,6 @@ typedef struct {
   const char *model_type;
   int64_t vocabulary, context; /* the number of tokens, and the most positions */
   int64_t layers, width, heads, key_heads, head_width;
-  sn_dtype dtype;
   int32_t begin_token; /* -1 if there is none */
   int32_t end_token_count;
   int32_t end_tokens[SN_MAX_END_TOKENS];

@@ -1,0 +1,134 @@
+#include "train/corpus.h"
+
+#include "text.h"
+#include "train/folder.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Windows overlap, so that they start anywhere, but there are few enough to shuffle in a moment. */
+enum { MOST_WINDOWS = 1 << 20 };
+
+static sn_status tokenize(corpus *c, const char *text, size_t size, const char *folder, const char *path) {
+  if (!folder) {
+    if (!(c->ids = calloc(size + 1, sizeof *c->ids))) return sn_fail(SN_ERROR_MEMORY, "out of host memory");
+    for (; c->count < size; c->count++) c->ids[c->count] = (unsigned char)text[c->count];
+    return SN_OK;
+  }
+  sn_tokenizer *tokenizer = sn_tokenizer_load(join_path(folder, "tokenizer.json").text);
+  if (!tokenizer) return sn_last_status();
+  sn_status status = sn_tokenizer_encode(tokenizer, text, size, NULL, &c->ids, &c->count);
+  sn_tokenizer_release(tokenizer);
+  return status == SN_OK ? SN_OK : sn_fail(status, "--data %s: %s", path, sn_last_error());
+}
+
+sn_status corpus_read(corpus *c, const char *path, const char *folder, int64_t vocabulary) {
+  size_t size;
+  char *text = read_flagged_file("--data", path, &size);
+  if (!text) return sn_last_status();
+  size_t mark = mark_length(text);
+  sn_status status =
+      strlen(text) == size
+          ? tokenize(c, text + mark, size - mark, folder, path)
+          : sn_fail(SN_ERROR_FILE, "--data %s: byte %zu is zero: expected text in UTF-8", path, strlen(text));
+  free(text);
+  for (size_t i = 0; status == SN_OK && i < c->count; i++) {
+    c->fingerprint = (c->fingerprint ^ (uint64_t)c->ids[i]) * 0x100000001b3 + 1;
+    if (c->ids[i] >= vocabulary)
+      status = sn_fail(SN_ERROR_FILE, "--data %s: it has token %" PRId32 ", but the model has %" PRId64 " tokens", path,
+                       c->ids[i], vocabulary);
+  }
+  return status;
+}
+
+typedef struct {
+  const int32_t *ids;
+  int64_t length, stride;
+} windows;
+
+static sn_status read_window(void *context, int64_t index, void *const *fields) {
+  const windows *w = context;
+  for (int shift = 0; shift < 2; shift++)
+    memcpy(fields[shift], w->ids + index * w->stride + shift, (size_t)w->length * sizeof *w->ids);
+  return SN_OK;
+}
+
+/* Up to `most` windows of the `count` ids, at least `least_stride` apart. */
+static sn_dataset *windows_of(const int32_t *ids, int64_t count, int64_t length, int64_t least_stride, int64_t most) {
+  windows *w = malloc(sizeof *w);
+  if (!w) {
+    sn_fail(SN_ERROR_MEMORY, "out of host memory");
+    return NULL;
+  }
+  int64_t starts = count - length, stride = (starts + most - 1) / most;
+  *w = (windows){ids, length, stride > least_stride ? stride : least_stride};
+  sn_field field = {SN_DIMS(length), SN_I32};
+  return sn_dataset_new(&(sn_dataset_source){.count = (starts - 1) / w->stride + 1,
+                                             .field_count = 2,
+                                             .fields = {field, field},
+                                             .read = read_window,
+                                             .release = free,
+                                             .context = w});
+}
+
+sn_status corpus_cut(corpus *c, const char *path, int64_t length, double holdout, int64_t most_tested) {
+  int64_t count = (int64_t)c->count, held_out = (int64_t)(holdout * (double)count);
+  if (held_out <= length) held_out = length + 1;
+  if (count - held_out <= length)
+    return sn_fail(SN_ERROR_FILE,
+                   "--data %s: its %" PRId64 " tokens are too few for a window of %" PRId64
+                   " to train on and one to hold out: give more text, or a lower --context",
+                   path, count, length);
+  c->held_out = (size_t)held_out;
+  c->train = windows_of(c->ids, count - held_out, length, 1, MOST_WINDOWS);
+  if (c->train) c->test = windows_of(c->ids + count - held_out, held_out, length, length, most_tested);
+  return c->test ? SN_OK : sn_last_status();
+}
+
+void corpus_close(corpus *c) {
+  sn_dataset_release(c->train);
+  sn_dataset_release(c->test);
+  free(c->ids);
+}
+
+/* Byte-level BPE spells a visible Latin-1 byte as itself, and each other byte as the next character from U+0100. */
+static sn_status save_byte_tokenizer(const char *folder) {
+  static const char level[] =
+      "{\"type\": \"ByteLevel\", \"add_prefix_space\": false, \"trim_offsets\": true, \"use_regex\": false}";
+  char text[8192];
+  char *end =
+      text +
+      sprintf(text,
+              "{\"version\": \"1.0\", \"added_tokens\": [], \"normalizer\": null, \"post_processor\": null,\n"
+              "\"pre_tokenizer\": %s,\n\"decoder\": %s,\n\"model\": {\"type\": \"BPE\", \"merges\": [], \"vocab\": {",
+              level, level);
+  for (unsigned byte = 0, spare = BYTE_TOKENS; byte < BYTE_TOKENS; byte++) {
+    bool visible = (byte > ' ' && byte < 0x7f) || (byte > 0xa0 && byte != 0xad);
+    end += sprintf(end, "%s\"\\u%04x\": %u", byte ? ", " : "", visible ? byte : spare++, byte);
+  }
+  end += sprintf(end, "}}}\n");
+  static const char settings[] = "{\"tokenizer_class\": \"PreTrainedTokenizerFast\"}\n";
+  sn_status status = sn_save_bytes(join_path(folder, "tokenizer.json").text, text, (size_t)(end - text));
+  if (status != SN_OK) return status;
+  return sn_save_bytes(join_path(folder, "tokenizer_config.json").text, settings, sizeof settings - 1);
+}
+
+sn_status save_tokenizer(const char *from, const char *to) {
+  static const char *const names[] = {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
+                                      "chat_template.jinja", "generation_config.json"};
+  for (size_t i = 0; i < COUNT(names); i++) {
+    path_text target = join_path(to, names[i]);
+    if (!from || access(join_path(from, names[i]).text, F_OK) != 0) {
+      unlink(target.text); /* one from a model that this one overwrites would be taken for its own */
+      continue;
+    }
+    size_t size;
+    char *bytes = read_flagged_file("--from", join_path(from, names[i]).text, &size);
+    sn_status status = bytes ? sn_save_bytes(target.text, bytes, size) : sn_last_status();
+    free(bytes);
+    if (status != SN_OK) return status;
+  }
+  return from ? SN_OK : save_byte_tokenizer(to);
+}
