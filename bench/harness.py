@@ -10,10 +10,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import kernels
 import torch
 from safetensors.torch import load_file, save_file
 from table import Absent, Figure, Row
 
+BEST = "best"  # in bars: whichever of PyTorch's modes is fastest
 SAMPLE = 2**18  # about this many elements of a large result are compared
 Timer = Callable[[int], float]  # makes that many calls, waits, and returns the seconds a call
 
@@ -50,6 +52,10 @@ class Server:
 class Sinter(Server):
     """The running sinter-bench; server.c lists its commands."""
 
+    def results(self) -> dict[str, torch.Tensor]:
+        """Those of the last `check`, by the number of the call."""
+        return dict(load_file(self.folder / "results.safetensors"))
+
     def check(
         self,
         work: str,
@@ -61,7 +67,7 @@ class Sinter(Server):
         """Compares a call's result with each expected one, relative to the largest of the element, a typical element
         and `floor`. Returns the seconds that the first call took."""
         first_seconds = self.ask(f"check {len(expected)}")
-        results = load_file(self.folder / "results.safetensors")
+        results = self.results()
         worst = 0.0
         for call, (whole, tolerance) in enumerate(zip(expected, tolerances, strict=True)):
             theirs = whole.detach().flatten()[:: whole.numel() // SAMPLE | 1].cpu()
@@ -94,6 +100,11 @@ class Bench:
     description: str = "on the CPU"
     rows: list[Row | Absent] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)  # lines above the table, each once
+    rows_printed: int = 0
+    small: bool = False
+    alone: bool = False  # a workload calls time_alone and nothing of PyTorch's
+    precompiling: bool = False  # a workload only makes the first call of what it compiles; see precompile.py
+    cold_seconds: dict[str, float] = field(default_factory=dict)  # of those calls, by the workload's title
 
     @property
     def on_gpu(self) -> bool:
@@ -104,16 +115,18 @@ class Bench:
             torch.cuda.synchronize()
 
     def save_inputs(self, batches: Sequence[Sequence[torch.Tensor]], settings: Mapping[str, int]) -> None:
-        tensors = {f"{b}.{i}": x.cpu().clone() for b, batch in enumerate(batches) for i, x in enumerate(batch)}
+        tensors = {f"{b}.{i}": x.to("cpu", copy=True) for b, batch in enumerate(batches) for i, x in enumerate(batch)}
         metadata = {key: str(int(value)) for key, value in {**settings, "sample": SAMPLE}.items()}
         save_file(tensors, self.folder / "inputs.safetensors", metadata)
 
     @contextmanager
-    def sinter(self, kernel_cache: Path | None = None) -> Iterator[Sinter]:
+    def sinter(self, kernel_cache: Path | None = None, profile: Path | None = None) -> Iterator[Sinter]:
         """A fresh process that has loaded the saved inputs."""
         environment = dict(os.environ, OMP_NUM_THREADS=str(torch.get_num_threads()))
         if kernel_cache:
             environment["SINTER_CACHE_DIR"] = str(kernel_cache)
+        if profile:
+            environment["SINTER_PROFILE"] = str(profile)
         command = [str(self.program), self.device, str(self.folder)]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as process:
@@ -152,9 +165,35 @@ class Bench:
                 if count > 1:
                     timer(1)
                 taken.append(timer(count))
-        rows = [
-            Row(work, Figure(samples[0]), peer, Figure(taken), bars.get(peer))
-            for peer, taken in zip(peers, samples[1:], strict=True)
-        ]
+        figures = dict(zip(peers, map(Figure, samples[1:]), strict=True))
+        if BEST in bars and self.compile:
+            bars = {**bars, min(figures, key=lambda peer: figures[peer].median): bars[BEST]}
+        rows = [Row(work, Figure(samples[0]), peer, figure, bars.get(peer)) for peer, figure in figures.items()]
         self.rows += rows
+        self.print_new_rows()
         return rows
+
+    def print_new_rows(self) -> None:
+        for row in self.rows[self.rows_printed :]:
+            print(" | ".join(row.cells()), file=sys.stderr)
+        self.rows_printed = len(self.rows)
+
+    def time_alone(self, names: Sequence[str]) -> None:
+        """Prints the time of a call of each, and on a GPU its kernels, which a second process times one by one."""
+        with self.sinter() as sinter:
+            for name in names:
+                sinter.ask(f"start {name}")
+                sinter.timer(3)
+                calls = max(3, math.ceil(0.02 / sinter.timer(3)))
+                print(f"{name}: {Figure([sinter.timer(calls) for _ in range(self.rounds)])} a call", flush=True)
+        if not self.on_gpu:
+            return
+        trace = self.folder / "profile.json"
+        trace.unlink(missing_ok=True)
+        with self.sinter(profile=trace) as sinter:
+            for name in names:
+                sinter.ask(f"start {name}")
+                sinter.timer(3)
+                begin = trace.stat().st_size
+                sinter.timer(1)
+                print(f"{name}: {kernels.summarize(trace.read_bytes()[begin:].decode())}\n", flush=True)

@@ -3,9 +3,10 @@
  *
  *   inputs       loads FOLDER/inputs.safetensors: tensors "BATCH.INDEX", and settings as metadata
  *   start NAME   chooses the workload, and gives its model FOLDER/weights.safetensors
- *   check N      makes N calls, on the batches in turn, and saves a sample of each result in
- * FOLDER/results.safetensors; prints the seconds that the first call took time N       makes N calls on the first
- * batch, waits, and prints the seconds a call peak         prints the most device memory in use since `start`, in bytes
+ *   check N      makes N calls, on the batches in turn, and prints the seconds that the first took;
+ *                saves a sample of each result in FOLDER/results.safetensors
+ *   time N       makes N calls on the first batch, waits, and prints the seconds a call
+ *   peak         prints the most device memory in use since `start`, in bytes
  */
 #include "workload.h"
 
@@ -35,11 +36,6 @@ typedef struct {
   sn_optimizer *optimizer;
   char path[PATH_MAX];
 } server;
-
-int64_t setting(const sn_dict *settings, const char *key) {
-  const char *text = sn_dict_metadata(settings, key);
-  return text ? strtoll(text, NULL, 10) : 0;
-}
 
 static double now(void) {
   struct timespec time;

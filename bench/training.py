@@ -13,9 +13,20 @@ import torch
 from harness import Bench, Sinter, Timer, resident_bytes
 from safetensors.torch import save_file
 from table import MEMORY, Figure, Row
+from torch import nn
 
 EAGER, COMPILE, GRAPH, COMPILE_GRAPH = "PyTorch eager", "compile", "CUDA graph", "compile + CUDA graph"
+BF16_TOLERANCES = (4e-3,) * 3 + (2e-2,) * 7  # bf16 keeps 8 bits
 Step = Callable[[Sequence[torch.Tensor]], torch.Tensor]
+
+
+class Classifier(nn.Module):
+    def __init__(self, *layers: nn.Module) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(*layers)
+
+    def forward(self, x: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        return nn.functional.cross_entropy(self.layers(x).flatten(0, -2), labels.flatten())
 
 
 @dataclass
@@ -30,11 +41,14 @@ class Training:
     tolerances: Sequence[float] = (1e-4,) * 3 + (5e-3,) * 7  # of each step's loss; absolute once it is below 1
     settings: Mapping[str, int] = field(default_factory=dict)  # "autocast", "tf32_conv", and the model's sizes
     memory_bars: Mapping[str, float] | None = None  # None leaves out the rows of peak memory
+    channels_last: bool = False  # PyTorch's layout, with cudnn.benchmark; Sinter gets the usual one
     first_step_limits: tuple[float, float] | None = None  # seconds, with an empty kernel cache and with a warm one
 
 
 def make_step(bench: Bench, work: Training, mode: str) -> Step:
     model = copy.deepcopy(work.model).to(bench.device)
+    if work.channels_last:
+        model.to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(model.parameters(), 3e-4, fused=True, capturable=mode in (GRAPH, COMPILE_GRAPH))
     forward = torch.compile(model) if mode in (COMPILE, COMPILE_GRAPH) else model
     autocast = bool(work.settings.get("autocast"))
@@ -90,11 +104,15 @@ class Peer:
 def start_peer(bench: Bench, work: Training, mode: str) -> Peer:
     peak = watch_memory(bench) if work.memory_bars is not None else int
     batches = [[x.to(bench.device) for x in batch] for batch in work.batches]
+    if work.channels_last:
+        batches = [[images.contiguous(memory_format=torch.channels_last), labels] for images, labels in batches]
     step = make_step(bench, work, mode)
     if mode in (GRAPH, COMPILE_GRAPH):
         return Peer(bench.timer(captured(lambda: step(batches[0]))), [], 0, peak())
     losses = []
     first_seconds = bench.timer(lambda: losses.append(step(batches[0])))(1)
+    if bench.on_gpu:
+        torch.cuda.reset_peak_memory_stats()  # tuning in the first step takes memory that no later one needs
     steps = len(work.tolerances) if mode == EAGER else 3
     losses += [step(batches[i % len(batches)]) for i in range(1, steps)]
     return Peer(bench.timer(lambda: step(batches[0])), losses, first_seconds, peak())
@@ -105,20 +123,32 @@ def peak_bytes(bench: Bench, sinter: Sinter) -> float:
 
 
 def compare_first_steps(bench: Bench, work: Training, peers: Mapping[str, Peer], limits: Sequence[float]) -> None:
+    theirs = {EAGER: peers[EAGER].first_seconds}
+    if work.title in bench.cold_seconds:
+        theirs[f"{COMPILE}, cold, beside other compiles"] = bench.cold_seconds[work.title]
+        theirs[f"{COMPILE}, warm"] = peers[COMPILE].first_seconds
     with tempfile.TemporaryDirectory() as cache:
         for state, limit in zip(("empty", "warm"), limits, strict=True):
             with bench.sinter(Path(cache)) as sinter:
                 sinter.ask(f"start {work.name}")
                 ours = Figure([sinter.ask("check 1")])
             title = f"{work.title}, the first, {state} kernel cache"
-            bench.rows += [Row(title, ours, mode, Figure([peer.first_seconds])) for mode, peer in peers.items()]
+            bench.rows += [Row(title, ours, mode, Figure([seconds])) for mode, seconds in theirs.items()]
             bench.rows.append(Row(title, ours, "the limit", Figure([limit]), 1))
 
 
 def compare_training(bench: Bench, work: Training) -> None:
     torch.backends.cudnn.allow_tf32 = bool(work.settings.get("tf32_conv"))
+    torch.backends.cudnn.benchmark = work.channels_last
+    if bench.precompiling:
+        for mode in {COMPILE, COMPILE_GRAPH}.intersection(work.modes):
+            bench.cold_seconds[work.title] = start_peer(bench, work, mode).first_seconds
+        return
     bench.save_inputs(work.batches, work.settings)
     save_file(dict(work.weights), bench.folder / "weights.safetensors")
+    if bench.alone:
+        bench.time_alone([work.name])
+        return
     modes = [mode for mode in (EAGER, *work.modes) if bench.compile or mode not in (COMPILE, COMPILE_GRAPH)]
     peers = {mode: start_peer(bench, work, mode) for mode in modes}
     with bench.sinter() as sinter:
@@ -132,3 +162,19 @@ def compare_training(bench: Bench, work: Training) -> None:
                 bench.rows.append(Row(f"{work.title}, peak memory", ours, mode, theirs, work.memory_bars.get(mode)))
     if work.first_step_limits:
         compare_first_steps(bench, work, peers, work.first_step_limits)
+
+
+def large_training(
+    bench: Bench,
+    name: str,
+    title: str,
+    model: Classifier,
+    batches: Sequence[Sequence[torch.Tensor]],
+    sizes: Mapping[str, int],
+) -> Training:
+    """A step under autocast, to be faster than eager and within 10% of compiled. On the CPU it is in f32."""
+    work = Training(name, title, model, model.layers.state_dict(), batches, (COMPILE,), {EAGER: 1, COMPILE: 0.91})
+    work.settings = {**sizes, "autocast": bench.on_gpu}
+    if bench.on_gpu:
+        work.tolerances = BF16_TOLERANCES
+    return work

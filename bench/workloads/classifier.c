@@ -15,8 +15,5 @@ static sn_module *build_cnn(sn_device *device, const sn_dict *settings) {
                        sn_nn_linear(device, 3136, 128, NULL), sn_nn_relu(), sn_nn_linear(device, 128, 10, NULL));
 }
 
-static sn_tensor *loss(sn_module *model, sn_tensor *const *inputs) {
-  return sn_cross_entropy(sn_forward(model, inputs[0]), inputs[1], NULL);
-}
-
-const workload classifier_workloads[] = {{"mlp", loss, .build = build_mlp}, {"cnn", loss, .build = build_cnn}, {0}};
+const workload classifier_workloads[] = {
+    {"mlp", classification_loss, .build = build_mlp}, {"cnn", classification_loss, .build = build_cnn}, {0}};

@@ -1,24 +1,15 @@
 """A training step of the MLP and of the CNN, on a batch of 128 images of 28 x 28."""
 
 import torch
-from harness import Bench
+from harness import BEST, Bench
 from torch import nn
-from training import COMPILE_GRAPH, EAGER, GRAPH, Training, compare_training
-
-
-class Classifier(nn.Module):
-    def __init__(self, *layers: nn.Module) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(*layers)
-
-    def forward(self, images: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-        return nn.functional.cross_entropy(self.layers(images), labels)
+from training import COMPILE_GRAPH, EAGER, GRAPH, Classifier, Training, compare_training
 
 
 def training(bench: Bench, name: str, title: str, model: Classifier, cpu_bar: float, gpu_bar: float) -> Training:
     batches = [(torch.rand(128, 1, 28, 28), torch.randint(10, (128,))) for _ in range(10)]
     modes = (GRAPH, COMPILE_GRAPH) if bench.on_gpu else ()
-    bars = {GRAPH: 0.8, COMPILE_GRAPH: gpu_bar} if bench.on_gpu else {EAGER: cpu_bar}
+    bars = {GRAPH: 0.8, BEST: gpu_bar} if bench.on_gpu else {EAGER: cpu_bar}
     return Training(name, title, model, model.layers.state_dict(), batches, modes, bars)
 
 
@@ -52,3 +43,4 @@ def cnn_tf32(bench: Bench) -> None:
 
 
 WORKLOADS = {"mlp": mlp, "cnn": cnn, "cnn_tf32": cnn_tf32}
+COMPILED = tuple(WORKLOADS)

@@ -16,9 +16,10 @@ static sn_tensor *block_forward(sn_module *module, sn_tensor *x) {
   return sn_add(x, sn_forward(self->feed_forward, x));
 }
 
-static sn_module *build_block(sn_device *device, int64_t width, int64_t heads) {
+static sn_module *build_block(sn_device *device, const sn_dict *settings) {
+  int64_t width = setting(settings, "width");
   sn_module *module = sn_module_begin("Block", block_forward);
-  block self = {.heads = heads};
+  block self = {.heads = setting(settings, "heads")};
   self.attention_norm = sn_module_add(module, "attention_norm", sn_nn_layer_norm(device, SN_DIMS(width), NULL));
   self.qkv = sn_module_add(module, "qkv", sn_nn_linear(device, width, 3 * width, NULL));
   self.projection = sn_module_add(module, "projection", sn_nn_linear(device, width, width, NULL));
@@ -41,7 +42,6 @@ static sn_tensor *gpt_forward(sn_module *module, sn_tensor *ids) {
 }
 
 static sn_module *build_gpt(sn_device *device, const sn_dict *settings) {
-  enum { MAX_LAYERS = 64 };
   int64_t width = setting(settings, "width");
   sn_module *module = sn_module_begin("GPT", gpt_forward);
   gpt self;
@@ -49,19 +49,9 @@ static sn_module *build_gpt(sn_device *device, const sn_dict *settings) {
                                         sn_full(device, SN_DIMS(setting(settings, "vocabulary"), width), 0, SN_F32));
   self.positions = sn_module_add_parameter(module, "positions",
                                            sn_full(device, SN_DIMS(setting(settings, "length"), width), 0, SN_F32));
-  sn_module *blocks[MAX_LAYERS];
-  size_t count = 0;
-  while (count < MAX_LAYERS && (int64_t)count < setting(settings, "layers"))
-    blocks[count++] = build_block(device, width, setting(settings, "heads"));
-  self.blocks = sn_module_add(module, "blocks", sn_nn_sequential(blocks, count));
+  self.blocks = sn_module_add(module, "blocks", build_layers(device, settings, build_block));
   self.norm = sn_module_add(module, "norm", sn_nn_layer_norm(device, SN_DIMS(width), NULL));
   return sn_module_end(module, &self, sizeof self);
 }
 
-static sn_tensor *loss(sn_module *model, sn_tensor *const *inputs) {
-  sn_tensor *logits = sn_forward(model, inputs[0]);
-  return sn_cross_entropy(sn_reshape(logits, SN_DIMS(-1, sn_size(logits, -1))), sn_reshape(inputs[1], SN_DIMS(-1)),
-                          NULL);
-}
-
-const workload gpt_workloads[] = {{"gpt", loss, .build = build_gpt}, {0}};
+const workload gpt_workloads[] = {{"gpt", classification_loss, .build = build_gpt}, {0}};

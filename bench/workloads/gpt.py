@@ -4,11 +4,11 @@ import statistics
 from dataclasses import replace
 
 import torch
-from harness import Bench
+from harness import BEST, Bench
 from outside import fma_peak
 from table import Figure, Row
 from torch import nn
-from training import COMPILE, EAGER, Training, compare_training
+from training import BF16_TOLERANCES, COMPILE, EAGER, Training, compare_training
 
 GPU_SIZES = {"vocabulary": 50304, "length": 1024, "width": 768, "heads": 12, "layers": 12}
 CPU_SIZES = {"vocabulary": 256, "length": 128, "width": 256, "heads": 4, "layers": 4}
@@ -48,16 +48,17 @@ class GPT(nn.Module):
 
 
 def gpt_training(bench: Bench) -> Training:
-    sizes = GPU_SIZES if bench.on_gpu else CPU_SIZES
-    model = GPT(**sizes)
+    sizes = GPU_SIZES if bench.on_gpu and not bench.small else CPU_SIZES
+    with torch.device(bench.device):
+        model = GPT(**sizes)
     # The targets are the inputs, so the loss falls quickly and a wrong gradient shows in its curve.
     batches = [(ids, ids) for ids in torch.randint(sizes["vocabulary"], (4, BATCH, sizes["length"]))]
     work = Training("gpt", "Small GPT step", model, model.state_dict(), batches, (), {EAGER: 2})
     work.settings = {**sizes, "autocast": bench.on_gpu}
     work.memory_bars = {EAGER: 1, COMPILE: 1}
     if bench.on_gpu:
-        work.title, work.modes, work.bars = "GPT-2 124M step", (COMPILE,), {COMPILE: 1.15}
-        work.tolerances = (4e-3,) * 3 + (2e-2,) * 47  # bf16 keeps 8 bits
+        work.title, work.modes, work.bars = "GPT-2 124M step", (COMPILE,), {BEST: 1.15}
+        work.tolerances = BF16_TOLERANCES + BF16_TOLERANCES[-1:] * 40
         work.first_step_limits = (5, 2)
     return work
 
@@ -72,7 +73,7 @@ def gpt(bench: Bench) -> None:
     work = gpt_training(bench)
     first = len(bench.rows)
     compare_training(bench, work)
-    if not bench.on_gpu and isinstance(row := bench.rows[first], Row):
+    if not bench.on_gpu and bench.rows[first:] and isinstance(row := bench.rows[first], Row):
         rates = fma_peak(bench)
         least = Figure([step_flops(**CPU_SIZES) / rate for rate in rates])
         against = f"FMA peak, {statistics.median(rates) / 1e9:.0f} GFLOP/s"
@@ -95,3 +96,4 @@ def gpt_threads(bench: Bench) -> None:
 
 
 WORKLOADS = {"gpt": gpt, "gpt_threads": gpt_threads}
+COMPILED = ("gpt",)

@@ -10,7 +10,7 @@ from harness import Bench, Sinter, Timer
 from table import Figure, Row
 from training import COMPILE, EAGER
 
-COPY = "copy bandwidth"
+COPY = "share of copy bandwidth"
 
 
 @dataclass(frozen=True)
@@ -20,19 +20,20 @@ class Op:
     cpu_bar: float = 1
     copy_bar: float | None = None  # on a GPU, the share of copy bandwidth
     tolerance: float = 1e-4
+    compiled: bool = False  # torch.compile has something to gain
 
 
 OPS = {
     "add": Op(lambda a, b, c: a + b, 3),
-    "chain": Op(lambda a, b, c: torch.tanh(a * b + c) * torch.exp(-a.abs()) + 1, 4, 4, 0.9),
-    "row_softmax": Op(lambda a, b, c: a.softmax(-1), 2, 1, 0.9),
-    "column_softmax": Op(lambda a, b, c: a.softmax(0), 2, 3, 0.6),
-    "logsumexp": Op(lambda a, b, c: a.logsumexp(-1), 1, 1, 0.9),
+    "chain": Op(lambda a, b, c: torch.tanh(a * b + c) * torch.exp(-a.abs()) + 1, 4, 4, 0.9, compiled=True),
+    "row_softmax": Op(lambda a, b, c: a.softmax(-1), 2, 1, 0.9, compiled=True),
+    "column_softmax": Op(lambda a, b, c: a.softmax(0), 2, 3, 0.6, compiled=True),
+    "logsumexp": Op(lambda a, b, c: a.logsumexp(-1), 1, 1, 0.9, compiled=True),
     "row_cumsum": Op(lambda a, b, c: a.cumsum(-1), 2, 1, 0.6),
-    "column_cumsum": Op(lambda a, b, c: a.cumsum(0), 2, 5, 0.6),
+    "column_cumsum": Op(lambda a, b, c: a.cumsum(0), 2, 5, 0.6, compiled=True),
     "column_sum": Op(lambda a, b, c: a.sum(0), 1, 1, 0.9),
     "argmax": Op(lambda a, b, c: a.argmax(-1), 1, 1, 0.9, tolerance=0),
-    "layer_norm": Op(lambda a, b, c: torch.nn.functional.layer_norm(a, a.shape[-1:]), 2, 1, 0.9),
+    "layer_norm": Op(lambda a, b, c: torch.nn.functional.layer_norm(a, a.shape[-1:]), 2, 1, 0.9, compiled=True),
     "transpose": Op(lambda a, b, c: a.T.contiguous(), 2, 1, 0.6, tolerance=0),
     "row_sort": Op(lambda a, b, c: a.sort(-1).values, 0, tolerance=0),
 }
@@ -47,8 +48,8 @@ def compare_op(
     peers = {EAGER: bench.timer(partial(op.function, *inputs))}
     if bench.on_gpu and op.passes:
         peers[COPY] = copy_timer(bench, inputs[0], op.passes)
-        if bench.compile:
-            peers[COMPILE] = bench.timer(partial(torch.compile(op.function), *inputs))
+    if bench.compile and op.compiled:
+        peers[COMPILE] = bench.timer(partial(torch.compile(op.function), *inputs))
     return bench.race(title, sinter.timer, peers, bars)[0]
 
 
@@ -59,9 +60,17 @@ def copy_timer(bench: Bench, x: torch.Tensor, passes: int) -> Timer:
 
 
 def ops(bench: Bench) -> None:
-    size = 8192 if bench.on_gpu else 2048
+    size = 256 if bench.small else 8192 if bench.on_gpu else 2048
     inputs = [torch.randn(size, size, device=bench.device) for _ in range(3)]
+    if bench.precompiling:
+        for op in OPS.values():
+            if op.compiled:
+                torch.compile(op.function)(*inputs)
+        return
     bench.save_inputs([inputs], {})
+    if bench.alone:
+        bench.time_alone(list(OPS))
+        return
     plain = []
     with bench.sinter() as sinter:
         for name, op in OPS.items():
@@ -79,6 +88,9 @@ def ops(bench: Bench) -> None:
 
 def compare_alone(bench: Bench, name: str, op: Op, x: torch.Tensor, bar: float) -> None:
     bench.save_inputs([[x]], {})
+    if bench.alone:
+        bench.time_alone([name])
+        return
     with bench.sinter() as sinter:
         compare_op(bench, sinter, name, op, [x], {EAGER: bar})
 
@@ -97,3 +109,4 @@ def tiny_add(bench: Bench) -> None:
 
 
 WORKLOADS = {"ops": ops, "matmul": matmul, "tiny_add": tiny_add}
+COMPILED = ("ops",)
