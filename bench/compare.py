@@ -21,6 +21,7 @@ from harness import Bench, BenchError
 
 MODULES = [importlib.import_module(f"workloads.{found.name}") for found in pkgutil.iter_modules(workloads.__path__)]
 WORKLOADS: dict[str, Callable[[Bench], None]] = {name: run for each in MODULES for name, run in each.WORKLOADS.items()}
+assert len(WORKLOADS) == sum(len(each.WORKLOADS) for each in MODULES), "two workloads have one name"
 COMPILED = {name for each in MODULES for name in getattr(each, "COMPILED", ())}
 ON_REQUEST = ("gpt_threads",)
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import kernels
+import kernel_costs
 import torch
 from safetensors.torch import load_file, save_file
 from table import Absent, Figure, Row
@@ -196,4 +196,4 @@ class Bench:
                 sinter.timer(3)
                 begin = trace.stat().st_size
                 sinter.timer(1)
-                print(f"{name}: {kernels.summarize(trace.read_bytes()[begin:].decode())}\n", flush=True)
+                print(f"{name}: {kernel_costs.summarize(trace.read_bytes()[begin:].decode())}\n", flush=True)

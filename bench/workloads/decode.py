@@ -3,43 +3,35 @@
 Sinter and transformers continue a prompt, whose cost is included. PyTorch's other modes repeat one token's step."""
 
 import math
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from generation import check_tokens, exact_matrix
 from harness import BEST, Bench, BenchError, Sinter, Timer
 from table import Figure, Row
 from training import COMPILE_GRAPH, GRAPH, captured
 
 from workloads.gpt import CPU_SIZES, GPT, GPU_SIZES
 
-PROMPT_TOKENS, NEW_TOKENS, CAPACITY, GROUP = 16, 128, 256, 64
+PROMPT_TOKENS, NEW_TOKENS, CAPACITY = 16, 128, 256
 TITLE = "GPT-2 124M decoding, a token"
-TOLERANCE = 0.15  # in standard deviations of the logits; a token taken at random falls short by about 4
-
-
-def weights_of_4_bits(rows: int, columns: int) -> torch.Tensor:
-    """Each group has 16 even levels and holds both ends, so quantizing loses nothing and one reference serves both."""
-    levels = torch.randint(-7, 8, (rows, columns // GROUP, GROUP))
-    levels[..., 0], levels[..., 1] = -8, 7
-    signs = 2 * torch.randint(2, (rows, columns // GROUP, 1)) - 1
-    return (signs * levels.roll(int(torch.randint(GROUP, ())), -1)).flatten(1) / 256
 
 
 def random_model(bench: Bench) -> Any:
-    from transformers import GPT2Config, GPT2LMHeadModel
+    from transformers import GPT2Config, GPT2LMHeadModel, logging
 
+    logging.disable_progress_bar()
     config = GPT2Config(n_embd=128, n_head=2, n_layer=2) if bench.small else GPT2Config()
     with torch.device(bench.device), torch.no_grad():
         model = GPT2LMHeadModel(config).eval()
         for name, weight in model.named_parameters():
             if "wte" in name:
-                weight.copy_(weights_of_4_bits(*weight.shape))
+                weight.copy_(exact_matrix(*weight.shape))
             elif "wpe" in name:
                 weight.normal_(std=0.5)  # or the model would repeat one token
             elif weight.ndim == 2:
-                weight.copy_(weights_of_4_bits(*weight.T.shape).T)
+                weight.copy_(exact_matrix(*weight.T.shape).T)
     return model.bfloat16()
 
 
@@ -71,19 +63,14 @@ def tuned(step: Callable[[], None]) -> Any:
 
 
 def check(sinter: Sinter, title: str, reference: Any, prompt: torch.Tensor) -> None:
-    """Rounding may decide a near tie either way, so each token must be all but the likeliest, given those before it."""
+    sinter.ask("start continuation")
     sinter.ask("check 1")
     tokens = sinter.results()["0"].to(prompt)
     if len(tokens) != NEW_TOKENS:
         raise BenchError(f"{title}: {len(tokens)} tokens, expected {NEW_TOKENS}")
     with torch.no_grad():
         logits = reference(torch.cat([prompt, tokens[None, :-1]], 1)).logits[0, -NEW_TOKENS:]
-    shortfalls = (logits.amax(1) - logits.gather(1, tokens[:, None])[:, 0]) / logits.std(1)
-    worst, at = shortfalls.max(0)
-    if not worst <= TOLERANCE:
-        raise BenchError(f"{title}: token {at + 1} is {worst:.2f} deviations below PyTorch's likeliest")
-    same, distinct = int((shortfalls == 0).sum()), len(tokens.unique())
-    print(f"{title}: {same} of {NEW_TOKENS} tokens ({distinct} distinct) are PyTorch's, the rest near", file=sys.stderr)
+    check_tokens(title, tokens, logits, "PyTorch")
 
 
 def token_timer(sinter: Sinter) -> Timer:
@@ -108,9 +95,14 @@ def decode(bench: Bench) -> None:
     model = random_model(bench)
     model.save_pretrained(bench.folder)
     prompt = torch.randint(model.config.vocab_size, (1, PROMPT_TOKENS), device=bench.device)
-    bench.save_inputs([[prompt]], {})
+
+    def save_request(bits: int) -> None:
+        bench.save_inputs([[prompt, torch.zeros(NEW_TOKENS)]], {"bf16": True, "bits": bits})
+
     if bench.alone:
-        bench.time_alone(["decode", "decode_4_bits"])
+        for bits in (0, 4):
+            save_request(bits)
+            bench.time_alone(["continuation"])
         return
     steps = {GRAPH: one_token_step(bench)}
     if bench.compile:
@@ -118,14 +110,17 @@ def decode(bench: Bench) -> None:
     peers = {mode: bench.timer(captured(step) if bench.on_gpu else step) for mode, step in steps.items()}
     library = time_transformers(bench, model, prompt)
     model.float()
-    with bench.sinter() as plain, bench.sinter() as packed:
-        plain.ask("start decode")
+    save_request(0)
+    with bench.sinter() as plain:
         check(plain, f"{TITLE}, bf16", model, prompt)
         rows = bench.race(f"{TITLE}, bf16", token_timer(plain), peers, {BEST: 1.75})
         bench.rows.append(Row(rows[0].work, rows[0].ours, "transformers", library))
-        packed.ask("start decode_4_bits")
-        check(packed, f"{TITLE}, 4 bits", model, prompt)
-        bench.race(f"{TITLE}, 4 bits", token_timer(packed), {"Sinter, bf16": token_timer(plain)}, {"Sinter, bf16": 1})
+        save_request(4)
+        with bench.sinter() as packed:
+            check(packed, f"{TITLE}, 4 bits", model, prompt)
+            bench.race(
+                f"{TITLE}, 4 bits", token_timer(packed), {"Sinter, bf16": token_timer(plain)}, {"Sinter, bf16": 1}
+            )
 
 
 WORKLOADS = {"decode": decode}

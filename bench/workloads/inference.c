@@ -18,7 +18,9 @@ static sn_module *load_resnet(sn_device *device, const sn_dict *settings, const 
 static sn_tensor *forward(sn_module *model, sn_tensor *const *inputs) { return sn_forward(model, inputs[0]); }
 
 static sn_module *load_language_model(sn_device *device, const sn_dict *settings, const char *folder) {
-  return sn_language_model_load(device, folder, &(sn_language_model_options){.bits = (int)setting(settings, "bits")});
+  const sn_language_model_options options = {.dtype = setting(settings, "bf16") ? SN_BF16 : SN_F32,
+                                             .bits = (int)setting(settings, "bits")};
+  return sn_language_model_load(device, folder, &options);
 }
 
 /* Continues the first input greedily by as many tokens as the second has elements. */

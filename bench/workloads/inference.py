@@ -1,20 +1,19 @@
 """Inference on the CPU: ResNet-18 against ONNX Runtime, and a quantized Llama of 135M weights against llama.cpp."""
 
 import json
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
-from harness import Bench, BenchError
+from generation import MARGIN, check_tokens, exact_matrix
+from harness import Bench
 from outside import PEERS, RUNTIMES_PYTHON, compiled, installed, output_of, result_of, running, write_raw
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from table import Absent
 from torch import nn
 
 CLASSES = 1000
 VOCABULARY, WIDTH, FEED_WIDTH, LAYERS, HEADS, KEY_HEADS = 49152, 576, 1536, 30, 9, 3  # SmolLM2's
-MARGIN = 0.25  # in standard deviations of the logits, of which a token taken at random is about 4 below the likeliest
 
 
 def resnet_weights() -> dict[str, torch.Tensor]:
@@ -56,20 +55,12 @@ def resnet_inference(bench: Bench) -> None:
 
 
 def save_llama(folder: Path) -> None:
-    def matrix(rows: int, columns: int) -> torch.Tensor:
-        """Each 32 weights are a power of two times whole numbers that reach from -8 to 7, so that both sides' 4-bit
-        formats hold them exactly, and their 8-bit ones to half a step."""
-        codes = torch.randint(-7, 8, (rows * columns // 32, 32), dtype=torch.int8)
-        codes[:, 0], codes[:, 1] = -8, 7
-        signs = torch.randint(2, (len(codes) // 2, 1), dtype=torch.int8) * 2 - 1
-        return (codes.view(-1, 64) * signs).view(rows, columns).half() / 256
-
     key_width = WIDTH // HEADS * KEY_HEADS
     shapes = {f"self_attn.{x}": (WIDTH if x in "qo" else key_width, WIDTH) for x in "qkvo"}
     shapes |= {"mlp.gate": (FEED_WIDTH, WIDTH), "mlp.up": (FEED_WIDTH, WIDTH), "mlp.down": (WIDTH, FEED_WIDTH)}
-    weights = {"embed_tokens": matrix(VOCABULARY, WIDTH), "norm": torch.rand(WIDTH) + 0.5}
+    weights = {"embed_tokens": exact_matrix(VOCABULARY, WIDTH), "norm": torch.rand(WIDTH) + 0.5}
     for layer in range(LAYERS):
-        weights |= {f"layers.{layer}.{name}_proj": matrix(*shape) for name, shape in shapes.items()}
+        weights |= {f"layers.{layer}.{name}_proj": exact_matrix(*shape) for name, shape in shapes.items()}
         weights |= {f"layers.{layer}.{name}_layernorm": torch.rand(WIDTH) + 1 for name in ("input", "post_attention")}
     save_file({f"model.{name}.weight": value for name, value in weights.items()}, folder / "model.safetensors")
     config = {
@@ -99,16 +90,6 @@ class Request:
 REQUESTS = (Request("decoding 64 tokens", 1, 64, 64), Request("a prompt of 512 tokens", 512, 1, 16))
 
 
-def check_tokens(title: str, tokens: torch.Tensor, logits: torch.Tensor) -> None:
-    """The two sides round differently, so a near tie may fall either way, and all after it would then differ."""
-    gaps = (logits.amax(1) - logits[torch.arange(len(tokens)), tokens]) / logits.std(1)
-    if not gaps.max() <= MARGIN:
-        at = int(gaps.argmax())
-        raise BenchError(f"{title}: token {at + 1} is {gaps[at]:.2f} deviations below llama.cpp's likeliest")
-    same = f"{int((gaps == 0).sum())} of {len(tokens)} tokens ({len(tokens.unique())} distinct)"
-    print(f"{title}: {same} are llama.cpp's likeliest, and all within {gaps.max():.2f} deviations", file=sys.stderr)
-
-
 def compare_request(bench: Bench, title: str, peer: str, bits: int, request: Request, program: Path) -> None:
     prompt = torch.randint(VOCABULARY, (request.prompt_length,), dtype=torch.int32)
     counts = (request.timed_tokens, request.checked_tokens)
@@ -116,10 +97,10 @@ def compare_request(bench: Bench, title: str, peer: str, bits: int, request: Req
     with bench.sinter() as sinter:
         sinter.ask("start continuation")
         sinter.ask("check 2")
-        tokens = load_file(bench.folder / "results.safetensors")["1"].clone()
+        tokens = sinter.results()["1"].clone()
         write_raw(bench, "tokens", torch.cat([prompt, tokens]))
         with running(bench, program, torch.get_num_threads(), len(prompt), request.timed_tokens) as llama:
-            check_tokens(title, tokens, result_of(llama).view(request.checked_tokens, VOCABULARY))
+            check_tokens(title, tokens, result_of(llama).view(request.checked_tokens, VOCABULARY), "llama.cpp")
             replace(bench, rounds=min(bench.rounds, 5)).race(title, sinter.timer, {peer: llama.timer}, {peer: 1})
 
 

@@ -44,7 +44,7 @@ def build(length: int, vocabulary: int, layers: int, width: int, **sizes: int) -
     return Classifier(nn.Embedding(vocabulary, width), blocks, nn.RMSNorm(width, 1e-5), head)
 
 
-def llama(bench: Bench) -> None:
+def llama_step(bench: Bench) -> None:
     if not (bench.on_gpu or bench.small):
         return
     sizes, batch, length = (SMALL_SIZES, 2, 16) if bench.small else (SIZES, 8, 1024)
@@ -55,5 +55,5 @@ def llama(bench: Bench) -> None:
     compare_training(bench, large_training(bench, "llama", title, model, batches, sizes))
 
 
-WORKLOADS = {"llama": llama}
+WORKLOADS = {"llama_step": llama_step}
 COMPILED = tuple(WORKLOADS)
