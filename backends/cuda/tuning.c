@@ -33,7 +33,8 @@ static int fastest(const stopwatch *watch, int count) {
     float time = 0;
     if (time_candidate(watch, candidate, 1, &time) != SN_OK) continue;
     if (time < 0.5F && time_candidate(watch, candidate, 8, &time) != SN_OK) continue;
-    if (time < 0.98F * best) best = time, chosen = candidate;
+    /* Short kernels are timed no better than the host launches them, to about two microseconds. */
+    if (time + 0.002F < 0.98F * best) best = time, chosen = candidate;
   }
   return chosen;
 }
