@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -50,10 +52,55 @@ static void prefer_huge_pages(char *bytes, uint64_t size) {
 #endif
 }
 
+typedef struct {
+  const input_file *file;
+  uint64_t offset, size;
+  char *out;
+  pthread_t thread;
+  bool started;
+  sn_status status;
+} share;
+
+static void *read_share(void *context) {
+  share *s = context;
+  s->status = input_read(s->file, s->offset, s->out, s->size);
+  return NULL;
+}
+
+static uint64_t usable_cores(void) {
+#ifdef CPU_COUNT
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return (uint64_t)CPU_COUNT(&cores);
+#endif
+  return 1;
+}
+
+/* One core cannot copy a cached file as fast as memory allows. A share whose thread fails, or cannot start, is read by
+ * the caller, which then has the error. */
+static sn_status read_in_shares(const input_file *file, uint64_t offset, char *out, uint64_t size) {
+  enum { MOST_SHARES = 4, SMALLEST_SHARE = 2 << 20 };
+  uint64_t count = size / SMALLEST_SHARE, cores = count > 1 ? usable_cores() : 1;
+  if (count > cores) count = cores;
+  if (count > MOST_SHARES) count = MOST_SHARES;
+  if (count < 2) return input_read(file, offset, out, size);
+  share shares[MOST_SHARES];
+  for (uint64_t i = 0; i < count; i++) {
+    uint64_t start = size / count * i;
+    shares[i] = (share){file, offset + start, i + 1 < count ? size / count : size - start, .out = out + start};
+    shares[i].started = i > 0 && pthread_create(&shares[i].thread, NULL, read_share, &shares[i]) == 0;
+  }
+  sn_status status = SN_OK;
+  for (share *s = shares; s < shares + count; s++) {
+    if (s->started) pthread_join(s->thread, NULL);
+    if (status == SN_OK && (!s->started || s->status != SN_OK)) status = input_read(file, s->offset, s->out, s->size);
+  }
+  return status;
+}
+
 static char *read_copy(const input_file *file, uint64_t offset, uint64_t size) {
   char *bytes = io_allocate(size + 1, 1);
   if (bytes) prefer_huge_pages(bytes, size);
-  if (bytes && input_read(file, offset, bytes, size) == SN_OK) return bytes;
+  if (bytes && read_in_shares(file, offset, bytes, size) == SN_OK) return bytes;
   free(bytes);
   return NULL;
 }
