@@ -16,8 +16,12 @@ export PKG_CONFIG_PATH
 read -ra flags <<<"$(pkg-config --cflags --libs sinter)"
 cc user/user.c "${flags[@]}" -Wl,-rpath,"$(pkg-config --variable=libdir sinter)" -o user_pkgconfig
 ./user_pkgconfig
+read -ra flags <<<"$(pkg-config --cflags --libs sinter-models)"
+cc user/models.c "${flags[@]}" -Wl,-rpath,"$(pkg-config --variable=libdir sinter)" -o models_pkgconfig
+./models_pkgconfig
 
 cmake -S user -B build -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
 cmake --build build
 build/user_c
 build/user_cpp
+build/user_models

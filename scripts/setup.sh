@@ -97,12 +97,16 @@ for group in "$@"; do
       install_pip_packages frontend files
       ;;
     native) install_conda_packages native ;;
+    model)
+      install_pip_packages model environment
+      "$deps/model/bin/hf" download distilbert/distilgpt2 config.json generation_config.json model.safetensors >/dev/null
+      ;;
     lint | peer | runtimes)
       install_system_packages "$group"
       install_pip_packages "$group" environment
       ;;
     *)
-      echo "setup: no group '$group'; there are build, optional, test, data, cuda, lint, peer, runtimes and native" >&2
+      echo "setup: no group '$group'; there are build, optional, test, data, cuda, lint, model, peer, runtimes and native" >&2
       exit 2
       ;;
   esac

@@ -9,3 +9,6 @@ add_executable(user_cpp user.cpp)
 target_compile_features(user_cpp PRIVATE cxx_std_17)
 target_link_libraries(user_c PRIVATE sinter::sinter)
 target_link_libraries(user_cpp PRIVATE sinter::sinter)
+
+add_executable(user_models models.c)
+target_link_libraries(user_models PRIVATE sinter::models)
