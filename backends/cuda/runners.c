@@ -1,13 +1,14 @@
 #include "cuda/runner.h"
 
-extern const runner fused_runner, scan_runner, argsort_runner, matmul_runner, conv_runner, attention_runner;
+extern const runner fused_runner, scan_runner, argsort_runner, matmul_runner, conv_runner, attention_runner,
+    quantized_runner;
 
 static const runner *const runners[KERNEL_KIND_COUNT] = {
     [KERNEL_FUSED] = &fused_runner,         [KERNEL_SCAN] = &scan_runner,
     [KERNEL_ARGSORT] = &argsort_runner,     [KERNEL_MATMUL] = &matmul_runner,
     [KERNEL_ATTENTION] = &attention_runner, [KERNEL_ATTENTION_BACKWARD] = &attention_runner,
     [KERNEL_CONV] = &conv_runner,           [KERNEL_CONV_INPUT] = &conv_runner,
-    [KERNEL_CONV_WEIGHT] = &conv_runner,
+    [KERNEL_CONV_WEIGHT] = &conv_runner,    [KERNEL_QUANTIZED_MATMUL] = &quantized_runner,
 };
 
 const runner *runner_for(kernel_kind kind) { return runners[kind]; }

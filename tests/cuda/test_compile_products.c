@@ -30,6 +30,16 @@ TEST(thin_products) {
   }
 }
 
+TEST(quantized_products) {
+  for (sn_dtype dtype = SN_F16; dtype <= SN_F32; dtype++) {
+    int64_t m = 1 + dtype - SN_F16, bits = 2 + m;
+    sn_quantized weight = {blank(SN_DIMS(8, 64 * bits), SN_U32), blank(SN_DIMS(8, 32), dtype),
+                           blank(SN_DIMS(8, 32), dtype), (int)bits, 64};
+    assert_builds(sn_quantized_linear(blank(SN_DIMS(m, 2048), dtype), weight, NULL, NULL), 1);
+    assert_builds(sn_quantized_matmul(blank(SN_DIMS(m, 8), dtype), weight, NULL), 1);
+  }
+}
+
 TEST(shallow_convolutions) {
   sn_tensor *weight = sn_variable(blank(SN_DIMS(32, 3, 3, 3), SN_F32));
   sn_tensor *y = sn_conv(blank(SN_DIMS(2, 3, 8, 8), SN_F32), weight, NULL, NULL);
@@ -60,7 +70,8 @@ TEST(decoding) {
 int main(void) {
   emulate_driver_only();
   unsetenv("SINTER_CUDA_DECLINE");
-  const struct CMUnitTest tests[] = {scoped_test(thin_products), scoped_test(shallow_convolutions),
-                                     scoped_test(tiled_attention), scoped_test(decoding)};
+  const struct CMUnitTest tests[] = {scoped_test(thin_products), scoped_test(quantized_products),
+                                     scoped_test(shallow_convolutions), scoped_test(tiled_attention),
+                                     scoped_test(decoding)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,7 +17,7 @@ static const product_case cases[] = {
     {"thin: one group", 2, 3, 1, true, false, false, 0},
     {"thin: several rows", 6, 70, 3, true, true, false, 0},
     {"thin: deep", 1, 9, 67, true, false, false, 0},
-    {"thin: long", 1, 8301, 3, true, true, false, 0},
+    {"thin: long", 1, 17001, 3, true, true, false, 0},
     {"thin: experts", 1, 35, 2, true, true, false, 5},
     {"thin: experts with many rows", 9, 13, 2, true, false, false, 2},
     {"thin: not transposed", 2, 3, 131, false, false, false, 0},
@@ -72,14 +72,23 @@ static void check_column(const product_case *c, const twin *t, sn_dtype dtype, c
   }
 }
 
+static sn_tensor *random_words(sn_dims shape) {
+  static uint64_t state = 1;
+  uint32_t *words = allocate((size_t)shape_elements(&shape), sizeof *words);
+  assert_non_null(words);
+  for (int64_t i = 0; i < shape_elements(&shape); i++) words[i] = (uint32_t)((state *= 0xd1342543de82ef95U) >> 32);
+  sn_tensor *x = sn_from_data(test_device(), words, shape, SN_U32);
+  free(words);
+  return x;
+}
+
 static void check_format(const product_case *c, int bits, int group_size, sn_dtype dtype, sn_dtype scale_dtype) {
   int64_t n = c->n * (c->transposed ? 1 : group_size), k = c->k * (c->transposed ? group_size : 1);
   int64_t rows = c->transposed ? n : k, groups = c->transposed ? c->k : c->n, words = groups * group_size * bits / 32;
   sn_dims table = c->batch ? SN_DIMS(EXPERTS, rows, groups) : SN_DIMS(rows, groups), packed = table;
   packed.at[packed.count - 1] = words;
-  sn_quantized w = {sn_randint(test_device(), packed, 0, 1LL << 32, SN_U32, NULL),
-                    random_tensor(table, 2.0 / (1 << bits), scale_dtype), random_tensor(table, 1, scale_dtype), bits,
-                    group_size};
+  sn_quantized w = {random_words(packed), random_tensor(table, 2.0 / (1 << bits), scale_dtype),
+                    random_tensor(table, 1, scale_dtype), bits, group_size};
   sn_tensor *x = random_tensor(c->batch ? SN_DIMS(c->batch, c->m, k) : SN_DIMS(c->m, k), 1, dtype);
   sn_tensor *bias = c->has_bias ? random_tensor(SN_DIMS(n), 1, dtype) : NULL;
   twin t = {doubles_of(x),
@@ -127,6 +136,15 @@ TEST(the_largest_codes_and_inputs) {
     }
 }
 
+TEST(operands_need_no_alignment) {
+  sn_tensor *words = random_words(SN_DIMS(41)), *elements = random_tensor(SN_DIMS(65), 1, SN_F16);
+  sn_quantized w = {sn_reshape(sn_slice(words, 0, 1, 41, 1), SN_DIMS(5, 8)), random_tensor(SN_DIMS(5, 2), 0.1, SN_F32),
+                    random_tensor(SN_DIMS(5, 2), 1, SN_F32), 4, 32};
+  sn_tensor *x = sn_slice(elements, 0, 1, 65, 1);
+  assert_close(sn_cast(sn_quantized_linear(x, w, NULL, NULL), SN_F32),
+               sn_linear(sn_cast(x, SN_F32), sn_dequantize(w), NULL), 1e-3);
+}
+
 TEST(a_nan_reaches_its_own_row_or_column_only) {
   sn_tensor *nan = sn_full(test_device(), SN_SCALAR, NAN, SN_F32);
   for (int form = 0; form < 4; form++) {
@@ -142,6 +160,7 @@ TEST(a_nan_reaches_its_own_row_or_column_only) {
 
 int main(void) {
   const struct CMUnitTest others[] = {scoped_test(the_largest_codes_and_inputs),
+                                      scoped_test(operands_need_no_alignment),
                                       scoped_test(a_nan_reaches_its_own_row_or_column_only)};
   return run_cases(CASE_TABLE(cases, check_case), others, COUNT_OF(others));
 }

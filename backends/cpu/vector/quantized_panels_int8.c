@@ -102,10 +102,13 @@ static void multiply_tile(const quantized_problem *problem, const panel *p, cons
       sums[i][j] = fma_f32(across, splat_f32(x[i][group * in_group].sum), sums[i][j]);
     }
   }
-  for (int64_t group = 0; group < problem->groups; group++)
-    for (int64_t block = group * in_group; block < (group + 1) * in_group; block++)
-      for (int digit = 0; digit < (DIGIT_BITS == 8 ? 1 : p->digits); digit++, codes += (int64_t)QUADS * WIDTH)
-        add_digits(sums, x, block, codes, p->scales + group * WIDTH, digit * DIGIT_BITS);
+  /* One loop over blocks and their digits: from an inner one the compiler would hoist x, and spill it. */
+  int split = p->digits == 2, group_shift = __builtin_ctzll((u64)in_group);
+  for (int64_t i = 0; i < problem->k / BLOCK << split; i++, codes += (int64_t)QUADS * WIDTH) {
+    int64_t block = i >> split;
+    add_digits(sums, x, block, codes, p->scales + (block >> group_shift) * WIDTH,
+               DIGIT_BITS == 8 ? 0 : (int)(i & split) * DIGIT_BITS);
+  }
   EACH_SUM(i, j) store_f32(out + i * WIDTH + j * FLOATS, sums[i][j]);
 }
 

@@ -60,6 +60,13 @@ INLINE void await_inputs() {
 }
 #endif
 
+/* The second-level cache is coherent, so this is safe while the kernel before still runs. */
+INLINE void prefetch(const void *address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 INLINE bf16 to_bf16(f32 value) {
   bf16 result;
 #if __CUDA_ARCH__ >= 800

@@ -45,13 +45,6 @@ INLINE To narrow(f64 value) {
 INLINE f32 multiply_add(f32 a, f32 b, f32 c) { return fmaf(a, b, c); }
 INLINE f64 multiply_add(f64 a, f64 b, f64 c) { return fma(a, b, c); }
 
-/* The second-level cache is coherent, so this is safe while the kernel before still runs. */
-INLINE void prefetch(const T *address) {
-#ifdef __CUDA_ARCH__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
-
 INLINE SUM element(raw words, int e) { return widen(bit_cast<pack<T, PACK>>(words).at[e]); }
 
 struct task {
