@@ -17,6 +17,7 @@ static const geometry geometries[] = {
     {1, 6, 6, 6, 2, {.size = 8, .taps = 3, .stride = 1, .padding = 2, .dilation = 2}},
     {5, 4, 10, 2, 1, {.size = 23, .taps = 4, .stride = 3, .padding = 5, .dilation = 2}},
     {2, 6, 3, 3, 3, {.size = 4, .taps = 2, .stride = 2, .padding = 1, .dilation = 1}},
+    {2, 3, 5, 1, 2, {.size = 16, .taps = 8, .stride = 8, .padding = 0, .dilation = 1}},
 };
 
 static convolution convolution_of(const geometry *row) {

@@ -53,12 +53,24 @@ static sn_tensor *convolve_by_kernel(const convolution *conv, sn_tensor *const *
   return with_axis_moved(result, call.outputs[0].shape, last, 1);
 }
 
+/* Large windows that tile an image, as a vision Transformer's patches do, become the rows of a matmul by one copy. A
+ * convolution kernel would pad their few channels to fill a vector, and mostly multiply zeros. */
+static bool cuts_patches(const convolution *conv) {
+  enum { VECTOR_CHANNELS = 8, LARGE_WINDOW = 64 };
+  bool tiles = conv->result != CONV_X && conv->groups == 1 && conv->in_channels < VECTOR_CHANNELS;
+  for (int i = 0; i < conv->all.axes; i++) {
+    const window_axis *axis = &conv->all.along[i];
+    tiles = tiles && axis->stride == axis->taps && axis->dilation == 1 && axis->padding == 0;
+  }
+  return tiles && windows_taps(&conv->all) >= LARGE_WINDOW;
+}
+
 sn_tensor *convolve(const char *op, const convolution *conv, sn_tensor *const *operands) {
   op_call call = OP_CALL_LIST(op, operands, CONV_ROLE_COUNT);
   call.required = 0;
   sn_dims shape = convolution_shape(conv, conv->result);
   if (!op_begin_with_rule(&call) || !check_shape(op, &shape)) return op_failed(&call);
-  sn_tensor *result = convolve_by_kernel(conv, operands), *bias = operands[CONV_BIAS];
+  sn_tensor *result = cuts_patches(conv) ? NULL : convolve_by_kernel(conv, operands), *bias = operands[CONV_BIAS];
   if (!result) {
     result = convolve_by_matmul(conv, operands);
     if (bias) result = sn_add(result, as_shape(bias, shape_along(shape.count, 1, shape.at[1])));
