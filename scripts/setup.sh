@@ -85,7 +85,7 @@ has_system_cuda() {
 
 for group in "$@"; do
   case $group in
-    build | test | data) install_system_packages "$group" ;;
+    build | test | data | arm) install_system_packages "$group" ;;
     optional)
       install_system_packages optional || echo "setup: building without them" >&2
       if has_system_cuda; then
@@ -106,7 +106,7 @@ for group in "$@"; do
       install_pip_packages "$group" environment
       ;;
     *)
-      echo "setup: no group '$group'; there are build, optional, test, data, cuda, lint, model, peer, runtimes and native" >&2
+      echo "setup: no group '$group'; there are build, optional, test, data, arm, cuda, lint, model, peer, runtimes and native" >&2
       exit 2
       ;;
   esac
