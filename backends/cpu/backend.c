@@ -21,6 +21,15 @@ static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
     [KERNEL_ARGSORT] = &argsort_hooks,
 };
 
+static const kernel_hooks *hooks_for(const kernel *job) {
+  bool forward = job->kind != KERNEL_FUSED && conv_forward_takes(job->kind, &job->attributes, job->operands[0].dtype);
+  return forward ? &conv_forward_hooks : hooks[job->kind];
+}
+
+static bool cpu_packs_input(kernel_kind kind, const named_attributes *attributes, sn_dtype dtype, int place) {
+  return place == 1 && conv_forward_takes(kind, attributes, dtype);
+}
+
 struct backend_program {
   const program *code;
   size_t prepared_count;
@@ -35,6 +44,7 @@ static sn_status cpu_open(int index, backend_device **opened) {
   backend_device *device = allocate_zeroed(1, sizeof *device);
   if (!device) return SN_ERROR_MEMORY;
   device->setups.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  device->packed.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   device->isa = isa;
   device->threads = threads_available();
   threads_survive_forks();
@@ -51,28 +61,37 @@ static sn_status cpu_open(int index, backend_device **opened) {
 
 static void cpu_close(backend_device *device) {
   setup_cache_clear(&device->setups);
+  packed_forget(&device->packed, NULL);
   free(device);
 }
 
 static const char *cpu_describe(backend_device *device) { return device->description; }
 
 static void cpu_count(backend_device *device, sn_counters *counters) {
-  counters->library_setups = atomic_load_explicit(&device->setups.misses, memory_order_relaxed);
+  counters->library_setups = atomic_load_explicit(&device->setups.misses, memory_order_relaxed) +
+                             atomic_load_explicit(&device->packed.copies_made, memory_order_relaxed);
+}
+
+void *cpu_memory(int64_t bytes) {
+  void *memory = NULL;
+  bool huge = bytes >= 2 * (int64_t)HUGE_PAGE;
+  if (bytes < 0 || posix_memalign(&memory, huge ? HUGE_PAGE : MEMORY_ALIGNMENT, (size_t)max_i64(bytes, 1)) != 0)
+    return NULL;
+#ifdef MADV_HUGEPAGE
+  if (huge) (void)madvise(memory, (size_t)(bytes / HUGE_PAGE * HUGE_PAGE), MADV_HUGEPAGE);
+#endif
+  return memory;
 }
 
 static sn_status cpu_allocate(backend_device *device, int64_t bytes, void **memory) {
-  (void)device;
-  bool huge = bytes >= 2 * (int64_t)HUGE_PAGE;
-  if (bytes < 0 || posix_memalign(memory, huge ? HUGE_PAGE : MEMORY_ALIGNMENT, (size_t)max_i64(bytes, 1)) != 0)
-    return fail(SN_ERROR_MEMORY, "cpu: out of memory for %lld bytes", (long long)bytes);
-#ifdef MADV_HUGEPAGE
-  if (huge) (void)madvise(*memory, (size_t)(bytes / HUGE_PAGE * HUGE_PAGE), MADV_HUGEPAGE);
-#endif
-  return SN_OK;
+  *memory = cpu_memory(bytes);
+  if (*memory) return SN_OK;
+  packed_forget(&device->packed, NULL); /* makes room for the runtime's second try */
+  return fail(SN_ERROR_MEMORY, "cpu: out of memory for %lld bytes", (long long)bytes);
 }
 
 static void cpu_release(backend_device *device, void *memory) {
-  (void)device;
+  if (memory) packed_forget(&device->packed, memory);
   free(memory);
 }
 
@@ -92,13 +111,13 @@ static sn_status cpu_wait(backend_device *device) {
 }
 
 static bool cpu_supports(backend_device *device, const kernel *named) {
-  const kernel_hooks *kind = hooks[named->kind];
+  const kernel_hooks *kind = hooks_for(named);
   return kind && (!kind->supports || kind->supports(device, named));
 }
 
 static void cpu_discard(backend_device *device, backend_program *prepared) {
   for (size_t i = 0; i < prepared->prepared_count; i++) {
-    const kernel_hooks *kind = hooks[prepared->code->kernels[i].kind];
+    const kernel_hooks *kind = hooks_for(&prepared->code->kernels[i]);
     if (kind->discard)
       kind->discard(device, prepared->states[i]);
     else
@@ -111,9 +130,9 @@ static sn_status prepare_kernels(backend_device *device, backend_program *prepar
   const program *code = prepared->code;
   for (size_t i = 0; i < code->kernel_count; i++) {
     const kernel *job = &code->kernels[i];
-    if (!hooks[job->kind]) return fail(SN_ERROR_UNSUPPORTED, "cpu: cannot run %s", kernel_kinds[job->kind].name);
+    if (!hooks_for(job)) return fail(SN_ERROR_UNSUPPORTED, "cpu: cannot run %s", kernel_kinds[job->kind].name);
     int64_t bytes = 0;
-    if (hooks[job->kind]->prepare) TRY(hooks[job->kind]->prepare(device, code, job, &prepared->states[i], &bytes));
+    if (hooks_for(job)->prepare) TRY(hooks_for(job)->prepare(device, code, job, &prepared->states[i], &bytes));
     prepared->prepared_count++;
     *scratch_bytes = max_i64(*scratch_bytes, bytes);
   }
@@ -139,7 +158,7 @@ static sn_status cpu_run(backend_device *device, backend_program *prepared, cons
   void *scratch = prepared->needs_scratch ? (char *)bound->slots[WORKSPACE_SLOT] + bound->scratch_offset : NULL;
   for (size_t i = 0; i < prepared->prepared_count; i++) {
     const kernel *job = &prepared->code->kernels[i];
-    TRY(hooks[job->kind]->run(device, job, prepared->states[i], bound, scratch));
+    TRY(hooks_for(job)->run(device, job, prepared->states[i], bound, scratch));
   }
   return SN_OK;
 }
@@ -157,6 +176,7 @@ const backend *cpu_backend(void) {
                                 .download = cpu_download,
                                 .wait = cpu_wait,
                                 .supports = cpu_supports,
+                                .packs_input = cpu_packs_input,
                                 .prepare = cpu_prepare,
                                 .run = cpu_run,
                                 .discard = cpu_discard};

@@ -1,4 +1,4 @@
-/* The three convolutions, through oneDNN or the loops of conv_weight.h. What neither can do is declined. */
+/* The convolutions that conv_forward.c leaves, through oneDNN or conv_weight.h. What neither can do is declined. */
 #include "cpu/conv_weight.h"
 #include "cpu/onednn.h"
 

@@ -1,4 +1,4 @@
-/* The gradient of a convolution's weight as matrix products, for f32 with one group and whole vectors of channels. */
+/* The gradient of a convolution's weight as matrix products, for f32 with one group. */
 #ifndef SINTER_CPU_CONV_WEIGHT_H
 #define SINTER_CPU_CONV_WEIGHT_H
 

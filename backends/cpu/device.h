@@ -4,6 +4,7 @@
 
 #include "base/setups.h"
 #include "cpu/isa.h"
+#include "cpu/packed.h"
 #include "cpu/threads.h"
 #include "interface/backend.h"
 
@@ -14,6 +15,7 @@ struct backend_device {
   int threads;
   setup_cache setups;
   char description[192];
+  packed_cache packed;
 };
 
 /* `code` and `job` outlive the state. Several threads may run one state at once, each with its own scratch, which is
@@ -32,6 +34,13 @@ typedef struct {
 /* The table in backend.c gives each kind of kernel one of these. */
 extern const kernel_hooks fused_hooks, scan_hooks, argsort_hooks;
 extern const kernel_hooks matmul_hooks, conv_hooks, attention_hooks, quantized_hooks;
+
+/* These serve in place of conv_hooks where this holds. They take a weight of any strides. */
+extern const kernel_hooks conv_forward_hooks;
+bool conv_forward_takes(kernel_kind kind, const named_attributes *attributes, sn_dtype dtype);
+
+/* Aligned, and on huge pages if it is large. NULL, with no error set, if memory runs out. Release with free(). */
+void *cpu_memory(int64_t bytes);
 
 /* The address of an operand's first element. */
 static inline void *operand_address(const operand *view, const bindings *bound) {

@@ -22,6 +22,10 @@ static inline matrix_view view_transposed(matrix_view view) {
   return (matrix_view){view.at, view.dtype, view.column, view.row};
 }
 
+/* A tile of sums fills three quarters of the registers. Its width is that of a packed panel of b. */
+enum { TILE_HEIGHT = 6 };
+#define PANEL_VECTORS(registers) ((registers) / 8)
+
 /* c = start + a b, in the table's element type. `start` is NULL for zeros, or c itself, or has stride 0 for a bias. The
  * rows of b can be read up to a whole vector. */
 typedef struct {

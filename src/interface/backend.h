@@ -81,6 +81,8 @@ typedef struct {
   /* Whether it can run a named kernel, given the kind, the attributes and the operands' shapes and dtypes, with any
    * strides and alignment that the kind allows. Asked at every call of the op, so it must be quick. */
   bool (*supports)(backend_device *device, const kernel *named);
+  /* Optional. Whether it packs that input of a named kernel for itself, and so takes it in LAYOUT_STRIDED. */
+  bool (*packs_input)(kernel_kind kind, const named_attributes *attributes, sn_dtype dtype, int place);
   /* Does all that can fail for want of memory or support, and says how much scratch a run needs. */
   sn_status (*prepare)(backend_device *device, const program *code, backend_program **prepared, int64_t *scratch_bytes);
   /* Several threads may run one program at once, each with its own workspace. A failure here loses the outputs. */

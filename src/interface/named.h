@@ -8,10 +8,11 @@
 /* What a named kernel asks of its operands' strides. The planner copies an input that does not comply, and has an
  * output that need not be dense written straight into a concatenation. */
 typedef enum {
-  LAYOUT_DENSE,  /* row-major */
-  LAYOUT_ROWS,   /* the last axis has stride 1, or size 1; the other strides are not negative */
-  LAYOUT_MATRIX, /* of the last two axes one has stride 1 and the other at least that axis's size, as BLAS wants, also
-                    where a size is 1; the other strides are not negative; an input of rank 1 is dense */
+  LAYOUT_DENSE,   /* row-major */
+  LAYOUT_ROWS,    /* the last axis has stride 1, or size 1; the other strides are not negative */
+  LAYOUT_MATRIX,  /* of the last two axes one has stride 1 and the other at least that axis's size, as BLAS wants, also
+                     where a size is 1; the other strides are not negative; an input of rank 1 is dense */
+  LAYOUT_STRIDED, /* any strides that are not negative */
 } operand_layout;
 
 /* matmul: a [batch, m, k], b [batch, k, n], optional bias [n] -> [batch, m, n]. One dtype; halves accumulate in f32. A

@@ -161,7 +161,7 @@ static sn_status emit_named(planner *p, int id) {
   memcpy(next.attributes.words, entry->words + 2, (size_t)entry->words[1] * sizeof(int64_t));
   for (int i = 0; i < call->list_count; i++) {
     strided form = value_as_strided(p, p->lists.at[call->list + i]);
-    view_comply(&form.window, kernel_kinds[next.kind].inputs);
+    view_comply(&form.window, input_layout(p, entry, i));
     operand input = operand_of(p, form.base, form.window.offset, false);
     TRY(add_named_operand(p, &next, input, &form.window.shape, form.window.strides));
   }

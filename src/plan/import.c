@@ -105,14 +105,23 @@ static placed import_reduce(planner *p, const traced *entry) {
   return result;
 }
 
+operand_layout input_layout(const planner *p, const traced *entry, int place) {
+  const backend *table = p->request->table;
+  kernel_kind kind = (kernel_kind)entry->words[0];
+  named_attributes attributes = {0};
+  memcpy(attributes.words, entry->words + 2, (size_t)entry->words[1] * sizeof(int64_t));
+  bool packs = table->packs_input && table->packs_input(kind, &attributes, entry->dtype, place);
+  return packs ? LAYOUT_STRIDED : kernel_kinds[kind].inputs;
+}
+
 static placed import_named(planner *p, int number) {
   const traced *entry = &p->nodes[number];
   int list = (int)p->lists.count;
   for (int i = 0; i < entry->input_count; i++) {
     int id = node_row_major(p, (int)entry->inputs[i]);
     strided form = value_as_strided(p, id);
-    bool usable = !kind_is_generated(p->values.at[form.base].is.kind) &&
-                  view_comply(&form.window, kernel_kinds[entry->words[0]].inputs);
+    bool usable =
+        !kind_is_generated(p->values.at[form.base].is.kind) && view_comply(&form.window, input_layout(p, entry, i));
     p->lists.at[p->lists.count++] = usable ? id : value_copy(p, id);
   }
   formula is = formula_of(VALUE_NAMED, entry->dtype, &entry->shape);

@@ -2,8 +2,7 @@
 
 sn_status plan_request_make(plan_request *request, const backend *table, const trace *walked, const plan *stale) {
   plan *result = allocate_zeroed(1, sizeof *result);
-  *request = (plan_request){result, table->longest_summed_row, walked->nodes.count,
-                            allocate(walked->nodes.count, sizeof *request->nodes)};
+  *request = (plan_request){result, table, walked->nodes.count, allocate(walked->nodes.count, sizeof *request->nodes)};
   if (result) result->key = duplicate(walked->words.at, walked->words.count, sizeof(int64_t));
   if (!result || !result->key || !request->nodes) {
     plan_free(result);

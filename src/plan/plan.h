@@ -50,7 +50,7 @@ typedef struct plan {
 /* What the planner needs, copied so that it can work outside the device's lock. */
 typedef struct {
   plan *result; /* has the key */
-  int64_t longest_summed_row;
+  const backend *table;
   size_t node_count;
   struct plan_request_node {
     uint64_t serial;

@@ -155,6 +155,8 @@ strided value_as_strided(const planner *p, int id);
 int value_under_reshape(const planner *p, int id);
 /* Where the elements of the part that a write copies go, with the part's own axes. False if strides cannot say. */
 bool write_destination(const planner *p, int write, view *window);
+/* What the back end asks of one input of a named node. */
+operand_layout input_layout(const planner *p, const traced *entry, int place);
 /* Puts the strides in the form that the layout promises. False if it does not comply. */
 bool view_comply(view *window, operand_layout layout);
 

@@ -165,6 +165,7 @@ bool view_comply(view *window, operand_layout layout) {
   bool dense = view_is_dense(window);
   for (int i = 0; i <= last; i++)
     if (window->strides[i] < 0) return false;
+  if (layout == LAYOUT_STRIDED) return true;
   if (!dense && (layout == LAYOUT_DENSE || last == 0)) return false;
   if (!dense && layout == LAYOUT_MATRIX)
     return comply_as_matrix(window, last, last - 1) || comply_as_matrix(window, last - 1, last);

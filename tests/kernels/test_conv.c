@@ -33,6 +33,10 @@ static const conv_case cases[] = {
   {"3-D",                    2,  8,  16, 1, {3, {5, 6, 7}}, {3, {3, 2, 3}}, {3, {1, 2, 1}}, {3, {1, 0, 1}}, {3, {1, 1, 1}}},
   {"3-D, dilated groups",    1,  6,  4,  2, {3, {6, 5, 7}}, {3, {2, 3, 2}}, {3, {2, 1, 2}}, {3, {1, 1, 0}}, {3, {2, 1, 3}}},
   {"several blocks",         3,  40, 70, 1, {2, {9, 8}},    {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
+  {"tiles over the edge",    2,  16, 80, 1, {2, {7, 9}},    {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
+  {"tiles, uneven padding",  3,  32, 16, 1, {2, {12, 7}},   {2, {3, 3}},    {2, {1, 1}},    {2, {0, 3}},    {2, {1, 1}}},
+  {"few tiles, many weights",1,  144,128,1, {2, {7, 7}},    {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
+  {"many channels out",      1,  35, 150,1, {2, {5, 4}},    {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
   {"large enough to tune",   8,  32, 32, 1, {2, {16, 16}},  {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
 };
 /* clang-format on */
@@ -131,17 +135,49 @@ TEST(the_library_is_used) {
     skip();
   }
   sn_tensor *x = random_tensor(SN_DIMS(2, 9, 9, 16), 1, SN_F32),
-            *weight = random_tensor(SN_DIMS(48, 3, 3, 16), 1, SN_F32);
+            *weight = random_tensor(SN_DIMS(48, 3, 3, 8), 1, SN_F32);
   sn_counters before = counters_now();
-  sn_tensor *y = sn_conv(sn_move_axis(x, 3, 1), sn_move_axis(weight, 3, 1), NULL, NULL);
+  sn_tensor *y = sn_conv(sn_move_axis(x, 3, 1), sn_move_axis(weight, 3, 1), NULL, &(sn_conv_options){.groups = 2});
   y = sn_move_axis(y, 1, 3);
   assert_ok(sn_eval(&y, 1));
   assert_int_equal(counters_now().library_setups, before.library_setups + 1);
   assert_in_range(counters_now().kernels_run - before.kernels_run, 1, 2);
 }
 
+/* A single 1 that is made infinite makes the same places infinite. */
+TEST(an_infinity_stays_one) {
+  sn_tensor *shape = sn_zeros(test_device(), SN_DIMS(2, 16, 10, 10), SN_F32);
+  sn_tensor *places = sn_reshape(sn_arange(test_device(), 0, 3200, 1, SN_I32), sn_shape(shape));
+  sn_tensor *chosen = sn_equal_scalar(places, 1744), *weight = sn_ones(test_device(), SN_DIMS(16, 16, 3, 3), SN_F32);
+  sn_tensor *met = sn_greater_scalar(sn_conv(sn_masked_fill(shape, chosen, 1), weight, NULL, NULL), 0.5);
+  sn_tensor *y = sn_conv(sn_masked_fill(shape, chosen, INFINITY), weight, NULL, NULL);
+  assert_close(sn_cast(sn_equal_scalar(y, INFINITY), SN_F32), sn_cast(met, SN_F32), 0);
+  assert_close(sn_masked_fill(y, met, 0), sn_zeros(test_device(), sn_shape(y), SN_F32), 0);
+}
+
+/* Doubling is exact, so a weight's results are known however the device keeps it. */
+TEST(a_changed_weight_is_never_stale) {
+  sn_tensor *x = random_tensor(SN_DIMS(2, 16, 8, 8), 1, SN_F32);
+  sn_tensor *weight = sn_state(random_tensor(SN_DIMS(16, 16, 3, 3), 1, SN_F32));
+  sn_tensor *first = sn_conv(x, weight, NULL, NULL), *mirrored = sn_conv(x, sn_transpose(weight, 2, 3), NULL, NULL);
+  assert_ok(sn_eval((sn_tensor *[]){first, mirrored}, 2));
+  for (int change = 0; change < 3; change++) {
+    for (int use = 0; use < 3; use++) {
+      sn_scope *scope = sn_scope_begin();
+      assert_close(sn_conv(x, weight, NULL, NULL), sn_mul_scalar(first, 1 << change), 1e-5);
+      assert_close(sn_conv(x, sn_transpose(weight, 2, 3), NULL, NULL), sn_mul_scalar(mirrored, 1 << change), 1e-5);
+      sn_scope_end(scope);
+    }
+    sn_scope *scope = sn_scope_begin();
+    assert_ok(sn_assign(weight, sn_mul_scalar(weight, 2)));
+    sn_scope_end(scope);
+    assert_ok(sn_eval(&weight, 1));
+  }
+}
+
 int main(void) {
   const struct CMUnitTest others[] = {scoped_test(a_deterministic_engine_is_found), scoped_test(tf32_may_be_allowed),
-                                      scoped_test(the_library_is_used)};
+                                      scoped_test(the_library_is_used), scoped_test(an_infinity_stays_one),
+                                      scoped_test(a_changed_weight_is_never_stale)};
   return run_cases(CASE_TABLE(cases, check_case), others, COUNT_OF(others));
 }

@@ -14,8 +14,12 @@ typedef REAL real;
 typedef JOIN(v, REAL) vector;
 typedef REAL quad __attribute__((vector_size(4 * sizeof(REAL))));
 
-/* A tile's sums fill three quarters of the registers. */
-enum { WIDE = LANES(real), TILE_ROWS = 6, TILE_VECTORS = SIMD_REGISTERS / 8, TILE_COLUMNS = TILE_VECTORS * WIDE };
+enum {
+  WIDE = LANES(real),
+  TILE_ROWS = TILE_HEIGHT,
+  TILE_VECTORS = PANEL_VECTORS(SIMD_REGISTERS),
+  TILE_COLUMNS = TILE_VECTORS * WIDE
+};
 
 /* Calls function(dtype, ...) with the dtype as a constant. */
 #if READS_HALVES

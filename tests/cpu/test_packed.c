@@ -1,0 +1,62 @@
+/* The cache of packed weights. */
+#include "support/test.h"
+
+#include "cpu/packed.h"
+
+#include <stdlib.h>
+
+static packed_cache cache = {.lock = PTHREAD_MUTEX_INITIALIZER};
+static char slots[PACKED_ENTRIES + 1];
+static int packings;
+
+static void write_contents(void *context, void *to) {
+  packings++;
+  *(uint64_t *)to = *(const uint64_t *)context;
+}
+
+/* Only the first word of a copy is touched. Returns whether it had to be packed. */
+static bool use(int slot, uint64_t contents, int64_t bytes) {
+  packed_request request = {{&slots[slot], {0}}, contents, bytes, write_contents, &contents};
+  packed_copy *held = NULL;
+  uint64_t scratch = 0;
+  int before = packings;
+  assert_int_equal(*(const uint64_t *)packed_acquire(&cache, &request, &scratch, &held), contents);
+  packed_release(held);
+  assert_in_range(cache.bytes, 0, PACKED_MOST_BYTES);
+  return packings > before;
+}
+
+TEST(contents_that_come_twice_are_kept_until_they_change) {
+  assert_true(use(0, 1, 8) && use(0, 1, 8));
+  assert_false(use(0, 1, 8));
+  for (uint64_t contents = 2; contents < 5; contents++) assert_true(use(0, contents, 8));
+  assert_int_equal(cache.bytes, 0);
+  for (int round = 0; round < 3; round++) assert_true(use(0, 0, 8));
+  packed_forget(&cache, NULL);
+}
+
+TEST(a_model_that_outgrows_it_keeps_its_first_layers) {
+  for (int round = 0; round < 4; round++)
+    for (int layer = 0; layer < 3; layer++)
+      assert_int_equal(use(layer, 1, PACKED_MOST_BYTES / 2), round < 2 || layer == 2);
+  use(2, 1, PACKED_MOST_BYTES / 2); /* the others have now lain idle */
+  assert_false(use(2, 1, PACKED_MOST_BYTES / 2));
+  packed_forget(&cache, &slots[2]);
+  assert_int_equal(cache.bytes, PACKED_MOST_BYTES / 2);
+  packed_forget(&cache, NULL);
+}
+
+TEST(the_oldest_entry_gives_way) {
+  for (int slot = 0; slot <= PACKED_ENTRIES; slot++) assert_true(use(slot, 1, 8) && use(slot, 1, 8));
+  assert_false(use(1, 1, 8));
+  assert_true(use(0, 1, 8));
+  packed_forget(&cache, NULL);
+  assert_int_equal(cache.bytes, 0);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {scoped_test(contents_that_come_twice_are_kept_until_they_change),
+                                     scoped_test(a_model_that_outgrows_it_keeps_its_first_layers),
+                                     scoped_test(the_oldest_entry_gives_way)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
