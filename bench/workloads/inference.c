@@ -19,7 +19,8 @@ static sn_tensor *forward(sn_module *model, sn_tensor *const *inputs) { return s
 
 static sn_module *load_language_model(sn_device *device, const sn_dict *settings, const char *folder) {
   const sn_language_model_options options = {.dtype = setting(settings, "bf16") ? SN_BF16 : SN_F32,
-                                             .bits = (int)setting(settings, "bits")};
+                                             .bits = (int)setting(settings, "bits"),
+                                             .allow_int8 = setting(settings, "int8")};
   return sn_language_model_load(device, folder, &options);
 }
 

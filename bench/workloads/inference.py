@@ -93,7 +93,7 @@ REQUESTS = (Request("decoding 64 tokens", 1, 64, 64), Request("a prompt of 512 t
 def compare_request(bench: Bench, title: str, peer: str, bits: int, request: Request, program: Path) -> None:
     prompt = torch.randint(VOCABULARY, (request.prompt_length,), dtype=torch.int32)
     counts = (request.timed_tokens, request.checked_tokens)
-    bench.save_inputs([[prompt, torch.zeros(count)] for count in counts], {"bits": bits})
+    bench.save_inputs([[prompt, torch.zeros(count)] for count in counts], {"bits": bits, "int8": True})
     with bench.sinter() as sinter:
         sinter.ask("start continuation")
         sinter.ask("check 2")
