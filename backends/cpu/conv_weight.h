@@ -16,9 +16,18 @@ typedef struct {
 typedef struct {
   /* Fills the rest of a schedule that has its problem and threads. False if the problem is not for these loops. */
   bool (*schedule)(conv_weight_schedule *schedule);
-  void (*run)(const conv_weight_schedule *schedule, const float *gradient, const float *x, float *out, void *scratch);
+  /* False if it cannot vouch for the result, which the plain loops must then compute. */
+  bool (*run)(const conv_weight_schedule *schedule, const float *gradient, const float *x, float *out, void *scratch);
 } conv_weight_loops;
 
-extern const conv_weight_loops ISA_VERSIONS(conv_weight);
+extern const conv_weight_loops ISA_VERSIONS(conv_weight), ISA_VERSIONS(conv_weight_winograd);
+
+/* Given the blocks, takes the fewest shares that leave the threads idle for under an eighth of the time. */
+static inline void share_positions(conv_weight_schedule *s, int64_t least) {
+  int64_t blocks = s->tap_blocks * s->channel_blocks, shares = 1;
+  while (8 * shares * blocks < 7 * round_up(shares * blocks, s->threads)) shares++;
+  s->share_positions = max_i64(least, divide_up(s->positions, shares));
+  s->shares = divide_up(s->positions, s->share_positions);
+}
 
 #endif

@@ -36,6 +36,7 @@ static const conv_case cases[] = {
   {"tiles over the edge",    2,  16, 80, 1, {2, {7, 9}},    {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
   {"tiles, uneven padding",  3,  32, 16, 1, {2, {12, 7}},   {2, {3, 3}},    {2, {1, 1}},    {2, {0, 3}},    {2, {1, 1}}},
   {"few tiles, many weights",1,  144,128,1, {2, {7, 7}},    {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
+  {"tiles in several blocks",5,  80, 96, 1, {2, {9, 10}},   {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
   {"many channels out",      1,  35, 150,1, {2, {5, 4}},    {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
   {"large enough to tune",   8,  32, 32, 1, {2, {16, 16}},  {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
 };
@@ -144,15 +145,25 @@ TEST(the_library_is_used) {
   assert_in_range(counters_now().kernels_run - before.kernels_run, 1, 2);
 }
 
-/* A single 1 that is made infinite makes the same places infinite. */
+/* With ones for weights, the results and the weight's gradient count the marked elements that they meet. */
+static void convolve_marks(double mark, sn_tensor **y, sn_tensor **weight_gradient) {
+  sn_tensor *places = sn_reshape(sn_arange(test_device(), 0, 6400, 1, SN_I32), SN_DIMS(4, 16, 10, 10));
+  sn_tensor *x = sn_masked_fill(sn_zeros(test_device(), sn_shape(places), SN_F32), sn_equal_scalar(places, 1744), mark);
+  sn_tensor *weight = sn_variable(sn_ones(test_device(), SN_DIMS(16, 16, 3, 3), SN_F32));
+  *y = sn_conv(x, weight, NULL, NULL);
+  assert_ok(sn_backward(sn_sum(*y, SN_DIMS(0, 1, 2, 3), false)));
+  *weight_gradient = sn_grad(weight);
+}
+
 TEST(an_infinity_stays_one) {
-  sn_tensor *shape = sn_zeros(test_device(), SN_DIMS(2, 16, 10, 10), SN_F32);
-  sn_tensor *places = sn_reshape(sn_arange(test_device(), 0, 3200, 1, SN_I32), sn_shape(shape));
-  sn_tensor *chosen = sn_equal_scalar(places, 1744), *weight = sn_ones(test_device(), SN_DIMS(16, 16, 3, 3), SN_F32);
-  sn_tensor *met = sn_greater_scalar(sn_conv(sn_masked_fill(shape, chosen, 1), weight, NULL, NULL), 0.5);
-  sn_tensor *y = sn_conv(sn_masked_fill(shape, chosen, INFINITY), weight, NULL, NULL);
-  assert_close(sn_cast(sn_equal_scalar(y, INFINITY), SN_F32), sn_cast(met, SN_F32), 0);
-  assert_close(sn_masked_fill(y, met, 0), sn_zeros(test_device(), sn_shape(y), SN_F32), 0);
+  sn_tensor *counts[2], *found[2];
+  convolve_marks(1, &counts[0], &counts[1]);
+  convolve_marks(INFINITY, &found[0], &found[1]);
+  for (int i = 0; i < 2; i++) {
+    sn_tensor *ones = sn_masked_fill(found[i], sn_equal_scalar(found[i], INFINITY), 1);
+    assert_close(ones, counts[i], 1e-5);
+    assert_close(sn_cast(sn_isfinite(found[i]), SN_F32), sn_cast(sn_less_scalar(counts[i], 0.5), SN_F32), 0);
+  }
 }
 
 /* Doubling is exact, so a weight's results are known however the device keeps it. */

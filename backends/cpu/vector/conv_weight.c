@@ -73,11 +73,12 @@ static void finish_taps(void *context, int64_t begin, int64_t end, int thread) {
   }
 }
 
-static void run_all(const conv_weight_schedule *s, const f32 *gradient, const f32 *x, f32 *out, void *scratch) {
+static bool run_all(const conv_weight_schedule *s, const f32 *gradient, const f32 *x, f32 *out, void *scratch) {
   chunk_scratch *chunks = scratch;
   weight_run run = {s, gradient, x, out, (f32 *)(chunks + s->threads), chunks};
   parallel_for(s->threads, s->shares * s->tap_blocks * s->channel_blocks, sum_blocks, &run);
   parallel_for(s->threads, divide_up(s->taps, WIDE), finish_taps, &run);
+  return true;
 }
 
 static bool make_schedule(conv_weight_schedule *s) {
@@ -87,11 +88,7 @@ static bool make_schedule(conv_weight_schedule *s) {
   s->block_taps = round_up(divide_up(s->taps, divide_up(s->taps, MOST_TAPS)), WIDE);
   s->tap_blocks = divide_up(s->taps, s->block_taps);
   s->channel_blocks = divide_up(p->out_channels, CHANNELS);
-  /* The fewest shares that leave the threads idle for under an eighth of the time. */
-  int64_t blocks = s->tap_blocks * s->channel_blocks, shares = 1;
-  while (8 * shares * blocks < 7 * round_up(shares * blocks, s->threads)) shares++;
-  s->share_positions = max_i64(CHUNK, divide_up(s->positions, shares));
-  s->shares = divide_up(s->positions, s->share_positions);
+  share_positions(s, CHUNK);
   s->sum_row = round_up(p->out_channels, WIDE);
   s->scratch_bytes =
       s->threads * (int64_t)sizeof(chunk_scratch) + s->shares * s->taps * s->sum_row * (int64_t)sizeof(f32);

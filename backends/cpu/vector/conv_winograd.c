@@ -1,18 +1,9 @@
-/* 3 x 3 convolutions by Winograd's F(2 x 2, 3 x 3) (Lavin and Gray, 2016): a tile of 2 x 2 results takes 16 products
- * for each pair of channels, and not 36. In one dimension, with inputs d and weights g,
- *
- *   m = (d0 - d2) g0,  (d1 + d2) (g0 + g1 + g2) / 2,  (d2 - d1) (g0 - g1 + g2) / 2,  (d1 - d3) g2
- *   y = m0 + m1 + m2,  m1 - m2 - m3
- *
- * Its differences can turn an infinity into NaN, so a result that is not finite is reported as unreliable. */
+/* The forward convolution by the tiles of winograd.h. */
 #include "cpu/conv_forward.h"
-#include "cpu/vector/patches.h"
+#include "cpu/vector/winograd.h"
 
-#define FOR_4(i) _Pragma("GCC unroll 4") for (int64_t i = 0; i < 4; i++) /* NOLINT(bugprone-macro-parentheses) */
-
-/* Weights are packed as [panels, TERMS, input channels, PANEL]. PADDING keeps rows and planes in different cache sets.
- */
-enum { TERMS = 16, PADDING = 16, BLOCK_COLUMNS = 64, SUM_ROW = BLOCK_COLUMNS, FEW_TILES = 24, MANY_TILES = 66 };
+/* Weights are packed as [panels, TERMS, input channels, PANEL]. */
+enum { BLOCK_COLUMNS = 64, SUM_ROW = BLOCK_COLUMNS, FEW_TILES = 24, MANY_TILES = 66 };
 
 static int64_t input_row(const conv_schedule *s) { return s->problem.in_channels + PADDING; }
 static int64_t input_plane(const conv_schedule *s) { return s->piece_rows * input_row(s) + PADDING; }
@@ -50,54 +41,12 @@ static void pack_panels(void *context, int64_t begin, int64_t end, int thread) {
   }
 }
 
-/* A tile's first result. */
-typedef struct {
-  int64_t image, y, x;
-} tile;
-
-static tile tile_at(const conv_problem *p, int64_t number) {
-  int64_t across = divide_up(p->out[1], 2), down = divide_up(p->out[0], 2);
-  return (tile){number / across / down, number / across % down * 2, number % across * 2};
-}
-
-SIMD_INLINE tile tile_after(const conv_problem *p, tile at) {
-  if (at.x + 2 < p->out[1]) return (tile){at.image, at.y, at.x + 2};
-  return at.y + 2 < p->out[0] ? (tile){at.image, at.y + 2, 0} : (tile){at.image + 1, 0, 0};
-}
-
-SIMD_INLINE void spread_inputs(vf32 *d, int64_t step) {
-  vf32 d0 = d[0], d1 = d[step], d2 = d[2 * step], d3 = d[3 * step];
-  d[0] = d0 - d2, d[step] = d1 + d2, d[2 * step] = d2 - d1, d[3 * step] = d1 - d3;
-}
-
-static void transform_inputs(const conv_call *run, tile at, int64_t count, const f32 *zeros, f32 *to) {
-  const conv_problem *p = &run->schedule->problem;
-  int64_t channels = p->in_channels, plane = input_plane(run->schedule);
-  for (; count > 0; count--, at = tile_after(p, at), to += input_row(run->schedule)) {
-    const f32 *from[TERMS];
-    FOR_4(i) FOR_4(j) {
-      int64_t y = at.y + i - p->steps.padding[0], x = at.x + j - p->steps.padding[1];
-      bool inside = (u64)y < (u64)p->in[0] && (u64)x < (u64)p->in[1];
-      from[4 * i + j] = inside ? run->x + ((at.image * p->in[0] + y) * p->in[1] + x) * channels : zeros;
-    }
-    for (int64_t c = 0; c < channels; c += WIDE) {
-      vf32 d[TERMS];
-      FOR_4(i) FOR_4(j) d[4 * i + j] = load_f32(from[4 * i + j] + c);
-      FOR_4(j) spread_inputs(d + j, 4);
-      FOR_4(i) spread_inputs(d + 4 * i, 1);
-      FOR_4(i) FOR_4(j) store_f32(to + (4 * i + j) * plane + c, d[4 * i + j]);
-    }
-  }
-}
-
 SIMD_INLINE void gather_sums(vf32 *m, int64_t step) {
   m[0] += m[step] + m[2 * step];
   m[step] = (m[step] - m[2 * step]) - m[3 * step];
 }
 
-/* Returns whether every result is finite. */
-static bool transform_sums(const conv_call *run, tile at, int64_t count, int64_t column, int64_t columns,
-                           const f32 *sums) {
+static void transform_sums(conv_call *run, tile at, int64_t count, int64_t column, int64_t columns, const f32 *sums) {
   const conv_problem *p = &run->schedule->problem;
   int64_t channels = p->out_channels, line = p->out[1] * channels, plane = sum_plane(run->schedule);
   vf32 zero_if_finite = splat_f32(0);
@@ -116,9 +65,7 @@ static bool transform_sums(const conv_call *run, tile at, int64_t count, int64_t
       if (has_right && has_below) store_f32(to + line + channels + c, m[5] + bias);
     }
   }
-  bool finite = true;
-  for (int lane = 0; lane < WIDE; lane++) finite &= zero_if_finite[lane] == 0;
-  return finite;
+  flag_unless_finite(zero_if_finite, &run->unreliable);
 }
 
 static void run_pieces(void *context, int64_t begin, int64_t end, int thread) {
@@ -137,7 +84,9 @@ static void run_pieces(void *context, int64_t begin, int64_t end, int thread) {
     int64_t row = task / s->column_pieces * s->piece_rows, first = task % s->column_pieces * s->piece_columns;
     int64_t last = min_i64(first + s->piece_columns, p->out_channels);
     block.rows = min_i64(s->piece_rows, s->rows - row);
-    if (task == begin || first == 0) transform_inputs(run, tile_at(p, row), block.rows, zeros, inputs);
+    if (task == begin || first == 0)
+      transform_inputs(p, run->x, tile_at(p, row), zeros,
+                       (terms){inputs, block.rows, p->in_channels, input_row(s), input_plane(s)});
     for (int64_t column = first; column < last; column += BLOCK_COLUMNS) {
       block.columns = min_i64(BLOCK_COLUMNS, last - column);
       for (int64_t term = 0; term < TERMS; term++) {
@@ -146,21 +95,15 @@ static void run_pieces(void *context, int64_t begin, int64_t end, int thread) {
         block.c = sums + term * sum_plane(s);
         PRODUCTS.multiply(&block);
       }
-      if (!transform_sums(run, tile_at(p, row), block.rows, column, block.columns, sums))
-        atomic_store_explicit(&run->unreliable, true, memory_order_relaxed);
+      transform_sums(run, tile_at(p, row), block.rows, column, block.columns, sums);
     }
   }
 }
 
 static bool make_schedule(conv_schedule *s) {
   const conv_problem *p = &s->problem;
-  if (p->axes != 2 || p->in_channels % WIDE || p->out_channels % WIDE) return false;
-  for (int axis = 0; axis < 2; axis++)
-    if (p->window[axis] != 3 || p->steps.stride[axis] != 1 || p->steps.dilation[axis] != 1) return false;
-  s->rows = p->batch * divide_up(p->out[0], 2) * divide_up(p->out[1], 2);
-  /* The transforms must be small beside the products, and few tiles may hang over the edge. */
-  if (min_i64(p->in_channels, p->out_channels) < 16 || s->rows < 12 || 3 * s->rows > p->batch * volume(p, p->out))
-    return false;
+  s->rows = count_tiles(p);
+  if (!s->rows) return false;
   s->packed_bytes = TERMS * p->in_channels * round_up(p->out_channels, PANEL) * (int64_t)sizeof(f32);
   /* Few tiles stay in the second-level cache; weights that come from farther off are worth sharing among more. */
   conv_choose_grid(s, s->packed_bytes <= 1 << 20 ? FEW_TILES : MANY_TILES, PANEL);

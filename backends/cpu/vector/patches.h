@@ -17,12 +17,16 @@ enum {
   PATCH_ROW = MOST_TAPS + 16
 };
 
+/* Neighbouring windows along the last axis. */
+typedef struct {
+  int64_t count;
+  int64_t offset, corner[3]; /* of the first one's first element, which may lie in the padding; the last axis last */
+} window_line;
+
 typedef struct {
   f32 at[CHUNK][PATCH_ROW];
-  struct {
-    int64_t offset, corner[3]; /* of the window's first element, which may lie in the padding; the last axis last */
-  } windows[CHUNK];
-  int64_t count;
+  window_line lines[CHUNK];
+  int64_t line_count;
 } patches;
 
 static inline int64_t volume(const conv_problem *p, const int64_t *sizes) {
@@ -33,21 +37,37 @@ static inline int64_t volume(const conv_problem *p, const int64_t *sizes) {
 
 /* Chooses `count` output positions from `first`, counted across the batch. */
 static inline void find_windows(const conv_problem *p, int64_t first, int64_t count, patches *chunk) {
-  int64_t at[3] = {0}, image = first;
-  for (int64_t axis = p->axes - 1; axis >= 0; axis--) at[axis] = image % p->out[axis], image /= p->out[axis];
-  chunk->count = count;
-  for (int64_t i = 0; i < count; i++) {
-    int64_t offset = image, *corner = chunk->windows[i].corner;
-    corner[0] = corner[1] = 0;
-    for (int axis = 0; axis < p->axes; axis++) {
-      corner[3 - p->axes + axis] = at[axis] * p->steps.stride[axis] - p->steps.padding[axis];
-      offset = offset * p->in[axis] + corner[3 - p->axes + axis];
+  int64_t at[3] = {0}, image = first, last = p->axes - 1;
+  for (int64_t axis = last; axis >= 0; axis--) at[axis] = image % p->out[axis], image /= p->out[axis];
+  for (chunk->line_count = 0; count > 0; chunk->line_count++) {
+    window_line *line = &chunk->lines[chunk->line_count];
+    *line = (window_line){.count = min_i64(count, p->out[last] - at[last]), .offset = image};
+    for (int axis = 0; axis <= last; axis++) {
+      line->corner[2 - last + axis] = at[axis] * p->steps.stride[axis] - p->steps.padding[axis];
+      line->offset = line->offset * p->in[axis] + line->corner[2 - last + axis];
     }
-    chunk->windows[i].offset = offset * p->in_channels;
-    int64_t axis = p->axes - 1;
+    line->offset *= p->in_channels;
+    count -= line->count;
+    at[last] = 0;
+    int64_t axis = last - 1;
     for (; axis >= 0 && ++at[axis] == p->out[axis]; axis--) at[axis] = 0;
     image += axis < 0;
   }
+}
+
+/* Copies `length` elements from `along` on a line of the input that starts at x[start] and has `size` elements, with
+ * zeros for those off its ends. It fills whole vectors, and reads them from no later than x[last_whole]. */
+SIMD_INLINE void copy_from_line(f32 *to, const f32 *x, int64_t start, int64_t size, int64_t along, int64_t length,
+                                int64_t last_whole) {
+  if (along >= 0 && along + length <= size && start + along <= last_whole) {
+    for (int64_t c = 0; c < length; c += WIDE) {
+      __asm__("" : "+r"(c)); /* keeps the compiler from calling memcpy for a few vectors */
+      store_f32(to + c, load_f32(x + (start + along + c)));
+    }
+    return;
+  }
+  for (int64_t c = 0; c < length; c += WIDE) store_f32(to + c, splat_f32(0));
+  for (int64_t c = max_i64(0, -along), end = min_i64(length, size - along); c < end; c++) to[c] = x[start + along + c];
 }
 
 /* Copies `length` taps that are neighbours in the input into the patches, from `column` on. */
@@ -60,24 +80,15 @@ static inline void gather_run(const conv_problem *p, const f32 *x, int64_t tap, 
     offset += shift[place] * step, step *= p->in[axis];
     sizes[place] = (u64)p->in[axis];
   }
-  int64_t line = (int64_t)sizes[2] * channels, start = shift[2] * channels + tap % channels;
-  int64_t last_whole = p->batch * step - round_up(length, WIDE); /* from which whole vectors stay inside x */
-  for (int64_t i = 0, count = chunk->count; i < count; i++) {
-    const int64_t *corner = chunk->windows[i].corner;
-    int64_t along = corner[2] * channels + start, from = chunk->windows[i].offset + offset;
-    bool on_a_line = (u64)(corner[0] + shift[0]) < sizes[0] && (u64)(corner[1] + shift[1]) < sizes[1];
-    f32 *to = &chunk->at[i][column];
-    if (on_a_line && along >= 0 && along + length <= line && from <= last_whole) {
-      for (int64_t c = 0; c < length; c += WIDE) {
-        vf32 part = load_f32(x + from + c);
-        __asm__("" : "+m"(*to)); /* keeps the compiler from calling memcpy for a few vectors */
-        store_f32(to + c, part);
-      }
-      continue;
-    }
-    for (int64_t c = 0; c < length; c += WIDE) store_f32(to + c, splat_f32(0));
-    if (!on_a_line) continue;
-    for (int64_t c = max_i64(0, -along), end = min_i64(length, line - along); c < end; c++) to[c] = x[from + c];
+  int64_t apart = p->steps.stride[p->axes - 1] * channels, last_whole = p->batch * step - round_up(length, WIDE);
+  int64_t within = shift[2] * channels + tap % channels;
+  f32(*row)[PATCH_ROW] = chunk->at;
+  for (const window_line *line = chunk->lines; line < chunk->lines + chunk->line_count; line++) {
+    bool inside = (u64)(line->corner[0] + shift[0]) < sizes[0] && (u64)(line->corner[1] + shift[1]) < sizes[1];
+    int64_t along = line->corner[2] * channels + within, start = line->offset + offset - along;
+    int64_t size = inside ? (int64_t)sizes[2] * channels : 0;
+    for (int64_t left = line->count; left > 0; left--, along += apart, row++)
+      copy_from_line(*row + column, x, start, size, along, length, last_whole);
   }
 }
 
