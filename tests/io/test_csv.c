@@ -59,6 +59,9 @@ TEST(reads_names_and_text) {
       {"1,5;2,5\n3,5;4,5\n", "1=1.5,3.5 2=2.5,4.5"},
       {"x\n1\n2\n", "x=1,2"},
       {"x\na\nA\nä\nö\na\nA\nä\nö\n", "x=1,0,2,3,1,0,2,3(A|a|ä|ö)"},
+      {"lo,no\nlo,yes\nhi,no\nlo,no\n", "1=1,1,0,1(hi|lo) 2=0,1,0,0(no|yes)"},
+      {"# size,ripe\nlo,no\nlo,yes\nhi,no\n", "size=1,1,0(hi|lo) ripe=0,1,0(no|yes)"},
+      {"size,ripe\nlo,no\nlo,yes\n", "size=0,0(lo) ripe=0,1(no|yes)"},
       {"a,a\n1,2\n", "a=1 a (2)=2"},
       {"label,1,2\n0,5,6\n", "label=0 1=5 2=6"},
       {"\"a, \"\"b\"\"\",c\n1,\"x\r\ny\"\n2,5in\"\n", "a, \"b\"=1,2 c=1,0(5in\"|x y)"},
@@ -108,6 +111,9 @@ TEST(names_the_line_and_the_cause) {
       {"x;y\n1.5;2\n2,5;3\n", "line 2 has a decimal point in \"1.5\", but line 3 a decimal comma in \"2,5\""},
       {"0,1,2\n5.5,6,7\n", "line 1 could be column names or data"},
       {"name,2019,2020\na,6,7\n", "line 1 could be column names or data"},
+      {"lo,no\nhi,yes\nlo,no\n", "line 1 could be column names or data"},
+      {"?,cat\n2,dog\n3,cat\n", "line 1 could be column names or data"},
+      {"x,y\n1,1.5kg\n3,2.25kg\n", "line 2: \"1.5kg\" in column \"y\" is not a number"},
       {"1.5,oops\n2.5,3\n", "line 1 could be column names or data"},
       {"#DIV/0!,1\n2.5,3\n4.5,5\n", "line 1 could be column names or data"},
       {"x,y\n1,cat\n2,dog\n3,cat\n4,Cat.\n5,dog\n6,cat\n", "\"Cat.\" on line 5 and \"cat\" on line 2"},
@@ -127,6 +133,10 @@ TEST(options_settle_what_is_unclear) {
   assert_string_equal(spell(load("0,1,2\n5,6,7\n", &(sn_csv_options){.header = SN_CSV_HEADER_YES})), "0=5 1=6 2=7");
   assert_string_equal(spell(load("0,1,2\n5,6,7\n", &(sn_csv_options){.header = SN_CSV_HEADER_NO})),
                       "1=0,5 2=1,6 3=2,7");
+  sn_csv_options has_header = {.header = SN_CSV_HEADER_YES};
+  assert_string_equal(spell(load("p,q\nhi,yes\np,q\n", &has_header)), "p=0(hi) q=0(yes)");
+  assert_string_equal(spell(load("Sales, all\n2019,2020,2021\n5,6,7\n", &has_header)), "2019=5 2020=6 2021=7");
+  assert_refused(load("x,y\na,1.5,2\nb,3,4\n", &has_header), SN_ERROR_FILE, "line 1 has 2 cells");
   assert_string_equal(spell(load("x:y\n1:2\n", &(sn_csv_options){.separator = ':'})), "x=1 y=2");
   assert_string_equal(spell(load("x,y\n1,\n,2\n", &(sn_csv_options){.allow_missing = true})), "x=1,nan y=nan,2");
   assert_string_equal(

@@ -29,14 +29,6 @@ typedef struct {
   char decimal;
 } reader;
 
-static bool repeats_header(const reader *r) {
-  const csv_row *header = &r->table.header;
-  if (r->row.used != header->used) return false;
-  for (size_t i = 0; i < header->used; i++)
-    if (csv_compare_cells(r->row.cells[i], header->cells[i]) != 0) return false;
-  return true;
-}
-
 /* Passes over comments, and over the header where files were joined. */
 static sn_status next_data_row(reader *r, csv_cursor *cursor) {
   size_t width = r->table.width;
@@ -44,7 +36,7 @@ static sn_status next_data_row(reader *r, csv_cursor *cursor) {
     if (csv_next_row(cursor, &r->row) != SN_OK) return sn_last_status();
     if (!r->row.used) return SN_OK;
     bool fits = r->row.count >= width && r->row.used <= width;
-    if (repeats_header(r) || (csv_is_comment(&r->row) && (!fits || r->row.used == 1))) continue;
+    if (csv_same_rows(&r->row, &r->table.header) || (csv_is_comment(&r->row) && (!fits || r->row.used == 1))) continue;
     if (fits) return SN_OK;
     return sn_fail(SN_ERROR_FILE, "line %" PRId64 " has %zu cells, but the table has %zu columns", r->row.line,
                    r->row.count < width ? r->row.count : r->row.used, width);

@@ -37,6 +37,7 @@ bool csv_is_comment(const csv_row *row);
 /* Writes the cell's text, on one line and no longer than it, and returns the end. */
 char *csv_copy_cell(char *out, csv_cell cell);
 int csv_compare_cells(csv_cell a, csv_cell b);
+bool csv_same_rows(const csv_row *a, const csv_row *b);
 /* Ignores the case of ASCII letters; `word` is in lower case. */
 bool csv_cell_is(csv_cell cell, const char *word);
 /* For "%.*s" in a message. */

@@ -39,10 +39,14 @@ csv_kind csv_kind_of(csv_cell cell) {
     if (is_infinity(cell)) return CSV_NUMERIC;
     if (!cell.length || !is_digit(cell.text[0])) return CSV_TEXT;
   }
-  /* A letter that clings to the digits makes a name, as in 3rd or 0_cat, unless it begins an exponent. */
-  for (size_t i = 1; i < cell.length && cell.text[i] != ' '; i++)
+  /* A letter that clings to the digits makes a name, as in 3rd or 0_cat, unless it begins an exponent or follows
+   * decimals, as the unit in 1.5kg does. */
+  bool has_decimals = false;
+  for (size_t i = 1; i < cell.length && cell.text[i] != ' ' && !has_decimals; i++) {
     if (is_letter(cell.text[i]) || cell.text[i] == '_')
       return csv_parse_number(cell, '.', NULL) || csv_parse_number(cell, ',', NULL) ? CSV_NUMERIC : CSV_TEXT;
+    has_decimals = is_digit(cell.text[i]) && (cell.text[i - 1] == '.' || cell.text[i - 1] == ',');
+  }
   return CSV_NUMERIC;
 }
 

@@ -111,6 +111,13 @@ int csv_compare_cells(csv_cell a, csv_cell b) {
   return order ? order : (a.length > b.length) - (a.length < b.length);
 }
 
+bool csv_same_rows(const csv_row *a, const csv_row *b) {
+  if (a->used != b->used) return false;
+  for (size_t i = 0; i < a->used; i++)
+    if (csv_compare_cells(a->cells[i], b->cells[i]) != 0) return false;
+  return true;
+}
+
 bool csv_cell_is(csv_cell cell, const char *word) {
   if (cell.length != strlen(word)) return false;
   for (size_t i = 0; i < cell.length; i++) {

@@ -70,30 +70,47 @@ static bool counts_up(const csv_row *row) {
   return first == 0 ? count >= 3 : count >= 2 && first >= 1900 && first <= 2100;
 }
 
-/* Text above a column of numbers speaks for a header, and a number there against it. */
-static sn_status detect_header(const csv_row *first, csv_cursor below, csv_row *row, bool *is_header) {
-  int *numeric = io_allocate(first->used, sizeof *numeric);
-  if (!numeric) return SN_ERROR_MEMORY;
+/* What the rows below show about a cell of the first row. */
+typedef struct {
+  int numeric; /* the numbers in its column, less the texts */
+  bool recurs; /* as a value there */
+} column_signs;
+
+static sn_status gather_signs(const csv_row *first, csv_cursor below, csv_row *row, column_signs *signs, size_t *rows,
+                              bool *repeated) {
   sn_status status = SN_OK;
-  size_t rows = 0;
-  for (; rows < SAMPLE && (status = csv_next_row(&below, row)) == SN_OK && row->used; rows++)
+  for (; *rows < SAMPLE && (status = csv_next_row(&below, row)) == SN_OK && row->used; ++*rows) {
+    bool same = csv_same_rows(first, row);
+    *repeated |= same;
     for (size_t i = 0; i < first->used && i < row->used; i++) {
       csv_kind kind = csv_kind_of(row->cells[i]);
-      numeric[i] += (kind == CSV_NUMERIC) - (kind == CSV_TEXT);
+      signs[i].numeric += (kind == CSV_NUMERIC) - (kind == CSV_TEXT);
+      signs[i].recurs |= !same && kind == CSV_TEXT && csv_compare_cells(first->cells[i], row->cells[i]) == 0;
     }
-  size_t names = 0;
-  size_t numbers = 0;
-  bool labelled = false;
+  }
+  return status;
+}
+
+/* Text above a column of numbers speaks for a header, and a number there against it. With neither, cells that come
+ * again in their columns speak against it. The whole row again may be data, or the header of a joined file. */
+static sn_status detect_header(const csv_row *first, csv_cursor below, csv_row *row, bool *is_header) {
+  column_signs *signs = io_allocate(first->used, sizeof *signs);
+  if (!signs) return SN_ERROR_MEMORY;
+  size_t rows = 0, names = 0, numbers = 0, recurring = 0;
+  bool repeated = false, labelled = false;
+  sn_status status = gather_signs(first, below, row, signs, &rows, &repeated);
   for (size_t i = 0; i < first->used; i++) {
     csv_cell cell = first->cells[i];
     labelled |= is_label_name(cell);
-    if (numeric[i] <= 0 && rows) continue;
+    recurring += signs[i].recurs;
+    if (signs[i].numeric <= 0 && rows) continue;
     names += csv_kind_of(cell) == CSV_TEXT && rows;
     numbers += csv_parse_number(cell, '.', NULL) || csv_parse_number(cell, ',', NULL);
   }
-  free(numeric);
-  *is_header = labelled || !numbers;
-  if (status != SN_OK || *is_header || (!names && !counts_up(first))) return status;
+  free(signs);
+  *is_header = labelled || (!numbers && (names || (!recurring && !repeated)));
+  bool is_data = !names && (numbers ? !counts_up(first) : 2 * recurring > first->used);
+  if (status != SN_OK || *is_header || is_data) return status;
   return sn_fail(SN_ERROR_FILE, "line %" PRId64 " could be column names or data: set the header option to yes or no",
                  first->line);
 }
@@ -135,14 +152,18 @@ static sn_status settle_header(csv_table *table, csv_cursor cursor, csv_row *row
   bool commented_names = before.comment && before.used == table->width && !before.has_number;
   if (choice == SN_CSV_HEADER_AUTO || (is_header && commented_names))
     if (detect_header(&table->header, cursor, row, &is_header) != SN_OK) return sn_last_status();
-  if (is_header) {
+  /* R leaves the row names out of its header, which must not pass for a title over a first row of data. */
+  bool short_names = choice == SN_CSV_HEADER_YES && !before.comment && before.used > 1 &&
+                     before.used + 1 == table->width && has_number(&table->header) && !counts_up(&table->header);
+  if (is_header && !short_names) {
     table->data = cursor;
   } else if (commented_names && choice != SN_CSV_HEADER_NO) { /* as NumPy writes them */
     if (csv_next_row(&before.start, &table->header) != SN_OK) return sn_last_status();
     csv_cell *first = table->header.cells;
     while (first->length && (*first->text == '#' || *first->text == ' '))
       *first = (csv_cell){first->text + 1, first->length - 1, false};
-  } else if (!before.comment && (before.has_number || (before.used > 1 && choice == SN_CSV_HEADER_AUTO))) {
+  } else if (!before.comment &&
+             (short_names || before.has_number || (before.used > 1 && choice == SN_CSV_HEADER_AUTO))) {
     return sn_fail(SN_ERROR_FILE, "line %" PRId64 " has %zu cells, but the rows below it have %zu", before.line,
                    before.used, table->width);
   } else {
