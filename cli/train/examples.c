@@ -3,6 +3,7 @@
 #include "text.h"
 #include "train/folder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -135,14 +136,43 @@ static sn_image_options image_options(const sn_dataset *named, int64_t side) {
                             .width = side ? side : (int64_t)ceil(scale * (double)shape.at[2] - 1e-9)};
 }
 
-/* The classes are the subfolders, or those of train/ if it is there, with test/ or val/ beside it to test on. */
+/* Hidden ones, and what macOS adds to an archive, are no classes. */
+static int count_subfolders(const char *path) {
+  DIR *listing = opendir(path);
+  if (!listing) return 0;
+  int count = 0;
+  for (const struct dirent *entry; (entry = readdir(listing));)
+    count += entry->d_name[0] != '.' && strcmp(entry->d_name, "__MACOSX") != 0 &&
+             is_folder(join_path(path, entry->d_name).text);
+  closedir(listing);
+  return count;
+}
+
+/* Finds a subfolder by one of these names, with or without a capital. One that holds classes is preferred. */
+static bool find_part(const char *parent, const char *const *names, path_text *found) {
+  bool exists = false;
+  for (size_t i = 0; names[i / 2]; i++) {
+    char name[16];
+    (void)snprintf(name, sizeof name, "%c%s", names[i / 2][0] - (i % 2 ? 'a' - 'A' : 0), names[i / 2] + 1);
+    path_text path = join_path(parent, name);
+    if (!is_folder(path.text)) continue;
+    *found = path;
+    exists = true;
+    if (count_subfolders(path.text)) break;
+  }
+  return exists;
+}
+
+/* The classes are the subfolders, or those of train/ if it is alone or has test/ or val/ beside it. Test images that
+ * are not sorted into classes cannot be scored. */
 static sn_status open_images(examples *data, const data_flags *flags) {
-  static const char *const test_names[] = {"test", "val", "valid", "validation"};
-  path_text train = join_path(flags->path, "train");
-  path_text test = {""};
-  for (size_t i = 0; i < COUNT(test_names) && !is_folder(test.text); i++) test = join_path(flags->path, test_names[i]);
-  bool has_test = is_folder(train.text) && is_folder(test.text);
-  const char *folder = has_test ? train.text : flags->path;
+  static const char *const train_names[] = {"train", "training", NULL};
+  static const char *const test_names[] = {"test", "testing", "val", "valid", "validation", NULL};
+  path_text train = {""}, test = {""};
+  bool in_parts = find_part(flags->path, train_names, &train) &&
+                  (find_part(flags->path, test_names, &test) || count_subfolders(flags->path) == 1);
+  bool has_test = in_parts && count_subfolders(test.text);
+  const char *folder = in_parts ? train.text : flags->path;
   if (!(data->named = sn_image_dataset(folder, NULL))) return sn_last_status();
   sn_image_options options = image_options(data->named, flags->image_size);
   sn_dataset *all = cached(folder, &options);
@@ -163,11 +193,10 @@ static sn_status open_any(examples *data, const data_flags *flags) {
                    strcmp(flags->path, FASHION_MNIST) == 0 ? "; Debian's package dataset-fashion-mnist has it" : "");
   if (!is_folder(flags->path)) return open_csv(data, flags);
   if (has_idx_files(flags->path)) return open_idx(data, flags->path);
-  sn_status status = open_images(data, flags);
-  if (status != SN_OK && strstr(sn_last_error(), "it has no subfolders"))
-    sn_fail(status, "--data %s: it holds neither train-images-idx3-ubyte[.gz] nor a subfolder of images for each class",
-            flags->path);
-  return status;
+  if (count_subfolders(flags->path) || access(flags->path, R_OK) != 0) return open_images(data, flags);
+  return sn_fail(SN_ERROR_FILE,
+                 "--data %s: it holds neither train-images-idx3-ubyte[.gz] nor a subfolder of images for each class",
+                 flags->path);
 }
 
 sn_status examples_open(examples *data, const data_flags *flags) {

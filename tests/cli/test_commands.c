@@ -166,6 +166,21 @@ TEST(trains_on_a_folder_of_images) {
   tool_refuse("train mlp --data own", 1, "4.png: cut off");
 }
 
+TEST(the_parts_of_a_dataset_are_not_its_classes) {
+  require_library("stb");
+  write_pictures("own/Training", 15);
+  assert_holds(tool_succeed("train mlp --data own --epochs 1")->errors, "and 3 to test on\n3 classes");
+  write_png("own/test/unsorted.png", PNG_GREY, 1, 1, (uint8_t[]){0});
+  assert_holds(tool_succeed("train mlp --data own --epochs 1")->errors, "and 3 to test on\n3 classes");
+  write_pictures("own/Testing", 6);
+  assert_holds(tool_succeed("train mlp --data own --epochs 1")->errors, "and 6 to test on\n3 classes");
+  write_png("vehicles/train/1.png", PNG_GREY, 1, 1, (uint8_t[]){0});
+  write_png("vehicles/car/1.png", PNG_GREY, 1, 1, (uint8_t[]){9});
+  assert_holds(tool_succeed("train mlp --data vehicles --epochs 1")->errors, "2 classes: car, train");
+  write_png("vehicles/test/1.png", PNG_GREY, 1, 1, (uint8_t[]){0});
+  tool_refuse("train mlp --data vehicles", 1, "vehicles/train: it has no subfolders");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scratch_test(every_command_has_help),
@@ -177,6 +192,7 @@ int main(void) {
       scratch_test(names_a_bad_data_file),
       scratch_test(trains_on_a_csv_file),
       scratch_test(trains_on_a_folder_of_images),
+      scratch_test(the_parts_of_a_dataset_are_not_its_classes),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
