@@ -264,7 +264,7 @@ int command_train_classifier(int argc, char **argv) {
       {"--out", "DIR", "save a checkpoint, metrics and curves there after each epoch and on Ctrl-C",
        .text = &c.folder.path},
       {"--resume", NULL, "go on from the checkpoint in --out", .on = &c.folder.resume},
-      {"--overwrite", NULL, "replace the checkpoint in --out", .on = &c.folder.overwrite},
+      {"--overwrite", NULL, "replace the checkpoint, model and metrics in --out", .on = &c.folder.overwrite},
       {"--tf32", NULL, "let a GPU round the inputs of matmul and convolution to TF32", .on = &c.tf32},
       {"--deterministic", NULL, "the same bits from the same seed on a GPU too", .on = &c.deterministic},
       {"--holdout", "X", "the share to test on, if the data has no test set", .real = &c.source.holdout, .low = 0.001,

@@ -39,6 +39,13 @@ static void remove_partial_files(const run_folder *folder) {
   closedir(listing);
 }
 
+sn_status folder_check_free(const run_folder *folder, const char *const *names, size_t count) {
+  for (size_t i = 0; i < count && !folder->overwrite && !folder->has_checkpoint; i++)
+    if (faccessat(folder->descriptor, names[i], F_OK, 0) == 0)
+      return sn_fail(SN_ERROR_FILE, "--out %s: it holds %s: add --overwrite to replace it", folder->path, names[i]);
+  return SN_OK;
+}
+
 sn_status folder_open(run_folder *folder) {
   if (folder->resume && folder->overwrite)
     return sn_fail(SN_ERROR_ARGUMENT, "--resume and --overwrite exclude each other");
@@ -58,6 +65,9 @@ sn_status folder_open(run_folder *folder) {
     return sn_fail(SN_ERROR_FILE, "--out %s: it holds a checkpoint: add --resume to go on with it, or --overwrite",
                    folder->path);
   folder->has_checkpoint = exists && folder->resume;
+  /* A run saves its checkpoint first, so without one these are someone else's. */
+  static const char *const results[] = {"model.safetensors", "metrics.csv", "curves.svg"};
+  if (folder_check_free(folder, results, sizeof results / sizeof *results) != SN_OK) return SN_ERROR_FILE;
   remove_partial_files(folder);
   return SN_OK;
 }

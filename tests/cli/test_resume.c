@@ -147,6 +147,23 @@ TEST(refuses_what_disagrees) {
   tool_succeed(SETTINGS "--out unbroken --overwrite --epochs 1");
 }
 
+TEST(keeps_files_that_no_run_left) {
+  require_library("Jansson");
+  write_idx_folder("data", 30);
+  static const char *const paths[] = {"own/model.safetensors", "own/metrics.csv", "own/curves.svg"};
+  write_text("original", "mine");
+  for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
+    write_text(paths[i], "mine");
+    tool_refuse(SETTINGS "--out own", 1, strchr(paths[i], '/') + 1);
+    tool_refuse(SETTINGS "--out own --resume", 1, "add --overwrite to replace it");
+    assert_true(same_files(paths[i], "original"));
+    assert_int_equal(unlink(paths[i]), 0);
+  }
+  write_text(paths[0], "mine");
+  tool_succeed(SETTINGS "--out own --overwrite --epochs 1");
+  assert_false(same_files(paths[0], "original"));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scratch_test(survives_being_killed),
@@ -154,6 +171,7 @@ int main(void) {
       scratch_test(a_full_disk_leaves_the_last_checkpoint),
       scratch_test(writes_metrics_and_curves),
       scratch_test(refuses_what_disagrees),
+      scratch_test(keeps_files_that_no_run_left),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
