@@ -17,7 +17,7 @@ typedef struct {
   const char *prompt;
   int64_t max_tokens, seed, bits;
   int dtype;
-  bool exact, json;
+  bool int8, json;
   sn_generate_options options;
 
   sn_device *device;
@@ -69,7 +69,7 @@ static bool on_token(void *context, int32_t token) {
 
 static sn_status load(writer *w, const command_line *line) {
   static const sn_dtype dtypes[] = {SN_F32, SN_BF16, SN_F16};
-  sn_language_model_options options = {.dtype = dtypes[w->dtype], .bits = (int)w->bits, .allow_int8 = !w->exact};
+  sn_language_model_options options = {.dtype = dtypes[w->dtype], .bits = (int)w->bits, .allow_int8 = w->int8};
   char *folder = sn_model_folder(line->operands[0]);
   if (folder && (w->device = open_flagged_device(line, "auto")) &&
       (w->model = sn_language_model_load(w->device, folder, &options)))
@@ -164,7 +164,8 @@ int command_generate(int argc, char **argv) {
       {"--ignore-end", NULL, "go on after the model's end token", .on = &o->ignore_end},
       {"--dtype", "f32|bf16|f16", "of weights and activations (default: f32)", .choice = &w.dtype},
       {"--bits", "N", "quantize the weights to 8, 4, or else 2, 3, 5 or 6 bits", .whole = &w.bits, .low = 2, .high = 8},
-      {"--no-int8", NULL, "never round the activations that quantized weights multiply", .on = &w.exact},
+      {"--int8", NULL, "with quantized weights, let activations be rounded too: faster on a CPU, less exact",
+       .on = &w.int8},
   };
   command_line line = {.usage = "sinter generate MODEL --prompt TEXT [flags]",
                        .summary = "Continues a text. MODEL is a folder, or a name in the Hugging Face client's cache.",

@@ -33,10 +33,10 @@ const char *config_peek_text(const config *c, const char *key);
 /* Fails with the key, its value and `reason`. */
 void config_refuse(config *c, const char *key, sn_status status, const char *reason);
 /* Refuses a flag that is there with the other value. */
-void config_expect_flag(config *c, const char *key, bool value);
+void config_expect_flag(config *c, const char *key, bool expected);
 
-/* Sets a top-level key to the JSON text `value`, or with NULL removes it. */
-void config_set(config *c, const char *key, const char *value);
+/* Sets a top-level key to the JSON `text`, or with NULL removes it. */
+void config_set(config *c, const char *key, const char *text);
 /* From malloc; NULL on failure. */
 char *config_print(config *c);
 

@@ -115,9 +115,19 @@ static sn_status save_byte_tokenizer(const char *folder) {
   return sn_save_bytes(join_path(folder, "tokenizer_config.json").text, settings, sizeof settings - 1);
 }
 
+static const char *const names[] = {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
+                                    "chat_template.jinja", "generation_config.json"};
+
+const char *model_file_in(const char *folder) {
+  static const char *const others[] = {"model.safetensors", "config.json"};
+  for (size_t i = 0; i < COUNT(others) + COUNT(names); i++) {
+    const char *name = i < COUNT(others) ? others[i] : names[i - COUNT(others)];
+    if (access(join_path(folder, name).text, F_OK) == 0) return name;
+  }
+  return NULL;
+}
+
 sn_status save_tokenizer(const char *from, const char *to) {
-  static const char *const names[] = {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
-                                      "chat_template.jinja", "generation_config.json"};
   for (size_t i = 0; i < COUNT(names); i++) {
     path_text target = join_path(to, names[i]);
     if (!from || access(join_path(from, names[i]).text, F_OK) != 0) {

@@ -88,11 +88,8 @@ static sn_status check_out_folder(const trainer *t) {
     return sn_fail(SN_ERROR_FILE, "--out %s: it is the folder of --from", out);
   if (access(join_path(out, "model.safetensors.index.json").text, F_OK) == 0)
     return sn_fail(SN_ERROR_FILE, "--out %s: it holds the shards of a model", out);
-  static const char *const names[] = {"model.safetensors", "config.json", "tokenizer.json"};
-  for (size_t i = 0; i < COUNT(names) && !t->folder.overwrite && !t->folder.has_checkpoint; i++)
-    if (access(join_path(out, names[i]).text, F_OK) == 0)
-      return sn_fail(SN_ERROR_FILE, "--out %s: it holds %s: add --overwrite to replace it", out, names[i]);
-  return SN_OK;
+  const char *held = t->folder.overwrite || t->folder.has_checkpoint ? NULL : model_file_in(out);
+  return held ? sn_fail(SN_ERROR_FILE, "--out %s: it holds %s: add --overwrite to replace it", out, held) : SN_OK;
 }
 
 static sn_status make_model(trainer *t) {

@@ -25,7 +25,8 @@ TEST(a_model_learns_a_text_and_writes_it_back) {
   assert_true(json_number(run->out, "step_ms") > 0);
   assert_string_equal(tool_succeed("generate run --prompt a --max-tokens 14")->out, "ñ€🙂 xyz\n\n");
   assert_string_equal(tool_succeed("generate run --prompt a --max-tokens 3")->out, "ñ\xef\xbf\xbd\n");
-  static const char *const variants[] = {"", "--beams 3", "--bits 4", "--dtype bf16", "--top-k 2 --top-p 0.5"};
+  static const char *const variants[] = {
+      "", "--beams 3", "--bits 4", "--bits 8 --int8", "--dtype bf16", "--top-k 2 --top-p 0.5"};
   for (size_t i = 0; i < sizeof variants / sizeof *variants; i++) {
     char command[128];
     (void)snprintf(command, sizeof command, "generate run --prompt añ€🙂 --max-tokens 3 --json %s", variants[i]);
@@ -60,6 +61,8 @@ TEST(bad_flags_and_files_are_refused) {
   tool_refuse("train gpt --data text.txt --heads 3", 2, "--heads 3 does not divide --width 256");
   tool_refuse("train gpt --data text.txt --from other --bits 4", 2, "--bits needs --lora");
   tool_refuse("train gpt --data text.txt --out other", 1, "it holds config.json");
+  write_text("chat/chat_template.jinja", "");
+  tool_refuse("train gpt --data text.txt --out chat", 1, "it holds chat_template.jinja");
   tool_refuse("generate other", 2, "--prompt TEXT is missing");
   tool_refuse("generate nobody/nothing --prompt a", 1, "hf download nobody/nothing");
   tool_refuse("generate other --prompt a --beams 2 --top-k 3", 2, "--beams");

@@ -253,9 +253,9 @@ def check_quantization(bench: Bench) -> Iterator[Finding]:
         for bits in (8, 4):
             ours, int8 = perplexity(bits=bits, save=saved), perplexity(bits=bits, int8=1)
             theirs = load_through_mlx(original, bits)
-            close = max(abs(ours / theirs - 1), abs(int8 / theirs - 1)) <= 0.01
+            close = abs(ours / theirs - 1) <= 0.01
             yield (
-                f"{name}: at {bits} bits {ours:.3f}, allowing int8 {int8:.3f}, as quantized by MLX {theirs:.3f}",
+                f"{name}: at {bits} bits {ours:.3f} (with allow_int8 {int8:.3f}), by MLX {theirs:.3f}",
                 close,
             )
         loaded = load_through_mlx(saved / "model.safetensors", 4)

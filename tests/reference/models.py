@@ -83,7 +83,7 @@ def write_distilgpt2() -> None:
 def write_resnets() -> None:
     """The weights and the image come from formulas, which the test repeats, so only the results are stored."""
     image = Image.frombytes("RGB", (83, 45), bytes(i * i % 251 for i in range(45 * 83 * 3)))
-    expected = {}
+    expected: dict[str, Any] = {}
     for depth, crop, interpolation in ((18, 0.95, "bicubic"), (50, 0.5, "bilinear")):
         model = timm.create_model(f"resnet{depth}", num_classes=3).eval()
         for name, weight in model.state_dict().items():

@@ -37,15 +37,15 @@ SN_BEGIN_DECLARATIONS
 /* Loads config.json and the safetensors of `model`, as for sn_model_folder. NULL on failure; an architecture, a setting
  * or a tensor that is not supported is refused by name. On the CPU, weights that need no conversion stay mapped. */
 sn_module *sn_language_model_load(sn_device *device, const char *model, const sn_language_model_options *options);
-/* A model with random weights from the default generator, given the text of a config.json. */
-sn_module *sn_language_model_new(sn_device *device, const char *config, const sn_language_model_options *options);
+/* A model with random weights from the default generator, given the `text` of a config.json. */
+sn_module *sn_language_model_new(sn_device *device, const char *text, const sn_language_model_options *options);
 
-/* Valid while the model is. NULL, with the error set, if the module is no language model. */
-const sn_language_model_info *sn_language_model_describe(const sn_module *model);
+/* Valid while the module is. NULL, with the error set, if it is no language model. */
+const sn_language_model_info *sn_language_model_describe(const sn_module *module);
 
 /* Writes config.json and model.safetensors into an existing folder, for transformers to load. LoRA is merged into the
  * weights, which are then floats. Without LoRA a quantized model stays packed, for MLX to load. */
-sn_status sn_language_model_save(const sn_module *model, const char *folder);
+sn_status sn_language_model_save(const sn_module *module, const char *folder);
 
 SN_END_DECLARATIONS
 
