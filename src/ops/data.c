@@ -104,14 +104,19 @@ static sn_tensor *upload(sn_device *device, const void *data, const sn_dims *sha
   return tensor_adopt(value, NULL);
 }
 
+/* Kernels and bounds rely on a bool being 0 or 1, which the caller's bytes need not be. Releases `bytes`. */
+static sn_tensor *truths_of(sn_tensor *bytes) {
+  sn_tensor *truths = record_cast(OP_CAST, bytes, SN_BOOL);
+  sn_release(bytes);
+  return truths;
+}
+
 sn_tensor *sn_from_data(sn_device *device, const void *data, sn_dims shape, sn_dtype dtype) {
   if (!check_creation("from_data", device, &shape, dtype)) return tensor_of_last_error();
   if (!shape_elements(&shape)) return record_constant(device, shape, (scalar){0}, dtype);
   if (!data) return tensor_fail(SN_ERROR_ARGUMENT, "from_data: data is NULL, for shape %s", SHAPE_TEXT(shape));
   if (dtype != SN_BOOL || holds_only_bits(data, shape_elements(&shape))) return upload(device, data, &shape, dtype);
-  sn_tensor *bytes = upload(device, data, &shape, SN_U8), *truths = record_cast(OP_CAST, bytes, SN_BOOL);
-  sn_release(bytes);
-  return truths;
+  return truths_of(upload(device, data, &shape, SN_U8));
 }
 
 static bool check_wrapped(const void *memory, const sn_dims *shape, sn_dtype dtype) {
@@ -126,6 +131,8 @@ sn_tensor *sn_wrap(sn_device *device, const void *memory, sn_dims shape, sn_dtyp
   bool valid = check_creation("wrap", device, &shape, dtype) && check_wrapped(memory, &shape, dtype);
   int64_t bytes = valid ? shape_elements(&shape) * (int64_t)dtype_size(dtype) : 0;
   buffer *storage = bytes ? buffer_wrap(device, (void *)memory, bytes, release, context) : NULL;
+  if (storage && dtype == SN_BOOL && !(device->table->host_memory && holds_only_bits(memory, bytes)))
+    return truths_of(tensor_adopt(evaluated_node(device, storage, &shape, SN_U8), NULL));
   if (storage) return tensor_adopt(evaluated_node(device, storage, &shape, dtype), NULL);
   sn_tensor *result = valid && !bytes ? record_constant(device, shape, (scalar){0}, dtype) : tensor_of_last_error();
   if (release) release(context);

@@ -150,6 +150,17 @@ TEST(wrapped_memory_is_never_written) {
   sn_release(owner);
 }
 
+TEST(a_wrapped_bool_is_true_for_any_nonzero_byte) {
+  const void *memory;
+  sn_tensor *owner = sn_export(tensor_of(SN_DIMS(3), SN_U8, VALUES(200, 0, 1)), &memory);
+  sn_scope *scope = sn_scope_begin();
+  sn_tensor *flags = sn_wrap(test_device(), memory, SN_DIMS(3), SN_BOOL, NULL, NULL);
+  assert_values(sn_sum(flags, SN_ALL_AXES, false), 0, 2);
+  assert_values(sn_gather(tensor_of(SN_DIMS(2), SN_F32, VALUES(5, 6)), 0, sn_cast(flags, SN_I64)), 0, 6, 5, 6);
+  sn_scope_end(scope);
+  sn_release(owner);
+}
+
 TEST(a_kept_loss_holds_no_activations_after_backward) {
   sn_tensor *w = sn_variable(random_tensor(SN_DIMS(64, 64)));
   uint64_t before = tensor_bytes();
@@ -206,6 +217,7 @@ int main(void) {
       scoped_test(an_update_may_read_its_own_target),
       scoped_test(storage_is_reused_unless_it_is_lent),
       scoped_test(wrapped_memory_is_never_written),
+      scoped_test(a_wrapped_bool_is_true_for_any_nonzero_byte),
       scoped_test(a_kept_loss_holds_no_activations_after_backward),
       scoped_test(a_device_is_shared_and_closes_from_any_thread),
       scoped_test(reads_convert_and_can_wait_until_later),
