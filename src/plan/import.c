@@ -193,7 +193,7 @@ static placed import_node(planner *p, int number, const demand *wanted) {
 /* The evaluated value that a chain of assigns began with, if its storage may be reused. */
 static int replaced_input(const planner *p, int number) {
   if (p->nodes[number].primitive != PRIM_ASSIGN) return NONE;
-  while (p->nodes[number].primitive == PRIM_ASSIGN) number = (int)p->nodes[number].inputs[1];
+  number = p->places[number].first_replaced;
   return p->nodes[number].flags & TRACE_REPLACED ? p->places[number].value : NONE;
 }
 
@@ -232,6 +232,9 @@ static sn_status import_in_turn(planner *p, turn *turns, demand *demands) {
         !array_reserve(&result->slices, result->slices.count + 1))
       return SN_ERROR_MEMORY;
     p->places[number] = import_node(p, number, &demands[number]);
+    const traced *entry = &p->nodes[number];
+    p->places[number].first_replaced =
+        entry->primitive == PRIM_ASSIGN ? p->places[entry->inputs[1]].first_replaced : number;
     if (demands[number].must_store) require_result(p, number, demands[number].row_major);
   }
   return SN_OK;

@@ -69,6 +69,7 @@ typedef struct {
   int64_t weight; /* the elements in memory that speak for this order */
   int result;     /* the dense value that the node will be attached to, or NONE */
   axis_order result_order;
+  int first_replaced; /* the node that a chain of assigns began with; for any other node, itself */
 } placed;
 
 /* The values that share a kernel. */
