@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/operation.h"
+#include "graph/backlog.h"
 #include "graph/blocks.h"
 
 static _Thread_local uint64_t last_serial;
@@ -69,6 +70,7 @@ void node_drop(node *value, hold why) {
   while (dead) {
     node *gone = dead;
     dead = gone->next_dead;
+    backlog_remove(gone);
     for (uint32_t i = 0; i < gone->input_count; i++) unreference(gone->inputs[i], &dead);
     unreference(fault_unreference(gone->fault), &dead);
     shared_release(gone->buffer);
@@ -86,6 +88,7 @@ void node_attach(node *value, shared *buffer, int64_t offset, axis_order order) 
   value->order = order;
   value->primitive = PRIM_BUFFER;
   atomic_store_explicit(&value->evaluated, true, memory_order_release);
+  if (backlog_remove(value) && !atomic_load_explicit(&value->firm, memory_order_relaxed)) backlog_add(value);
 }
 
 void node_drop_inputs(node *value) {

@@ -54,6 +54,7 @@ struct node {
   atomic_int references, saved, firm;
   atomic_int handles; /* the references that are handles' own */
   atomic_bool evaluated;
+  atomic_uint_fast64_t backlog_mark; /* see backlog.c */
 
   primitive primitive;
   bool holds_device;      /* a pending node leaves that to its inputs */

@@ -4,7 +4,6 @@
 
 static _Thread_local sn_scope *innermost;
 _Thread_local int failed_scope_depth;
-_Thread_local backlog thread_backlog;
 
 static scope_settings defaults = {.grad = true, .autocast = SN_F32};
 

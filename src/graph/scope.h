@@ -18,6 +18,7 @@ struct sn_scope {
   scope_settings settings;
   bool on_heap;
   bool submits; /* its end submits the thread's pending work */
+  bool overdue; /* so does this, but for the sake of its result: it may be what keeps a backlog alive */
 };
 
 /* Those of the innermost scope, or the defaults. */
@@ -42,12 +43,5 @@ void scope_remove(sn_tensor *x);
 
 /* While it is above zero, this thread is inside a scope that could not be allocated, and can make no handle. */
 extern _Thread_local int failed_scope_depth;
-
-/* What pending nodes alone keep alive since the handles to it went, on this thread. The runtime evaluates and resets it
- * when it grows large, which bounds the memory of a loop that never reads. */
-typedef struct {
-  int64_t nodes, bytes;
-} backlog;
-extern _Thread_local backlog thread_backlog;
 
 #endif

@@ -1,6 +1,7 @@
 #include "graph/tensor.h"
 
 #include "base/memory.h"
+#include "graph/backlog.h"
 #include "graph/blocks.h"
 #include "graph/scope.h"
 
@@ -84,14 +85,13 @@ static void note_handle_gone(const sn_tensor *x) {
   node *value = x->value;
   if (!value || atomic_fetch_sub_explicit(&value->handles, 1, memory_order_relaxed) != 1) return;
   if (atomic_load_explicit(&value->references, memory_order_relaxed) == 1) return;
-  if (!node_is_evaluated(value))
-    thread_backlog.nodes++;
-  else if (atomic_load_explicit(&value->firm, memory_order_relaxed) == x->firm)
-    thread_backlog.bytes += node_bytes(value);
+  if (!node_is_evaluated(value) || atomic_load_explicit(&value->firm, memory_order_relaxed) == x->firm)
+    backlog_add(value);
 }
 
 void tensor_replace(sn_tensor *x, node *value) {
   node_hold(value, HOLD_FIRM);
+  if (!node_is_evaluated(tensor_value(x))) backlog_add(tensor_value(x));
   if (x->variable) {
     node_drop(x->variable->value, HOLD_FIRM);
     x->variable->value = value;
@@ -108,12 +108,11 @@ void tensor_replace(sn_tensor *x, node *value) {
 /* Only its own thread may touch a scope's list, so a keep from another thread owns the handle alongside the scope. */
 void tensor_keep(sn_tensor *x) {
   if (x == &no_memory_tensor) return;
-  if (x->kept || (x->scope && !scope_is_open(x->scope))) {
+  if (atomic_exchange(&x->kept, true) || (x->scope && !scope_is_open(x->scope))) {
     atomic_fetch_add_explicit(&x->other_owners, 1, memory_order_relaxed);
     return;
   }
   scope_remove(x);
-  x->kept = true;
   if (!x->value || x->firm) return;
   node_drop(node_hold(x->value, HOLD_FIRM), HOLD_WEAK);
   x->firm = true;

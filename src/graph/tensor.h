@@ -34,7 +34,7 @@ struct sn_tensor {
   variable *variable;
   failure *error;
   bool firm; /* it was kept or assigned to, and so holds its value firmly */
-  bool kept;
+  atomic_bool kept;
   atomic_int other_owners; /* keeps that did not take the first owner's place */
   sn_scope *scope;
   sn_tensor *previous, *next;

@@ -1,11 +1,14 @@
 #include "runtime/pending.h"
 
+#include "graph/backlog.h"
 #include "graph/scope.h"
 #include "runtime/checks.h"
 #include "runtime/evaluate.h"
 
 /* A loop that never reads is evaluated at the end of a scope once it has piled up this much. */
 enum { BACKLOG_MAX_NODES = 1 << 15, BACKLOG_MAX_BYTES = 64 << 20 };
+/* Every read looks through the entries, so past this many the kept values go along with it. */
+enum { MAX_WAITING_ENTRIES = 2048 };
 
 typedef struct {
   node *value;
@@ -49,11 +52,18 @@ static bool is_wanted(const entry *work) {
   return work->kind == PENDING_LOSS ? atomic_load(&work->value->references) > 1 : atomic_load(&work->value->firm) > 0;
 }
 
-void pending_prune(void) {
+typedef enum { WITH_NOTHING, WITH_STATE, WITH_KEPT } company;
+
+static bool goes_along(const entry *work, company others) {
+  return others >= (work->kind == PENDING_KEPT ? WITH_KEPT : WITH_STATE);
+}
+
+/* A view or a constant is still pending after its turn. If it stayed listed, it would be part of every later plan. */
+static void prune_after(company submitted) {
   size_t kept = 0;
   for (size_t i = 0; i < thread.entries.count; i++) {
     entry work = thread.entries.at[i];
-    if (is_wanted(&work))
+    if (is_wanted(&work) && !goes_along(&work, submitted))
       thread.entries.at[kept++] = work;
     else
       node_drop(work.value, HOLD_WEAK);
@@ -61,6 +71,8 @@ void pending_prune(void) {
   thread.entries.count = kept;
   thread.prune_at = 2 * kept + 64;
 }
+
+void pending_prune(void) { prune_after(WITH_NOTHING); }
 
 void pending_prune_latest(void) {
   while (thread.entries.count && !is_wanted(&thread.entries.at[thread.entries.count - 1]))
@@ -105,13 +117,11 @@ static sn_status evaluate_roots(void) {
   return SN_OK;
 }
 
-typedef enum { WITH_NOTHING, WITH_STATE, WITH_KEPT } company;
-
 static sn_status evaluate_with(node *const *nodes, size_t count, bool are_targets, company others) {
   thread.roots.count = 0;
   for (size_t i = 0; i < thread.entries.count && others != WITH_NOTHING; i++) {
     const entry *work = &thread.entries.at[i];
-    if ((work->kind != PENDING_KEPT || others == WITH_KEPT) && !add_root(work->value, false)) return SN_ERROR_MEMORY;
+    if (goes_along(work, others) && !add_root(work->value, false)) return SN_ERROR_MEMORY;
   }
   for (size_t i = 0; i < count; i++)
     if (!add_root(nodes[i], are_targets)) return SN_ERROR_MEMORY;
@@ -152,10 +162,11 @@ static sn_status submit(node *const *nodes, size_t count, bool are_targets, bool
   clean_up_at_thread_exit();
   if (thread.entries.count) pending_prune();
   bool has_company = thread.entries.count;
-  company others = with_kept || thread.phase != PHASE_NONE ? WITH_KEPT : WITH_STATE;
-  if (thread.phase != PHASE_NONE) forget_phase();
-  thread_backlog = (backlog){0};
+  bool ends_round = thread.phase != PHASE_NONE;
+  company others = with_kept || ends_round || thread.entries.count > MAX_WAITING_ENTRIES ? WITH_KEPT : WITH_STATE;
+  if (ends_round) forget_phase();
   sn_status status = evaluate_with(nodes, count, are_targets, others);
+  if (status != SN_OK) others = WITH_NOTHING;
   if (status == SN_ERROR_MEMORY || status == SN_ERROR_UNSUPPORTED) {
     /* Nothing has run. The fault may lie with either part, and each alone needs less memory. */
     if (has_company && (status = evaluate_with(NULL, 0, false, WITH_STATE)) == SN_OK)
@@ -165,7 +176,7 @@ static sn_status submit(node *const *nodes, size_t count, bool are_targets, bool
   } else if (status != SN_OK) {
     abandon();
   }
-  if (has_company) pending_prune();
+  if (has_company) prune_after(others);
   checks_collect(false);
   return status;
 }
@@ -176,6 +187,7 @@ sn_status pending_begin_round(void) { return thread.phase != PHASE_NONE ? submit
 
 sn_status pending_end_phase(training_phase phase) {
   thread.phase = phase;
+  backlog_restart(); /* the round is about to be submitted, and that is better done whole */
   sn_scope *chosen = NULL;
   for (sn_scope *scope = scope_innermost(); scope; scope = scope->outer) {
     if (scope->submits && phase == PHASE_STEP) return SN_OK;
@@ -185,11 +197,20 @@ sn_status pending_end_phase(training_phase phase) {
   return chosen || phase != PHASE_STEP ? SN_OK : submit(NULL, 0, false, true);
 }
 
+static bool backlog_reaches(int share) {
+  backlog piled = backlog_now();
+  return piled.nodes >= BACKLOG_MAX_NODES / share || piled.bytes >= BACKLOG_MAX_BYTES / share;
+}
+
 void pending_scope_ended(bool submits, node *result) {
-  if (!submits && thread_backlog.nodes < BACKLOG_MAX_NODES && thread_backlog.bytes < BACKLOG_MAX_BYTES)
-    pending_prune_latest();
-  else if (submit(&result, result != NULL, false, true) != SN_OK)
-    pending_defer_error(true);
+  pending_prune_latest();
+  bool piled_up = backlog_reaches(1);
+  if (!submits && !piled_up) return;
+  if (submit(&result, result != NULL, false, true) != SN_OK) pending_defer_error(true);
+  if (!piled_up) return;
+  for (sn_scope *scope = backlog_reaches(2) ? scope_innermost() : NULL; scope; scope = scope->outer)
+    scope->overdue = true;
+  backlog_restart();
 }
 
 void pending_defer_error(bool also_waits) {

@@ -31,7 +31,8 @@ sn_tensor *sn_scope_return(sn_scope *scope, sn_tensor *result) {
   /* It may be NULL, or have ended already with one that enclosed it. */
   if (!scope_is_open(scope)) return result;
   bool submits = false;
-  for (const sn_scope *open = scope_innermost(); open != scope->outer; open = open->outer) submits |= open->submits;
+  for (const sn_scope *open = scope_innermost(); open != scope->outer; open = open->outer)
+    submits |= open->submits || (open->overdue && result);
   failed_scope_depth = 0;
   scope_close(scope, result);
   pending_scope_ended(submits, result && !tensor_failed(result) ? tensor_value(result) : NULL);

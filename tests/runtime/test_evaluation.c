@@ -135,11 +135,14 @@ TEST(reading_every_round_is_linear) {
 }
 
 typedef enum { BY_KEEP, BY_RETURN, BY_ASSIGN, BY_GRADIENT } carrier;
+typedef enum { NOTHING_ELSE, AN_INNER_SCOPE, ANOTHER_READ } distraction;
 
-static sn_tensor *carry_round(sn_tensor *total, carrier how) {
+static sn_tensor *carry_round(sn_tensor *total, carrier how, distraction also) {
   static float batch[MEGABYTE / 4] = {1};
-  sn_scope *scope = sn_scope_begin();
-  sn_tensor *sum = sn_sum(sn_from_data(test_device(), batch, SN_DIMS(MEGABYTE / 4), SN_F32), SN_ALL_AXES, false);
+  sn_scope *scope = sn_scope_begin(), *inner = also == AN_INNER_SCOPE ? sn_scope_begin() : NULL;
+  sn_tensor *data = sn_from_data(test_device(), batch, SN_DIMS(MEGABYTE / 4), SN_F32);
+  sn_tensor *sum = sn_scope_return(inner, sn_sum(data, SN_ALL_AXES, false));
+  if (also == ANOTHER_READ) assert_values(sn_max(data, SN_ALL_AXES, false), 0, 1);
   if (how == BY_ASSIGN) assert_ok(sn_assign(total, sn_add(total, sum)));
   if (how == BY_GRADIENT) assert_ok(sn_backward(sn_mul(total, sum)));
   sn_tensor *next = how == BY_KEEP ? sn_keep(sn_add(total, sum)) : how == BY_RETURN ? sn_add(total, sum) : total;
@@ -149,15 +152,69 @@ static sn_tensor *carry_round(sn_tensor *total, carrier how) {
 }
 
 TEST(never_reading_is_bounded_in_memory) {
-  for (carrier how = BY_KEEP; how <= BY_GRADIENT; how++) {
-    sn_counters start = start_peak();
-    sn_tensor *total = sn_zeros(test_device(), SN_SCALAR, SN_F32);
-    if (how >= BY_ASSIGN) total = sn_variable(total);
-    for (int round = 0; round < 300; round++) total = carry_round(total, how);
-    assert_values(how == BY_GRADIENT ? sn_grad(total) : total, 0, 300);
-    assert_in_range(peak_since(&start), 0, 70 * MEGABYTE);
-    sn_release(total);
+  for (distraction also = NOTHING_ELSE; also <= ANOTHER_READ; also++)
+    for (carrier how = BY_KEEP; how <= BY_GRADIENT; how++) {
+      sn_counters start = start_peak();
+      sn_tensor *total = sn_zeros(test_device(), SN_SCALAR, SN_F32);
+      if (how >= BY_ASSIGN) total = sn_variable(total);
+      for (int round = 0; round < 150; round++) total = carry_round(total, how, also);
+      assert_values(how == BY_GRADIENT ? sn_grad(total) : total, 0, 150);
+      assert_in_range(peak_since(&start), 0, 70 * MEGABYTE);
+      sn_release(total);
+    }
+}
+
+TEST(assigns_that_nothing_reads_do_not_pile_up) {
+  sn_tensor *target = sn_state(random_tensor(SN_DIMS(2))), *value = sn_exp(random_tensor(SN_DIMS(2)));
+  sn_counters before = counters_now();
+  for (int round = 0; round < 40000; round++) {
+    sn_scope *scope = sn_scope_begin();
+    assert_ok(sn_assign(target, value));
+    sn_scope_end(scope);
   }
+  assert_int_equal(counted(before, plans_run), 1);
+  assert_close(target, value, 0);
+}
+
+TEST(a_loop_that_piles_nothing_up_is_not_interrupted) {
+  enum { ROUNDS = 400, LINKS = 100 };
+  sn_tensor *x = random_tensor(SN_DIMS(2));
+  sn_counters before = counters_now();
+  for (int round = 0; round < ROUNDS; round++) {
+    sn_scope *scope = sn_scope_begin();
+    sn_tensor *y = x;
+    for (int link = 0; link < LINKS; link++) {
+      sn_scope *inner = sn_scope_begin();
+      y = sn_scope_return(inner, sn_neg(sn_neg(y)));
+    }
+    item_of(sn_sum(y, SN_ALL_AXES, false));
+    sn_scope_end(scope);
+  }
+  assert_int_equal(counted(before, plans_run), ROUNDS);
+}
+
+TEST(keeping_a_view_of_each_step_makes_no_new_plan) {
+  enum { STEPS = 2 * WARM_STEPS };
+  trainer net = trainer_new();
+  sn_tensor *kept[STEPS][2];
+  sn_counters warm = {0};
+  for (int step = 0; step < STEPS; step++) {
+    if (step == WARM_STEPS) warm = counters_now();
+    sn_scope *scope = sn_scope_begin();
+    sn_tensor *loss = trainer_loss(&net, step, 0);
+    kept[step][0] = sn_keep(sn_expand(sn_detach(loss), SN_DIMS(2)));
+    kept[step][1] = sn_keep(sn_full(test_device(), SN_SCALAR, step, SN_F32));
+    assert_ok(sn_backward(loss));
+    assert_ok(sn_optimizer_step(net.optimizer));
+    sn_scope_end(scope);
+  }
+  assert_int_equal(counted(warm, plans_built), 0);
+  for (int step = 0; step < STEPS; step++) {
+    assert_values(kept[step][1], 0, step);
+    sn_release(kept[step][0]);
+    sn_release(kept[step][1]);
+  }
+  trainer_free(&net);
 }
 
 TEST(the_gradients_of_slices_are_linear) {
@@ -213,6 +270,9 @@ int main(void) {
       scoped_test(a_second_result_of_a_forward_pass_does_not_repeat_it),
       scoped_test(reading_every_round_is_linear),
       scoped_test(never_reading_is_bounded_in_memory),
+      scoped_test(assigns_that_nothing_reads_do_not_pile_up),
+      scoped_test(a_loop_that_piles_nothing_up_is_not_interrupted),
+      scoped_test(keeping_a_view_of_each_step_makes_no_new_plan),
       scoped_test(the_gradients_of_slices_are_linear),
       scoped_test(the_plan_cache_is_bounded),
       scoped_test(a_seed_fixes_the_bits_at_the_call),

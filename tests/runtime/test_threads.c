@@ -94,6 +94,7 @@ TEST(any_thread_may_keep_a_tensor) {
     run_workers(keep_and_release, kept ? sn_keep(x) : x, workers);
     sn_scope_end(scope);
     for (int owners = THREADS + kept; owners > 0; owners--) {
+      sn_release(sn_keep(x));
       assert_values(x, 0, 1, 2);
       sn_release(x);
     }
