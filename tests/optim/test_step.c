@@ -102,6 +102,17 @@ TEST(a_failed_backward_fails_the_step_and_clears_the_gradients) {
   assert_ok(train(1, -1));
 }
 
+TEST(gradients_are_cleared_without_a_step) {
+  assert_ok(train(2, -1));
+  sn_dict *before = snapshot(true);
+  assert_ok(sn_backward(batch_loss(-1)));
+  assert_true(sn_has_grad(sn_module_tensor(model, "0.weight")));
+  assert_ok(sn_optimizer_zero_grad(adamw));
+  assert_false(sn_has_grad(sn_module_tensor(model, "0.weight")));
+  assert_int_equal(sn_optimizer_step_count(adamw), 2);
+  assert_unchanged_since(before);
+}
+
 TEST(a_changing_learning_rate_makes_no_new_plan_from_the_first_step) {
   assert_ok(sn_optimizer_set_schedule(adamw, sn_schedule_one_cycle(30, NULL)));
   assert_ok(sn_optimizer_add_group(adamw, &(sn_selection){.max_rank = 1}, 0.01, 0));
@@ -264,6 +275,7 @@ int main(void) {
       training_test(a_label_out_of_range_leaves_weights_and_moments),
       training_test(a_label_out_of_range_spares_weights_that_are_updated_in_place),
       training_test(a_failed_backward_fails_the_step_and_clears_the_gradients),
+      training_test(gradients_are_cleared_without_a_step),
       training_test(a_changing_learning_rate_makes_no_new_plan_from_the_first_step),
       training_test(every_optimizer_reaches_a_steady_state_with_clipping_and_an_average),
       training_test(frozen_parameters_stay_until_they_are_thawed),
