@@ -99,7 +99,8 @@ for group in "$@"; do
     native) install_conda_packages native ;;
     model)
       install_pip_packages model environment
-      "$deps/model/bin/hf" download distilbert/distilgpt2 config.json generation_config.json model.safetensors >/dev/null
+      "$deps/model/bin/hf" download distilbert/distilgpt2 config.json generation_config.json tokenizer.json \
+        model.safetensors >/dev/null
       ;;
     lint | peer | runtimes)
       install_system_packages "$group"
