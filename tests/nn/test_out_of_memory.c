@@ -32,6 +32,19 @@ static sn_status adapt_and_reload(belongings *own) {
   return sn_module_replace(own->model, "1", sn_nn_relu());
 }
 
+static sn_status quantize_and_differentiate(belongings *own) {
+  TRY(made(own->model = SN_SEQUENTIAL(sn_nn_embedding(DEVICE, 2, 32, NULL), sn_nn_linear(DEVICE, 32, 2, NULL))));
+  TRY(sn_module_quantize(own->model, 3, 32, NULL));
+  TRY(sn_module_set_frozen(own->model, NULL, false));
+  sn_tensor *index = sn_zeros(DEVICE, SN_DIMS(1, 1), SN_I32), *y = sn_forward(own->model, index);
+  sn_quantized stack = sn_quantize(sn_ones(DEVICE, SN_DIMS(2, 2, 32), SN_F64), 4, 32);
+  stack.scales = sn_variable(stack.scales);
+  y = sn_quantized_matmul(y, stack, &(sn_quantized_options){.experts = index});
+  TRY(sn_check(sn_derivative(sn_sum(y, SN_ALL_AXES, false), stack.scales)));
+  TRY(sn_check(sn_derivative(sn_sum(y, SN_ALL_AXES, false), sn_module_tensor(own->model, "0.scales"))));
+  return sn_module_dequantize(own->model);
+}
+
 static sn_status run_sequences(belongings *own) {
   TRY(made(own->model = SN_SEQUENTIAL(
                sn_nn_lstm(DEVICE, 2, 2, NULL),
@@ -101,10 +114,12 @@ static void fail_each_allocation(sn_status (*scenario)(belongings *)) {
 }
 
 TEST(modules) { fail_each_allocation(adapt_and_reload); }
+TEST(quantized_layers) { fail_each_allocation(quantize_and_differentiate); }
 TEST(sequence_layers) { fail_each_allocation(run_sequences); }
 TEST(optimizers) { fail_each_allocation(train_and_resume); }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {scoped_test(modules), scoped_test(sequence_layers), scoped_test(optimizers)};
+  const struct CMUnitTest tests[] = {scoped_test(modules), scoped_test(quantized_layers), scoped_test(sequence_layers),
+                                     scoped_test(optimizers)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

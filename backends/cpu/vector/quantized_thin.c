@@ -87,13 +87,18 @@ SIMD_INLINE void lay_out_int8(int bits, const thin_scratch *s, laid_out_row row)
   }
 }
 
+/* What dot_int8 takes from each code. On AVX2 a pair of products must fit 16 bits. */
+SIMD_INLINE int offset_of_codes(int bits) { return bits > DIGIT_BITS ? 128 : 0; }
+
 SIMD_INLINE vf32 dot_int8(int bits, vu32 words, const i8 *x) {
   vi32 partial = {0};
-  if (bits > DIGIT_BITS) {
-    vi32 low = add_products(partial, words & 0x0f0f0f0fU, load_i32(x));
-    vi32 high = add_products(partial, words >> 4 & 0x0f0f0f0fU, load_i32(x));
-    return __builtin_convertvector(total_of(low, 0) + total_of(high, 4), vf32);
+#ifdef SIMD_AVX2
+  if (bits == 8) {
+    __m256i centred = (__m256i)(words ^ 0x80808080U), signed_x = _mm256_sign_epi8((__m256i)load_i32(x), centred);
+    partial = (vi32)_mm256_maddubs_epi16(_mm256_abs_epi8(centred), signed_x);
+    return __builtin_convertvector(total_of(partial, 0), vf32);
   }
+#endif
   UNROLLED for (int64_t i = 0; i < 8 / bits; i++) {
     partial = add_products(partial, words >> i * bits & ((1U << bits) - 1) * 0x01010101U, load_i32(x + i * SIMD_BYTES));
   }
@@ -129,12 +134,16 @@ SIMD_INLINE vf32 pick_lanes(vf32 from, vi32 at) {
 
 /* Adds a step of `lanes` words for each of `count` rows. */
 SIMD_INLINE void add_step(int bits, bool int8, int count, vf32 *sums, const thin_scratch *s, const laid_out_row *x,
-                          const u8 *codes, const f32 *scales, int64_t word, int lanes) {
+                          const u8 *codes, const f32 *scales, int64_t word, int lanes, bool one_group) {
   vi32 group_of_lane = lane_numbers() >> s->group_shift;
+  UNROLLED for (int64_t i = 0; i < (int64_t)count * SIMD_BYTES; i += 64) {
+    __builtin_prefetch(codes + word * 4 * count + PREFETCH_BYTES + i);
+  }
   UNROLLED for (int64_t i = 0; i < count; i++) {
     const u8 *from = codes + (i * s->words + word) * 4;
     vu32 words = lanes == FLOATS ? load_u32(from) : load_first(from, lanes);
-    vf32 scale = pick_lanes(load_f32(scales + i * s->groups + (word >> s->group_shift)), group_of_lane);
+    const f32 *first = scales + i * s->groups + (word >> s->group_shift);
+    vf32 scale = one_group ? splat_f32(*first) : pick_lanes(load_f32(first), group_of_lane);
     if (lanes < FLOATS) scale = select_f32(lane_numbers() < lanes, scale, splat_f32(0));
 #if HAS_INT8
     if (int8) {
@@ -160,13 +169,12 @@ SIMD_INLINE void dot_rows(int bits, bool int8, int count, f32 *out, const thin_s
     }
   }
   int64_t word = 0;
-  for (; word + FLOATS <= s->words; word += FLOATS) {
-    UNROLLED for (int64_t i = 0; i < (int64_t)count * SIMD_BYTES; i += 64) {
-      __builtin_prefetch(codes + word * 4 * count + PREFETCH_BYTES + i);
-    }
-    add_step(bits, int8, count, sums, s, x, codes, scales, word, FLOATS);
-  }
-  if (word < s->words) add_step(bits, int8, count, sums, s, x, codes, scales, word, (int)(s->words - word) % FLOATS);
+  if (1 << s->group_shift >= FLOATS)
+    for (; word < s->words; word += FLOATS) add_step(bits, int8, count, sums, s, x, codes, scales, word, FLOATS, true);
+  for (; word + FLOATS <= s->words; word += FLOATS)
+    add_step(bits, int8, count, sums, s, x, codes, scales, word, FLOATS, false);
+  if (word < s->words)
+    add_step(bits, int8, count, sums, s, x, codes, scales, word, (int)(s->words - word) % FLOATS, false);
   UNROLLED for (int i = 0; i < count; i++) out[row + i] += sum_lanes(sums[i]);
 }
 
@@ -186,6 +194,11 @@ SIMD_INLINE void multiply_piece(int bits, bool int8, const quantized_run *run, c
   int64_t first = at->weight_row + at->column, groups = at->columns * s->groups;
   read_floats(run, s->scales, run->scales, problem->scale_dtype, first * s->groups, groups);
   read_floats(run, s->biases, run->biases, problem->scale_dtype, first * s->groups, groups);
+#if HAS_INT8
+  for (int64_t i = 0; int8 && offset_of_codes(bits) && i < groups; i += FLOATS)
+    store_f32(s->biases + i,
+              fma_f32(load_f32(s->scales + i), splat_f32((f32)offset_of_codes(bits)), load_f32(s->biases + i)));
+#endif
   int64_t size = (int64_t)dtype_size(problem->scale_dtype), next = (first * s->groups + groups) * size;
   for (int64_t i = next; i < next + groups * size; i += 64) {
     __builtin_prefetch(run->scales + i);
