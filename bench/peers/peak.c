@@ -15,6 +15,7 @@ enum { BYTES = 16, SUMS = 12 };
 enum { ROUNDS = 1 << 22 };
 
 typedef float vector __attribute__((vector_size(BYTES)));
+static const volatile float unknown = 0.5F;
 
 void peer_open(char **arguments) {
   (void)arguments;
@@ -24,13 +25,14 @@ void peer_open(char **arguments) {
 void peer_call(void) {
 #pragma omp parallel
   {
-    volatile vector unknown = (vector){0} + 0.5F;
-    vector sums[SUMS], factor = unknown, term = unknown;
-    _Pragma("GCC unroll 24") for (int i = 0; i < SUMS; i++) sums[i] = unknown;
+    vector sums[SUMS], factor = (vector){0} + unknown, total = {0};
+    _Pragma("GCC unroll 24") for (int i = 0; i < SUMS; i++) sums[i] = factor + (float)i;
     for (int round = 0; round < ROUNDS; round++) {
-      _Pragma("GCC unroll 24") for (int i = 0; i < SUMS; i++) sums[i] = sums[i] * factor + term;
+      _Pragma("GCC unroll 24") for (int i = 0; i < SUMS; i++) sums[i] = sums[i] * factor + factor;
     }
-    _Pragma("GCC unroll 24") for (int i = 0; i < SUMS; i++) unknown = sums[i];
+    _Pragma("GCC unroll 24") for (int i = 0; i < SUMS; i++) total += sums[i];
+    /* Every sum tends to 1. Using each lane keeps the compiler from dropping any of the work. */
+    for (size_t lane = 0; lane < BYTES / sizeof(float); lane++) REQUIRE(total[lane] > SUMS - 1);
   }
 }
 
