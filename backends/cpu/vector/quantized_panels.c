@@ -38,8 +38,8 @@ static void dequantize(const quantized_run *run, f32 *to, int64_t to_row, int64_
                        int64_t column, int64_t columns) {
   const quantized_problem *problem = run->problem;
   int group_shift = __builtin_ctzll((u64)problem->options.group_size);
+  u8 buffer[DEPTH] = {0};
   for (int64_t row = first_row; row < first_row + rows; row++, to += to_row) {
-    u8 buffer[DEPTH];
     const u8 *from = codes_of_row(run, row) + column / 8 * problem->options.bits;
     const u8 *codes = codes_as_bytes(problem->options.bits, buffer, from, columns);
     for (int64_t block = 0; block < columns; block += BLOCK) {

@@ -19,7 +19,7 @@ typedef struct {
   int64_t digits, bytes;
 } panel;
 
-static panel panel_at(const quantized_problem *problem, char *base) {
+static panel panel_at(const quantized_problem *problem, uintptr_t base) {
   panel p = {.digits = divide_up(problem->options.bits, DIGIT_BITS)};
   p.codes = carve(base, &p.bytes, problem->k * p.digits * WIDTH);
   p.scales = carve(base, &p.bytes, problem->groups * WIDTH * 4);
@@ -31,13 +31,13 @@ static panel panel_at(const quantized_problem *problem, char *base) {
 
 static void measure(const quantized_problem *problem, int64_t *row_bytes, int64_t *thread_bytes) {
   *row_bytes = problem->k / BLOCK * (int64_t)sizeof(rounded_block);
-  *thread_bytes = panel_at(problem, NULL).bytes;
+  *thread_bytes = panel_at(problem, 0).bytes;
 }
 
 /* The first block of each group has the whole group's sum. */
 static void round_rows(void *context, int64_t begin, int64_t end, int thread) {
   const quantized_run *run = context;
-  f32 *x = panel_at(run->problem, run->scratch + thread * run->thread_bytes).row;
+  f32 *x = panel_at(run->problem, (uintptr_t)(run->scratch + thread * run->thread_bytes)).row;
   int64_t blocks = run->problem->k / BLOCK, in_group = run->problem->options.group_size / BLOCK;
   for (int64_t row = begin; row < end; row++) {
     rounded_block *to = (rounded_block *)run->shared + row * blocks;
@@ -114,7 +114,7 @@ static void multiply_tile(const quantized_problem *problem, const panel *p, cons
 
 static void multiply(void *context, int64_t begin, int64_t end, int thread) {
   const quantized_run *run = context;
-  panel p = panel_at(run->problem, run->scratch + thread * run->thread_bytes);
+  panel p = panel_at(run->problem, (uintptr_t)(run->scratch + thread * run->thread_bytes));
   for (int64_t task = begin; task < end; task++) {
     piece at = piece_of(run, task, WIDTH);
     f32 bias[WIDTH] = {0};

@@ -51,9 +51,9 @@ SIMD_INLINE const u8 *codes_of_row(const quantized_run *run, int64_t row) {
   return (const u8 *)run->codes + row * run->problem->words * 4;
 }
 
-/* Cuts `bytes` from scratch memory. With a `base` of NULL it only counts. */
-SIMD_INLINE void *carve(char *base, int64_t *used, int64_t bytes) {
-  void *part = base ? base + *used : NULL;
+/* Cuts `bytes` from scratch memory. To count only, give any `base`. */
+SIMD_INLINE void *carve(uintptr_t base, int64_t *used, int64_t bytes) {
+  void *part = (void *)(base + (uintptr_t)*used); /* NOLINT(performance-no-int-to-ptr): the base may be no object */
   *used += round_up(bytes, MEMORY_ALIGNMENT);
   return part;
 }

@@ -24,7 +24,7 @@ typedef struct {
   int64_t laid_out_bytes, bytes;
 } thin_scratch;
 
-static thin_scratch scratch_at(const quantized_problem *problem, char *base) {
+static thin_scratch scratch_at(const quantized_problem *problem, uintptr_t base) {
   thin_scratch s = {.bits = 32 % problem->options.bits ? 8 : problem->options.bits, .groups = problem->groups};
   s.words = problem->k * s.bits / 32;
   s.group_shift = __builtin_ctzll((u64)(s.words / s.groups));
@@ -44,7 +44,7 @@ static thin_scratch scratch_at(const quantized_problem *problem, char *base) {
 
 static void measure(const quantized_problem *problem, int64_t *row_bytes, int64_t *thread_bytes) {
   *row_bytes = 0;
-  *thread_bytes = scratch_at(problem, NULL).bytes;
+  *thread_bytes = scratch_at(problem, 0).bytes;
 }
 
 /* A code is masked where it lies in its half of the word, so x makes up for its place. */
@@ -63,7 +63,8 @@ SIMD_INLINE void lay_out_floats(int bits, const thin_scratch *s, laid_out_row ro
 
 SIMD_INLINE vf32 dot_floats(int bits, vu32 words, const f32 *x) {
   vf32 sums[2];
-  UNROLLED for (int64_t i = 0; i < 32 / bits; i++) {
+  const int each = 32 / bits;
+  UNROLLED for (int64_t i = 0; i < each; i++) {
     int half = i * bits >= 16;
     vi32 codes = (vi32)(words >> 16 * half & ((1U << bits) - 1) << i * bits % 16);
     vf32 values = __builtin_convertvector(codes, vf32), factors = load_f32(x + i * FLOATS);
@@ -99,7 +100,8 @@ SIMD_INLINE vf32 dot_int8(int bits, vu32 words, const i8 *x) {
     return __builtin_convertvector(total_of(partial, 0), vf32);
   }
 #endif
-  UNROLLED for (int64_t i = 0; i < 8 / bits; i++) {
+  const int each = 8 / bits;
+  UNROLLED for (int64_t i = 0; i < each; i++) {
     partial = add_products(partial, words >> i * bits & ((1U << bits) - 1) * 0x01010101U, load_i32(x + i * SIMD_BYTES));
   }
   return __builtin_convertvector(total_of(partial, 0), vf32);
@@ -136,7 +138,8 @@ SIMD_INLINE vf32 pick_lanes(vf32 from, vi32 at) {
 SIMD_INLINE void add_step(int bits, bool int8, int count, vf32 *sums, const thin_scratch *s, const laid_out_row *x,
                           const u8 *codes, const f32 *scales, int64_t word, int lanes, bool one_group) {
   vi32 group_of_lane = lane_numbers() >> s->group_shift;
-  UNROLLED for (int64_t i = 0; i < (int64_t)count * SIMD_BYTES; i += 64) {
+  const int step_bytes = count * SIMD_BYTES;
+  UNROLLED for (int64_t i = 0; i < step_bytes; i += 64) {
     __builtin_prefetch(codes + word * 4 * count + PREFETCH_BYTES + i);
   }
   UNROLLED for (int64_t i = 0; i < count; i++) {
@@ -228,7 +231,7 @@ SIMD_INLINE void multiply_pieces(int bits, bool int8, const quantized_run *run, 
 }
 
 SIMD_INLINE void multiply_as(bool int8, const quantized_run *run, int64_t begin, int64_t end, int thread) {
-  thin_scratch s = scratch_at(run->problem, run->scratch + thread * run->thread_bytes);
+  thin_scratch s = scratch_at(run->problem, (uintptr_t)(run->scratch + thread * run->thread_bytes));
   if (s.bits == 2) multiply_pieces(2, int8, run, &s, begin, end);
   if (s.bits == 4) multiply_pieces(4, int8, run, &s, begin, end);
   if (s.bits == 8) multiply_pieces(8, int8, run, &s, begin, end);
