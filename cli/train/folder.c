@@ -39,8 +39,10 @@ static void remove_partial_files(const run_folder *folder) {
   closedir(listing);
 }
 
-sn_status folder_check_free(const run_folder *folder, const char *const *names, size_t count) {
-  for (size_t i = 0; i < count && !folder->overwrite && !folder->has_checkpoint; i++)
+/* A run saves its checkpoint first, so without one these files are someone else's. */
+static sn_status check_results_absent(const run_folder *folder) {
+  static const char *const names[] = {"model.safetensors", "metrics.csv", "curves.svg"};
+  for (size_t i = 0; i < sizeof names / sizeof *names && !folder->overwrite && !folder->has_checkpoint; i++)
     if (faccessat(folder->descriptor, names[i], F_OK, 0) == 0)
       return sn_fail(SN_ERROR_FILE, "--out %s: it holds %s: add --overwrite to replace it", folder->path, names[i]);
   return SN_OK;
@@ -65,9 +67,7 @@ sn_status folder_open(run_folder *folder) {
     return sn_fail(SN_ERROR_FILE, "--out %s: it holds a checkpoint: add --resume to go on with it, or --overwrite",
                    folder->path);
   folder->has_checkpoint = exists && folder->resume;
-  /* A run saves its checkpoint first, so without one these are someone else's. */
-  static const char *const results[] = {"model.safetensors", "metrics.csv", "curves.svg"};
-  if (folder_check_free(folder, results, sizeof results / sizeof *results) != SN_OK) return SN_ERROR_FILE;
+  if (check_results_absent(folder) != SN_OK) return SN_ERROR_FILE;
   remove_partial_files(folder);
   return SN_OK;
 }

@@ -26,8 +26,6 @@ typedef struct {
 
 /* Creates and locks the folder, and clears what a killed save left. Refuses to lose a file unless told to. */
 sn_status folder_open(run_folder *folder);
-/* Fails if the open folder holds one of these files, unless the run overwrites or goes on from a checkpoint. */
-sn_status folder_check_free(const run_folder *folder, const char *const *names, size_t count);
 /* Removes a folder that was made for nothing. */
 void folder_close(run_folder *folder);
 /* Gives each flag that was not given the value that the checkpoint's settings hold under its name. */
