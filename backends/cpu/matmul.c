@@ -13,9 +13,12 @@ static bool matmul_supports(backend_device *device, const kernel *job) {
   return dtype_is_float(job->operands[0].dtype);
 }
 
-/* Small products do not repay oneDNN's overhead, and it reads the matrix of a thin one more slowly. */
+/* Small products do not repay oneDNN's overhead, and it reads the matrix of a thin one more slowly. Below
+ * AVX-512 it is also the slower where many rows stream past a small b. */
 static bool is_for_library(const backend_device *device, const product_schedule *schedule) {
   const matmul_problem *problem = &schedule->problem;
+  bool streams = problem->dtype == SN_F32 && problem->a.column == 1 && problem->k * problem->n <= 1 << 14;
+  if (streams && strcmp(isa_name(device->isa), "avx512") != 0) return false;
   return device->isa != ISA_portable && !schedule->is_thin && matmul_work(problem) >= 1 << 20;
 }
 

@@ -34,6 +34,7 @@ typedef struct {
   void *c;
   int64_t a_row, a_column, b_row, start_row, c_row;
   int64_t b_panel; /* from one panel of a tile's width to the next; 0 if they lie side by side */
+  bool a_is_far;   /* its rows are dense, and unlikely to be in the cache */
 } block_product;
 
 /* A matmul cut into tasks: for each batch, a grid of pieces of the result. */

@@ -112,7 +112,7 @@ def llama(bench: Bench) -> None:
         program = compiled(bench, "llama", "-lllama", "-lggml-base")
         save_llama(bench.folder)
         note = f"* Checked: llama.cpp, fed Sinter's tokens, scores each within {MARGIN} deviations of its best."
-        bench.notes[note] = None
+        bench.notes[f"{note} Sinter has allow_int8, so both sides round activations to 8 bits."] = None
     for bits in (8, 4):
         if program:
             output_of([RUNTIMES_PYTHON, PEERS / "write_gguf.py", bench.folder, f"Q{bits}_0"])

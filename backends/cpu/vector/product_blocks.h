@@ -192,15 +192,24 @@ static void multiply_ragged(block_product tile) {
       c[i * c_row + j] = start ? start[i * tile.start_row + j] + sums[i][j] : sums[i][j];
 }
 
+/* A strip's rows are too short for the processor to see them coming, so each tile asks for some of the next strip. */
+SIMD_INLINE void prefetch_rows(const block_product *block, int64_t first, int64_t end) {
+  for (int64_t row = first; row < min_i64(end, block->rows); row++)
+    for (int64_t at = 0; at < block->depth; at += 64 / sizeof(real))
+      __builtin_prefetch((const real *)block->a + row * block->a_row + at, 0, 2);
+}
+
 static void multiply(const block_product *block) {
   block_product tile = *block;
   int64_t b_panel = block->b_panel ? block->b_panel : TILE_COLUMNS;
+  int64_t share = block->a_is_far ? divide_up(TILE_ROWS, divide_up(block->columns, TILE_COLUMNS)) : 0;
   for (int64_t row = 0; row < block->rows; row += tile.rows) {
     int64_t left = block->rows - row;
     /* One or two rows have too few sums to hide the latency, so they share with the tile before. */
     tile.rows = left <= TILE_ROWS ? left : left <= TILE_ROWS + 2 ? 4 : TILE_ROWS;
     tile.a = (const real *)block->a + row * block->a_row;
-    for (int64_t column = 0; column < block->columns; column += TILE_COLUMNS) {
+    for (int64_t column = 0, next = row + tile.rows; column < block->columns; column += TILE_COLUMNS, next += share) {
+      if (block->a_is_far && next < row + tile.rows + TILE_ROWS) prefetch_rows(block, next, next + share);
       tile.columns = min_i64(TILE_COLUMNS, block->columns - column);
       tile.b = (const real *)block->b + column / TILE_COLUMNS * b_panel;
       tile.c = (real *)block->c + row * block->c_row + column;

@@ -10,8 +10,9 @@ enum {
   BLOCK_DEPTH = 256,
   BLOCK_COLUMNS = (SIMD_BYTES == 64 ? 2048 : 1024) / sizeof(real),
   PACKED_A_ROW = BLOCK_DEPTH + 16,
-  PACKED_B_CHUNK = 8,    /* rows of a row-major b that are packed across all panels before the next are */
-  HALF_PIECE_ROWS = 384, /* of the f32 sums that are kept for a result in halves */
+  PACKED_B_CHUNK = 8,             /* rows of a row-major b that are packed across all panels before the next are */
+  HALF_PIECE_ROWS = 384,          /* of the f32 sums that are kept for a result in halves */
+  SMALL_B = 32768 / sizeof(real), /* elements that are read where they lie */
   THIN_LENGTH = 4096,
   THIN_DEPTH = 8192
 };
@@ -42,7 +43,7 @@ static void pack_panels(real *to, matrix_view b, int64_t depth, int64_t columns)
 static void multiply_by_packed(block_product block, matrix_view a, real *packed) {
   block.a_column = 1;
   if (a.dtype == REAL_DTYPE && a.column == 1) {
-    block.a = a.at, block.a_row = a.row;
+    block.a = a.at, block.a_row = a.row, block.a_is_far = true;
     multiply(&block);
     return;
   }
@@ -62,6 +63,7 @@ static void run_columns(matrix_view a, matrix_view b, matrix_view bias, matrix_v
                         block_scratch *scratch) {
   bool direct = out.dtype == REAL_DTYPE;
   int64_t depth = block.depth, step = even_part(depth, BLOCK_DEPTH, 16);
+  bool in_place = direct && b.column == 1 && block.columns % WIDE == 0 && depth * b.row <= SMALL_B;
   block.b = scratch->b, block.b_row = TILE_COLUMNS;
   block.c = direct ? (real *)out.at : scratch->sums, block.c_row = direct ? out.row : BLOCK_COLUMNS;
   if (bias.at) {
@@ -70,8 +72,12 @@ static void run_columns(matrix_view a, matrix_view b, matrix_view bias, matrix_v
   }
   for (int64_t done = 0; done < depth; done += step) {
     block.depth = min_i64(step, depth - done);
-    block.b_panel = block.depth * TILE_COLUMNS;
-    pack_panels(scratch->b, view_from(b, done, 0), block.depth, block.columns);
+    if (in_place) {
+      block.b = view_from(b, done, 0).at, block.b_row = b.row;
+    } else {
+      block.b_panel = block.depth * TILE_COLUMNS;
+      pack_panels(scratch->b, view_from(b, done, 0), block.depth, block.columns);
+    }
     multiply_by_packed(block, view_from(a, 0, done), scratch->a);
     block.start = block.c, block.start_row = block.c_row;
   }
