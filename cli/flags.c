@@ -27,9 +27,13 @@ static sn_status set_number(const flag *f, const char *value) {
   errno = 0;
   int64_t whole = f->whole ? strtoll(value, &end, 10) : 0;
   double real = f->whole ? (double)whole : strtod(value, &end);
-  if (end == value || *end || errno || !(real >= f->low && real <= f->high))
-    return sn_fail(SN_ERROR_ARGUMENT, "%s takes a %snumber from %.15g to %.15g, not \"%s\"", f->name,
-                   f->whole ? "whole " : "", f->low, f->high, value);
+  bool valid = end != value && !*end && !errno && real >= f->low && real <= f->high;
+  if (!valid && f->whole)
+    return sn_fail(SN_ERROR_ARGUMENT, "%s takes a whole number from %.0f to %lld, not \"%s\"", f->name, f->low,
+                   f->high < 0x1p63 ? (long long)f->high : (long long)INT64_MAX, value);
+  if (!valid)
+    return sn_fail(SN_ERROR_ARGUMENT, "%s takes a number from %.15g to %.15g, not \"%s\"", f->name, f->low, f->high,
+                   value);
   if (f->whole)
     *f->whole = whole;
   else
