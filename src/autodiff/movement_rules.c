@@ -7,6 +7,11 @@ GRADIENT(reshape) { rule_give(step, 0, as_shape(step->gradient, rule_shape(step,
 GRADIENT(expand) { rule_give(step, 0, step->gradient); }
 GRADIENT(flip) { rule_give(step, 0, sn_flip(step->gradient, axes_listed(*(const axis_set *)step->attributes))); }
 
+GRADIENT(roll) {
+  const int64_t *axis_and_shift = step->attributes;
+  rule_give(step, 0, sn_roll(step->gradient, (int)axis_and_shift[0], -axis_and_shift[1]));
+}
+
 GRADIENT(permute) {
   const sn_dims *order = step->attributes;
   sn_dims inverse = *order;

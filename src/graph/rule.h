@@ -62,6 +62,7 @@
   X(RESHAPE, reshape)                                                                                                  \
   X(EXPAND, expand)                                                                                                    \
   X(FLIP, flip)                                                                                                        \
+  X(ROLL, roll)                                                                                                        \
   X(PERMUTE, permute)                                                                                                  \
   X(STRIDED, strided)                                                                                                  \
   X(SLICE, slice)                                                                                                      \

@@ -86,14 +86,24 @@ sn_tensor *sn_repeat(sn_tensor *x, int axis, int64_t count) {
   return op_end(&call, copies(call.name, sn_rank(x) ? x : as_shape(x, SN_DIMS(1)), axis, count, true));
 }
 
+/* A lookup rather than two slices, whose sizes would make a new plan for each shift. */
 sn_tensor *sn_roll(sn_tensor *x, int axis, int64_t shift) {
   op_call call = OP_CALL("roll", x);
-  if (!op_begin(&call) || !check_axis_or_scalar(call.name, &axis, sn_rank(x))) return op_failed(&call);
+  if (!op_begin_with_rule(&call) || !check_axis_or_scalar(call.name, &axis, sn_rank(x))) return op_failed(&call);
   int64_t size = sn_size(x, axis);
   shift = size ? (shift % size + size) % size : 0;
-  if (shift == 0) return op_end(&call, x);
-  return op_end(&call,
-                sn_cat(TENSORS(narrowed(x, axis, size - shift, shift), narrowed(x, axis, 0, size - shift)), axis));
+  sn_tensor *rolled = x;
+  if (size > 1) {
+    sn_dtype dtype = index_dtype(size);
+    sn_tensor *from = apply_binary(OP_SUB, positions_along(call.device, sn_rank(x), axis, size),
+                                   record_scalar(call.device, SN_SCALAR, scalar_from_integer(shift, dtype), dtype));
+    sn_tensor *wrap = apply_where(apply_constant(OP_LESS, from, 0),
+                                  record_constant(call.device, SN_SCALAR, scalar_from_integer(size, dtype), dtype),
+                                  constant_like(from, 0));
+    rolled = record_gather(x, axis, apply_binary(OP_ADD, from, wrap));
+  }
+  int64_t axis_and_shift[] = {axis, shift};
+  return op_end_with_rule(&call, rolled, RULE_ROLL, SAVE_NOTHING, axis_and_shift, sizeof axis_and_shift);
 }
 
 static sn_tensor *border(sn_tensor *x, int axis, int64_t count, bool in_front, sn_pad_mode mode, double value) {

@@ -88,6 +88,28 @@ TEST(a_new_position_makes_no_plan_and_copies_nothing) {
   assert_close(cache, sn_mul_scalar(sn_matmul(table, mix), 2), 1e-5);
 }
 
+static sn_tensor *through_changing_numbers(sn_tensor *x, int round) {
+  double number = 0.01 * (round + 1);
+  x = sn_clamp(sn_mul_scalar(sn_elu(x, number), 1 + number), -1 - number, 1 + number);
+  x = sn_roll(sn_tril(sn_dropout(x, number, NULL), round), 1, round);
+  x = sn_rope(sn_pow_scalar(sn_exp(x), number), &(sn_rope_options){.offset = round + 1});
+  x = sn_add(sn_slice(x, 0, round, round + 2, 1), sn_uniform(test_device(), SN_DIMS(32), 0, number, SN_F32, NULL));
+  return sn_sum(x, SN_ALL_AXES, false);
+}
+
+TEST(new_numbers_and_shifts_make_no_plan) {
+  sn_tensor *x = sn_variable(random_tensor(SN_DIMS(32, 32)));
+  sn_counters warm = {0};
+  for (int round = 0; round < 2 * WARM_STEPS; round++) {
+    if (round == WARM_STEPS) warm = counters_now();
+    sn_scope *scope = sn_scope_begin();
+    assert_ok(sn_backward(through_changing_numbers(x, round)));
+    sn_scope_end(scope);
+  }
+  assert_ok(sn_synchronize(test_device()));
+  assert_int_equal(counted(warm, plans_built), 0);
+}
+
 TEST(many_sizes_share_kernels_and_working_memory) {
   sn_tensor *w = random_tensor(SN_DIMS(64, 64));
   sn_counters warm = {0};
@@ -265,6 +287,7 @@ int main(void) {
       scoped_test(whenever_the_loss_is_read_nothing_is_repeated_or_copied),
       scoped_test(memory_is_flat_over_ten_thousand_steps),
       scoped_test(a_new_position_makes_no_plan_and_copies_nothing),
+      scoped_test(new_numbers_and_shifts_make_no_plan),
       scoped_test(many_sizes_share_kernels_and_working_memory),
       scoped_test(handles_in_a_scope_take_no_memory),
       scoped_test(a_second_result_of_a_forward_pass_does_not_repeat_it),
