@@ -187,7 +187,6 @@ sn_status pending_begin_round(void) { return thread.phase != PHASE_NONE ? submit
 
 sn_status pending_end_phase(training_phase phase) {
   thread.phase = phase;
-  backlog_restart(); /* the round is about to be submitted, and that is better done whole */
   sn_scope *chosen = NULL;
   for (sn_scope *scope = scope_innermost(); scope; scope = scope->outer) {
     if (scope->submits && phase == PHASE_STEP) return SN_OK;
@@ -202,9 +201,16 @@ static bool backlog_reaches(int share) {
   return piled.nodes >= BACKLOG_MAX_NODES / share || piled.bytes >= BACKLOG_MAX_BYTES / share;
 }
 
+/* Such a round is better submitted whole. */
+static bool round_is_ending(void) {
+  const sn_scope *scope = scope_innermost();
+  while (scope && !scope->submits) scope = scope->outer;
+  return scope;
+}
+
 void pending_scope_ended(bool submits, node *result) {
   pending_prune_latest();
-  bool piled_up = backlog_reaches(1);
+  bool piled_up = backlog_reaches(1) && !round_is_ending();
   if (!submits && !piled_up) return;
   if (submit(&result, result != NULL, false, true) != SN_OK) pending_defer_error(true);
   if (!piled_up) return;

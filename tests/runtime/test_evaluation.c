@@ -157,13 +157,18 @@ TEST(reading_every_round_is_linear) {
 }
 
 typedef enum { BY_KEEP, BY_RETURN, BY_ASSIGN, BY_GRADIENT } carrier;
-typedef enum { NOTHING_ELSE, AN_INNER_SCOPE, ANOTHER_READ } distraction;
+typedef enum { NOTHING_ELSE, AN_INNER_SCOPE, ANOTHER_READ, AN_INNER_STEP } distraction;
 
 static sn_tensor *carry_round(sn_tensor *total, carrier how, distraction also) {
   static float batch[MEGABYTE / 4] = {1};
   sn_scope *scope = sn_scope_begin(), *inner = also == AN_INNER_SCOPE ? sn_scope_begin() : NULL;
   sn_tensor *data = sn_from_data(test_device(), batch, SN_DIMS(MEGABYTE / 4), SN_F32);
   sn_tensor *sum = sn_scope_return(inner, sn_sum(data, SN_ALL_AXES, false));
+  if (also == AN_INNER_STEP) {
+    inner = sn_scope_begin();
+    assert_ok(sn_apply_step(NULL, NULL, 0));
+    sn_scope_end(inner);
+  }
   if (also == ANOTHER_READ) assert_values(sn_max(data, SN_ALL_AXES, false), 0, 1);
   if (how == BY_ASSIGN) assert_ok(sn_assign(total, sn_add(total, sum)));
   if (how == BY_GRADIENT) assert_ok(sn_backward(sn_mul(total, sum)));
@@ -174,7 +179,7 @@ static sn_tensor *carry_round(sn_tensor *total, carrier how, distraction also) {
 }
 
 TEST(never_reading_is_bounded_in_memory) {
-  for (distraction also = NOTHING_ELSE; also <= ANOTHER_READ; also++)
+  for (distraction also = NOTHING_ELSE; also <= AN_INNER_STEP; also++)
     for (carrier how = BY_KEEP; how <= BY_GRADIENT; how++) {
       sn_counters start = start_peak();
       sn_tensor *total = sn_zeros(test_device(), SN_SCALAR, SN_F32);
