@@ -1,7 +1,8 @@
 /* A tensor's properties, and tensors made from the caller's data. */
 #include "ops/check.h"
 #include "ops/record_node.h"
-#include "runtime/device.h"
+#include "runtime/evaluate.h"
+#include "runtime/transfer.h"
 
 /* Integer data up to these counts may well be indices, and is scanned for its bounds. Longer bytes are usually pixels.
  */
@@ -126,13 +127,26 @@ static bool check_wrapped(const void *memory, const sn_dims *shape, sn_dtype dty
          refuse(SN_ERROR_ARGUMENT, "wrap: the address %p is not aligned for %s", memory, dtype_name(dtype));
 }
 
+/* Uses the bytes as they are if the device finds them all 0 or 1. Takes over the reference to `storage`. */
+static sn_tensor *wrap_truths(sn_device *device, buffer *storage, const sn_dims *shape) {
+  sn_tensor *bytes = tensor_adopt(evaluated_node(device, storage, shape, SN_U8), NULL);
+  sn_tensor *peak = record_reduce(REDUCE_MAX, bytes, ~0U, SN_U8);
+  uint8_t highest = UINT8_MAX;
+  bool known =
+      !tensor_failed(peak) && evaluate_alone(peak->value) == SN_OK && download(peak->value, &highest, SN_U8) == SN_OK;
+  sn_release(peak);
+  if (!known || highest > 1) return truths_of(bytes);
+  shared_retain(&storage->owner);
+  sn_release(bytes);
+  return tensor_adopt(evaluated_node(device, storage, shape, SN_BOOL), NULL);
+}
+
 sn_tensor *sn_wrap(sn_device *device, const void *memory, sn_dims shape, sn_dtype dtype, void (*release)(void *context),
                    void *context) {
   bool valid = check_creation("wrap", device, &shape, dtype) && check_wrapped(memory, &shape, dtype);
   int64_t bytes = valid ? shape_elements(&shape) * (int64_t)dtype_size(dtype) : 0;
   buffer *storage = bytes ? buffer_wrap(device, (void *)memory, bytes, release, context) : NULL;
-  if (storage && dtype == SN_BOOL && !(device->table->host_memory && holds_only_bits(memory, bytes)))
-    return truths_of(tensor_adopt(evaluated_node(device, storage, &shape, SN_U8), NULL));
+  if (storage && dtype == SN_BOOL) return wrap_truths(device, storage, &shape);
   if (storage) return tensor_adopt(evaluated_node(device, storage, &shape, dtype), NULL);
   sn_tensor *result = valid && !bytes ? record_constant(device, shape, (scalar){0}, dtype) : tensor_of_last_error();
   if (release) release(context);

@@ -176,7 +176,8 @@ static uint64_t peak_of_step(bool checkpointed, sn_tensor *x, sn_tensor *weight)
 
 TEST(checkpoints_lower_the_peak_of_memory) {
   sn_manual_seed(12);
-  sn_tensor *x = sn_normal(test_device(), SN_DIMS(8192, 16), 0, 1, SN_F32, NULL);
+  /* Large enough that the activations, not a library's scratch, make up the peak. */
+  sn_tensor *x = sn_normal(test_device(), SN_DIMS(65536, 16), 0, 1, SN_F32, NULL);
   sn_tensor *weight = sn_variable(sn_normal(test_device(), SN_DIMS(16, 16), 0, 0.25, SN_F32, NULL));
   assert_ok(sn_eval(LIST(x, weight)));
   uint64_t plain = peak_of_step(false, x, weight);

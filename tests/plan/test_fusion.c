@@ -99,6 +99,14 @@ TEST(the_gradient_of_the_logits_takes_their_place) {
   assert_close(loss, plain, 1e-5);
 }
 
+TEST(a_reduction_may_index_in_its_own_kernel) {
+  for (int64_t rows = 1; rows <= 7; rows += 3) {
+    sn_tensor *x = random_tensor(SN_DIMS(rows, 40)), *found = sn_gather(x, 1, sn_argmax(x, 1, true));
+    assert_int_equal(kernels_for(&found, 1), 1);
+    assert_close(found, sn_max(x, SN_DIMS(1), true), 0);
+  }
+}
+
 static sn_tensor *chain(sn_tensor *x) {
   return sn_add_scalar(sn_mul(sn_tanh(sn_mul(x, x)), sn_exp(sn_neg(sn_abs(x)))), 1);
 }
@@ -161,6 +169,7 @@ int main(void) {
       scoped_test(a_layer_norm_between_matmuls_takes_a_kernel_each_way),
       scoped_test(attention_writes_its_gradients_into_the_packed_projection),
       scoped_test(the_gradient_of_the_logits_takes_their_place),
+      scoped_test(a_reduction_may_index_in_its_own_kernel),
       scoped_test(kernel_counts),
       scoped_test(graphs_and_plans_are_drawn_without_running),
   };

@@ -83,8 +83,11 @@ void write_address(writer *out, int value, axis_set skipped) {
     if (view->strides[axis] && !has_axis(skipped, axis))
       WRITE(out, " + (c%d%s) * s%d_%d", axis, by_lane && axis == out->box->rank - 1 ? " + l" : "", step->source, axis);
   if (step->kind != INSTRUCTION_POSITION && step->arguments[0] != NO_ARGUMENT) {
-    WRITE(out, " + x%d * (offset)", step->source);
+    /* A thread past the last row has reduced nothing, so an index that comes from a reduction means nothing there. */
+    bool from_reduction = out->box->instructions[step->arguments[0]].stage > 0;
+    WRITE(out, " + (%s ? x%d * (offset)", from_reduction ? "live" : "true", step->source);
     write_name(out, step->arguments[0]);
+    WRITE(out, " : 0)");
   }
   WRITE(out, ")");
 }
