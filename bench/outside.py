@@ -32,10 +32,10 @@ def installed(group: str) -> bool:
     return (DEPS / group / "packages").is_file()
 
 
-def compiled(bench: Bench, name: str, *flags: str) -> Path:
-    """Builds peers/NAME.c against the libraries of the group "native"."""
-    program, native = bench.folder / name, DEPS / "native"
-    search = [f"-I{native}/include", f"-L{native}/lib", f"-Wl,-rpath,{native}/lib", "-Wl,--allow-shlib-undefined"]
+def compiled(bench: Bench, name: str, *flags: str, prefix: Path = DEPS / "native") -> Path:
+    """Builds peers/NAME.c against the libraries under `prefix`."""
+    program = bench.folder / name
+    search = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-Wl,--allow-shlib-undefined"]
     output_of(
         [os.environ.get("CC", "cc"), "-O2", "-o", program, PEERS / "serve.c", PEERS / f"{name}.c", *search, *flags]
     )

@@ -1,13 +1,14 @@
 """Inference on the CPU: ResNet-18 against ONNX Runtime, and a quantized Llama of 135M weights against llama.cpp."""
 
 import json
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 from generation import MARGIN, check_tokens, exact_matrix
 from harness import Bench
-from outside import PEERS, RUNTIMES_PYTHON, compiled, installed, output_of, result_of, running, write_raw
+from outside import DEPS, PEERS, RUNTIMES_PYTHON, compiled, installed, output_of, result_of, running, write_raw
 from safetensors.torch import save_file
 from table import Absent
 from torch import nn
@@ -101,15 +102,23 @@ def compare_request(bench: Bench, title: str, peer: str, bits: int, request: Req
         write_raw(bench, "tokens", torch.cat([prompt, tokens]))
         with running(bench, program, torch.get_num_threads(), len(prompt), request.timed_tokens) as llama:
             check_tokens(title, tokens, result_of(llama).view(request.checked_tokens, VOCABULARY), "llama.cpp")
-            replace(bench, rounds=min(bench.rounds, 5)).race(title, sinter.timer, {peer: llama.timer}, {peer: 1})
+            bars = {peer: 1.0}
+            if "AVX2 = 1" not in llama.description and "NEON = 1" not in llama.description:
+                peer += " without AVX2, so no bar"
+                bench.notes["This llama.cpp is built for old processors; set LLAMA_PREFIX to a native build."] = None
+            shorter = replace(bench, rounds=min(bench.rounds, 5))
+            shorter.race(title, sinter.timer, {peer: llama.timer}, bars)
+            bench.rows_printed = shorter.rows_printed
 
 
 def llama(bench: Bench) -> None:
     if bench.on_gpu:
         return
     program = None
-    if installed("native") and installed("runtimes"):
-        program = compiled(bench, "llama", "-lllama", "-lggml-base")
+    own_build = os.environ.get("LLAMA_PREFIX")
+    if (own_build or installed("native")) and installed("runtimes"):
+        prefix = Path(own_build or DEPS / "native").resolve()
+        program = compiled(bench, "llama", "-lllama", "-lggml-base", prefix=prefix)
         save_llama(bench.folder)
         note = f"* Checked: llama.cpp, fed Sinter's tokens, scores each within {MARGIN} deviations of its best."
         bench.notes[f"{note} Sinter has allow_int8, so both sides round activations to 8 bits."] = None

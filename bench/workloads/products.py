@@ -34,6 +34,7 @@ def compare_product(bench: Bench, title: str, sizes: tuple[int, int, int, int], 
         timers = {name: peer.timer for name, peer in peers.items()}
         rows = bench.race(title, sinter.timer, timers, dict.fromkeys(peers, BAR))
         bench.rows.remove(max(rows, key=lambda row: row.ratio))
+        bench.rows_printed = len(bench.rows)
 
 
 def products(bench: Bench) -> None:
