@@ -4,7 +4,8 @@
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
-tools=${DEPS:-build/deps}/lint/bin
+deps=${DEPS:-build/deps}
+tools=$deps/lint/bin
 sources() { git ls-files --cached --others --exclude-standard -- "$@"; }
 mapfile -t c_files < <(sources '*.[ch]' '*.cpp' '*.cu' '*.cuh')
 mapfile -t python_files < <(sources '*.py')
@@ -24,12 +25,23 @@ check_types() {
   return $status
 }
 
-# The C files that the build compiles; files that the build generates must exist first.
+# Users' programs and the benchmarks' peers are not in the build, so they get their flags here.
 tidy() {
-  cmake --build "$build" -j "${JOBS:-2}" >/dev/null || return
-  sources '*.c' | while read -r file; do grep -q -F "/$file\"" "$build/compile_commands.json" && echo "$file"; done |
-    xargs -P "${JOBS:-2}" -n 4 clang-tidy-14 -p "$build" --quiet 2> >(grep -v 'warnings\? generated' >&2)
-}
+  local file built=() others=() status=0
+  for file in $(sources '*.c'); do
+    if grep -q -F "/$file\"" "$build/compile_commands.json"; then
+      built+=("$file")
+    elif [[ $file =~ ^bench/peers/(llama|openblas)\.c$ && ! -e $deps/native/packages ]]; then
+      echo "lint: $file is left out: its library's header comes with scripts/setup.sh native"
+    else
+      others+=("$file")
+    fi
+  done
+  printf '%s\n' "${built[@]}" | xargs -P "${JOBS:-2}" -n 4 clang-tidy-14 -p "$build" --quiet || status=1
+  clang-tidy-14 --quiet "${others[@]}" -- -Iinclude -Imodels/include -isystem "$deps/native/include" -fopenmp \
+    -march=native || status=1
+  return $status
+} 2> >(grep -v 'warnings\? generated' >&2)
 
 failed=()
 check() {

@@ -36,7 +36,7 @@ OP(product, sn_matmul(in[0], in[1]))
 OP(tiny_add, after_reading(sn_add(in[0], in[0])))
 
 #define ROW(name)                                                                                                      \
-  { #name, .compute = name }
+  { #name, .compute = (name) }
 const workload ops_workloads[] = {ROW(add),       ROW(chain),      ROW(row_softmax),   ROW(column_softmax),
                                   ROW(logsumexp), ROW(row_cumsum), ROW(column_cumsum), ROW(column_sum),
                                   ROW(argmax),    ROW(layer_norm), ROW(transpose),     ROW(row_sort),

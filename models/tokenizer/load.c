@@ -151,6 +151,7 @@ static sn_status read_added_tokens(sn_tokenizer *self, const json_t *added, char
       if (is_set(entry, refused[k]))
         return unsupported("%s, on the added token \"%.40s\", is not supported", refused[k], content);
     int32_t id = id_of(json_object_get(entry, "id"));
+    /* NOLINTNEXTLINE(bugprone-not-null-terminated-result): a token has a size, and no terminator */
     self->tokens[id] = (token){memcpy(free_bytes, content, size), size, is_set(entry, "special")};
     self->added[i] = (added_token){id, size, free_bytes, is_set(entry, "normalized")};
     self->added_starts[(unsigned char)content[0] + 1]++;

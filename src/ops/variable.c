@@ -50,10 +50,10 @@ bool sn_same_variable(const sn_tensor *a, const sn_tensor *b) {
 }
 bool sn_requires_grad(const sn_tensor *x) { return x && !tensor_failed(x) && tensor_history(x); }
 
-sn_status sn_set_requires_grad(sn_tensor *x, bool on) {
-  TRY(check_variable("set_requires_grad", x));
-  if (on) TRY(check_trainable_dtype("set_requires_grad", x->variable->value->dtype));
-  x->variable->trainable = on;
+sn_status sn_set_requires_grad(sn_tensor *variable_handle, bool on) {
+  TRY(check_variable("set_requires_grad", variable_handle));
+  if (on) TRY(check_trainable_dtype("set_requires_grad", variable_handle->variable->value->dtype));
+  variable_handle->variable->trainable = on;
   return SN_OK;
 }
 
@@ -121,18 +121,18 @@ sn_status sn_apply_step(sn_tensor *const *targets, sn_tensor *const *values, siz
   return pending_end_phase(PHASE_STEP);
 }
 
-sn_status sn_variable_reset(sn_tensor *x, sn_tensor *value) {
-  TRY(check_variable("variable_reset", x));
+sn_status sn_variable_reset(sn_tensor *variable_handle, sn_tensor *value) {
+  TRY(check_variable("variable_reset", variable_handle));
   TRY(tensor_check("variable_reset", "value", value));
   node *start = tensor_value(value);
-  if (x->variable->trainable) TRY(check_trainable_dtype("variable_reset", start->dtype));
+  if (variable_handle->variable->trainable) TRY(check_trainable_dtype("variable_reset", start->dtype));
   TRY(pending_reserve(1));
   /* A new leaf, since what was recorded before would bring gradients of the old shape. */
   history *leaf = history_new(start->device, RULE_LEAF, 0, NULL, 0);
   if (!leaf) return SN_ERROR_MEMORY;
-  history_release(x->variable->leaf);
-  x->variable->leaf = leaf;
-  tensor_replace(x, start);
+  history_release(variable_handle->variable->leaf);
+  variable_handle->variable->leaf = leaf;
+  tensor_replace(variable_handle, start);
   pending_add(start, PENDING_KEPT);
   return SN_OK;
 }
@@ -160,10 +160,10 @@ static void replace_gradient(history *leaf, node *gradient) {
   node_drop(old, HOLD_FIRM);
 }
 
-sn_tensor *sn_grad(sn_tensor *x) {
-  if (check_variable("grad", x) != SN_OK) return tensor_of_last_error();
-  const node *value = x->variable->value;
-  sn_tensor *gradient = collected(x->variable->leaf);
+sn_tensor *sn_grad(sn_tensor *variable_handle) {
+  if (check_variable("grad", variable_handle) != SN_OK) return tensor_of_last_error();
+  const node *value = variable_handle->variable->value;
+  sn_tensor *gradient = collected(variable_handle->variable->leaf);
   return gradient ? gradient : record_constant(value->device, value->shape, (scalar){0}, value->dtype);
 }
 
@@ -175,18 +175,18 @@ bool sn_has_grad(const sn_tensor *x) {
   return has;
 }
 
-sn_status sn_set_grad(sn_tensor *x, sn_tensor *gradient) {
-  TRY(check_variable("set_grad", x));
+sn_status sn_set_grad(sn_tensor *variable_handle, sn_tensor *gradient) {
+  TRY(check_variable("set_grad", variable_handle));
   TRY(tensor_check("set_grad", "gradient", gradient));
-  TRY(check_fits("set_grad", x->variable->value, tensor_value(gradient)));
+  TRY(check_fits("set_grad", variable_handle->variable->value, tensor_value(gradient)));
   TRY(pending_reserve(1));
-  replace_gradient(x->variable->leaf, tensor_value(gradient));
+  replace_gradient(variable_handle->variable->leaf, tensor_value(gradient));
   return SN_OK;
 }
 
-sn_status sn_zero_grad(sn_tensor *x) {
-  TRY(check_variable("zero_grad", x));
-  replace_gradient(x->variable->leaf, NULL);
+sn_status sn_zero_grad(sn_tensor *variable_handle) {
+  TRY(check_variable("zero_grad", variable_handle));
+  replace_gradient(variable_handle->variable->leaf, NULL);
   return SN_OK;
 }
 

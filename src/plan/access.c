@@ -111,7 +111,7 @@ follow_result access_follow(space *box, const access_map *outer, const view *win
 
 bool view_fold(view *outer, const view *inner) {
   space box = {.rank = outer->shape.count};
-  access_map through = {.offset = outer->offset}, folded;
+  access_map through = {.offset = outer->offset}, folded = {0};
   for (int i = 0; i < box.rank; i++) {
     box.sizes[i] = outer->shape.at[i];
     through.strides[i] = box.sizes[i] == 1 ? 0 : outer->strides[i];

@@ -173,7 +173,7 @@ static sn_status launch(sn_device *device, job *run) {
 
 /* Outside the lock, since freeing a wrapped buffer calls its owner. */
 static void finish(job *run) {
-  if (run->buffers) {
+  if (run->code && run->buffers) {
     workspace_release(run->buffers[WORKSPACE_SLOT]);
     for (size_t slot = WORKSPACE_SLOT + 1; slot < run->code->slots.count; slot++)
       shared_release((shared *)run->buffers[slot]);

@@ -5,12 +5,13 @@
 #include "cuda/transfer.h"
 #include "support/allocation.h"
 
-enum { LENGTH = 8, KERNELS = 3, RUNS = 3 };
+enum { LENGTH = 8, SLOTS = 3, KERNELS = 3, RUNS = 3 };
 
 static sn_status run_and_read(backend_device *device, const sketch *draft, void *const *slots, int32_t *sum) {
   const kernel kernels[KERNELS] = {draft->job, draft->job, draft->job};
   const program code = {KERNELS, draft->slot_count, draft->scalar_count, kernels, draft->slots, 0};
-  for (size_t slot = 1; slot < draft->slot_count; slot++)
+  assert_int_equal(draft->slot_count, SLOTS);
+  for (size_t slot = 1; slot < SLOTS; slot++)
     TRY(transfer_upload(device, device_address(slots[slot]), draft->memory[slot], (size_t)draft->slots[slot].bytes));
   backend_program *prepared = NULL;
   int64_t scratch_bytes = 0;
@@ -28,7 +29,7 @@ static sn_status open_and_run(const sketch *draft, int32_t *sum) {
   CUdeviceptr memory = 0;
   assert_int_equal(device_enter(device), SN_OK);
   assert_int_equal(DRIVER(cuMemAlloc, &memory, (size_t)2 * MEMORY_ALIGNMENT), SN_OK);
-  void *slots[] = {NULL, device_pointer(memory), device_pointer(memory + MEMORY_ALIGNMENT)};
+  void *slots[SLOTS] = {NULL, device_pointer(memory), device_pointer(memory + MEMORY_ALIGNMENT)};
   sn_status status = run_and_read(device, draft, slots, sum);
   device_free(device, memory);
   device_leave();
