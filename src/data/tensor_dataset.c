@@ -40,7 +40,7 @@ static sn_status add_field(sn_dataset_source *source, sn_tensor *x, sn_device *c
   for (int axis = 1; axis < sn_rank(x); axis++) source->fields[i].shape.at[axis - 1] = sn_size(x, axis);
   r->row_bytes[i] = field_bytes(source->fields[i]);
   sn_scope *scope = sn_scope_begin();
-  r->lent[r->count++] = sn_keep(sn_export(sn_to_device(sn_detach(x), cpu), &r->memory[i]));
+  r->lent[r->count++] = sn_export(sn_to_device(sn_detach(x), cpu), &r->memory[i]);
   sn_scope_end(scope);
   return sn_check(r->lent[i]);
 }

@@ -42,7 +42,7 @@ static sn_status open_tokens(tokens *t, const char *path) {
   sn_device *cpu = sn_device_open("cpu");
   if (!cpu) return sn_last_status();
   sn_tensor *file = sn_load_raw(cpu, path, t->dtype);
-  t->lent = sn_keep(sn_export(file, &t->ids));
+  t->lent = sn_export(file, &t->ids);
   sn_release(file);
   sn_device_close(cpu);
   if (sn_check(t->lent) != SN_OK) return sn_last_status();
