@@ -150,8 +150,6 @@ static sn_status matmul_prepare(preparation *context, const kernel *work, void *
   }
   if (state->slices) *scratch_bytes = blas_scratch_bytes(state->slices);
   if (state->rest) *scratch_bytes = max_i64(*scratch_bytes, blas_scratch_bytes(state->rest));
-  /* cuBLASLt wants scratch at some sizes only. A floor keeps the working memory from growing when one is met. */
-  if (found) *scratch_bytes = max_i64(*scratch_bytes, 1 << 20);
   *result = state;
   return SN_OK;
 }

@@ -4,7 +4,7 @@
 #include "cuda/profile.h"
 #include "cuda/replay.h"
 
-enum { SHORTEST_GRAPH = 3, SCRATCH_POOL_BYTES = 32 << 20 };
+enum { SHORTEST_GRAPH = 3, SCRATCH_POOL_BYTES = 32 << 20, LEAST_MATMUL_SCRATCH = 1 << 20 };
 
 /* Kernels take their scratch in turn from a ring, so that neighbours can run at the same time. */
 static int64_t place_scratch(program_step *steps, size_t count) {
@@ -60,6 +60,9 @@ sn_status program_prepare(backend_device *device, const program *code, backend_p
     return status;
   }
   *scratch_bytes = place_scratch(made->steps, code->kernel_count);
+  /* cuBLASLt wants scratch at some sizes only. A floor keeps the working memory from growing when one is met. */
+  for (size_t i = 0; i < code->kernel_count; i++)
+    if (code->kernels[i].kind == KERNEL_MATMUL) *scratch_bytes = max_i64(*scratch_bytes, LEAST_MATMUL_SCRATCH);
   *prepared = made;
   return SN_OK;
 }

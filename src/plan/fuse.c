@@ -123,11 +123,12 @@ static bool lowers_with(planner *p, const group *host, int id, extent per) {
   return lower(p);
 }
 
+/* In a small kernel it would put a second launch in the way of all later work, to save a read from the cache. */
 static bool may_sum_over_rows(const planner *p, const space *box, const formula *is) {
   int64_t rows = space_points(box, box->reduced), length = space_points(box, ~box->reduced);
   bool rows_are_last = box->reduced && box->reduced + (box->reduced & -box->reduced) == 1U << box->rank;
   return is->kind == VALUE_REDUCE && is->op == REDUCE_SUM && is->dtype == SN_F32 && rows_are_last &&
-         rows >= LEAST_SUMMED_ROWS && length <= p->request->table->longest_summed_row;
+         rows >= LEAST_SUMMED_ROWS && rows * length > SMALL_KERNEL && length <= p->request->table->longest_summed_row;
 }
 
 static bool try_join(planner *p, const applicant *next, int index) {

@@ -91,7 +91,7 @@ TEST(decoding_needs_little_beyond_the_weights_and_the_cache) {
   assert_ok(sn_device_trim(test_device()));
   continuation(model, sn_ones(test_device(), SN_DIMS(1, 48), SN_I32), &(sn_generate_options){.ignore_end = true}, 16);
   double needed = 4 * ((double)parameters + 2 * 2 * 96 * 64);
-  assert_true((double)(counters_now().peak_bytes - before.bytes_in_use) <= 1.15 * needed);
+  assert_in_range(counters_now().peak_bytes - before.bytes_in_use, 1, (uint64_t)(1.15 * needed));
   sn_module_release(model);
 }
 

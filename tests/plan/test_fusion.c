@@ -32,7 +32,7 @@ static sn_tensor *norm_as_one_op(sn_tensor *x, sn_tensor *gain, sn_tensor *bias)
 }
 
 TEST(a_residual_and_a_layer_norm_fuse_with_their_backward_pass) {
-  sn_dims shape = SN_DIMS(4, 33, 96);
+  sn_dims shape = SN_DIMS(21, 33, 96);
   sn_tensor *leaves[] = {sn_variable(random_tensor(shape)), sn_variable(random_tensor(shape)),
                          sn_variable(random_tensor(SN_DIMS(96))), sn_variable(random_tensor(SN_DIMS(96)))};
   sn_tensor *upstream = random_tensor(shape), *results[2][5];
