@@ -32,7 +32,7 @@ static sn_tensor *norm_as_one_op(sn_tensor *x, sn_tensor *gain, sn_tensor *bias)
 }
 
 TEST(a_residual_and_a_layer_norm_fuse_with_their_backward_pass) {
-  sn_dims shape = SN_DIMS(21, 33, 96);
+  sn_dims shape = SN_DIMS(4, 33, 96);
   sn_tensor *leaves[] = {sn_variable(random_tensor(shape)), sn_variable(random_tensor(shape)),
                          sn_variable(random_tensor(SN_DIMS(96))), sn_variable(random_tensor(SN_DIMS(96)))};
   sn_tensor *upstream = random_tensor(shape), *results[2][5];
@@ -42,8 +42,8 @@ TEST(a_residual_and_a_layer_norm_fuse_with_their_backward_pass) {
     assert_ok(sn_backward_with(y, upstream));
     for (int i = 0; i < 4; i++) results[form][i] = sn_keep(sn_grad(leaves[i]));
     results[form][4] = sn_keep(y);
-    /* One for the rows, forward and backward, and one for the parameters' gradients unless the first can sum them. */
-    assert_in_range(kernels_for(results[form], 5), 1, 2);
+    /* One for the rows, forward and backward, and one for the parameters' gradients. */
+    assert_int_equal(kernels_for(results[form], 5), 2);
     sn_scope_end(scope);
     for (int i = 0; i < 4; i++) assert_ok(sn_zero_grad(leaves[i]));
   }
@@ -52,6 +52,18 @@ TEST(a_residual_and_a_layer_norm_fuse_with_their_backward_pass) {
     sn_release(results[0][i]);
     sn_release(results[1][i]);
   }
+}
+
+TEST(a_large_layer_norm_may_sum_its_rows_in_the_same_kernel) {
+  sn_tensor *x = sn_variable(random_tensor(SN_DIMS(700, 96))), *upstream = random_tensor(SN_DIMS(700, 96));
+  sn_tensor *leaves[] = {x, sn_variable(random_tensor(SN_DIMS(96))), sn_variable(random_tensor(SN_DIMS(96)))};
+  sn_tensor *gradients[2][3];
+  for (int eager = 0; eager < 2; eager++) {
+    sn_scope_set_eager(*state, eager);
+    assert_ok(sn_derivatives(norm_as_one_op(x, leaves[1], leaves[2]), upstream, leaves, 3, gradients[eager]));
+    if (!eager) assert_in_range(kernels_for(gradients[0], 3), 1, 3);
+  }
+  for (int i = 0; i < 3; i++) assert_close(gradients[0][i], gradients[1][i], 1e-4);
 }
 
 TEST(a_layer_norm_between_matmuls_takes_a_kernel_each_way) {
@@ -170,6 +182,7 @@ int main(void) {
       scoped_test(attention_writes_its_gradients_into_the_packed_projection),
       scoped_test(the_gradient_of_the_logits_takes_their_place),
       scoped_test(a_reduction_may_index_in_its_own_kernel),
+      scoped_test(a_large_layer_norm_may_sum_its_rows_in_the_same_kernel),
       scoped_test(kernel_counts),
       scoped_test(graphs_and_plans_are_drawn_without_running),
   };
