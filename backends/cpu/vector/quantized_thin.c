@@ -20,7 +20,7 @@ typedef struct {
   int group_shift;             /* from a word to its group */
   laid_out_row rows[QUANTIZED_THIN_ROWS];
   f32 *x, *scales, *biases;
-  u8 *unpacked, *laid_out; /* the second spans all the rows */
+  u8 *unpacked;
   int64_t laid_out_bytes, bytes;
 } thin_scratch;
 
@@ -29,11 +29,11 @@ static thin_scratch scratch_at(const quantized_problem *problem, uintptr_t base)
   s.words = problem->k * s.bits / 32;
   s.group_shift = __builtin_ctzll((u64)(s.words / s.groups));
   int64_t words = round_up(s.words, FLOATS), table = (THIN_PIECE_COLUMNS * s.groups + FLOATS) * 4;
-  s.laid_out = carve(base, &s.bytes, 0);
-  for (int64_t i = 0; i < problem->m; i++) {
-    s.rows[i].values = carve(base, &s.bytes, words * 32 / s.bits * 4);
-    s.rows[i].steps = carve(base, &s.bytes, words * 4);
-    s.rows[i].sums = carve(base, &s.bytes, s.groups * 4);
+  for (int64_t i = 0; i < QUANTIZED_THIN_ROWS; i++) {
+    int64_t item_bytes = i < problem->m ? 4 : 0; /* rows that the problem lacks are empty */
+    s.rows[i].values = carve(base, &s.bytes, words * 32 / s.bits * item_bytes);
+    s.rows[i].steps = carve(base, &s.bytes, words * item_bytes);
+    s.rows[i].sums = carve(base, &s.bytes, s.groups * item_bytes);
   }
   s.laid_out_bytes = s.bytes;
   s.x = carve(base, &s.bytes, problem->k * 4);
@@ -183,7 +183,7 @@ SIMD_INLINE void dot_rows(int bits, bool int8, int count, f32 *out, const thin_s
 }
 
 SIMD_INLINE void lay_out(int bits, bool int8, const quantized_run *run, const thin_scratch *s, const piece *at) {
-  memset(s->laid_out, 0, (size_t)s->laid_out_bytes);
+  memset(s->rows[0].values, 0, (size_t)s->laid_out_bytes);
   for (int64_t i = 0; i < at->rows; i++) {
     read_x(run, s->x, at->x_row + i);
 #if HAS_INT8
