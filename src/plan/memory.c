@@ -1,7 +1,12 @@
 #include "plan/planner.h"
 #include "plan/workspace.h"
 
-enum { ALLOCATED_ALIGNMENT = 16 };
+enum { ALLOCATED_ALIGNMENT = 16, SMALL_BYTES = 256 << 10, MOST_UNSHARED_BYTES = 1 << 20 };
+
+/* A GPU runs small kernels side by side, unless sharing memory ties them together. */
+static bool is_better_unshared(const planner *p, const storage *place) {
+  return !p->request->table->host_memory && place->bytes <= SMALL_BYTES;
+}
 
 static int root_of(planner *p, int index) {
   storage *all = p->storages.at;
@@ -104,7 +109,7 @@ static void reuse_temporaries(planner *p, int k) {
   const kernel *next = &p->result->kernels.at[k];
   for (int i = 0; i < next->operand_count; i++) {
     int heir = next->operands[i].written ? root_of(p, next->operands[i].slot) : NONE;
-    if (heir == NONE || p->storages.at[heir].first != k) continue;
+    if (heir == NONE || p->storages.at[heir].first != k || is_better_unshared(p, &p->storages.at[heir])) continue;
     for (int j = 0; j < next->operand_count; j++) {
       if (next->operands[j].written || next->operands[j].slot == NO_SLOT) continue;
       int old = root_of(p, next->operands[j].slot);
@@ -157,7 +162,10 @@ static sn_status place_operands(planner *p, int k, workspace_layout *layout) {
     p->result->slots.at[place->slot].written |= used->written;
     if (!is_temporary(place) || place->last != k) continue;
     place->last = NONE;
-    TRY(workspace_give_back(layout, place->offset, place->bytes));
+    if (is_better_unshared(p, place) && p->unshared_bytes + place->bytes <= MOST_UNSHARED_BYTES)
+      p->unshared_bytes += round_up(place->bytes, MEMORY_ALIGNMENT);
+    else
+      TRY(workspace_give_back(layout, place->offset, place->bytes));
   }
   return SN_OK;
 }

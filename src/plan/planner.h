@@ -115,6 +115,7 @@ typedef struct {
   ARRAY(group) groups;
   ARRAY(need) needs;
   ARRAY(storage) storages;
+  int64_t unshared_bytes;   /* of working memory that is not used again */
   ARRAY(int) kernel_values; /* each kernel's first member */
   struct lowering *lowering;
 } planner;
