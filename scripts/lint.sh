@@ -31,8 +31,8 @@ tidy() {
   for file in $(sources '*.c'); do
     if grep -q -F "/$file\"" "$build/compile_commands.json"; then
       built+=("$file")
-    elif [[ $file =~ ^bench/peers/(llama|openblas)\.c$ && ! -e $deps/native/packages ]]; then
-      echo "lint: $file is left out: its library's header comes with scripts/setup.sh native"
+    elif [[ $file =~ ^bench/peers/(llama|onednn|openblas)\.c$ && ! -e $deps/native/packages ]]; then
+      echo "lint: $file is left out: the headers that it needs come with scripts/setup.sh native"
     else
       others+=("$file")
     fi
