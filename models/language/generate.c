@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
   PROMPT_CHUNK = 512, /* bounds the working memory */
@@ -77,9 +78,11 @@ static sn_reading *submit(generation *g, sn_tensor *ids, sn_tensor *last) {
 /* The token never leaves the device on its way to the next step, so that step can be queued while this one runs. */
 sn_status sample_tokens(generation *g, sn_tensor *ids) {
   sn_tensor *last = sn_state(sn_zeros(g->device, SN_DIMS(1, 1), SN_I64));
+  /* Chosen by the device and not by timing, so that every step finds its buffers where the last one did. */
+  bool is_queued = strcmp(sn_device_name(g->device), "cpu") != 0;
   sn_reading *reading = submit(g, ids, last);
   while (reading) {
-    bool runs_ahead = g->count + 1 < g->limit && !sn_read_ready(reading);
+    bool runs_ahead = is_queued && g->count + 1 < g->limit;
     sn_reading *next = runs_ahead ? submit(g, last, last) : NULL;
     int32_t token = 0;
     sn_status status = sn_read_end(reading, &token, 1, SN_I32);
