@@ -83,7 +83,6 @@ typedef struct {
 
 void schedule_kernel(schedule *plan, const program *code, const kernel *work, const gpu_traits *gpu);
 
-static inline bool instruction_stores(const instruction *step) { return step->kind >= INSTRUCTION_STORE; }
 /* How many of `arguments` it has; a load's or store's first may still be NO_ARGUMENT. */
 int argument_count(const instruction *step);
 

@@ -57,6 +57,8 @@ typedef struct {
   int stage;       /* the longest chain of reductions that it needs, itself included */
 } instruction;
 
+static inline bool instruction_stores(const instruction *step) { return step->kind >= INSTRUCTION_STORE; }
+
 /* A program that runs at every point of a box. Axes are in the memory order of the largest stores or, failing those, of
  * what is reduced; none has size 1, and neighbours that every operand allows to merge are merged. The rank may be 0.
  *

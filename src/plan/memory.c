@@ -75,7 +75,7 @@ static bool overwrites_safely(planner *p, const kernel *both, int heir, int old)
   const fused_kernel *box = &both->fused;
   for (int i = 0; i < box->instruction_count; i++) {
     const instruction *step = &box->instructions[i];
-    if (step->kind < INSTRUCTION_STORE) continue;
+    if (!instruction_stores(step)) continue;
     const operand *store = &both->operands[step->source];
     if (root_of(p, store->slot) != heir) continue;
     if (step->stage != box->stage_count - 1 || step->arguments[0] != NO_ARGUMENT) return false;

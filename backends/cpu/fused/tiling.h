@@ -37,7 +37,6 @@ static inline int64_t operand_stride(const operand *memory, int axis) {
   return axis == NO_AXIS ? 0 : memory->strides[axis];
 }
 
-static inline bool instruction_stores(const instruction *code) { return code->kind >= INSTRUCTION_STORE; }
 static inline bool instruction_scatters(const instruction *code) {
   return code->kind == INSTRUCTION_STORE_ADD || (code->kind == INSTRUCTION_STORE && code->arguments[0] != NO_ARGUMENT);
 }
