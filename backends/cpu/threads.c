@@ -8,6 +8,7 @@
 #ifdef _OPENMP
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 #endif
 
 static bool read_text(const char *path, char *text, size_t size) {
@@ -104,13 +105,33 @@ int threads_available(void) {
 #endif
 }
 
+#if defined(_OPENMP) && defined(__linux__)
+static int current_processor(void) { return sched_getcpu(); }
+
+/* Linux may wake a worker on the processor of the thread that woke it, and leave it there. Each then spins at the
+ * barrier for a whole time slice while the other waits. So the worker moves off, and is then as free as before. */
+static void leave_processor(int processor, int team) {
+  cpu_set_t allowed;
+  if (processor < 0 || processor >= CPU_SETSIZE || sched_getcpu() != processor) return;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < team) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(processor, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) (void)sched_setaffinity(0, sizeof allowed, &allowed);
+}
+#elif defined(_OPENMP)
+static int current_processor(void) { return -1; }
+static void leave_processor(int processor, int team) { (void)processor, (void)team; }
+#endif
+
 void parallel_for(int threads, int64_t tasks, task_range *run, void *context) {
 #ifdef _OPENMP
   if (threads > 1 && tasks > 1) {
+    int leader = current_processor();
 #pragma omp parallel num_threads(threads)
     {
       int64_t team = omp_get_num_threads(), thread = omp_get_thread_num(), each = tasks / team, extra = tasks % team;
       int64_t begin = thread * each + (thread < extra ? thread : extra), end = begin + each + (thread < extra);
+      if (thread > 0) leave_processor(leader, (int)team);
       if (begin < end) run(context, begin, end, (int)thread);
     }
     return;
