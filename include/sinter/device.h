@@ -17,11 +17,14 @@ const char *sn_device_name(const sn_device *device);
 /* The hardware and the libraries in use, in one line for people. */
 const char *sn_device_description(const sn_device *device);
 
+/* Whether work runs apart from the thread that submits it, as on a GPU, so that it pays to submit ahead of a read. */
+bool sn_device_queues_work(const sn_device *device);
+
 /* The names of the back ends that this version knows, usable here or not; NULL past the last. */
 const char *sn_backend_name(size_t index);
 
-/* Submits this thread's pending assigns and waits for the device. Returns an error of this thread's that depends on
- * data and that no read has reported. */
+/* Submits this thread's pending assigns and waits for all the device's streams. Returns an error of this thread's that
+ * depends on data and that no read has reported. */
 sn_status sn_synchronize(sn_device *device);
 
 typedef enum {
@@ -54,6 +57,11 @@ typedef struct {
 sn_status sn_device_counters(sn_device *device, sn_counters *counters);
 /* Gives cached memory and idle working memory back to the device, and starts `peak_bytes` anew. */
 sn_status sn_device_trim(sn_device *device);
+/* Caps the memory of tensors, working memory and the cache together; 0 lifts the cap. Work that would pass it fails
+ * with SN_ERROR_MEMORY, as if the device were full. */
+sn_status sn_device_set_memory_limit(sn_device *device, uint64_t bytes);
+/* How much memory the system must keep resident for an MLX device. SN_ERROR_UNSUPPORTED on any other. */
+sn_status sn_device_set_wired_limit(sn_device *device, uint64_t bytes);
 
 SN_END_DECLARATIONS
 

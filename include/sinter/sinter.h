@@ -62,6 +62,8 @@
 
 #include <sinter/spatial.h>
 
+#include <sinter/stream.h>
+
 #include <sinter/tensor.h>
 
 #include <sinter/transformer.h>

@@ -67,7 +67,9 @@ sn_tensor *scope_close(sn_scope *scope, sn_tensor *result) {
       tensor_free(x);
     }
     innermost = ending->outer;
-    if (ending->on_heap) free(ending);
+    if (!ending->on_heap) continue;
+    shared_release(ending->stream);
+    free(ending);
   }
   return result;
 }

@@ -16,6 +16,7 @@ struct sn_scope {
   sn_scope *outer;
   sn_tensor *handles;
   scope_settings settings;
+  shared *stream; /* held; takes the work on its device, here and in the scopes inside */
   bool on_heap;
   bool submits; /* its end submits the thread's pending work */
   bool overdue; /* so does this, but for the sake of its result: it may be what keeps a backlog alive */

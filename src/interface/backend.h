@@ -10,7 +10,7 @@
 #include <sinter/device.h>
 
 /* Raised by any change to the files in this folder. A plug-in of another version is refused. */
-enum { BACKEND_INTERFACE_VERSION = 1 };
+enum { BACKEND_INTERFACE_VERSION = 2 };
 
 enum {
   MEMORY_ALIGNMENT = 256, /* of what allocate returns, of values in the workspace, and of scratch */
@@ -49,6 +49,7 @@ typedef struct {
 typedef struct backend_device backend_device;
 typedef struct backend_program backend_program;
 typedef struct backend_reading backend_reading;
+typedef struct backend_event backend_event;
 
 typedef struct {
   int version;
@@ -62,7 +63,7 @@ typedef struct {
   /* Sets the counters of compiles, loads, library set-ups and graphs. */
   void (*count)(backend_device *device, sn_counters *counters);
 
-  /* The runtime caches memory, so these may be slow. Work in the queue may still use what is released. */
+  /* The runtime caches memory, so these may be slow. Work in any queue may still use what is released. */
   sn_status (*allocate)(backend_device *device, int64_t bytes, void **memory);
   void (*release)(backend_device *device, void *memory);
 
@@ -88,6 +89,38 @@ typedef struct {
   /* Several threads may run one program at once, each with its own workspace. A failure here loses the outputs. */
   sn_status (*run)(backend_device *device, backend_program *prepared, const bindings *bound);
   void (*discard)(backend_device *device, backend_program *prepared);
+
+  /* The rest is optional. */
+
+  /* Gives back what the back end, or a library under it, caches for itself. */
+  void (*trim)(backend_device *device);
+  /* How much of its memory the system must keep resident. */
+  sn_status (*set_wired_limit)(backend_device *device, int64_t bytes);
+
+  /* The library's own name for the queue of a device or stream, such as a CUstream. */
+  void *(*native_queue)(backend_device *stream);
+
+  /* Events come all together or not at all, but for event_seconds. Recording one marks the present end of a queue, and
+   * replaces its earlier mark for later calls only. */
+  sn_status (*event_new)(backend_device *device, bool timed, backend_event **event);
+  void (*event_free)(backend_device *device, backend_event *event);
+  sn_status (*event_record)(backend_device *stream, backend_event *event);
+  /* Work that is queued from now on runs after the event. The host does not wait. */
+  sn_status (*event_follow)(backend_device *stream, backend_event *event);
+  /* Also true if the device has failed. */
+  bool (*event_ready)(backend_device *device, backend_event *event);
+  sn_status (*event_wait)(backend_device *device, backend_event *event);
+  /* Of two timed events that are ready. */
+  sn_status (*event_seconds)(backend_device *device, backend_event *start, backend_event *end, double *seconds);
+
+  /* A stream is a second handle on the device's memory and programs, with a queue of its own: a new one, or `*adopted`.
+   * It is given to upload, download, read_begin, wait, run and the entries above that name a `stream`; all others get
+   * the device. The runtime orders the uses of slots across queues with events, so streams need those. What a program
+   * or a library keeps on the device for itself is the back end's to order. Without these two, every stream runs on the
+   * device's one queue. */
+  sn_status (*open_stream)(backend_device *device, void *const *adopted, backend_device **stream);
+  /* Its queue is idle. */
+  void (*close_stream)(backend_device *stream);
 } backend;
 
 /* The one symbol that the plug-in libsinter-NAME.so exports. It passes `errors` to error_forward_to. */

@@ -95,12 +95,7 @@ static bool holds_only_bits(const uint8_t *bytes, int64_t count) {
 
 static sn_tensor *upload(sn_device *device, const void *data, const sn_dims *shape, sn_dtype dtype) {
   int64_t bytes = shape_elements(shape) * (int64_t)dtype_size(dtype);
-  buffer *storage = buffer_new(device, bytes);
-  if (storage && device->table->upload(device->handle, storage->memory, data, bytes) != SN_OK) {
-    shared_release(&storage->owner);
-    storage = NULL;
-  }
-  node *value = evaluated_node(device, storage, shape, dtype);
+  node *value = evaluated_node(device, upload_buffer(device, data, bytes), shape, dtype);
   if (value) scan_bounds(value, data);
   return tensor_adopt(value, NULL);
 }

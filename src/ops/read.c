@@ -3,6 +3,7 @@
 #include "runtime/checks.h"
 #include "runtime/evaluate.h"
 #include "runtime/pending.h"
+#include "runtime/stream.h"
 #include "runtime/transfer.h"
 
 enum { FEW_TENSORS = 16 };
@@ -25,6 +26,22 @@ sn_status sn_eval(sn_tensor *const *tensors, size_t count) {
   for (size_t i = 0; i < count; i++) values[i] = tensor_value(tensors[i]);
   sn_status status = pending_submit(values, count);
   if (values != few) free(values);
+  return status;
+}
+
+sn_status sn_stream_submit(sn_stream *stream, sn_tensor *const *tensors, size_t count) {
+  if (!stream) return fail(SN_ERROR_ARGUMENT, "stream_submit: stream is NULL");
+  TRY(check_list("stream_submit", tensors, count));
+  for (size_t i = 0; i < count; i++)
+    if (sn_device_of(tensors[i]) != stream->device)
+      return fail(SN_ERROR_DEVICE, "stream_submit: the stream is on %s, but tensor %zu is on %s", stream->device->name,
+                  i, sn_device_of(tensors[i])->name);
+  if (current_queue(stream->device) != stream->line) TRY(pending_submit(NULL, 0));
+  sn_scope local;
+  scope_open(&local);
+  local.stream = &stream->owner;
+  sn_status status = sn_eval(tensors, count);
+  scope_close(&local, NULL);
   return status;
 }
 
@@ -87,8 +104,7 @@ sn_tensor *sn_export(sn_tensor *x, const void **memory) {
   sn_status status = memory ? tensor_check("export", "x", x) : fail(SN_ERROR_ARGUMENT, "export: memory is NULL");
   if (status == SN_OK) status = evaluate_row_major(x, &value);
   if (status == SN_OK) status = report_fault(tensor_value(x));
-  if (status == SN_OK && value->buffer) status = evaluate_await(value);
-  if (status == SN_OK) status = value->device->table->wait(value->device->handle);
+  if (status == SN_OK && value->buffer) status = await_contents(value);
   sn_tensor *lent = status == SN_OK ? tensor_new(value, NULL) : tensor_of_last_error();
   if (memory)
     *memory = !tensor_failed(lent) && value && value->buffer ? (char *)((buffer *)value->buffer)->memory + value->offset

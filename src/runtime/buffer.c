@@ -1,10 +1,10 @@
 #include "runtime/buffer.h"
 
-#include "runtime/device.h"
+#include "runtime/stream.h"
 
 #include <inttypes.h>
 
-/* The cache may grow until the pool is this much more than twice the most that was ever in use. */
+/* The cache may grow until the pool is this much more than twice the most that was ever in use, for each queue. */
 enum { CACHE_ALLOWANCE = 64 << 20 };
 
 /* Sizes round up to one of 16 steps between powers of two, so close sizes share memory and waste at most 6%. */
@@ -41,36 +41,79 @@ static buffer *pop_lowest(buffer **heap) {
 }
 
 static void give_back(buffer *unused) {
+  unused->device->pool.held -= unused->capacity;
   unused->device->table->release(unused->device->handle, unused->memory);
   free(unused);
 }
 
-static void drop_cached(memory_pool *pool) {
-  for (int i = 0; i < SIZE_CLASSES && pool->cached; i++)
-    while (pool->unused[i]) {
-      buffer *unused = pop_lowest(&pool->unused[i]);
-      pool->cached -= unused->capacity;
-      give_back(unused);
-    }
+static shelf *first_shelf(sn_device *device) { return &device->queues.main.unused; }
+
+static void drop_cached(sn_device *device) {
+  memory_pool *pool = &device->pool;
+  for (shelf *from = first_shelf(device); from; from = from->next)
+    for (int i = 0; i < SIZE_CLASSES && pool->cached; i++)
+      while (from->heaps[i]) {
+        buffer *unused = pop_lowest(&from->heaps[i]);
+        pool->cached -= unused->capacity;
+        give_back(unused);
+      }
 }
 
-static void drop_workspace(memory_pool *pool) {
-  buffer *idle = pool->workspaces;
-  pool->workspaces = idle->left;
+static void drop_workspace(memory_pool *pool, shelf *from) {
+  buffer *idle = from->workspaces;
+  from->workspaces = idle->left;
   pool->in_use -= idle->bytes;
   give_back(idle);
 }
 
-static void drop_all(memory_pool *pool) {
-  drop_cached(pool);
-  while (pool->workspaces) drop_workspace(pool);
+static void drop_all(sn_device *device) {
+  drop_cached(device);
+  for (shelf *from = first_shelf(device); from; from = from->next)
+    while (from->workspaces) drop_workspace(&device->pool, from);
+  if (device->table->trim) device->table->trim(device->handle);
+}
+
+static void shelve(shelf *onto, buffer *unused) {
+  unused->left = unused->right = NULL;
+  buffer **heap = &onto->heaps[size_class(unused->capacity)];
+  *heap = merge_heaps(*heap, unused);
+}
+
+void pool_open_shelf(sn_device *device, shelf *unused) {
+  pthread_mutex_lock(&device->pool.lock);
+  unused->closed = false;
+  unused->next = first_shelf(device)->next;
+  first_shelf(device)->next = unused;
+  pthread_mutex_unlock(&device->pool.lock);
+}
+
+void pool_close_shelf(sn_device *device, shelf *unused) {
+  shelf *first = first_shelf(device), **link = &first->next;
+  pthread_mutex_lock(&device->pool.lock);
+  while (*link != unused) link = &(*link)->next;
+  *link = unused->next;
+  unused->closed = true;
+  for (int i = 0; i < SIZE_CLASSES; i++) {
+    first->heaps[i] = merge_heaps(first->heaps[i], unused->heaps[i]);
+    unused->heaps[i] = NULL;
+  }
+  while (unused->workspaces) drop_workspace(&device->pool, unused);
+  pthread_mutex_unlock(&device->pool.lock);
 }
 
 void pool_trim(sn_device *device) {
   memory_pool *pool = &device->pool;
   pthread_mutex_lock(&pool->lock);
-  drop_all(pool);
+  drop_all(device);
   pool->peak = pool->most_ever = pool->in_use;
+  pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_set_limit(sn_device *device, int64_t bytes) {
+  memory_pool *pool = &device->pool;
+  pthread_mutex_lock(&pool->lock);
+  pool->limit = bytes;
+  if (pool->held > bytes) drop_all(device);
   pthread_mutex_unlock(&pool->lock);
 }
 
@@ -79,42 +122,54 @@ static void return_to_pool(shared *self) {
   memory_pool *pool = &unused->device->pool;
   failure_release(unused->error);
   unused->error = NULL;
-  unused->left = unused->right = NULL;
   pthread_mutex_lock(&pool->lock);
   pool->in_use -= unused->bytes;
   pool->cached += unused->capacity;
-  buffer **heap = &pool->unused[size_class(unused->capacity)];
-  *heap = merge_heaps(*heap, unused);
+  shelve(unused->home->closed ? first_shelf(unused->device) : unused->home, unused);
+  if (pool->held > pool->limit) drop_cached(unused->device);
   pthread_mutex_unlock(&pool->lock);
+}
+
+static sn_status allocate_within_limit(sn_device *device, int64_t capacity, void **memory) {
+  const memory_pool *pool = &device->pool;
+  if (capacity > pool->limit - pool->held && pool->limit != INT64_MAX)
+    return fail(SN_ERROR_MEMORY,
+                "out of memory on %s: %" PRId64 " more bytes would pass its limit of %" PRId64 ", with %" PRId64
+                " in use",
+                device->name, capacity, pool->limit, pool->held);
+  sn_status status = device->table->allocate(device->handle, capacity, memory);
+  if (status != SN_ERROR_MEMORY) return status;
+  return fail(status, "out of memory on %s: cannot allocate %" PRId64 " bytes, with %" PRId64 " in use", device->name,
+              capacity, pool->in_use);
 }
 
 static buffer *allocate_on_device(sn_device *device, int64_t capacity) {
   memory_pool *pool = &device->pool;
   buffer *fresh = allocate_zeroed(1, sizeof *fresh);
   if (!fresh) return NULL;
-  if (pool->cached && pool->cached + pool->in_use + capacity > 2 * pool->most_ever + CACHE_ALLOWANCE) drop_cached(pool);
-  sn_status status = device->table->allocate(device->handle, capacity, &fresh->memory);
-  if (status == SN_ERROR_MEMORY && (pool->cached || pool->workspaces)) {
-    drop_all(pool);
-    status = device->table->allocate(device->handle, capacity, &fresh->memory);
+  int64_t allowed = 2 * pool->most_ever * (1 + device->queues.opened) + CACHE_ALLOWANCE;
+  if (pool->cached && pool->cached + pool->in_use + capacity > allowed) drop_cached(device);
+  sn_status status = allocate_within_limit(device, capacity, &fresh->memory);
+  if (status == SN_ERROR_MEMORY) {
+    drop_all(device);
+    status = allocate_within_limit(device, capacity, &fresh->memory);
   }
-  if (status == SN_ERROR_MEMORY)
-    error_set(status, "out of memory on %s: cannot allocate %" PRId64 " bytes, with %" PRId64 " in use", device->name,
-              capacity, pool->in_use);
   if (status != SN_OK) {
     free(fresh);
     return NULL;
   }
   pool->allocations++;
+  pool->held += capacity;
   fresh->owner.destroy = return_to_pool;
   fresh->device = device;
   fresh->capacity = capacity;
   return fresh;
 }
 
-static buffer *put_in_use(memory_pool *pool, buffer *taken, int64_t bytes) {
+static buffer *put_in_use(memory_pool *pool, queue *line, buffer *taken, int64_t bytes) {
   if (!taken) return NULL;
   atomic_store_explicit(&taken->owner.references, 1, memory_order_relaxed);
+  taken->home = &line->unused;
   taken->bytes = bytes;
   taken->contents = 0;
   pool->in_use += bytes;
@@ -123,13 +178,28 @@ static buffer *put_in_use(memory_pool *pool, buffer *taken, int64_t bytes) {
   return taken;
 }
 
-buffer *buffer_new(sn_device *device, int64_t bytes) {
+static uint64_t last_use(const buffer *memory) {
+  return memory->uses.readers ? memory->uses.read_at : memory->uses.written_at;
+}
+
+/* The lowest may be memory that another queue still uses, such as the last batch that this one uploaded. It is then
+ * better to have two, and take them in turn. */
+static buffer *take_least_busy(sn_device *device, queue *line, buffer *lowest, buffer **heap) {
+  if (!queue_would_wait(device, line, lowest)) return lowest;
+  buffer *other = pop_lowest(heap);
+  bool takes_lowest = other && last_use(lowest) < last_use(other) && queue_would_wait(device, line, other);
+  shelve(&line->unused, takes_lowest ? other : lowest);
+  return takes_lowest ? lowest : other;
+}
+
+buffer *buffer_new(sn_device *device, queue *line, int64_t bytes) {
   memory_pool *pool = &device->pool;
   int64_t capacity = rounded_size(bytes);
   pthread_mutex_lock(&pool->lock);
-  buffer *taken = pop_lowest(&pool->unused[size_class(capacity)]);
+  buffer **heap = &line->unused.heaps[size_class(capacity)], *taken = pop_lowest(heap);
+  if (taken && queues_are_several(&device->queues)) taken = take_least_busy(device, line, taken, heap);
   if (taken) pool->cached -= capacity;
-  taken = put_in_use(pool, taken ? taken : allocate_on_device(device, capacity), bytes);
+  taken = put_in_use(pool, line, taken ? taken : allocate_on_device(device, capacity), bytes);
   pthread_mutex_unlock(&pool->lock);
   return taken;
 }
@@ -137,7 +207,7 @@ buffer *buffer_new(sn_device *device, int64_t bytes) {
 static void return_to_owner(shared *self) {
   buffer *wrapped = (buffer *)self;
   /* The owner may free or change it as soon as it hears, so queued work must be done with it. */
-  if (!wrapped->device->table->host_memory) wrapped->device->table->wait(wrapped->device->handle);
+  if (!wrapped->device->table->host_memory) queues_wait(wrapped->device);
   if (wrapped->release) wrapped->release(wrapped->context);
   free(wrapped);
 }
@@ -151,22 +221,27 @@ buffer *buffer_wrap(sn_device *device, void *memory, int64_t bytes, void (*relea
                         .bytes = bytes,
                         .release = release,
                         .context = context};
-  return wrapped;
+  /* The host may have queued the work that fills it on this stream. */
+  if (!wrapped || !queues_are_several(&device->queues) ||
+      queue_note(device, current_queue(device), &(accesses){&wrapped, 1, .written = true}) == SN_OK)
+    return wrapped;
+  free(wrapped);
+  return NULL;
 }
 
-buffer *workspace_acquire(sn_device *device, int64_t bytes) {
+buffer *workspace_acquire(sn_device *device, queue *line, int64_t bytes) {
   memory_pool *pool = &device->pool;
   pthread_mutex_lock(&pool->lock);
-  buffer *taken = pool->workspaces;
+  buffer *taken = line->unused.workspaces;
   if (taken && taken->capacity >= bytes) {
-    pool->workspaces = taken->left;
+    line->unused.workspaces = taken->left;
     pool->in_use -= taken->bytes;
     bytes = max_i64(bytes, taken->bytes);
   } else {
-    if (taken) drop_workspace(pool);
+    if (taken) drop_workspace(pool, &line->unused);
     taken = allocate_on_device(device, rounded_size(bytes));
   }
-  put_in_use(pool, taken, bytes);
+  put_in_use(pool, line, taken, bytes);
   pthread_mutex_unlock(&pool->lock);
   return taken;
 }
@@ -175,7 +250,7 @@ void workspace_release(buffer *workspace) {
   if (!workspace) return;
   memory_pool *pool = &workspace->device->pool;
   pthread_mutex_lock(&pool->lock);
-  workspace->left = pool->workspaces;
-  pool->workspaces = workspace;
+  workspace->left = workspace->home->workspaces;
+  workspace->home->workspaces = workspace;
   pthread_mutex_unlock(&pool->lock);
 }

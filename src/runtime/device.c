@@ -21,8 +21,10 @@ static void destroy(shared *self) {
   plan_cache_clear(&device->plans);
   trace_free(&device->walked);
   pool_trim(device);
+  queues_free(device);
   device->table->close(device->handle);
   pthread_mutex_destroy(&device->pool.lock);
+  pthread_mutex_destroy(&device->queues.lock);
   pthread_mutex_destroy(&device->lock);
   pthread_cond_destroy(&device->landed);
   free(device);
@@ -50,6 +52,10 @@ static sn_device *create(const char *kind, int index, const char *name) {
   device->owner = (shared){1, destroy};
   device->table = table;
   (void)snprintf(device->name, sizeof device->name, "%s", name);
+  device->pool.limit = INT64_MAX;
+  device->queues.main.handle = device->handle;
+  device->queues.all[0] = &device->queues.main;
+  pthread_mutex_init(&device->queues.lock, NULL);
   pthread_mutex_init(&device->pool.lock, NULL);
   pthread_mutex_init(&device->lock, NULL);
   pthread_cond_init(&device->landed, NULL);
@@ -108,10 +114,12 @@ const char *sn_device_description(const sn_device *device) {
   return device ? device->table->describe(device->handle) : "";
 }
 
+bool sn_device_queues_work(const sn_device *device) { return device && !device->table->host_memory; }
+
 sn_status sn_synchronize(sn_device *device) {
   if (!device) return fail(SN_ERROR_ARGUMENT, "synchronize: device is NULL");
   TRY(pending_submit(NULL, 0));
-  TRY(device->table->wait(device->handle));
+  TRY(queues_wait(device));
   return pending_take_error(false);
 }
 
@@ -151,4 +159,17 @@ sn_status sn_device_trim(sn_device *device) {
   pending_prune();
   pool_trim(device);
   return SN_OK;
+}
+
+sn_status sn_device_set_memory_limit(sn_device *device, uint64_t bytes) {
+  if (!device) return fail(SN_ERROR_ARGUMENT, "device_set_memory_limit: device is NULL");
+  pool_set_limit(device, bytes && bytes < INT64_MAX ? (int64_t)bytes : INT64_MAX);
+  return SN_OK;
+}
+
+sn_status sn_device_set_wired_limit(sn_device *device, uint64_t bytes) {
+  if (!device) return fail(SN_ERROR_ARGUMENT, "device_set_wired_limit: device is NULL");
+  if (!device->table->set_wired_limit)
+    return fail(SN_ERROR_UNSUPPORTED, "device_set_wired_limit: %s has no wired memory", device->name);
+  return device->table->set_wired_limit(device->handle, bytes < INT64_MAX ? (int64_t)bytes : INT64_MAX);
 }

@@ -3,7 +3,7 @@
 #define SINTER_RUNTIME_DEVICE_H
 
 #include "plan/cache.h"
-#include "runtime/buffer.h"
+#include "runtime/queue.h"
 
 struct sn_device {
   shared owner;
@@ -12,6 +12,7 @@ struct sn_device {
   char name[32];
   atomic_uint options;
   memory_pool pool;
+  queue_set queues;
   struct sn_device *next;
 
   /* Held to trace pending nodes and to make them evaluated, never to build or run a plan. It guards all below. */

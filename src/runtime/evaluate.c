@@ -1,10 +1,13 @@
 #include "runtime/evaluate.h"
 
+#include "runtime/stream.h"
+
 enum { JOB_ROOM = 512 };
 
 /* One run of a plan. It holds everything that it names. */
 typedef struct {
   plan *code;
+  queue *line;
   scalar *scalars;
   uint64_t *contents;
   void **addresses;
@@ -105,6 +108,7 @@ static sn_status make_room(job *run) {
 
 static sn_status bind(sn_device *device, job *run) {
   TRY(make_room(run));
+  run->line = current_queue(device);
   const plan *code = run->code;
   node *const *nodes = device->walked.nodes.at;
   for (size_t i = 0; i < code->scalar_nodes.count; i++) run->scalars[i] = nodes[code->scalar_nodes.at[i]]->value;
@@ -113,9 +117,9 @@ static sn_status bind(sn_device *device, job *run) {
     buffer **bound = &run->buffers[slot];
     if (slot == WORKSPACE_SLOT) {
       if (!code->workspace_bytes && !code->scratch_bytes) continue;
-      *bound = workspace_acquire(device, code->workspace_bytes + code->scratch_bytes);
+      *bound = workspace_acquire(device, run->line, code->workspace_bytes + code->scratch_bytes);
     } else if (number == NONE) {
-      *bound = buffer_new(device, code->slots.at[slot].bytes);
+      *bound = buffer_new(device, run->line, code->slots.at[slot].bytes);
     } else {
       shared_retain(nodes[number]->buffer);
       *bound = (buffer *)nodes[number]->buffer;
@@ -159,7 +163,11 @@ static sn_status launch(sn_device *device, job *run) {
                     .contents = run->contents,
                     .scalars = run->scalars,
                     .scratch_offset = code->workspace_bytes};
-  sn_status status = device->table->run(device->handle, code->prepared, &bound);
+  /* A workspace never leaves its queue. */
+  accesses work = {run->buffers + 1, code->slots.count - 1, .slots = code->slots.at + 1};
+  sn_status status = queues_are_several(&device->queues) ? queue_order(device, run->line, &work) : SN_OK;
+  if (status == SN_OK) status = device->table->run(run->line->handle, code->prepared, &bound);
+  if (status == SN_OK && queues_are_several(&device->queues)) status = queue_note(device, run->line, &work);
   pthread_mutex_lock(&device->lock);
   for (size_t slot = WORKSPACE_SLOT + 1; slot < code->slots.count; slot++) {
     if (!code->slots.at[slot].written) continue;

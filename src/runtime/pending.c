@@ -183,7 +183,9 @@ static sn_status submit(node *const *nodes, size_t count, bool are_targets, bool
 
 sn_status pending_submit(node *const *targets, size_t count) { return submit(targets, count, true, false); }
 
-sn_status pending_begin_round(void) { return thread.phase != PHASE_NONE ? submit(NULL, 0, false, true) : SN_OK; }
+sn_status pending_flush(void) { return submit(NULL, 0, false, true); }
+
+sn_status pending_begin_round(void) { return thread.phase != PHASE_NONE ? pending_flush() : SN_OK; }
 
 sn_status pending_end_phase(training_phase phase) {
   thread.phase = phase;
@@ -193,7 +195,7 @@ sn_status pending_end_phase(training_phase phase) {
     if (!chosen && scope->on_heap) chosen = scope;
   }
   if (chosen) chosen->submits = true;
-  return chosen || phase != PHASE_STEP ? SN_OK : submit(NULL, 0, false, true);
+  return chosen || phase != PHASE_STEP ? SN_OK : pending_flush();
 }
 
 static bool backlog_reaches(int share) {

@@ -29,6 +29,8 @@ sn_status pending_end_phase(training_phase phase);
 
 /* Evaluates the targets (optional) with the pending work. If that work cannot run, its assigns are undone. */
 sn_status pending_submit(node *const *targets, size_t count);
+/* Evaluates all the pending work, the kept values too. */
+sn_status pending_flush(void);
 /* What the end of a user's scope does after releasing its handles; `result` is the value it returned, or NULL. */
 void pending_scope_ended(bool submits, node *result);
 

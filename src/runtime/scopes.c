@@ -3,6 +3,7 @@
 #include "runtime/pending.h"
 
 #include <sinter/scope.h>
+#include <sinter/stream.h>
 #include <stdlib.h>
 
 /* What sn_scope_begin returns when it has no memory: one for each depth, so that ending one ends those inside it. */
@@ -22,6 +23,23 @@ sn_scope *sn_scope_begin(void) {
   return scope;
 }
 
+static node *value_of(const sn_tensor *result) {
+  return result && !tensor_failed(result) ? tensor_value(result) : NULL;
+}
+
+/* The stream outlives the scope's handles, which must be gone before the work is planned. */
+static void end_on_its_stream(sn_scope *scope, sn_tensor *result) {
+  shared *stream = scope->stream;
+  scope->stream = NULL;
+  scope_close(scope, result);
+  sn_scope last;
+  scope_open(&last);
+  last.stream = stream;
+  pending_scope_ended(true, value_of(result));
+  scope_close(&last, NULL);
+  shared_release(stream);
+}
+
 sn_tensor *sn_scope_return(sn_scope *scope, sn_tensor *result) {
   int depth = stand_in_depth(scope);
   if (depth >= 0) {
@@ -31,11 +49,16 @@ sn_tensor *sn_scope_return(sn_scope *scope, sn_tensor *result) {
   /* It may be NULL, or have ended already with one that enclosed it. */
   if (!scope_is_open(scope)) return result;
   bool submits = false;
-  for (const sn_scope *open = scope_innermost(); open != scope->outer; open = open->outer)
-    submits |= open->submits || (open->overdue && result);
   failed_scope_depth = 0;
+  for (sn_scope *open = scope_innermost(), *outer, *end = scope->outer; open != end; open = outer) {
+    outer = open->outer;
+    submits |= open->submits || (open->overdue && result);
+    if (!open->stream) continue;
+    end_on_its_stream(open, result);
+    if (outer == end) return result;
+  }
   scope_close(scope, result);
-  pending_scope_ended(submits, result && !tensor_failed(result) ? tensor_value(result) : NULL);
+  pending_scope_ended(submits, value_of(result));
   return result;
 }
 
@@ -71,6 +94,17 @@ sn_status sn_scope_set_autocast(sn_scope *scope, sn_dtype dtype) {
   if (dtype != SN_F32 && !dtype_is_half(dtype))
     return fail(SN_ERROR_DTYPE, "scope_set_autocast: dtype must be bf16, f16 or f32, not %s", dtype_name(dtype));
   if (is_real(scope)) scope->settings.autocast = dtype;
+  return SN_OK;
+}
+
+sn_status sn_scope_set_stream(sn_scope *scope, sn_stream *stream) {
+  if (!scope || !stream) return fail(SN_ERROR_ARGUMENT, "scope_set_stream: %s is NULL", scope ? "stream" : "scope");
+  if (!is_real(scope)) return SN_OK;
+  TRY(pending_flush());
+  shared *before = scope->stream;
+  scope->stream = (shared *)stream;
+  shared_retain(scope->stream);
+  shared_release(before);
   return SN_OK;
 }
 

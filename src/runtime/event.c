@@ -1,0 +1,103 @@
+/* The user's events. Where the back end has none, a short download that does not wait stands for one; where work is
+ * done when its call returns, the host's clock does. */
+#include "runtime/pending.h"
+#include "runtime/stream.h"
+
+#include <time.h>
+
+struct sn_event {
+  sn_device *device; /* held */
+  backend_event *mark;
+  pthread_mutex_t lock; /* guards the next two */
+  backend_reading *reading;
+  buffer *read;
+  struct timespec time;
+};
+
+static sn_status begin_reading(sn_event *event) {
+  const sn_device *device = event->device;
+  const int64_t word = 0;
+  event->read = buffer_new(event->device, &event->device->queues.main, sizeof word);
+  if (!event->read) return error_status();
+  TRY(device->table->upload(device->handle, event->read->memory, &word, sizeof word));
+  return device->table->read_begin(device->handle, event->read->memory, 0, sizeof word, &event->reading);
+}
+
+static sn_status end_reading(sn_event *event, void *word) {
+  const sn_device *device = event->device;
+  pthread_mutex_lock(&event->lock);
+  sn_status status = event->reading ? device->table->read_end(device->handle, event->reading, word) : SN_OK;
+  shared_release((shared *)event->read);
+  event->reading = NULL;
+  event->read = NULL;
+  pthread_mutex_unlock(&event->lock);
+  return status;
+}
+
+static sn_status record(sn_event *event, const sn_stream *stream) {
+  const backend *table = stream->device->table;
+  clock_gettime(CLOCK_MONOTONIC, &event->time);
+  if (!table->event_new) return table->host_memory ? SN_OK : begin_reading(event);
+  TRY(table->event_new(stream->device->handle, true, &event->mark));
+  return table->event_record(stream->line->handle, event->mark);
+}
+
+sn_event *sn_stream_record(sn_stream *stream) {
+  sn_status status = stream ? pending_flush() : fail(SN_ERROR_ARGUMENT, "stream_record: stream is NULL");
+  sn_event *event = stream && status == SN_OK ? allocate(1, sizeof *event) : NULL;
+  if (!event) return NULL;
+  *event = (sn_event){.device = stream->device, .lock = PTHREAD_MUTEX_INITIALIZER};
+  shared_retain(&event->device->owner);
+  if (record(event, stream) == SN_OK) return event;
+  sn_event_release(event);
+  return NULL;
+}
+
+sn_status sn_stream_wait_event(sn_stream *stream, sn_event *event) {
+  if (!stream || !event) return fail(SN_ERROR_ARGUMENT, "stream_wait_event: %s is NULL", stream ? "event" : "stream");
+  if (event->device != stream->device) return sn_event_wait(event);
+  return event->mark ? stream->device->table->event_follow(stream->line->handle, event->mark) : SN_OK;
+}
+
+bool sn_event_ready(sn_event *event) {
+  if (!event) return true;
+  const sn_device *device = event->device;
+  if (event->mark) return device->table->event_ready(device->handle, event->mark);
+  if (device->table->host_memory) return true;
+  pthread_mutex_lock(&event->lock);
+  bool ready = !event->reading || device->table->read_ready(device->handle, event->reading);
+  pthread_mutex_unlock(&event->lock);
+  return ready;
+}
+
+sn_status sn_event_wait(sn_event *event) {
+  if (!event) return fail(SN_ERROR_ARGUMENT, "event_wait: event is NULL");
+  int64_t word;
+  return event->mark ? event->device->table->event_wait(event->device->handle, event->mark) : end_reading(event, &word);
+}
+
+sn_status sn_event_seconds(sn_event *start, sn_event *end, double *seconds) {
+  if (!start || !end || !seconds)
+    return fail(SN_ERROR_ARGUMENT, "event_seconds: %s is NULL", !start ? "start" : !end ? "end" : "seconds");
+  const sn_device *device = start->device;
+  if (end->device != device)
+    return fail(SN_ERROR_DEVICE, "event_seconds: the events are on %s and %s", device->name, end->device->name);
+  if (!device->table->host_memory && !device->table->event_seconds)
+    return fail(SN_ERROR_UNSUPPORTED, "event_seconds: %s has no clock", device->name);
+  TRY(sn_event_wait(start));
+  TRY(sn_event_wait(end));
+  if (device->table->event_seconds)
+    return device->table->event_seconds(device->handle, start->mark, end->mark, seconds);
+  *seconds = (double)(end->time.tv_sec - start->time.tv_sec) + 1e-9 * (double)(end->time.tv_nsec - start->time.tv_nsec);
+  return SN_OK;
+}
+
+void sn_event_release(sn_event *event) {
+  if (!event) return;
+  sn_device *device = event->device;
+  if (event->mark) device->table->event_free(device->handle, event->mark);
+  end_reading(event, NULL);
+  pthread_mutex_destroy(&event->lock);
+  free(event);
+  shared_release(&device->owner);
+}
