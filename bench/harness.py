@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -90,6 +91,26 @@ def resident_bytes(pid: int, key: str) -> int:
     return next((int(line.split()[1]) * 1024 for line in lines if line.startswith(key)), 0)
 
 
+def status_fields(folder: Path) -> list[str]:
+    """The state, the parent and so on of a process or thread in /proc; none if it has ended."""
+    try:
+        return (folder / "stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return []
+
+
+def wait_for_spinning_threads() -> None:
+    """Idle threads spin after their last work, LLVM's OpenMP for 200 ms and OpenBLAS for about 100, and would take a
+    core from whichever side is timed next. Waits for those of this process and its children, for at most a second."""
+    own, caller = str(os.getpid()), str(threading.get_native_id())
+    family = [each for each in Path("/proc").glob("[0-9]*") if own in (each.name, *status_fields(each)[1:2])]
+    threads = [thread for each in family for thread in each.glob("task/*") if thread.name != caller]
+    for _ in range(100):
+        time.sleep(0.01)
+        if not any(status_fields(thread)[:1] == ["R"] for thread in threads):
+            return
+
+
 @dataclass
 class Bench:
     program: Path
@@ -161,7 +182,7 @@ class Bench:
         for _ in range(self.rounds):
             for timer, count, taken in zip(timers, calls, samples, strict=True):
                 if not self.on_gpu:
-                    time.sleep(0.05)  # the other side's idle threads spin for a while
+                    wait_for_spinning_threads()
                 if count > 1:
                     timer(1)
                 taken.append(timer(count))

@@ -46,8 +46,7 @@ def compiled(bench: Bench, name: str, *flags: str, prefix: Path = DEPS / "native
 def running(bench: Bench, *command: object) -> Iterator[Server]:
     """A peer, started in the folder of the workload's files; peers/serve.h lists its commands."""
     threads = str(torch.get_num_threads())
-    # Idle threads of LLVM's OpenMP would otherwise spin for 200 ms, into the other side's turn.
-    environment = dict(os.environ, OMP_NUM_THREADS=threads, OPENBLAS_NUM_THREADS=threads, KMP_BLOCKTIME="20")
+    environment = dict(os.environ, OMP_NUM_THREADS=threads, OPENBLAS_NUM_THREADS=threads)
     pipe, words = subprocess.PIPE, list(map(str, command))
     with subprocess.Popen(words, stdin=pipe, stdout=pipe, text=True, env=environment, cwd=bench.folder) as process:
         peer = Server(process, bench.folder)
