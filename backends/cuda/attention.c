@@ -189,5 +189,8 @@ static const char *attention_describe(void *prepared) {
 }
 
 extern const runner attention_runner;
-const runner attention_runner = {attention_supports, attention_prepare, attention_launch, attention_discard,
-                                 attention_describe};
+const runner attention_runner = {.supports = attention_supports,
+                                 .prepare = attention_prepare,
+                                 .launch = attention_launch,
+                                 .discard = attention_discard,
+                                 .describe = attention_describe};

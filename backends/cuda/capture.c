@@ -21,18 +21,20 @@ static bool overlap(int64_t begin, int64_t end, int64_t other_begin, int64_t oth
   return max_i64(begin, other_begin) < min_i64(end, other_end);
 }
 
+static bool kernels_conflict(const kernel *one, const kernel *other) {
+  for (const operand *a = one->operands; a < one->operands + one->operand_count; a++)
+    for (const operand *b = other->operands; b < other->operands + other->operand_count; b++)
+      if ((a->written || b->written) && operands_share_memory(a, b)) return true;
+  return false;
+}
+
 static bool must_be_ordered(const backend_program *prepared, size_t first, size_t second) {
   const program_step *one = &prepared->steps[first], *other = &prepared->steps[second];
-
   if (overlap(one->scratch_begin, one->scratch_end, other->scratch_begin, other->scratch_end)) return true;
   const kernel *kernels = prepared->context.code->kernels;
-  for (int i = 0; i < kernels[first].operand_count; i++) {
-    const operand *a = &kernels[first].operands[i];
-    for (int j = 0; a->slot != NO_SLOT && j < kernels[second].operand_count; j++) {
-      const operand *b = &kernels[second].operands[j];
-      if (a->slot == b->slot && (a->written || b->written) && overlap(a->begin, a->end, b->begin, b->end)) return true;
-    }
-  }
+  for (size_t i = first; i < first + one->span; i++)
+    for (size_t j = second; j < second + other->span; j++)
+      if (kernels_conflict(&kernels[i], &kernels[j])) return true;
   return false;
 }
 

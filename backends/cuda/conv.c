@@ -115,4 +115,8 @@ static void conv_discard(void *state) {
 static const char *conv_describe(void *state) { return ((conv_state *)state)->of_library ? "cuDNN" : "shallow"; }
 
 extern const runner conv_runner;
-const runner conv_runner = {conv_supports, conv_prepare, conv_launch, conv_discard, conv_describe};
+const runner conv_runner = {.supports = conv_supports,
+                            .prepare = conv_prepare,
+                            .launch = conv_launch,
+                            .discard = conv_discard,
+                            .describe = conv_describe};

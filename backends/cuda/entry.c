@@ -110,6 +110,7 @@ const backend *sn_backend_entry(error_sink *errors) {
                                 .read_end = read_end,
                                 .wait = wait_for_queue,
                                 .supports = supports,
+                                .joins = runners_join,
                                 .prepare = prepare,
                                 .run = run,
                                 .discard = discard};

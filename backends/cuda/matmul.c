@@ -194,4 +194,8 @@ static sn_status matmul_launch(void *prepared, const launch *at) {
 static const char *matmul_describe(void *state) { return ((matmul_state *)state)->function ? "thin" : "cuBLASLt"; }
 
 extern const runner matmul_runner;
-const runner matmul_runner = {matmul_supports, matmul_prepare, matmul_launch, matmul_discard, matmul_describe};
+const runner matmul_runner = {.supports = matmul_supports,
+                              .prepare = matmul_prepare,
+                              .launch = matmul_launch,
+                              .discard = matmul_discard,
+                              .describe = matmul_describe};

@@ -59,10 +59,14 @@ static void write_sizes(FILE *file, const int64_t *sizes, int count) {
 static void write_event(profile *trace, const backend_program *prepared, size_t index, int64_t nanoseconds) {
   const kernel *work = &prepared->context.code->kernels[index];
   const program_step *step = &prepared->steps[index];
-  fprintf(trace->file, "{\"name\":\"%s", kernel_kinds[work->kind].name);
-  if (work->kind == KERNEL_FUSED) write_sizes(trace->file, work->fused.sizes, work->fused.rank);
-  for (int i = 0; i < work->operand_count; i++)
-    if (work->kind != KERNEL_FUSED) write_sizes(trace->file, work->operands[i].shape.at, work->operands[i].shape.count);
+  if (!step->span) return;
+  fputs("{\"name\":\"", trace->file);
+  for (const kernel *next = work; next < work + step->span; next++) {
+    fprintf(trace->file, "%s%s", next == work ? "" : " + ", kernel_kinds[next->kind].name);
+    if (next->kind == KERNEL_FUSED) write_sizes(trace->file, next->fused.sizes, next->fused.rank);
+    for (int i = 0; next->kind != KERNEL_FUSED && i < next->operand_count; i++)
+      write_sizes(trace->file, next->operands[i].shape.at, next->operands[i].shape.count);
+  }
   fprintf(trace->file,
           "\",\"ph\":\"X\",\"pid\":%ld,\"tid\":%d,\"ts\":%" PRId64 ".%03d,\"dur\":%" PRId64
           ".%03d,\"args\":{\"run\":%" PRIu64 ",\"kernel\":%zu,\"bytes\":%" PRId64 ",\"how\":\"%s\"}},\n",

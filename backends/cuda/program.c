@@ -31,19 +31,29 @@ static int64_t operand_bytes(const kernel *work, const operand *view) {
   return min_i64(bytes, view->end - view->begin);
 }
 
+static sn_status prepare_step(backend_program *prepared, size_t index, const runner *kind, size_t span) {
+  const kernel *work = &prepared->context.code->kernels[index];
+  if (!kind) return fail(SN_ERROR_UNSUPPORTED, "cuda: there is no %s kernel", kernel_kinds[work->kind].name);
+  void *state = NULL;
+  int64_t scratch = 0, bytes = 0;
+  TRY(kind->prepare(&prepared->context, work, &state, &scratch));
+  for (const kernel *next = work; next < work + span; next++)
+    for (const operand *view = next->operands; view < next->operands + next->operand_count; view++)
+      if (span == 1 || !view->transient) bytes += operand_bytes(next, view);
+  prepared->steps[index] = (program_step){
+      .kind = kind, .span = span, .state = state, .scratch_end = round_up(scratch, MEMORY_ALIGNMENT), .bytes = bytes};
+  return SN_OK;
+}
+
 static sn_status prepare_steps(backend_program *prepared) {
   const program *code = prepared->context.code;
   prepared->steps = allocate_zeroed(code->kernel_count, sizeof *prepared->steps);
   if (!prepared->steps) return SN_ERROR_MEMORY;
-  for (size_t i = 0; i < code->kernel_count; i++) {
+  for (size_t i = 0; i < code->kernel_count; i += prepared->steps[i].span) {
     const kernel *work = &code->kernels[i];
-    const runner *kind = runner_for(work->kind);
-    if (!kind) return fail(SN_ERROR_UNSUPPORTED, "cuda: there is no %s kernel", kernel_kinds[work->kind].name);
-    void *state = NULL;
-    int64_t scratch = 0;
-    TRY(kind->prepare(&prepared->context, work, &state, &scratch));
-    prepared->steps[i] = (program_step){kind, state, 0, round_up(scratch, MEMORY_ALIGNMENT), 0};
-    for (int j = 0; j < work->operand_count; j++) prepared->steps[i].bytes += operand_bytes(work, &work->operands[j]);
+    const runner *joiner = work->joined ? runner_for_joined(work, code->options) : NULL;
+    sn_status status = joiner ? prepare_step(prepared, i, joiner, work->joined) : SN_ERROR_UNSUPPORTED;
+    TRY(status == SN_ERROR_UNSUPPORTED ? prepare_step(prepared, i, runner_for(work->kind), 1) : status);
   }
   if (code->kernel_count >= SHORTEST_GRAPH) TRY(replay_create(prepared));
   return functions_build(&prepared->context);
@@ -80,13 +90,12 @@ void program_discard(backend_program *prepared) {
 
 sn_status program_launch_step(const backend_program *prepared, size_t index, const bindings *bound, launch *at) {
   const program_step *step = &prepared->steps[index];
+  if (!step->span) return SN_OK;
   at->device = prepared->context.device;
+  at->bound = bound;
   at->work = &prepared->context.code->kernels[index];
   at->scalars = bound->scalars;
-  for (int i = 0; i < at->work->operand_count; i++) {
-    const operand *view = &at->work->operands[i];
-    at->operands[i] = view->slot == NO_SLOT ? 0 : device_address(bound->slots[view->slot]) + view->offset;
-  }
+  for (int i = 0; i < at->work->operand_count; i++) at->operands[i] = launch_address(at, &at->work->operands[i]);
   at->scratch = 0;
   if (step->scratch_end > step->scratch_begin)
     at->scratch = device_address(bound->slots[WORKSPACE_SLOT]) + bound->scratch_offset + step->scratch_begin;

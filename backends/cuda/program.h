@@ -5,7 +5,8 @@
 #include "cuda/runner.h"
 
 typedef struct {
-  const runner *kind; /* NULL until it is prepared */
+  const runner *kind; /* NULL until it is prepared, and for a kernel that an earlier step runs */
+  size_t span;        /* the kernels that it runs */
   void *state;
   int64_t scratch_begin, scratch_end; /* within the program's scratch */
   int64_t bytes;                      /* that it must read and write */

@@ -79,4 +79,5 @@ static sn_status quantized_launch(void *prepared, const launch *at) {
 }
 
 extern const runner quantized_runner;
-const runner quantized_runner = {quantized_supports, quantized_prepare, quantized_launch, NULL, NULL};
+const runner quantized_runner = {
+    .supports = quantized_supports, .prepare = quantized_prepare, .launch = quantized_launch};

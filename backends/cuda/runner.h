@@ -20,9 +20,15 @@ typedef struct {
   bool capturing;
   CUdeviceptr operands[KERNEL_MAX_OPERANDS]; /* of each operand's first element */
   CUdeviceptr scratch;                       /* its contents are undefined; aligned to MEMORY_ALIGNMENT */
+  const bindings *bound;
   const scalar *scalars;
   CUdeviceptr scalar_block; /* under capture, where each replay's scalars will be; otherwise 0 */
 } launch;
+
+/* Of the first element of any operand of the program, such as those of the kernels joined to `work`. */
+static inline CUdeviceptr launch_address(const launch *at, const operand *view) {
+  return view->slot == NO_SLOT ? 0 : device_address(at->bound->slots[view->slot]) + view->offset;
+}
 
 /* All four run with the device's context current, except `supports`.
  *
@@ -39,10 +45,17 @@ typedef struct {
   sn_status (*launch)(void *state, const launch *at);
   void (*discard)(void *state);         /* NULL means free() */
   const char *(*describe)(void *state); /* for profiles; may be NULL */
+  /* Of a runner of joined kernels, as in interface/backend.h. It is asked again before `prepare`, which gets the first
+   * kernel and may return SN_ERROR_UNSUPPORTED to have them run one by one. */
+  size_t (*joins)(const kernel *kernels, size_t count, unsigned options);
 } runner;
 
 /* NULL for a kind that this back end declines. */
 const runner *runner_for(kernel_kind kind);
+/* The most kernels that any runner would join. */
+size_t runners_join(const kernel *kernels, size_t count, unsigned options);
+/* The runner of `first` and the kernels joined to it, or NULL. */
+const runner *runner_for_joined(const kernel *first, unsigned options);
 
 /* The largest power of two, up to 16, that divides the address of the operand's first element in every run. */
 static inline int operand_alignment(const program *code, const operand *view) {

@@ -12,3 +12,21 @@ static const runner *const runners[KERNEL_KIND_COUNT] = {
 };
 
 const runner *runner_for(kernel_kind kind) { return runners[kind]; }
+
+/* Ends with NULL. */
+static const runner *const joiners[] = {NULL};
+
+size_t runners_join(const kernel *kernels, size_t count, unsigned options) {
+  size_t most = 0;
+  for (const runner *const *next = joiners; *next; next++) {
+    size_t wanted = (*next)->joins(kernels, count, options);
+    if (wanted > most) most = wanted;
+  }
+  return most;
+}
+
+const runner *runner_for_joined(const kernel *first, unsigned options) {
+  const runner *const *next = joiners;
+  while (*next && (*next)->joins(first, first->joined, options) != first->joined) next++;
+  return *next;
+}

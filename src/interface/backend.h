@@ -84,6 +84,9 @@ typedef struct {
   bool (*supports)(backend_device *device, const kernel *named);
   /* Optional. Whether it packs that input of a named kernel for itself, and so takes it in LAYOUT_STRIDED. */
   bool (*packs_input)(kernel_kind kind, const named_attributes *attributes, sn_dtype dtype, int place);
+  /* Optional. How many of these kernels, from the first on, it would like to run as one; see kernel.joined. They have
+   * no place in memory yet: slots and offsets only tell values apart, and nothing is marked transient. */
+  size_t (*joins)(const kernel *kernels, size_t count, unsigned options);
   /* Does all that can fail for want of memory or support, and says how much scratch a run needs. */
   sn_status (*prepare)(backend_device *device, const program *code, backend_program **prepared, int64_t *scratch_bytes);
   /* Several threads may run one program at once, each with its own workspace. A failure here loses the outputs. */

@@ -26,8 +26,14 @@ typedef struct {
   int64_t index_stride;             /* for a load or store with an index: the elements that one step of it moves */
   int64_t begin, end;               /* it touches no byte of the slot outside this range */
   bool written;
-  sn_dims shape; /* in a named kernel; in a fused one the kernel's axes serve for all operands */
+  bool transient; /* a temporary that only these joined kernels touch, so it need never be stored */
+  sn_dims shape;  /* in a named kernel; in a fused one the kernel's axes serve for all operands */
 } operand;
+
+/* Whether both are views of one value, or of values that take turns in one place. */
+static inline bool operands_share_memory(const operand *a, const operand *b) {
+  return a->slot != NO_SLOT && a->slot == b->slot && a->begin < b->end && b->begin < a->end;
+}
 
 typedef enum {
   INSTRUCTION_CONSTANT,  /* `value` */
@@ -91,6 +97,12 @@ typedef struct {
   const operand *operands;
   fused_kernel fused;          /* for KERNEL_FUSED */
   named_attributes attributes; /* for the others */
+  /* If not 0, the back end asked to run this many kernels, from this one on, as one. None of them writes memory that an
+   * earlier one of them touches, except that a point may store where it has loaded a transient value. Running them one
+   * by one is right too. */
+  size_t joined;
 } kernel;
+
+static inline size_t kernel_span(const kernel *first) { return first->joined ? first->joined : 1; }
 
 #endif

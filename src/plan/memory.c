@@ -18,17 +18,17 @@ static int root_of(planner *p, int index) {
   return index;
 }
 
-static operand *operands_of(plan *result, const kernel *owner) {
-  return result->operands.at + (owner->operands - result->operands.at);
-}
-
+/* Also makes each operand name the storage that its own was merged into. */
 static void find_lifetimes(planner *p) {
   plan *result = p->result;
+  for (size_t i = 0; i < p->storages.count; i++) p->storages.at[i].first = p->storages.at[i].last = NONE;
   for (int k = 0; k < (int)result->kernels.count; k++) {
-    const kernel *next = &result->kernels.at[k];
-    for (int i = 0; i < next->operand_count; i++) {
-      if (next->operands[i].slot == NO_SLOT) continue;
-      storage *touched = &p->storages.at[next->operands[i].slot];
+    operand *operands = operands_of(result, &result->kernels.at[k]);
+    for (int i = 0; i < result->kernels.at[k].operand_count; i++) {
+      if (operands[i].slot == NO_SLOT) continue;
+      operands[i].slot = root_of(p, operands[i].slot);
+      storage *touched = &p->storages.at[operands[i].slot];
+      operands[i].end = touched->bytes;
       if (touched->first == NONE) touched->first = k;
       touched->last = k;
     }
@@ -104,8 +104,28 @@ static void assign_in_place(planner *p) {
   }
 }
 
-/* A kernel's result takes the place of a temporary that it is the last to read: the gradient of the logits, say. */
-static void reuse_temporaries(planner *p, int k) {
+void reuse_replaced(planner *p) {
+  plan *result = p->result;
+  find_lifetimes(p);
+  drop_copies(p);
+  assign_in_place(p);
+  size_t kept = 0;
+  for (size_t k = 0; k < result->kernels.count; k++)
+    if (result->kernels.at[k].operand_count) result->kernels.at[kept++] = result->kernels.at[k];
+  result->kernels.count = kept;
+  find_lifetimes(p);
+}
+
+static bool any_reads(planner *p, int first, int end, int index) {
+  for (const kernel *next = p->result->kernels.at + first; next < p->result->kernels.at + end; next++)
+    for (const operand *used = next->operands; used < next->operands + next->operand_count; used++)
+      if (!used->written && used->slot != NO_SLOT && root_of(p, used->slot) == index) return true;
+  return false;
+}
+
+/* A kernel's result takes the place of a temporary that it is the last to read: the gradient of the logits, say. The
+ * kernel is joined to those from `first` on. */
+static void reuse_temporaries(planner *p, int first, int k) {
   const kernel *next = &p->result->kernels.at[k];
   for (int i = 0; i < next->operand_count; i++) {
     int heir = next->operands[i].written ? root_of(p, next->operands[i].slot) : NONE;
@@ -115,7 +135,7 @@ static void reuse_temporaries(planner *p, int k) {
       int old = root_of(p, next->operands[j].slot);
       storage *spent = &p->storages.at[old];
       if (spent->node != NONE || spent->last != k || !may_inherit(&p->storages.at[heir], spent) ||
-          !overwrites_safely(p, next, heir, old))
+          !overwrites_safely(p, next, heir, old) || any_reads(p, first, k, old))
         continue;
       inherit(p, heir, old);
       break;
@@ -126,8 +146,6 @@ static void reuse_temporaries(planner *p, int k) {
 static sn_status add_slot(plan *result, slot_info info, int number) {
   return array_push(&result->slots, info) && array_push(&result->slot_nodes, number) ? SN_OK : SN_ERROR_MEMORY;
 }
-
-static bool is_temporary(const storage *place) { return place->node == NONE && !place->output; }
 
 static sn_status give_slots(planner *p) {
   TRY(add_slot(p->result, (slot_info){.alignment = ALLOCATED_ALIGNMENT, .written = true}, NONE));
@@ -141,16 +159,19 @@ static sn_status give_slots(planner *p) {
   return SN_OK;
 }
 
-/* Turns a kernel's storages into slots and offsets. Its outputs are placed before its inputs are given back. */
+static void place_outputs(planner *p, const kernel *next, workspace_layout *layout) {
+  for (const operand *used = next->operands; used < next->operands + next->operand_count; used++) {
+    if (used->slot == NO_SLOT) continue;
+    storage *place = &p->storages.at[root_of(p, used->slot)];
+    if (is_temporary(place) && !place->written) place->offset = workspace_take(layout, place->bytes);
+    place->written |= used->written;
+  }
+}
+
+/* Turns a kernel's storages into slots and offsets, and gives back those that it is the last to touch. */
 static sn_status place_operands(planner *p, int k, workspace_layout *layout) {
   const kernel *next = &p->result->kernels.at[k];
   operand *operands = operands_of(p->result, next);
-  for (int i = 0; i < next->operand_count; i++) {
-    if (operands[i].slot == NO_SLOT) continue;
-    storage *place = &p->storages.at[root_of(p, operands[i].slot)];
-    if (is_temporary(place) && !place->written) place->offset = workspace_take(layout, place->bytes);
-    place->written |= operands[i].written;
-  }
   for (int i = 0; i < next->operand_count; i++) {
     operand *used = &operands[i];
     if (used->slot == NO_SLOT) continue;
@@ -170,23 +191,23 @@ static sn_status place_operands(planner *p, int k, workspace_layout *layout) {
   return SN_OK;
 }
 
+static int end_of_joined(const plan *result, int first) { return first + (int)kernel_span(&result->kernels.at[first]); }
+
 sn_status place_storage(planner *p) {
   plan *result = p->result;
-  find_lifetimes(p);
-  drop_copies(p);
-  assign_in_place(p);
-  for (int k = 0; k < (int)result->kernels.count; k++) reuse_temporaries(p, k);
+  int count = (int)result->kernels.count;
+  for (int first = 0; first < count; first = end_of_joined(result, first))
+    for (int k = first; k < end_of_joined(result, first); k++) reuse_temporaries(p, first, k);
   TRY(give_slots(p));
 
   workspace_layout layout = {0};
   sn_status status = SN_OK;
-  size_t kept = 0;
-  for (int k = 0; k < (int)result->kernels.count && status == SN_OK; k++) {
-    status = place_operands(p, k, &layout);
-    if (result->kernels.at[k].operand_count) result->kernels.at[kept++] = result->kernels.at[k];
+  for (int first = 0; first < count; first = end_of_joined(result, first)) {
+    for (int k = first; k < end_of_joined(result, first); k++) place_outputs(p, &result->kernels.at[k], &layout);
+    for (int k = first; k < end_of_joined(result, first) && status == SN_OK; k++)
+      status = place_operands(p, k, &layout);
   }
   free(layout.gaps.at);
-  result->kernels.count = kept;
   result->slots.at[WORKSPACE_SLOT].bytes = result->workspace_bytes = layout.size;
   for (size_t i = 0; i < result->outputs.count; i++) {
     plan_output *output = &result->outputs.at[i];

@@ -33,6 +33,8 @@ static sn_status run_passes(planner *p) {
   TRY(fuse(p));
   TRY(choose_outputs(p));
   TRY(emit_kernels(p));
+  reuse_replaced(p);
+  join_kernels(p);
   return place_storage(p);
 }
 

@@ -94,6 +94,7 @@ typedef struct {
   int first, last; /* the kernels that touch it */
   int node;        /* the evaluated node that it belongs to, or NONE */
   int merged_into, slot;
+  int seen_from; /* the first of the kernels that join.c last saw it in, plus 1 */
   bool output, reusable, written;
 } storage;
 
@@ -130,8 +131,18 @@ sn_status fuse(planner *p);
 sn_status choose_outputs(planner *p);
 /* emit.c: groups to kernels, whose operands name storages for now. */
 sn_status emit_kernels(planner *p);
-/* memory.c: reuses storage and gives it slots and offsets. */
+/* memory.c: lets updates and assigns work in place. */
+void reuse_replaced(planner *p);
+/* join.c: marks the neighbours that the back end will run as one. */
+void join_kernels(planner *p);
+/* memory.c: reuses temporaries, and gives storage slots and offsets. */
 sn_status place_storage(planner *p);
+
+static inline bool is_temporary(const storage *place) { return place->node == NONE && !place->output; }
+
+static inline operand *operands_of(plan *result, const kernel *owner) {
+  return result->operands.at + (owner->operands - result->operands.at);
+}
 
 /* values.c: building values. Nothing fails after a reserve for that many values and list entries. */
 

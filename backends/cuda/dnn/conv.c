@@ -284,4 +284,5 @@ static sn_status conv_launch(void *state, const launch *at) {
 }
 
 extern const runner dnn_conv_runner;
-const runner dnn_conv_runner = {conv_supports, conv_prepare, conv_launch, setup_release, NULL};
+const runner dnn_conv_runner = {
+    .supports = conv_supports, .prepare = conv_prepare, .launch = conv_launch, .discard = setup_release};
