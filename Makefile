@@ -27,7 +27,7 @@ run: all
 	"$(BUILD)/sinter" train cnn --data "$(DATA)" --device $(DEVICE)
 
 test:
-	$(call configure,test,ON)
+	$(call configure,test $(if $(filter ON,$(OPTIONAL)),backends),ON)
 	$(compile)
 	ctest --test-dir "$(BUILD)" -j $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
 

@@ -106,7 +106,7 @@ static sn_status parse_words(command_line *line, flag *common, size_t common_cou
 bool parse_flags(command_line *line, int argc, char **argv, int *exit_status) {
   bool help = false;
   flag common[] = {
-      {"--device", "NAME", "auto, cpu, cuda, cuda:1, ...; `sinter devices` lists them", .text = &line->device},
+      {"--device", "NAME", "auto, cpu, cuda, cuda:1, webgpu, mlx; `sinter devices` lists them", .text = &line->device},
       {"--json", NULL, "write the result as one JSON object", .on = &line->json},
       {"--help", NULL, "show this text", .on = &help},
   };

@@ -16,6 +16,7 @@ is_present() {
     command:*) command -v "$name" ;;
     header:*) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$name" | "${CC:-cc}" -E -x c - ;;
     module:*) python3 -c "import $name" ;;
+    library:*) PATH=$PATH:/sbin ldconfig -p | grep -F "$name" ;;
     file:*) test -e "$name" ;;
   esac >/dev/null 2>&1
 }
@@ -85,7 +86,7 @@ has_system_cuda() {
 
 for group in "$@"; do
   case $group in
-    build | test | data | arm) install_system_packages "$group" ;;
+    build | test | data | arm | vulkan) install_system_packages "$group" ;;
     optional)
       install_system_packages optional || echo "setup: building without them" >&2
       if has_system_cuda; then
@@ -96,7 +97,16 @@ for group in "$@"; do
       has_system_cuda || install_pip_packages cuda files
       install_pip_packages frontend files
       ;;
-    native) install_conda_packages native ;;
+    native | webgpu) install_conda_packages "$group" ;;
+    mlx) install_pip_packages mlx environment ;;
+    backends)
+      install_pip_packages mlx environment || echo "setup: skipping the MLX back end; scripts/setup.sh mlx gets it" >&2
+      if ! install_conda_packages webgpu; then
+        echo "setup: skipping the WebGPU back end; with a conda client, scripts/setup.sh webgpu gets it" >&2
+      elif [ "$(uname)" = Linux ]; then
+        install_system_packages vulkan || echo "setup: without them, WebGPU's tests need a GPU's Vulkan driver" >&2
+      fi
+      ;;
     model)
       install_pip_packages model environment
       "$deps/model/bin/hf" download distilbert/distilgpt2 config.json generation_config.json tokenizer.json \
@@ -107,7 +117,8 @@ for group in "$@"; do
       install_pip_packages "$group" environment
       ;;
     *)
-      echo "setup: no group '$group'; there are build, optional, test, data, arm, cuda, lint, model, peer, runtimes and native" >&2
+      echo "setup: no group '$group'; there are build, optional, test, data, arm, cuda, webgpu, vulkan, mlx, backends," \
+        "lint, model, peer, runtimes and native" >&2
       exit 2
       ;;
   esac

@@ -12,10 +12,12 @@ target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE})
 target_link_libraries(test_support PUBLIC sinter_core ${CMOCKA_LIBRARY})
 target_compile_definitions(test_support PUBLIC TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
-if(NOT TARGET cuda_headers)
-  list(FILTER test_mains EXCLUDE REGEX "/tests/cuda/[^/]*$")
-  list(FILTER folder_settings EXCLUDE REGEX "/tests/cuda/[^/]*$")
-endif()
+foreach(device cuda webgpu mlx)
+  if(NOT TARGET sinter-${device})
+    list(FILTER test_mains EXCLUDE REGEX "/tests/${device}/[^/]*$")
+    list(FILTER folder_settings EXCLUDE REGEX "/tests/${device}/[^/]*$")
+  endif()
+endforeach()
 
 # Programs run side by side, so their idle threads must not spin. Kernels are cached in the build folder.
 # gcc 12's LeakSanitizer can misjudge the bounds of a loaded library's thread-local block and crash, unless it is told
@@ -45,7 +47,7 @@ foreach(main ${test_mains})
     target_link_options(${name} PRIVATE -Wl,--wrap=block_take,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)
   endif()
   add_test(NAME ${name} COMMAND ${name})
-  if(NOT group MATCHES "^(base|cpu)$")
+  if(NOT group MATCHES "^(base|cpu|webgpu|mlx)$")
     list(APPEND device_programs ${name})
   endif()
 endforeach()
@@ -55,6 +57,12 @@ set(slower_sets portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   list(APPEND slower_sets avx2)
 endif()
+
+# What runs on each plug-in's device; a programs.cmake may change these lists. An entry is a program's name, or
+# NAME|PROGRAM|VARIABLE=VALUE|... for a run with settings of its own.
+foreach(device cuda webgpu mlx)
+  set(${device}_runs ${device_programs})
+endforeach()
 
 foreach(settings ${folder_settings})
   include(${settings})

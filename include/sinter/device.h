@@ -6,8 +6,9 @@
 
 SN_BEGIN_DECLARATIONS
 
-/* Opens "cpu", "cuda", "cuda:1", ..., or with "auto" the fastest that is usable. NULL on failure, and the error says
- * why. Opening one device twice gives the same device; close it once for each open. */
+/* Opens "cpu", "cuda", "cuda:1", "webgpu", "mlx", ..., or with "auto" the first GPU among CUDA's, MLX's and WebGPU's,
+ * else the CPU. NULL on failure, and the error says why. Opening one device twice gives the same device; close it once
+ * for each open. */
 sn_device *sn_device_open(const char *name);
 /* Its tensors keep it alive. NULL is fine. */
 void sn_device_close(sn_device *device);
@@ -19,6 +20,8 @@ const char *sn_device_description(const sn_device *device);
 
 /* Whether work runs apart from the thread that submits it, as on a GPU, so that it pays to submit ahead of a read. */
 bool sn_device_queues_work(const sn_device *device);
+/* Whether tensors of that dtype can be on the device. Some GPUs have no f64, and ops refuse it there. */
+bool sn_device_has_dtype(const sn_device *device, sn_dtype dtype);
 
 /* The names of the back ends that this version knows, usable here or not; NULL past the last. */
 const char *sn_backend_name(size_t index);

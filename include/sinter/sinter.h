@@ -72,4 +72,6 @@
 
 #include <sinter/variable.h>
 
+#include <sinter/webgpu.h>
+
 #endif

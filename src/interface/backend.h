@@ -124,6 +124,20 @@ typedef struct {
   sn_status (*open_stream)(backend_device *device, void *const *adopted, backend_device **stream);
   /* Its queue is idle. */
   void (*close_stream)(backend_device *stream);
+
+  /* False for a device that only emulates an accelerator on the host's processor. "auto" passes over such a one. */
+  bool (*is_accelerator)(backend_device *device);
+  /* Ops refuse a dtype that the device lacks, so that no kernel has it. Asked at every creation and cast. */
+  bool (*has_dtype)(backend_device *device, sn_dtype dtype);
+
+  /* These four come together, in a back end whose memory is no address but a handle of its own. `adopt` opens a device
+   * on the library's objects that the host has made: a device and its queue. */
+  sn_status (*adopt)(void *const *natives, backend_device **device);
+  void *(*native_device)(backend_device *device);
+  /* Memory that stands for a range of the library's buffer, until `release`. It is only read. */
+  sn_status (*import_memory)(backend_device *device, void *native, int64_t offset, int64_t bytes, void **memory);
+  /* The library's buffer, and in place of an offset in `memory` the one in that. */
+  sn_status (*export_memory)(backend_device *device, void *memory, void **native, int64_t *offset);
 } backend;
 
 /* The one symbol that the plug-in libsinter-NAME.so exports. It passes `errors` to error_forward_to. */

@@ -44,9 +44,15 @@ bool check_dtype(const char *op, sn_dtype dtype) {
   return dtype_is_valid(dtype) || refuse(SN_ERROR_DTYPE, "%s: %d is not a dtype", op, (int)dtype);
 }
 
+bool check_device_dtype(const char *op, const sn_device *device, sn_dtype dtype) {
+  if (!check_dtype(op, dtype)) return false;
+  return sn_device_has_dtype(device, dtype) ||
+         refuse(SN_ERROR_DTYPE, "%s: %s does not support %s", op, sn_device_name(device), dtype_name(dtype));
+}
+
 bool check_creation(const char *op, const sn_device *device, const sn_dims *shape, sn_dtype dtype) {
   if (!device) return refuse(SN_ERROR_ARGUMENT, "%s: device is NULL", op);
-  return check_shape(op, shape) && check_dtype(op, dtype);
+  return check_shape(op, shape) && check_device_dtype(op, device, dtype);
 }
 
 bool check_kind(const char *op, sn_dtype dtype, unsigned kinds) {

@@ -71,6 +71,7 @@ bool check_axes(const char *op, const sn_dims *axes, int rank, axis_set *set);
 bool check_shape(const char *op, const sn_dims *shape);
 bool check_room_for_axis(const char *op, const sn_tensor *x);
 bool check_dtype(const char *op, sn_dtype dtype);
+bool check_device_dtype(const char *op, const sn_device *device, sn_dtype dtype);
 /* The arguments of an op that makes a tensor from nothing. */
 bool check_creation(const char *op, const sn_device *device, const sn_dims *shape, sn_dtype dtype);
 /* `kinds` is a set of operand_kinds. */

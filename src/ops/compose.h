@@ -12,6 +12,9 @@ sn_tensor *as_shape(sn_tensor *x, sn_dims shape);
 sn_tensor *broadcast_to(sn_tensor *x, sn_dims shape);
 /* A half as f32. */
 sn_tensor *widened(sn_tensor *x);
+static inline sn_dtype widest_float(const sn_device *device) {
+  return sn_device_has_dtype(device, SN_F64) ? SN_F64 : SN_F32;
+}
 /* Under autocast, a float other than f64 in autocast's dtype, or in f32. */
 sn_tensor *autocast_lower(sn_tensor *x);
 sn_tensor *autocast_raise(sn_tensor *x);

@@ -56,7 +56,7 @@ static sn_tensor *whole_range(sn_device *device, int64_t count, double start, do
 }
 
 static sn_tensor *real_steps(sn_device *device, int64_t count) {
-  return as_dtype(positions_along(device, 1, 0, count), SN_F64);
+  return as_dtype(positions_along(device, 1, 0, count), widest_float(device));
 }
 
 sn_tensor *sn_arange(sn_device *device, double start, double stop, double step, sn_dtype dtype) {
@@ -110,13 +110,13 @@ sn_tensor *sn_one_hot(sn_tensor *index, int64_t classes, sn_dtype dtype) {
 
 sn_tensor *sn_cast(sn_tensor *x, sn_dtype dtype) {
   op_call call = OP_CALL("cast", x);
-  if (!op_begin(&call) || !check_dtype(call.name, dtype)) return op_failed(&call);
+  if (!op_begin(&call) || !check_device_dtype(call.name, call.device, dtype)) return op_failed(&call);
   return op_end(&call, as_dtype(x, dtype));
 }
 
 sn_tensor *sn_bitcast(sn_tensor *x, sn_dtype dtype) {
   op_call call = OP_CALL("bitcast", x);
-  if (!op_begin_with_rule(&call) || !check_dtype(call.name, dtype)) return op_failed(&call);
+  if (!op_begin_with_rule(&call) || !check_device_dtype(call.name, call.device, dtype)) return op_failed(&call);
   sn_dtype from = sn_dtype_of(x);
   if (from == dtype) return op_end(&call, x);
   if (from == SN_BOOL || dtype == SN_BOOL || dtype_size(from) != dtype_size(dtype))
@@ -127,7 +127,7 @@ sn_tensor *sn_bitcast(sn_tensor *x, sn_dtype dtype) {
 
 sn_tensor *sn_to_device(sn_tensor *x, sn_device *device) {
   op_call call = OP_CALL("to_device", x);
-  if (!op_begin(&call) || !check_creation(call.name, device, &SN_SCALAR, SN_F32)) return op_failed(&call);
+  if (!op_begin(&call) || !check_creation(call.name, device, &SN_SCALAR, sn_dtype_of(x))) return op_failed(&call);
   if (device == call.device) return op_end(&call, x);
   size_t count = (size_t)sn_element_count(x);
   sn_dtype dtype = sn_dtype_of(x);

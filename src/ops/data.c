@@ -1,5 +1,6 @@
 /* A tensor's properties, and tensors made from the caller's data. */
 #include "ops/check.h"
+#include "ops/foreign.h"
 #include "ops/record_node.h"
 #include "runtime/evaluate.h"
 #include "runtime/transfer.h"
@@ -115,6 +116,11 @@ sn_tensor *sn_from_data(sn_device *device, const void *data, sn_dims shape, sn_d
   return truths_of(upload(device, data, &shape, SN_U8));
 }
 
+bool check_addresses(const char *op, const sn_device *device) {
+  return !device->table->import_memory ||
+         refuse(SN_ERROR_UNSUPPORTED, "%s: memory on %s has no addresses; use sn_webgpu_%s", op, device->name, op);
+}
+
 static bool check_wrapped(const void *memory, const sn_dims *shape, sn_dtype dtype) {
   if (!shape_elements(shape)) return true;
   if (!memory) return refuse(SN_ERROR_ARGUMENT, "wrap: memory is NULL, for shape %s", SHAPE_TEXT(*shape));
@@ -136,14 +142,20 @@ static sn_tensor *wrap_truths(sn_device *device, buffer *storage, const sn_dims 
   return tensor_adopt(evaluated_node(device, storage, shape, SN_BOOL), NULL);
 }
 
-sn_tensor *sn_wrap(sn_device *device, const void *memory, sn_dims shape, sn_dtype dtype, void (*release)(void *context),
-                   void *context) {
-  bool valid = check_creation("wrap", device, &shape, dtype) && check_wrapped(memory, &shape, dtype);
-  int64_t bytes = valid ? shape_elements(&shape) * (int64_t)dtype_size(dtype) : 0;
-  buffer *storage = bytes ? buffer_wrap(device, (void *)memory, bytes, release, context) : NULL;
-  if (storage && dtype == SN_BOOL) return wrap_truths(device, storage, &shape);
-  if (storage) return tensor_adopt(evaluated_node(device, storage, &shape, dtype), NULL);
-  sn_tensor *result = valid && !bytes ? record_constant(device, shape, (scalar){0}, dtype) : tensor_of_last_error();
+sn_tensor *wrap_memory(sn_device *device, void *memory, const sn_dims *shape, sn_dtype dtype,
+                       void (*release)(void *context), void *context) {
+  int64_t bytes = device ? shape_elements(shape) * (int64_t)dtype_size(dtype) : 0;
+  buffer *storage = bytes ? buffer_wrap(device, memory, bytes, release, context) : NULL;
+  if (storage && dtype == SN_BOOL) return wrap_truths(device, storage, shape);
+  if (storage) return tensor_adopt(evaluated_node(device, storage, shape, dtype), NULL);
+  sn_tensor *result = device && !bytes ? record_constant(device, *shape, (scalar){0}, dtype) : tensor_of_last_error();
   if (release) release(context);
   return result;
+}
+
+sn_tensor *sn_wrap(sn_device *device, const void *memory, sn_dims shape, sn_dtype dtype, void (*release)(void *context),
+                   void *context) {
+  bool valid = check_creation("wrap", device, &shape, dtype) && check_addresses("wrap", device) &&
+               check_wrapped(memory, &shape, dtype);
+  return wrap_memory(valid ? device : NULL, (void *)memory, &shape, dtype, release, context);
 }

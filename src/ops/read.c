@@ -1,5 +1,6 @@
 /* Evaluating tensors and bringing them to the host. */
 #include "ops/check.h"
+#include "ops/foreign.h"
 #include "runtime/checks.h"
 #include "runtime/evaluate.h"
 #include "runtime/pending.h"
@@ -99,18 +100,29 @@ sn_status sn_item(sn_tensor *x, double *out) {
   return read_tensor("item", x, out, 1, SN_F64);
 }
 
-sn_tensor *sn_export(sn_tensor *x, const void **memory) {
+sn_tensor *lend_memory(sn_tensor *x, void **memory, int64_t *offset) {
   node *value = NULL;
-  sn_status status = memory ? tensor_check("export", "x", x) : fail(SN_ERROR_ARGUMENT, "export: memory is NULL");
-  if (status == SN_OK) status = evaluate_row_major(x, &value);
+  sn_status status = evaluate_row_major(x, &value);
   if (status == SN_OK) status = report_fault(tensor_value(x));
   if (status == SN_OK && value->buffer) status = await_contents(value);
   sn_tensor *lent = status == SN_OK ? tensor_new(value, NULL) : tensor_of_last_error();
-  if (memory)
-    *memory = !tensor_failed(lent) && value && value->buffer ? (char *)((buffer *)value->buffer)->memory + value->offset
-                                                             : NULL;
+  bool stored = !tensor_failed(lent) && value && value->buffer;
+  *memory = stored ? ((buffer *)value->buffer)->memory : NULL;
+  *offset = stored ? value->offset : 0;
   node_drop(value, HOLD_WEAK);
   return sn_keep(lent);
+}
+
+sn_tensor *sn_export(sn_tensor *x, const void **memory) {
+  if (!memory) return sn_keep(tensor_fail(SN_ERROR_ARGUMENT, "export: memory is NULL"));
+  *memory = NULL;
+  if (tensor_check("export", "x", x) != SN_OK || !check_addresses("export", sn_device_of(x)))
+    return sn_keep(tensor_of_last_error());
+  void *start;
+  int64_t offset;
+  sn_tensor *lent = lend_memory(x, &start, &offset);
+  if (start) *memory = (char *)start + offset;
+  return lent;
 }
 
 sn_reading *sn_read_begin(sn_tensor *x) {

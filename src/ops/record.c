@@ -1,4 +1,4 @@
-#include "base/memory.h"
+#include "ops/check.h"
 #include "ops/record_node.h"
 #include "runtime/evaluate.h"
 
@@ -113,6 +113,7 @@ sn_tensor *record_cast(operation op, sn_tensor *x, sn_dtype dtype) {
   PASS_ERRORS(&x, 1);
   node *value = tensor_value(x);
   if (value->dtype == dtype) return tensor_new(value, NULL);
+  if (!check_device_dtype(operations[op].name, value->device, dtype)) return tensor_of_last_error();
   return record_primitive(PRIM_ELEMENTWISE, &value->shape, dtype, &x, 1, (int64_t[]){op}, 1);
 }
 

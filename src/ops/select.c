@@ -89,7 +89,7 @@ sn_tensor *sn_isclose(sn_tensor *a, sn_tensor *b, double relative, double absolu
   if (!(relative >= 0 && absolute >= 0))
     return op_fail(&call, SN_ERROR_ARGUMENT, "isclose: the tolerances %g and %g must not be negative", relative,
                    absolute);
-  sn_dtype working = dtype_is_float(dtype) ? dtype_for_arithmetic(dtype) : SN_F64;
+  sn_dtype working = dtype_is_float(dtype) ? dtype_for_arithmetic(dtype) : widest_float(call.device);
   a = as_dtype(a, working);
   b = as_dtype(b, working);
   sn_tensor *distance = sn_abs(sn_sub(a, b)), *allowed = sn_add_scalar(sn_mul_scalar(sn_abs(b), relative), absolute);

@@ -3,7 +3,7 @@
 #include "runtime/pending.h"
 
 /* "auto" tries them from the last to the first. */
-static const char *const backend_names[] = {"cpu", "cuda"};
+static const char *const backend_names[] = {"cpu", "webgpu", "mlx", "cuda"};
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 static sn_device *open_devices;
@@ -40,10 +40,10 @@ static sn_device *retain_open(const char *name) {
   return NULL;
 }
 
-static sn_device *create(const char *kind, int index, const char *name) {
+static sn_device *create(const char *kind, int index, void *const *adopted, const char *name) {
   const backend *table = backend_load(kind);
   sn_device *device = table ? allocate_zeroed(1, sizeof *device) : NULL;
-  if (!device || table->open(index, &device->handle) != SN_OK) {
+  if (!device || (adopted ? table->adopt(adopted, &device->handle) : table->open(index, &device->handle)) != SN_OK) {
     free(device);
     error_set(error_status() == SN_ERROR_MEMORY ? SN_ERROR_MEMORY : SN_ERROR_DEVICE, "cannot open device %s: %s", name,
               error_text());
@@ -71,9 +71,28 @@ static sn_device *open_one(const char *kind, int index) {
     (void)snprintf(name, sizeof name, "%s:%d", kind, index);
   pthread_mutex_lock(&registry_lock);
   sn_device *device = retain_open(name);
-  if (!device) device = create(kind, index, name);
+  if (!device) device = create(kind, index, NULL, name);
   pthread_mutex_unlock(&registry_lock);
   return device;
+}
+
+sn_device *device_adopt(const char *kind, void *const *natives) {
+  static unsigned adoptions;
+  char name[sizeof open_devices->name];
+  pthread_mutex_lock(&registry_lock);
+  (void)snprintf(name, sizeof name, "%s:host%u", kind, adoptions++);
+  sn_device *device = create(kind, 0, natives, name);
+  pthread_mutex_unlock(&registry_lock);
+  return device;
+}
+
+static sn_device *open_fastest(void) {
+  for (size_t i = COUNT_OF(backend_names) - 1; i > 0; i--) {
+    sn_device *device = open_one(backend_names[i], 0);
+    if (device && (!device->table->is_accelerator || device->table->is_accelerator(device->handle))) return device;
+    if (device) shared_release(&device->owner);
+  }
+  return open_one(backend_names[0], 0);
 }
 
 /* Of "" or ":N"; -1 for anything else. */
@@ -88,17 +107,14 @@ sn_device *sn_device_open(const char *name) {
     error_set(SN_ERROR_ARGUMENT, "device_open: name is NULL");
     return NULL;
   }
-  if (strcmp(name, "auto") == 0) {
-    sn_device *device = NULL;
-    for (size_t i = COUNT_OF(backend_names); !device && i-- > 0;) device = open_one(backend_names[i], 0);
-    return device;
-  }
+  if (strcmp(name, "auto") == 0) return open_fastest();
   size_t length = strcspn(name, ":");
   int index = parse_index(name + length);
   for (size_t i = 0; i < COUNT_OF(backend_names) && index >= 0; i++)
     if (strlen(backend_names[i]) == length && strncmp(name, backend_names[i], length) == 0)
       return open_one(backend_names[i], index);
-  error_set(SN_ERROR_DEVICE, "unknown device \"%s\": the devices are auto, cpu, cuda and cuda:N", name);
+  error_set(SN_ERROR_DEVICE, "unknown device \"%s\": the devices are auto, cpu, cuda, webgpu and mlx, as in cuda:1",
+            name);
   return NULL;
 }
 
@@ -115,6 +131,11 @@ const char *sn_device_description(const sn_device *device) {
 }
 
 bool sn_device_queues_work(const sn_device *device) { return device && !device->table->host_memory; }
+
+bool sn_device_has_dtype(const sn_device *device, sn_dtype dtype) {
+  return device && dtype_is_valid(dtype) &&
+         (!device->table->has_dtype || device->table->has_dtype(device->handle, dtype));
+}
 
 sn_status sn_synchronize(sn_device *device) {
   if (!device) return fail(SN_ERROR_ARGUMENT, "synchronize: device is NULL");

@@ -26,5 +26,7 @@ struct sn_device {
 
 /* The table of the back end `name`, loading its plug-in if need be. NULL with the error set. */
 const backend *backend_load(const char *name);
+/* A new device on objects that the host has made, for a back end that has `adopt`. NULL with the error set. */
+sn_device *device_adopt(const char *kind, void *const *natives);
 
 #endif
