@@ -58,7 +58,7 @@ sn_tensor *sn_webgpu_export(sn_tensor *x, struct WGPUBufferImpl **storage, int64
   void *memory = NULL, *native = NULL;
   sn_tensor *lent = lend_memory(x, &memory, offset);
   if (!memory || device->table->export_memory(device->handle, memory, &native, offset) == SN_OK) {
-    *buffer = native;
+    *storage = native;
     return lent;
   }
   sn_release(lent);
