@@ -13,11 +13,12 @@ static bool matmul_supports(backend_device *device, const kernel *job) {
   return dtype_is_float(job->operands[0].dtype);
 }
 
-/* Small products do not repay oneDNN's overhead, and it reads the matrix of a thin one more slowly. Below
- * AVX-512 it is also the slower where many rows stream past a small b. */
+/* Small products do not repay oneDNN's overhead, and it reads the matrix of a thin one more slowly. With AVX2
+ * it is the slower for f32 of any shape, and otherwise below AVX-512 where many rows stream past a small b. */
 static bool is_for_library(const backend_device *device, const product_schedule *schedule) {
   const matmul_problem *problem = &schedule->problem;
   bool streams = problem->dtype == SN_F32 && problem->a.column == 1 && problem->k * problem->n <= 1 << 14;
+  if (problem->dtype == SN_F32 && strcmp(isa_name(device->isa), "avx2") == 0) return false;
   if (streams && strcmp(isa_name(device->isa), "avx512") != 0) return false;
   return device->isa != ISA_portable && !schedule->is_thin && matmul_work(problem) >= 1 << 20;
 }
@@ -33,8 +34,7 @@ static sn_status matmul_prepare(backend_device *device, const program *code, con
   state.loops = problem->dtype == SN_F64 ? ISA_PICK(device->isa, products_f64) : ISA_PICK(device->isa, products_f32);
   state.loops->schedule(&state.schedule);
   if (is_for_library(device, &state.schedule)) TRY(onednn_matmul(device, problem, &state.library));
-  *scratch_bytes =
-      state.library ? onednn_scratch_bytes(state.library) : state.schedule.threads * state.schedule.thread_scratch;
+  *scratch_bytes = state.library ? onednn_scratch_bytes(state.library) : state.schedule.scratch;
   *result = duplicate(&state, 1, sizeof state);
   if (*result) return SN_OK;
   setup_release(state.library);
@@ -53,8 +53,7 @@ static sn_status matmul_run(backend_device *device, const kernel *job, void *pre
                      .bias = schedule->problem.has_bias ? operand_address(&job->operands[2], bound) : NULL,
                      .out = operand_address(&job->operands[job->operand_count - 1], bound),
                      .scratch = scratch};
-  parallel_for(schedule->threads, schedule->problem.batch * schedule->row_pieces * schedule->column_pieces,
-               state->loops->run, &run);
+  state->loops->run(&run);
   return SN_OK;
 }
 

@@ -33,17 +33,18 @@ typedef struct {
   const void *a, *b, *start;
   void *c;
   int64_t a_row, a_column, b_row, start_row, c_row;
-  int64_t b_panel; /* from one panel of a tile's width to the next; 0 if they lie side by side */
-  bool a_is_far;   /* its rows are dense, and unlikely to be in the cache */
+  int64_t b_panel;  /* from one panel of a tile's width to the next; 0 if they lie side by side */
+  bool a_in_strips; /* it is packed, a tile's height at a time, and its strides hold within a strip */
+  bool a_is_far;    /* its rows are dense, and unlikely to be in the cache */
 } block_product;
 
-/* A matmul cut into tasks: for each batch, a grid of pieces of the result. */
+/* A matmul cut into tasks: for each batch, a grid of pieces of the result, and perhaps of the depth. */
 typedef struct {
   matmul_problem problem;
   bool is_thin;
   thin_problem thin;
-  int64_t piece_rows, piece_columns, row_pieces, column_pieces;
-  int64_t thread_scratch; /* bytes */
+  int64_t piece_rows, piece_columns, piece_depth, row_pieces, column_pieces, depth_pieces;
+  int64_t thread_scratch, scratch; /* bytes for each thread, and in all */
   int threads;
 } product_schedule;
 
@@ -62,8 +63,7 @@ typedef struct {
                    int64_t length, int64_t depth);
   /* Fills the rest of a schedule that has its problem and threads. */
   void (*schedule)(product_schedule *schedule);
-  /* A task_range over a product_run. */
-  void (*run)(void *context, int64_t begin, int64_t end, int thread);
+  void (*run)(product_run *run);
 } product_loops;
 
 /* The first also serves f16 and bf16. */

@@ -18,8 +18,12 @@ enum {
   WIDE = LANES(real),
   TILE_ROWS = TILE_HEIGHT,
   TILE_VECTORS = PANEL_VECTORS(SIMD_REGISTERS),
-  TILE_COLUMNS = TILE_VECTORS * WIDE
+  TILE_COLUMNS = TILE_VECTORS * WIDE,
+  LINE = 64 / sizeof(real) /* of the cache */
 };
+
+/* The elements from one packed strip of a to the next. The extra lines put their beginnings in different cache sets. */
+static inline int64_t strip_size(int64_t depth) { return TILE_ROWS * (round_up(depth, 2 * LINE) + LINE / 2); }
 
 /* Calls function(dtype, ...) with the dtype as a constant. */
 #if READS_HALVES
@@ -61,57 +65,77 @@ SIMD_INLINE void write_vector(sn_dtype dtype, char *to, int64_t index, vector va
   if (dtype == REAL_DTYPE) store((real *)to + index, value);
 }
 
-/* Four rows of `to` from four columns of `from`, four elements long. */
-SIMD_INLINE void transpose_quads(real *to, int64_t to_row, const real *from, int64_t from_row) {
-  quad in[4];
-  UNROLL for (int i = 0; i < 4; i++) memcpy(&in[i], from + i * from_row, sizeof(quad));
-  quad low[2], high[2];
-  UNROLL for (int64_t i = 0; i < 2; i++) {
-    quad a = in[2 * i], b = in[2 * i + 1];
-    low[i] = (quad){a[0], b[0], a[1], b[1]};
-    high[i] = (quad){a[2], b[2], a[3], b[3]};
-  }
-  quad out[4] = {{low[0][0], low[0][1], low[1][0], low[1][1]},
-                 {low[0][2], low[0][3], low[1][2], low[1][3]},
-                 {high[0][0], high[0][1], high[1][0], high[1][1]},
-                 {high[0][2], high[0][3], high[1][2], high[1][3]}};
-  UNROLL for (int i = 0; i < 4; i++) memcpy(to + i * to_row, &out[i], sizeof(quad));
+/* Shuffles are cheap within 16 bytes, so a vector is treated as parts of that size. */
+enum { PART = 16 / sizeof(real) };
+
+/* The parts lie `step` elements apart. */
+SIMD_INLINE vector load_parts(const real *from, int64_t step) {
+#if SIMD_BYTES > 16
+  __m128 parts[WIDE / PART];
+  UNROLL for (int i = 0; i < WIDE / PART; i++) memcpy(&parts[i], from + i * step, sizeof parts[i]);
+#endif
+  (void)step;
+  return (vector)SIMD_PICK(_mm512_insertf32x8(_mm512_castps256_ps512(_mm256_set_m128(parts[1], parts[0])),
+                                              _mm256_set_m128(parts[3], parts[2]), 1),
+                           _mm256_set_m128(parts[1], parts[0]), load(from), load(from));
 }
 
-/* `rows` is a multiple of LONG, `columns` of 4, and the columns of `from` are dense. */
-enum { LONG = WIDE < 4 ? 4 : WIDE };
+/* In each part, the elements of the first or of the second halves of a and b, in turns. */
+#define PORTABLE_ZIP_f32(a, b, i) ((vector){(a)[2 * (i)], (b)[2 * (i)], (a)[2 * (i) + 1], (b)[2 * (i) + 1]})
+#define PORTABLE_ZIP_f64(a, b, i) ((vector){(a)[i], (b)[i]})
+#define X86_f32(name) name##_ps
+#define X86_f64(name) name##_pd
+SIMD_INLINE vector interleave(vector a, vector b, bool second) {
+  if (second)
+    return SIMD_PICK(JOIN(X86_, REAL)(_mm512_unpackhi)(a, b), JOIN(X86_, REAL)(_mm256_unpackhi)(a, b),
+                     JOIN(vzip2q_, REAL)(a, b), JOIN(PORTABLE_ZIP_, REAL)(a, b, 1));
+  return SIMD_PICK(JOIN(X86_, REAL)(_mm512_unpacklo)(a, b), JOIN(X86_, REAL)(_mm256_unpacklo)(a, b),
+                   JOIN(vzip1q_, REAL)(a, b), JOIN(PORTABLE_ZIP_, REAL)(a, b, 0));
+}
+
+/* A square of a vector's width. */
+SIMD_INLINE void transpose_square(real *to, int64_t to_row, const real *from, int64_t from_row) {
+  UNROLL for (int first = 0; first < WIDE; first += PART) {
+    vector rows[PART], next[PART];
+    UNROLL for (int i = 0; i < PART; i++) rows[i] = load_parts(from + i * from_row + first, PART * from_row);
+    UNROLL for (int round = 0; round < PART / 2; round++) {
+      UNROLL for (int i = 0; i < PART; i++) next[i] = interleave(rows[i / 2], rows[(i + PART) / 2], i % 2);
+      UNROLL for (int i = 0; i < PART; i++) rows[i] = next[i];
+    }
+    UNROLL for (int i = 0; i < PART; i++) store(to + (first + i) * to_row, rows[i]);
+  }
+}
+
+/* The columns of `from` are dense, and at least a vector long. The last square may overlap the one before. */
 SIMD_INLINE void pack_transposing(sn_dtype dtype, real *to, int64_t to_row, matrix_view from, int64_t rows,
                                   int64_t columns) {
-  for (int64_t column = 0; column < columns; column += 4)
-    for (int64_t row = 0; row < rows; row += LONG) {
-      int64_t first = column * from.column + row;
-      real widened[4][LONG];
-      if (dtype != REAL_DTYPE) {
-        UNROLL for (int i = 0; i < 4; i++) store(widened[i], read_vector(dtype, from.at, first + i * from.column));
+  for (int64_t column = 0; column < columns; column += WIDE)
+    for (int64_t next = 0; next < rows; next += WIDE) {
+      int64_t row = min_i64(next, rows - WIDE), first = column * from.column + row;
+      if (dtype == REAL_DTYPE && column + WIDE <= columns) {
+        transpose_square(to + row * to_row + column, to_row, (const real *)from.at + first, from.column);
+        continue;
       }
-      const real *source = dtype == REAL_DTYPE ? (const real *)from.at + first : widened[0];
-      UNROLL for (int i = 0; i < LONG; i += 4) {
-        transpose_quads(to + (row + i) * to_row + column, to_row, source + i, dtype == REAL_DTYPE ? from.column : LONG);
-      }
+      real square[WIDE][WIDE];
+      for (int i = 0; i < WIDE; i++)
+        store(square[i], column + i < columns ? read_vector(dtype, from.at, first + i * from.column) : splat(0));
+      transpose_square(to + row * to_row + column, to_row, square[0], WIDE);
     }
 }
 
 SIMD_INLINE void pack_as(sn_dtype dtype, real *to, int64_t to_row, matrix_view from, int64_t rows, int64_t columns) {
-  int64_t whole = columns / WIDE * WIDE, done_rows = 0, done_columns = 0;
-  if (whole < columns)
-    for (int64_t row = 0; row < rows; row++) store(to + row * to_row + whole, splat(0));
-  if (from.column == 1) {
-    done_rows = rows, done_columns = whole;
-    for (int64_t row = 0; row < rows; row++)
-      for (int64_t column = 0; column < whole; column += WIDE)
-        store(to + row * to_row + column, read_vector(dtype, from.at, row * from.row + column));
-  } else if (from.row == 1) {
-    done_rows = rows / LONG * LONG, done_columns = columns / 4 * 4;
-    pack_transposing(dtype, to, to_row, from, done_rows, done_columns);
+  if (from.column != 1 && from.row == 1 && rows >= WIDE) {
+    pack_transposing(dtype, to, to_row, from, rows, columns);
+    return;
   }
-  for (int64_t row = done_columns == columns ? done_rows : 0; row < rows; row++)
-    for (int64_t column = row < done_rows ? done_columns : 0; column < columns; column++)
-      to[row * to_row + column] = read_one(dtype, from.at, row * from.row + column * from.column);
+  int64_t whole = columns / WIDE * WIDE, dense = from.column == 1 ? whole : 0;
+  for (int64_t row = 0; row < rows; row++, to += to_row) {
+    for (int64_t column = 0; column < dense; column += WIDE)
+      store(to + column, read_vector(dtype, from.at, row * from.row + column));
+    if (whole < columns) store(to + whole, splat(0));
+    for (int64_t column = dense; column < columns; column++)
+      to[column] = read_one(dtype, from.at, row * from.row + column * from.column);
+  }
 }
 
 static void pack(void *to, int64_t to_row, matrix_view from, int64_t rows, int64_t columns) {
@@ -133,30 +157,56 @@ static void unpack(matrix_view to, const void *from, int64_t from_row, int64_t r
   FOR_DTYPE(to.dtype, unpack_as, to, from, from_row, rows, columns);
 }
 
+/* A row of tiles. `ahead` is the next strip of a, or NULL. */
+typedef struct {
+  const real *a, *b, *start, *ahead;
+  real *c;
+  int64_t tiles, start_row, c_row, b_panel, ahead_row, ahead_share;
+} strip;
+
 /* A block of constant size, whose sums stay in registers. */
-SIMD_INLINE void multiply_tile(int rows, int64_t vectors, const block_product *tile) {
-  vector sums[TILE_ROWS][TILE_VECTORS];
-  const real *a = tile->a, *b = tile->b, *start = tile->start;
-  real *c = tile->c;
-  int64_t a_row = tile->a_row, a_column = tile->a_column, b_row = tile->b_row;
-  int64_t c_row = tile->c_row, start_row = tile->start_row;
-  UNROLL for (int i = 0; i < rows; i++) {
-    UNROLL for (int64_t j = 0; j < vectors; j++) {
-      sums[i][j] = splat(0);
-      __builtin_prefetch(c + i * c_row + j * WIDE, 1);
-    }
-  }
-  _Pragma("GCC unroll 2") for (int64_t left = tile->depth; left > 0; left--, a += a_column, b += b_row) {
+SIMD_INLINE void multiply_tile(int rows, int vectors, const block_product *block, const real *a, const real *b,
+                               vector sums[TILE_ROWS][TILE_VECTORS]) {
+  int64_t a_row = block->a_row, a_column = block->a_column, b_row = block->b_row;
+  UNROLL for (int i = 0; i < rows; i++) { UNROLL for (int j = 0; j < vectors; j++) sums[i][j] = splat(0); }
+  _Pragma("GCC unroll 2") for (int64_t left = block->depth; left > 0; left--, a += a_column, b += b_row) {
     vector across[TILE_VECTORS];
     UNROLL for (int64_t j = 0; j < vectors; j++) across[j] = load(b + j * WIDE);
     UNROLL for (int i = 0; i < rows; i++) {
       vector down = splat(a[i * a_row]);
-      UNROLL for (int64_t j = 0; j < vectors; j++) sums[i][j] = multiply_add(down, across[j], sums[i][j]);
+      UNROLL for (int j = 0; j < vectors; j++) sums[i][j] = multiply_add(down, across[j], sums[i][j]);
     }
   }
-  UNROLL for (int i = 0; i < rows; i++) {
-    UNROLL for (int64_t j = 0; j < vectors; j++) {
-      store(c + i * c_row + j * WIDE, start ? load(start + i * start_row + j * WIDE) + sums[i][j] : sums[i][j]);
+}
+
+/* Keeps the compiler from holding a register for each row's address through the loop over the depth. */
+#define OPAQUE(pointer) __asm__("" : "+r"(pointer))
+
+SIMD_INLINE void multiply_strip(int rows, int vectors, const block_product *block, const strip *at) {
+  const real *ahead = at->ahead;
+  int64_t unasked = ahead ? TILE_ROWS : 0;
+  for (int64_t tile = 0; tile < at->tiles; tile++) {
+    /* The rows of a strip are too short for the processor to see them coming. */
+    for (int64_t share = at->ahead_share; share > 0 && unasked > 0; share--, unasked--, ahead += at->ahead_row)
+      for (int64_t i = 0; i < block->depth; i += LINE) __builtin_prefetch(ahead + i, 0, 2);
+    real *c = at->c + tile * TILE_COLUMNS;
+    UNROLL for (int i = 0; i < rows; i++) {
+      UNROLL for (int j = 0; j < vectors * WIDE; j += LINE) __builtin_prefetch(c + i * at->c_row + j, 1);
+    }
+    vector sums[TILE_ROWS][TILE_VECTORS];
+    multiply_tile(rows, vectors, block, at->a, at->b + tile * at->b_panel, sums);
+    OPAQUE(c);
+    const real *start = at->start ? at->start + tile * TILE_COLUMNS : NULL;
+    int64_t c_row = at->c_row, start_row = at->start_row;
+    if (start) {
+      UNROLL for (int i = 0; i < rows; i++, start += start_row) {
+        OPAQUE(start);
+        UNROLL for (int64_t j = 0; j < vectors; j++) sums[i][j] += load(start + j * WIDE);
+      }
+    }
+    UNROLL for (int i = 0; i < rows; i++, c += c_row) {
+      OPAQUE(c);
+      UNROLL for (int64_t j = 0; j < vectors; j++) store(c + j * WIDE, sums[i][j]);
     }
   }
 }
@@ -172,53 +222,49 @@ SIMD_INLINE void multiply_tile(int rows, int64_t vectors, const block_product *t
 #endif
 
 #define X(rows, vectors)                                                                                               \
-  static void multiply_##rows##_by_##vectors(const block_product *tile) { multiply_tile(rows, vectors, tile); }
+  static void multiply_##rows##_by_##vectors(const block_product *block, const strip *at) {                            \
+    multiply_strip(rows, vectors, block, at);                                                                          \
+  }
 TILES(X)
 #undef X
 
 #define X(rows, vectors) [(rows)-1][(vectors)-1] = multiply_##rows##_by_##vectors,
-static void (*const tiles[TILE_ROWS][TILE_VECTORS])(const block_product *tile) = {TILES(X)};
+static void (*const strips[TILE_ROWS][TILE_VECTORS])(const block_product *block, const strip *at) = {TILES(X)};
 #undef X
 
-/* A tile that ends inside a vector goes through a buffer. */
-static void multiply_ragged(block_product tile) {
-  real sums[TILE_ROWS][TILE_COLUMNS], *c = tile.c;
-  const real *start = tile.start;
-  int64_t c_row = tile.c_row;
-  tile.c = sums, tile.c_row = TILE_COLUMNS, tile.start = NULL;
-  tiles[tile.rows - 1][tile.columns / WIDE](&tile);
-  for (int64_t i = 0; i < tile.rows; i++)
-    for (int64_t j = 0; j < tile.columns; j++)
-      c[i * c_row + j] = start ? start[i * tile.start_row + j] + sums[i][j] : sums[i][j];
-}
-
-/* A strip's rows are too short for the processor to see them coming, so each tile asks for some of the next strip. */
-SIMD_INLINE void prefetch_rows(const block_product *block, int64_t first, int64_t end) {
-  for (int64_t row = first; row < min_i64(end, block->rows); row++)
-    for (int64_t at = 0; at < block->depth; at += 64 / sizeof(real))
-      __builtin_prefetch((const real *)block->a + row * block->a_row + at, 0, 2);
+/* What is left of a strip after its whole tiles. If that ends inside a vector, it goes through a buffer. */
+static void multiply_rest(const block_product *block, strip at, int64_t rows) {
+  int64_t done = at.tiles * TILE_COLUMNS, columns = block->columns - done;
+  real sums[TILE_ROWS][TILE_COLUMNS], *c = at.c + done;
+  const real *start = at.start ? at.start + done : NULL;
+  if (at.tiles) at.ahead = NULL;
+  at.b += at.tiles * at.b_panel, at.c = c, at.start = start, at.tiles = 1;
+  if (columns % WIDE) at.c = sums[0], at.c_row = TILE_COLUMNS, at.start = NULL;
+  strips[rows - 1][(columns - 1) / WIDE](block, &at);
+  for (int64_t i = 0; i < rows && columns % WIDE; i++)
+    for (int64_t j = 0; j < columns; j++)
+      c[i * block->c_row + j] = start ? start[i * at.start_row + j] + sums[i][j] : sums[i][j];
 }
 
 static void multiply(const block_product *block) {
-  block_product tile = *block;
-  int64_t b_panel = block->b_panel ? block->b_panel : TILE_COLUMNS;
-  int64_t share = block->a_is_far ? divide_up(TILE_ROWS, divide_up(block->columns, TILE_COLUMNS)) : 0;
-  for (int64_t row = 0; row < block->rows; row += tile.rows) {
+  int64_t a_step = block->a_in_strips ? strip_size(block->depth) / TILE_ROWS : block->a_row;
+  strip at = {.b = block->b,
+              .tiles = block->columns / TILE_COLUMNS,
+              .start_row = block->start_row,
+              .c_row = block->c_row,
+              .b_panel = block->b_panel ? block->b_panel : TILE_COLUMNS,
+              .ahead_row = a_step};
+  at.ahead_share = block->a_is_far ? divide_up(TILE_ROWS, max_i64(at.tiles, 1)) : 0;
+  for (int64_t row = 0, rows = 0; row < block->rows; row += rows) {
     int64_t left = block->rows - row;
-    /* One or two rows have too few sums to hide the latency, so they share with the tile before. */
-    tile.rows = left <= TILE_ROWS ? left : left <= TILE_ROWS + 2 ? 4 : TILE_ROWS;
-    tile.a = (const real *)block->a + row * block->a_row;
-    for (int64_t column = 0, next = row + tile.rows; column < block->columns; column += TILE_COLUMNS, next += share) {
-      if (block->a_is_far && next < row + tile.rows + TILE_ROWS) prefetch_rows(block, next, next + share);
-      tile.columns = min_i64(TILE_COLUMNS, block->columns - column);
-      tile.b = (const real *)block->b + column / TILE_COLUMNS * b_panel;
-      tile.c = (real *)block->c + row * block->c_row + column;
-      if (block->start) tile.start = (const real *)block->start + row * block->start_row + column;
-      if (tile.columns % WIDE)
-        multiply_ragged(tile);
-      else
-        tiles[tile.rows - 1][tile.columns / WIDE - 1](&tile);
-    }
+    /* One or two rows have too few sums to hide the latency, so they share with the strip before. */
+    rows = left <= TILE_ROWS ? left : left <= TILE_ROWS + 2 && !block->a_in_strips ? 4 : TILE_ROWS;
+    at.a = (const real *)block->a + row * a_step;
+    at.ahead = block->a_is_far && left >= rows + TILE_ROWS ? at.a + rows * a_step : NULL;
+    at.c = (real *)block->c + row * block->c_row;
+    if (block->start) at.start = (const real *)block->start + row * block->start_row;
+    if (at.tiles) strips[rows - 1][TILE_VECTORS - 1](block, &at);
+    if (block->columns % TILE_COLUMNS) multiply_rest(block, at, rows);
   }
 }
 
@@ -229,7 +275,7 @@ typedef struct {
   matrix_view matrix;
 } thin_block;
 
-enum { THIN_SUMS = 8 };
+enum { THIN_SUMS = 8, LONG = WIDE < 4 ? 4 : WIDE };
 
 SIMD_INLINE real sum_of_lanes(vector value) {
   real lanes[LONG] = {0};

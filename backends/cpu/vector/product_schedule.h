@@ -1,26 +1,23 @@
 /* Whole matrix products for the element type REAL: how they are cut into tasks, and into blocks that fit the caches. */
+#include "cpu/threads.h"
 #include "cpu/vector/product_blocks.h"
 
 #include <math.h>
 
-/* A strip of a, a tile high, stays in the first-level cache while a packed block of b streams from the second. The rows
- * of a packed a are a little longer than the block is deep, so that they fall into different cache sets. */
+/* A strip of a, a tile high, stays in the first-level cache while a packed block of b streams from the second. */
 enum {
-  BLOCK_ROWS = 8 * TILE_ROWS,
   BLOCK_DEPTH = 256,
   BLOCK_COLUMNS = (SIMD_BYTES == 64 ? 2048 : 1024) / sizeof(real),
-  PACKED_A_ROW = BLOCK_DEPTH + 16,
-  PACKED_B_CHUNK = 8,             /* rows of a row-major b that are packed across all panels before the next are */
-  HALF_PIECE_ROWS = 384,          /* of the f32 sums that are kept for a result in halves */
+  PACKED_ROWS = 88 * TILE_ROWS, /* the most of a that are packed at once */
+  CHUNK_ROWS = 8,               /* dense rows that are packed from end to end before the next are */
+  HALF_PIECE_ROWS = 384,        /* of the f32 sums that are kept for a result in halves */
+  HALF_PIECE_COLUMNS = 512,
   SMALL_B = 32768 / sizeof(real), /* elements that are read where they lie */
+  MOST_SHARED_BYTES = 4 << 20,    /* of the sums for all but the first share of the depth */
+  PAGE_BYTES = 4096,              /* between two threads' scratch, since prefetchers run on to the end of a page */
   THIN_LENGTH = 4096,
   THIN_DEPTH = 8192
 };
-
-typedef struct {
-  real b[BLOCK_DEPTH * BLOCK_COLUMNS], a[BLOCK_ROWS * PACKED_A_ROW], bias[BLOCK_COLUMNS];
-  real sums[]; /* for halves */
-} block_scratch;
 
 static matrix_view batch_view(char *at, int64_t dtype, const matrix_strides *strides, int64_t batch) {
   return (matrix_view){at + batch * strides->batch * (int64_t)dtype_size(dtype), dtype, strides->row, strides->column};
@@ -31,72 +28,169 @@ static int64_t even_part(int64_t whole, int64_t most, int64_t unit) {
   return round_up(divide_up(whole, divide_up(whole, most)), unit);
 }
 
-static void pack_panels(real *to, matrix_view b, int64_t depth, int64_t columns) {
-  int64_t chunk = b.column == 1 ? PACKED_B_CHUNK : depth;
-  for (int64_t row = 0; row < depth; row += chunk)
-    for (int64_t column = 0; column < columns; column += TILE_COLUMNS)
-      pack(to + column * depth + row * TILE_COLUMNS, TILE_COLUMNS, view_from(b, row, column),
-           min_i64(chunk, depth - row), min_i64(TILE_COLUMNS, columns - column));
-}
-
-/* `block` lacks only its a. */
-static void multiply_by_packed(block_product block, matrix_view a, real *packed) {
-  block.a_column = 1;
-  if (a.dtype == REAL_DTYPE && a.column == 1) {
-    block.a = a.at, block.a_row = a.row, block.a_is_far = true;
-    multiply(&block);
-    return;
-  }
-  block.a = packed, block.a_row = PACKED_A_ROW;
-  for (int64_t row = 0; row < block.rows; row += BLOCK_ROWS) {
-    block_product strip = block;
-    strip.rows = min_i64(BLOCK_ROWS, block.rows - row);
-    strip.c = (real *)block.c + row * block.c_row;
-    if (block.start) strip.start = (const real *)block.start + row * block.start_row;
-    pack(packed, PACKED_A_ROW, view_from(a, row, 0), strip.rows, block.depth);
-    multiply(&strip);
-  }
-}
-
-/* At most BLOCK_COLUMNS of the result. */
-static void run_columns(matrix_view a, matrix_view b, matrix_view bias, matrix_view out, block_product block,
-                        block_scratch *scratch) {
-  bool direct = out.dtype == REAL_DTYPE;
-  int64_t depth = block.depth, step = even_part(depth, BLOCK_DEPTH, 16);
-  bool in_place = direct && b.column == 1 && block.columns % WIDE == 0 && depth * b.row <= SMALL_B;
-  block.b = scratch->b, block.b_row = TILE_COLUMNS;
-  block.c = direct ? (real *)out.at : scratch->sums, block.c_row = direct ? out.row : BLOCK_COLUMNS;
-  if (bias.at) {
-    pack(scratch->bias, 0, bias, 1, block.columns);
-    block.start = scratch->bias;
-  }
-  for (int64_t done = 0; done < depth; done += step) {
-    block.depth = min_i64(step, depth - done);
-    if (in_place) {
-      block.b = view_from(b, done, 0).at, block.b_row = b.row;
-    } else {
-      block.b_panel = block.depth * TILE_COLUMNS;
-      pack_panels(scratch->b, view_from(b, done, 0), block.depth, block.columns);
+/* Cuts dense rows into panels of `width`, which lie `panel` elements apart. Returns the columns done, which are whole
+ * panels. */
+SIMD_INLINE int64_t cut_rows(sn_dtype dtype, int width, real *to, int64_t panel, matrix_view from, int64_t rows,
+                             int64_t columns) {
+  const int read = (width + WIDE - 1) / WIDE * WIDE;
+  int64_t panels = columns < read ? 0 : (columns - read) / width + 1, size = (int64_t)dtype_size(dtype);
+  for (int64_t first = 0; first < rows; first += CHUNK_ROWS) {
+    int64_t count = min_i64(CHUNK_ROWS, rows - first),
+            ahead = first + count + CHUNK_ROWS <= rows ? CHUNK_ROWS * from.row * size : 0;
+    for (int64_t i = 0; i < panels; i++) {
+      real *at = to + i * panel + first * width;
+      const char *source = from.at + (first * from.row + i * width) * size;
+      for (int64_t left = count; left > 0; left--, at += width, source += from.row * size) {
+        __builtin_prefetch(source + ahead, 0, 2);
+        UNROLL for (int j = 0; j < read; j += WIDE) store(at + j, read_vector(dtype, source, j));
+      }
     }
-    multiply_by_packed(block, view_from(a, 0, done), scratch->a);
-    block.start = block.c, block.start_row = block.c_row;
   }
-  if (!direct) unpack(out, scratch->sums, BLOCK_COLUMNS, block.rows, block.columns);
+  return panels * width;
 }
 
-static void run_piece(const product_run *run, int64_t batch, int64_t row, int64_t first, block_scratch *scratch) {
-  const matmul_problem *problem = &run->schedule->problem;
-  matrix_view a = view_from(batch_view(run->a, problem->dtype, &problem->a, batch), row, 0);
-  matrix_view b = batch_view(run->b, problem->dtype, &problem->b, batch), bias = {run->bias, problem->dtype, 0, 1};
-  matrix_view out =
-      batch_view(run->out, problem->dtype, &(matrix_strides){problem->m * problem->n, problem->n, 1}, batch);
-  block_product block = {.rows = min_i64(run->schedule->piece_rows, problem->m - row), .depth = problem->k};
-  int64_t end = min_i64(first + run->schedule->piece_columns, problem->n);
-  int64_t step = even_part(end - first, BLOCK_COLUMNS, TILE_COLUMNS);
-  for (int64_t column = first; column < end; column += step) {
-    block.columns = min_i64(step, end - column);
-    run_columns(a, view_from(b, 0, column), bias.at ? view_from(bias, 0, column) : bias, view_from(out, row, column),
-                block, scratch);
+static int64_t panel_size(int64_t depth) { return depth * TILE_COLUMNS + LINE; }
+
+static void pack_panels(real *to, matrix_view b, int64_t depth, int64_t columns) {
+  int64_t column =
+      b.column == 1 ? FOR_DTYPE(b.dtype, cut_rows, TILE_COLUMNS, to, panel_size(depth), b, depth, columns) : 0;
+  for (; column < columns; column += TILE_COLUMNS)
+    pack(to + column / TILE_COLUMNS * panel_size(depth), TILE_COLUMNS, view_from(b, 0, column), depth,
+         min_i64(TILE_COLUMNS, columns - column));
+}
+
+/* For an a whose columns are dense. */
+SIMD_INLINE void pack_strips_as(sn_dtype dtype, real *to, matrix_view a, int64_t rows, int64_t depth) {
+  int64_t size = strip_size(depth);
+  for (int64_t row = cut_rows(dtype, TILE_ROWS, to, size, view_transposed(a), depth, rows); row < rows; row++) {
+    real *at = to + row / TILE_ROWS * size + row % TILE_ROWS;
+    for (int64_t i = 0; i < depth; i++) at[i * TILE_ROWS] = read_one(dtype, a.at, row + i * a.column);
+  }
+}
+
+static bool reads_a_in_place(const matmul_problem *problem) {
+  return problem->dtype == REAL_DTYPE && problem->a.column == 1;
+}
+
+/* Gives the block its a, packed if need be. */
+static void take_a(block_product *block, matrix_view a, real *packed) {
+  block->a_is_far = true;
+  if (a.dtype == REAL_DTYPE && a.column == 1) {
+    block->a = a.at, block->a_row = a.row, block->a_column = 1;
+  } else if (a.column == 1) {
+    block->a = packed, block->a_row = strip_size(block->depth) / TILE_ROWS, block->a_column = 1;
+    pack(packed, block->a_row, a, block->rows, block->depth);
+  } else {
+    block->a = packed, block->a_row = 1, block->a_column = TILE_ROWS, block->a_in_strips = true;
+    FOR_DTYPE(a.dtype, pack_strips_as, packed, a, block->rows, block->depth);
+  }
+}
+
+static void take_b(block_product *block, matrix_view b, real *packed) {
+  if (b.dtype == REAL_DTYPE && b.column == 1 && block->columns % WIDE == 0 && block->depth * b.row <= SMALL_B) {
+    block->b = b.at, block->b_row = b.row, block->b_panel = 0;
+  } else {
+    block->b = packed, block->b_row = TILE_COLUMNS, block->b_panel = panel_size(block->depth);
+    pack_panels(packed, b, block->depth, block->columns);
+  }
+}
+
+/* Where each part of a thread's scratch begins, in elements. The packed b is first. */
+typedef struct {
+  int64_t a, bias, sums, end;
+} scratch_layout;
+
+static scratch_layout layout_for(const product_schedule *schedule) {
+  const matmul_problem *problem = &schedule->problem;
+  int64_t depth = min_i64(problem->k, BLOCK_DEPTH), columns = min_i64(schedule->piece_columns, BLOCK_COLUMNS);
+  scratch_layout at = {.a = columns / TILE_COLUMNS * panel_size(depth)};
+  at.bias =
+      at.a +
+      (reads_a_in_place(problem) ? 0 : round_up(divide_up(schedule->piece_rows, TILE_ROWS) * strip_size(depth), LINE));
+  at.sums = at.bias + columns;
+  at.end = at.sums + (problem->dtype == REAL_DTYPE ? 0 : schedule->piece_rows * schedule->piece_columns);
+  return at;
+}
+
+static int64_t share_bytes(const product_schedule *schedule) {
+  const matmul_problem *problem = &schedule->problem;
+  return round_up(problem->batch * problem->m * problem->n * (int64_t)sizeof(real), MEMORY_ALIGNMENT);
+}
+
+/* out = bias + a b, for a part of the whole product. */
+typedef struct {
+  matrix_view a, b, bias, out;
+  int64_t rows, columns, depth;
+} piece;
+
+static void run_piece(const product_schedule *schedule, const piece *part, real *scratch) {
+  const scratch_layout places = layout_for(schedule);
+  bool direct = part->out.dtype == REAL_DTYPE;
+  real *sums = direct ? (real *)part->out.at : scratch + places.sums;
+  block_product block = {.rows = part->rows, .c_row = direct ? part->out.row : schedule->piece_columns};
+  int64_t across = even_part(part->columns, BLOCK_COLUMNS, TILE_COLUMNS),
+          deep = even_part(part->depth, BLOCK_DEPTH, 16);
+  for (int64_t done = 0; done < part->depth; done += deep) {
+    block.depth = min_i64(deep, part->depth - done);
+    take_a(&block, view_from(part->a, 0, done), scratch + places.a);
+    for (int64_t column = 0; column < part->columns; column += across) {
+      block.columns = min_i64(across, part->columns - column);
+      block.c = sums + column;
+      if (done) {
+        block.start = block.c, block.start_row = block.c_row;
+      } else if (part->bias.at) {
+        pack(scratch + places.bias, 0, view_from(part->bias, 0, column), 1, block.columns);
+        block.start = scratch + places.bias;
+      }
+      take_b(&block, view_from(part->b, done, column), scratch);
+      multiply(&block);
+    }
+  }
+  if (!direct) unpack(part->out, sums, block.c_row, part->rows, part->columns);
+}
+
+/* The result for the first share of the depth, and otherwise sums that are added to it afterwards. */
+static char *result_of_share(const product_run *run, int64_t share) {
+  const product_schedule *schedule = run->schedule;
+  if (!share) return run->out;
+  return run->scratch + schedule->threads * schedule->thread_scratch + (share - 1) * share_bytes(schedule);
+}
+
+static piece piece_of(const product_run *run, int64_t task) {
+  const product_schedule *s = run->schedule;
+  const matmul_problem *p = &s->problem;
+  int64_t column = task % s->column_pieces * s->piece_columns,
+          row = task / s->column_pieces % s->row_pieces * s->piece_rows;
+  int64_t sheet = task / s->column_pieces / s->row_pieces, batch = sheet % p->batch, share = sheet / p->batch;
+  int64_t done = share * s->piece_depth;
+  matrix_view out = batch_view(result_of_share(run, share), p->dtype, &(matrix_strides){p->m * p->n, p->n, 1}, batch);
+  piece part = {.a = view_from(batch_view(run->a, p->dtype, &p->a, batch), row, done),
+                .b = view_from(batch_view(run->b, p->dtype, &p->b, batch), done, column),
+                .out = view_from(out, row, column),
+                .rows = min_i64(s->piece_rows, p->m - row),
+                .columns = min_i64(s->piece_columns, p->n - column),
+                .depth = min_i64(s->piece_depth, p->k - done)};
+  if (run->bias && !share) part.bias = view_from((matrix_view){run->bias, p->dtype, 0, 1}, 0, column);
+  return part;
+}
+
+static void run_pieces(void *context, int64_t begin, int64_t end, int thread) {
+  const product_run *run = context;
+  for (int64_t task = begin; task < end; task++) {
+    piece part = piece_of(run, task);
+    run_piece(run->schedule, &part, (real *)(run->scratch + thread * run->schedule->thread_scratch));
+  }
+}
+
+/* A task is a row of the result. */
+static void add_shares(void *context, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const product_run *run = context;
+  real *out = (real *)run->out;
+  int64_t n = run->schedule->problem.n;
+  for (int64_t share = 1; share < run->schedule->depth_pieces; share++) {
+    const real *sums = (const real *)result_of_share(run, share);
+    _Pragma("omp simd") for (int64_t i = begin * n; i < end * n; i++) out[i] += sums[i];
   }
 }
 
@@ -121,54 +215,83 @@ static void run_thin_piece(const product_run *run, int64_t batch, int64_t first,
   unpack(view_from(batch_view(run->out, dtype, &thin->out, batch), 0, first), sums, sums_row, thin->vectors, length);
 }
 
-static void run_tasks(void *context, int64_t begin, int64_t end, int thread) {
+static void run_thin_pieces(void *context, int64_t begin, int64_t end, int thread) {
   const product_run *run = context;
   const product_schedule *schedule = run->schedule;
-  void *scratch = run->scratch + thread * schedule->thread_scratch;
-  for (int64_t task = begin; task < end; task++) {
-    int64_t column = task % schedule->column_pieces * schedule->piece_columns, rest = task / schedule->column_pieces;
-    if (schedule->is_thin)
-      run_thin_piece(run, rest, column, scratch);
-    else
-      run_piece(run, rest / schedule->row_pieces, rest % schedule->row_pieces * schedule->piece_rows, column, scratch);
-  }
+  for (int64_t task = begin; task < end; task++)
+    run_thin_piece(run, task / schedule->column_pieces, task % schedule->column_pieces * schedule->piece_columns,
+                   (real *)(run->scratch + thread * schedule->thread_scratch));
 }
 
-/* The grid whose busiest thread has the least to do, where packing an element costs as much as PACKING products. */
-static void choose_grid(product_schedule *schedule) {
-  enum { PACKING = 8 };
+static int64_t task_count(const product_schedule *schedule) {
+  return schedule->problem.batch * schedule->row_pieces * schedule->column_pieces * schedule->depth_pieces;
+}
+
+static void run_product(product_run *run) {
+  const product_schedule *schedule = run->schedule;
+  parallel_for(schedule->threads, task_count(schedule), schedule->is_thin ? run_thin_pieces : run_pieces, run);
+  if (schedule->depth_pieces > 1)
+    parallel_for(schedule->threads, schedule->problem.batch * schedule->problem.m, add_shares, run);
+}
+
+static void cut_into(product_schedule *schedule, int64_t down, int64_t across, int64_t deep) {
   const matmul_problem *problem = &schedule->problem;
-  int64_t least_rows = problem->dtype == REAL_DTYPE ? 1 : divide_up(problem->m, HALF_PIECE_ROWS);
-  double best = INFINITY;
-  for (int64_t down = least_rows; down < least_rows + schedule->threads; down++)
-    for (int64_t across = 1; across <= schedule->threads; across++) {
-      int64_t rows = round_up(divide_up(problem->m, down), TILE_ROWS);
-      int64_t columns = round_up(divide_up(problem->n, across), TILE_COLUMNS);
-      int64_t pieces = problem->batch * divide_up(problem->m, rows) * divide_up(problem->n, columns);
-      double cost =
-          (double)divide_up(pieces, schedule->threads) * (double)(rows + PACKING) * ((double)columns + PACKING / 2.0);
-      if (cost < best) best = cost, schedule->piece_rows = rows, schedule->piece_columns = columns;
-    }
+  schedule->piece_rows = round_up(divide_up(problem->m, down), 2);
+  schedule->piece_columns = round_up(divide_up(problem->n, across), TILE_COLUMNS);
+  schedule->piece_depth = round_up(divide_up(problem->k, deep), LINE);
   schedule->row_pieces = divide_up(problem->m, schedule->piece_rows);
   schedule->column_pieces = divide_up(problem->n, schedule->piece_columns);
+  schedule->depth_pieces = divide_up(problem->k, schedule->piece_depth);
+}
+
+/* The work of the busiest thread, in products. Packing an element costs as much as PACKING of them, and taking a sum
+ * from another thread MERGING. Threads that write the same rows prefetch each other's lines, as if each had SEAM more
+ * columns. */
+static double cost_of(const product_schedule *schedule) {
+  const double PACKING = 8, SEAM = 32, MERGING = 48;
+  double rows = (double)schedule->piece_rows, columns = (double)schedule->piece_columns;
+  double beside =
+      (reads_a_in_place(&schedule->problem) ? PACKING / 2.0 : PACKING) + (schedule->column_pieces > 1 ? SEAM : 0);
+  double each = (rows + PACKING) * (columns + beside) * (double)schedule->piece_depth;
+  if (schedule->depth_pieces > 1) each += MERGING * rows * columns;
+  return (double)divide_up(task_count(schedule), schedule->threads) * each;
+}
+
+static void choose_grid(product_schedule *schedule) {
+  const matmul_problem *problem = &schedule->problem;
+  bool halves = problem->dtype != REAL_DTYPE;
+  int64_t least_down = reads_a_in_place(problem) ? 1 : divide_up(problem->m, halves ? HALF_PIECE_ROWS : PACKED_ROWS);
+  int64_t least_across = halves ? divide_up(problem->n, HALF_PIECE_COLUMNS) : 1;
+  int64_t most_deep = halves ? 1 : min_i64(schedule->threads, 1 + MOST_SHARED_BYTES / share_bytes(schedule));
+  product_schedule tried = *schedule;
+  double best = INFINITY;
+  for (int64_t deep = 1; deep <= most_deep; deep *= 2)
+    for (int64_t down = least_down; down < least_down + schedule->threads; down++)
+      for (int64_t across = least_across; across < least_across + schedule->threads; across++) {
+        cut_into(&tried, down, across, deep);
+        if (cost_of(&tried) < best) best = cost_of(&tried), *schedule = tried;
+      }
 }
 
 static void make_schedule(product_schedule *schedule) {
   const thin_problem *thin = &schedule->thin;
-  int64_t bytes = sizeof(block_scratch);
+  int64_t elements = 0;
   schedule->is_thin = thin_problem_of(&schedule->problem, &schedule->thin);
   if (schedule->is_thin) {
     int64_t sharing = divide_up(schedule->threads, schedule->problem.batch);
     schedule->piece_columns = even_part(divide_up(thin->length, sharing), THIN_LENGTH, 16);
     schedule->column_pieces = divide_up(thin->length, schedule->piece_columns);
-    schedule->row_pieces = 1;
-    bytes = thin->vectors * (schedule->piece_columns + thin_x_row(thin)) * (int64_t)sizeof(real);
+    schedule->row_pieces = schedule->depth_pieces = 1;
+    elements = thin->vectors * (schedule->piece_columns + thin_x_row(thin));
   } else {
     choose_grid(schedule);
-    if (schedule->problem.dtype != REAL_DTYPE) bytes += schedule->piece_rows * BLOCK_COLUMNS * (int64_t)sizeof(real);
+    elements = layout_for(schedule).end;
   }
-  schedule->thread_scratch = round_up(bytes, MEMORY_ALIGNMENT);
+  schedule->thread_scratch =
+      round_up(elements * (int64_t)sizeof(real), MEMORY_ALIGNMENT) + (schedule->threads > 1 ? PAGE_BYTES : 0);
+  schedule->scratch =
+      schedule->threads * schedule->thread_scratch + (schedule->depth_pieces - 1) * share_bytes(schedule);
 }
 
 #define TABLE_NAME(name) SIMD_NAME(name)
-const product_loops TABLE_NAME(JOIN(products_, REAL)) = {pack, unpack, multiply, add_thin, make_schedule, run_tasks};
+const product_loops TABLE_NAME(JOIN(products_, REAL)) = {pack, unpack, multiply, add_thin, make_schedule, run_product};
