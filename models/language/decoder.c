@@ -60,8 +60,9 @@ sn_tensor *decode(const decoder *model, cache *c, sn_tensor *ids) {
   if (sn_check(ids) != SN_OK) return ids;
   pass p = {model, .past = c, .start = c->length, .length = sn_size(ids, 1)};
   c->length += p.length;
+  sn_scope *scope = sn_scope_begin(); /* the blocks' values would be stored if handles to them outlived the call */
   p.key_lengths = sn_full(sn_device_of(ids), SN_DIMS(sn_size(ids, 0)), (double)c->length, SN_I64);
-  return sn_cast(logits_of(model, sn_select(model->kind->run_blocks(&p, ids), 1, -1)), SN_F32);
+  return sn_scope_return(scope, sn_cast(logits_of(model, sn_select(model->kind->run_blocks(&p, ids), 1, -1)), SN_F32));
 }
 
 sn_status cache_open(cache *c, const decoder *model, int64_t capacity) {

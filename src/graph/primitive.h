@@ -19,6 +19,7 @@
  *   concat       parts...            axis
  *   named        inputs...           see below             one output, or the bytes of several
  *   part         named               byte offset           one of several outputs
+ *   recipe       inputs...           see recipe.h          a composition that the planner records when it needs it
  *   barrier      x                                         x, but never taken for the same value as x
  *   assign       new, old[, fault]                         new, in old's storage if it can be; old if fault is nonzero
  *
@@ -39,6 +40,7 @@
   X(CONCAT, concat)                                                                                                    \
   X(NAMED, named)                                                                                                      \
   X(PART, part)                                                                                                        \
+  X(RECIPE, recipe)                                                                                                    \
   X(BARRIER, barrier)                                                                                                  \
   X(ASSIGN, assign)
 

@@ -161,7 +161,7 @@ static placed import_assign(planner *p, const traced *entry) {
   return place_at(id, ROW_MAJOR, elements);
 }
 
-static placed import_node(planner *p, int number, const demand *wanted) {
+static placed place_node(planner *p, int number, const demand *wanted) {
   const traced *entry = &p->nodes[number];
   switch (entry->primitive) {
   case PRIM_BUFFER: return import_input(p, number);
@@ -190,6 +190,13 @@ static placed import_node(planner *p, int number, const demand *wanted) {
   }
 }
 
+sn_status import_node(planner *p, int number, const demand *wanted) {
+  if (p->nodes[number].primitive == PRIM_RECIPE) TRY(import_recipe(p, number, wanted));
+  TRY(values_reserve(p, VALUES_FOR_NODE + VALUES_FOR_INPUT * (size_t)p->nodes[number].input_count));
+  if (p->nodes[number].primitive != PRIM_RECIPE) p->places[number] = place_node(p, number, wanted);
+  return SN_OK;
+}
+
 /* The evaluated value that a chain of assigns began with, if its storage may be reused. */
 static int replaced_input(const planner *p, int number) {
   if (p->nodes[number].primitive != PRIM_ASSIGN) return NONE;
@@ -209,29 +216,25 @@ static void require_result(planner *p, int number, bool row_major) {
   if (result->replaces == NONE) result->replaces = replaced_input(p, number);
 }
 
-typedef struct {
-  uint64_t serial;
-  int number;
-} turn;
-
 static int compare_turns(const void *left, const void *right) {
   const turn *a = left, *b = right;
   return a->serial != b->serial ? (a->serial > b->serial) - (a->serial < b->serial) : a->number - b->number;
 }
 
+void sort_turns(turn *turns, size_t count) { qsort(turns, count, sizeof *turns, compare_turns); }
+
 /* Values, and so kernels, come in the order of the user's program, whose use of memory is the one they expect. */
 static sn_status import_in_turn(planner *p, turn *turns, demand *demands) {
   for (int i = 0; i < p->node_count; i++) turns[i] = (turn){p->request->nodes[i].serial, i};
-  qsort(turns, (size_t)p->node_count, sizeof *turns, compare_turns);
+  sort_turns(turns, (size_t)p->node_count);
   find_demands(p, demands);
   plan *result = p->result;
   for (int i = 0; i < p->node_count; i++) {
     int number = turns[i].number;
-    TRY(values_reserve(p, VALUES_FOR_NODE + VALUES_FOR_INPUT * (size_t)p->nodes[number].input_count));
     if (!array_reserve(&result->scalar_nodes, result->scalar_nodes.count + 1) ||
         !array_reserve(&result->slices, result->slices.count + 1))
       return SN_ERROR_MEMORY;
-    p->places[number] = import_node(p, number, &demands[number]);
+    TRY(import_node(p, number, &demands[number]));
     const traced *entry = &p->nodes[number];
     p->places[number].first_replaced =
         entry->primitive == PRIM_ASSIGN ? p->places[entry->inputs[1]].first_replaced : number;

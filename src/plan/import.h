@@ -26,6 +26,20 @@ int node_in_order(planner *p, int number, const sn_dims *shape, axis_order order
 /* The node's run-time scalar. */
 int value_scalar(planner *p, int number, sn_dtype dtype, const sn_dims *shape);
 
+/* Sets the node's place. */
+sn_status import_node(planner *p, int number, const demand *wanted);
+
+typedef struct {
+  uint64_t serial;
+  int number;
+} turn;
+
+/* Into the order of the user's program. */
+void sort_turns(turn *turns, size_t count);
+
+/* recipes.c */
+sn_status import_recipe(planner *p, int number, const demand *wanted);
+
 /* indexing.c */
 placed import_slice(planner *p, int number, const demand *wanted);
 placed import_gather(planner *p, const traced *entry);

@@ -2,7 +2,11 @@
 
 sn_status plan_request_make(plan_request *request, const backend *table, const trace *walked, const plan *stale) {
   plan *result = allocate_zeroed(1, sizeof *result);
-  *request = (plan_request){result, table, walked->nodes.count, allocate(walked->nodes.count, sizeof *request->nodes)};
+  *request = (plan_request){.result = result,
+                            .table = table,
+                            .node_count = walked->nodes.count,
+                            .nodes = allocate(walked->nodes.count, sizeof *request->nodes),
+                            .device = walked->nodes.count ? walked->nodes.at[0]->device : NULL};
   if (result) result->key = duplicate(walked->words.at, walked->words.count, sizeof(int64_t));
   if (!result || !result->key || !request->nodes) {
     plan_free(result);

@@ -57,6 +57,7 @@ typedef struct {
     int64_t start;
     bool start_varies;
   } * nodes;
+  sn_device *device; /* the nodes' */
 } plan_request;
 
 /* Under the lock. `stale` (optional) is the plan with this key whose fixed slices did not hold. */

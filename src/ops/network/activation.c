@@ -1,5 +1,7 @@
 #include "ops/network/activation.h"
 
+#include "ops/recipe.h"
+
 #include <math.h>
 
 sn_tensor *normal_below(sn_tensor *x) { return times(plus(sn_erf(times(x, M_SQRT1_2)), 1), 0.5); }
@@ -34,12 +36,24 @@ static sn_tensor *value_of(activation chosen, sn_tensor *x) {
   return sn_mul(x, hard_sigmoid(x));
 }
 
+static sn_tensor *activated(activation chosen, sn_tensor *x) {
+  return as_dtype(value_of(chosen, widened(x)), sn_dtype_of(x));
+}
+
+static sn_tensor *compose_activation(sn_tensor *const *inputs, const scalar *settings) {
+  return activated((activation){.kind = (activation_kind)settings[0].i64}, inputs[0]);
+}
+
 static sn_tensor *activate(const char *name, sn_tensor *x, activation_kind kind, double parameter) {
   op_call call = OP_CALL(name, x);
   if (!op_begin_with_rule(&call) || !check_float(name, x)) return op_failed(&call);
   activation chosen = {kind, parameter};
   sn_tensor *input = kind == ACTIVATION_SOFTPLUS ? autocast_raise(x) : x;
-  sn_tensor *result = as_dtype(value_of(chosen, widened(input)), sn_dtype_of(input));
+  /* A parameter is a run-time scalar, which a recipe cannot hold. */
+  sn_tensor *result = kind == ACTIVATION_LEAKY_RELU || kind == ACTIVATION_ELU
+                          ? activated(chosen, input)
+                          : record_recipe(&call, (recipe){compose_activation, .settings = {{.i64 = kind}}},
+                                          (sn_tensor *[RECIPE_MAX_INPUTS]){input}, sn_dtype_of(input));
   return op_end_with_rule(&call, result, RULE_ACTIVATION, SAVE_INPUTS, &chosen, sizeof chosen);
 }
 

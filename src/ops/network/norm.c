@@ -1,5 +1,7 @@
 #include "ops/network/norm.h"
 
+#include "ops/recipe.h"
+
 enum { SAMPLED_SHARE = 32, LEAST_TO_SAMPLE = 1 << 18 };
 
 static sn_tensor *mean_of(const normalization *norm, sn_tensor *x) {
@@ -36,24 +38,26 @@ norm_statistics statistics_of(const normalization *norm, sn_tensor *x) {
   return statistics;
 }
 
-/* The call's first inputs are x, weight and bias. */
-static sn_tensor *scaled_and_shifted(const op_call *call, const normalization *norm, sn_tensor *normal,
+/* The first inputs are x, weight and bias. */
+static sn_tensor *scaled_and_shifted(sn_tensor *const *inputs, const normalization *norm, sn_tensor *normal,
                                      sn_dtype dtype) {
-  sn_tensor *result = product_of(normal, norm_parameter(norm, call->inputs[NORM_WEIGHT]));
-  if (call->inputs[NORM_BIAS]) result = sn_add(result, norm_parameter(norm, call->inputs[NORM_BIAS]));
-  return as_shape(as_dtype(result, dtype), sn_shape(call->inputs[NORM_X]));
+  sn_tensor *result = product_of(normal, norm_parameter(norm, inputs[NORM_WEIGHT]));
+  if (inputs[NORM_BIAS]) result = sn_add(result, norm_parameter(norm, inputs[NORM_BIAS]));
+  return as_shape(as_dtype(result, dtype), sn_shape(inputs[NORM_X]));
 }
 
-static sn_tensor *end_with_norm(op_call *call, const normalization *norm, sn_tensor *normal, sn_dtype dtype) {
-  return op_end_with_rule(call, scaled_and_shifted(call, norm, normal, dtype), RULE_NORMALIZATION,
-                          SAVE_INPUT(NORM_X) | SAVE_INPUT(NORM_WEIGHT), norm, sizeof *norm);
+static sn_tensor *end_with_norm(op_call *call, const normalization *norm, sn_tensor *result) {
+  return op_end_with_rule(call, result, RULE_NORMALIZATION, SAVE_INPUT(NORM_X) | SAVE_INPUT(NORM_WEIGHT), norm,
+                          sizeof *norm);
 }
 
-/* The norms that autocast runs in f32. */
-static sn_tensor *end_with_own_statistics(op_call *call, const normalization *norm) {
-  sn_tensor *x = call->inputs[NORM_X];
-  sn_dtype dtype = sn_autocast_dtype() == SN_F32 ? sn_dtype_of(x) : dtype_for_arithmetic(sn_dtype_of(x));
-  return end_with_norm(call, norm, statistics_of(norm, x).normal, dtype);
+static sn_tensor *by_own_statistics(sn_tensor *const *inputs, const normalization *norm, sn_dtype dtype) {
+  return scaled_and_shifted(inputs, norm, statistics_of(norm, inputs[NORM_X]).normal, dtype);
+}
+
+/* Of the norms that autocast runs in f32. */
+static sn_dtype result_dtype(const sn_tensor *x) {
+  return sn_autocast_dtype() == SN_F32 ? sn_dtype_of(x) : dtype_for_arithmetic(sn_dtype_of(x));
 }
 
 /* Checks a call whose inputs after x hold one value for each position on `axis`. Halves may have f32 parameters. */
@@ -75,12 +79,26 @@ static bool check_norm(const op_call *call, int axis, double epsilon) {
   return true;
 }
 
+static normalization over_rows(const sn_tensor *x, bool centered, double epsilon) {
+  return (normalization){sn_shape(x), SN_DIMS(sn_size(x, -1)), 1U << (sn_rank(x) - 1), centered, epsilon};
+}
+
+enum { CENTERED, EPSILON, DTYPE };
+
+static sn_tensor *compose_row_norm(sn_tensor *const *inputs, const scalar *settings) {
+  normalization norm = over_rows(inputs[NORM_X], settings[CENTERED].i64, settings[EPSILON].f64);
+  return by_own_statistics(inputs, &norm, (sn_dtype)settings[DTYPE].i64);
+}
+
 static sn_tensor *row_norm(const char *name, sn_tensor *x, sn_tensor *weight, sn_tensor *bias, bool centered,
                            double epsilon) {
   op_call call = OP_CALL_OPTIONAL(name, 1, x, weight, bias);
   if (!op_begin_with_rule(&call) || !check_norm(&call, -1, epsilon)) return op_failed(&call);
-  normalization norm = {sn_shape(x), SN_DIMS(sn_size(x, -1)), 1U << (sn_rank(x) - 1), centered, epsilon};
-  return end_with_own_statistics(&call, &norm);
+  normalization norm = over_rows(x, centered, epsilon);
+  sn_dtype dtype = result_dtype(x);
+  recipe how = {compose_row_norm,
+                .settings = {[CENTERED].i64 = centered, [EPSILON].f64 = epsilon, [DTYPE].i64 = dtype}};
+  return end_with_norm(&call, &norm, record_recipe(&call, how, call.inputs, dtype));
 }
 
 sn_tensor *sn_layer_norm(sn_tensor *x, sn_tensor *weight, sn_tensor *bias, double epsilon) {
@@ -101,7 +119,7 @@ sn_tensor *sn_group_norm(sn_tensor *x, int64_t groups, sn_tensor *weight, sn_ten
                    channels, groups);
   normalization norm = {SN_DIMS(around.at[0], groups, channels / groups, around.at[2]),
                         SN_DIMS(1, groups, channels / groups, 1), axes_from(2, 2), true, epsilon};
-  return end_with_own_statistics(&call, &norm);
+  return end_with_norm(&call, &norm, by_own_statistics(call.inputs, &norm, result_dtype(x)));
 }
 
 static sn_tensor *moved_toward(sn_tensor *running, sn_tensor *batch, double momentum) {
@@ -131,7 +149,7 @@ sn_tensor *sn_batch_norm(sn_tensor *x, sn_tensor *running_mean, sn_tensor *runni
   if (!training) {
     sn_tensor *scale = sn_rsqrt(plus(norm_parameter(&norm, running_variance), epsilon));
     sn_tensor *normal = sn_mul(sn_sub(widened(x), norm_parameter(&norm, running_mean)), scale);
-    return op_end(&call, scaled_and_shifted(&call, &norm, normal, sn_dtype_of(x)));
+    return op_end(&call, scaled_and_shifted(call.inputs, &norm, normal, sn_dtype_of(x)));
   }
 
   int64_t count = shape_elements_on(&norm.shape, norm.axes);
@@ -145,5 +163,5 @@ sn_tensor *sn_batch_norm(sn_tensor *x, sn_tensor *running_mean, sn_tensor *runni
   if (running_mean && count > 0 && !update_running(running_mean, running_variance, &batch, count, momentum))
     return op_failed(&call);
   call.count = NORM_BIAS + 1; /* the result does not depend on the running statistics */
-  return end_with_norm(&call, &norm, batch.normal, sn_dtype_of(x));
+  return end_with_norm(&call, &norm, scaled_and_shifted(call.inputs, &norm, batch.normal, sn_dtype_of(x)));
 }

@@ -1,5 +1,6 @@
 /* Rotary and sinusoidal positions. */
 #include "ops/network/formula.h"
+#include "ops/recipe.h"
 
 #include <math.h>
 
@@ -28,20 +29,43 @@ static bool check_rope(const char *op, const sn_tensor *x, const sn_rope_options
          (!options->positions || check_broadcasts_to(op, "positions", options->positions, &shape));
 }
 
-/* [..., length, 1, 1] */
-static sn_tensor *rope_positions(sn_tensor *x, const sn_rope_options *options, sn_dtype dtype) {
+static sn_tensor *rope_positions(sn_tensor *x, const sn_rope_options *options) {
   sn_tensor *positions =
       options->positions ? options->positions : positions_along(sn_device_of(x), 1, 0, sn_size(x, -2));
-  sn_dims shape = sn_shape(positions);
-  shape.at[shape.count++] = 1;
-  shape.at[shape.count++] = 1;
-  positions = as_dtype(as_shape(positions, shape), dtype);
+  positions = as_dtype(positions, dtype_for_arithmetic(sn_dtype_of(x)));
   /* A run-time scalar would keep the layers that are given one tensor of positions from sharing their angles. */
   if (!options->positions || options->offset != 0) positions = sn_add_scalar(positions, (double)options->offset);
   return options->scale != 0 && options->scale != 1 ? times(positions, options->scale) : positions;
 }
 
+enum { TURNED, POSITIONS, FREQUENCIES };
+enum { INTERLEAVED, BASE };
+
 /* The features are seen as [pairs, 2] or [2, pairs], and (a, b) turns to (a, b) cos + (b, a) (-sin, sin). */
+static sn_tensor *compose_rope(sn_tensor *const *inputs, const scalar *settings) {
+  sn_tensor *x = inputs[TURNED], *frequencies = inputs[FREQUENCIES];
+  sn_device *device = sn_device_of(x);
+  sn_dtype dtype = dtype_for_arithmetic(sn_dtype_of(x));
+  int64_t width = sn_size(x, -1);
+  int last = sn_rank(x) - 1, member_axis = (int)settings[INTERLEAVED].i64, pair_axis = !member_axis;
+  if (frequencies)
+    frequencies = as_dtype(as_shape(frequencies, shape_along(2, pair_axis, width / 2)), dtype);
+  else
+    frequencies =
+        frequencies_of(as_dtype(positions_along(device, 2, pair_axis, width / 2), dtype), settings[BASE].f64, width);
+  sn_dims spread = sn_shape(inputs[POSITIONS]);
+  spread.at[spread.count++] = 1;
+  spread.at[spread.count++] = 1;
+  sn_tensor *angles = sn_mul(as_shape(inputs[POSITIONS], spread), frequencies);
+  sn_tensor *signs = plus(times(as_dtype(positions_along(device, 2, member_axis, 2), dtype), 2), -1);
+
+  sn_dims paired = shape_with(shape_with(sn_shape(x), last + member_axis, 2), last + pair_axis, width / 2);
+  paired.count++;
+  sn_tensor *values = widened(as_shape(x, paired)), *partners = sn_flip(values, SN_DIMS(last + member_axis));
+  sn_tensor *turned = sn_add(sn_mul(values, sn_cos(angles)), sn_mul(partners, sn_mul(sn_sin(angles), signs)));
+  return as_shape(as_dtype(turned, sn_dtype_of(x)), sn_shape(x));
+}
+
 sn_tensor *sn_rope(sn_tensor *x, const sn_rope_options *options) {
   static const sn_rope_options defaults;
   if (!options) options = &defaults;
@@ -49,25 +73,13 @@ sn_tensor *sn_rope(sn_tensor *x, const sn_rope_options *options) {
   if (!op_begin(&call)) return op_failed(&call);
   int64_t features = sn_size(x, -1), width = options->width ? options->width : features;
   if (!check_rope(call.name, x, options, width)) return op_failed(&call);
-  sn_dtype dtype = dtype_for_arithmetic(sn_dtype_of(x));
-  int last = sn_rank(x) - 1, member_axis = options->interleaved, pair_axis = !member_axis;
-
-  sn_tensor *frequencies = options->frequencies;
-  if (frequencies) {
-    frequencies = as_dtype(as_shape(frequencies, shape_along(2, pair_axis, width / 2)), dtype);
-  } else {
-    sn_tensor *pairs = as_dtype(positions_along(call.device, 2, pair_axis, width / 2), dtype);
-    frequencies = frequencies_of(pairs, options->base != 0 ? options->base : USUAL_BASE, width);
-  }
-  sn_tensor *angles = sn_mul(rope_positions(x, options, dtype), frequencies);
-  sn_tensor *signs = plus(times(as_dtype(positions_along(call.device, 2, member_axis, 2), dtype), 2), -1);
-
-  sn_dims paired = shape_with(shape_with(sn_shape(x), last + member_axis, 2), last + pair_axis, width / 2);
-  paired.count++;
-  sn_tensor *values = widened(as_shape(width < features ? sn_slice(x, last, 0, width, 1) : x, paired));
-  sn_tensor *partners = sn_flip(values, SN_DIMS(last + member_axis));
-  sn_tensor *turned = sn_add(sn_mul(values, sn_cos(angles)), sn_mul(partners, sn_mul(sn_sin(angles), signs)));
-  turned = as_shape(as_dtype(turned, sn_dtype_of(x)), shape_with(sn_shape(x), last, width));
+  int last = sn_rank(x) - 1;
+  sn_tensor *inputs[] = {[TURNED] = width < features ? sn_slice(x, last, 0, width, 1) : x,
+                         [POSITIONS] = rope_positions(x, options),
+                         [FREQUENCIES] = options->frequencies};
+  double base = options->base != 0 ? options->base : USUAL_BASE;
+  recipe how = {compose_rope, .settings = {[INTERLEAVED].i64 = options->interleaved, [BASE].f64 = base}};
+  sn_tensor *turned = record_recipe(&call, how, inputs, sn_dtype_of(x));
   return op_end(&call,
                 width < features ? sn_cat(TENSORS(turned, sn_slice(x, last, width, features, 1)), last) : turned);
 }
