@@ -105,7 +105,7 @@ def compare_request(bench: Bench, title: str, peer: str, bits: int, request: Req
             bars = {peer: 1.0}
             if "AVX2 = 1" not in llama.description and "NEON = 1" not in llama.description:
                 peer += " without AVX2, so no bar"
-                bench.notes["This llama.cpp is built for old processors; set LLAMA_PREFIX to a native build."] = None
+                bench.notes["This llama.cpp uses neither AVX2 nor NEON, so its rows get no verdict."] = None
             shorter = replace(bench, rounds=min(bench.rounds, 5))
             shorter.race(title, sinter.timer, {peer: llama.timer}, bars)
             bench.rows_printed = shorter.rows_printed
@@ -116,8 +116,8 @@ def llama(bench: Bench) -> None:
         return
     program = None
     own_build = os.environ.get("LLAMA_PREFIX")
-    if (own_build or installed("native")) and installed("runtimes"):
-        prefix = Path(own_build or DEPS / "native").resolve()
+    if (own_build or installed("llama")) and installed("runtimes"):
+        prefix = Path(own_build or DEPS / "llama").resolve()
         program = compiled(bench, "llama", "-lllama", "-lggml-base", prefix=prefix)
         save_llama(bench.folder)
         note = f"* Checked: llama.cpp, fed Sinter's tokens, scores each within {MARGIN} deviations of its best."
