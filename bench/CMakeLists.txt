@@ -6,3 +6,6 @@ target_link_libraries(sinter-bench PRIVATE sinter_models)
 add_executable(add-and-exit add_and_exit.c)
 target_link_libraries(add-and-exit PRIVATE sinter)
 add_dependencies(sinter-bench add-and-exit)
+
+add_executable(sinter-overlap overlap.c)
+target_link_libraries(sinter-overlap PRIVATE sinter)

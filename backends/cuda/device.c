@@ -74,16 +74,33 @@ static sn_status connect_device(backend_device *device, int index) {
   return status;
 }
 
-sn_status device_open(int index, backend_device **device) {
-  TRY(driver_load());
+backend_device *device_new(void) {
   backend_device *made = allocate_zeroed(1, sizeof *made);
-  if (!made) return SN_ERROR_MEMORY;
+  if (!made) return NULL;
+  made->root = made;
   pthread_mutexattr_t recursive;
   pthread_mutexattr_init(&recursive);
   pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
   pthread_mutex_init(&made->launching, &recursive);
   pthread_mutex_init(&made->parts_lock, &recursive);
   pthread_mutexattr_destroy(&recursive);
+  return made;
+}
+
+void device_destroy_parts(backend_device *device) {
+  for (int i = atomic_load(&device->part_count); i-- > 0;) device->parts[i].kind->destroy(device->parts[i].state);
+}
+
+void device_delete(backend_device *device) {
+  pthread_mutex_destroy(&device->launching);
+  pthread_mutex_destroy(&device->parts_lock);
+  free(device);
+}
+
+sn_status device_open(int index, backend_device **device) {
+  TRY(driver_load());
+  backend_device *made = device_new();
+  if (!made) return SN_ERROR_MEMORY;
   sn_status status = connect_device(made, index);
   if (status == SN_OK)
     *device = made;
@@ -95,21 +112,23 @@ sn_status device_open(int index, backend_device **device) {
 void device_close(backend_device *device) {
   if (device->context && driver.cuCtxPushCurrent(device->context) == CUDA_SUCCESS) {
     if (device->queue) driver.cuStreamSynchronize(device->queue);
-    for (int i = atomic_load(&device->part_count); i-- > 0;) device->parts[i].kind->destroy(device->parts[i].state);
+    device_destroy_parts(device);
     if (device->queue) driver.cuStreamDestroy(device->queue);
     if (device->recorder) driver.cuStreamDestroy(device->recorder);
     device_leave();
   }
   if (device->context) driver.cuDevicePrimaryCtxRelease(device->handle);
-  pthread_mutex_destroy(&device->launching);
-  pthread_mutex_destroy(&device->parts_lock);
-  free(device);
+  device_delete(device);
+}
+
+void device_drain(backend_device *device) {
+  for (backend_device *stream = device; stream; stream = stream->next_stream) driver.cuStreamSynchronize(stream->queue);
 }
 
 void device_free(backend_device *device, CUdeviceptr memory) {
   if (!memory) return;
   pthread_mutex_lock(&device->launching);
-  driver.cuStreamSynchronize(device->queue);
+  device_drain(device);
   driver.cuMemFree(memory);
   pthread_mutex_unlock(&device->launching);
 }

@@ -16,7 +16,14 @@ typedef struct {
 
 enum { DEVICE_MAX_PARTS = 12 };
 
+/* A stream is one of these too, with only its context, its queue, its place in the list and parts of its own. Runners
+ * see the device alone. */
 struct backend_device {
+  backend_device *root;        /* the device; itself, unless it is a stream */
+  backend_device *next_stream; /* the device heads the list, which `launching` guards */
+  int number;                  /* 0 for the device; a closed stream's is used again */
+  bool adopted;                /* the queue is the host's */
+
   CUdevice handle;
   CUcontext context;
   int architecture; /* 90 for compute capability 9.0 */
@@ -43,11 +50,18 @@ struct backend_device {
 sn_status device_open(int index, backend_device **device);
 void device_close(backend_device *device);
 
+/* What a device and a stream share. NULL with the error set. */
+backend_device *device_new(void);
+void device_destroy_parts(backend_device *device);
+void device_delete(backend_device *device);
+
 /* Makes the device's context current on this thread, and puts back the one that was. */
 sn_status device_enter(backend_device *device);
 void device_leave(void);
 
-/* Frees device memory once the queue is done with it. 0 is fine. */
+/* Waits for its queue and those of its streams. The caller holds `launching`. */
+void device_drain(backend_device *device);
+/* Frees device memory once every queue is done with it. 0 is fine. */
 void device_free(backend_device *device, CUdeviceptr memory);
 
 /* The part's state, created on first use and destroyed when the device closes. A failure is not remembered. */

@@ -19,11 +19,30 @@ sn_status driver_load(void) {
   return DRIVER(cuInit, 0) == SN_OK ? SN_OK : fail(SN_ERROR_DEVICE, "%s", error_text());
 }
 
+/* After these, the driver refuses all further work in the process. */
+static bool is_fatal(CUresult result) {
+  switch (result) {
+  case CUDA_ERROR_ECC_UNCORRECTABLE:
+  case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+  case CUDA_ERROR_ILLEGAL_ADDRESS:
+  case CUDA_ERROR_LAUNCH_TIMEOUT:
+  case CUDA_ERROR_ASSERT:
+  case CUDA_ERROR_HARDWARE_STACK_ERROR:
+  case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+  case CUDA_ERROR_MISALIGNED_ADDRESS:
+  case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+  case CUDA_ERROR_INVALID_PC:
+  case CUDA_ERROR_LAUNCH_FAILED: return true;
+  default: return false;
+  }
+}
+
 sn_status driver_check(CUresult result, const char *call) {
   if (result == CUDA_SUCCESS) return SN_OK;
   const char *name = NULL, *text = NULL;
   driver.cuGetErrorName(result, &name);
   driver.cuGetErrorString(result, &text);
   sn_status status = result == CUDA_ERROR_OUT_OF_MEMORY ? SN_ERROR_MEMORY : SN_ERROR_BACKEND;
-  return fail(status, "cuda: %s: %s (%s)", call, text ? text : "unknown error", name ? name : "no name");
+  return fail(status, "cuda: %s%s: %s (%s)", is_fatal(result) ? "the GPU is lost: " : "", call,
+              text ? text : "unknown error", name ? name : "no name");
 }

@@ -1,5 +1,6 @@
 /* The plug-in's table. Each function makes the device's context current, and leaves the caller's as it found it. */
 #include "cuda/program.h"
+#include "cuda/stream.h"
 #include "cuda/transfer.h"
 #include "emitter/schedule.h"
 
@@ -83,12 +84,57 @@ static sn_status prepare(backend_device *device, const program *code, backend_pr
 }
 
 static sn_status run(backend_device *device, backend_program *prepared, const bindings *bound) {
-  RETURN_IN_CONTEXT(device, program_run(prepared, bound));
+  RETURN_IN_CONTEXT(device, program_run(prepared, device, bound));
 }
 
 static void discard(backend_device *device, backend_program *prepared) {
   bool entered = device_enter(device) == SN_OK;
   program_discard(prepared);
+  if (entered) device_leave();
+}
+
+static void *native_queue(backend_device *stream) { return stream->queue; }
+
+static sn_status event_new(backend_device *device, bool timed, backend_event **event) {
+  RETURN_IN_CONTEXT(device, event_create(timed, event));
+}
+
+static void event_free(backend_device *device, backend_event *event) {
+  if (device_enter(device) != SN_OK) return;
+  driver.cuEventDestroy((CUevent)event);
+  device_leave();
+}
+
+static sn_status event_record(backend_device *stream, backend_event *event) {
+  RETURN_IN_CONTEXT(stream, DRIVER(cuEventRecord, (CUevent)event, stream->queue));
+}
+
+static sn_status event_follow(backend_device *stream, backend_event *event) {
+  RETURN_IN_CONTEXT(stream, DRIVER(cuStreamWaitEvent, stream->queue, (CUevent)event, CU_EVENT_WAIT_DEFAULT));
+}
+
+static bool event_ready(backend_device *device, backend_event *event) {
+  if (device_enter(device) != SN_OK) return true;
+  bool ready = driver.cuEventQuery((CUevent)event) != CUDA_ERROR_NOT_READY;
+  device_leave();
+  return ready;
+}
+
+static sn_status event_wait(backend_device *device, backend_event *event) {
+  RETURN_IN_CONTEXT(device, DRIVER(cuEventSynchronize, (CUevent)event));
+}
+
+static sn_status event_seconds(backend_device *device, backend_event *start, backend_event *end, double *seconds) {
+  RETURN_IN_CONTEXT(device, event_interval(start, end, seconds));
+}
+
+static sn_status open_stream(backend_device *device, void *const *adopted, backend_device **stream) {
+  RETURN_IN_CONTEXT(device, stream_open(device, adopted, stream));
+}
+
+static void close_stream(backend_device *stream) {
+  bool entered = device_enter(stream) == SN_OK;
+  stream_close(stream);
   if (entered) device_leave();
 }
 
@@ -113,7 +159,17 @@ const backend *sn_backend_entry(error_sink *errors) {
                                 .joins = runners_join,
                                 .prepare = prepare,
                                 .run = run,
-                                .discard = discard};
+                                .discard = discard,
+                                .native_queue = native_queue,
+                                .event_new = event_new,
+                                .event_free = event_free,
+                                .event_record = event_record,
+                                .event_follow = event_follow,
+                                .event_ready = event_ready,
+                                .event_wait = event_wait,
+                                .event_seconds = event_seconds,
+                                .open_stream = open_stream,
+                                .close_stream = close_stream};
   error_forward_to(errors);
   return &table;
 }

@@ -133,7 +133,7 @@ void functions_release(preparation *context) {
     pthread_mutex_unlock(&cache->lock);
     if (!surplus) continue;
     pthread_mutex_lock(&device->launching);
-    driver.cuStreamSynchronize(device->queue);
+    device_drain(device);
     free_function(surplus);
     pthread_mutex_unlock(&device->launching);
   }

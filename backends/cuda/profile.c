@@ -76,8 +76,8 @@ static void write_event(profile *trace, const backend_program *prepared, size_t 
   trace->clock += nanoseconds;
 }
 
-sn_status profile_run(profile *trace, const backend_program *prepared, const bindings *bound) {
-  launch at = {.stream = prepared->context.device->queue};
+sn_status profile_run(profile *trace, const backend_program *prepared, CUstream queue, const bindings *bound) {
+  launch at = {.stream = queue};
   size_t total = prepared->context.code->kernel_count;
   for (size_t first = 0; first < total; first += BATCH) {
     size_t count = total - first < BATCH ? total - first : BATCH;

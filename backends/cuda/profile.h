@@ -8,6 +8,6 @@ typedef struct profile profile;
 
 /* Gives NULL if no profile is asked for. */
 sn_status profile_of(backend_device *device, profile **trace);
-sn_status profile_run(profile *trace, const backend_program *prepared, const bindings *bound);
+sn_status profile_run(profile *trace, const backend_program *prepared, CUstream queue, const bindings *bound);
 
 #endif

@@ -102,22 +102,22 @@ sn_status program_launch_step(const backend_program *prepared, size_t index, con
   return step->kind->launch(step->state, at);
 }
 
-static sn_status submit(backend_program *prepared, const bindings *bound) {
+static sn_status submit(backend_program *prepared, const backend_device *stream, const bindings *bound) {
   profile *trace = NULL;
   TRY(profile_of(prepared->context.device, &trace));
-  if (trace) return profile_run(trace, prepared, bound);
+  if (trace) return profile_run(trace, prepared, stream->queue, bound);
   bool replayed = false;
-  if (prepared->graphs) TRY(replay_run(prepared, bound, &replayed));
+  if (prepared->graphs) TRY(replay_run(prepared, stream, bound, &replayed));
   if (replayed) return SN_OK;
-  launch at = {.stream = prepared->context.device->queue};
+  launch at = {.stream = stream->queue};
   for (size_t i = 0; i < prepared->context.code->kernel_count; i++) TRY(program_launch_step(prepared, i, bound, &at));
   return SN_OK;
 }
 
-sn_status program_run(backend_program *prepared, const bindings *bound) {
+sn_status program_run(backend_program *prepared, const backend_device *stream, const bindings *bound) {
   backend_device *device = prepared->context.device;
   pthread_mutex_lock(&device->launching);
-  sn_status status = submit(prepared, bound);
+  sn_status status = submit(prepared, stream, bound);
   pthread_mutex_unlock(&device->launching);
   return status;
 }

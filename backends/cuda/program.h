@@ -17,12 +17,12 @@ typedef struct replay replay;
 struct backend_program {
   preparation context;
   program_step *steps; /* one for each kernel */
-  replay *graphs;      /* NULL if the program is too short to gain from them */
+  replay *graphs;      /* one for each stream that it has run on; NULL if the program is too short to gain from them */
 };
 
 sn_status program_prepare(backend_device *device, const program *code, backend_program **prepared,
                           int64_t *scratch_bytes);
-sn_status program_run(backend_program *prepared, const bindings *bound);
+sn_status program_run(backend_program *prepared, const backend_device *stream, const bindings *bound);
 void program_discard(backend_program *prepared);
 
 /* Launches one kernel. `at` has its stream and its scalar block set, and the rest is filled in here. */

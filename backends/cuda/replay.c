@@ -33,7 +33,11 @@ typedef struct {
   uint64_t last_run;
 } known_graph;
 
+/* Runs on two streams may overlap, so each has its own stand-ins, scalars and graphs. */
 struct replay {
+  int stream;
+  replay *next;
+
   uint64_t runs;
   int failures;
   slot_history *history;
@@ -49,35 +53,58 @@ struct replay {
   bool scalars_known;
 };
 
-sn_status replay_create(backend_program *prepared) {
-  const program *code = prepared->context.code;
-  replay *state = prepared->graphs = allocate_zeroed(1, sizeof *state);
-  if (!state) return SN_ERROR_MEMORY;
-  state->history = allocate_zeroed(code->slot_count, sizeof *state->history);
-  state->slots = (void **)allocate(code->slot_count, sizeof *state->slots);
-  state->scalars = allocate(code->scalar_count, sizeof *state->scalars);
-  state->copy_budget = (int64_t)code->kernel_count * COPY_BYTES_PER_KERNEL;
-  if (!state->history || !state->slots || !state->scalars) return SN_ERROR_MEMORY;
-  return staging_request(&prepared->context, &state->stage);
-}
-
 static void forget_graph(known_graph *known) {
   if (known->graph) driver.cuGraphExecDestroy(known->graph);
   free((void *)known->slots);
   *known = (known_graph){0};
 }
 
-void replay_destroy(backend_program *prepared) {
-  replay *state = prepared->graphs;
-  if (!state) return;
+static void free_state(const preparation *context, replay *state) {
   for (int i = 0; i < MOST_GRAPHS; i++) forget_graph(&state->known[i]);
-  for (size_t i = 0; state->history && i < prepared->context.code->slot_count; i++)
-    device_free(prepared->context.device, state->history[i].stand_in);
-  device_free(prepared->context.device, state->scalar_block);
+  for (size_t i = 0; state->history && i < context->code->slot_count; i++)
+    device_free(context->device, state->history[i].stand_in);
+  device_free(context->device, state->scalar_block);
   free(state->history);
   free((void *)state->slots);
   free(state->scalars);
   free(state);
+}
+
+static replay *new_state(const preparation *context) {
+  const program *code = context->code;
+  replay *state = allocate_zeroed(1, sizeof *state);
+  if (!state) return NULL;
+  state->history = allocate_zeroed(code->slot_count, sizeof *state->history);
+  state->slots = (void **)allocate(code->slot_count, sizeof *state->slots);
+  state->scalars = allocate(code->scalar_count, sizeof *state->scalars);
+  state->copy_budget = (int64_t)code->kernel_count * COPY_BYTES_PER_KERNEL;
+  if (state->history && state->slots && state->scalars) return state;
+  free_state(context, state);
+  return NULL;
+}
+
+sn_status replay_create(backend_program *prepared) {
+  prepared->graphs = new_state(&prepared->context);
+  return prepared->graphs ? staging_request(&prepared->context, &prepared->graphs->stage) : SN_ERROR_MEMORY;
+}
+
+void replay_destroy(backend_program *prepared) {
+  while (prepared->graphs) {
+    replay *state = prepared->graphs;
+    prepared->graphs = state->next;
+    free_state(&prepared->context, state);
+  }
+}
+
+/* NULL if there is no memory for it. */
+static replay *state_on(backend_program *prepared, const backend_device *stream) {
+  replay **link = &prepared->graphs;
+  while (*link && (*link)->stream != stream->number) link = &(*link)->next;
+  if (!*link && (*link = new_state(&prepared->context))) {
+    (*link)->stream = stream->number;
+    (*link)->stage = prepared->graphs->stage;
+  }
+  return *link;
 }
 
 static void note_address(slot_history *history, void *address) {
@@ -129,9 +156,8 @@ static bool missed_before(replay *state, uint64_t hash) {
   return false;
 }
 
-static sn_status capture_into(backend_program *prepared, const bindings *stable, known_graph *known) {
+static sn_status capture_into(backend_program *prepared, replay *state, const bindings *stable, known_graph *known) {
   const program *code = prepared->context.code;
-  replay *state = prepared->graphs;
   if (code->scalar_count && !state->scalar_block) {
     CUdeviceptr block = 0;
     TRY(DRIVER(cuMemAlloc, &block, code->scalar_count * sizeof(scalar)));
@@ -148,14 +174,13 @@ static sn_status capture_into(backend_program *prepared, const bindings *stable,
 }
 
 /* NULL if there is no room or the capture fails; the run then goes on without a graph. */
-static known_graph *add_graph(backend_program *prepared, const bindings *stable) {
-  replay *state = prepared->graphs;
+static known_graph *add_graph(backend_program *prepared, replay *state, const bindings *stable) {
   known_graph *oldest = state->known;
   for (known_graph *known = state->known; known < state->known + MOST_GRAPHS; known++)
     if (known->last_run < oldest->last_run) oldest = known;
   if (state->failures >= MOST_FAILURES || (oldest->graph && state->runs - oldest->last_run < STALE_RUNS)) return NULL;
   forget_graph(oldest);
-  if (capture_into(prepared, stable, oldest) == SN_OK) return oldest;
+  if (capture_into(prepared, state, stable, oldest) == SN_OK) return oldest;
   state->failures++;
   return NULL;
 }
@@ -176,13 +201,13 @@ static sn_status fill_inputs(replay *state, const program *code, const bindings 
   return SN_OK;
 }
 
-static sn_status launch_graph(backend_program *prepared, const bindings *bound, CUgraphExec graph) {
+static sn_status launch_graph(backend_program *prepared, replay *state, CUstream queue, const bindings *bound,
+                              CUgraphExec graph) {
   const program *code = prepared->context.code;
   backend_device *device = prepared->context.device;
-  replay *state = prepared->graphs;
-  staging batch = {.device = device, .function = state->stage};
+  staging batch = {.device = device, .queue = queue, .function = state->stage};
   TRY(fill_inputs(state, code, bound, &batch));
-  TRY(DRIVER(cuGraphLaunch, graph, device->queue));
+  TRY(DRIVER(cuGraphLaunch, graph, queue));
   device->graph_launches++;
   for (size_t i = 0; i < code->slot_count; i++)
     if (state->history[i].stands_in && code->slots[i].written)
@@ -190,18 +215,19 @@ static sn_status launch_graph(backend_program *prepared, const bindings *bound, 
   return staging_flush(&batch);
 }
 
-sn_status replay_run(backend_program *prepared, const bindings *bound, bool *replayed) {
+sn_status replay_run(backend_program *prepared, const backend_device *stream, const bindings *bound, bool *replayed) {
   const program *code = prepared->context.code;
-  replay *state = prepared->graphs;
+  replay *state = state_on(prepared, stream);
+  if (!state) return SN_OK;
   size_t slot_bytes = code->slot_count * sizeof *state->slots;
   state->runs++;
   choose_addresses(state, code, bound);
   bindings stable = {.slots = state->slots, .scalars = bound->scalars, .scratch_offset = bound->scratch_offset};
   known_graph *known = find_graph(state, &stable, slot_bytes);
   if (!known && missed_before(state, hash_bytes(0, (const void *)state->slots, slot_bytes)))
-    known = add_graph(prepared, &stable);
+    known = add_graph(prepared, state, &stable);
   if (!known) return SN_OK;
   known->last_run = state->runs;
   *replayed = true;
-  return launch_graph(prepared, bound, known->graph);
+  return launch_graph(prepared, state, stream->queue, bound, known->graph);
 }

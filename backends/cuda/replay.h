@@ -10,6 +10,6 @@ void replay_destroy(backend_program *prepared);
 
 /* Unless it sets `replayed`, nothing has run and the caller launches the kernels itself. The caller holds the device's
  * `launching`. */
-sn_status replay_run(backend_program *prepared, const bindings *bound, bool *replayed);
+sn_status replay_run(backend_program *prepared, const backend_device *stream, const bindings *bound, bool *replayed);
 
 #endif

@@ -19,7 +19,7 @@ sn_status staging_flush(staging *batch) {
   for (size_t i = 0; i < orders->copy_count; i++) largest = max_i64(largest, (int64_t)orders->copies[i].bytes);
   int64_t blocks = min_i64(divide_up(largest, (int64_t)THREADS * BYTES_PER_THREAD),
                            (int64_t)batch->device->processors * BLOCKS_PER_PROCESSOR);
-  launch at = {.device = batch->device, .stream = batch->device->queue};
+  launch at = {.device = batch->device, .stream = batch->queue};
   launch_shape shape = {.grid = {(unsigned)blocks, (unsigned)orders->copy_count}, .block = {THREADS}};
   TRY(function_launch(batch->function, &at, &shape, (void *[]){orders}));
   orders->scalar_count = orders->copy_count = 0;

@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
   backend_device *device;
+  CUstream queue;
   device_function *function;
   staging_orders orders;
 } staging;

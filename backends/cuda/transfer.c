@@ -11,8 +11,8 @@ enum {
   MOST_SPARE_BYTES = 64 << 20
 };
 
-/* Uploads pass through a ring of pinned segments, so that they need not wait for the queue. A segment's event follows
- * the last copy out of it. */
+/* Uploads pass through a ring of pinned segments, one for each stream, so that they need not wait for the queue. A
+ * segment's event follows the last copy out of it. */
 typedef struct {
   pthread_mutex_t lock;
   char *memory;
@@ -75,6 +75,7 @@ struct backend_reading {
   void *memory; /* pinned */
   size_t capacity, bytes;
   CUevent arrived;
+  bool under_way; /* nobody has waited for the last copy into it */
 };
 
 /* Pinning memory is slow, so finished readings are kept. */
@@ -108,7 +109,7 @@ static void destroy_pool(void *state) {
 static reading_pool *pool_of(backend_device *device) {
   static const device_part part = {create_pool, destroy_pool};
   void *state = NULL;
-  return device_get_part(device, &part, &state) == SN_OK ? state : NULL;
+  return device_get_part(device->root, &part, &state) == SN_OK ? state : NULL;
 }
 
 static backend_reading *take_spare(reading_pool *pool, size_t capacity) {
@@ -124,7 +125,6 @@ static backend_reading *take_spare(reading_pool *pool, size_t capacity) {
   return found;
 }
 
-/* A copy into it may still be queued: the next one goes through the same queue, so it comes later. */
 static void give_back(backend_device *device, backend_reading *reading) {
   reading_pool *pool = pool_of(device);
   pthread_mutex_lock(&pool->lock);
@@ -137,9 +137,9 @@ static void give_back(backend_device *device, backend_reading *reading) {
   pthread_mutex_unlock(&pool->lock);
   if (kept) return;
   if (reading->arrived) driver.cuEventSynchronize(reading->arrived);
-  pthread_mutex_lock(&device->launching);
+  pthread_mutex_lock(&device->root->launching);
   free_reading(reading);
-  pthread_mutex_unlock(&device->launching);
+  pthread_mutex_unlock(&device->root->launching);
 }
 
 static sn_status start_reading(backend_device *device, backend_reading *reading, CUdeviceptr from) {
@@ -147,6 +147,8 @@ static sn_status start_reading(backend_device *device, backend_reading *reading,
     TRY(DRIVER(cuEventCreate, &reading->arrived, CU_EVENT_DISABLE_TIMING));
     TRY(DRIVER(cuMemHostAlloc, &reading->memory, reading->capacity, 0));
   }
+  if (reading->under_way) TRY(DRIVER(cuStreamWaitEvent, device->queue, reading->arrived, CU_EVENT_WAIT_DEFAULT));
+  reading->under_way = true;
   if (reading->bytes) TRY(DRIVER(cuMemcpyDtoHAsync, reading->memory, from, reading->bytes, device->queue));
   return DRIVER(cuEventRecord, reading->arrived, device->queue);
 }
@@ -176,6 +178,7 @@ bool reading_ready(const backend_reading *reading) {
 
 sn_status reading_end(backend_device *device, backend_reading *reading, void *data) {
   sn_status status = data ? DRIVER(cuEventSynchronize, reading->arrived) : SN_OK;
+  reading->under_way = !data;
   if (data && status == SN_OK) memcpy(data, reading->memory, reading->bytes);
   give_back(device, reading);
   return status;

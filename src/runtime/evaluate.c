@@ -167,7 +167,8 @@ static sn_status launch(sn_device *device, job *run) {
   accesses work = {run->buffers + 1, code->slots.count - 1, .slots = code->slots.at + 1};
   sn_status status = queues_are_several(&device->queues) ? queue_order(device, run->line, &work) : SN_OK;
   if (status == SN_OK) status = device->table->run(run->line->handle, code->prepared, &bound);
-  if (status == SN_OK && queues_are_several(&device->queues)) status = queue_note(device, run->line, &work);
+  /* A run that failed may have queued some of its kernels. */
+  if (queues_are_several(&device->queues) && queue_note(device, run->line, &work) != SN_OK) status = error_status();
   pthread_mutex_lock(&device->lock);
   for (size_t slot = WORKSPACE_SLOT + 1; slot < code->slots.count; slot++) {
     if (!code->slots.at[slot].written) continue;

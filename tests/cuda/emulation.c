@@ -15,6 +15,13 @@ static void stand_in(const char *path) {
 
 void emulate_driver_only(void) { stand_in(EMULATED_DRIVER); }
 
+void emulate_loss(void) {
+  void *symbol = dlsym(dlopen(EMULATED_DRIVER, RTLD_NOW), "emulator_lose_device");
+  void (*lose)(void);
+  memcpy((void *)&lose, (const void *)&symbol, sizeof lose);
+  lose();
+}
+
 bool emulate_unless_real(void) {
   const char *device = getenv("SINTER_TEST_DEVICE");
   if (device && strncmp(device, "cuda", strlen("cuda")) == 0) return false;

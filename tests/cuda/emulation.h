@@ -8,5 +8,7 @@
 bool emulate_unless_real(void);
 /* Makes test_device() a GPU whose kernels the real NVRTC compiles, and that never runs them. */
 void emulate_driver_only(void);
+/* From now on the emulated GPU fails every call that queues or waits. */
+void emulate_loss(void);
 
 #endif

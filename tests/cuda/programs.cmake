@@ -1,7 +1,8 @@
 # The emulated GPU: see emulator/module.h. Any program runs on it with both folders on LD_LIBRARY_PATH.
 set(emulator_source ${CMAKE_CURRENT_LIST_DIR}/emulator)
 set(emulator_folder ${CMAKE_CURRENT_BINARY_DIR}/emulator)
-add_library(emulated_driver SHARED ${emulator_source}/driver.c ${emulator_source}/grid.c ${emulator_source}/launch.c)
+add_library(emulated_driver SHARED ${emulator_source}/driver.c ${emulator_source}/grid.c ${emulator_source}/launch.c
+                                   ${emulator_source}/queue.c)
 add_library(emulated_compiler SHARED ${emulator_source}/compiler.c)
 set_target_properties(emulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                                  LIBRARY_OUTPUT_DIRECTORY ${emulator_folder}/driver)

@@ -18,7 +18,7 @@ static sn_status run_and_read(backend_device *device, const sketch *draft, void 
   TRY(program_prepare(device, &code, &prepared, &scratch_bytes));
   sn_status status = SN_OK;
   for (int run = 1; run <= RUNS && status == SN_OK; run++)
-    status = program_run(prepared, &(bindings){slots, &(scalar){.i32 = run}, 0, NULL});
+    status = program_run(prepared, device, &(bindings){slots, &(scalar){.i32 = run}, 0, NULL});
   program_discard(prepared);
   return status == SN_OK ? transfer_download(device, sum, device_address(slots[2]), sizeof *sum) : status;
 }

@@ -1,7 +1,5 @@
-/* Devices, contexts, memory and events. All work is done when its call returns. */
-#include "driver.h"
-
-#include "base/memory.h"
+/* Devices, contexts and memory. */
+#include "queue.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -95,42 +93,42 @@ CUresult cuMemFree(CUdeviceptr address) {
   return munmap(whole.begin, whole.bytes) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-static CUresult create(void *handle, size_t bytes) {
+CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags) {
   NEEDS_CONTEXT();
-  void *memory = malloc(bytes);
-  memcpy(handle, (const void *)&memory, sizeof memory);
-  return memory ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+  *memory = malloc(bytes);
+  return *memory ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-static CUresult destroy(void *handle) {
+CUresult cuMemFreeHost(void *memory) {
   NEEDS_CONTEXT();
-  free(handle);
+  free(memory);
   return CUDA_SUCCESS;
 }
 
-static CUresult copy(void *to, const void *from, size_t bytes) {
-  NEEDS_CONTEXT();
-  memcpy(to, from, bytes);
-  return CUDA_SUCCESS;
+typedef struct {
+  void *to;
+  const void *from;
+  size_t bytes;
+} copy_order;
+
+static void run_copy(void *argument) {
+  copy_order *order = argument;
+  memcpy(order->to, order->from, order->bytes);
+  free(order);
 }
 
-static CUresult already_done(void) { return current_context() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT; }
+static CUresult copy(CUstream stream, copy_order order) {
+  NEEDS_CONTEXT();
+  copy_order *kept = duplicate(&order, 1, sizeof order);
+  return kept ? enqueue(stream, run_copy, kept) : CUDA_ERROR_OUT_OF_MEMORY;
+}
 
-CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags) { return create((void *)memory, bytes); }
-CUresult cuMemFreeHost(void *memory) { return destroy(memory); }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
-  return copy(on_host(to), from, bytes);
+  return copy(stream, (copy_order){on_host(to), from, bytes});
 }
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
-  return copy(to, on_host(from), bytes);
+  return copy(stream, (copy_order){to, on_host(from), bytes});
 }
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
   return CUDA_ERROR_NOT_SUPPORTED;
 }
-CUresult cuStreamSynchronize(CUstream stream) { return already_done(); }
-CUresult cuEventCreate(CUevent *event, unsigned flags) { return create((void *)event, 1); }
-CUresult cuEventDestroy(CUevent event) { return destroy(event); }
-CUresult cuEventRecord(CUevent event, CUstream stream) { return already_done(); }
-CUresult cuEventQuery(CUevent event) { return already_done(); }
-CUresult cuEventSynchronize(CUevent event) { return already_done(); }
-CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) { return ANSWER(milliseconds, 0); }

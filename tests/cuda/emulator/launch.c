@@ -1,12 +1,9 @@
 /* Modules, launches, capture and graphs. A real cubin loads too, but launching it does nothing. */
-#include "driver.h"
-
-#include "base/memory.h"
 #include "grid.h"
+#include "queue.h"
 
 #include <dlfcn.h>
 #include <elf.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,8 +21,6 @@ struct CUmod_st {
   struct CUfunc_st function;
 };
 
-typedef ARRAY(CUgraphNode) node_list;
-
 struct CUgraphNode_st {
   grid_launch launch; /* owns its arguments */
   node_list before;
@@ -35,15 +30,8 @@ struct CUgraphNode_st {
 /* An instantiated graph is one more holder of the same nodes. */
 struct CUgraph_st {
   node_list nodes;
-  int holders;
+  atomic_int holders;
 };
-
-struct CUstream_st {
-  CUgraph capture;
-  node_list last;
-};
-
-static pthread_mutex_t running = PTHREAD_MUTEX_INITIALIZER;
 
 /* The loader knows a library by its path, so no path may come twice. The section headers end the file. */
 static void *open_image(const Elf64_Ehdr *image) {
@@ -90,36 +78,39 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
   return CUDA_SUCCESS;
 }
 
-CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
-  NEEDS_CONTEXT();
-  *stream = calloc(1, sizeof **stream);
-  return *stream ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-CUresult cuStreamDestroy(CUstream stream) {
-  free((void *)stream->last.at);
-  free(stream);
-  return CUDA_SUCCESS;
-}
-
 static size_t count_parameters(const emulated_kernel *kernel) {
   size_t count = 0;
   while (kernel && kernel->parameter_sizes[count]) count++;
   return count;
 }
 
-static void run(grid_launch *launch) {
-  pthread_mutex_lock(&running);
-  if (launch->kernel) grid_run(launch);
-  pthread_mutex_unlock(&running);
-}
-
-static void record(CUstream stream, const grid_launch *launch) {
+static CUgraphNode new_node(const grid_launch *launch) {
   CUgraphNode node = malloc(sizeof *node);
   if (!node) abort();
-  *node = (struct CUgraphNode_st){.launch = *launch, .before = stream->last};
+  *node = (struct CUgraphNode_st){.launch = *launch};
   for (size_t i = 0; i < count_parameters(launch->kernel); i++)
     node->launch.arguments[i] = duplicate(launch->arguments[i], 1, launch->kernel->parameter_sizes[i]);
+  return node;
+}
+
+static void free_node(CUgraphNode node) {
+  for (size_t i = 0; i < EMULATED_PARAMETERS; i++) free(node->launch.arguments[i]);
+  free((void *)node->before.at);
+  free(node);
+}
+
+static void run_node(CUgraphNode node) {
+  if (node->launch.kernel) grid_run(&node->launch);
+  node->done = true;
+}
+
+static void run_once(void *node) {
+  run_node(node);
+  free_node(node);
+}
+
+static void record(CUstream stream, CUgraphNode node) {
+  node->before = stream->last;
   stream->last = (node_list){0};
   if (!array_push(&stream->capture->nodes, node) || !array_push(&stream->last, node)) abort();
 }
@@ -143,10 +134,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
       launch.cluster = config->attrs[i].value.clusterDim.x;
   for (size_t i = 0; i < count_parameters(launch.kernel); i++) launch.arguments[i] = arguments[i];
   if (!is_within_limits(&launch, function)) return CUDA_ERROR_INVALID_VALUE;
-  if (config->hStream->capture)
-    record(config->hStream, &launch);
-  else
-    run(&launch);
+  CUstream stream = stream_named(config->hStream);
+  if (!stream->capture) return enqueue(stream, run_once, new_node(&launch));
+  record(stream, new_node(&launch));
   return CUDA_SUCCESS;
 }
 
@@ -193,12 +183,7 @@ CUresult cuGraphInstantiate(CUgraphExec *instance, CUgraph graph, unsigned long 
 
 CUresult cuGraphDestroy(CUgraph graph) {
   if (--graph->holders) return CUDA_SUCCESS;
-  for (size_t i = 0; i < graph->nodes.count; i++) {
-    CUgraphNode node = graph->nodes.at[i];
-    for (size_t j = 0; j < EMULATED_PARAMETERS; j++) free(node->launch.arguments[j]);
-    free((void *)node->before.at);
-    free(node);
-  }
+  for (size_t i = 0; i < graph->nodes.count; i++) free_node(graph->nodes.at[i]);
   free((void *)graph->nodes.at);
   free(graph);
   return CUDA_SUCCESS;
@@ -213,15 +198,19 @@ static bool is_ready(CUgraphNode node) {
 }
 
 /* The latest node that is ready goes first, so that a missing edge gives a wrong result. */
-CUresult cuGraphLaunch(CUgraphExec instance, CUstream stream) {
-  NEEDS_CONTEXT();
-  const node_list *nodes = &((CUgraph)instance)->nodes;
+static void run_graph(void *graph) {
+  const node_list *nodes = &((CUgraph)graph)->nodes;
   for (size_t i = 0; i < nodes->count; i++) nodes->at[i]->done = false;
   for (size_t left = nodes->count; left; left--) {
     size_t next = nodes->count - 1;
     while (!is_ready(nodes->at[next])) next--;
-    run(&nodes->at[next]->launch);
-    nodes->at[next]->done = true;
+    run_node(nodes->at[next]);
   }
-  return CUDA_SUCCESS;
+  cuGraphDestroy(graph);
+}
+
+CUresult cuGraphLaunch(CUgraphExec instance, CUstream stream) {
+  NEEDS_CONTEXT();
+  ((CUgraph)instance)->holders++;
+  return enqueue(stream, run_graph, instance);
 }
