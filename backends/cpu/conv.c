@@ -31,6 +31,8 @@ static bool conv_supports(backend_device *device, const kernel *job) {
   return supported;
 }
 
+static int64_t scratch_of(const conv_weight_schedule *s) { return s->threads * s->thread_bytes + s->sum_bytes; }
+
 static sn_status conv_prepare(backend_device *device, const program *code, const kernel *job, void **result,
                               int64_t *scratch_bytes) {
   (void)code;
@@ -39,10 +41,36 @@ static sn_status conv_prepare(backend_device *device, const program *code, const
   if (!state.library && !state.loops)
     return fail(SN_ERROR_UNSUPPORTED, "cpu: oneDNN cannot run this %s", kernel_kinds[job->kind].name);
   *scratch_bytes = state.library ? onednn_scratch_bytes(state.library)
-                                 : max_i64(state.schedule.scratch_bytes, state.tiles.scratch_bytes);
+                                 : max_i64(scratch_of(&state.schedule), scratch_of(&state.tiles));
   *result = duplicate(&state, 1, sizeof state);
   if (!*result) setup_release(state.library);
   return *result ? SN_OK : SN_ERROR_MEMORY;
+}
+
+static void sum_blocks(void *context, int64_t begin, int64_t end, int thread) {
+  const conv_weight_call *run = context;
+  const conv_weight_schedule *s = run->schedule;
+  for (int64_t task = begin; task < end; task++) {
+    const int64_t rest = task / s->channel_blocks, share = rest / s->tap_blocks, first = share * s->share_positions;
+    const weight_block at = {rest % s->tap_blocks * s->block_taps, task % s->channel_blocks * BLOCK_CHANNELS, share,
+                             first, min_i64(first + s->share_positions, s->positions)};
+    run->loops->sum_block(run, &at, run->scratch + thread * s->thread_bytes);
+  }
+}
+
+/* Returns whether the result is reliable. */
+static bool run_loops(const conv_weight_loops *loops, const conv_weight_schedule *s, const kernel *job,
+                      const bindings *bound, char *scratch) {
+  conv_weight_call run = {.loops = loops,
+                          .schedule = s,
+                          .gradient = operand_address(&job->operands[0], bound),
+                          .x = operand_address(&job->operands[1], bound),
+                          .out = operand_address(&job->operands[2], bound),
+                          .sums = (float *)(scratch + s->threads * s->thread_bytes),
+                          .scratch = scratch};
+  parallel_for(s->threads, s->shares * s->tap_blocks * s->channel_blocks, sum_blocks, &run);
+  parallel_for(s->threads, s->finishing_tasks, loops->finish, &run);
+  return !atomic_load_explicit(&run.unreliable, memory_order_relaxed);
 }
 
 static sn_status conv_run(backend_device *device, const kernel *job, void *prepared, const bindings *bound,
@@ -50,10 +78,8 @@ static sn_status conv_run(backend_device *device, const kernel *job, void *prepa
   (void)device;
   const conv_state *state = prepared;
   if (state->library) return onednn_run(state->library, job, bound, scratch);
-  const float *gradient = operand_address(&job->operands[0], bound), *x = operand_address(&job->operands[1], bound);
-  float *out = operand_address(&job->operands[2], bound);
-  if (!state->winograd || !state->winograd->run(&state->tiles, gradient, x, out, scratch))
-    state->loops->run(&state->schedule, gradient, x, out, scratch);
+  if (!state->winograd || !run_loops(state->winograd, &state->tiles, job, bound, scratch))
+    run_loops(state->loops, &state->schedule, job, bound, scratch);
   return SN_OK;
 }
 

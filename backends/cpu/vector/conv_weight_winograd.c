@@ -1,23 +1,15 @@
 /* The gradient of the weight by the tiles of winograd.h. Each term's gradient is a product over the tiles, and the
  * transforms of the result and of the weights are transposed. Here a tap is an input channel, and a position a tile. */
 #include "cpu/conv_weight.h"
-#include "cpu/threads.h"
 #include "cpu/vector/winograd.h"
 
-enum { TILES = 48, CHANNELS = 64, ROW = CHANNELS + PADDING, PLANE = TILES * ROW + PADDING };
+enum { TILES = 48, CHANNELS = BLOCK_CHANNELS, ROW = CHANNELS + PADDING, PLANE = TILES * ROW + PADDING };
 
 typedef struct {
   _Alignas(64) f32 inputs[TERMS * PLANE], gradients[TERMS * PLANE], zeros[CHANNELS];
 } chunk_scratch;
 
-typedef struct {
-  const conv_weight_schedule *schedule;
-  const f32 *gradient, *x;
-  f32 *out, *sums; /* sums are [shares, TERMS, output channels, input channels] */
-  chunk_scratch *chunks;
-  atomic_bool unreliable;
-} weight_run;
-
+/* The sums are [shares, TERMS, output channels, input channels]. */
 static int64_t sum_plane(const conv_problem *p) { return p->out_channels * p->in_channels + PADDING; }
 
 SIMD_INLINE void spread_gradients(vf32 *y, int64_t step) {
@@ -41,10 +33,10 @@ static void transform_gradients(const conv_problem *p, const f32 *gradient, tile
   }
 }
 
-static void sum_block(const weight_run *run, int64_t share, int64_t in, int64_t out, chunk_scratch *chunk) {
-  const conv_weight_schedule *s = run->schedule;
-  const conv_problem *p = &s->problem;
-  int64_t first = share * s->share_positions, end = min_i64(first + s->share_positions, s->positions);
+static void sum_block(const conv_weight_call *run, const weight_block *at, void *scratch) {
+  chunk_scratch *chunk = scratch;
+  const conv_problem *p = &run->schedule->problem;
+  const int64_t in = at->tap, out = at->channel, first = at->first, end = at->end;
   terms inputs = {chunk->inputs, 0, min_i64(CHANNELS, p->in_channels - in), ROW, PLANE};
   terms gradients = {chunk->gradients, 0, min_i64(CHANNELS, p->out_channels - out), ROW, PLANE};
   block_product block = {.rows = gradients.channels,
@@ -61,20 +53,10 @@ static void sum_block(const weight_run *run, int64_t share, int64_t in, int64_t 
     transform_gradients(p, run->gradient + out, tile_at(p, number), chunk->zeros, gradients);
     for (int64_t term = 0; term < TERMS; term++) {
       block.a = gradients.at + term * PLANE, block.b = inputs.at + term * PLANE;
-      block.c = run->sums + (share * TERMS + term) * sum_plane(p) + out * p->in_channels + in;
+      block.c = run->sums + (at->share * TERMS + term) * sum_plane(p) + out * p->in_channels + in;
       block.start = number == first ? NULL : block.c;
       PRODUCTS.multiply(&block);
     }
-  }
-}
-
-static void sum_blocks(void *context, int64_t begin, int64_t end, int thread) {
-  const weight_run *run = context;
-  const conv_weight_schedule *s = run->schedule;
-  for (int64_t task = begin; task < end; task++) {
-    int64_t rest = task / s->channel_blocks;
-    sum_block(run, rest / s->tap_blocks, rest % s->tap_blocks * CHANNELS, task % s->channel_blocks * CHANNELS,
-              &run->chunks[thread]);
   }
 }
 
@@ -86,7 +68,7 @@ SIMD_INLINE void gather_weights(vf32 *u, int64_t step) {
 /* A task adds up the shares of one output channel, and turns its terms into weights. */
 static void finish_channels(void *context, int64_t begin, int64_t end, int thread) {
   (void)thread;
-  weight_run *run = context;
+  conv_weight_call *run = context;
   const conv_problem *p = &run->schedule->problem;
   vf32 zero_if_finite = splat_f32(0);
   for (int64_t out = begin; out < end; out++)
@@ -107,24 +89,17 @@ static void finish_channels(void *context, int64_t begin, int64_t end, int threa
   flag_unless_finite(zero_if_finite, &run->unreliable);
 }
 
-static bool run_all(const conv_weight_schedule *s, const f32 *gradient, const f32 *x, f32 *out, void *scratch) {
-  chunk_scratch *chunks = scratch;
-  weight_run run = {s, gradient, x, out, (f32 *)(chunks + s->threads), chunks, false};
-  parallel_for(s->threads, s->shares * s->tap_blocks * s->channel_blocks, sum_blocks, &run);
-  parallel_for(s->threads, s->problem.out_channels, finish_channels, &run);
-  return !atomic_load_explicit(&run.unreliable, memory_order_relaxed);
-}
-
 static bool make_schedule(conv_weight_schedule *s) {
   const conv_problem *p = &s->problem;
   s->positions = count_tiles(p);
   if (p->dtype != SN_F32 || p->steps.groups != 1 || s->positions < TILES) return false;
+  s->block_taps = CHANNELS;
   s->tap_blocks = divide_up(p->in_channels, CHANNELS);
-  s->channel_blocks = divide_up(p->out_channels, CHANNELS);
   share_positions(s, TILES);
-  s->scratch_bytes =
-      s->threads * (int64_t)sizeof(chunk_scratch) + s->shares * TERMS * sum_plane(p) * (int64_t)sizeof(f32);
+  s->finishing_tasks = p->out_channels;
+  s->thread_bytes = sizeof(chunk_scratch);
+  s->sum_bytes = s->shares * TERMS * sum_plane(p) * (int64_t)sizeof(f32);
   return true;
 }
 
-const conv_weight_loops SIMD_NAME(conv_weight_winograd) = {make_schedule, run_all};
+const conv_weight_loops SIMD_NAME(conv_weight_winograd) = {make_schedule, sum_block, finish_channels};
