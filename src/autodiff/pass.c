@@ -16,6 +16,15 @@ static vertex_state *state_of_input(const rule_step *step, size_t input) {
 
 bool rule_wants(const rule_step *step, size_t input) { return state_of_input(step, input) != NULL; }
 
+bool rule_sees_through(const rule_step *step, size_t input, rule kind, rule_step *earlier) {
+  const vertex_state *state = state_of_input(step, input);
+  if (!state || state->target) return false;
+  const vertex *place = &step->pass->graph.vertices.at[state - step->pass->states];
+  if (!place->opened || place->past->rule != kind) return false;
+  *earlier = (rule_step){NULL, place->past->attributes, place->past, step->name, step->pass, place->first_edge};
+  return true;
+}
+
 sn_tensor *rule_input(const rule_step *step, size_t input) {
   const history_input *saved = input < step->past->input_count ? &step->past->inputs[input] : NULL;
   if (!saved || !saved->value) return NULL;

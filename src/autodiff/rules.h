@@ -34,6 +34,10 @@ bool rule_wants(const rule_step *step, size_t input);
 sn_tensor *rule_input(const rule_step *step, size_t input);
 sn_tensor *rule_output(const rule_step *step);
 
+/* If an op with the rule `kind` made that input, and the input's own gradient was not asked for, sets `earlier` to that
+ * op's step, without a gradient. The caller may then do that rule's work on its own share, and give there instead. */
+bool rule_sees_through(const rule_step *step, size_t input, rule kind, rule_step *earlier);
+
 static inline sn_dims rule_shape(const rule_step *step, size_t input) { return step->past->inputs[input].shape; }
 static inline sn_dtype rule_dtype(const rule_step *step, size_t input) { return step->past->inputs[input].dtype; }
 

@@ -124,6 +124,19 @@ TEST(the_first_maximum_gets_the_gradient) {
 }
 
 /* The statistics of a large batch take one pass. Its first sample is far from the rest, and all are far from 0. */
+/* The pool's rule then does the ReLU's work too, but for when the gradient between them is wanted. */
+TEST(max_pool_after_relu) {
+  sn_tensor *x = VARIABLE(SN_DIMS(1, 1, 10), -2, -1, 0, -3, 4, 4, -5, 6, 1, NAN), *on = sn_relu(x);
+  sn_tensor *tiled = sn_max_pool(on, SN_DIMS(2), NULL);
+  assert_values(gradient_of(tiled, x), 0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 1);
+  assert_values(gradient_of(tiled, on), 0, 1, 0, 1, 0, 1, 0, 0, 1, 0, 1);
+  sn_tensor *with_another_use = sn_add(tiled, sn_slice(on, 2, 0, SN_END, 2));
+  assert_values(gradient_of(with_another_use, x), 0, 0, 0, 0, 0, 2, 0, 0, 1, 1, 1);
+  sn_tensor *overlapping = sn_max_pool(on, SN_DIMS(3), &(sn_pool_options){.stride = SN_DIMS(2), .padding = SN_DIMS(1)});
+  assert_values(gradient_of(overlapping, x), 0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 1);
+  assert_values(gradient_of(gradient_of(sn_mul(tiled, tiled), x), x), 0, 0, 0, 0, 0, 2, 0, 0, 2, 0, 2);
+}
+
 TEST(batch_norm_of_a_large_batch) {
   sn_dims shape = SN_DIMS(40, 2, 3300);
   sn_tensor *values = sn_add_scalar(noise(shape), 1000);
@@ -216,6 +229,7 @@ int main(void) {
                                      BOTH_WAYS(probabilities_of_0_and_1),
                                      BOTH_WAYS(zero_distances_and_variances),
                                      BOTH_WAYS(the_first_maximum_gets_the_gradient),
+                                     BOTH_WAYS(max_pool_after_relu),
                                      BOTH_WAYS(batch_norm_of_a_large_batch),
                                      BOTH_WAYS(norms_of_halves_accumulate_in_f32),
                                      BOTH_WAYS(empty_batches),

@@ -32,19 +32,23 @@ static void give_from_windows(rule_step *step, const windows *all, sn_tensor *sh
 
 GRADIENT(max_pool) {
   const windows *all = &((const pooling *)step->attributes)->all;
-  sn_tensor *winner = rule_input(step, 1);
+  sn_tensor *winner = rule_input(step, 1), *gradient = step->gradient, *greatest = rule_output(step);
+  /* A ReLU just before is off at a winner only if the result is 0, so its far larger output need not be read again. */
+  rule_step receiver = *step;
+  if (greatest && rule_sees_through(step, 0, RULE_RELU, &receiver))
+    gradient = zero_where(apply_constant(OP_LESS_EQUAL, greatest, 0), gradient);
   if (is_tiled(all)) {
     sn_dims each_window = tiles_shape(step, all, true, false);
     sn_tensor *tap = record_iota(step->past->device, tiles_shape(step, all, false, true), rule_dtype(step, 1));
     sn_tensor *won = apply_binary(OP_EQUAL, as_shape(winner, each_window), tap);
-    rule_give(step, 0, as_shape(only_where(won, as_shape(step->gradient, each_window)), rule_shape(step, 0)));
+    rule_give(&receiver, 0, as_shape(only_where(won, as_shape(gradient, each_window)), rule_shape(step, 0)));
     return;
   }
   window_sources sources = windows_sources(all, step->past->device);
   sn_tensor *tap = apply_where(sources.holds, sources.tap, constant_like(sources.tap, -1));
   sn_tensor *won =
       apply_binary(OP_EQUAL, look_up_in_planes(winner, sources.window), as_dtype(tap, rule_dtype(step, 1)));
-  give_from_windows(step, all, step->gradient, sources.window, won);
+  give_from_windows(&receiver, all, gradient, sources.window, won);
 }
 
 GRADIENT(avg_pool) {

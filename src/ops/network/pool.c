@@ -13,8 +13,9 @@ static sn_tensor *end_with_maximum(op_call *call, bool grad, sn_tensor *x, const
   if (grad && sn_requires_grad(x))
     winner = record_reduce(REDUCE_ARGMAX, taps, inner, index_dtype(windows_taps(&pool->all)));
   if (winner && tensor_failed(winner)) return op_end(call, winner);
-  return op_end_saving(call, grad, record_reshape(greatest, pooled_shape(pool, x)), RULE_MAX_POOL, SAVE_OTHERS,
-                       TENSORS(x, winner), pool, sizeof *pool);
+  const bool rectified = winner && tensor_history(x)->rule == RULE_RELU;
+  return op_end_saving(call, grad, record_reshape(greatest, pooled_shape(pool, x)), RULE_MAX_POOL,
+                       SAVE_OTHERS | (rectified ? SAVE_OUTPUT : 0), TENSORS(x, winner), pool, sizeof *pool);
 }
 
 static sn_tensor *end_with_average(op_call *call, sn_tensor *x, const pooling *pool) {
