@@ -189,7 +189,8 @@ sn_tensor *sn_min_with_indices(sn_tensor *x, int axis, bool keepdims, sn_tensor 
 
 static sn_tensor *softmax_of(sn_tensor *x, reduce_attributes *how) {
   sn_tensor *weights = apply_unary(OP_EXP, apply_binary(OP_SUB, x, max_of(x, how)));
-  return apply_binary(OP_DIV, weights, sum_of(weights, how));
+  sn_tensor *total = sum_of(weights, how); /* at least 1, so its reciprocal is safe, and saves a division an element */
+  return apply_binary(OP_MUL, weights, apply_binary(OP_DIV, constant_like(total, 1), total));
 }
 
 static sn_tensor *log_softmax_of(sn_tensor *x, reduce_attributes *how) {
