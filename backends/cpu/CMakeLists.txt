@@ -5,6 +5,9 @@ list(FILTER cpu_sources EXCLUDE REGEX "/vector/[^/]*$")
 target_sources(sinter_core PRIVATE ${cpu_sources})
 target_include_directories(sinter_core PUBLIC ${PROJECT_SOURCE_DIR}/backends)
 
+# A wide load of fields that were just stored one by one would wait for all the stores of the step before.
+set_source_files_properties(fused/execute.c TARGET_DIRECTORY sinter_core PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+
 if(SINTER_OPTIONAL)
   find_package(OpenMP COMPONENTS C)
 endif()

@@ -139,10 +139,31 @@ TEST(a_value_has_the_same_bits_wherever_it_is_computed) {
   }
 }
 
+/* An update in place that a check guards, as an optimizer's step is. The second value is made from the first. */
+TEST(one_bool_chooses_for_a_whole_kernel) {
+  for (int passed = 0; passed < 2; passed++) {
+    sketch *draft = sketch_begin(SN_DIMS(40003), 0, "an update whose check gave %d", passed);
+    const int check = sketch_operand(draft, SN_BOOL, (layout){.omitted = 1}, FILL_SMALL);
+    const int mean = sketch_operand(draft, SN_F32, dense, FILL_REAL),
+              weight = sketch_operand(draft, SN_F32, dense, FILL_REAL);
+    sketch_set(draft, check, 0, scalar_from_integer(passed, SN_BOOL));
+    const int guard = sketch_load(draft, check, NO_ARGUMENT), old_mean = sketch_load(draft, mean, NO_ARGUMENT);
+    const int old_weight = sketch_load(draft, weight, NO_ARGUMENT);
+    const int sum = sketch_binary(draft, OP_ADD, old_mean, sketch_input(draft, SN_F32, dense, FILL_REAL));
+    const int new_mean = sketch_compute(draft, OP_WHERE, guard, sum, old_mean);
+    const int step = sketch_binary(draft, OP_SUB, old_weight, sketch_binary(draft, OP_MUL, new_mean, old_mean));
+    const int new_weight = sketch_compute(draft, OP_WHERE, guard, step, old_weight);
+    sketch_store(draft, INSTRUCTION_STORE, mean, NO_ARGUMENT, new_mean);
+    sketch_store(draft, INSTRUCTION_STORE, weight, NO_ARGUMENT, new_weight);
+    sketch_check(draft);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(arithmetic_matches_the_twin),
                                      cmocka_unit_test(casts_match_the_twin),
                                      cmocka_unit_test(the_twin_is_threefry),
+                                     cmocka_unit_test(one_bool_chooses_for_a_whole_kernel),
                                      cmocka_unit_test(neighbouring_operations_round_as_they_do_alone),
                                      cmocka_unit_test(choices_by_a_comparison_and_bounds_of_zero),
                                      cmocka_unit_test(a_value_has_the_same_bits_wherever_it_is_computed)};

@@ -40,7 +40,9 @@ static step blank_step(step_kind kind, tile_shape shape, int section, size_t siz
                 .triggers = ALL_AXES,
                 .size = (int)size,
                 .inputs = {NO_STEP, NO_STEP, NO_STEP, NO_STEP},
-                .source = NO_STEP};
+                .source = NO_STEP,
+                .cost = 1,
+                .most_fetches = 1};
 }
 
 static tile_shape shape_of(const compiler *state, int value) {
@@ -176,6 +178,13 @@ static compute_loop *match_rectifier(const compiler *state, int value, int *argu
   return ISA_PICK(state->isa, tile_arithmetic)->rectify;
 }
 
+static compute_loop *match_exponential(const compiler *state, int value, int *arguments) {
+  const instruction *code = &state->instructions[value], *power = foldable(state, code->arguments[0], value);
+  if (code->op != OP_EXP || code->dtype != SN_F32 || !power || power->op != OP_SUB) return NULL;
+  arguments[0] = power->arguments[0], arguments[1] = power->arguments[1];
+  return ISA_PICK(state->isa, tile_functions)->exp_of_difference;
+}
+
 static int make_compute(compiler *state, int value) {
   const instruction *code = &state->instructions[value];
   const int count = operations[code->op].arity;
@@ -186,6 +195,7 @@ static int make_compute(compiler *state, int value) {
   made.compute = match_tree(state, value, arguments);
   if (!made.compute) made.compute = match_choice(state, value, arguments);
   if (!made.compute) made.compute = match_rectifier(state, value, arguments);
+  if (!made.compute) made.compute = match_exponential(state, value, arguments);
   for (int k = 0; k < MOST_INPUTS; k++) {
     if (arguments[k] == NO_ARGUMENT) continue;
     made.inputs[k] = make_input(state, arguments[k], made.shape);
@@ -195,6 +205,8 @@ static int make_compute(compiler *state, int value) {
   if (code->op == OP_BITCAST) return made.inputs[0];
   if (code->op == OP_CAST) return add_cast(state, made.inputs[0], from, code->dtype);
   if (!made.compute) made.compute = operation_loop(state, code->op, from);
+  if (ISA_PICK(state->isa, tile_functions)->operations[code->op][from]) made.most_fetches = MOST_FETCHES;
+  made.cost = operations[code->op].cost + (made.inputs[1] != NO_STEP) + (made.inputs[3] != NO_STEP);
   return add_step(state, made);
 }
 

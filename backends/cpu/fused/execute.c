@@ -5,6 +5,11 @@ typedef struct {
   int rows, width, chunks;
 } extent;
 
+static inline extent extent_of(tile_shape shape, int rows, int width) {
+  const int length = shape & BY_COLUMN ? width : shape == BY_ROW ? rows : 1;
+  return (extent){shape == BY_BOTH ? rows : 1, length, (int)((unsigned)(length + CHUNK - 1) / CHUNK)};
+}
+
 static int64_t elements_to_tile(const tile_cursor *cursor, const int64_t *strides) {
   int64_t elements = 0;
   for (int axis = 0; axis < cursor->code->job->fused.rank; axis++) elements += cursor->origin[axis] * strides[axis];
@@ -33,11 +38,20 @@ static inline view place_of(const tile_cursor *cursor, const step *current, exte
 
 static bool is_flat(const view *values, int chunks) { return values->row_stride == chunks * values->chunk_stride; }
 
-static inline void compute(const step *current, const view *views, extent span) {
-  bool flat = span.rows > 1 && is_flat(&views[current->number], span.chunks);
+static inline void compute(const tile_cursor *cursor, const step *current, const view *views, extent span) {
+  const view *out = &views[current->number];
+  bool flat = span.rows > 1 && is_flat(out, span.chunks);
+  lookahead ahead[MOST_FETCHES] = {0};
+  for (int i = 0; i < current->fetch_count; i++) {
+    const fetch *wanted = &current->fetches[i];
+    const char *present = memory_grid(cursor, &(access){.memory = wanted->memory}, current->size, 0).at;
+    ahead[i].distance = (uintptr_t)present + (uintptr_t)wanted->lead - (uintptr_t)out->at;
+    ahead[i].per_row = (uintptr_t)(wanted->row_stride - out->row_stride);
+    flat &= ahead[i].per_row == 0;
+  }
   for (int k = 0; k < MOST_INPUTS && flat; k++) flat = is_flat(&views[current->inputs[k]], span.chunks);
   current->compute(views, current->number, current->inputs, flat ? 1 : span.rows,
-                   flat ? span.rows * span.chunks : span.chunks);
+                   flat ? span.rows * span.chunks : span.chunks, ahead);
 }
 
 static indexing indexing_of(const step *current, const view *positions) {
@@ -86,7 +100,8 @@ static inline void store(const tile_cursor *cursor, const step *current, const v
 static void reduce(const tile_cursor *cursor, const step *current, const view *views, extent span) {
   const tile_program *code = cursor->code;
   const accumulator *total = &code->accumulators[current->source];
-  reduce_job job = {.input = views[current->inputs[0]],
+  const view *input = &views[current->inputs[0]];
+  reduce_job job = {.input = {input->at, input->row_stride, input->chunk_stride},
                     .rows = span.rows,
                     .width = span.width,
                     .first = (total->levels > 1 ? cursor->tile % SUM_RUN : cursor->tile) == 0,
@@ -126,18 +141,15 @@ void run_section(const tile_cursor *cursor, int section, axis_set moved) {
   const tiling *tiles = &code->tiles;
   const int rows = (int)min_i64(tiles->rows, tiles->sizes[tiles->row_axis] - cursor->origin[tiles->row_axis]);
   const int width = (int)min_i64(tiles->width, tiles->sizes[tiles->column_axis] - cursor->origin[tiles->column_axis]);
-  const int chunks = (width + CHUNK - 1) / CHUNK;
-  const extent spans[TILE_SHAPE_COUNT] = {
-      {1, 1, 1}, {1, width, chunks}, {1, rows, (rows + CHUNK - 1) / CHUNK}, {rows, width, chunks}};
   view *views = (view *)cursor->scratch;
   const step *end = code->steps.at + code->section_starts[section + 1];
   for (const step *current = code->steps.at + code->section_starts[section]; current < end; current++) {
     if (!(current->triggers & moved)) continue;
-    const extent span = spans[current->shape];
+    const extent span = extent_of(current->shape, rows, width);
     switch (current->kind) {
     case STEP_COMPUTE:
       views[current->number] = place_of(cursor, current, span);
-      compute(current, views, span);
+      compute(cursor, current, views, span);
       break;
     case STEP_LOAD:
     case STEP_GATHER: load(cursor, current, views, span); break;

@@ -17,8 +17,16 @@ typedef struct {
 
 enum { MOST_INPUTS = 4 };
 
+/* With each chunk that it makes, a loop asks the cache for the memory `distance + row * per_row` bytes from that chunk.
+ * Those of function_loops do so for MOST_FETCHES of these, and the others for the first. Zeros cost nothing. */
+typedef struct {
+  uintptr_t distance, per_row;
+} lookahead;
+
+enum { MOST_FETCHES = 2 };
+
 /* Computes views[out] from the views that `inputs` numbers, which it may overwrite if they have its element size. */
-typedef void compute_loop(const view *views, int out, const int *inputs, int rows, int chunks);
+typedef void compute_loop(const view *views, int out, const int *inputs, int rows, int chunks, const lookahead *ahead);
 
 /* The operations of a tree. A branch is one of the first three, or PART_NONE for just its first input. */
 typedef enum { PART_ADD, PART_SUB, PART_MUL, PART_DIV, PART_NONE = PART_DIV, PART_COUNT } tree_part;
@@ -34,6 +42,7 @@ typedef struct {
 /* The functions of <math.h> that are not in arithmetic_loops. */
 typedef struct {
   compute_loop *operations[OPERATION_COUNT][DTYPE_COUNT];
+  compute_loop *exp_of_difference; /* exp(a - b) in f32 */
 } function_loops;
 
 /* By the dtypes from and to. Where there is none, a cast to f32 (for a half) or to dtype_for_arithmetic comes first. */

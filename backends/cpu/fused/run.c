@@ -46,7 +46,8 @@ static void take_in(const accumulator *total, char *results, char *later, bool e
   else if (total->merge)
     total->merge(results, results + total->level_bytes, later, later + total->level_bytes, total->elements);
   else
-    total->combine(views, 0, (const int[MOST_INPUTS]){0, 1}, 1, total->elements / CHUNK);
+    total->combine(views, 0, (const int[MOST_INPUTS]){0, 1}, 1, total->elements / CHUNK,
+                   (const lookahead[MOST_FETCHES]){0});
 }
 
 /* The levels of a sum work as the digits of the count of tiles: a level holds something if its digit is not 0. */
@@ -165,10 +166,25 @@ static bool fits_stack(const tile_program *code) {
   return code->threads == 1 && code->tiles.parts == 1 && code->thread_bytes <= STACK_SCRATCH;
 }
 
-static sn_status fused_run(backend_device *device, const kernel *job, void *state, const bindings *bound,
+/* The kernel as it is while its guard holds. */
+typedef struct {
+  const operand *guard;
+  tile_program code;
+  kernel job;
+  instruction instructions[];
+} usual_case;
+
+typedef struct {
+  tile_program code;
+  usual_case *usual; /* may be NULL */
+} fused_state;
+
+static sn_status fused_run(backend_device *device, const kernel *job, void *prepared, const bindings *bound,
                            void *scratch) {
   (void)device, (void)job;
-  const tile_program *code = state;
+  const fused_state *state = prepared;
+  const bool holds = state->usual && *(const uint8_t *)operand_address(state->usual->guard, bound);
+  const tile_program *code = holds ? &state->usual->code : &state->code;
   alignas(64) char stack[STACK_SCRATCH];
   launch task = {code, bound, fits_stack(code) ? stack : scratch, 0};
   if (code->tiles.parts == 1) {
@@ -183,25 +199,22 @@ static sn_status fused_run(backend_device *device, const kernel *job, void *stat
   return SN_OK;
 }
 
-static void fused_discard(backend_device *device, void *state) {
+static void fused_discard(backend_device *device, void *prepared) {
   (void)device;
-  tile_program *code = state;
-  free(code->steps.at);
-  free(code);
+  fused_state *state = prepared;
+  if (state->usual) free(state->usual->code.steps.at);
+  free(state->usual);
+  free(state->code.steps.at);
+  free(state);
 }
 
-static sn_status fused_prepare(backend_device *device, const program *whole, const kernel *job, void **state,
-                               int64_t *scratch_bytes) {
-  (void)whole;
-  tile_program *code = allocate_zeroed(1, sizeof *code);
-  if (!code) return SN_ERROR_MEMORY;
+/* Raises `*scratch_bytes` to what the program needs. */
+static sn_status make_program(const backend_device *device, const kernel *job, tile_program *code,
+                              int64_t *scratch_bytes) {
   code->job = job;
-  sn_status status = compile_steps(device, code);
-  if (status == SN_OK) status = place_steps(code);
-  if (status != SN_OK) {
-    fused_discard(device, code);
-    return status;
-  }
+  TRY(compile_steps(device, code));
+  TRY(place_steps(code));
+  plan_fetches(code);
   int64_t stride = 1;
   for (int axis = job->fused.rank - 1; axis >= 0; axis--) {
     if (!has_axis(job->fused.reduced, axis)) continue;
@@ -211,10 +224,37 @@ static sn_status fused_prepare(backend_device *device, const program *whole, con
   const int64_t tasks = code->tiles.blocks.length * code->tiles.parts;
   code->threads = tasks > 1 ? threads_for(device->threads, code->tiles.work) : 1;
   if (code->threads > 1) code->thread_bytes = round_up(code->thread_bytes, MEMORY_ALIGNMENT);
-  if (!fits_stack(code))
-    *scratch_bytes = code->threads * code->thread_bytes + (code->tiles.parts > 1 ? tasks * code->part_bytes : 0);
-  *state = code;
+  const int64_t bytes = code->threads * code->thread_bytes + (code->tiles.parts > 1 ? tasks * code->part_bytes : 0);
+  if (!fits_stack(code)) *scratch_bytes = max_i64(*scratch_bytes, bytes);
   return SN_OK;
+}
+
+static sn_status make_programs(const backend_device *device, const kernel *job, fused_state *state,
+                               int64_t *scratch_bytes) {
+  TRY(make_program(device, job, &state->code, scratch_bytes));
+  const int guard = state->code.tiles.work >= WORK_PER_THREAD ? find_guard(&job->fused) : NO_ARGUMENT;
+  if (guard == NO_ARGUMENT) return SN_OK;
+  usual_case *usual = allocate_zeroed(1, sizeof *usual + (size_t)job->fused.instruction_count * sizeof(instruction));
+  if (!usual) return SN_ERROR_MEMORY;
+  state->usual = usual;
+  usual->guard = &job->operands[job->fused.instructions[guard].source];
+  usual->job = *job;
+  usual->job.fused.instructions = usual->instructions;
+  assume_guard(&job->fused, guard, usual->instructions);
+  return make_program(device, &usual->job, &usual->code, scratch_bytes);
+}
+
+static sn_status fused_prepare(backend_device *device, const program *whole, const kernel *job, void **result,
+                               int64_t *scratch_bytes) {
+  (void)whole;
+  fused_state *state = allocate_zeroed(1, sizeof *state);
+  if (!state) return SN_ERROR_MEMORY;
+  sn_status status = make_programs(device, job, state, scratch_bytes);
+  if (status == SN_OK)
+    *result = state;
+  else
+    fused_discard(device, state);
+  return status;
 }
 
 const kernel_hooks fused_hooks = {.prepare = fused_prepare, .run = fused_run, .discard = fused_discard};

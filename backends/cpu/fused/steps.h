@@ -41,6 +41,12 @@ typedef struct {
   int64_t row_stride, column_stride;
 } access;
 
+/* What a computation fetches: the tile of an operand that lies `lead` bytes on from the present one. */
+typedef struct {
+  const operand *memory;
+  int64_t lead, row_stride;
+} fetch;
+
 typedef struct {
   step_kind kind;
   tile_shape shape;
@@ -63,6 +69,8 @@ typedef struct {
   access operand;
   access destination; /* if it has memory, a tile of whole chunks is made there and not in the register */
   int64_t offset, tile_bytes, row_stride, chunk_stride; /* the register, in a thread's scratch */
+  int cost, fetch_count, most_fetches;                  /* of a computation */
+  fetch fetches[MOST_FETCHES];
 } step;
 
 /* Sums go through levels, each of which takes in SUM_RUN results of the level below before it is passed on. */
@@ -99,6 +107,13 @@ typedef struct {
 sn_status compile_steps(const backend_device *device, tile_program *code);
 /* Orders the steps by section and gives each its place. */
 sn_status place_steps(tile_program *code);
+/* Once they are placed, gives the computations their fetches. */
+void plan_fetches(tile_program *code);
+
+/* The load of one bool that chooses between values all over the kernel, or NO_ARGUMENT. */
+int find_guard(const fused_kernel *fused);
+/* Fills `out` with the kernel's instructions as they are when that bool is true. */
+void assume_guard(const fused_kernel *fused, int guard, instruction *out);
 
 /* One thread's state. */
 typedef struct {

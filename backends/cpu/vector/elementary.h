@@ -1,4 +1,4 @@
-/* exp, log, tanh and erf of f32 vectors, without branches, so that no lane's result depends on its neighbours. The
+/* exp, log, tanh and erf of f32 vectors. No lane's result depends on its neighbours. The
  * polynomials are minimax fits; tests/backends/test_accuracy.c holds each function to its bound in ULP. */
 #ifndef SINTER_CPU_ELEMENTARY_H
 #define SINTER_CPU_ELEMENTARY_H
@@ -35,6 +35,12 @@ SIMD_INLINE exponential split_exponential(vf32 x, f32 bias) {
 }
 
 SIMD_INLINE vf32 exp_f32(vf32 x) {
+  /* Far from the ends of the range, scaling is exact, so one step gives the same bits as the two below. */
+  if (__builtin_expect(!any_lane(((vi32)abs_f32(x) > (vi32)splat_f32(64))), 1)) {
+    exponential parts = split_exponential(x, 127);
+    vf32 scale = (vf32)(parts.biased << 23);
+    return fma_f32(parts.fraction, scale, scale);
+  }
   /* 2^n is applied in two halves, which reach the subnormals. At the lower limit both are 0, and nothing underflows. */
   exponential parts = split_exponential(greater_f32(splat_f32(-176), lesser_f32(splat_f32(89), x)), 254);
   vu32 half = parts.biased >> 1;

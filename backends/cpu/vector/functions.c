@@ -1,7 +1,9 @@
 /* The transcendental functions: the commonest inline, and the others from SLEEF or, without it, from libm. */
+#define FETCHES MOST_FETCHES
 #include "cpu/vector/elementary.h"
 
 VECTOR_LOOP(loop_exp_f32, f32, exp_f32(a))
+VECTOR_LOOP(loop_exp_of_difference, f32, exp_f32(a - b))
 VECTOR_LOOP(loop_log_f32, f32, log_f32(a))
 VECTOR_LOOP(loop_tanh_f32, f32, tanh_f32(a))
 VECTOR_LOOP(loop_erf_f32, f32, erf_f32(a))
@@ -76,4 +78,5 @@ const function_loops SIMD_NAME(tile_functions) = {
     {ROW(EXP, exp),     ROW(EXPM1, expm1), ROW(LOG, log),   ROW(LOG1P, log1p), ROW(SIN, sin),
      ROW(COS, cos),     ROW(TAN, tan),     ROW(ASIN, asin), ROW(ACOS, acos),   ROW(ATAN, atan),
      ROW(SINH, sinh),   ROW(COSH, cosh),   ROW(TANH, tanh), ROW(ASINH, asinh), ROW(ACOSH, acosh),
-     ROW(ATANH, atanh), ROW(ERF, erf),     ROW(FMOD, fmod), ROW(POW, pow),     ROW(ATAN2, atan2)}};
+     ROW(ATANH, atanh), ROW(ERF, erf),     ROW(FMOD, fmod), ROW(POW, pow),     ROW(ATAN2, atan2)},
+    loop_exp_of_difference};

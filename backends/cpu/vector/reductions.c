@@ -53,7 +53,8 @@ SIMD_INLINE void clear_padding(char *results, const reduce_job *job, size_t size
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses */
 #define REDUCTION(name, T, INDEX, COMBINE, identity)                                                                   \
-  ROW_REDUCTION(name, T, INDEX, COMBINE, identity)                                                                     \
+  ROW_REDUCTION(name, T, INDEX, COMBINE, identity) TILE_REDUCTION(name, T, COMBINE, identity)
+#define TILE_REDUCTION(name, T, COMBINE, identity)                                                                     \
   static void name##_across(const reduce_job *shared) {                                                                \
     const reduce_job job = *shared;                                                                                    \
     clear_padding(job.results, &job, sizeof(T));                                                                       \
@@ -183,19 +184,35 @@ SUM_AND_PRODUCT(u64, i64)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-#define EXTREMES(T, INDEX, lowest, highest)                                                                            \
-  REDUCTION(max_##T, T, INDEX, maximum_##T, lowest)                                                                    \
-  REDUCTION(min_##T, T, INDEX, minimum_##T, highest)                                                                   \
+/* Without NEON, the exact extreme of two floats takes up to six instructions. One will do if there is no NaN, which
+ * the row's sum would show, and the result is not a zero of either sign. */
+#define QUICK_REDUCTION(name, T, INDEX, COMBINE, identity)                                                             \
+  ROW_REDUCTION(exact_##name, T, INDEX, COMBINE, identity)                                                             \
+  ROW_REDUCTION(rough_##name, T, INDEX, ROUGH_##COMBINE, identity)                                                     \
+  SIMD_INLINE v##T name##_of_row(const char *row, view input, int width) {                                             \
+    if (SIMD_PICK(true, true, false, true) && width >= 16 * LANES(T)) {                                                \
+      const v##T rough = rough_##name##_of_row(row, input, width);                                                     \
+      if (rough[0] != 0 && !isnan(sum_##T##_of_row(row, input, width)[0])) return rough;                               \
+    }                                                                                                                  \
+    return exact_##name##_of_row(row, input, width);                                                                   \
+  }                                                                                                                    \
+  TILE_REDUCTION(name, T, COMBINE, identity)
+#define ROUGH_maximum_f32 greater_f32
+#define ROUGH_minimum_f32 lesser_f32
+
+#define EXTREMES(T, INDEX, lowest, highest, DEFINE)                                                                    \
+  DEFINE(max_##T, T, INDEX, maximum_##T, lowest)                                                                       \
+  DEFINE(min_##T, T, INDEX, minimum_##T, highest)                                                                      \
   FIND(T)                                                                                                              \
   ARG_REDUCTION(max_##T, T, i64, maximum_##T, ABOVE)                                                                   \
   ARG_REDUCTION(min_##T, T, i64, minimum_##T, BELOW)
 /* NOLINTBEGIN(misc-redundant-expression): x == x is the test for NaN, and the integers share the code */
 #pragma GCC diagnostic ignored "-Wtautological-compare"
-EXTREMES(f32, i32, -INFINITY, INFINITY)
-EXTREMES(f64, i64, -INFINITY, INFINITY)
-EXTREMES(i32, i32, INT32_MIN, INT32_MAX)
-EXTREMES(i64, i64, INT64_MIN, INT64_MAX)
-EXTREMES(u64, i64, 0, UINT64_MAX)
+EXTREMES(f32, i32, -INFINITY, INFINITY, QUICK_REDUCTION)
+EXTREMES(f64, i64, -INFINITY, INFINITY, REDUCTION)
+EXTREMES(i32, i32, INT32_MIN, INT32_MAX, REDUCTION)
+EXTREMES(i64, i64, INT64_MIN, INT64_MAX, REDUCTION)
+EXTREMES(u64, i64, 0, UINT64_MAX, REDUCTION)
 ARG_REDUCTION(max_f32, f32, i32, maximum_f32, ABOVE)
 ARG_REDUCTION(min_f32, f32, i32, minimum_f32, BELOW)
 ARG_REDUCTION(max_i32, i32, i32, maximum_i32, ABOVE)

@@ -8,9 +8,23 @@
 #define UNROLLED _Pragma("GCC unroll 16")
 #define INDEPENDENT_LANES _Pragma("omp simd")
 
+#ifndef FETCHES
+#define FETCHES 1
+#endif
+
+SIMD_INLINE void fetch_ahead(const char *chunk, const lookahead *ahead, int64_t row, size_t size) {
+  UNROLLED for (int i = 0; i < FETCHES; i++) {
+    UNROLLED for (size_t line = 0; line < CHUNK * size; line += 64) {
+      /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the operand's end */
+      __builtin_prefetch((const void *)((uintptr_t)chunk + (ahead[i].distance + row * ahead[i].per_row) + line), 0, 2);
+    }
+  }
+}
+
 /* The body computes the chunk at `to` from those at `from_a` to `from_d`. */
 #define CHUNK_LOOP(name, OUT, ...)                                                                                     \
-  static void name(const view *views, int out, const int *inputs, int rows, int chunks) {                              \
+  static void name(const view *views, int out, const int *inputs, int rows, int chunks, const lookahead *asked) {      \
+    const lookahead ahead[MOST_FETCHES] = {asked[0], asked[1]};                                                        \
     view made = views[out], first = views[inputs[0]], second = views[inputs[1]], third = views[inputs[2]],             \
          fourth = views[inputs[3]];                                                                                    \
     for (int64_t row = 0; row < rows; row++) {                                                                         \
@@ -18,6 +32,7 @@
       const char *from_a = first.at + row * first.row_stride, *from_b = second.at + row * second.row_stride,           \
                  *from_c = third.at + row * third.row_stride, *from_d = fourth.at + row * fourth.row_stride;           \
       do {                                                                                                             \
+        fetch_ahead(to, ahead, row, sizeof(OUT));                                                                      \
         __VA_ARGS__                                                                                                    \
         from_a += first.chunk_stride, from_b += second.chunk_stride;                                                   \
         from_c += third.chunk_stride, from_d += fourth.chunk_stride;                                                   \
