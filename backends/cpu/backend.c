@@ -19,6 +19,7 @@ static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
     [KERNEL_QUANTIZED_MATMUL] = &quantized_hooks,
     [KERNEL_SCAN] = &scan_hooks,
     [KERNEL_ARGSORT] = &argsort_hooks,
+    [KERNEL_CUSTOM] = &custom_hooks,
 };
 
 static const kernel_hooks *hooks_for(const kernel *job) {
@@ -166,6 +167,7 @@ static sn_status cpu_run(backend_device *device, backend_program *prepared, cons
 const backend *cpu_backend(void) {
   static const backend table = {.version = BACKEND_INTERFACE_VERSION,
                                 .host_memory = true,
+                                .custom_in_place = true,
                                 .open = cpu_open,
                                 .close = cpu_close,
                                 .describe = cpu_describe,

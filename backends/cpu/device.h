@@ -32,7 +32,7 @@ typedef struct {
 } kernel_hooks;
 
 /* The table in backend.c gives each kind of kernel one of these. */
-extern const kernel_hooks fused_hooks, scan_hooks, argsort_hooks;
+extern const kernel_hooks fused_hooks, scan_hooks, argsort_hooks, custom_hooks;
 extern const kernel_hooks matmul_hooks, conv_hooks, attention_hooks, quantized_hooks;
 
 /* These serve in place of conv_hooks where this holds. They take a weight of any strides. */

@@ -157,6 +157,7 @@ const backend *sn_backend_entry(error_sink *errors) {
                                 .wait = wait_for_queue,
                                 .supports = supports,
                                 .joins = runners_join,
+                                .custom_in_place = true,
                                 .prepare = prepare,
                                 .run = run,
                                 .discard = discard,

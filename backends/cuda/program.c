@@ -3,6 +3,7 @@
 #include "cuda/function.h"
 #include "cuda/profile.h"
 #include "cuda/replay.h"
+#include "interface/custom.h"
 
 enum { SHORTEST_GRAPH = 3, SCRATCH_POOL_BYTES = 32 << 20, LEAST_MATMUL_SCRATCH = 1 << 20 };
 
@@ -31,6 +32,15 @@ static int64_t operand_bytes(const kernel *work, const operand *view) {
   return min_i64(bytes, view->end - view->begin);
 }
 
+/* A graph would neither call a user's function again nor keep independent kernels in order. */
+static bool suits_graphs(const program *code) {
+  for (size_t i = 0; i < code->kernel_count; i++) {
+    const sn_kernel_definition *custom = custom_definition(&code->kernels[i]);
+    if (custom && (custom->cuda_launch || custom->ordered)) return false;
+  }
+  return code->kernel_count >= SHORTEST_GRAPH;
+}
+
 static sn_status prepare_step(backend_program *prepared, size_t index, const runner *kind, size_t span) {
   const kernel *work = &prepared->context.code->kernels[index];
   if (!kind) return fail(SN_ERROR_UNSUPPORTED, "cuda: there is no %s kernel", kernel_kinds[work->kind].name);
@@ -55,7 +65,7 @@ static sn_status prepare_steps(backend_program *prepared) {
     sn_status status = joiner ? prepare_step(prepared, i, joiner, work->joined) : SN_ERROR_UNSUPPORTED;
     TRY(status == SN_ERROR_UNSUPPORTED ? prepare_step(prepared, i, runner_for(work->kind), 1) : status);
   }
-  if (code->kernel_count >= SHORTEST_GRAPH) TRY(replay_create(prepared));
+  if (suits_graphs(code)) TRY(replay_create(prepared));
   return functions_build(&prepared->context);
 }
 

@@ -1,7 +1,7 @@
 #include "cuda/runner.h"
 
 extern const runner fused_runner, scan_runner, argsort_runner, matmul_runner, conv_runner, attention_runner,
-    quantized_runner;
+    quantized_runner, custom_runner;
 
 static const runner *const runners[KERNEL_KIND_COUNT] = {
     [KERNEL_FUSED] = &fused_runner,         [KERNEL_SCAN] = &scan_runner,
@@ -9,6 +9,7 @@ static const runner *const runners[KERNEL_KIND_COUNT] = {
     [KERNEL_ATTENTION] = &attention_runner, [KERNEL_ATTENTION_BACKWARD] = &attention_runner,
     [KERNEL_CONV] = &conv_runner,           [KERNEL_CONV_INPUT] = &conv_runner,
     [KERNEL_CONV_WEIGHT] = &conv_runner,    [KERNEL_QUANTIZED_MATMUL] = &quantized_runner,
+    [KERNEL_CUSTOM] = &custom_runner,
 };
 
 const runner *runner_for(kernel_kind kind) { return runners[kind]; }

@@ -30,6 +30,8 @@
 
 #include <sinter/init.h>
 
+#include <sinter/kernel.h>
+
 #include <sinter/layers.h>
 
 #include <sinter/linalg.h>

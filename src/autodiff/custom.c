@@ -1,5 +1,6 @@
-/* Users' functions with gradient rules of their own. */
+/* Users' functions and kernels with gradient rules of their own. */
 #include "autodiff/rules.h"
+#include "ops/kernel/kernel.h"
 
 typedef struct {
   sn_custom_op op;
@@ -63,11 +64,28 @@ static sn_status call_backward(rule_step *step, const custom_call *custom, sn_te
   return SN_OK;
 }
 
-GRADIENT(custom) {
-  const custom_call *custom = step->attributes;
+static void apply_rule(rule_step *step, const custom_call *custom) {
   size_t count = step->past->input_count;
   step->name = custom->op.name;
   sn_tensor **lists = allocate_zeroed(2 * count, sizeof(sn_tensor *));
   if (!lists || call_backward(step, custom, lists, lists + count) != SN_OK) rule_give(step, 0, tensor_of_last_error());
   free((void *)lists);
+}
+
+GRADIENT(custom) { apply_rule(step, step->attributes); }
+
+static sn_status kernel_backward(sn_tensor *gradient, sn_tensor *const *inputs, size_t count, sn_tensor *output,
+                                 sn_tensor **gradients, void *context) {
+  (void)count;
+  const kernel_history *saved = context;
+  const sn_kernel_definition *is = &saved->kernel->custom->is;
+  if (!is->backward) return fail(SN_ERROR_UNSUPPORTED, "the kernel has no gradient rule");
+  return is->backward(
+      &(sn_kernel_gradient_arguments){saved->output_index, output, gradient, inputs, saved->constants, is->context},
+      gradients);
+}
+
+GRADIENT(kernel) {
+  kernel_history *saved = step->past->attributes;
+  apply_rule(step, &(custom_call){{.name = saved->kernel->custom->is.name, .backward = kernel_backward}, saved});
 }

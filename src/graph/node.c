@@ -74,6 +74,7 @@ void node_drop(node *value, hold why) {
     for (uint32_t i = 0; i < gone->input_count; i++) unreference(gone->inputs[i], &dead);
     unreference(fault_unreference(gone->fault), &dead);
     shared_release(gone->buffer);
+    shared_release(gone->keeps);
     if (gone->holds_device) shared_release((shared *)gone->device);
     block_give_back(gone, gone->block_bytes);
   }
@@ -94,6 +95,8 @@ void node_attach(node *value, shared *buffer, int64_t offset, axis_order order) 
 void node_drop_inputs(node *value) {
   for (uint32_t i = 0; i < value->input_count; i++) node_drop(value->inputs[i], HOLD_WEAK);
   value->input_count = 0;
+  shared_release(value->keeps);
+  value->keeps = NULL;
 }
 
 fault *fault_new(node *code) {

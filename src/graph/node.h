@@ -63,6 +63,7 @@ struct node {
   node **inputs;
   int64_t *words; /* the primitive's attributes */
   scalar value;   /* the part that may change without a new plan: a scalar's value, or a slice's start */
+  shared *keeps;  /* optional: what a pending node's words point to */
 
   shared *buffer;
   int64_t offset;   /* bytes */

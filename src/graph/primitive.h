@@ -24,7 +24,8 @@
  *   assign       new, old[, fault]                         new, in old's storage if it can be; old if fault is nonzero
  *
  * A named node's words are its kernel kind, its number of attribute words, those words and, if it has several outputs,
- * for each its dtype, byte offset, rank and sizes. */
+ * for each its dtype, byte offset, rank and sizes. An ordered user's kernel may have one input more than it declares:
+ * the ordered node before it. */
 #define PRIMITIVES(X)                                                                                                  \
   X(BUFFER, buffer)                                                                                                    \
   X(CONSTANT, constant)                                                                                                \

@@ -74,6 +74,7 @@
   X(SCATTER, scatter)                                                                                                  \
   X(MATMUL, matmul)                                                                                                    \
   X(CUSTOM, custom)                                                                                                    \
+  X(KERNEL, kernel)                                                                                                    \
   X(CHECKPOINT, checkpoint)
 
 /* Of the ops of neural networks. */

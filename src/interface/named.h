@@ -33,8 +33,10 @@ typedef enum {
  * quantized_matmul: x [..., k]; u32 codes, scales and biases that stand for a matrix, as in sinter/quantize.h; then
  * those of these that the attributes call for: i64 experts [batch], in range, with x [batch, m, k] and a stack of
  * matrices; a bias [n] of x's dtype -> [..., n] of x's dtype.
+ * custom: a user's kernel, with the operands that it declares; see interface/custom.h.
  *
- * Every back end runs scan and argsort. The others have compositions, which ops record where a back end declines. */
+ * Every back end runs scan and argsort. The others but custom have compositions, which ops record where a back end
+ * declines. */
 #define KERNEL_KINDS(X)                                                                                                \
   X(FUSED, fused, LAYOUT_DENSE, LAYOUT_DENSE)                                                                          \
   X(MATMUL, matmul, LAYOUT_MATRIX, LAYOUT_DENSE)                                                                       \
@@ -45,7 +47,8 @@ typedef enum {
   X(ATTENTION_BACKWARD, attention_backward, LAYOUT_ROWS, LAYOUT_ROWS)                                                  \
   X(QUANTIZED_MATMUL, quantized_matmul, LAYOUT_DENSE, LAYOUT_DENSE)                                                    \
   X(SCAN, scan, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
-  X(ARGSORT, argsort, LAYOUT_DENSE, LAYOUT_DENSE)
+  X(ARGSORT, argsort, LAYOUT_DENSE, LAYOUT_DENSE)                                                                      \
+  X(CUSTOM, custom, LAYOUT_DENSE, LAYOUT_DENSE)
 
 typedef enum {
 #define X(name, text, inputs, outputs) KERNEL_##name,
@@ -91,7 +94,18 @@ typedef struct {
   int64_t has_experts, has_bias, allow_int8;
 } quantized_attributes;
 
-enum { NAMED_ATTRIBUTE_WORDS = 12, NAMED_MAX_OUTPUTS = 4 };
+typedef struct custom_kernel custom_kernel;
+
+typedef struct {
+  union {
+    custom_kernel *kernel;
+    int64_t kernel_word;
+  };
+  int64_t threads[3], group[3]; /* all at least 1 */
+  int64_t constants[8];
+} custom_attributes;
+
+enum { NAMED_ATTRIBUTE_WORDS = 15, NAMED_MAX_OUTPUTS = 4 };
 
 typedef union {
   int64_t words[NAMED_ATTRIBUTE_WORDS];
@@ -100,6 +114,7 @@ typedef union {
   quantized_attributes quantized;
   scan_attributes scan;
   argsort_attributes argsort;
+  custom_attributes custom;
 } named_attributes;
 
 #endif

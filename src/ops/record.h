@@ -55,7 +55,7 @@ typedef struct {
   kernel_kind kind;
   named_attributes attributes; /* zero where unused */
   size_t input_count, output_count;
-  sn_tensor *inputs[12];
+  sn_tensor *inputs[13];
   struct {
     sn_dims shape;
     sn_dtype dtype;
@@ -65,6 +65,8 @@ typedef struct {
 /* False if the device declines, and the op should record its composition. Otherwise sets `results`, which are errors if
  * an input is, and zeros if an input is empty. */
 bool record_named(const named_call *call, sn_tensor **results);
+/* The same for a user's kernel, whose operands are neither errors nor empty. The node holds `owner`. */
+sn_status record_custom(named_call *call, shared *owner, bool ordered, sn_tensor **results);
 
 /* What a gradient rule needs. SAVE_OTHERS saves an input only if some other input takes a gradient, as a product does.
  */

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "ops/record_node.h"
-#include "runtime/device.h"
+#include "runtime/evaluate.h"
+#include "runtime/pending.h"
 
 #include <sinter/scope.h>
 
@@ -68,4 +69,29 @@ bool record_named(const named_call *call, sn_tensor **results) {
                                                    call->inputs, call->input_count));
   sn_release(error);
   return true;
+}
+
+static node *named_node_behind(const sn_tensor *result) {
+  node *value = tensor_value(result);
+  return value->primitive == PRIM_PART ? value->inputs[0] : value;
+}
+
+sn_status record_custom(named_call *call, shared *owner, bool ordered, sn_tensor **results) {
+  node *previous = NULL;
+  if (ordered) TRY(pending_last_ordered(tensor_value(call->inputs[0])->device, &previous));
+  if (previous) {
+    /* Only to be waited for, so this bare view of it must not pass on its fault. */
+    node *link = node_new(previous->device, PRIM_VIEW, &previous->shape, previous->dtype, &previous, 1, 0);
+    TRY(tensor_check("kernel_call", "input", call->inputs[call->input_count++] = tensor_adopt(link, NULL)));
+  }
+  bool eager = settings()->eager;
+  scope_innermost()->settings.eager = false;
+  record_named_outputs(call, results);
+  scope_innermost()->settings.eager = eager;
+  for (size_t i = 0; i < call->output_count; i++) TRY(tensor_check("kernel_call", "result", results[i]));
+  node *named = named_node_behind(results[0]);
+  shared_retain(owner);
+  named->keeps = owner;
+  if (ordered) pending_set_last_ordered(named);
+  return eager ? evaluate_alone(named) : SN_OK;
 }

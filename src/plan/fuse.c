@@ -209,6 +209,7 @@ static sn_status place_fused(planner *p, int id) {
 static sn_status place_listed(planner *p, int id) {
   TRY(start_group(p, id, &(space){0}, false));
   const value *user = &p->values.at[id];
+  p->groups.at[user->group].pinned = user->ordered;
   for (int i = 0; i < user->list_count; i++) {
     value *input = &p->values.at[value_as_strided(p, p->lists.at[user->list + i]).base];
     note_reader(input, user->group);

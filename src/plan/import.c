@@ -116,8 +116,9 @@ operand_layout input_layout(const planner *p, const traced *entry, int place) {
 
 static placed import_named(planner *p, int number) {
   const traced *entry = &p->nodes[number];
-  int list = (int)p->lists.count;
-  for (int i = 0; i < entry->input_count; i++) {
+  const custom_kernel *custom = custom_called(entry->primitive, entry->words);
+  int list = (int)p->lists.count, count = custom ? (int)custom->is.input_count : entry->input_count;
+  for (int i = 0; i < count; i++) {
     int id = node_row_major(p, (int)entry->inputs[i]);
     strided form = value_as_strided(p, id);
     bool usable =
@@ -128,7 +129,8 @@ static placed import_named(planner *p, int number) {
   is.bits = (uint64_t)number;
   placed result = place_new(p, &is, ROW_MAJOR);
   p->values.at[result.value].list = list;
-  p->values.at[result.value].list_count = entry->input_count;
+  p->values.at[result.value].list_count = count;
+  p->values.at[result.value].live = p->values.at[result.value].ordered = traced_is_ordered(entry);
   return result;
 }
 
@@ -218,15 +220,27 @@ static void require_result(planner *p, int number, bool row_major) {
 
 static int compare_turns(const void *left, const void *right) {
   const turn *a = left, *b = right;
+  if (a->deadline != b->deadline) return (a->deadline > b->deadline) - (a->deadline < b->deadline);
   return a->serial != b->serial ? (a->serial > b->serial) - (a->serial < b->serial) : a->number - b->number;
 }
 
 void sort_turns(turn *turns, size_t count) { qsort(turns, count, sizeof *turns, compare_turns); }
 
-/* Values, and so kernels, come in the order of the user's program, whose use of memory is the one they expect. */
-static sn_status import_in_turn(planner *p, turn *turns, demand *demands) {
-  for (int i = 0; i < p->node_count; i++) turns[i] = (turn){p->request->nodes[i].serial, i};
+/* Values, and so kernels, come in the order of the user's program, whose use of memory is the one they expect. But an
+ * ordered node comes as soon as it can, so that what it starts, such as a collective, overlaps with the rest. */
+static void choose_turns(const planner *p, turn *turns) {
+  for (int i = 0; i < p->node_count; i++) turns[i] = (turn){p->request->nodes[i].serial, i, UINT64_MAX};
+  for (int i = p->node_count - 1; i >= 0; i--) {
+    const traced *entry = &p->nodes[i];
+    if (traced_is_ordered(entry) && turns[i].serial < turns[i].deadline) turns[i].deadline = turns[i].serial;
+    for (int k = 0; k < entry->input_count; k++)
+      if (turns[i].deadline < turns[entry->inputs[k]].deadline) turns[entry->inputs[k]].deadline = turns[i].deadline;
+  }
   sort_turns(turns, (size_t)p->node_count);
+}
+
+static sn_status import_in_turn(planner *p, turn *turns, demand *demands) {
+  choose_turns(p, turns);
   find_demands(p, demands);
   plan *result = p->result;
   for (int i = 0; i < p->node_count; i++) {

@@ -32,6 +32,7 @@ sn_status import_node(planner *p, int number, const demand *wanted);
 typedef struct {
   uint64_t serial;
   int number;
+  uint64_t deadline; /* the serial of the first ordered node that needs it */
 } turn;
 
 /* Into the order of the user's program. */

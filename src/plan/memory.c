@@ -69,9 +69,19 @@ static void drop_copies(planner *p) {
   }
 }
 
+/* Whether the user has allowed the output to lie in `old`, which the kernel knows by no other name. */
+static bool custom_may_reuse(planner *p, const kernel *call, int old) {
+  const custom_kernel *custom = call->attributes.custom.kernel;
+  if (!p->request->table->custom_in_place || !custom->is.outputs[0].may_reuse) return false;
+  int inputs = (int)custom->is.input_count;
+  for (int i = 0; i < inputs; i++)
+    if ((root_of(p, call->operands[i].slot) == old) != (i == custom->likes[inputs])) return false;
+  return true;
+}
+
 /* Whether the kernel writes to `heir` last, and each point reads from `old` just the element that it writes. */
 static bool overwrites_safely(planner *p, const kernel *both, int heir, int old) {
-  if (both->kind != KERNEL_FUSED) return false;
+  if (both->kind != KERNEL_FUSED) return both->kind == KERNEL_CUSTOM && custom_may_reuse(p, both, old);
   const fused_kernel *box = &both->fused;
   for (int i = 0; i < box->instruction_count; i++) {
     const instruction *step = &box->instructions[i];

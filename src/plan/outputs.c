@@ -23,7 +23,7 @@ static bool keep(planner *p, int id, want level, int64_t *budget) {
       (kept->is.kind == VALUE_NAMED && kept->next_member != NONE))
     return false;
   int whole = kept->is.kind == VALUE_PART ? kept->is.inputs[0] : id;
-  if (level == WANTED_BY_SCOPE && !kept->output && !p->values.at[whole].output) {
+  if (level == WANTED_BY_SCOPE && !kept->output && !p->values.at[whole].output && !p->values.at[whole].ordered) {
     bool worth_keeping = (kept->stored || kept->is.kind == VALUE_REDUCE) && !kept->updated;
     if (!worth_keeping || value_bytes(p, whole) > *budget) return false;
     *budget -= value_bytes(p, whole);

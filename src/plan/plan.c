@@ -1,5 +1,15 @@
 #include "plan/lower.h"
 
+static bool hold_customs(plan *result, const trace *walked) {
+  for (size_t i = 0; i < walked->nodes.count; i++) {
+    custom_kernel *custom = custom_called(walked->nodes.at[i]->primitive, walked->nodes.at[i]->words);
+    if (!custom) continue;
+    if (!array_push(&result->customs, custom)) return false;
+    custom_kernel_retain(custom);
+  }
+  return true;
+}
+
 sn_status plan_request_make(plan_request *request, const backend *table, const trace *walked, const plan *stale) {
   plan *result = allocate_zeroed(1, sizeof *result);
   *request = (plan_request){.result = result,
@@ -8,7 +18,7 @@ sn_status plan_request_make(plan_request *request, const backend *table, const t
                             .nodes = allocate(walked->nodes.count, sizeof *request->nodes),
                             .device = walked->nodes.count ? walked->nodes.at[0]->device : NULL};
   if (result) result->key = duplicate(walked->words.at, walked->words.count, sizeof(int64_t));
-  if (!result || !result->key || !request->nodes) {
+  if (!result || !result->key || !request->nodes || !hold_customs(result, walked)) {
     plan_free(result);
     free(request->nodes);
     return SN_ERROR_MEMORY;
@@ -64,9 +74,10 @@ plan *plan_build(plan_request *request) {
 
 void plan_free(plan *built) {
   if (!built) return;
-  void *arrays[] = {built->key,           built->kernels.at,      built->operands.at, built->instructions.at,
-                    built->slots.at,      built->scalar_nodes.at, built->outputs.at,  built->slices.at,
-                    built->slot_nodes.at, built->unstored.at};
+  for (size_t i = 0; i < built->customs.count; i++) custom_kernel_release(built->customs.at[i]);
+  void *arrays[] = {built->key,           built->kernels.at,      built->operands.at,       built->instructions.at,
+                    built->slots.at,      built->scalar_nodes.at, built->outputs.at,        built->slices.at,
+                    built->slot_nodes.at, built->unstored.at,     (void *)built->customs.at};
   for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
   free(built);
 }

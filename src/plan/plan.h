@@ -43,7 +43,8 @@ typedef struct plan {
   ARRAY(int) scalar_nodes; /* the node that gives each run-time scalar */
   ARRAY(plan_output) outputs;
   ARRAY(plan_slice) slices;
-  ARRAY(int) unstored; /* nodes that it computes but leaves pending */
+  ARRAY(custom_kernel *) customs; /* held */
+  ARRAY(int) unstored;            /* nodes that it computes but leaves pending */
   int64_t workspace_bytes, bytes_copied;
 } plan;
 

@@ -51,6 +51,7 @@ typedef struct {
   bool output;   /* that outlives the run */
   bool updated;  /* an update starts from it */
   bool early;    /* it has a kernel to itself, so that nothing can put it off */
+  bool ordered;  /* a user's kernel with side effects: it keeps its place, and is never computed again */
   bool diverted; /* a part that its kernel writes straight into an assembly, or the write that this saves */
 
   int group, next_member; /* a named value heads the list of its diverted writes */

@@ -37,7 +37,7 @@ static sn_status take_apart(node *result, expansion *parts) {
   const int64_t *cursor = parts->walked.words.at + 1;
   for (size_t i = 0; i < count; i++) {
     parts->nodes[i] = trace_decode(&cursor);
-    parts->turns[i] = (turn){parts->walked.nodes.at[i]->serial, (int)i};
+    parts->turns[i] = (turn){.serial = parts->walked.nodes.at[i]->serial, .number = (int)i};
   }
   sort_turns(parts->turns, count);
   return SN_OK;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "graph/node.h"
+#include "interface/custom.h"
 
 typedef enum {
   TRACE_TARGET = 1, /* must be stored, row-major */
@@ -26,6 +27,16 @@ typedef struct {
   const int64_t *inputs; /* their numbers, which are lower */
   const int64_t *words;
 } traced;
+
+/* The user's kernel that a node with these words calls, or NULL. */
+static inline custom_kernel *custom_called(primitive kind, const int64_t *words) {
+  return kind == PRIM_NAMED && words[0] == KERNEL_CUSTOM ? (custom_attributes){.kernel_word = words[2]}.kernel : NULL;
+}
+
+static inline bool traced_is_ordered(const traced *entry) {
+  const custom_kernel *custom = custom_called(entry->primitive, entry->words);
+  return custom && custom->is.ordered;
+}
 
 typedef struct {
   node *value;

@@ -19,6 +19,7 @@ static _Thread_local struct {
   ARRAY(entry) entries;
   ARRAY(trace_root) roots;
   size_t prune_at;
+  node *last_ordered;
   training_phase phase; /* the furthest that the unsubmitted work has got */
   failure *step_error, *wait_error;
   bool cleans_up;
@@ -28,6 +29,7 @@ static void clean_up(void *unused) {
   (void)unused;
   checks_forget();
   for (size_t i = 0; i < thread.entries.count; i++) node_drop(thread.entries.at[i].value, HOLD_WEAK);
+  node_drop(thread.last_ordered, HOLD_WEAK);
   free(thread.entries.at);
   free(thread.roots.at);
   failure_release(thread.step_error);
@@ -70,6 +72,7 @@ static void prune_after(company submitted) {
   }
   thread.entries.count = kept;
   thread.prune_at = 2 * kept + 64;
+  if (thread.last_ordered && node_is_evaluated(thread.last_ordered)) pending_set_last_ordered(NULL);
 }
 
 void pending_prune(void) { prune_after(WITH_NOTHING); }
@@ -88,6 +91,19 @@ sn_status pending_reserve(size_t count) {
 void pending_add(node *value, pending_kind kind) {
   if (!node_is_evaluated(value) && shape_elements(&value->shape))
     thread.entries.at[thread.entries.count++] = (entry){node_hold(value, HOLD_WEAK), kind};
+}
+
+void pending_set_last_ordered(node *value) {
+  clean_up_at_thread_exit();
+  node *before = thread.last_ordered;
+  thread.last_ordered = value ? node_hold(value, HOLD_WEAK) : NULL;
+  node_drop(before, HOLD_WEAK);
+}
+
+sn_status pending_last_ordered(const sn_device *device, node **value) {
+  if (thread.last_ordered && thread.last_ordered->device != device) TRY(pending_submit(NULL, 0));
+  *value = thread.last_ordered && !node_is_evaluated(thread.last_ordered) ? thread.last_ordered : NULL;
+  return SN_OK;
 }
 
 static bool add_root(node *value, bool target) {
@@ -119,6 +135,7 @@ static sn_status evaluate_roots(void) {
 
 static sn_status evaluate_with(node *const *nodes, size_t count, bool are_targets, company others) {
   thread.roots.count = 0;
+  if (thread.last_ordered && others != WITH_NOTHING && !add_root(thread.last_ordered, false)) return SN_ERROR_MEMORY;
   for (size_t i = 0; i < thread.entries.count && others != WITH_NOTHING; i++) {
     const entry *work = &thread.entries.at[i];
     if (goes_along(work, others) && !add_root(work->value, false)) return SN_ERROR_MEMORY;
@@ -146,6 +163,7 @@ static void undo_assign(node *assign) {
 /* Work that cannot run must not stay in the way of all later work. */
 static void abandon(void) {
   checks_abandon();
+  pending_set_last_ordered(NULL);
   for (size_t i = 0; i < thread.entries.count; i++) {
     undo_assign(thread.entries.at[i].value);
     node_drop(thread.entries.at[i].value, HOLD_WEAK);
@@ -160,8 +178,8 @@ static void forget_phase(void) {
 
 static sn_status submit(node *const *nodes, size_t count, bool are_targets, bool with_kept) {
   clean_up_at_thread_exit();
-  if (thread.entries.count) pending_prune();
-  bool has_company = thread.entries.count;
+  if (thread.entries.count || thread.last_ordered) pending_prune();
+  bool has_company = thread.entries.count || thread.last_ordered;
   bool ends_round = thread.phase != PHASE_NONE;
   company others = with_kept || ends_round || thread.entries.count > MAX_WAITING_ENTRIES ? WITH_KEPT : WITH_STATE;
   if (ends_round) forget_phase();

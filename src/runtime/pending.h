@@ -15,6 +15,11 @@ typedef enum {
 sn_status pending_reserve(size_t count);
 void pending_add(node *value, pending_kind kind);
 
+/* The thread's last ordered node goes with its next evaluation. It depends on the one before, if that was pending. */
+void pending_set_last_ordered(node *value);
+/* NULL if it has run. One on another device is submitted first. */
+sn_status pending_last_ordered(const sn_device *device, node **value);
+
 /* Lets go of what is evaluated or no longer wanted. The quick form looks only at the latest. */
 void pending_prune(void);
 void pending_prune_latest(void);
