@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ROWS = 2048, WIDTH = 1024, OUTPUTS = 4096, ROUNDS = 200 };
+enum { ROWS = 2048, WIDTH = 1024, OUTPUTS = 16384, ROUNDS = 200 };
 
 typedef struct {
   const char *name;

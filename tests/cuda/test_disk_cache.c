@@ -1,4 +1,4 @@
-#include "support/test.h"
+#include "cuda/emulation.h"
 
 #include "cuda/disk_cache.h"
 
@@ -123,12 +123,47 @@ TEST(a_reader_never_sees_half_of_a_write) {
   assert_int_equal(list_entries(NULL), 1);
 }
 
+/* Opens the device anew, so that only the disk can know the kernel. */
+static sn_counters run_a_kernel(const char *emulated_gpu) {
+  assert_int_equal(setenv("SINTER_EMULATED_GPU", emulated_gpu, 1), 0);
+  sn_device *device = sn_device_open("cuda");
+  sn_scope *scope = sn_scope_begin();
+  assert_values(sn_neg(sn_from_data(device, (float[]){1, 2}, SN_DIMS(2), SN_F32)), 0, -1, -2);
+  sn_scope_end(scope);
+  sn_counters counters;
+  assert_ok(sn_device_counters(device, &counters));
+  sn_device_close(device);
+  return counters;
+}
+
+TEST(a_kernel_is_kept_for_its_compiler_and_architecture) {
+  bool emulated = emulate_unless_real();
+  assert_int_equal(run_a_kernel("0").kernels_compiled, 1);
+  assert_int_equal(run_a_kernel("0").kernels_loaded, 1);
+  int file = -1;
+  char head[128];
+  assert_int_equal(list_entries(&file), 1);
+  assert_int_equal(read(file, head, sizeof head), sizeof head);
+  close(file);
+  assert_non_null(memmem(head, sizeof head, "NVRTC ", strlen("NVRTC ")));
+  if (emulated) assert_int_equal(run_a_kernel("2").kernels_compiled, 1);
+}
+
+TEST(kernels_run_where_the_home_cannot_be_written) {
+  emulate_unless_real();
+  assert_true(!unsetenv("SINTER_CACHE_DIR") && !unsetenv("XDG_CACHE_HOME") && !setenv("HOME", "/dev/null", 1));
+  assert_int_equal(run_a_kernel("0").kernels_compiled, 1);
+}
+
 #define cache_test(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void) {
   const struct CMUnitTest tests[] = {cache_test(an_entry_is_found_by_its_key_and_is_private),
                                      cache_test(a_damaged_entry_is_a_miss_and_can_be_written_again),
                                      cache_test(a_folder_that_is_shared_or_cannot_be_made_is_not_used),
-                                     cache_test(the_size_is_bounded), cache_test(a_reader_never_sees_half_of_a_write)};
+                                     cache_test(the_size_is_bounded),
+                                     cache_test(a_reader_never_sees_half_of_a_write),
+                                     cache_test(a_kernel_is_kept_for_its_compiler_and_architecture),
+                                     cache_test(kernels_run_where_the_home_cannot_be_written)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -116,6 +116,29 @@ TEST(memory_is_used_again_only_after_its_readers) {
   }
 }
 
+TEST(memory_is_given_back_only_after_its_readers) {
+  sn_tensor *x = filled(1);
+  hold_up(streams[1]);
+  sn_tensor *sum = add_on(streams[1], x, 1);
+  sn_release(x);
+  assert_ok(sn_device_trim(test_device()));
+  assert_filled(streams[1], sum, 2);
+}
+
+TEST(an_abandoned_read_does_not_land_in_the_next) {
+  sn_tensor *x = filled(1), *y = filled(2);
+  int32_t values[COUNT];
+  hold_up(streams[1]);
+  sn_scope *scope = on(streams[1]);
+  assert_ok(sn_read_end(sn_read_begin(x), NULL, 0, SN_I32));
+  assert_ok(sn_scope_set_stream(scope, streams[2]));
+  sn_reading *reading = sn_read_begin(y);
+  assert_ok(sn_stream_wait(streams[2]));
+  assert_ok(sn_stream_wait(streams[1]));
+  assert_ok(sn_read_end(reading, values, COUNT, SN_I32));
+  assert_int_equal(values[0], 2);
+}
+
 static void spoil(void *memory) {
   assert_ok(DRIVER(cuMemcpyHtoDAsync, device_address(memory), (int32_t[COUNT]){0}, sizeof(int32_t[COUNT]), NULL));
   assert_ok(DRIVER(cuStreamSynchronize, NULL));
@@ -175,6 +198,36 @@ TEST(streams_replay_one_program_side_by_side) {
     }
   }
   assert_true(counted(before, graph_launches) >= (uint64_t)3 * ROUNDS * STREAMS);
+}
+
+static sn_tensor *use_the_libraries(sn_stream *stream, sn_tensor *images, sn_tensor *filters) {
+  sn_scope *scope = on(stream);
+  sn_tensor *maps = sn_reshape(sn_conv(sn_conv(images, filters, NULL, NULL), filters, NULL, NULL), SN_DIMS(512, -1));
+  return sn_scope_return(scope, sn_matmul(maps, sn_transpose(maps, 0, 1)));
+}
+
+TEST(streams_share_cudnn_and_cublas) {
+  if (emulated) {
+    print_message("NVIDIA's libraries need a real GPU\n");
+    skip();
+  }
+  sn_tensor *filters = random_tensor(SN_DIMS(64, 64, 3, 3)), *images[STREAMS], *expected[STREAMS], *results[STREAMS];
+  for (int i = 0; i < STREAMS; i++) {
+    images[i] = random_tensor(SN_DIMS(8, 64, 36, 36));
+    expected[i] = use_the_libraries(streams[0], images[i], filters);
+  }
+  for (int round = 0; round < 4 * ROUNDS; round++) {
+    sn_scope *scope = sn_scope_begin();
+    hold_up(streams[0]);
+    sn_event *start = sn_stream_record(streams[0]);
+    for (int i = 0; i < STREAMS; i++) {
+      assert_ok(sn_stream_wait_event(streams[i], start));
+      results[i] = use_the_libraries(streams[i], images[i], filters);
+    }
+    for (int i = 0; i < STREAMS; i++) assert_close(results[i], expected[i], 0);
+    sn_event_release(start);
+    sn_scope_end(scope);
+  }
 }
 
 enum { CELLS = 5, STEPS = 3000, LONGEST_SILENCE = 200 };
@@ -310,8 +363,11 @@ int main(void) {
                                      scoped_test(a_new_stream_follows_what_came_before_it),
                                      stream_test(an_assign_in_place_follows_the_reads),
                                      stream_test(memory_is_used_again_only_after_its_readers),
+                                     stream_test(memory_is_given_back_only_after_its_readers),
+                                     stream_test(an_abandoned_read_does_not_land_in_the_next),
                                      stream_test(a_hosts_stream_is_adopted),
                                      stream_test(streams_replay_one_program_side_by_side),
+                                     stream_test(streams_share_cudnn_and_cublas),
                                      stream_test(a_random_program_computes_what_one_stream_would),
                                      stream_test(an_upload_does_not_wait_for_the_work_on_the_last_batch),
                                      stream_test(an_event_orders_streams_that_share_nothing),

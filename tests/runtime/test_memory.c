@@ -60,12 +60,17 @@ TEST(a_lower_limit_holds_for_memory_that_was_in_use) {
   assert_ok(fill(MIB, &x));
 }
 
+/* The optimizer's step is what reports a failed backward pass. */
 static sn_status step_and_wait(const trainer *net) {
-  sn_status status = trainer_step(net, 0, READ_NEVER, NULL), waited = sn_synchronize(test_device());
+  sn_scope *scope = sn_scope_begin();
+  sn_backward(trainer_loss(net, 0, 0));
+  sn_status status = sn_optimizer_step(net->optimizer);
+  sn_scope_end(scope);
+  sn_status waited = sn_synchronize(test_device());
   return status == SN_OK ? waited : status;
 }
 
-TEST(a_step_that_passes_the_limit_changes_nothing) {
+TEST(a_step_that_passes_the_limit_changes_nothing_and_the_next_works) {
   trainer net = trainer_new();
   assert_ok(step_and_wait(&net));
   double before = trainer_fingerprint(&net);
@@ -77,6 +82,10 @@ TEST(a_step_that_passes_the_limit_changes_nothing) {
     assert_error(status, SN_ERROR_MEMORY, "limit");
     assert_ok(sn_device_set_memory_limit(test_device(), 0));
     assert_true(trainer_fingerprint(&net) == before);
+    assert_ok(step_and_wait(&net));
+    double after = trainer_fingerprint(&net);
+    assert_true(after != before);
+    before = after;
   }
   assert_ok(sn_device_set_memory_limit(test_device(), 0));
   assert_true(refusals > 0 && trainer_fingerprint(&net) != before);
@@ -122,7 +131,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {memory_test(the_counts_follow_the_tensors),
                                      memory_test(the_limit_gives_an_error_and_the_cache_makes_way),
                                      memory_test(a_lower_limit_holds_for_memory_that_was_in_use),
-                                     memory_test(a_step_that_passes_the_limit_changes_nothing),
+                                     memory_test(a_step_that_passes_the_limit_changes_nothing_and_the_next_works),
                                      memory_test(a_full_gpu_gives_an_error_and_the_next_step_works),
                                      memory_test(only_mlx_has_wired_memory)};
   return cmocka_run_group_tests(tests, NULL, NULL);

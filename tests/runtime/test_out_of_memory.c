@@ -1,4 +1,5 @@
 /* Fails the Nth allocation of a training step, for every N: recording, planning, preparing and device memory. */
+#include "runtime/pretend_queues.h"
 #include "runtime/trainer.h"
 #include "support/allocation.h"
 
@@ -52,7 +53,39 @@ TEST(a_step_happens_whole_or_not_at_all) {
   assert_int_equal(counted(idle, bytes_in_use), 0);
 }
 
+static sn_status add_on_a_new_stream(sn_tensor *x, double *sum) {
+  sn_scope *scope = sn_scope_begin();
+  sn_stream *stream = sn_stream_new(test_device());
+  sn_status status = stream ? sn_scope_set_stream(scope, stream) : sn_last_status();
+  sn_tensor *y = sn_add(x, sn_from_data(test_device(), &(float){2}, SN_SCALAR, SN_F32));
+  if (status == SN_OK) status = sn_stream_submit(stream, &y, 1);
+  sn_event *event = status == SN_OK ? sn_stream_record(stream) : NULL;
+  if (status == SN_OK) status = event ? sn_event_wait(event) : sn_last_status();
+  if (status == SN_OK) status = sn_item(y, sum);
+  sn_event_release(event);
+  sn_stream_release(stream);
+  sn_scope_end(scope);
+  return status;
+}
+
+TEST(a_stream_is_made_and_used_or_not_at_all) {
+  pretend_queues();
+  sn_tensor *x = tensor_of(SN_SCALAR, SN_F32, VALUES(1));
+  int errors = 0;
+  for (long allowed = 0, ran_out = true; ran_out; allowed++) {
+    double sum = 0;
+    allocation_fail_after(allowed);
+    sn_status status = add_on_a_new_stream(x, &sum);
+    ran_out = allocation_has_failed();
+    errors += status != SN_OK;
+    if (status == SN_OK ? sum != 3 : status != SN_ERROR_MEMORY || !ran_out)
+      fail_test("allocation %ld: %s", allowed, sn_last_error());
+  }
+  assert_true(errors > 5);
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {scoped_test(a_step_happens_whole_or_not_at_all)};
+  const struct CMUnitTest tests[] = {scoped_test(a_step_happens_whole_or_not_at_all),
+                                     scoped_test(a_stream_is_made_and_used_or_not_at_all)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,10 @@
 /* Threads that share a device, plans and tensors. Workers only count their faults, since cmocka is not thread-safe. */
+#include "runtime/pretend_queues.h"
 #include "runtime/trainer.h"
 
 #include <pthread.h>
 
-enum { THREADS = 4, ROUNDS = 200 };
+enum { THREADS = 8, ROUNDS = 100 };
 
 typedef struct {
   int number, faults;
@@ -119,6 +120,68 @@ TEST(threads_train_separate_models) {
   for (int i = 0; i < THREADS; i++) assert_true(workers[i].result == alone.result);
 }
 
+/* Streams come and go while the other threads work, and a quarter of the rounds are on the default one. */
+static sn_scope *begin_round(worker *self, int round) {
+  sn_scope *scope = sn_scope_begin();
+  sn_stream *stream = (round + self->number) % 4 ? sn_stream_new(test_device()) : sn_stream_default(test_device());
+  self->faults += sn_scope_set_stream(scope, stream) != SN_OK;
+  sn_stream_release(stream);
+  return scope;
+}
+
+static void *train_on_streams(void *argument) {
+  worker *self = argument;
+  pthread_barrier_wait(self->start);
+  trainer net = trainer_new();
+  for (int round = 0; round < 6; round++) {
+    sn_scope *scope = begin_round(self, round);
+    for (int step = 5 * round; step < 5 * round + 5; step++)
+      self->faults += trainer_step(&net, step, READ_NEVER, NULL) != SN_OK;
+    sn_scope_end(scope);
+  }
+  self->result = trainer_fingerprint(&net);
+  trainer_free(&net);
+  return NULL;
+}
+
+TEST(threads_train_separate_models_on_streams) {
+  worker alone = {0}, workers[THREADS];
+  train(&alone);
+  run_workers(train_on_streams, NULL, workers);
+  for (int i = 0; i < THREADS; i++) assert_true(workers[i].result == alone.result);
+}
+
+static sn_module *shared_model;
+
+/* Large enough for the CPU's kernels to use several threads each. */
+static double predict(worker *self, int round) {
+  sn_scope *scope = begin_round(self, round);
+  sn_scope_set_grad(scope, false);
+  sn_tensor *x = sn_sin(sn_arange(test_device(), self->number, self->number + 4096 * FEATURES, 1, SN_F32));
+  sn_tensor *logits = sn_forward(shared_model, sn_reshape(x, SN_DIMS(4096, FEATURES)));
+  double value = 0;
+  self->faults += sn_item(sn_sum(sn_logsumexp(logits, SN_DIMS(1), false), SN_ALL_AXES, false), &value) != SN_OK;
+  sn_scope_end(scope);
+  return value;
+}
+
+static void *serve(void *argument) {
+  worker *self = argument;
+  pthread_barrier_wait(self->start);
+  self->result = predict(self, 0);
+  for (int round = 1; round < 8; round++) self->faults += predict(self, round) != self->result;
+  return NULL;
+}
+
+TEST(threads_run_one_shared_model) {
+  trainer net = trainer_new();
+  shared_model = net.model;
+  worker workers[THREADS];
+  run_workers(serve, NULL, workers);
+  for (int i = 0; i < THREADS; i++) assert_true(predict(&workers[i], 0) == workers[i].result && workers[i].result > 0);
+  trainer_free(&net);
+}
+
 static void *add_gradients(void *argument) {
   worker *self = argument;
   pthread_barrier_wait(self->start);
@@ -143,7 +206,10 @@ int main(void) {
       scoped_test(threads_share_a_pending_update),
       scoped_test(any_thread_may_keep_a_tensor),
       scoped_test(threads_train_separate_models),
+      scoped_test(threads_train_separate_models_on_streams),
+      scoped_test(threads_run_one_shared_model),
       scoped_test(threads_lose_no_gradient_of_a_shared_variable),
   };
+  pretend_queues();
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
