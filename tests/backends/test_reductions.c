@@ -77,6 +77,7 @@ static sketch *softmax(const box *shape) {
 }
 
 TEST(several_passes_over_a_row) {
+  sketch_check(softmax(&(box){{700, 1056}, 1}));
   for (size_t i = 0; i < COUNT_OF(small_boxes); i++) sketch_check(softmax(&small_boxes[i]));
   for (size_t i = 0; i < COUNT_OF(large_boxes); i++) sketch_check(softmax(&large_boxes[i]));
 }

@@ -20,11 +20,12 @@ static int onward_axis(const tiling *tiles, const tile_walk *walk) {
   return NO_AXIS;
 }
 
-static bool streams(const step *current) {
+/* The far memory that a step goes through row by row, or NULL. */
+static const access *streamed_by(const step *current) {
   const bool plain = current->kind == STEP_STORE || (current->kind == STEP_LOAD && current->inputs[0] == NO_STEP);
-  return plain && current->section != PROLOGUE && current->shape & BY_COLUMN &&
-         current->operand.column_stride == current->size &&
-         current->operand.memory->end - current->operand.memory->begin >= FAR_BYTES;
+  const access *where = plain ? &current->operand : &current->destination;
+  if (!where->memory || current->section == PROLOGUE || !(current->shape & BY_COLUMN)) return NULL;
+  return where->column_stride == current->size && where->memory->end - where->memory->begin >= FAR_BYTES ? where : NULL;
 }
 
 /* Whether `host` runs as often as `stream` wants fetching. Each stage of a long block goes through memory anew. */
@@ -46,7 +47,7 @@ static step *choose_host(tile_program *code, const step *stream, bool each_stage
   step *best = NULL;
   for (step *host = code->steps.at; host < code->steps.at + code->steps.count; host++) {
     if (host->kind != STEP_COMPUTE || !keeps_pace(host, stream, each_stage)) continue;
-    if (already_fetches(host, stream->operand.memory)) return NULL;
+    if (already_fetches(host, streamed_by(stream)->memory)) return NULL;
     if (host->shape != stream->shape || host->size != stream->size || host->triggers != ALL_AXES ||
         host->fetch_count == host->most_fetches)
       continue;
@@ -58,13 +59,14 @@ static step *choose_host(tile_program *code, const step *stream, bool each_stage
 void plan_fetches(tile_program *code) {
   const tiling *tiles = &code->tiles;
   for (const step *stream = code->steps.at; stream < code->steps.at + code->steps.count; stream++) {
-    if (!streams(stream)) continue;
+    const access *where = streamed_by(stream);
+    if (!where) continue;
     const bool each_stage =
         is_body(stream->section) &&
         (tiles->parts > 1 || tiles->serial.length > CACHED_BYTES / (tiles->rows * tiles->width * stream->size));
     const int axis = onward_axis(tiles, each_stage ? &tiles->serial : &tiles->blocks);
-    const int64_t lead = operand_stride(stream->operand.memory, axis) * tiles->extents[axis] * stream->size;
+    const int64_t lead = operand_stride(where->memory, axis) * tiles->extents[axis] * stream->size;
     step *host = lead ? choose_host(code, stream, each_stage) : NULL;
-    if (host) host->fetches[host->fetch_count++] = (fetch){stream->operand.memory, lead, stream->operand.row_stride};
+    if (host) host->fetches[host->fetch_count++] = (fetch){where->memory, lead, where->row_stride};
   }
 }

@@ -4,6 +4,7 @@
 
 enum {
   KEEPING_COST = 3,         /* what is cheaper than this is computed again in each pass */
+  WAITING_COST = 8,         /* what is cheaper than this is computed again rather than written to memory */
   KEEPING_BYTES = 256 << 10 /* what a block may keep between passes: part of the second-level cache */
 };
 
@@ -223,20 +224,61 @@ static int make_leaf(compiler *state, int value) {
   return add_step(state, made);
 }
 
+static bool is_read(const kernel *job, const operand *memory) {
+  for (int i = 0; i < job->operand_count; i++)
+    if (&job->operands[i] != memory && operands_share_memory(&job->operands[i], memory)) return true;
+  for (const instruction *code = job->fused.instructions; code < job->fused.instructions + job->fused.instruction_count;
+       code++)
+    if (code->kind == INSTRUCTION_LOAD && &job->operands[code->source] == memory) return true;
+  return false;
+}
+
+/* A value that is reduced and then makes a result, as softmax's powers do, can wait in that result's memory. Gives
+ * the operand, or NO_OPERAND. */
+static int output_to_wait_in(const compiler *state, int value) {
+  const kernel *job = state->code->job;
+  const tiling *tiles = &state->code->tiles;
+  if (state->values[value].uses != 2 || state->stage != state->code->stage_count - 1 ||
+      state->varies[value] != (1U << job->fused.rank) - 1 || tiles->width % CHUNK ||
+      tiles->sizes[tiles->column_axis] % CHUNK)
+    return NO_OPERAND;
+  int output = NO_OPERAND;
+  bool reduced = false;
+  for (const instruction *code = state->instructions; code < state->instructions + job->fused.instruction_count;
+       code++) {
+    reduced |= code->kind == INSTRUCTION_REDUCE && code->arguments[0] == value;
+    if (code->kind != INSTRUCTION_STORE || code->dtype != state->instructions[value].dtype) continue;
+    const instruction *result = &state->instructions[code->arguments[1]];
+    if (result->kind == INSTRUCTION_COMPUTE && result->arguments[0] == value && result->stage == state->stage)
+      output = code->source;
+  }
+  if (!reduced || output == NO_OPERAND) return NO_OPERAND;
+  return operand_stride(&job->operands[output], tiles->column_axis) == 1 && !is_read(job, &job->operands[output])
+             ? output
+             : NO_OPERAND;
+}
+
+/* Arranges for each tile of a step to outlast its pass, if that is worth it. */
+static bool keep_tiles(compiler *state, int value, step *earlier) {
+  const tiling *tiles = &state->code->tiles;
+  if (state->values[value].cost < KEEPING_COST || earlier->borrows) return false;
+  double bytes = (double)tiles->serial.length * tiles->rows * (double)round_up(tiles->width, CHUNK) * earlier->size;
+  if (tiles->parts == 1 && bytes + (double)state->kept_bytes <= KEEPING_BYTES) {
+    state->kept_bytes += (int64_t)bytes;
+    return earlier->kept = true;
+  }
+  const instruction *code = &state->instructions[value];
+  const bool slow = code->kind == INSTRUCTION_COMPUTE && operations[code->op].cost >= WAITING_COST;
+  const int output = slow ? output_to_wait_in(state, value) : NO_OPERAND;
+  if (output != NO_OPERAND) earlier->destination = access_of(state, output, earlier->shape, earlier->size);
+  return output != NO_OPERAND;
+}
+
 /* For a value that an earlier body made: a step that finds it, or NO_STEP if it is better made again. */
 static int try_keeping(compiler *state, int value) {
-  const tiling *tiles = &state->code->tiles;
   int number = state->values[value].step;
   if (step_at(state, number)->kind == STEP_RECALL) number = step_at(state, number)->source;
-  step *earlier = step_at(state, number);
-  if (!earlier->kept) {
-    double bytes = (double)tiles->serial.length * tiles->rows * (double)round_up(tiles->width, CHUNK) * earlier->size;
-    if (state->values[value].cost < KEEPING_COST || tiles->parts > 1 || earlier->borrows ||
-        bytes + (double)state->kept_bytes > KEEPING_BYTES)
-      return NO_STEP;
-    state->kept_bytes += (int64_t)bytes;
-    earlier->kept = true;
-  }
+  if (!step_at(state, number)->kept && !keep_tiles(state, value, step_at(state, number))) return NO_STEP;
   step made = step_for(state, value, STEP_RECALL);
   made.source = number;
   state->values[value].cost = 0;

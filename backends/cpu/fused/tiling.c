@@ -80,7 +80,7 @@ static double tile_cost(const tiling_problem *problem, const tiling *tiles, int 
     axis_set varies = problem->varies[code->kind == INSTRUCTION_REDUCE ? code->arguments[0] : i];
     bool by_row = has_axis(varies, tiles->row_axis), by_column = has_axis(varies, tiles->column_axis);
     int lines = by_row && by_column ? rows : 1, length = by_column ? width : by_row ? rows : 1;
-    if (varies) total += 20;
+    double cost = varies ? 20 : 0;
     if (code->kind == INSTRUCTION_LOAD || instruction_stores(code)) {
       const operand *memory = &problem->job->operands[code->source];
       int64_t row_stride = operand_stride(memory, tiles->row_axis);
@@ -91,10 +91,11 @@ static double tile_cost(const tiling_problem *problem, const tiling *tiles, int 
         else if (has_axis(problem->varies[code->arguments[0]], tiles->row_axis))
           row_stride = INT32_MAX;
       }
-      total += access_cost(row_stride, along, (double)dtype_size(memory->dtype), lines, length);
+      cost += access_cost(row_stride, along, (double)dtype_size(memory->dtype), lines, length);
     } else if (varies) {
-      total += lines * (2.0 + 2.0 * instruction_cost(code) * (double)divide_up(length, CHUNK));
+      cost += lines * (2.0 + 2.0 * instruction_cost(code) * (double)divide_up(length, CHUNK));
     }
+    total += varies & tiles->serial.set ? cost : cost / (double)tiles->serial.length; /* once a block */
     if (code->kind == INSTRUCTION_REDUCE && has_axis(fused->reduced, tiles->column_axis))
       total += rows * (reduction_finds_position(code->op) ? 50 : 16);
   }
