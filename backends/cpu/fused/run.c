@@ -181,10 +181,14 @@ typedef struct {
 
 static sn_status fused_run(backend_device *device, const kernel *job, void *prepared, const bindings *bound,
                            void *scratch) {
-  (void)device, (void)job;
+  (void)job;
   const fused_state *state = prepared;
   const bool holds = state->usual && *(const uint8_t *)operand_address(state->usual->guard, bound);
   const tile_program *code = holds ? &state->usual->code : &state->code;
+  if (code->is_adam) {
+    run_adam(device, code->job, &code->adam, bound, code->threads);
+    return SN_OK;
+  }
   alignas(64) char stack[STACK_SCRATCH];
   launch task = {code, bound, fits_stack(code) ? stack : scratch, 0};
   if (code->tiles.parts == 1) {
@@ -215,6 +219,7 @@ static sn_status make_program(const backend_device *device, const kernel *job, t
   TRY(compile_steps(device, code));
   TRY(place_steps(code));
   plan_fetches(code);
+  code->is_adam = find_adam(job, &code->adam);
   int64_t stride = 1;
   for (int axis = job->fused.rank - 1; axis >= 0; axis--) {
     if (!has_axis(job->fused.reduced, axis)) continue;

@@ -6,7 +6,7 @@
 #define SINTER_CPU_FUSED_STEPS_H
 
 #include "base/memory.h"
-#include "cpu/device.h"
+#include "cpu/fused/adam.h"
 #include "cpu/fused/tiling.h"
 
 /* What a value varies along within a tile. One that varies by row alone lies along a single row, so that it too is
@@ -101,6 +101,8 @@ typedef struct {
   int threads;
   int64_t thread_bytes; /* the views, then the registers */
   int64_t part_bytes;   /* of the results that each part of a block leaves for the merge */
+  bool is_adam;         /* then its loop runs in place of the steps */
+  adam_terms adam;
 } tile_program;
 
 /* Fills in `tiles`, `steps` and `accumulators`, in the order of their making. */
