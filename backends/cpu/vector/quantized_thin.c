@@ -193,6 +193,22 @@ SIMD_INLINE void lay_out(int bits, bool int8, const quantized_run *run, const th
   }
 }
 
+/* The scales and biases of a piece. */
+SIMD_INLINE void fetch_tables(const quantized_run *run, int64_t first_row) {
+  const int64_t row_bytes = run->problem->groups * (int64_t)dtype_size(run->problem->scale_dtype);
+  for (int64_t i = first_row * row_bytes; i < (first_row + THIN_PIECE_COLUMNS) * row_bytes; i += 64) {
+    __builtin_prefetch(run->scales + i);
+    __builtin_prefetch(run->biases + i);
+  }
+}
+
+/* Each piece fetches for the next. The first one's weights come while x is laid out. */
+SIMD_INLINE void fetch_first_piece(const quantized_run *run, const piece *at) {
+  fetch_tables(run, at->weight_row + at->column);
+  const u8 *codes = codes_of_row(run, at->weight_row + at->column);
+  for (int64_t i = 0; i < PREFETCH_BYTES; i += 64) __builtin_prefetch(codes + i);
+}
+
 SIMD_INLINE void multiply_piece(int bits, bool int8, const quantized_run *run, const thin_scratch *s, const piece *at) {
   const quantized_problem *problem = run->problem;
   int64_t first = at->weight_row + at->column, groups = at->columns * s->groups;
@@ -203,11 +219,7 @@ SIMD_INLINE void multiply_piece(int bits, bool int8, const quantized_run *run, c
     store_f32(s->biases + i,
               fma_f32(load_f32(s->scales + i), splat_f32((f32)offset_of_codes(bits)), load_f32(s->biases + i)));
 #endif
-  int64_t size = (int64_t)dtype_size(problem->scale_dtype), next = (first * s->groups + groups) * size;
-  for (int64_t i = next; i < next + groups * size; i += 64) {
-    __builtin_prefetch(run->scales + i);
-    __builtin_prefetch(run->biases + i);
-  }
+  fetch_tables(run, first + at->columns);
   const u8 *codes = codes_of_row(run, first);
   if (bits == 8) codes = codes_as_bytes(problem->options.bits, s->unpacked, codes, at->columns * problem->k);
   f32 sums[QUANTIZED_THIN_ROWS][THIN_PIECE_COLUMNS];
@@ -226,6 +238,7 @@ SIMD_INLINE void multiply_pieces(int bits, bool int8, const quantized_run *run, 
                                  int64_t end) {
   for (int64_t task = begin; task < end; task++) {
     piece at = piece_of(run, task, THIN_PIECE_COLUMNS);
+    if (task == begin) fetch_first_piece(run, &at);
     if (task == begin || at.column == 0) lay_out(bits, int8, run, s, &at);
     multiply_piece(bits, int8, run, s, &at);
   }
