@@ -63,7 +63,7 @@ sn_status sn_device_trim(sn_device *device);
 /* Caps the memory of tensors, working memory and the cache together; 0 lifts the cap. Work that would pass it fails
  * with SN_ERROR_MEMORY, as if the device were full. */
 sn_status sn_device_set_memory_limit(sn_device *device, uint64_t bytes);
-/* How much memory the system must keep resident for an MLX device. SN_ERROR_UNSUPPORTED on any other. */
+/* How much memory the system must keep resident for MLX's GPU. SN_ERROR_UNSUPPORTED on any other device. */
 sn_status sn_device_set_wired_limit(sn_device *device, uint64_t bytes);
 
 SN_END_DECLARATIONS

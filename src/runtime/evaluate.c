@@ -163,8 +163,7 @@ static sn_status launch(sn_device *device, job *run) {
                     .contents = run->contents,
                     .scalars = run->scalars,
                     .scratch_offset = code->workspace_bytes};
-  /* A workspace never leaves its queue. */
-  accesses work = {run->buffers + 1, code->slots.count - 1, .slots = code->slots.at + 1};
+  accesses work = {run->buffers, code->slots.count, .code = &code->code};
   sn_status status = queues_are_several(&device->queues) ? queue_order(device, run->line, &work) : SN_OK;
   if (status == SN_OK) status = device->table->run(run->line->handle, code->prepared, &bound);
   /* A run that failed may have queued some of its kernels. */

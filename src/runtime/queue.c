@@ -1,5 +1,6 @@
 #include "runtime/queue.h"
 
+#include "interface/custom.h"
 #include "runtime/device.h"
 
 typedef struct {
@@ -26,7 +27,15 @@ static sn_status follow(sn_device *device, queue *line, const queue *other, uint
   return SN_OK;
 }
 
-static bool writes(const accesses *work, size_t i) { return work->slots ? work->slots[i].written : work->written; }
+static bool writes(const accesses *work, size_t i) { return work->code ? work->code->slots[i].written : work->written; }
+
+static bool has_effects(const program *code) {
+  for (size_t i = 0; code && i < code->kernel_count; i++) {
+    const sn_kernel_definition *custom = custom_definition(&code->kernels[i]);
+    if (custom && custom->ordered) return true;
+  }
+  return false;
+}
 
 static sn_status order_access(sn_device *device, queue *line, const buffer_uses *uses, bool written) {
   queue *const *all = device->queues.all;
@@ -37,8 +46,8 @@ static sn_status order_access(sn_device *device, queue *line, const buffer_uses 
 }
 
 sn_status queue_order(sn_device *device, queue *line, const accesses *work) {
-  sn_status status = SN_OK;
   pthread_mutex_lock(&device->queues.lock);
+  sn_status status = has_effects(work->code) ? order_access(device, line, &device->queues.effects, true) : SN_OK;
   for (size_t i = 0; i < work->count && status == SN_OK; i++)
     if (work->buffers[i]) status = order_access(device, line, &work->buffers[i]->uses, writes(work, i));
   pthread_mutex_unlock(&device->queues.lock);
@@ -56,10 +65,12 @@ static sn_status mark_end(sn_device *device, queue *line) {
 sn_status queue_note(sn_device *device, queue *line, const accesses *work) {
   pthread_mutex_lock(&device->queues.lock);
   sn_status status = mark_end(device, line);
+  const buffer_uses written = {.writer = line->number, .written_at = device->queues.clock};
+  if (status == SN_OK && has_effects(work->code)) device->queues.effects = written;
   for (size_t i = 0; i < work->count && status == SN_OK; i++) {
     buffer_uses *uses = work->buffers[i] ? &work->buffers[i]->uses : NULL;
     if (uses && writes(work, i)) {
-      *uses = (buffer_uses){.writer = line->number, .written_at = device->queues.clock};
+      *uses = written;
     } else if (uses) {
       uses->readers |= (uint64_t)1 << line->number;
       uses->read_at = device->queues.clock;

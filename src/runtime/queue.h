@@ -30,17 +30,18 @@ typedef struct {
   /* Guards what follows, the queues' ticks and marks, and every buffer's `uses`. It is never held to wait. */
   pthread_mutex_t lock;
   uint64_t clock;
+  buffer_uses effects; /* every user's kernel with side effects counts as writing this */
   queue *all[MAX_QUEUES];
 } queue_set;
 
 static inline bool queues_are_several(const queue_set *set) { return atomic_load(&set->opened) > 0; }
 
-/* Around a call that queues work on `line`, while there are several queues. A buffer may be NULL. `slots` says which
- * are written; if it is NULL, `written` does for all. */
+/* Around a call that queues work on `line`, while there are several queues. A buffer may be NULL. A run gives its
+ * program, and the buffer of each slot; otherwise `written` holds for all. */
 typedef struct {
   buffer *const *buffers;
   size_t count;
-  const slot_info *slots;
+  const program *code;
   bool written;
 } accesses;
 

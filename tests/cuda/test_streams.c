@@ -176,6 +176,36 @@ TEST(a_hosts_stream_is_adopted) {
   assert_error(sn_last_status(), SN_ERROR_ARGUMENT, "cudaStreamPerThread");
 }
 
+/* Copies its input to the memory in `context`, which Sinter knows nothing of. */
+static sn_status publish(const sn_kernel_arguments *call) {
+  return DRIVER(cuMemcpyDtoHAsync, call->context, device_address(call->inputs[0].data), sizeof(int32_t), call->queue);
+}
+
+TEST(kernels_with_side_effects_keep_their_order) {
+  int32_t *published = NULL;
+  assert_ok(DRIVER(cuMemHostAlloc, (void **)&published, sizeof *published, 0));
+  sn_kernel *kernel = sn_kernel_new(&(sn_kernel_definition){.name = "publish",
+                                                            .inputs = &(sn_kernel_operand){.name = "x"},
+                                                            .outputs = &(sn_kernel_operand){.name = "y", .like = "x"},
+                                                            .input_count = 1,
+                                                            .output_count = 1,
+                                                            .cuda_launch = publish,
+                                                            .ordered = true,
+                                                            .context = published});
+  hold_up(streams[1]);
+  for (int i = 1; i <= 2; i++) {
+    sn_scope *scope = on(streams[i]);
+    sn_tensor *x = filled(i), *y = NULL;
+    assert_ok(sn_kernel_call(kernel, &x, 1, NULL, &y));
+    sn_scope_end(scope);
+  }
+  assert_ok(sn_stream_wait(streams[2]));
+  assert_ok(sn_stream_wait(streams[1]));
+  assert_int_equal(*published, 2);
+  sn_kernel_release(kernel);
+  assert_ok(DRIVER(cuMemFreeHost, published));
+}
+
 /* Three kernels, with working memory and a scalar. Each element becomes x + amount. */
 static sn_tensor *long_way(sn_tensor *x, int amount) {
   sn_scope *scope = sn_scope_begin();
@@ -366,6 +396,7 @@ int main(void) {
                                      stream_test(memory_is_given_back_only_after_its_readers),
                                      stream_test(an_abandoned_read_does_not_land_in_the_next),
                                      stream_test(a_hosts_stream_is_adopted),
+                                     stream_test(kernels_with_side_effects_keep_their_order),
                                      stream_test(streams_replay_one_program_side_by_side),
                                      stream_test(streams_share_cudnn_and_cublas),
                                      stream_test(a_random_program_computes_what_one_stream_would),

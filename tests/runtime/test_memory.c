@@ -115,12 +115,10 @@ TEST(a_full_gpu_gives_an_error_and_the_next_step_works) {
   trainer_free(&net);
 }
 
-TEST(only_mlx_has_wired_memory) {
-  sn_status status = sn_device_set_wired_limit(test_device(), 0);
-  if (strncmp(sn_device_name(test_device()), "mlx", strlen("mlx")) == 0)
-    assert_ok(status);
-  else
-    assert_error(status, SN_ERROR_UNSUPPORTED, "has no wired memory");
+TEST(a_wired_limit_is_refused_where_there_is_none) {
+  sn_device *cpu = sn_device_open("cpu");
+  assert_error(sn_device_set_wired_limit(cpu, MIB), SN_ERROR_UNSUPPORTED, "cpu has no wired memory");
+  sn_device_close(cpu);
   assert_error(sn_device_set_wired_limit(NULL, 0), SN_ERROR_ARGUMENT, "device is NULL");
   assert_error(sn_device_set_memory_limit(NULL, 0), SN_ERROR_ARGUMENT, "device is NULL");
 }
@@ -133,6 +131,6 @@ int main(void) {
                                      memory_test(a_lower_limit_holds_for_memory_that_was_in_use),
                                      memory_test(a_step_that_passes_the_limit_changes_nothing_and_the_next_works),
                                      memory_test(a_full_gpu_gives_an_error_and_the_next_step_works),
-                                     memory_test(only_mlx_has_wired_memory)};
+                                     memory_test(a_wired_limit_is_refused_where_there_is_none)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
