@@ -1,5 +1,6 @@
 #include "cpu/attention.h"
 
+#include "cpu/balance.h"
 #include "cpu/device.h"
 
 static bool attention_supports(backend_device *device, const kernel *job) {
@@ -30,7 +31,7 @@ static sn_status attention_launch(backend_device *device, const kernel *job, voi
     int64_t place = schedule->problem.places[role];
     if (place != NO_OPERAND) run.at[role] = operand_address(&job->operands[place], bound);
   }
-  parallel_for(schedule->threads, schedule->tasks, schedule->run, &run);
+  parallel_for_balanced(schedule->threads, schedule->tasks, schedule->run, &run);
   return SN_OK;
 }
 

@@ -26,6 +26,28 @@ static inline matrix_view view_transposed(matrix_view view) {
 enum { TILE_HEIGHT = 6 };
 #define PANEL_VECTORS(registers) ((registers) / 8)
 
+/* Memory that will soon be wanted. Each tile asks for `share` rows of it, so that it arrives while the sums are made.
+ */
+enum { MOST_WISHES = 8 };
+typedef struct {
+  struct {
+    const char *at;
+    int64_t step, rows, bytes;
+  } parts[MOST_WISHES];
+  int count;
+  int64_t share;
+} wish_list;
+
+/* What is added last is asked for first. A view with no dense axis is left out. */
+static inline void wish_for(wish_list *list, matrix_view view, int64_t rows, int64_t columns) {
+  bool by_rows = view.column == 1;
+  if ((!by_rows && view.row != 1) || rows <= 0 || columns <= 0) return;
+  int64_t size = (int64_t)dtype_size(view.dtype);
+  list->parts[list->count].at = view.at, list->parts[list->count].step = (by_rows ? view.row : view.column) * size;
+  list->parts[list->count].rows = by_rows ? rows : columns;
+  list->parts[list->count++].bytes = (by_rows ? columns : rows) * size;
+}
+
 /* c = start + a b, in the table's element type. `start` is NULL for zeros, or c itself, or has stride 0 for a bias. The
  * rows of b can be read up to a whole vector. */
 typedef struct {
@@ -33,9 +55,10 @@ typedef struct {
   const void *a, *b, *start;
   void *c;
   int64_t a_row, a_column, b_row, start_row, c_row;
-  int64_t b_panel;  /* from one panel of a tile's width to the next; 0 if they lie side by side */
-  bool a_in_strips; /* it is packed, a tile's height at a time, and its strides hold within a strip */
-  bool a_is_far;    /* its rows are dense, and unlikely to be in the cache */
+  int64_t b_panel;   /* from one panel of a tile's width to the next; 0 if they lie side by side */
+  bool a_in_strips;  /* it is packed, a tile's height at a time, and its strides hold within a strip */
+  bool a_is_far;     /* its rows are dense, and unlikely to be in the cache */
+  wish_list *wishes; /* may be NULL */
 } block_product;
 
 /* A matmul cut into tasks: for each batch, a grid of pieces of the result, and perhaps of the depth. */

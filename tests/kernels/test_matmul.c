@@ -33,6 +33,7 @@ static const matmul_case cases[] = {
     {"several blocks high", 1, 803, 24, 64, INSET},
     {"higher than is packed at once", 1, 1070, 20, 24, BIAS},
     {"so deep that threads share the depth", 1, 14, 24, 3001, BIAS | INSET},
+    {"deep, and shared by columns", 1, 8, 200, 530, BIAS},
     {"a batch so deep that threads share the depth", 3, 8, 17, 2050, 0},
     {"a batch", 7, 33, 65, 80, INSET_EVENLY},
     {"a batch that shares a", 4, 70, 64, 72, SHARED_A},
@@ -108,6 +109,14 @@ TEST(f32_keeps_all_its_bits) {
   assert_close(sn_matmul(x, sn_eye(test_device(), 256, 256, SN_F32)), x, 0);
 }
 
+/* CPU threads take rows from each other as they get free. */
+TEST(a_product_repeats_its_bits) {
+  sn_tensor *a = sn_transpose(random_tensor(SN_DIMS(300, 500), 1, SN_F32), 0, 1);
+  sn_tensor *b = random_tensor(SN_DIMS(300, 280), 1, SN_F32), *first = sn_matmul(a, b);
+  assert_ok(sn_eval(&first, 1));
+  for (int round = 0; round < 8; round++) assert_close(sn_matmul(a, b), first, 0);
+}
+
 TEST(programs_share_a_set_up) {
   sn_tensor *a = random_tensor(SN_DIMS(130, 120), 1, SN_F32), *b = random_tensor(SN_DIMS(120, 110), 1, SN_F32);
   free(doubles_of(sn_matmul(a, b)));
@@ -147,7 +156,9 @@ TEST(threads_run_one_product_at_once) {
 
 int main(void) {
   const struct CMUnitTest others[] = {scoped_test(a_batch_may_pass_the_limit_of_a_grid),
-                                      scoped_test(halves_are_summed_in_f32), scoped_test(f32_keeps_all_its_bits),
+                                      scoped_test(halves_are_summed_in_f32),
+                                      scoped_test(f32_keeps_all_its_bits),
+                                      scoped_test(a_product_repeats_its_bits),
                                       scoped_test(programs_share_a_set_up),
                                       scoped_test(threads_run_one_product_at_once)};
   return run_cases(CASE_TABLE(cases, check_case), others, COUNT_OF(others));

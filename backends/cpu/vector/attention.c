@@ -2,13 +2,14 @@
  * a time, so the softmax needs no sums across lanes, and keys and values need no transposing. */
 #include "cpu/vector/attention_parts.h"
 
-enum { PANEL = WIDE == 16 ? 64 : 32, KEY_BLOCK = 96 };
+enum { PANEL = WIDE == 16 ? 64 : 32, KEY_BLOCK = 96, MOST_WISHED_KEYS = 256, WISHES_PER_TILE = 3 };
 
 /* Names that end in _t are transposed: each row is a PANEL of queries. */
 typedef struct {
   f32 *keys, *values, *queries_t, *weights_t, *result_t;
   f32 *queries, *gradient, *gradient_t, *score_gradient_t, *dropped_t, *key_sums, *value_sums; /* for backward */
   int64_t key_row, value_row;
+  wish_list *wishes;
 } tiled_scratch;
 
 static tiled_scratch scratch_for(const attention_problem *p, arena *memory) {
@@ -39,6 +40,24 @@ static void pack_panel(f32 *to, matrix_view from, const score_block *block, int6
   PRODUCTS.pack(to, PANEL, view_transposed(from), width, block->queries);
 }
 
+/* Heads lie interleaved in memory, so their rows are too short for the processor to see them coming. */
+static void wish_rows(const attention_head *at, attention_role role, int64_t row, int64_t rows,
+                      const tiled_scratch *s) {
+  const attention_problem *p = at->problem;
+  bool of_values =
+      role == ATTENTION_V || role == ATTENTION_V_GRADIENT || role == ATTENTION_OUT || role == ATTENTION_OUT_GRADIENT;
+  wish_for(s->wishes, rows_of(at, role, row), rows, of_values ? p->value_width : p->width);
+}
+
+static void wish_panel(const attention_head *at, attention_role role, int64_t query, const tiled_scratch *s) {
+  wish_rows(at, role, query, min_i64(PANEL, at->problem->queries - query), s);
+}
+
+static void wish_keys(const attention_head *at, attention_role keys, attention_role values, const tiled_scratch *s) {
+  wish_rows(at, values, 0, min_i64(at->keys, MOST_WISHED_KEYS), s);
+  wish_rows(at, keys, 0, min_i64(at->keys, MOST_WISHED_KEYS), s);
+}
+
 /* Stores result_t, by way of `queries`. */
 static void unpack_panel(matrix_view to, const tiled_scratch *s, const score_block *block, int64_t width) {
   int64_t row = round_up(width, WIDE);
@@ -49,7 +68,8 @@ static void unpack_panel(matrix_view to, const tiled_scratch *s, const score_blo
 /* out_t [keys, panel] = the block's rows of `matrix` [keys, width] times panel_t [width, panel]. */
 static void project(f32 *out_t, const f32 *matrix, int64_t width, const f32 *panel_t, const score_block *block) {
   int64_t row = round_up(width, WIDE);
-  PRODUCTS.multiply(&(block_product){.rows = block->keys,
+  PRODUCTS.multiply(&(block_product){.wishes = block->wishes,
+                                     .rows = block->keys,
                                      .columns = round_up(block->queries, WIDE),
                                      .depth = width,
                                      .a = matrix + block->key * row,
@@ -65,7 +85,8 @@ static void project(f32 *out_t, const f32 *matrix, int64_t width, const f32 *pan
 static void add_for_queries(f32 *sums_t, const f32 *matrix, int64_t width, const f32 *weights_t,
                             const score_block *block) {
   int64_t row = round_up(width, WIDE);
-  PRODUCTS.multiply(&(block_product){.rows = width,
+  PRODUCTS.multiply(&(block_product){.wishes = block->wishes,
+                                     .rows = width,
                                      .columns = round_up(block->queries, WIDE),
                                      .depth = block->keys,
                                      .a = matrix + block->key * row,
@@ -82,7 +103,8 @@ static void add_for_queries(f32 *sums_t, const f32 *matrix, int64_t width, const
 /* The block's rows of `sums` [keys, row] += weights_t [keys, panel] times `panel` [panel, row]. */
 static void add_for_keys(f32 *sums, int64_t row, const f32 *weights_t, const f32 *panel, const score_block *block) {
   sums += block->key * row;
-  PRODUCTS.multiply(&(block_product){.rows = block->keys,
+  PRODUCTS.multiply(&(block_product){.wishes = block->wishes,
+                                     .rows = block->keys,
                                      .columns = row,
                                      .depth = block->queries,
                                      .a = weights_t,
@@ -99,7 +121,7 @@ static void add_for_keys(f32 *sums, int64_t row, const f32 *weights_t, const f32
 /* Packs the scaled queries of a panel, and returns its block, with no keys yet. */
 static score_block begin_panel(const attention_head *at, int64_t query, const tiled_scratch *s) {
   const attention_problem *p = at->problem;
-  score_block block = {s->weights_t, PANEL, query, min_i64(PANEL, p->queries - query), 0, 0, true};
+  score_block block = {s->weights_t, PANEL, query, min_i64(PANEL, p->queries - query), 0, 0, true, s->wishes};
   pack_panel(s->queries_t, rows_of(at, ATTENTION_Q, query), &block, p->width);
   scale_rows(s->queries_t, PANEL, p->width, block.queries, (f32)p->options.scale);
   memset(s->result_t, 0, (size_t)(p->backward ? p->width : p->value_width) * PANEL * sizeof(f32));
@@ -169,18 +191,35 @@ static void forward_panel(const attention_head *at, int64_t query, const tiled_s
   unpack_panel(rows_of(at, ATTENTION_OUT, query), s, &block, width);
 }
 
+typedef struct {
+  attention_head at;
+  int64_t query;
+} panel_place;
+
+/* Panels from the two ends take turns, so that under a causal mask each thread has as much to do. */
+static panel_place forward_place(const attention_run *run, int64_t task) {
+  const attention_problem *p = &run->schedule->problem;
+  int64_t panels = divide_up(p->queries, PANEL), turn = task % panels;
+  return (panel_place){head_of(run, task / panels / p->heads, task / panels % p->heads),
+                       (turn % 2 ? panels - 1 - turn / 2 : turn / 2) * PANEL};
+}
+
 static void run_forward(void *context, int64_t begin, int64_t end, int thread) {
   const attention_run *run = context;
   const attention_problem *p = &run->schedule->problem;
   arena memory = arena_of(run, thread);
-  tiled_scratch scratch = scratch_for(p, &memory);
-  int64_t panels = divide_up(p->queries, PANEL);
+  tiled_scratch s = scratch_for(p, &memory);
+  wish_list wishes = {.share = WISHES_PER_TILE};
+  s.wishes = &wishes;
+  int64_t tasks_per_key_head = divide_up(p->queries, PANEL) * heads_per_key_head(p);
   for (int64_t task = begin; task < end; task++) {
-    attention_head at = head_of(run, task / panels / p->heads, task / panels % p->heads);
-    if (task == begin || task % (panels * heads_per_key_head(p)) == 0) pack_keys(&at, &scratch);
-    /* Panels from the two ends take turns, so that under a causal mask each thread has as much to do. */
-    int64_t turn = task % panels, panel = turn % 2 ? panels - 1 - turn / 2 : turn / 2;
-    forward_panel(&at, panel * PANEL, &scratch);
+    panel_place now = forward_place(run, task), next = forward_place(run, min_i64(task + 1, end - 1));
+    if (task == begin || task % tasks_per_key_head == 0) pack_keys(&now.at, &s);
+    wishes.count = 0;
+    if ((task + 1) % tasks_per_key_head == 0) wish_keys(&next.at, ATTENTION_K, ATTENTION_V, &s);
+    wish_panel(&next.at, ATTENTION_Q, next.query, &s);
+    wish_panel(&now.at, ATTENTION_OUT, now.query, &s);
+    forward_panel(&now.at, now.query, &s);
   }
 }
 
@@ -231,20 +270,42 @@ static void backward_panel(const attention_head *at, int64_t query, const tiled_
   unpack_panel(rows_of(at, ATTENTION_Q_GRADIENT, query), s, &block, p->width);
 }
 
+/* What follows a panel: its own gradient, and the next panel of its head, or else the first of the head `after`. */
+static void wish_backward(const attention_head *at, int64_t query, const attention_head *after,
+                          const tiled_scratch *s) {
+  bool last = query + PANEL >= at->problem->queries;
+  s->wishes->count = 0;
+  if (last) {
+    wish_keys(after, ATTENTION_K, ATTENTION_V, s);
+    wish_keys(at, ATTENTION_K_GRADIENT, ATTENTION_V_GRADIENT, s);
+  }
+  static const attention_role inputs[] = {ATTENTION_Q, ATTENTION_OUT, ATTENTION_OUT_GRADIENT};
+  for (size_t i = 0; i < COUNT_OF(inputs); i++) wish_panel(last ? after : at, inputs[i], last ? 0 : query + PANEL, s);
+  wish_panel(at, ATTENTION_Q_GRADIENT, query, s);
+}
+
 /* A task is one key head, whose gradients it alone adds to. */
 static void run_backward(void *context, int64_t begin, int64_t end, int thread) {
   const attention_run *run = context;
   const attention_problem *p = &run->schedule->problem;
   arena memory = arena_of(run, thread);
   tiled_scratch s = scratch_for(p, &memory);
+  wish_list wishes = {.share = WISHES_PER_TILE};
+  s.wishes = &wishes;
   int64_t group = heads_per_key_head(p);
   for (int64_t task = begin; task < end; task++) {
     attention_head first = head_of(run, task / p->key_heads, task % p->key_heads * group);
     pack_keys(&first, &s);
     memset(s.key_sums, 0, (size_t)(p->keys * s.key_row) * sizeof(f32));
     memset(s.value_sums, 0, (size_t)(p->keys * s.value_row) * sizeof(f32));
-    for (attention_head at = first; at.head < first.head + group; at.head++)
-      for (int64_t query = 0; query < p->queries; query += PANEL) backward_panel(&at, query, &s);
+    for (attention_head at = first; at.head < first.head + group; at.head++) {
+      int64_t next = min_i64(at.batch * p->heads + at.head + 1, p->batch * p->heads - 1);
+      attention_head after = head_of(run, next / p->heads, next % p->heads);
+      for (int64_t query = 0; query < p->queries; query += PANEL) {
+        wish_backward(&at, query, &after, &s);
+        backward_panel(&at, query, &s);
+      }
+    }
     scale_rows(s.key_sums, s.key_row, first.keys, p->width, (f32)p->options.scale);
     PRODUCTS.unpack(rows_of(&first, ATTENTION_K_GRADIENT, 0), s.key_sums, s.key_row, p->keys, p->width);
     PRODUCTS.unpack(rows_of(&first, ATTENTION_V_GRADIENT, 0), s.value_sums, s.value_row, p->keys, p->value_width);

@@ -18,7 +18,7 @@ static decoding_scratch scratch_for(const attention_problem *p, arena *memory) {
 
 /* Turns one query's scores into weights, and returns what their products with the values are to be multiplied by. */
 static f32 weigh(const attention_head *at, int64_t query, f32 *scores) {
-  score_block block = {scores, 0, query, 1, 0, keys_seen_by(at, query), false};
+  score_block block = {scores, 0, query, 1, 0, keys_seen_by(at, query), false, NULL};
   int64_t padded = round_up(at->keys, WIDE);
   apply_mask(at, &block);
   for (int64_t key = block.keys; key < padded; key++) scores[key] = -INFINITY;

@@ -92,7 +92,8 @@ typedef struct {
   f32 *at;
   int64_t row; /* the stride */
   int64_t query, queries, key, keys;
-  bool transposed; /* a row is one key's, and not one query's */
+  bool transposed;   /* a row is one key's, and not one query's */
+  wish_list *wishes; /* for the products that it takes part in */
 } score_block;
 
 static inline void apply_mask(const attention_head *at, const score_block *block) {

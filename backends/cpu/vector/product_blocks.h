@@ -164,37 +164,65 @@ typedef struct {
   int64_t tiles, start_row, c_row, b_panel, ahead_row, ahead_share;
 } strip;
 
+typedef void strip_loop(const block_product *block, const strip *at);
+
+typedef struct {
+  int64_t a_row, a_column, b_row;
+} tile_strides;
+
+SIMD_INLINE void add_products(int rows, int vectors, const real *a, int64_t a_row, const real *b,
+                              vector sums[TILE_ROWS][TILE_VECTORS]) {
+  vector across[TILE_VECTORS];
+  UNROLL for (int64_t j = 0; j < vectors; j++) across[j] = load(b + j * WIDE);
+  UNROLL for (int i = 0; i < rows; i++) {
+    vector down = splat(a[i * a_row]);
+    UNROLL for (int j = 0; j < vectors; j++) sums[i][j] = multiply_add(down, across[j], sums[i][j]);
+  }
+}
+
 /* A block of constant size, whose sums stay in registers. */
-SIMD_INLINE void multiply_tile(int rows, int vectors, const block_product *block, const real *a, const real *b,
-                               vector sums[TILE_ROWS][TILE_VECTORS]) {
-  int64_t a_row = block->a_row, a_column = block->a_column, b_row = block->b_row;
+SIMD_INLINE void multiply_tile(int rows, int vectors, bool unroll_far, tile_strides by, int64_t depth, const real *a,
+                               const real *b, vector sums[TILE_ROWS][TILE_VECTORS]) {
   UNROLL for (int i = 0; i < rows; i++) { UNROLL for (int j = 0; j < vectors; j++) sums[i][j] = splat(0); }
-  _Pragma("GCC unroll 2") for (int64_t left = block->depth; left > 0; left--, a += a_column, b += b_row) {
-    vector across[TILE_VECTORS];
-    UNROLL for (int64_t j = 0; j < vectors; j++) across[j] = load(b + j * WIDE);
-    UNROLL for (int i = 0; i < rows; i++) {
-      vector down = splat(a[i * a_row]);
-      UNROLL for (int j = 0; j < vectors; j++) sums[i][j] = multiply_add(down, across[j], sums[i][j]);
-    }
+  /* Unrolled by hand, these loops make GCC spill sums. */
+  if (unroll_far) { /* NOLINT(bugprone-branch-clone): the pragmas differ */
+    _Pragma("GCC unroll 8") for (; depth > 0; depth--, a += by.a_column, b += by.b_row)
+        add_products(rows, vectors, a, by.a_row, b, sums);
+  } else {
+    _Pragma("GCC unroll 2") for (; depth > 0; depth--, a += by.a_column, b += by.b_row)
+        add_products(rows, vectors, a, by.a_row, b, sums);
   }
 }
 
 /* Keeps the compiler from holding a register for each row's address through the loop over the depth. */
 #define OPAQUE(pointer) __asm__("" : "+r"(pointer))
 
-SIMD_INLINE void multiply_strip(int rows, int vectors, const block_product *block, const strip *at) {
+SIMD_INLINE void grant_wishes(wish_list *list) {
+  for (int64_t share = list->share; share > 0 && list->count; share--) {
+    __auto_type part = &list->parts[list->count - 1];
+    for (int64_t i = 0; i < part->bytes; i += 64) __builtin_prefetch(part->at + i, 0, 2);
+    if (--part->rows)
+      part->at += part->step;
+    else
+      list->count--;
+  }
+}
+
+SIMD_INLINE void multiply_strip(int rows, int vectors, bool unroll_far, tile_strides by, const block_product *block,
+                                const strip *at) {
   const real *ahead = at->ahead;
   int64_t unasked = ahead ? TILE_ROWS : 0;
   for (int64_t tile = 0; tile < at->tiles; tile++) {
     /* The rows of a strip are too short for the processor to see them coming. */
     for (int64_t share = at->ahead_share; share > 0 && unasked > 0; share--, unasked--, ahead += at->ahead_row)
       for (int64_t i = 0; i < block->depth; i += LINE) __builtin_prefetch(ahead + i, 0, 2);
+    if (block->wishes) grant_wishes(block->wishes);
     real *c = at->c + tile * TILE_COLUMNS;
     UNROLL for (int i = 0; i < rows; i++) {
       UNROLL for (int j = 0; j < vectors * WIDE; j += LINE) __builtin_prefetch(c + i * at->c_row + j, 1);
     }
     vector sums[TILE_ROWS][TILE_VECTORS];
-    multiply_tile(rows, vectors, block, at->a, at->b + tile * at->b_panel, sums);
+    multiply_tile(rows, vectors, unroll_far, by, block->depth, at->a, at->b + tile * at->b_panel, sums);
     OPAQUE(c);
     const real *start = at->start ? at->start + tile * TILE_COLUMNS : NULL;
     int64_t c_row = at->c_row, start_row = at->start_row;
@@ -223,14 +251,31 @@ SIMD_INLINE void multiply_strip(int rows, int vectors, const block_product *bloc
 
 #define X(rows, vectors)                                                                                               \
   static void multiply_##rows##_by_##vectors(const block_product *block, const strip *at) {                            \
-    multiply_strip(rows, vectors, block, at);                                                                          \
+    multiply_strip(rows, vectors, false, (tile_strides){block->a_row, block->a_column, block->b_row}, block, at);      \
   }
 TILES(X)
 #undef X
 
 #define X(rows, vectors) [(rows)-1][(vectors)-1] = multiply_##rows##_by_##vectors,
-static void (*const strips[TILE_ROWS][TILE_VECTORS])(const block_product *block, const strip *at) = {TILES(X)};
+static strip_loop *const strips[TILE_ROWS][TILE_VECTORS] = {TILES(X)};
 #undef X
+
+/* With constant strides the loop is little but loads and multiply-adds, which counts where two threads share a core. */
+static void multiply_rows_by_panels(const block_product *block, const strip *at) {
+  multiply_strip(TILE_ROWS, TILE_VECTORS, true, (tile_strides){block->a_row, 1, TILE_COLUMNS}, block, at);
+}
+
+static void multiply_strips_by_panels(const block_product *block, const strip *at) {
+  multiply_strip(TILE_ROWS, TILE_VECTORS, true, (tile_strides){1, TILE_ROWS, TILE_COLUMNS}, block, at);
+}
+
+static strip_loop *loop_for(const block_product *block, int64_t rows) {
+  if (rows == TILE_ROWS && block->b_row == TILE_COLUMNS) {
+    if (block->a_in_strips) return multiply_strips_by_panels;
+    if (block->a_column == 1) return multiply_rows_by_panels;
+  }
+  return strips[rows - 1][TILE_VECTORS - 1];
+}
 
 /* What is left of a strip after its whole tiles. If that ends inside a vector, it goes through a buffer. */
 static void multiply_rest(const block_product *block, strip at, int64_t rows) {
@@ -260,10 +305,10 @@ static void multiply(const block_product *block) {
     /* One or two rows have too few sums to hide the latency, so they share with the strip before. */
     rows = left <= TILE_ROWS ? left : left <= TILE_ROWS + 2 && !block->a_in_strips ? 4 : TILE_ROWS;
     at.a = (const real *)block->a + row * a_step;
-    at.ahead = block->a_is_far && left >= rows + TILE_ROWS ? at.a + rows * a_step : NULL;
+    at.ahead = block->a_is_far ? at.a + rows * a_step : NULL;
     at.c = (real *)block->c + row * block->c_row;
     if (block->start) at.start = (const real *)block->start + row * block->start_row;
-    if (at.tiles) strips[rows - 1][TILE_VECTORS - 1](block, &at);
+    if (at.tiles) loop_for(block, rows)(block, &at);
     if (block->columns % TILE_COLUMNS) multiply_rest(block, at, rows);
   }
 }

@@ -1,5 +1,5 @@
 /* Whole matrix products for the element type REAL: how they are cut into tasks, and into blocks that fit the caches. */
-#include "cpu/threads.h"
+#include "cpu/balance.h"
 #include "cpu/vector/product_blocks.h"
 
 #include <math.h>
@@ -8,10 +8,11 @@
 enum {
   BLOCK_DEPTH = 256,
   BLOCK_COLUMNS = (SIMD_BYTES == 64 ? 2048 : 1024) / sizeof(real),
-  PACKED_ROWS = 88 * TILE_ROWS, /* the most of a that are packed at once */
-  CHUNK_ROWS = 8,               /* dense rows that are packed from end to end before the next are */
-  HALF_PIECE_ROWS = 384,        /* of the f32 sums that are kept for a result in halves */
-  HALF_PIECE_COLUMNS = 512,
+  PACKED_ROWS = 88 * TILE_ROWS,  /* the most of a that are packed at once */
+  CLAIMED_ROWS = 16 * TILE_ROWS, /* that a thread takes on at a time */
+  CHUNK_ROWS = 8,                /* dense rows that are packed from end to end before the next are */
+  KEPT_ROWS = 384,               /* the most sums that are kept in scratch */
+  KEPT_COLUMNS = 512,
   SMALL_B = 32768 / sizeof(real), /* elements that are read where they lie */
   MOST_SHARED_BYTES = 4 << 20,    /* of the sums for all but the first share of the depth */
   PAGE_BYTES = 4096,              /* between two threads' scratch, since prefetchers run on to the end of a page */
@@ -72,17 +73,17 @@ static bool reads_a_in_place(const matmul_problem *problem) {
   return problem->dtype == REAL_DTYPE && problem->a.column == 1;
 }
 
-/* Gives the block its a, packed if need be. */
-static void take_a(block_product *block, matrix_view a, real *packed) {
-  block->a_is_far = true;
+/* Gives the block its a. A copy goes to `packed`, unless it `is_there` from earlier columns. */
+static void take_a(block_product *block, matrix_view a, real *packed, bool is_there) {
+  block->a_is_far = is_there;
   if (a.dtype == REAL_DTYPE && a.column == 1) {
-    block->a = a.at, block->a_row = a.row, block->a_column = 1;
+    block->a = a.at, block->a_row = a.row, block->a_column = 1, block->a_is_far = true;
   } else if (a.column == 1) {
     block->a = packed, block->a_row = strip_size(block->depth) / TILE_ROWS, block->a_column = 1;
-    pack(packed, block->a_row, a, block->rows, block->depth);
+    if (!is_there) pack(packed, block->a_row, a, block->rows, block->depth);
   } else {
     block->a = packed, block->a_row = 1, block->a_column = TILE_ROWS, block->a_in_strips = true;
-    FOR_DTYPE(a.dtype, pack_strips_as, packed, a, block->rows, block->depth);
+    if (!is_there) FOR_DTYPE(a.dtype, pack_strips_as, packed, a, block->rows, block->depth);
   }
 }
 
@@ -93,6 +94,14 @@ static void take_b(block_product *block, matrix_view b, real *packed) {
     block->b = packed, block->b_row = TILE_COLUMNS, block->b_panel = panel_size(block->depth);
     pack_panels(packed, b, block->depth, block->columns);
   }
+}
+
+/* Whether a piece's running sums are kept in scratch: those of halves, and small ones that lie beside another thread's.
+ */
+static bool keeps_sums(const product_schedule *schedule) {
+  return schedule->problem.dtype != REAL_DTYPE ||
+         (schedule->column_pieces > 1 && schedule->piece_depth > BLOCK_DEPTH &&
+          schedule->piece_rows * schedule->piece_columns <= KEPT_ROWS * KEPT_COLUMNS);
 }
 
 /* Where each part of a thread's scratch begins, in elements. The packed b is first. */
@@ -108,7 +117,7 @@ static scratch_layout layout_for(const product_schedule *schedule) {
       at.a +
       (reads_a_in_place(problem) ? 0 : round_up(divide_up(schedule->piece_rows, TILE_ROWS) * strip_size(depth), LINE));
   at.sums = at.bias + columns;
-  at.end = at.sums + (problem->dtype == REAL_DTYPE ? 0 : schedule->piece_rows * schedule->piece_columns);
+  at.end = at.sums + (keeps_sums(schedule) ? schedule->piece_rows * schedule->piece_columns : 0);
   return at;
 }
 
@@ -117,36 +126,40 @@ static int64_t share_bytes(const product_schedule *schedule) {
   return round_up(problem->batch * problem->m * problem->n * (int64_t)sizeof(real), MEMORY_ALIGNMENT);
 }
 
-/* out = bias + a b, for a part of the whole product. */
+/* out = bias + a b, for a part of the whole product. A stage multiplies by one block of b. */
 typedef struct {
-  matrix_view a, b, bias, out;
+  matrix_view a, b, bias, out, sums;
   int64_t rows, columns, depth;
+  int64_t across, deep, column_blocks; /* the size of a block, and how many lie side by side */
+  real *packed_a, *packed_b, *packed_bias;
 } piece;
 
-static void run_piece(const product_schedule *schedule, const piece *part, real *scratch) {
-  const scratch_layout places = layout_for(schedule);
-  bool direct = part->out.dtype == REAL_DTYPE;
-  real *sums = direct ? (real *)part->out.at : scratch + places.sums;
-  block_product block = {.rows = part->rows, .c_row = direct ? part->out.row : schedule->piece_columns};
-  int64_t across = even_part(part->columns, BLOCK_COLUMNS, TILE_COLUMNS),
-          deep = even_part(part->depth, BLOCK_DEPTH, 16);
-  for (int64_t done = 0; done < part->depth; done += deep) {
-    block.depth = min_i64(deep, part->depth - done);
-    take_a(&block, view_from(part->a, 0, done), scratch + places.a);
-    for (int64_t column = 0; column < part->columns; column += across) {
-      block.columns = min_i64(across, part->columns - column);
-      block.c = sums + column;
-      if (done) {
-        block.start = block.c, block.start_row = block.c_row;
-      } else if (part->bias.at) {
-        pack(scratch + places.bias, 0, view_from(part->bias, 0, column), 1, block.columns);
-        block.start = scratch + places.bias;
-      }
-      take_b(&block, view_from(part->b, done, column), scratch);
-      multiply(&block);
-    }
+typedef struct {
+  int64_t column, done, columns, depth;
+} block_place;
+
+static block_place place_of(const piece *part, int64_t stage) {
+  int64_t column = stage % part->column_blocks * part->across, done = stage / part->column_blocks * part->deep;
+  return (block_place){column, done, min_i64(part->across, part->columns - column),
+                       min_i64(part->deep, part->depth - done)};
+}
+
+static void run_stage(const piece *part, const assignment *rows, bool has_a, work_share *own) {
+  const block_place at = place_of(part, rows->stage);
+  matrix_view to = at.done + at.depth == part->depth && part->out.dtype == REAL_DTYPE ? part->out : part->sums;
+  block_product block = {.columns = at.columns, .depth = at.depth, .c_row = to.row};
+  if (!at.done && part->bias.at) {
+    pack(part->packed_bias, 0, view_from(part->bias, 0, at.column), 1, at.columns);
+    block.start = part->packed_bias;
   }
-  if (!direct) unpack(part->out, sums, block.c_row, part->rows, part->columns);
+  take_b(&block, view_from(part->b, at.done, at.column), part->packed_b);
+  for (int64_t row = 0; (block.rows = claim_rows(own, CLAIMED_ROWS, &row)) > 0;) {
+    int64_t place = part->column_blocks > 1 ? row / TILE_ROWS * strip_size(at.depth) : 0;
+    take_a(&block, view_from(part->a, row, at.done), part->packed_a + place, has_a);
+    block.c = view_from(to, row, at.column).at;
+    if (at.done) block.start = view_from(part->sums, row, at.column).at, block.start_row = part->sums.row;
+    multiply(&block);
+  }
 }
 
 /* The result for the first share of the depth, and otherwise sums that are added to it afterwards. */
@@ -156,7 +169,7 @@ static char *result_of_share(const product_run *run, int64_t share) {
   return run->scratch + schedule->threads * schedule->thread_scratch + (share - 1) * share_bytes(schedule);
 }
 
-static piece piece_of(const product_run *run, int64_t task) {
+static piece piece_of(const product_run *run, int64_t task, real *scratch) {
   const product_schedule *s = run->schedule;
   const matmul_problem *p = &s->problem;
   int64_t column = task % s->column_pieces * s->piece_columns,
@@ -171,15 +184,26 @@ static piece piece_of(const product_run *run, int64_t task) {
                 .columns = min_i64(s->piece_columns, p->n - column),
                 .depth = min_i64(s->piece_depth, p->k - done)};
   if (run->bias && !share) part.bias = view_from((matrix_view){run->bias, p->dtype, 0, 1}, 0, column);
+  part.across = even_part(part.columns, BLOCK_COLUMNS, TILE_COLUMNS),
+  part.deep = even_part(part.depth, BLOCK_DEPTH, 16);
+  part.column_blocks = divide_up(part.columns, part.across);
+  const scratch_layout places = layout_for(s);
+  part.packed_b = scratch, part.packed_a = scratch + places.a, part.packed_bias = scratch + places.bias;
+  part.sums =
+      keeps_sums(s) ? (matrix_view){(char *)(scratch + places.sums), REAL_DTYPE, s->piece_columns, 1} : part.out;
   return part;
 }
 
-static void run_pieces(void *context, int64_t begin, int64_t end, int thread) {
+static void run_piece(void *context, assignment rows, work_share *own, int thread) {
   const product_run *run = context;
-  for (int64_t task = begin; task < end; task++) {
-    piece part = piece_of(run, task);
-    run_piece(run->schedule, &part, (real *)(run->scratch + thread * run->schedule->thread_scratch));
+  const piece part = piece_of(run, rows.task, (real *)(run->scratch + thread * run->schedule->thread_scratch));
+  int64_t stages = part.column_blocks * divide_up(part.depth, part.deep);
+  rows.end_row = min_i64(rows.end_row, part.rows);
+  for (int64_t first = rows.stage; rows.stage < stages; rows.stage++) {
+    begin_stage(own, &rows, keeps_sums(run->schedule) ? 0 : stages);
+    run_stage(&part, &rows, rows.stage > first && rows.stage % part.column_blocks, own);
   }
+  if (part.out.dtype != REAL_DTYPE) unpack(part.out, part.sums.at, part.sums.row, part.rows, part.columns);
 }
 
 /* A task is a row of the result. */
@@ -229,7 +253,10 @@ static int64_t task_count(const product_schedule *schedule) {
 
 static void run_product(product_run *run) {
   const product_schedule *schedule = run->schedule;
-  parallel_for(schedule->threads, task_count(schedule), schedule->is_thin ? run_thin_pieces : run_pieces, run);
+  if (schedule->is_thin)
+    parallel_for_balanced(schedule->threads, task_count(schedule), run_thin_pieces, run);
+  else
+    parallel_for_staged(schedule->threads, task_count(schedule), run_piece, run);
   if (schedule->depth_pieces > 1)
     parallel_for(schedule->threads, schedule->problem.batch * schedule->problem.m, add_shares, run);
 }
@@ -248,10 +275,11 @@ static void cut_into(product_schedule *schedule, int64_t down, int64_t across, i
  * from another thread MERGING. Threads that write the same rows prefetch each other's lines, as if each had SEAM more
  * columns. */
 static double cost_of(const product_schedule *schedule) {
-  const double PACKING = 8, SEAM = 32, MERGING = 48;
+  const double PACKING = 20, SEAM = 32, MERGING = 48;
+  double seam_share = keeps_sums(schedule) ? fmin(1, BLOCK_DEPTH / (double)schedule->piece_depth) : 1;
   double rows = (double)schedule->piece_rows, columns = (double)schedule->piece_columns;
-  double beside =
-      (reads_a_in_place(&schedule->problem) ? PACKING / 2.0 : PACKING) + (schedule->column_pieces > 1 ? SEAM : 0);
+  double beside = (reads_a_in_place(&schedule->problem) ? PACKING / 2.0 : PACKING) +
+                  (schedule->column_pieces > 1 ? SEAM * seam_share : 0);
   double each = (rows + PACKING) * (columns + beside) * (double)schedule->piece_depth;
   if (schedule->depth_pieces > 1) each += MERGING * rows * columns;
   return (double)divide_up(task_count(schedule), schedule->threads) * each;
@@ -260,8 +288,8 @@ static double cost_of(const product_schedule *schedule) {
 static void choose_grid(product_schedule *schedule) {
   const matmul_problem *problem = &schedule->problem;
   bool halves = problem->dtype != REAL_DTYPE;
-  int64_t least_down = reads_a_in_place(problem) ? 1 : divide_up(problem->m, halves ? HALF_PIECE_ROWS : PACKED_ROWS);
-  int64_t least_across = halves ? divide_up(problem->n, HALF_PIECE_COLUMNS) : 1;
+  int64_t least_down = reads_a_in_place(problem) ? 1 : divide_up(problem->m, halves ? KEPT_ROWS : PACKED_ROWS);
+  int64_t least_across = halves ? divide_up(problem->n, KEPT_COLUMNS) : 1;
   int64_t most_deep = halves ? 1 : min_i64(schedule->threads, 1 + MOST_SHARED_BYTES / share_bytes(schedule));
   product_schedule tried = *schedule;
   double best = INFINITY;
