@@ -2,11 +2,23 @@
  * the costliest computations also fetch what a later tile will load and store. */
 #include "cpu/fused/steps.h"
 
+#include <math.h>
+
 enum {
-  FAR_BYTES = 64 << 10,    /* a smaller operand is likely to be in a near cache */
-  CACHED_BYTES = 64 << 10, /* a block up to this size is fetched while the one before it runs */
-  LONG_WALK = 8            /* tiles along an axis, for most of them to have a successor there */
+  CACHE_A_THREAD = 16 << 20, /* few processors have more; the sizes that they report include other dies' */
+  FAR_BYTES = 64 << 10,      /* a smaller operand is likely to be in a near cache */
+  CACHED_BYTES = 64 << 10,   /* a block up to this size is fetched while the one before it runs */
+  LONG_WALK = 8              /* tiles along an axis, for most of them to have a successor there */
 };
+
+bool outgrows_caches(const kernel *job, int threads) {
+  double bytes = 0, points = 1;
+  for (int axis = 0; axis < job->fused.rank; axis++) points *= (double)job->fused.sizes[axis];
+  for (const operand *memory = job->operands; memory < job->operands + job->operand_count; memory++)
+    if (memory->slot != NO_SLOT)
+      bytes += fmin((double)(memory->end - memory->begin), points * (double)dtype_size(memory->dtype));
+  return bytes > (double)CACHE_A_THREAD * (double)max_i64(threads, 2);
+}
 
 /* The axis along which a tile's counterpart comes soon; NO_AXIS if there is none. */
 static int onward_axis(const tiling *tiles, const tile_walk *walk) {
@@ -56,11 +68,17 @@ static step *choose_host(tile_program *code, const step *stream, bool each_stage
   return best;
 }
 
+static bool is_streamed_to(const tile_program *code, const operand *memory) {
+  for (const step *maker = code->steps.at; maker < code->steps.at + code->steps.count; maker++)
+    if (maker->streaming && maker->destination.memory == memory) return true;
+  return false;
+}
+
 void plan_fetches(tile_program *code) {
   const tiling *tiles = &code->tiles;
   for (const step *stream = code->steps.at; stream < code->steps.at + code->steps.count; stream++) {
     const access *where = streamed_by(stream);
-    if (!where) continue;
+    if (!where || is_streamed_to(code, where->memory)) continue;
     const bool each_stage =
         is_body(stream->section) &&
         (tiles->parts > 1 || tiles->serial.length > CACHED_BYTES / (tiles->rows * tiles->width * stream->size));

@@ -145,7 +145,7 @@ static const instruction *foldable(const compiler *state, int inner, int outer) 
 
 /* Each of these gives a loop that does the work of several instructions, and then sets its arguments; or gives NULL. */
 
-static compute_loop *match_tree(const compiler *state, int value, int *arguments) {
+static compute_loop *match_tree(const compiler *state, int value, int *arguments, compute_loop **streaming) {
   _Static_assert(OP_SUB - OP_ADD == PART_SUB && OP_MUL - OP_ADD == PART_MUL && OP_DIV - OP_ADD == PART_DIV,
                  "one order");
   const instruction *root = &state->instructions[value];
@@ -158,7 +158,10 @@ static compute_loop *match_tree(const compiler *state, int value, int *arguments
     arguments[2 * side] = folds ? branch->arguments[0] : root->arguments[side];
     arguments[2 * side + 1] = folds ? branch->arguments[1] : NO_ARGUMENT;
   }
-  return ISA_PICK(state->isa, tile_arithmetic)->trees[root->op - OP_ADD][parts[0]][parts[1]];
+  const arithmetic_loops *loops = ISA_PICK(state->isa, tile_arithmetic);
+  if (state->code->end_streaming && state->values[value].uses == 1)
+    *streaming = loops->streaming_trees[root->op - OP_ADD][parts[0]][parts[1]];
+  return loops->trees[root->op - OP_ADD][parts[0]][parts[1]];
 }
 
 static compute_loop *match_choice(const compiler *state, int value, int *arguments) {
@@ -193,7 +196,7 @@ static int make_compute(compiler *state, int value) {
   int arguments[MOST_INPUTS], cost = operations[code->op].cost;
   for (int k = 0; k < MOST_INPUTS; k++) arguments[k] = k < count ? code->arguments[k] : NO_ARGUMENT;
   step made = step_for(state, value, STEP_COMPUTE);
-  made.compute = match_tree(state, value, arguments);
+  made.compute = match_tree(state, value, arguments, &made.streaming);
   if (!made.compute) made.compute = match_choice(state, value, arguments);
   if (!made.compute) made.compute = match_rectifier(state, value, arguments);
   if (!made.compute) made.compute = match_exponential(state, value, arguments);
@@ -405,6 +408,8 @@ sn_status compile_steps(const backend_device *device, tile_program *code) {
   code->tiles = choose_tiling(code->job, state.varies, device->threads);
   code->moves = ISA_PICK(device->isa, tile_moves);
   code->stage_count = fused->stage_count;
+  if (!fused->reduced && outgrows_caches(code->job, device->threads))
+    code->end_streaming = ISA_PICK(device->isa, tile_arithmetic)->end_streaming;
   for (int i = 0; i < fused->instruction_count; i++) {
     const instruction *current = &fused->instructions[i];
     state.values[i] = (value_state){.step = NO_STEP, .spread = NO_STEP, .feed = NO_STEP};

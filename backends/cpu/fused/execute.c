@@ -50,8 +50,10 @@ static inline void compute(const tile_cursor *cursor, const step *current, const
     flat &= ahead[i].per_row == 0;
   }
   for (int k = 0; k < MOST_INPUTS && flat; k++) flat = is_flat(&views[current->inputs[k]], span.chunks);
-  current->compute(views, current->number, current->inputs, flat ? 1 : span.rows,
-                   flat ? span.rows * span.chunks : span.chunks, ahead);
+  const bool streams = current->streaming && span.width % CHUNK == 0 &&
+                       ((uintptr_t)out->at | (uintptr_t)out->row_stride) % (CHUNK * sizeof(float)) == 0;
+  (streams ? current->streaming : current->compute)(views, current->number, current->inputs, flat ? 1 : span.rows,
+                                                    flat ? span.rows * span.chunks : span.chunks, ahead);
 }
 
 static indexing indexing_of(const step *current, const view *positions) {

@@ -35,8 +35,12 @@ typedef enum { PART_ADD, PART_SUB, PART_MUL, PART_DIV, PART_NONE = PART_DIV, PAR
 typedef struct {
   compute_loop *operations[OPERATION_COUNT][DTYPE_COUNT];  /* by the dtype of the last argument */
   compute_loop *trees[PART_COUNT][PART_COUNT][PART_COUNT]; /* [root][left][right]: (a left b) root (c right d) in f32 */
-  compute_loop *choices[OPERATION_COUNT][DTYPE_COUNT];     /* where(a compared with b, c, d), of 4-byte c and d */
-  compute_loop *rectify;                                   /* maximum(a, +0) in f32 */
+  /* The same with stores that go round the caches, to rows that are aligned to a chunk; NULL where that does not pay.
+   * Other threads see such stores only after end_streaming. */
+  compute_loop *streaming_trees[PART_COUNT][PART_COUNT][PART_COUNT];
+  void (*end_streaming)(void);
+  compute_loop *choices[OPERATION_COUNT][DTYPE_COUNT]; /* where(a compared with b, c, d), of 4-byte c and d */
+  compute_loop *rectify;                               /* maximum(a, +0) in f32 */
 } arithmetic_loops;
 
 /* The functions of <math.h> that are not in arithmetic_loops. */

@@ -73,6 +73,7 @@ static void try_destination(placer *state, const step *store) {
     return;
   for (const step *load = state->ordered; load < store; load++) {
     if (!reads_from(load, store->operand.memory)) continue;
+    maker->streaming = NULL; /* the memory is in the cache already */
     bool same_place = load->size == maker->size && maker->kind == STEP_COMPUTE;
     if (state->lives[load->number].last_use + !same_place > maker - state->ordered) return;
   }
@@ -85,6 +86,13 @@ static void settle_triggers(const tiling *tiles, step *current) {
   if (current->section == PROLOGUE || current->kept || current->destination.memory || walk->count == 0 ||
       has_axis(current->triggers, walk->axes[walk->count - 1]))
     current->triggers = ALL_AXES;
+}
+
+/* Streaming stores stall the loop that makes them, where prefetched ones would overlap with other steps. */
+static bool streaming_pays(const placer *state, const step *maker) {
+  for (const step *other = state->ordered; other < state->ordered + state->count; other++)
+    if (other != maker && other->kind == STEP_COMPUTE && other->shape == maker->shape) return false;
+  return maker->destination.memory != NULL;
 }
 
 static void pin_inputs(placer *state, const step *user) {
@@ -192,6 +200,7 @@ static void place_all(placer *state) {
   for (const step *store = state->ordered; store < end; store++)
     if (store->kind == STEP_STORE) try_destination(state, store);
   for (step *current = state->ordered; current < end; current++) {
+    if (current->streaming && !streaming_pays(state, current)) current->streaming = NULL;
     settle_triggers(&state->code->tiles, current);
     pin_inputs(state, current);
   }

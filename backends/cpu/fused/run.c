@@ -108,6 +108,7 @@ static void run_blocks(void *context, int64_t begin, int64_t end, int thread) {
       if (has_steps(code, body_section(stage))) run_pass(&cursor, stage, code->tiles.serial.length);
     }
   }
+  if (code->end_streaming) code->end_streaming();
 }
 
 static char *part_results(const launch *task, const accumulator *total, int64_t block, int64_t part) {

@@ -69,7 +69,8 @@ typedef struct {
   access operand;
   access destination; /* if it has memory, a tile of whole chunks is made there and not in the register */
   int64_t offset, tile_bytes, row_stride, chunk_stride; /* the register, in a thread's scratch */
-  int cost, fetch_count, most_fetches;                  /* of a computation */
+  compute_loop *streaming; /* if set, it serves in place of `compute` for aligned tiles of the destination */
+  int cost, fetch_count, most_fetches; /* of a computation */
   fetch fetches[MOST_FETCHES];
 } step;
 
@@ -99,9 +100,10 @@ typedef struct {
   accumulator accumulators[KERNEL_MAX_REDUCTIONS];
   int64_t position_strides[KERNEL_MAX_AXES + 1]; /* row-major among the reduced axes */
   int threads;
-  int64_t thread_bytes; /* the views, then the registers */
-  int64_t part_bytes;   /* of the results that each part of a block leaves for the merge */
-  bool is_adam;         /* then its loop runs in place of the steps */
+  int64_t thread_bytes;        /* the views, then the registers */
+  int64_t part_bytes;          /* of the results that each part of a block leaves for the merge */
+  void (*end_streaming)(void); /* set if results that it does not read again go round the caches */
+  bool is_adam;                /* then its loop runs in place of the steps */
   adam_terms adam;
 } tile_program;
 
@@ -109,6 +111,8 @@ typedef struct {
 sn_status compile_steps(const backend_device *device, tile_program *code);
 /* Orders the steps by section and gives each its place. */
 sn_status place_steps(tile_program *code);
+/* Whether the kernel touches more memory than the threads' caches are likely to hold. */
+bool outgrows_caches(const kernel *job, int threads);
 /* Once they are placed, gives the computations their fetches. */
 void plan_fetches(tile_program *code);
 

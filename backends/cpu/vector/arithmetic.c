@@ -179,6 +179,15 @@ CHUNK_LOOP(random_u64, u64, threefry(to, from_a, from_b);)
   VECTOR_LOOP(left##_##root##_##right, f32, PART_##root(PART_##left(a, b), PART_##right(c, d)))
 EACH_TREE(TREE)
 
+/* The servers that have AVX-512 are not known to gain by these. */
+#ifdef SIMD_AVX2
+SIMD_INLINE void stream_f32(void *to, vf32 value) { _mm256_stream_ps(to, value); }
+#define STREAMING_TREE(root, left, right)                                                                              \
+  STORING_LOOP(streaming_##left##_##root##_##right, f32, stream_f32, PART_##root(PART_##left(a, b), PART_##right(c, d)))
+EACH_TREE(STREAMING_TREE)
+static void end_streaming(void) { _mm_sfence(); }
+#endif
+
 #define CHOICES(T)                                                                                                     \
   VECTOR_LOOP(where_equal_##T, T, select_f32(a == b, (vf32)c, (vf32)d))                                                \
   VECTOR_LOOP(where_not_equal_##T, T, select_f32(a == b, (vf32)d, (vf32)c))                                            \
@@ -195,6 +204,7 @@ VECTOR_LOOP(rectify, f32, (vi32)a & ~(a <= 0))
 #define ON_WORDS(name) [SN_F32] = name##_f32, [SN_I32] = name##_i32
 enum { AT_add = PART_ADD, AT_sub = PART_SUB, AT_mul = PART_MUL, AT_div = PART_DIV, AT_none = PART_NONE };
 #define TREE_ENTRY(root, left, right) [AT_##root][AT_##left][AT_##right] = left##_##root##_##right,
+#define STREAMING_ENTRY(root, left, right) [AT_##root][AT_##left][AT_##right] = streaming_##left##_##root##_##right,
 
 const arithmetic_loops SIMD_NAME(tile_arithmetic) = {
     .operations = {[OP_NEG] = {ON_FLOATS(neg), ON_BITS(neg)},
@@ -225,6 +235,10 @@ const arithmetic_loops SIMD_NAME(tile_arithmetic) = {
                    [OP_RANDOM] = {[SN_U64] = random_u64},
                    [OP_WHERE] = {ON_BITS(where), [SN_BOOL] = where_u8, [SN_F32] = where_u32, [SN_F64] = where_u64}},
     .trees = {EACH_TREE(TREE_ENTRY)},
+#ifdef SIMD_AVX2
+    .streaming_trees = {EACH_TREE(STREAMING_ENTRY)},
+    .end_streaming = end_streaming,
+#endif
     .choices = {[OP_EQUAL] = {ON_WORDS(where_equal)},
                 [OP_NOT_EQUAL] = {ON_WORDS(where_not_equal)},
                 [OP_LESS] = {ON_WORDS(where_less)},

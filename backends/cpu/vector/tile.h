@@ -43,13 +43,14 @@ SIMD_INLINE void fetch_ahead(const char *chunk, const lookahead *ahead, int64_t 
 #define VECTORS_IN_CHUNK(T) (CHUNK / LANES(T))
 
 /* The expression is of the vectors a to d; those that it does not use are never loaded. */
-#define VECTOR_LOOP(name, T, ...)                                                                                      \
+#define VECTOR_LOOP(name, T, ...) STORING_LOOP(name, T, store_##T, __VA_ARGS__)
+#define STORING_LOOP(name, T, STORE, ...)                                                                              \
   CHUNK_LOOP(                                                                                                          \
       name, T, UNROLLED for (int at = 0; at < CHUNK * (int)sizeof(T); at += SIMD_BYTES) {                              \
         v##T a = load_##T(from_a + at), b = load_##T(from_b + at), c = load_##T(from_c + at),                          \
              d = load_##T(from_d + at);                                                                                \
         (void)b, (void)c, (void)d;                                                                                     \
-        store_##T(to + at, (v##T)(__VA_ARGS__));                                                                       \
+        STORE(to + at, (v##T)(__VA_ARGS__));                                                                           \
       })
 
 /* The expression is of the single elements a and b, and the compiler vectorizes it where it can. */
