@@ -25,6 +25,9 @@ bool sn_device_has_dtype(const sn_device *device, sn_dtype dtype);
 
 /* The names of the back ends that this version knows, usable here or not; NULL past the last. */
 const char *sn_backend_name(size_t index);
+/* Loads the plug-in libsinter-NAME.so for good and returns the address of a symbol, or NULL. It looks in the absolute
+ * folders of SINTER_PLUGIN_PATH, beside the library and in the folder `sinter` there, but never in the working one. */
+void *sn_plugin_symbol(const char *name, const char *symbol_name);
 
 /* Submits this thread's pending assigns and waits for all the device's streams. Returns an error of this thread's that
  * depends on data and that no read has reported. */

@@ -12,6 +12,13 @@ sn_status sn_check(const sn_tensor *x);
 /* An error tensor, for ops written outside the library. The arguments may include sn_last_error(). */
 sn_tensor *sn_error(sn_status status, const char *format, ...) SN_PRINTF(2, 3);
 
+/* `x`, made to depend on a check that every element of the bool `condition` is true. It reads nothing. A failed check
+ * is treated as an index out of range is, and reported as SN_ERROR_INDEX with `message`. */
+sn_tensor *sn_require(sn_tensor *x, sn_tensor *condition, const char *message);
+/* A bool scalar: whether any of the tensors, one or more, depends on a failed check. It depends on those checks itself,
+ * so it is for ops and kernels to use: reading it reports the failure. */
+sn_tensor *sn_any_failed(sn_tensor *const *tensors, size_t count);
+
 /* Of an error tensor or NULL these give SN_SCALAR, 0, SN_F32 and NULL. */
 sn_dims sn_shape(const sn_tensor *x);
 int sn_rank(const sn_tensor *x);

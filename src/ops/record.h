@@ -45,6 +45,8 @@ sn_tensor *record_scatter(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *v
  * range becomes 0, and whatever depends on the result carries an error that names `op` (a literal), the index and
  * `size`. Costs nothing where the value's `low` and `high` prove it in range. */
 sn_tensor *record_checked_index(const char *op, sn_tensor *index, int64_t size, bool wrap);
+/* A true scalar that carries an error with `message` unless the bool scalar `condition` is true. */
+sn_tensor *record_requirement(sn_tensor *condition, const char *message);
 /* States the bounds of an integer result that the caller has just recorded. Returns x. */
 sn_tensor *record_bounds(sn_tensor *x, int64_t low, int64_t high);
 

@@ -48,3 +48,14 @@ sn_tensor *record_checked_index(const char *op, sn_tensor *index, int64_t size, 
   scope_open(&local);
   return scope_close(&local, record_bounds(check_on_device(op, index, size, wrap), 0, size - 1));
 }
+
+sn_tensor *record_requirement(sn_tensor *condition, const char *message) {
+  if (tensor_failed(condition)) return tensor_of_failure(condition->error);
+  sn_device *device = tensor_value(condition)->device;
+  sn_scope local;
+  scope_open(&local);
+  sn_tensor *code =
+      record_operation(OP_WHERE, condition, number(device, 0), number(device, check_code_of_message(message)));
+  sn_tensor *truth = record_constant(device, SN_SCALAR, scalar_from_integer(1, SN_BOOL), SN_BOOL);
+  return scope_close(&local, with_new_check(apply(OP_OR, condition, truth), code));
+}

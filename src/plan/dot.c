@@ -1,4 +1,5 @@
 /* Graphviz pictures of traces and plans. The caller checks the stream for errors. */
+#include "interface/custom.h"
 #include "plan/plan.h"
 
 #include <inttypes.h>
@@ -60,7 +61,8 @@ void plan_write_dot(const plan *built, FILE *file) {
       code->kernel_count, built->workspace_bytes);
   for (size_t k = 0; k < code->kernel_count; k++) {
     const kernel *next = &code->kernels[k];
-    put(file, "  k%zu [label=\"%s", k, kernel_kinds[next->kind].name);
+    put(file, "  k%zu [label=\"%s", k,
+        custom_definition(next) ? custom_definition(next)->name : kernel_kinds[next->kind].name);
     if (next->kind == KERNEL_FUSED) write_fused_label(&next->fused, file);
     for (int i = 0; next->kind != KERNEL_FUSED && i < next->operand_count; i++)
       put(file, " %s%s", next->operands[i].written ? "to " : "", SHAPE_TEXT(next->operands[i].shape));

@@ -11,7 +11,8 @@ enum {
   SITE_PROBES = 16,
   UNKNOWN_SITE = SITE_COUNT,
   MAX_UNREAD = 256, /* evaluated checks that a thread may run ahead of */
-  MAX_FAILURES = 8
+  MAX_FAILURES = 8,
+  MESSAGE_SITE = -1 /* in place of a size: `op` is the whole message */
 };
 
 static pthread_mutex_t site_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -39,7 +40,8 @@ int64_t check_code_base(const char *op, int64_t size) {
   for (uint64_t probe = 0; probe < SITE_PROBES && site == UNKNOWN_SITE; probe++) {
     size_t at = (hash + probe) % SITE_COUNT;
     if (sites[at].op && (sites[at].size != size || strcmp(sites[at].op, op) != 0)) continue;
-    sites[at].op = op;
+    if (!sites[at].op) sites[at].op = size == MESSAGE_SITE ? duplicate(op, strlen(op) + 1, 1) : op;
+    if (!sites[at].op) break;
     sites[at].size = size;
     site = (int64_t)at;
   }
@@ -47,14 +49,20 @@ int64_t check_code_base(const char *op, int64_t size) {
   return ((site + 1) << CHECK_INDEX_BITS) + CHECK_INDEX_LIMIT;
 }
 
+int64_t check_code_of_message(const char *message) { return check_code_base(message, MESSAGE_SITE); }
+
 static sn_status raise_code(int64_t code) {
   int64_t site = (code >> CHECK_INDEX_BITS) - 1;
   int64_t index = code - ((site + 1) << CHECK_INDEX_BITS) - CHECK_INDEX_LIMIT;
   const char *beyond = llabs(index) == CHECK_INDEX_LIMIT ? " or beyond" : "";
+  if (site == UNKNOWN_SITE && !index) return fail(SN_ERROR_INDEX, "a required condition is false");
   if (site == UNKNOWN_SITE) return fail(SN_ERROR_INDEX, "index %" PRId64 "%s is out of range", index, beyond);
   pthread_mutex_lock(&site_lock);
-  error_set(SN_ERROR_INDEX, "%s: index %" PRId64 "%s is out of range for size %" PRId64, sites[site].op, index, beyond,
-            sites[site].size);
+  if (sites[site].size == MESSAGE_SITE)
+    error_set(SN_ERROR_INDEX, "%s", sites[site].op);
+  else
+    error_set(SN_ERROR_INDEX, "%s: index %" PRId64 "%s is out of range for size %" PRId64, sites[site].op, index,
+              beyond, sites[site].size);
   pthread_mutex_unlock(&site_lock);
   return SN_ERROR_INDEX;
 }

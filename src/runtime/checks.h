@@ -12,6 +12,9 @@
 /* What to add to a bad index, clamped to within CHECK_INDEX_LIMIT of zero, to make its code. `op` is a literal. */
 int64_t check_code_base(const char *op, int64_t size);
 
+/* The code of a failed check that is reported as `message`, which is copied. */
+int64_t check_code_of_message(const char *message);
+
 /* Has this thread's next wait or a later optimizer step report the check, unless a read does first. */
 sn_status checks_watch(node *code);
 /* Looks at the checks that the device has finished; with `wait`, at all that are evaluated. */

@@ -35,8 +35,11 @@ static bool find_plugin(const char *name, char *path) {
 
 static void take_error(sn_status status, const char *text) { error_set(status, "%s", text); }
 
-const backend *backend_load(const char *name) {
-  if (strcmp(name, "cpu") == 0) return cpu_backend();
+void *sn_plugin_symbol(const char *name, const char *symbol_name) {
+  if (!name || !symbol_name || strchr(name, '/')) {
+    error_set(SN_ERROR_ARGUMENT, "plugin_symbol: %s", name && symbol_name ? "the name has a slash" : "a name is NULL");
+    return NULL;
+  }
   char path[PATH_MAX];
   if (!find_plugin(name, path)) {
     error_set(SN_ERROR_DEVICE, "the plug-in libsinter-%s.so is not installed in %s or SINTER_PLUGIN_PATH", name,
@@ -44,16 +47,20 @@ const backend *backend_load(const char *name) {
     return NULL;
   }
   void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  void *symbol = library ? dlsym(library, BACKEND_ENTRY_NAME) : NULL;
-  if (!symbol) {
-    error_set(SN_ERROR_DEVICE, "cannot load the plug-in: %s", dlerror());
-    return NULL;
-  }
+  void *symbol = library ? dlsym(library, symbol_name) : NULL;
+  if (!symbol) error_set(SN_ERROR_DEVICE, "cannot load the plug-in: %s", dlerror());
+  return symbol;
+}
+
+const backend *backend_load(const char *name) {
+  if (strcmp(name, "cpu") == 0) return cpu_backend();
+  void *symbol = sn_plugin_symbol(name, BACKEND_ENTRY_NAME);
+  if (!symbol) return NULL;
   backend_entry *entry;
   memcpy(&entry, &symbol, sizeof entry);
   const backend *table = entry(take_error);
   if (table->version == BACKEND_INTERFACE_VERSION) return table;
-  error_set(SN_ERROR_DEVICE, "the plug-in %s has interface version %d, but this library needs %d", path, table->version,
-            BACKEND_INTERFACE_VERSION);
+  error_set(SN_ERROR_DEVICE, "the plug-in libsinter-%s.so has interface version %d, but this library needs %d", name,
+            table->version, BACKEND_INTERFACE_VERSION);
   return NULL;
 }
