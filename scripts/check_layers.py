@@ -22,6 +22,8 @@ def visible_from(layer: str) -> list[str]:
         return ENGINE[: ENGINE.index(layer)]
     if layer.startswith("backends/"):
         return BACKENDS_SEE
+    if layer == "transports":
+        return ["src/base", "src/distributed", "backends/cuda"]  # the last for its way to open NVIDIA's libraries
     return ["models"] if layer in ("cli", "examples", "bench") else []
 
 

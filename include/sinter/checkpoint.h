@@ -16,7 +16,10 @@ typedef struct {
   sn_loader *loader;
   const sn_dict *settings; /* metadata that must be the same when loading as when saving */
   sn_dict *extra;          /* anything else; a load adds what was saved to it */
-  uint64_t reserved[6];
+  /* Makes a save or load collective, and its failure on one rank that of all. Rank 0 writes the file and every rank
+   * reads it, on any number of ranks. A load adds the rank to the generator's seed. */
+  sn_group *group;
+  uint64_t reserved[5];
 } sn_training_state;
 
 SN_BEGIN_DECLARATIONS

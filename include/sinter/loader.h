@@ -14,7 +14,10 @@ typedef struct {
   bool drop_last; /* leaves out an epoch's last batch if it is short */
   int prefetch;   /* the most batches read ahead; 0 is 8; with SN_NO_PREFETCH there is no thread */
   uint64_t seed;
-  uint64_t reserved[4];
+  /* Optional. Each batch is then cut into one run of examples for each rank, and the loader gives this rank's. Their
+   * lengths differ by at most one, and may be 0. The state is the same on any number of ranks. */
+  const sn_group *group;
+  uint64_t reserved[3];
 } sn_loader_options;
 
 SN_BEGIN_DECLARATIONS

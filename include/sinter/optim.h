@@ -7,7 +7,7 @@
 #ifndef SINTER_OPTIM_H
 #define SINTER_OPTIM_H
 
-#include <sinter/module.h>
+#include <sinter/distributed.h>
 #include <sinter/schedule.h>
 
 SN_BEGIN_DECLARATIONS
@@ -119,6 +119,22 @@ sn_status sn_optimizer_set_lookahead(sn_optimizer *optimizer, int64_t period, do
 sn_dict *sn_optimizer_state_dict(const sn_optimizer *optimizer);
 /* Restores them bit for bit, in an optimizer that was made and set up the same way. On failure nothing has changed. */
 sn_status sn_optimizer_load_state_dict(sn_optimizer *optimizer, const sn_dict *state);
+
+typedef struct {
+  /* Each rank keeps and updates its share of the moments, and the ranks then gather the new weights. The state dict is
+   * the same as without, but making it is then collective. Not for Muon. */
+  bool shard_state;
+  uint64_t reserved[4];
+} sn_distribute_options;
+
+/* Data-parallel training: gives the parameters, which are on one device, the values of rank 0. From now on a step is
+ * collective, and all ranks take it or all fail it. The group must stay open while the optimizer is used. */
+sn_status sn_optimizer_distribute(sn_optimizer *optimizer, sn_group *group, const sn_distribute_options *options);
+/* Replaces the gradients by their mean over the ranks, each weighted by the `examples` that it is the mean of, and
+ * returns that mean of `loss` (optional). A rank with 0 examples needs no loss and no backward pass. Call it after the
+ * step's last backward pass, and before clipping or any read: the transfers then overlap that pass. A failure also
+ * fails the step. A step without this call averages for itself, with equal weights. */
+sn_tensor *sn_average_gradients(sn_optimizer *optimizer, sn_tensor *loss, double examples);
 
 /* Scales the gradients so that their joint 2-norm is at most `limit`, and returns the norm they had. Reads nothing. */
 sn_tensor *sn_clip_grad_norm(const sn_module *model, double limit);

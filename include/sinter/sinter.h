@@ -18,6 +18,8 @@
 
 #include <sinter/dict.h>
 
+#include <sinter/distributed.h>
+
 #include <sinter/dlpack.h>
 
 #include <sinter/elementwise.h>

@@ -35,6 +35,7 @@
 typedef struct sn_device sn_device;
 typedef struct sn_tensor sn_tensor;
 typedef struct sn_scope sn_scope;
+typedef struct sn_group sn_group;
 
 typedef enum {
   SN_OK,

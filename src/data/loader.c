@@ -20,6 +20,7 @@ struct sn_loader {
   sn_dataset *dataset;
   sn_loader_options options;
   int64_t batch_size, batch_count;
+  int rank, ranks;
 
   int64_t *order; /* of `order_epoch`, or without shuffling of one batch; the thread's while it runs */
   int64_t order_epoch;
@@ -39,6 +40,9 @@ static sn_status read_batch(sn_loader *loader, int64_t position, sn_tensor **fie
   int64_t epoch = position / loader->batch_count;
   int64_t first = position % loader->batch_count * loader->batch_size;
   int64_t count = examples - first < loader->batch_size ? examples - first : loader->batch_size;
+  int64_t each = count / loader->ranks, longer = count % loader->ranks;
+  first += loader->rank * each + (loader->rank < longer ? loader->rank : longer);
+  count = each + (loader->rank < longer);
   int64_t *indices = loader->order;
   if (loader->options.shuffle) {
     if (loader->order_epoch != epoch) shuffle_order(loader->order, examples, loader->options.seed, (uint64_t)epoch);
@@ -159,6 +163,8 @@ sn_loader *sn_loader_new(sn_device *device, sn_dataset *dataset, int64_t batch_s
                         .options = chosen,
                         .batch_size = batch_size,
                         .batch_count = examples / batch_size + (!chosen.drop_last && examples % batch_size),
+                        .rank = sn_group_rank(chosen.group),
+                        .ranks = sn_group_size(chosen.group),
                         .order_epoch = -1,
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .changed = PTHREAD_COND_INITIALIZER};

@@ -51,10 +51,16 @@ static sn_status collect(sn_dict *file, const sn_training_state *c) {
   return SN_OK;
 }
 
+static sn_status on_every_rank(const sn_training_state *c, sn_status status) {
+  return c->group ? sn_group_agree(c->group, status) : status;
+}
+
 sn_status sn_save_checkpoint(const char *path, const sn_training_state *state) {
   if (check_arguments("save_checkpoint", path, state) != SN_OK) return SN_ERROR_ARGUMENT;
   sn_dict *file = sn_dict_new();
-  sn_status status = file && collect(file, state) == SN_OK ? sn_save_safetensors(path, file) : io_blame(path);
+  sn_status status = on_every_rank(state, file && collect(file, state) == SN_OK ? SN_OK : io_blame(path));
+  if (status == SN_OK)
+    status = on_every_rank(state, sn_group_rank(state->group) ? SN_OK : sn_save_safetensors(path, file));
   sn_dict_release(file);
   return status;
 }
@@ -117,7 +123,7 @@ static sn_status load_parts(const sn_training_state *c, const sn_dict *file) {
   sn_status status = before ? collect(before, c) : SN_ERROR_MEMORY;
   int loaded = 0;
   while (status == SN_OK && loaded < PART_COUNT && (status = load_part(c, file, loaded)) == SN_OK) loaded++;
-  if (status != SN_OK) {
+  if ((status = on_every_rank(c, status)) != SN_OK) {
     char cause[1024];
     (void)snprintf(cause, sizeof cause, "%s", sn_last_error());
     while (loaded--) load_part(c, before, loaded);
@@ -127,21 +133,24 @@ static sn_status load_parts(const sn_training_state *c, const sn_dict *file) {
   return status;
 }
 
-static sn_status restore(const sn_training_state *c, const sn_dict *file) {
-  sn_generator_state generator = {0};
+static sn_status check_file(const sn_training_state *c, const sn_dict *file, sn_generator_state *generator) {
   if (check_version(file) != SN_OK || (c->settings && check_settings(file, c->settings) != SN_OK) ||
-      get_number(file, "generator.seed", &generator.seed) != SN_OK ||
-      get_number(file, "generator.counter", &generator.counter) != SN_OK || load_parts(c, file) != SN_OK)
+      get_number(file, "generator.seed", &generator->seed) != SN_OK)
     return sn_last_status();
-  if (c->generator || c->optimizer || c->loader) sn_generator_set_state(c->generator, generator);
-  return SN_OK;
+  return get_number(file, "generator.counter", &generator->counter);
 }
 
 sn_status sn_load_checkpoint(const char *path, const sn_training_state *state) {
   if (check_arguments("load_checkpoint", path, state) != SN_OK) return SN_ERROR_ARGUMENT;
   sn_device *cpu = sn_device_open("cpu");
   sn_dict *file = cpu ? sn_load_safetensors_unmapped(cpu, path) : NULL;
-  sn_status status = !file ? sn_last_status() : restore(state, file) == SN_OK ? SN_OK : io_blame(path);
+  sn_generator_state generator = {0};
+  sn_status status = !file ? sn_last_status() : check_file(state, file, &generator) == SN_OK ? SN_OK : io_blame(path);
+  status = on_every_rank(state, status);
+  if (status == SN_OK && load_parts(state, file) != SN_OK) status = io_blame(path);
+  generator.seed += (uint64_t)sn_group_rank(state->group);
+  if (status == SN_OK && (state->generator || state->optimizer || state->loader))
+    sn_generator_set_state(state->generator, generator);
   sn_dict_release(file);
   sn_device_close(cpu);
   return status;

@@ -59,10 +59,18 @@ struct sn_optimizer {
   double lookahead_alpha;
   sn_tensor **targets, **values; /* room for one step's assigns */
   sn_tensor *all_finite;         /* set by the loss scaler once it has unscaled the present gradients */
+
+  sn_group *ranks; /* NULL unless it is distributed; not owned */
+  bool sharded, averaged;
+  /* Errors: of averaging the present gradients; of an earlier step, which the others have yet to hear of; and of a step
+   * that the others may have taken, after which there is no other. */
+  sn_tensor *refusal, *late_error, *out_of_step;
 };
 
 sn_optimizer *optimizer_new(const sn_module *model, double learning_rate, double weight_decay, const algorithm *method,
                             hyperparameters settings);
+/* Computes the parameters and moments now, so that the first step has the same plan as the others. */
+sn_status optimizer_prepare(sn_optimizer *optimizer);
 /* Makes the moments that a parameter lacks, and moves its slots to its device and dtype if those have changed. */
 sn_status parameter_make_moments(const sn_optimizer *optimizer, parameter *each);
 /* The dtype in which a parameter is updated, and its moments are kept. */
@@ -73,6 +81,17 @@ sn_tensor *optim_widened(sn_tensor *x);
 sn_scope *optim_plain_scope(void);
 /* calloc that sets the error. */
 void *optim_allocate(size_t count, size_t size);
+
+/* With sharded state a slot is flat, and holds this rank's share of the parameter's elements. */
+sn_dims parameter_slot_shape(const sn_optimizer *optimizer, const parameter *each);
+/* From a tensor in the parameter's shape to one in a slot's, and back from the gathered shards. */
+sn_tensor *parameter_shard(const sn_optimizer *optimizer, const parameter *each, sn_tensor *whole);
+sn_tensor *parameter_from_shards(const parameter *each, sn_tensor *gathered);
+/* If the optimizer is distributed: averages the gradients unless that is done, and returns how that went. */
+sn_status optimizer_ensure_averaged(sn_optimizer *optimizer);
+/* sn_apply_step for a distributed optimizer's assigns, which begin with those of the weights. `recorded` is the status
+ * of making them. */
+sn_status optimizer_apply_in_step(sn_optimizer *optimizer, sn_status recorded, size_t weight_count, size_t count);
 
 /* The momentum that a schedule sets at a step, or NaN if it sets none. */
 double schedule_momentum(const sn_schedule *schedule, int64_t step);

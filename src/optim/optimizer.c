@@ -31,8 +31,7 @@ static sn_status take_parameters(sn_optimizer *optimizer, const sn_module *model
   return SN_OK;
 }
 
-/* Computes the parameters and moments now, so that the first step has the same plan as the others. */
-static sn_status prepare(sn_optimizer *optimizer) {
+sn_status optimizer_prepare(sn_optimizer *optimizer) {
   size_t count = 0;
   for (size_t i = 0; i < optimizer->count; i++) {
     parameter *each = &optimizer->parameters[i];
@@ -54,7 +53,7 @@ sn_optimizer *optimizer_new(const sn_module *model, double learning_rate, double
   optimizer->algorithm = method;
   optimizer->settings = settings;
   optimizer->groups = optim_allocate(1, sizeof(parameter_group));
-  if (!optimizer->groups || take_parameters(optimizer, model) != SN_OK || prepare(optimizer) != SN_OK) {
+  if (!optimizer->groups || take_parameters(optimizer, model) != SN_OK || optimizer_prepare(optimizer) != SN_OK) {
     sn_optimizer_release(optimizer);
     return NULL;
   }
@@ -69,6 +68,9 @@ void sn_optimizer_release(sn_optimizer *optimizer) {
     for (int slot = 0; slot < SLOT_COUNT; slot++) sn_release(optimizer->parameters[i].slots[slot]);
   }
   sn_release(optimizer->all_finite);
+  sn_release(optimizer->refusal);
+  sn_release(optimizer->late_error);
+  sn_release(optimizer->out_of_step);
   sn_schedule_release(optimizer->schedule);
   sn_dict_release(optimizer->named);
   sn_module_release(optimizer->selection);
@@ -123,7 +125,7 @@ sn_status sn_optimizer_set_schedule(sn_optimizer *optimizer, sn_schedule *schedu
   optimizer->schedule = schedule;
   if (!optimizer->algorithm->has_momentum || !schedule_sets_momentum(schedule)) return SN_OK;
   optimizer->settings.uses[0] = true;
-  return prepare(optimizer);
+  return optimizer_prepare(optimizer);
 }
 
 sn_status sn_optimizer_set_lookahead(sn_optimizer *optimizer, int64_t period, double alpha) {

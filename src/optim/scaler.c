@@ -47,7 +47,7 @@ sn_status sn_scaler_unscale(sn_scaler *scaler, sn_optimizer *optimizer) {
   sn_scope *scope = optim_plain_scope();
   sn_device *device = sn_device_of(optimizer->parameters[0].variable);
   sn_tensor *all_finite = sn_ones(device, SN_SCALAR, SN_BOOL);
-  sn_status status = SN_OK;
+  sn_status status = optimizer_ensure_averaged(optimizer); /* or only some ranks might skip the step */
   for (size_t i = 0; status == SN_OK && i < optimizer->count; i++) {
     sn_tensor *variable = optimizer->parameters[i].variable;
     if (!sn_has_grad(variable)) continue;

@@ -20,6 +20,17 @@ static char *slot_name(const sn_optimizer *optimizer, const parameter *each, int
   return name;
 }
 
+/* Gathered shards go to the host one by one: the device may have no room for them all. */
+static sn_tensor *whole_slot(const sn_optimizer *optimizer, const parameter *each, int slot) {
+  if (!optimizer->sharded) return sn_detach(each->slots[slot]);
+  sn_scope *scope = optim_plain_scope();
+  sn_device *host = sn_device_open("cpu");
+  sn_tensor *whole = parameter_from_shards(each, sn_all_gather(optimizer->ranks, each->slots[slot], 0));
+  whole = sn_to_device(whole, host);
+  sn_device_close(host);
+  return sn_scope_return(scope, whole);
+}
+
 static sn_status put_state(const sn_optimizer *optimizer, sn_dict *state, double *steps) {
   double *groups = steps + step_numbers(optimizer);
   steps[0] = (double)optimizer->steps;
@@ -35,7 +46,7 @@ static sn_status put_state(const sn_optimizer *optimizer, sn_dict *state, double
     for (int slot = 0; status == SN_OK && each->steps > 0 && slot < SLOT_COUNT; slot++) {
       if (!each->slots[slot]) continue;
       char *name = slot_name(optimizer, each, slot);
-      status = name ? sn_dict_set(state, name, sn_detach(each->slots[slot])) : SN_ERROR_MEMORY;
+      status = name ? sn_dict_set(state, name, whole_slot(optimizer, each, slot)) : SN_ERROR_MEMORY;
       free(name);
     }
   return status;
@@ -63,12 +74,26 @@ static void expect_slots(const sn_optimizer *optimizer, const parameter *each, c
     char *name = slot_name(optimizer, each, slot);
     if (!name) sn_module_fail(holder, SN_ERROR_MEMORY, "%s", sn_last_error());
     /* Lookahead may have been turned on after the parameter's last step. */
-    if (name && (slot != SLOW_SLOT || sn_dict_has(state, name)))
+    if (name && (slot != SLOW_SLOT || sn_dict_has(state, name))) {
+      /* What is to be sharded stays where it is until then. */
+      sn_device *device = optimizer->sharded && sn_dict_has(state, name) ? sn_device_of(sn_dict_get(state, name))
+                                                                         : sn_device_of(each->variable);
       slots[slot] = sn_module_add_buffer(
-          holder, name,
-          sn_empty(sn_device_of(each->variable), sn_shape(each->variable), optim_working_dtype(each->variable)));
+          holder, name, sn_empty(device, sn_shape(each->variable), optim_working_dtype(each->variable)));
+    }
     free(name);
   }
+}
+
+/* A kept variable for a slot that was loaded whole. A shard is copied, or it would hold on to the whole. */
+static sn_tensor *kept_slot(const sn_optimizer *optimizer, const parameter *each, sn_tensor *whole) {
+  if (!optimizer->sharded) return sn_keep(sn_share(whole));
+  sn_scope *scope = optim_plain_scope();
+  sn_tensor *shard =
+      sn_to_device(sn_mul_scalar(parameter_shard(optimizer, each, whole), 1), sn_device_of(each->variable));
+  sn_tensor *slot = sn_keep(sn_state(shard));
+  sn_scope_end(scope);
+  return slot;
 }
 
 /* Loads the tensors into new variables by way of a module, which checks names and shapes. `slots` gets kept handles. */
@@ -82,7 +107,8 @@ static sn_status load_slots(const sn_optimizer *optimizer, const sn_dict *state,
   holder = sn_module_end(holder, NULL, 0);
   sn_status status = holder ? sn_module_load_state_dict(holder, state, NULL) : sn_last_status();
   for (size_t i = 0; i < optimizer->count * SLOT_COUNT; i++) {
-    slots[i] = slots[i] && status == SN_OK ? sn_keep(sn_share(slots[i])) : NULL;
+    slots[i] =
+        slots[i] && status == SN_OK ? kept_slot(optimizer, &optimizer->parameters[i / SLOT_COUNT], slots[i]) : NULL;
     if (slots[i]) status = sn_check(slots[i]);
   }
   sn_module_release(holder);

@@ -19,9 +19,9 @@ sn_status parameter_make_moments(const sn_optimizer *optimizer, parameter *each)
     bool wanted = slot < MAX_MOMENTS && optimizer->settings.uses[slot];
     if (old ? sn_device_of(old) == device && sn_dtype_of(old) == dtype : !wanted) continue;
     sn_scope *scope = optim_plain_scope();
-    status = fill_slot(&each->slots[slot],
-                       old ? sn_cast(sn_to_device(old, device), dtype)
-                           : sn_full(device, sn_shape(each->variable), optimizer->settings.initial_moment, dtype));
+    status = fill_slot(&each->slots[slot], old ? sn_cast(sn_to_device(old, device), dtype)
+                                               : sn_full(device, parameter_slot_shape(optimizer, each),
+                                                         optimizer->settings.initial_moment, dtype));
     sn_scope_end(scope);
   }
   return status;
@@ -41,7 +41,8 @@ typedef struct {
   hyperparameters settings;
   double schedule_factor;
   step_scalars sets[KEPT_SCALAR_SETS];
-  size_t sets_made, assign_count;
+  size_t sets_made;
+  size_t weight_count, assign_count; /* the assigns of weights come first */
 } step;
 
 static bool share_scalars(const parameter *a, const parameter *b) {
@@ -66,9 +67,9 @@ static const step_scalars *scalars_for(step *now, const parameter *each) {
   return set;
 }
 
-static void plan_assign(step *now, sn_tensor *target, sn_tensor *value) {
-  now->optimizer->targets[now->assign_count] = target;
-  now->optimizer->values[now->assign_count++] = value;
+static void plan_assign(step *now, size_t *count, sn_tensor *target, sn_tensor *value) {
+  now->optimizer->targets[*count] = target;
+  now->optimizer->values[(*count)++] = value;
 }
 
 static sn_tensor *look_ahead(step *now, parameter *each, sn_tensor *before, sn_tensor *fast) {
@@ -77,40 +78,51 @@ static sn_tensor *look_ahead(step *now, parameter *each, sn_tensor *before, sn_t
   if (!*slow && fill_slot(slow, sn_detach(before)) != SN_OK) return sn_error(sn_last_status(), "%s", sn_last_error());
   if ((optimizer->steps + 1) % optimizer->lookahead_period != 0) return fast;
   sn_tensor *merged = sn_lerp_scalar(*slow, fast, optimizer->lookahead_alpha);
-  plan_assign(now, *slow, merged);
+  plan_assign(now, &now->assign_count, *slow, merged);
   return merged;
 }
 
 static void record_update(step *now, parameter *each) {
   const step_scalars *set = scalars_for(now, each);
-  sn_tensor *before = optim_widened(each->variable), *weight = before;
-  sn_tensor *gradient = optim_widened(sn_grad(each->variable));
+  sn_tensor *before = optim_widened(parameter_shard(now->optimizer, each, each->variable)), *weight = before;
+  sn_tensor *gradient = optim_widened(parameter_shard(now->optimizer, each, sn_grad(each->variable)));
   if (set->weight_decay && now->settings.decoupled) weight = sn_mul(weight, set->weight_decay);
   if (set->weight_decay && !now->settings.decoupled) gradient = sn_add(gradient, sn_mul(weight, set->weight_decay));
   sn_tensor *moments[MAX_MOMENTS] = {each->slots[0], each->slots[1], each->slots[2]};
   weight = sn_sub(weight, now->optimizer->algorithm->update(&now->settings, set->scalars, gradient, moments));
   if (now->optimizer->lookahead_period) weight = look_ahead(now, each, before, weight);
-  plan_assign(now, each->variable, before == each->variable ? weight : sn_cast(weight, sn_dtype_of(each->variable)));
+  sn_dtype dtype = sn_dtype_of(each->variable);
+  plan_assign(now, &now->weight_count, each->variable, sn_dtype_of(weight) == dtype ? weight : sn_cast(weight, dtype));
   for (int slot = 0; slot < MAX_MOMENTS; slot++)
-    if (each->slots[slot]) plan_assign(now, each->slots[slot], moments[slot]);
+    if (each->slots[slot]) plan_assign(now, &now->assign_count, each->slots[slot], moments[slot]);
 }
 
-static sn_status apply_updates(sn_optimizer *optimizer) {
-  step now = {.optimizer = optimizer, .settings = optimizer->settings, .schedule_factor = 1};
+static sn_status record_updates(step *now) {
+  sn_optimizer *optimizer = now->optimizer;
   if (optimizer->schedule) {
-    now.schedule_factor = sn_schedule_factor(optimizer->schedule, optimizer->steps);
-    if (!optim_check_range("optimizer_step", "the schedule's factor", now.schedule_factor, 0, INFINITY))
+    now->schedule_factor = sn_schedule_factor(optimizer->schedule, optimizer->steps);
+    if (!optim_check_range("optimizer_step", "the schedule's factor", now->schedule_factor, 0, INFINITY))
       return SN_ERROR_ARGUMENT;
     double momentum = schedule_momentum(optimizer->schedule, optimizer->steps);
-    if (optimizer->algorithm->has_momentum && !isnan(momentum)) now.settings.momentum = momentum;
+    if (optimizer->algorithm->has_momentum && !isnan(momentum)) now->settings.momentum = momentum;
   }
+  for (size_t i = 0; i < optimizer->count; i++) now->assign_count += sn_has_grad(optimizer->parameters[i].variable);
   for (size_t i = 0; i < optimizer->count; i++) {
     if (!sn_has_grad(optimizer->parameters[i].variable)) continue;
     sn_status status = parameter_make_moments(optimizer, &optimizer->parameters[i]);
     if (status != SN_OK) return status;
-    record_update(&now, &optimizer->parameters[i]);
+    record_update(now, &optimizer->parameters[i]);
   }
-  return sn_apply_step(optimizer->targets, optimizer->values, now.assign_count);
+  return SN_OK;
+}
+
+static sn_status apply_updates(sn_optimizer *optimizer) {
+  sn_status status = optimizer_ensure_averaged(optimizer);
+  if (status != SN_OK) return status;
+  step now = {.optimizer = optimizer, .settings = optimizer->settings, .schedule_factor = 1};
+  status = record_updates(&now);
+  if (optimizer->ranks) return optimizer_apply_in_step(optimizer, status, now.weight_count, now.assign_count);
+  return status == SN_OK ? sn_apply_step(optimizer->targets, optimizer->values, now.assign_count) : status;
 }
 
 static void clear_gradients(sn_optimizer *optimizer, bool stepped) {
@@ -122,7 +134,9 @@ static void clear_gradients(sn_optimizer *optimizer, bool stepped) {
   }
   optimizer->steps += stepped;
   sn_release(optimizer->all_finite);
-  optimizer->all_finite = NULL;
+  sn_release(optimizer->refusal);
+  optimizer->all_finite = optimizer->refusal = NULL;
+  optimizer->averaged = false;
 }
 
 sn_status sn_optimizer_step(sn_optimizer *optimizer) {

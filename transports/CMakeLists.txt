@@ -1,0 +1,21 @@
+# The plug-ins that carry collectives. MPI's is linked with the MPI that is found; NCCL's opens NCCL at run time.
+if(NOT SINTER_OPTIONAL)
+  message(STATUS "MPI and NCCL are off: SINTER_OPTIONAL is off")
+  return()
+endif()
+
+find_package(MPI 3.0 COMPONENTS C QUIET)
+if(NOT MPI_C_FOUND)
+  message(STATUS "MPI and NCCL are off: MPI 3 was not found")
+  return()
+endif()
+set_target_properties(MPI::MPI_C PROPERTIES IMPORTED_GLOBAL ON)
+sinter_add_plugin(mpi mpi.c mpi_library.c)
+target_link_libraries(sinter-mpi PRIVATE MPI::MPI_C)
+set_target_properties(sinter-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+if(TARGET nccl_headers)
+  sinter_add_plugin(nccl nccl.c ../backends/cuda/library.c)
+  target_include_directories(sinter-nccl PRIVATE ../backends)
+  target_link_libraries(sinter-nccl PRIVATE nccl_headers)
+endif()
