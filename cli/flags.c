@@ -125,7 +125,7 @@ bool parse_flags(command_line *line, int argc, char **argv, int *exit_status) {
 
 sn_device *open_flagged_device(const command_line *line, const char *fallback) {
   const char *name = line->device ? line->device : fallback;
-  sn_device *device = sn_device_open(name);
+  sn_device *device = line->group ? sn_group_open_device(line->group, name) : sn_device_open(name);
   if (!device) sn_fail(sn_last_status(), "--device %s: %s", name, sn_last_error());
   return device;
 }

@@ -24,6 +24,7 @@ typedef struct {
   size_t flag_count;
   const char *operand; /* what the words that are not flags stand for; NULL if none is taken */
   bool many_operands;
+  sn_group *group; /* optional */
 
   /* What parsing finds. Every command takes --device, --json and --help. */
   const char *device; /* NULL if not given */
@@ -36,7 +37,8 @@ typedef struct {
 bool parse_flags(command_line *line, int argc, char **argv, int *exit_status);
 sn_status set_flag(flag *f, const char *value);
 bool is_help(const char *word);
-/* The device that --device names, or else `fallback`. NULL on failure. */
+/* The device that --device names, or else `fallback`; with a group in the command line, this rank's. NULL on failure.
+ */
 sn_device *open_flagged_device(const command_line *line, const char *fallback);
 
 /* A file's `*size` bytes and then a zero, from malloc. NULL on failure. */

@@ -18,7 +18,7 @@ typedef struct {
   int64_t epochs, batch; /* 0 leaves them to the size of the data */
   double learning_rate, weight_decay;
   double warmup; /* the share of the steps */
-  bool tf32, deterministic;
+  bool tf32, deterministic, shard_optimizer;
   data_flags source;
   run_folder folder;
 
@@ -68,18 +68,18 @@ static sn_tensor *predict(const classifier *c, sn_tensor *x) {
   return sn_forward(c->state.model, sn_mul(sn_sub(sn_cast(x, SN_F32), c->inputs.mean), c->inputs.scale));
 }
 
-static sn_tensor *next_loss(void *context) {
-  const classifier *c = context;
-  sn_tensor *batch[2];
-  sn_loader_next(c->state.loader, batch, 2);
-  return sn_cross_entropy(predict(c, batch[0]), batch[1], NULL);
+static sn_tensor *training_loss(void *context, sn_tensor *const batch[2]) {
+  return sn_cross_entropy(predict(context, batch[0]), batch[1], NULL);
 }
 
 /* Adds the next test batch's loss and number of right answers to the totals. */
 static sn_status test_batch(const classifier *c, sn_tensor **totals) {
   sn_scope *scope = sn_scope_begin();
   sn_tensor *batch[2];
-  sn_loader_next(c->test_loader, batch, 2);
+  if (sn_loader_next(c->test_loader, batch, 2) == SN_OK && sn_size(batch[0], 0) == 0) {
+    sn_scope_end(scope);
+    return SN_OK;
+  }
   sn_tensor *logits = predict(c, batch[0]);
   sn_tensor *loss = sn_cross_entropy(logits, batch[1], &(sn_cross_entropy_options){.reduction = SN_REDUCE_SUM});
   sn_tensor *right = sn_sum(sn_equal(sn_argmax(logits, -1, false), batch[1]), SN_ALL_AXES, false);
@@ -98,8 +98,8 @@ static sn_status test(void *context, record *result) {
                          sn_state(sn_zeros(c->device, SN_SCALAR, SN_I64))};
   sn_status status = SN_OK;
   for (int64_t i = 0; i < sn_loader_batch_count(c->test_loader) && status == SN_OK; i++) status = test_batch(c, totals);
-  if (status == SN_OK) status = sn_item(totals[0], &result->test_loss);
-  if (status == SN_OK) status = sn_item(totals[1], &result->test_accuracy);
+  if (status == SN_OK) status = total_on_all_ranks(c->state.group, totals[0], &result->test_loss);
+  if (status == SN_OK) status = total_on_all_ranks(c->state.group, totals[1], &result->test_accuracy);
   result->test_loss /= (double)sn_dataset_count(c->data.test);
   result->test_accuracy /= (double)sn_dataset_count(c->data.test);
   sn_scope_end(scope);
@@ -113,9 +113,11 @@ static sn_status make_loaders(classifier *c) {
   int64_t batch = c->batch < count ? c->batch : count;
   if (!c->epochs)
     c->epochs = (int64_t)fmax(c->convolutional ? 3 : 5, ceil(FEWEST_STEPS / floor((double)count / (double)batch)));
-  sn_loader_options shuffled = {.shuffle = true, .drop_last = true, .seed = (uint64_t)c->source.seed};
+  sn_loader_options shuffled = {
+      .shuffle = true, .drop_last = true, .seed = (uint64_t)c->source.seed, .group = c->state.group};
   c->state.loader = sn_loader_new(c->device, c->data.train, batch, &shuffled);
-  if (c->state.loader) c->test_loader = sn_loader_new(c->device, c->data.test, batch, NULL);
+  if (c->state.loader)
+    c->test_loader = sn_loader_new(c->device, c->data.test, batch, &(sn_loader_options){.group = c->state.group});
   return c->test_loader ? SN_OK : sn_last_status();
 }
 
@@ -160,7 +162,7 @@ static sn_status describe_run(classifier *c) {
 }
 
 static sn_status prepare(classifier *c, command_line *line) {
-  if (folder_open(&c->folder) != SN_OK || folder_adopt_settings(&c->folder, line) != SN_OK ||
+  if (folder_open(&c->folder, c->state.group) != SN_OK || folder_adopt_settings(&c->folder, line) != SN_OK ||
       !(c->device = open_flagged_device(line, "auto")) ||
       (c->tf32 && (sn_device_set_option(c->device, SN_OPTION_TF32_MATMUL, true) != SN_OK ||
                    sn_device_set_option(c->device, SN_OPTION_TF32_CONV, true) != SN_OK)) ||
@@ -184,6 +186,7 @@ static void release(classifier *c) {
   examples_close(&c->data);
   sn_device_close(c->device);
   folder_close(&c->folder);
+  sn_group_close(c->state.group);
 }
 
 static void report(const classifier *c, const outcome *result, bool json) {
@@ -193,14 +196,11 @@ static void report(const classifier *c, const outcome *result, bool json) {
     putchar('\n');
     return;
   }
-  const json_figure numbers[] = {{"test_accuracy", result->test_accuracy},
-                                 {"test_loss", result->test_loss},
-                                 {"final_loss", result->final_loss},
-                                 {"step_ms", result->step_ms},
-                                 {"ranks", 1},
-                                 {"epochs", (double)c->epochs},
-                                 {"steps", (double)result->steps},
-                                 {"classes", (double)sn_dataset_class_count(c->data.named)}};
+  const json_figure numbers[] = {
+      {"test_accuracy", result->test_accuracy}, {"test_loss", result->test_loss},
+      {"final_loss", result->final_loss},       {"step_ms", result->step_ms},
+      {"ranks", sn_group_size(c->state.group)}, {"epochs", (double)c->epochs},
+      {"steps", (double)result->steps},         {"classes", (double)sn_dataset_class_count(c->data.named)}};
   printf("{\"network\": \"%s\", \"device\": \"%s\"", c->network, sn_device_name(c->device));
   put_json_figures(stdout, numbers, COUNT(numbers));
   printf("}\n");
@@ -229,15 +229,17 @@ static int train(classifier *c, bool json) {
                   .folder = &c->folder,
                   .total_steps = c->epochs * batches,
                   .epoch_steps = batches,
+                  .shard_optimizer = c->shard_optimizer,
                   .batch_size = c->batch < count ? c->batch : count,
                   .unit = "examples",
                   .announce = announce,
-                  .next_loss = next_loss,
+                  .loss = training_loss,
                   .test = test,
                   .context = c};
   outcome result;
   if (run_training(&run, &result) != SN_OK) return report_failure(EXIT_FAILURE);
-  if (result.stopped_by) return report_stop(&result);
+  if (result.stopped_by) return report_stop(&run, &result);
+  if (!leads(c->state.group)) return EXIT_SUCCESS;
   if (c->folder.path && sn_module_save(c->state.model, join_path(c->folder.path, "model.safetensors").text) != SN_OK)
     return report_failure(EXIT_FAILURE);
   report(c, &result, json);
@@ -254,8 +256,8 @@ int command_train_classifier(int argc, char **argv) {
       {"--data", "PATH", "a folder of IDX files or of images by class, or a CSV file", .text = &c.source.path},
       {"--epochs", "N", "passes over the data (default: 5 for mlp, 3 for cnn; more for a small dataset)",
        .whole = &c.epochs, .low = 1, .high = 1e6},
-      {"--batch", "N", "examples in a step (default: 128; fewer for a small dataset)", .whole = &c.batch, .low = 1,
-       .high = 1e9},
+      {"--batch", "N", "examples in a step, on all ranks together (default: 128; fewer for a small dataset)",
+       .whole = &c.batch, .low = 1, .high = 1e9},
       {"--seed", "N", "decides the first weights, the order and the test split", .whole = &c.source.seed,
        .high = 0x1p63},
       {"--learning-rate", "X", "where the cosine schedule starts", .real = &c.learning_rate, .high = 1e6},
@@ -267,6 +269,7 @@ int command_train_classifier(int argc, char **argv) {
       {"--overwrite", NULL, "replace the checkpoint, model and metrics in --out", .on = &c.folder.overwrite},
       {"--tf32", NULL, "let a GPU round the inputs of matmul and convolution to TF32", .on = &c.tf32},
       {"--deterministic", NULL, "the same bits from the same seed on a GPU too", .on = &c.deterministic},
+      SHARD_FLAG(&c.shard_optimizer),
       {"--holdout", "X", "the share to test on, if the data has no test set", .real = &c.source.holdout, .low = 0.001,
        .high = 0.9},
       {"--size", "N", "resize images from files to N x N (default: their own size, up to 64)",
@@ -282,7 +285,9 @@ int command_train_classifier(int argc, char **argv) {
                        .flag_count = COUNT(flags)};
   int exit_status;
   if (!parse_flags(&line, argc, argv, &exit_status)) return exit_status;
-  exit_status = prepare(&c, &line) == SN_OK ? train(&c, line.json) : report_failure(EXIT_FAILURE);
+  if (!(line.group = c.state.group = open_ranks())) return report_failure(EXIT_FAILURE);
+  exit_status = report_once(line.group, prepare(&c, &line), EXIT_FAILURE);
+  if (exit_status == EXIT_SUCCESS) exit_status = train(&c, line.json);
   release(&c);
   return exit_status;
 }

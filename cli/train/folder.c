@@ -48,7 +48,7 @@ static sn_status check_results_absent(const run_folder *folder) {
   return SN_OK;
 }
 
-sn_status folder_open(run_folder *folder) {
+static sn_status take_folder(run_folder *folder) {
   if (folder->resume && folder->overwrite)
     return sn_fail(SN_ERROR_ARGUMENT, "--resume and --overwrite exclude each other");
   if (!folder->path)
@@ -70,6 +70,14 @@ sn_status folder_open(run_folder *folder) {
   if (check_results_absent(folder) != SN_OK) return SN_ERROR_FILE;
   remove_partial_files(folder);
   return SN_OK;
+}
+
+sn_status folder_open(run_folder *folder, sn_group *group) {
+  sn_status status = sn_group_agree(group, leads(group) ? take_folder(folder) : SN_OK);
+  int has_checkpoint = folder->has_checkpoint;
+  if (status == SN_OK) status = largest_on_any_rank(group, &has_checkpoint);
+  folder->has_checkpoint = has_checkpoint;
+  return status;
 }
 
 void folder_close(run_folder *folder) {

@@ -4,6 +4,7 @@
 
 #include "flags.h"
 #include "train/history.h"
+#include "train/ranks.h"
 
 #include <limits.h>
 
@@ -24,8 +25,9 @@ typedef struct {
   int descriptor;
 } run_folder;
 
-/* Creates and locks the folder, and clears what a killed save left. Refuses to lose a file unless told to. */
-sn_status folder_open(run_folder *folder);
+/* Creates and locks the folder, and clears what a killed save left. Refuses to lose a file unless told to.
+ * The first rank does that for all. */
+sn_status folder_open(run_folder *folder, sn_group *group);
 /* Removes a folder that was made for nothing. */
 void folder_close(run_folder *folder);
 /* Gives each flag that was not given the value that the checkpoint's settings hold under its name. */

@@ -19,7 +19,7 @@ typedef struct {
   int64_t layers, width, heads;
   int64_t lora, bits;
   double learning_rate, weight_decay, holdout;
-  bool bf16, dropout, deterministic;
+  bool bf16, dropout, deterministic, shard_optimizer;
   run_folder folder;
 
   char *base; /* the folder of `from` */
@@ -30,19 +30,16 @@ typedef struct {
   sn_loader *test_loader;
 } trainer;
 
-static sn_tensor *loss_of(const trainer *t, sn_loader *loader, sn_reduction reduction) {
+static sn_tensor *loss_of(const trainer *t, sn_tensor *const batch[2], sn_reduction reduction) {
   sn_scope *scope = sn_scope_begin();
   if (t->bf16) sn_scope_set_autocast(scope, SN_BF16);
-  sn_tensor *batch[2];
-  sn_loader_next(loader, batch, 2);
   sn_tensor *logits = sn_flatten(sn_forward(t->state.model, batch[0]), 0, 1);
   sn_cross_entropy_options options = {.reduction = reduction};
   return sn_scope_return(scope, sn_cross_entropy(logits, sn_flatten(batch[1], 0, 1), &options));
 }
 
-static sn_tensor *next_loss(void *context) {
-  const trainer *t = context;
-  return loss_of(t, t->state.loader, SN_REDUCE_MEAN);
+static sn_tensor *training_loss(void *context, sn_tensor *const batch[2]) {
+  return loss_of(context, batch, SN_REDUCE_MEAN);
 }
 
 static sn_status test(void *context, record *result) {
@@ -52,8 +49,11 @@ static sn_status test(void *context, record *result) {
   for (int64_t i = 0; i < sn_loader_batch_count(t->test_loader) && status == SN_OK; i++) {
     sn_scope *scope = sn_scope_begin();
     sn_scope_set_grad(scope, false);
+    sn_tensor *batch[2];
+    bool is_empty = sn_loader_next(t->test_loader, batch, 2) == SN_OK && sn_size(batch[0], 0) == 0;
+    sn_tensor *loss = is_empty ? sn_zeros(t->device, SN_SCALAR, SN_F32) : loss_of(t, batch, SN_REDUCE_SUM);
     double sum = 0;
-    status = sn_item(loss_of(t, t->test_loader, SN_REDUCE_SUM), &sum);
+    status = total_on_all_ranks(t->state.group, sn_cast(loss, SN_F32), &sum);
     result->test_loss += sum / (double)(sn_dataset_count(t->text.test) * t->context);
     sn_scope_end(scope);
   }
@@ -115,9 +115,10 @@ static sn_status make_loaders(trainer *t) {
       corpus_cut(&t->text, t->path, t->context, t->holdout, TESTED_BATCHES * t->batch) != SN_OK)
     return sn_last_status();
   int64_t windows = sn_dataset_count(t->text.train), batch = t->batch < windows ? t->batch : windows;
-  sn_loader_options shuffled = {.shuffle = true, .drop_last = true, .seed = (uint64_t)t->seed};
+  sn_loader_options shuffled = {.shuffle = true, .drop_last = true, .seed = (uint64_t)t->seed, .group = t->state.group};
   t->state.loader = sn_loader_new(t->device, t->text.train, batch, &shuffled);
-  if (t->state.loader) t->test_loader = sn_loader_new(t->device, t->text.test, batch, NULL);
+  if (t->state.loader)
+    t->test_loader = sn_loader_new(t->device, t->text.test, batch, &(sn_loader_options){.group = t->state.group});
   return t->test_loader ? SN_OK : sn_last_status();
 }
 
@@ -170,11 +171,9 @@ static void report(const trainer *t, const outcome *result, bool json) {
            result->step_ms);
     return;
   }
-  const json_figure figures[] = {{"final_loss", result->final_loss},
-                                 {"held_out_loss", result->test_loss},
-                                 {"step_ms", result->step_ms},
-                                 {"steps", (double)result->steps},
-                                 {"tokens", (double)t->text.count}};
+  const json_figure figures[] = {{"final_loss", result->final_loss}, {"held_out_loss", result->test_loss},
+                                 {"step_ms", result->step_ms},       {"ranks", sn_group_size(t->state.group)},
+                                 {"steps", (double)result->steps},   {"tokens", (double)t->text.count}};
   printf("{\"network\": \"gpt\", \"device\": \"%s\"", sn_device_name(t->device));
   put_json_figures(stdout, figures, COUNT(figures));
   printf("}\n");
@@ -191,15 +190,17 @@ static int train(trainer *t, bool json) {
                                                        : part,
                   .epoch_name = "part",
                   .gradient_limit = 1,
+                  .shard_optimizer = t->shard_optimizer,
                   .batch_size = t->batch * t->context,
                   .unit = "tokens",
                   .announce = announce,
-                  .next_loss = next_loss,
+                  .loss = training_loss,
                   .test = test,
                   .context = t};
   outcome result;
   if (run_training(&run, &result) != SN_OK) return report_failure(EXIT_FAILURE);
-  if (result.stopped_by) return report_stop(&result);
+  if (result.stopped_by) return report_stop(&run, &result);
+  if (!leads(t->state.group)) return EXIT_SUCCESS;
   const char *out = t->folder.path;
   if (out && (sn_language_model_save(t->state.model, out) != SN_OK || save_tokenizer(t->base, out) != SN_OK))
     return report_failure(EXIT_FAILURE);
@@ -208,10 +209,14 @@ static int train(trainer *t, bool json) {
 }
 
 static int run_flags(trainer *t, command_line *line) {
-  if (folder_open(&t->folder) != SN_OK || folder_adopt_settings(&t->folder, line) != SN_OK)
-    return report_failure(EXIT_FAILURE);
-  if (settle_flags(t) != SN_OK) return report_failure(EXIT_USAGE);
-  return prepare(t, line) == SN_OK ? train(t, line->json) : report_failure(EXIT_FAILURE);
+  sn_group *group = line->group = t->state.group = open_ranks();
+  if (!group) return report_failure(EXIT_FAILURE);
+  sn_status status = folder_open(&t->folder, group);
+  int exit_status =
+      report_once(group, status == SN_OK ? folder_adopt_settings(&t->folder, line) : status, EXIT_FAILURE);
+  if (exit_status == EXIT_SUCCESS) exit_status = report_once(group, settle_flags(t), EXIT_USAGE);
+  if (exit_status == EXIT_SUCCESS) exit_status = report_once(group, prepare(t, line), EXIT_FAILURE);
+  return exit_status == EXIT_SUCCESS ? train(t, line->json) : exit_status;
 }
 
 static void release(trainer *t) {
@@ -225,6 +230,7 @@ static void release(trainer *t) {
   sn_device_close(t->device);
   free(t->base);
   folder_close(&t->folder);
+  sn_group_close(t->state.group);
 }
 
 int command_train_gpt(int argc, char **argv) {
@@ -232,7 +238,8 @@ int command_train_gpt(int argc, char **argv) {
   flag flags[] = {
       {"--data", "FILE", "the text, in UTF-8", .text = &t.path},
       {"--steps", "N", "optimizer steps", .whole = &t.steps, .low = 1, .high = 1e9},
-      {"--batch", "N", "windows in a step (default: 16, or 4 with --from)", .whole = &t.batch, .low = 1, .high = 1e6},
+      {"--batch", "N", "windows in a step, on all ranks together (default: 16, or 4 with --from)", .whole = &t.batch,
+       .low = 1, .high = 1e6},
       {"--context", "N", "tokens in a window (default: 128)", .whole = &t.context, .low = 1, .high = 1 << 24},
       {"--layers", "N", "of a new model (default: 4)", .whole = &t.layers, .low = 1, .high = 1024},
       {"--width", "N", "of a new model (default: 256)", .whole = &t.width, .low = 1, .high = 1 << 20},
@@ -255,6 +262,7 @@ int command_train_gpt(int argc, char **argv) {
       {"--resume", NULL, "go on from the checkpoint in --out", .on = &t.folder.resume},
       {"--overwrite", NULL, "replace the checkpoint or model in --out", .on = &t.folder.overwrite},
       {"--deterministic", NULL, "the same bits from the same seed on a GPU too", .on = &t.deterministic},
+      SHARD_FLAG(&t.shard_optimizer),
   };
   command_line line = {
       .usage = "sinter train gpt --data FILE [flags]",

@@ -22,6 +22,7 @@ typedef struct {
   record unread;
   int64_t warm_from, timed_steps; /* steps after `warm_from` are timed */
   double timed_seconds;
+  int stop_signal; /* that some rank has caught */
 } loop;
 
 static volatile sig_atomic_t caught_signal;
@@ -58,12 +59,29 @@ static sn_status begin_reading(loop *l, double learning_rate) {
   return l->reading ? SN_OK : sn_last_status();
 }
 
+static bool is_parallel(const training *run) { return sn_group_size(run->state.group) > 1; }
+
+/* A signal reaches the ranks at different steps, but they must stop at the same. */
+static sn_status look_for_signal(loop *l) {
+  l->stop_signal = caught_signal;
+  return l->run->folder->path ? largest_on_any_rank(l->run->state.group, &l->stop_signal) : SN_OK;
+}
+
+/* Takes the next batch, leaves its gradients in the model and returns its loss, both as means over all ranks' shares.
+ */
+static sn_tensor *differentiate(const training *run) {
+  sn_tensor *batch[2];
+  bool is_empty = sn_loader_next(run->state.loader, batch, 2) == SN_OK && sn_size(batch[0], 0) == 0;
+  sn_tensor *loss = is_empty ? NULL : run->loss(run->context, batch);
+  if (loss) sn_backward(loss);
+  return is_parallel(run) ? sn_average_gradients(run->state.optimizer, loss, (double)sn_size(batch[0], 0)) : loss;
+}
+
 static sn_status take_step(loop *l) {
   sn_scope *scope = sn_scope_begin();
   /* A factor, not a second kind of step, restarts the sum: every step then has the same plan. */
   sn_tensor *kept = sn_mul_scalar(l->loss_sum, steps_taken(l) != l->summed_from);
-  sn_tensor *loss = l->run->next_loss(l->run->context);
-  sn_backward(loss);
+  sn_tensor *loss = differentiate(l->run);
   sn_status status = sn_assign(l->loss_sum, sn_add(kept, sn_detach(loss)));
   if (status == SN_OK && l->run->gradient_limit > 0)
     status = sn_check(sn_clip_grad_norm(l->run->state.model, l->run->gradient_limit));
@@ -78,7 +96,7 @@ static sn_status take_steps(loop *l, int64_t end) {
   int64_t timed_from = steps_taken(l) > l->warm_from ? steps_taken(l) : l->warm_from;
   double started = now();
   sn_status status = SN_OK;
-  while (status == SN_OK && steps_taken(l) < end && !caught_signal) {
+  while (status == SN_OK && steps_taken(l) < end && !l->stop_signal) {
     double learning_rate = sn_optimizer_learning_rate(run->state.optimizer, 0);
     status = take_step(l);
     int64_t step = steps_taken(l);
@@ -90,7 +108,9 @@ static sn_status take_steps(loop *l, int64_t end) {
       status = sn_synchronize(run->device);
       started = now();
     }
-    progress_show(&l->bar, step, l->records.count ? l->records.at[l->records.count - 1].loss : NAN);
+    if (status == SN_OK) status = look_for_signal(l);
+    if (leads(run->state.group))
+      progress_show(&l->bar, step, l->records.count ? l->records.at[l->records.count - 1].loss : NAN);
   }
   if (status == SN_OK) status = sn_synchronize(run->device);
   if (steps_taken(l) > timed_from) {
@@ -98,6 +118,11 @@ static sn_status take_steps(loop *l, int64_t end) {
     l->timed_seconds += now() - started;
   }
   return status == SN_OK ? end_reading(l) : status;
+}
+
+static sn_status save_history(const loop *l) {
+  sn_group *group = l->run->state.group;
+  return sn_group_agree(group, leads(group) ? folder_save_history(l->run->folder, &l->records) : SN_OK);
 }
 
 static sn_status save(const loop *l) {
@@ -110,7 +135,7 @@ static sn_status save(const loop *l) {
   if (status == SN_OK) status = sn_save_checkpoint(join_path(run->folder->path, CHECKPOINT_NAME).text, &run->state);
   sn_device_close(cpu);
   sn_scope_end(scope);
-  return status == SN_OK ? folder_save_history(run->folder, &l->records) : status;
+  return status == SN_OK ? save_history(l) : status;
 }
 
 static sn_status restore(loop *l) {
@@ -136,6 +161,7 @@ static sn_status run_epoch(loop *l) {
   if (steps_taken(l) == end && l->records.count) {
     record *last = &l->records.at[l->records.count - 1];
     if (run->test(run->context, last) != SN_OK) return sn_last_status();
+    if (!leads(run->state.group)) return save(l);
     progress_hide(&l->bar);
     fprintf(stderr, "%s %" PRId64 "/%" PRId64 "  loss %.4f  test loss %.4f", l->bar.epoch_name, epoch + 1,
             (run->total_steps - 1) / run->epoch_steps + 1, history_mean_loss(&l->records, start), last->test_loss);
@@ -148,6 +174,7 @@ static sn_status run_epoch(loop *l) {
 static void announce(const loop *l) {
   const training *run = l->run;
   run->announce(run->context);
+  if (is_parallel(run)) fprintf(stderr, "%s\n", sn_group_description(run->state.group));
   if (run->folder->has_checkpoint)
     fprintf(stderr, "resuming after step %" PRId64 " of %" PRId64 "\n", steps_taken(l), run->total_steps);
   else if (run->folder->resume)
@@ -157,7 +184,7 @@ static void announce(const loop *l) {
 static outcome outcome_of(const loop *l) {
   outcome result = {
       0, steps_taken(l), NAN, NAN, NAN, l->timed_steps ? 1e3 * l->timed_seconds / (double)l->timed_steps : NAN};
-  if (result.steps < l->run->total_steps) result.stopped_by = caught_signal;
+  if (result.steps < l->run->total_steps) result.stopped_by = l->stop_signal;
   if (!result.stopped_by && l->records.count) {
     int64_t epoch_steps = l->run->epoch_steps;
     result.final_loss = history_mean_loss(&l->records, (result.steps - 1) / epoch_steps * epoch_steps);
@@ -167,20 +194,30 @@ static outcome outcome_of(const loop *l) {
   return result;
 }
 
+/* The ranks have made the same weights from the same seed, and now need different dropout. */
+static sn_status distribute(const training *run) {
+  sn_generator_state generator = sn_generator_get_state(NULL);
+  generator.seed += (uint64_t)sn_group_rank(run->state.group);
+  sn_generator_set_state(NULL, generator);
+  sn_distribute_options options = {.shard_state = run->shard_optimizer};
+  return sn_optimizer_distribute(run->state.optimizer, run->state.group, &options);
+}
+
 sn_status run_training(const training *run, outcome *result) {
   if (run->folder->path) catch_stop_signals();
   sn_scope *scope = sn_scope_begin();
   loop l = {.run = run, .loss_sum = sn_state(sn_from_data(run->device, &(float){0}, SN_SCALAR, SN_F32))};
   sn_status status = sn_check(l.loss_sum);
+  if (status == SN_OK && is_parallel(run)) status = distribute(run);
   if (status == SN_OK && run->folder->has_checkpoint) status = restore(&l);
   /* Saving first finds a folder that cannot be written before any time is spent. */
-  if (status == SN_OK) status = run->folder->has_checkpoint ? folder_save_history(run->folder, &l.records) : save(&l);
-  if (status == SN_OK) announce(&l);
+  if (status == SN_OK) status = run->folder->has_checkpoint ? save_history(&l) : save(&l);
+  if (status == SN_OK && leads(run->state.group)) announce(&l);
   int64_t half = (run->total_steps - steps_taken(&l)) / 2;
   l.warm_from = steps_taken(&l) + (half < WARM_UP_STEPS ? half : WARM_UP_STEPS);
   l.bar = progress_begin(steps_taken(&l), run->total_steps, run->epoch_steps, run->batch_size, run->unit);
   if (run->epoch_name) l.bar.epoch_name = run->epoch_name;
-  while (status == SN_OK && steps_taken(&l) < run->total_steps && !caught_signal) status = run_epoch(&l);
+  while (status == SN_OK && steps_taken(&l) < run->total_steps && !l.stop_signal) status = run_epoch(&l);
   progress_hide(&l.bar);
   *result = outcome_of(&l);
   if (l.reading) sn_read_end(l.reading, NULL, 0, SN_F64);
@@ -189,7 +226,8 @@ sn_status run_training(const training *run, outcome *result) {
   return status;
 }
 
-int report_stop(const outcome *result) {
-  fprintf(stderr, "stopped and saved after step %" PRId64 ": add --resume to go on\n", result->steps);
+int report_stop(const training *run, const outcome *result) {
+  if (leads(run->state.group))
+    fprintf(stderr, "stopped and saved after step %" PRId64 ": add --resume to go on\n", result->steps);
   return EXIT_SIGNAL_BASE + result->stopped_by;
 }
