@@ -10,15 +10,16 @@
 #include <unistd.h>
 
 /* The test programs are in a folder beside the tool, also in a build that has been moved. */
-static char *tool_path(void) {
-  static char path[PATH_MAX + 16];
+static char *built_path(const char *program) {
+  static char path[PATH_MAX + NAME_MAX];
   ssize_t length = readlink("/proc/self/exe", path, PATH_MAX);
   assert_true(length > 0);
-  memcpy(memrchr(path, '/', (size_t)length), "/../sinter", sizeof "/../sinter");
+  (void)snprintf(memrchr(path, '/', (size_t)length), NAME_MAX, "/../%s", program);
   return path;
 }
 
-pid_t tool_start(const char *arguments, size_t file_limit) {
+/* `words` holds the first `count` of the command, and has room for the arguments. */
+static pid_t spawn(char *words[64], size_t count, const char *arguments, size_t file_limit) {
   char line[1024];
   bool trains = strncmp(arguments, "train ", 6) == 0;
   bool computes = trains || strncmp(arguments, "generate ", 9) == 0 || strncmp(arguments, "classify ", 9) == 0;
@@ -26,9 +27,8 @@ pid_t tool_start(const char *arguments, size_t file_limit) {
   const char *added = trains ? " --deterministic --device " : " --device ";
   (void)snprintf(line, sizeof line, "%s%s%s", arguments, on_device ? added : "",
                  on_device ? sn_device_name(test_device()) : "");
-  char *words[64] = {tool_path()};
   char *rest = line;
-  for (size_t i = 1; i < 63 && (words[i] = strtok_r(rest, " ", &rest));) i++;
+  for (size_t i = count; i < 63 && (words[i] = strtok_r(rest, " ", &rest));) i++;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "stdout.txt", O_WRONLY | O_CREAT | O_TRUNC, 0666);
@@ -42,6 +42,16 @@ pid_t tool_start(const char *arguments, size_t file_limit) {
   posix_spawn_file_actions_destroy(&actions);
   if (code) fail_test("cannot run %s: %s", words[0], strerror(code));
   return process;
+}
+
+pid_t tool_start(const char *arguments, size_t file_limit) {
+  return spawn((char *[64]){built_path("sinter")}, 1, arguments, file_limit);
+}
+
+pid_t tool_start_job(int ranks, const char *program, const char *arguments) {
+  char count[16];
+  (void)snprintf(count, sizeof count, "%d", ranks);
+  return spawn((char *[64]){(char *)test_file("distributed/mpirun.sh"), count, built_path(program)}, 3, arguments, 0);
 }
 
 static void read_start(const char *path, char *text, size_t size) {

@@ -13,6 +13,8 @@ typedef struct {
 
 /* `arguments` has spaces between the words. With `file_limit` not 0, files cannot grow past it, as on a full disk. */
 pid_t tool_start(const char *arguments, size_t file_limit);
+/* The same for a program of this build, such as "sinter", under mpirun. */
+pid_t tool_start_job(int ranks, const char *program, const char *arguments);
 /* These return a result that is valid until the next call. */
 const tool_result *tool_wait(pid_t process);
 const tool_result *tool_run(const char *arguments);
