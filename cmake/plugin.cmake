@@ -16,3 +16,17 @@ function(sinter_add_plugin name)
   sinter_export_public_symbols(sinter-${name})
   install(TARGETS sinter-${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/sinter)
 endfunction()
+
+# Makes a C file of each kernels/NAME.ENDING, which defines `const char NAME_ENDING[]`, and sets `list` to those files.
+function(sinter_embed_kernels list ending)
+  file(GLOB sources CONFIGURE_DEPENDS kernels/*.${ending})
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  foreach(source ${sources})
+    cmake_path(GET source STEM name)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}_${ending}.c)
+    add_custom_command(OUTPUT ${output} DEPENDS ${source} ${script} COMMENT "Embedding ${name}.${ending}"
+                       COMMAND ${CMAKE_COMMAND} -DINPUT=${source} -DOUTPUT=${output} -DNAME=${name}_${ending} -P ${script})
+    list(APPEND outputs ${output})
+  endforeach()
+  set(${list} ${outputs} PARENT_SCOPE)
+endfunction()

@@ -1,15 +1,6 @@
 # The plug-in needs only the toolkit's headers: it opens the driver and NVIDIA's libraries at run time.
 
-# kernels/NAME.cu becomes `const char NAME_cu[]`.
-file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cu)
-foreach(source ${kernel_sources})
-  cmake_path(GET source STEM name)
-  set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}_cu.c)
-  add_custom_command(OUTPUT ${output} DEPENDS ${source} embed.cmake COMMENT "Embedding ${name}.cu"
-                     COMMAND ${CMAKE_COMMAND} -DINPUT=${source} -DOUTPUT=${output} -DNAME=${name}_cu
-                             -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake)
-  list(APPEND embedded_sources ${output})
-endforeach()
+sinter_embed_kernels(embedded_sources cu)
 
 # Tests of the plug-in's insides link this.
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS *.c ../emitter/*.c)

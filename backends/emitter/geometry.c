@@ -27,6 +27,7 @@ typedef struct {
   const gpu_traits *gpu;
   int64_t enough_threads;
   int usual_unroll, most_unroll;
+  int block, large_block;
 } sizing;
 
 static int64_t clamp(int64_t value, int64_t least, int64_t most) { return max_i64(least, min_i64(value, most)); }
@@ -45,7 +46,7 @@ static void size_map(const sizing *size) {
   schedule *plan = size->plan;
   bool large = plan->items >= 4 * size->enough_threads;
   plan->strategy = "map";
-  plan->block = (block_shape){1, large ? BLOCK : SMALL_BLOCK, false};
+  plan->block = (block_shape){1, large ? size->block : SMALL_BLOCK, false};
   plan->unroll = large ? size->usual_unroll : 1;
   plan->splits = divide_up(plan->items, (int64_t)plan->block.members * plan->unroll);
   plan->resident = plan->splits <= MOST_BLOCKS;
@@ -61,8 +62,8 @@ static void size_tiles(schedule *plan) {
   plan->resident = true;
 }
 
-static void size_ordered(const sizing *size) {
-  size->plan->strategy = "ordered";
+static void size_serial(const sizing *size, const char *strategy) {
+  size->plan->strategy = strategy;
   size->plan->block = (block_shape){WARP, 1, true};
   size->plan->unroll = size->usual_unroll;
 }
@@ -117,18 +118,18 @@ static block_shape row_block(int64_t members) {
 static void size_rows(const sizing *size) {
   schedule *plan = size->plan;
   plan->strategy = "rows";
-  int64_t most_members = min_i64(BLOCK, power_of_two_from(plan->items));
+  int64_t most_members = min_i64(size->block, power_of_two_from(plan->items));
   int64_t coalesced = WARP / min_i64(plan->lanes, 4);
   int64_t members = power_of_two_from(max_i64(coalesced, divide_up(plan->items, size->usual_unroll)));
   while (members < most_members && plan->rows * members < size->enough_threads) members *= 2;
-  if (members <= BLOCK && try_resident(size, row_block(min_i64(members, most_members)), 1)) return;
+  if (members <= size->block && try_resident(size, row_block(min_i64(members, most_members)), 1)) return;
   if (plan->passes > 1) {
-    if (try_resident(size, row_block(BLOCK), 1) || try_resident(size, row_block(LARGE_BLOCK), 1)) return;
+    if (try_resident(size, row_block(size->block), 1) || try_resident(size, row_block(size->large_block), 1)) return;
     for (int64_t cluster = 4; cluster <= size->gpu->largest_cluster; cluster *= 2)
-      if (try_resident(size, row_block(BLOCK), cluster)) return;
-    if (try_resident(size, row_block(LARGE_BLOCK), size->gpu->largest_cluster)) return;
+      if (try_resident(size, row_block(size->block), cluster)) return;
+    if (try_resident(size, row_block(size->large_block), size->gpu->largest_cluster)) return;
   }
-  size_loop(size, row_block(BLOCK));
+  size_loop(size, row_block(size->block));
 }
 
 static block_shape column_block(const schedule *plan, int64_t rows, int64_t threads) {
@@ -145,12 +146,12 @@ static void size_columns(const sizing *size) {
   if (plan->passes > 1) {
     for (int64_t cluster = 1; cluster <= size->gpu->largest_cluster; cluster *= 2)
       for (int64_t fewer = rows; fewer >= 8; fewer /= 2)
-        if (try_resident(size, column_block(plan, fewer, BLOCK), cluster)) return;
+        if (try_resident(size, column_block(plan, fewer, size->block), cluster)) return;
     for (int64_t fewer = 8; fewer >= (plan->lanes > 1 ? 4 : 8); fewer /= 2)
-      if (try_resident(size, column_block(plan, fewer, LARGE_BLOCK), size->gpu->largest_cluster)) return;
+      if (try_resident(size, column_block(plan, fewer, size->large_block), size->gpu->largest_cluster)) return;
   }
-  while (rows < BLOCK && plan->rows * (BLOCK / rows / 2) >= 2 * size->enough_threads) rows *= 2;
-  size_loop(size, column_block(plan, rows, BLOCK));
+  while (rows < size->block && plan->rows * (size->block / rows / 2) >= 2 * size->enough_threads) rows *= 2;
+  size_loop(size, column_block(plan, rows, size->block));
 }
 
 /* The teams stay on their processors, and there are few, since each one's sums go through scratch. */
@@ -175,7 +176,7 @@ static void add_phase(schedule *plan, phase_kind kind, int pass, block_shape blo
   plan->phases[plan->phase_count++] = (phase){kind, pass, block, divide_up(plan->rows, block.rows) * splits, 0};
 }
 
-static void list_phases(schedule *plan) {
+static void list_phases(schedule *plan, int block) {
   int merges = plan->work->fused.stage_count - 1;
   if (!merges || plan->splits == 1 || plan->clustered) {
     add_phase(plan, PHASE_WHOLE, 0, plan->block, plan->splits);
@@ -184,29 +185,36 @@ static void list_phases(schedule *plan) {
   int members = plan->splits > 256 ? 128 : plan->splits > 32 ? 32 : 8;
   for (int pass = 0; pass < plan->passes; pass++) {
     add_phase(plan, PHASE_PASS, pass, plan->block, plan->splits);
-    if (pass < merges) add_phase(plan, PHASE_MERGE, pass, (block_shape){BLOCK / members, members, true}, 1);
+    if (pass < merges) add_phase(plan, PHASE_MERGE, pass, (block_shape){block / members, members, true}, 1);
   }
 }
 
-void choose_geometry(schedule *plan, const gpu_traits *gpu, bool ordered) {
+void choose_geometry(schedule *plan, const gpu_traits *gpu, int largest_block, bool ordered) {
   const fused_kernel *box = &plan->work->fused;
   int64_t registers = registers_per_item(plan);
-  int64_t most = box->instruction_count > LONG_PROGRAM ? 2 : plan->lanes > 1 ? 4 : MOST_UNROLL;
-  sizing size = {plan, gpu, (int64_t)gpu->processors * THREADS_PER_PROCESSOR,
+  int64_t most = plan->plain ? 1 : box->instruction_count > LONG_PROGRAM ? 2 : plan->lanes > 1 ? 4 : MOST_UNROLL;
+  int large_block = largest_block ? (int)min_i64(largest_block, LARGE_BLOCK) : LARGE_BLOCK;
+  sizing size = {plan,
+                 gpu,
+                 (int64_t)gpu->processors * THREADS_PER_PROCESSOR,
                  (int)clamp(USUAL_REGISTERS / registers, 1, most),
-                 (int)clamp(MOST_REGISTERS / registers, 1, MOST_UNROLL)};
+                 (int)clamp(MOST_REGISTERS / registers, 1, plan->plain ? 1 : MOST_UNROLL),
+                 (int)min_i64(large_block, BLOCK),
+                 large_block};
   plan->splits = 1;
   if (plan->sums) {
     size_summing_rows(&size);
     return;
   }
   if (ordered)
-    size_ordered(&size);
+    size_serial(&size, "ordered");
   else if (plan->tile)
     size_tiles(plan);
   else if (!plan->reduces)
     size_map(&size);
+  else if (plan->plain && plan->items <= MOST_TRIPS)
+    size_serial(&size, "serial");
   else if (!try_window(&size))
     (has_axis(plan->looped, box->rank - 1) ? size_rows : size_columns)(&size);
-  list_phases(plan);
+  list_phases(plan, size.block);
 }

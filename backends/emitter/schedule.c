@@ -69,9 +69,9 @@ static bool is_aligned(const schedule *plan, const program *code, const instruct
 }
 
 /* The accesses that carry most of the traffic decide, and the widest of their types gets 16 bytes. */
-static int choose_lanes(const schedule *plan, const program *code) {
+static int choose_lanes(const schedule *plan, const program *code, int64_t lanes) {
   const fused_kernel *box = &plan->work->fused;
-  int64_t most = 0, partial_bytes = 0, lanes = MOST_LANES;
+  int64_t most = 0, partial_bytes = 0;
   for (int i = 0; i < box->instruction_count; i++) {
     if (box->instructions[i].kind == INSTRUCTION_STORE_ADD) return 1;
     if (box->instructions[i].kind == INSTRUCTION_REDUCE) partial_bytes += schedule_partial_bytes(plan, i);
@@ -195,20 +195,50 @@ static void choose_held_values(schedule *plan) {
   }
 }
 
+static bool adds_wide_floats(const fused_kernel *box) {
+  for (int i = 0; i < box->instruction_count; i++)
+    if (box->instructions[i].kind == INSTRUCTION_STORE_ADD && box->instructions[i].dtype == SN_F64) return true;
+  return false;
+}
+
+static bool has_fewer_points(const fused_kernel *box, int64_t points) {
+  for (int axis = 0; axis < box->rank; axis++) points /= box->sizes[axis];
+  return points > 0;
+}
+
 void schedule_kernel(schedule *plan, const program *code, const kernel *work, const gpu_traits *gpu) {
+  schedule_within(plan, code, work, gpu, &(schedule_limits){0});
+}
+
+void schedule_within(schedule *plan, const program *code, const kernel *work, const gpu_traits *gpu,
+                     const schedule_limits *limits) {
   const fused_kernel *box = &work->fused;
   *plan = (schedule){.work = work, .reduces = box->reduced || box->stage_count > 1, .wide = needs_wide_positions(work)};
   for (int i = 0; i < box->instruction_count; i++) plan->values[i].varies = varying_axes(plan, &box->instructions[i]);
   axis_set colliding = plan->reduces ? 0 : colliding_axes(work);
-  bool ordered = colliding && program_has_option(code, SN_OPTION_DETERMINISTIC);
+  bool ordered = colliding && (program_has_option(code, SN_OPTION_DETERMINISTIC) ||
+                               (limits->no_wide_float_atomics && adds_wide_floats(box)));
+  plan->plain = has_fewer_points(box, limits->plain_points);
   plan->atomic = colliding && !ordered;
   plan->looped = plan->reduces ? box->reduced : ordered ? colliding : all_axes(box);
-  plan->lanes = ordered ? 1 : choose_lanes(plan, code);
-  if (!plan->reduces && !colliding) choose_tiles(plan);
+  plan->lanes =
+      ordered || plan->plain ? 1 : choose_lanes(plan, code, limits->most_lanes ? limits->most_lanes : MOST_LANES);
+  if (!plan->reduces && !colliding && !limits->no_tiles) choose_tiles(plan);
   measure_space(plan);
   plan_values(plan, code);
-  choose_geometry(plan, gpu, ordered);
+  choose_geometry(plan, gpu, limits->largest_block, ordered);
   choose_held_values(plan);
+}
+
+bool is_worth_a_literal(const fused_kernel *box, int value) {
+  if (dtype_is_float(box->instructions[value].dtype)) return false;
+  for (int i = value + 1; i < box->instruction_count; i++) {
+    const instruction *user = &box->instructions[i];
+    if (user->kind == INSTRUCTION_COMPUTE && (user->op == OP_DIV || user->op == OP_FMOD || user->op == OP_POW) &&
+        user->arguments[1] == value)
+      return true;
+  }
+  return false;
 }
 
 int schedule_lanes(const schedule *plan, int value) {

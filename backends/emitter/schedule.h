@@ -20,6 +20,17 @@ typedef struct {
   int largest_cluster; /* of blocks that can read each other's shared memory; 1 if none can */
 } gpu_traits;
 
+/* What a kernel language, or its compiler, asks for beyond that. Zero-initialized, it asks for nothing. */
+typedef struct {
+  int largest_block; /* a power of two from 128 up */
+  int most_lanes;
+  bool no_tiles;
+  bool no_wide_float_atomics;
+  /* Under this many points a launch costs more than the work, and compiling far more. So a kernel takes its shortest
+   * form, which most sizes share. */
+  int64_t plain_points;
+} schedule_limits;
+
 typedef enum {
   ACCESS_LANES,  /* one access for each lane */
   ACCESS_VECTOR, /* one access for all lanes */
@@ -62,6 +73,7 @@ typedef struct {
   int passes;
   int sums;    /* stores of sums over the rows */
   bool atomic; /* stores that add may meet */
+  bool plain;  /* see schedule_limits */
   bool wide;   /* positions need 64 bits */
 
   int lanes;
@@ -82,6 +94,12 @@ typedef struct {
 } schedule;
 
 void schedule_kernel(schedule *plan, const program *code, const kernel *work, const gpu_traits *gpu);
+void schedule_within(schedule *plan, const program *code, const kernel *work, const gpu_traits *gpu,
+                     const schedule_limits *limits);
+
+/* Whether a constant belongs in the source: only the compiler can turn an integer division or power into a few
+ * multiplications. */
+bool is_worth_a_literal(const fused_kernel *box, int value);
 
 /* How many of `arguments` it has; a load's or store's first may still be NO_ARGUMENT. */
 int argument_count(const instruction *step);

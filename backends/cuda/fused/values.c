@@ -32,18 +32,6 @@ static void declare_operand(writer *out, int number) {
   }
 }
 
-/* Only the compiler can turn an integer division or power into a few multiplications. */
-static bool is_worth_a_literal(const fused_kernel *box, int value) {
-  if (dtype_is_float(box->instructions[value].dtype)) return false;
-  for (int i = value + 1; i < box->instruction_count; i++) {
-    const instruction *user = &box->instructions[i];
-    if (user->kind == INSTRUCTION_COMPUTE && (user->op == OP_DIV || user->op == OP_FMOD || user->op == OP_POW) &&
-        user->arguments[1] == value)
-      return true;
-  }
-  return false;
-}
-
 void write_arguments(writer *out) {
   for (int i = 0; i < out->plan->work->operand_count; i++) declare_operand(out, i);
   WRITE(out, "const u64 *const scalars = (const u64 *)given.words[%zu];\n", add_word(out, WORD_SCALAR_BLOCK, 0));

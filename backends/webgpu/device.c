@@ -1,0 +1,100 @@
+#include "webgpu/device.h"
+
+static sn_status report_loss(void) { return fail(SN_ERROR_DEVICE, "webgpu: the device is lost"); }
+
+static void begin_scopes(backend_device *device) {
+  wgpuDevicePushErrorScope(device->native, WGPUErrorFilter_OutOfMemory);
+  wgpuDevicePushErrorScope(device->native, WGPUErrorFilter_Validation);
+}
+
+static void keep_first_error(WGPUPopErrorScopeStatus popped, WGPUErrorType type, WGPUStringView message, void *result,
+                             void *unused) {
+  (void)popped, (void)unused;
+  sn_status *status = result;
+  if (type == WGPUErrorType_NoError || *status != SN_OK) return;
+  *status =
+      fail(type == WGPUErrorType_OutOfMemory ? SN_ERROR_MEMORY : SN_ERROR_BACKEND, "webgpu: %.*s", VIEW_TEXT(message));
+}
+
+static void note_refusal(WGPUPopErrorScopeStatus popped, WGPUErrorType type, WGPUStringView message, void *result,
+                         void *unused) {
+  (void)popped, (void)message, (void)unused;
+  *(bool *)result = type == WGPUErrorType_Validation;
+}
+
+/* wgpu-native calls back before it returns. */
+static void pop_scope(backend_device *device, WGPUPopErrorScopeCallback callback, void *result) {
+  wgpuDevicePopErrorScope(device->native, (WGPUPopErrorScopeCallbackInfo){.mode = WGPUCallbackMode_AllowSpontaneous,
+                                                                          .callback = callback,
+                                                                          .userdata1 = result});
+}
+
+/* Only the device's maker is told of its loss. But a lost device raises no errors, so one that takes a buffer without
+ * any usage is lost. */
+static bool is_lost(backend_device *device) {
+  if (device->lost) return true;
+  bool refused = false;
+  wgpuDevicePushErrorScope(device->native, WGPUErrorFilter_Validation);
+  wgpuBufferRelease(wgpuDeviceCreateBuffer(device->native, &(WGPUBufferDescriptor){.size = 4}));
+  pop_scope(device, note_refusal, &refused);
+  if (!refused) device->lost = true;
+  return !refused;
+}
+
+/* A buffer for which there was no memory makes validation errors in its turn, so memory is asked about last and wins.
+ */
+static sn_status end_scopes(backend_device *device, sn_status status) {
+  sn_status invalid = status, exhausted = status;
+  pop_scope(device, keep_first_error, &invalid);
+  pop_scope(device, keep_first_error, &exhausted);
+  return is_lost(device) ? report_loss() : exhausted != SN_OK ? exhausted : invalid;
+}
+
+sn_status device_enter(backend_device *device) {
+  if (device->lost) return report_loss();
+  pthread_mutex_lock(&device->lock);
+  begin_scopes(device);
+  return SN_OK;
+}
+
+sn_status device_leave(backend_device *device, sn_status status) {
+  status = end_scopes(device, status);
+  pthread_mutex_unlock(&device->lock);
+  return status;
+}
+
+sn_status device_check(backend_device *device) {
+  sn_status status = end_scopes(device, SN_OK);
+  begin_scopes(device);
+  return status;
+}
+
+/* The host stays a bounded way ahead, since queued work holds memory. */
+sn_status device_submit(backend_device *device, WGPUCommandEncoder encoder, WGPUSubmissionIndex *index) {
+  WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, NULL);
+  wgpuCommandEncoderRelease(encoder);
+  sn_status status = device_check(device);
+  if (status == SN_OK) {
+    WGPUSubmissionIndex *slot = &device->submissions[device->submission_count++ % SUBMISSIONS_AHEAD];
+    if (device->submission_count > SUBMISSIONS_AHEAD) wgpuDevicePoll(device->native, true, slot);
+    *slot = wgpuQueueSubmitForIndex(device->queue, 1, &commands);
+    if (index) *index = *slot;
+  }
+  wgpuCommandBufferRelease(commands);
+  return status;
+}
+
+sn_status device_poll(backend_device *device, const WGPUSubmissionIndex *until) {
+  TRY(device_enter(device));
+  TRY(device_leave(device, SN_OK));
+  wgpuDevicePoll(device->native, until != NULL, until);
+  return SN_OK;
+}
+
+sn_status device_wait(backend_device *device) {
+  WGPUSubmissionIndex index = 0;
+  TRY(device_enter(device));
+  device->uploaded = 0;
+  TRY(device_leave(device, device_submit(device, wgpuDeviceCreateCommandEncoder(device->native, NULL), &index)));
+  return device_poll(device, &index);
+}
