@@ -42,7 +42,8 @@ fn copy_sign_F(x: F, sign: F) -> F { return bitcast<F>(magnitude_F(x) | (bitcast
 fn neg_F(x: F) -> F { return bitcast<F>(bitcast<word_F>(x) ^ SIGN_F); }
 fn abs_F(x: F) -> F { return bitcast<F>(magnitude_F(x)); }
 fn add_F(x: F, y: F) -> F { return x + y; }
-fn sub_F(x: F, y: F) -> F { return x - y; }
+/* x - x is not always 0. */
+fn sub_F(x: F, y: F) -> F { return x - rounded_F(y); }
 fn mul_F(x: F, y: F) -> F { return x * y; }
 
 /* Integers in the order of the floats, with -0 just under +0. */
