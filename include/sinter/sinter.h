@@ -10,6 +10,8 @@
 
 #include <sinter/checkpoint.h>
 
+#include <sinter/compile.h>
+
 #include <sinter/create.h>
 
 #include <sinter/dataset.h>

@@ -19,12 +19,8 @@ static void free_checkpoint(void *attributes) {
 }
 
 /* Calls the function, and sets `*floor` to a serial that parts the histories it made from the older ones. */
-static sn_tensor *run_function(const checkpoint *saved, sn_device *device, sn_tensor *const *arguments,
-                               uint64_t *floor) {
-  history *marker = history_new(device, RULE_CHECKPOINT, 0, NULL, 0);
-  if (!marker) return tensor_of_last_error();
-  *floor = marker->serial;
-  history_release(marker);
+static sn_tensor *run_function(const checkpoint *saved, sn_tensor *const *arguments, uint64_t *floor) {
+  *floor = history_latest_serial();
   sn_tensor *result = saved->function(arguments, saved->argument_count, saved->context);
   return result ? result : tensor_fail(SN_ERROR_ARGUMENT, "gradient_checkpoint: the function returned NULL");
 }
@@ -59,7 +55,7 @@ static sn_tensor *first_run(op_call *call, checkpoint *saved, sn_tensor **argume
   uint64_t floor = 0;
   saved->log.outer = call->scope.settings.replay;
   if (call->scope.settings.grad) call->scope.settings.replay = &saved->log;
-  sn_tensor *result = run_function(saved, call->device, call->inputs, &floor);
+  sn_tensor *result = run_function(saved, call->inputs, &floor);
   history *root = tensor_failed(result) || !call->scope.settings.grad ? NULL : tensor_history(result);
   if (!root || root->rule == RULE_LEAF || root->serial <= floor) return result;
   walk graph = {0};
@@ -102,9 +98,8 @@ static sn_tensor *second_run(const rule_step *step, sn_tensor **arguments, uint6
     arguments[i] = tensor_failed(fresh) ? fresh : tensor_new(tensor_value(fresh), step->past->inputs[i].parent);
   }
   replay_log log;
-  sn_tensor *result = replay_begin(&log, &saved->log) == SN_OK
-                          ? run_function(saved, step->past->device, arguments, floor)
-                          : tensor_of_last_error();
+  sn_tensor *result =
+      replay_begin(&log, &saved->log) == SN_OK ? run_function(saved, arguments, floor) : tensor_of_last_error();
   result = tensor_failed(result) ? tensor_of_failure(result->error)
                                  : tensor_new(tensor_value(result), tensor_history(result));
   replay_end(&log);

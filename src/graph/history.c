@@ -5,8 +5,11 @@
 
 pthread_mutex_t gradient_lock = PTHREAD_MUTEX_INITIALIZER;
 
+static atomic_uint_fast64_t last_serial;
+
+uint64_t history_latest_serial(void) { return atomic_load_explicit(&last_serial, memory_order_relaxed); }
+
 history *history_new(sn_device *device, rule kind, size_t input_count, const void *attributes, size_t attribute_size) {
-  static atomic_uint_fast64_t last_serial;
   size_t head = sizeof(history) + input_count * sizeof(history_input);
   head = (size_t)round_up((int64_t)head, _Alignof(max_align_t));
   history *past = block_take(head + attribute_size);

@@ -38,6 +38,8 @@ extern pthread_mutex_t gradient_lock;
 
 /* Zeroed but for the arguments, with one reference; NULL with the error set. */
 history *history_new(sn_device *device, rule kind, size_t input_count, const void *attributes, size_t attribute_size);
+/* Histories made from now on have higher ones. */
+uint64_t history_latest_serial(void);
 history *history_retain(history *past);
 /* NULL is fine. Frees iteratively. */
 void history_release(history *past);

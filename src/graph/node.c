@@ -30,6 +30,7 @@ node *node_new(sn_device *device, primitive kind, const sn_dims *shape, sn_dtype
   value->block_bytes = bytes;
   for (size_t i = 0; i < input_count; i++) {
     value->inputs[i] = node_hold(inputs[i], HOLD_WEAK);
+    value->traced |= inputs[i]->traced;
     if (inputs[i]->serial > last_serial) last_serial = inputs[i]->serial;
   }
   value->serial = ++last_serial;

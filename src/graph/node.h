@@ -58,6 +58,7 @@ struct node {
 
   primitive primitive;
   bool holds_device;      /* a pending node leaves that to its inputs */
+  bool traced;            /* it depends on a stand-in; see tracing.h. May be read outside the lock */
   uint8_t times_computed; /* by plans that did not store it */
   uint32_t input_count, word_count;
   node **inputs;

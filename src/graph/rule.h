@@ -75,6 +75,7 @@
   X(MATMUL, matmul)                                                                                                    \
   X(CUSTOM, custom)                                                                                                    \
   X(KERNEL, kernel)                                                                                                    \
+  X(COMPILED, compiled)                                                                                                \
   X(CHECKPOINT, checkpoint)
 
 /* Of the ops of neural networks. */

@@ -5,11 +5,13 @@
 #include "graph/tensor.h"
 
 typedef struct replay_log replay_log;
+typedef struct tracing tracing;
 
 typedef struct {
   bool grad, eager, detect_nan;
   sn_dtype autocast;  /* SN_F32 for none */
   replay_log *replay; /* set inside a checkpointed function */
+  tracing *tracing;   /* and inside a compiled one */
 } scope_settings;
 
 struct sn_scope {

@@ -89,12 +89,17 @@ static void note_handle_gone(const sn_tensor *x) {
     backlog_add(value);
 }
 
+void variable_replace(variable *cell, node *held) {
+  node **place = variable_value(cell), *old = *place;
+  *place = held;
+  node_drop(old, HOLD_FIRM);
+}
+
 void tensor_replace(sn_tensor *x, node *value) {
   node_hold(value, HOLD_FIRM);
   if (!node_is_evaluated(tensor_value(x))) backlog_add(tensor_value(x));
   if (x->variable) {
-    node_drop(x->variable->value, HOLD_FIRM);
-    x->variable->value = value;
+    variable_replace(x->variable, value);
     return;
   }
   atomic_fetch_add_explicit(&value->handles, 1, memory_order_relaxed);

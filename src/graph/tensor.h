@@ -40,8 +40,16 @@ struct sn_tensor {
   sn_tensor *previous, *next;
 };
 
+extern atomic_int tracings_open;
+node **variable_traced_value(variable *cell);
+
+/* Where this thread finds the variable's value: elsewhere while it traces a compiled function. Valid until the next. */
+static inline node **variable_value(variable *cell) {
+  return atomic_load_explicit(&tracings_open, memory_order_relaxed) ? variable_traced_value(cell) : &cell->value;
+}
+
 /* For a handle that is no error. */
-static inline node *tensor_value(const sn_tensor *x) { return x->variable ? x->variable->value : x->value; }
+static inline node *tensor_value(const sn_tensor *x) { return x->variable ? *variable_value(x->variable) : x->value; }
 
 static inline history *tensor_history(const sn_tensor *x) {
   if (!x->variable) return x->past;
@@ -71,6 +79,8 @@ void tensor_replace(sn_tensor *x, node *value);
  */
 void tensor_keep(sn_tensor *x);
 
+/* Takes over a firm reference. */
+void variable_replace(variable *cell, node *held);
 void variable_release(variable *cell);
 /* Ends one owner, and frees it with the last. */
 void tensor_free(sn_tensor *x);

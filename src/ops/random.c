@@ -1,3 +1,6 @@
+#include "ops/random.h"
+
+#include "graph/tracing.h"
 #include "ops/compose.h"
 #include "ops/replay.h"
 
@@ -5,11 +8,12 @@
 #include <math.h>
 
 struct sn_generator {
+  shared owner;
   pthread_mutex_t lock;
   sn_generator_state state;
 };
 
-static sn_generator default_generator = {.lock = PTHREAD_MUTEX_INITIALIZER};
+static sn_generator default_generator = {.owner.references = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
 
 static sn_generator *lock(sn_generator *generator) {
   if (!generator) generator = &default_generator;
@@ -17,16 +21,18 @@ static sn_generator *lock(sn_generator *generator) {
   return generator;
 }
 
+static void destroy(shared *self) {
+  pthread_mutex_destroy(&((sn_generator *)self)->lock);
+  free(self);
+}
+
 sn_generator *sn_generator_new(uint64_t seed) {
   sn_generator *generator = allocate(1, sizeof *generator);
-  if (generator) *generator = (sn_generator){PTHREAD_MUTEX_INITIALIZER, {seed, 0}};
+  if (generator) *generator = (sn_generator){{1, destroy}, PTHREAD_MUTEX_INITIALIZER, {seed, 0}};
   return generator;
 }
 
-void sn_generator_release(sn_generator *generator) {
-  if (generator) pthread_mutex_destroy(&generator->lock);
-  free(generator);
-}
+void sn_generator_release(sn_generator *generator) { shared_release((shared *)generator); }
 
 sn_generator_state sn_generator_get_state(sn_generator *generator) {
   generator = lock(generator);
@@ -51,18 +57,32 @@ static uint64_t scramble(uint64_t word) {
 }
 
 /* The seed is scrambled first, so that the keys of neighbouring seeds are not one sequence shifted. */
-static uint64_t next_key(void *source) {
-  sn_generator *generator = lock(source);
+uint64_t generator_next_key(sn_generator *generator) {
+  generator = lock(generator);
   uint64_t key = scramble(scramble(generator->state.seed) + ++generator->state.counter * 0x9e3779b97f4a7c15U);
   pthread_mutex_unlock(&generator->lock);
   return key;
+}
+
+/* A trace draws nothing. It notes the generator, and the key says which of its draws this is. */
+static uint64_t next_key(void *source) {
+  tracing *open = tracing_now();
+  if (!open) return generator_next_key(source);
+  shared *generator = source ? source : &default_generator.owner;
+  if (array_push(&open->generators, generator))
+    shared_retain(generator);
+  else
+    tracing_fail(open);
+  return open->generators.count - 1;
 }
 
 sn_tensor *random_bits(sn_device *device, sn_dims shape, sn_generator *generator) {
   scalar key = {0};
   if (replay_take_key(next_key, generator, &key.u64) != SN_OK) return tensor_of_last_error();
   sn_tensor *counter = as_dtype(record_iota(device, shape, index_dtype(shape_elements(&shape))), SN_U64);
-  return apply_binary(OP_RANDOM, record_scalar(device, SN_SCALAR, key, SN_U64), counter);
+  sn_tensor *given = record_bounds(record_scalar(device, SN_SCALAR, key, SN_U64), INT64_MIN, INT64_MAX);
+  if (!tensor_failed(given)) given->value->traced = tracing_now() != NULL;
+  return apply_binary(OP_RANDOM, given, counter);
 }
 
 /* The top `width` bits as a fraction in [0, 1), in f32 or f64. */

@@ -39,12 +39,13 @@ static node *record_node(primitive kind, const sn_dims *shape, sn_dtype dtype, s
   if (!shape_elements(shape)) return filled_node(shape, (scalar){0}, dtype, inputs, input_count);
   node *few[FEW_INPUTS], **values = input_count <= FEW_INPUTS ? few : allocate(input_count, sizeof(node *));
   if (!values) return NULL;
+  values[0] = tensor_value(inputs[0]);
   size_t used = 0;
   for (size_t i = 0; i < input_count; i++) {
     node *input = tensor_value(inputs[i]);
     if (kind != PRIM_CONCAT || shape_elements(&input->shape)) values[used++] = input;
   }
-  node *value = node_new(tensor_value(inputs[0])->device, kind, shape, dtype, values, used, word_count);
+  node *value = node_new(values[0]->device, kind, shape, dtype, values, used, word_count);
   if (values != few) free(values);
   if (!value) return NULL;
   if (word_count) memcpy(value->words, words, word_count * sizeof *words);

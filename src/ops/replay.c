@@ -10,9 +10,10 @@ replay_log *replay_in_progress(void) {
 static sn_status note(replay_log *log, variable *cell, hold why) {
   for (size_t i = log->variables.count; i-- > 0;)
     if (log->variables.at[i].cell == cell) return SN_OK;
-  if (!array_push(&log->variables, (noted_variable){cell, cell->value})) return SN_ERROR_MEMORY;
+  node *value = *variable_value(cell);
+  if (!array_push(&log->variables, (noted_variable){cell, value})) return SN_ERROR_MEMORY;
   atomic_fetch_add_explicit(&cell->references, 1, memory_order_relaxed);
-  node_hold(cell->value, why);
+  node_hold(value, why);
   return SN_OK;
 }
 
@@ -46,11 +47,9 @@ void replay_free(replay_log *first) {
 
 /* A variable that has not changed is not written to, so other threads may go on sharing it. */
 static sn_status substitute(replay_log *second, variable *cell, node *value) {
-  if (cell->value == value) return SN_OK;
+  if (*variable_value(cell) == value) return SN_OK;
   TRY(note(second, cell, HOLD_FIRM));
-  node_hold(value, HOLD_FIRM);
-  node_drop(cell->value, HOLD_FIRM);
-  cell->value = value;
+  variable_replace(cell, node_hold(value, HOLD_FIRM));
   return SN_OK;
 }
 
@@ -72,8 +71,7 @@ sn_status replay_assign(replay_log *second, sn_tensor *target, node *value) {
 void replay_end(replay_log *second) {
   for (size_t i = 0; i < second->variables.count; i++) {
     variable *cell = second->variables.at[i].cell;
-    node_drop(cell->value, HOLD_FIRM);
-    cell->value = second->variables.at[i].value;
+    variable_replace(cell, second->variables.at[i].value);
     variable_release(cell);
   }
   free(second->variables.at);

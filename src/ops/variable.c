@@ -1,5 +1,6 @@
 #include "ops/variable.h"
 
+#include "graph/tracing.h"
 #include "ops/check.h"
 #include "ops/record_node.h"
 #include "ops/replay.h"
@@ -9,6 +10,11 @@
 static sn_status check_variable(const char *op, const sn_tensor *x) {
   TRY(tensor_check(op, "variable", x));
   return x->variable ? SN_OK : fail(SN_ERROR_ARGUMENT, "%s: the tensor is not a variable", op);
+}
+
+static sn_status check_gradient_use(const char *op, const sn_tensor *x) {
+  TRY(check_variable(op, x));
+  return tracing_forbid("use a collected gradient: use sn_derivatives");
 }
 
 static sn_status check_trainable_dtype(const char *op, sn_dtype dtype) {
@@ -89,11 +95,13 @@ static sn_status assign_all(const char *op, sn_tensor *const *targets, sn_tensor
   for (size_t i = 0; i < count; i++) {
     TRY(tensor_check(op, "target", targets[i]));
     TRY(tensor_check(op, "value", values[i]));
+    if (!tracing_now()) TRY(tracing_check_real(tensor_value(values[i])));
     TRY(check_fits(op, tensor_value(targets[i]), tensor_value(values[i])));
   }
   replay_log *second_run = replay_in_progress();
   for (size_t i = 0; second_run && i < count; i++) TRY(replay_assign(second_run, targets[i], tensor_value(values[i])));
   if (second_run) return SN_OK;
+  for (size_t i = 0; i < count; i++) TRY(tracing_check_target(targets[i]));
   TRY(pending_reserve(count));
   node *one, **fresh = count <= 1 ? &one : allocate(count, sizeof(node *));
   size_t made = 0;
@@ -116,6 +124,7 @@ sn_status sn_assign(sn_tensor *target, sn_tensor *value) { return assign_all("as
 sn_status sn_apply_step(sn_tensor *const *targets, sn_tensor *const *values, size_t count) {
   if (count && (!targets || !values))
     return fail(SN_ERROR_ARGUMENT, "apply_step: %s is NULL", targets ? "values" : "targets");
+  TRY(tracing_forbid("take an optimizer step: take it outside, or use sn_assign"));
   TRY(pending_take_error(true));
   TRY(assign_all("apply_step", targets, values, count));
   return pending_end_phase(PHASE_STEP);
@@ -123,6 +132,7 @@ sn_status sn_apply_step(sn_tensor *const *targets, sn_tensor *const *values, siz
 
 sn_status sn_variable_reset(sn_tensor *variable_handle, sn_tensor *value) {
   TRY(check_variable("variable_reset", variable_handle));
+  TRY(tracing_forbid("reset a variable"));
   TRY(tensor_check("variable_reset", "value", value));
   node *start = tensor_value(value);
   if (variable_handle->variable->trainable) TRY(check_trainable_dtype("variable_reset", start->dtype));
@@ -161,7 +171,7 @@ static void replace_gradient(history *leaf, node *gradient) {
 }
 
 sn_tensor *sn_grad(sn_tensor *variable_handle) {
-  if (check_variable("grad", variable_handle) != SN_OK) return tensor_of_last_error();
+  if (check_gradient_use("grad", variable_handle) != SN_OK) return tensor_of_last_error();
   const node *value = variable_handle->variable->value;
   sn_tensor *gradient = collected(variable_handle->variable->leaf);
   return gradient ? gradient : record_constant(value->device, value->shape, (scalar){0}, value->dtype);
@@ -176,7 +186,7 @@ bool sn_has_grad(const sn_tensor *x) {
 }
 
 sn_status sn_set_grad(sn_tensor *variable_handle, sn_tensor *gradient) {
-  TRY(check_variable("set_grad", variable_handle));
+  TRY(check_gradient_use("set_grad", variable_handle));
   TRY(tensor_check("set_grad", "gradient", gradient));
   TRY(check_fits("set_grad", variable_handle->variable->value, tensor_value(gradient)));
   TRY(pending_reserve(1));
@@ -185,7 +195,7 @@ sn_status sn_set_grad(sn_tensor *variable_handle, sn_tensor *gradient) {
 }
 
 sn_status sn_zero_grad(sn_tensor *variable_handle) {
-  TRY(check_variable("zero_grad", variable_handle));
+  TRY(check_gradient_use("zero_grad", variable_handle));
   replace_gradient(variable_handle->variable->leaf, NULL);
   return SN_OK;
 }
@@ -203,6 +213,8 @@ static sn_status add_gradients(history *const *leaves, sn_tensor *const *gradien
 }
 
 sn_status collect_gradients(sn_tensor *loss, history *const *leaves, sn_tensor *const *gradients, size_t count) {
+  TRY(tracing_forbid("call sn_backward: call it on the result, or use sn_derivatives"));
+  TRY(tracing_check_real(tensor_value(loss)));
   TRY(pending_begin_round());
   sn_tensor **sums = allocate(count, sizeof(sn_tensor *));
   if (!sums) return SN_ERROR_MEMORY;

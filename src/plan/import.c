@@ -156,7 +156,8 @@ static placed import_assign(planner *p, const traced *entry) {
   int clear = value_compute(p, OP_EQUAL, SN_BOOL, code, value_constant(p, (scalar){0}, SN_I64, &SN_SCALAR), NONE);
   const traced *update = &p->nodes[fresh];
   /* Guarding just the slice keeps an append to a cache in place. */
-  if (update->primitive == PRIM_UPDATE && update->inputs[0] == old && !update->words[1])
+  if ((update->primitive == PRIM_UPDATE || update->primitive == PRIM_SCATTER) && update->inputs[0] == old &&
+      !update->words[1])
     return import_update(p, fresh, clear);
   clear = value_view(p, (strided){clear, {.shape = entry->shape}});
   int id = value_compute(p, OP_WHERE, entry->dtype, clear, node_row_major(p, fresh), node_row_major(p, old));

@@ -1,6 +1,7 @@
 #include "runtime/checks.h"
 
 #include "base/hash.h"
+#include "graph/tracing.h"
 #include "runtime/pending.h"
 #include "runtime/transfer.h"
 
@@ -100,6 +101,13 @@ void checks_collect(bool wait) {
 }
 
 sn_status checks_watch(node *code) {
+  tracing *open = tracing_now();
+  if (open) {
+    if (!array_push(&open->checks, code)) return SN_ERROR_MEMORY;
+    node_hold(code, HOLD_WEAK);
+    return SN_OK;
+  }
+  TRY(tracing_check_real(code));
   if (thread.open.count >= thread.collect_at) checks_collect(false);
   TRY(pending_reserve(1));
   if (!array_push(&thread.open, (watched){.code = code})) return SN_ERROR_MEMORY;

@@ -1,5 +1,6 @@
 #include "runtime/evaluate.h"
 
+#include "graph/tracing.h"
 #include "runtime/stream.h"
 
 enum { JOB_ROOM = 512 };
@@ -17,7 +18,7 @@ typedef struct {
   _Alignas(max_align_t) char room[JOB_ROOM];
 } job;
 
-static storage_facts examine(const node *value) {
+storage_facts evaluate_examine(const node *value) {
   const buffer *held = (const buffer *)value->buffer;
   uintptr_t address = (uintptr_t)held->memory | 16U;
   return (storage_facts){.alignment = held->capacity ? 16 : (int)(address & -address),
@@ -26,7 +27,8 @@ static storage_facts examine(const node *value) {
 }
 
 static sn_status take_trace(sn_device *device, const trace_root *roots, size_t count) {
-  return trace_take(&device->walked, roots, count, atomic_load(&device->options), examine);
+  for (size_t i = 0; i < count; i++) TRY(tracing_check_real(roots[i].value));
+  return trace_take(&device->walked, roots, count, atomic_load(&device->options), evaluate_examine);
 }
 
 /* Takes a trace none of whose inputs another thread has yet to queue. */
@@ -106,11 +108,10 @@ static sn_status make_room(job *run) {
   return SN_OK;
 }
 
-static sn_status bind(sn_device *device, job *run) {
+static sn_status bind(sn_device *device, job *run, node *const *nodes) {
   TRY(make_room(run));
   run->line = current_queue(device);
   const plan *code = run->code;
-  node *const *nodes = device->walked.nodes.at;
   for (size_t i = 0; i < code->scalar_nodes.count; i++) run->scalars[i] = nodes[code->scalar_nodes.at[i]]->value;
   for (size_t slot = 0; slot < code->slots.count; slot++) {
     int number = code->slot_nodes.at[slot];
@@ -132,9 +133,8 @@ static sn_status bind(sn_device *device, job *run) {
 
 /* The outputs count as evaluated from before the run, so that no other thread follows them to inputs that this run is
  * about to overwrite. */
-static void commit(sn_device *device, job *run) {
+static void commit(sn_device *device, job *run, node *const *nodes) {
   const plan *code = run->code;
-  node *const *nodes = device->walked.nodes.at;
   for (size_t slot = WORKSPACE_SLOT + 1; slot < code->slots.count; slot++) {
     buffer *bound = run->buffers[slot];
     bool written = code->slots.at[slot].written;
@@ -200,11 +200,36 @@ sn_status evaluate(sn_device *device, const trace_root *roots, size_t count) {
   pthread_mutex_lock(&device->lock);
   sn_status status = find_plan(device, roots, count, &run.code);
   bool has_work = status == SN_OK && device->walked.nodes.count;
-  if (has_work) status = bind(device, &run);
-  if (has_work && status == SN_OK) commit(device, &run);
+  if (has_work) status = bind(device, &run, device->walked.nodes.at);
+  if (has_work && status == SN_OK) commit(device, &run, device->walked.nodes.at);
   if (device->walked.words.capacity > PLAN_CACHE_MAX_WORDS) trace_free(&device->walked);
   pthread_mutex_unlock(&device->lock);
   if (has_work && status == SN_OK) status = launch(device, &run);
+  finish(&run);
+  return status;
+}
+
+plan *evaluate_plan(sn_device *device, const trace *walked) {
+  plan_request request;
+  plan *code =
+      plan_request_make(&request, device->table, walked, NULL) == SN_OK ? build_and_prepare(device, &request) : NULL;
+  pthread_mutex_lock(&device->lock);
+  device->plans_built += code != NULL;
+  pthread_mutex_unlock(&device->lock);
+  return code;
+}
+
+sn_status evaluate_planned(plan *code, node *const *nodes) {
+  sn_device *device = code->device;
+  job run;
+  memset(&run, 0, offsetof(job, room));
+  shared_retain(&code->owner);
+  run.code = code;
+  pthread_mutex_lock(&device->lock);
+  sn_status status = bind(device, &run, nodes);
+  if (status == SN_OK) commit(device, &run, nodes);
+  pthread_mutex_unlock(&device->lock);
+  if (status == SN_OK) status = launch(device, &run);
   finish(&run);
   return status;
 }

@@ -1,7 +1,7 @@
 #include "runtime/pending.h"
 
 #include "graph/backlog.h"
-#include "graph/scope.h"
+#include "graph/tracing.h"
 #include "runtime/checks.h"
 #include "runtime/evaluate.h"
 
@@ -89,7 +89,7 @@ sn_status pending_reserve(size_t count) {
 }
 
 void pending_add(node *value, pending_kind kind) {
-  if (!node_is_evaluated(value) && shape_elements(&value->shape))
+  if (!node_is_evaluated(value) && shape_elements(&value->shape) && !value->traced)
     thread.entries.at[thread.entries.count++] = (entry){node_hold(value, HOLD_WEAK), kind};
 }
 
@@ -177,6 +177,8 @@ static void forget_phase(void) {
 }
 
 static sn_status submit(node *const *nodes, size_t count, bool are_targets, bool with_kept) {
+  TRY(tracing_forbid("read data, move it to another device or wait, since it is traced without data"));
+  for (size_t i = 0; i < count; i++) TRY(tracing_check_real(nodes[i]));
   clean_up_at_thread_exit();
   if (thread.entries.count || thread.last_ordered) pending_prune();
   bool has_company = thread.entries.count || thread.last_ordered;
@@ -231,7 +233,8 @@ static bool round_is_ending(void) {
 void pending_scope_ended(bool submits, node *result) {
   pending_prune_latest();
   bool piled_up = backlog_reaches(1) && !round_is_ending();
-  if (!submits && !piled_up) return;
+  if ((!submits && !piled_up) || tracing_now()) return;
+  if (result && result->traced) result = NULL;
   if (submit(&result, result != NULL, false, true) != SN_OK) pending_defer_error(true);
   if (!piled_up) return;
   for (sn_scope *scope = backlog_reaches(2) ? scope_innermost() : NULL; scope; scope = scope->outer)

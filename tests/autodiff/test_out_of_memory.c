@@ -88,6 +88,73 @@ PROGRAM(products, sn_einsum("ii,ij,...j->j...", LIST(x, x, sn_matmul(sn_select(x
 PROGRAM(checkpoint, sn_gradient_checkpoint(noisy, &x, 1, x, NULL))
 PROGRAM(custom, sn_apply_custom(&(sn_custom_op){.forward = negated, .backward = negated_back}, &x, 1, NULL))
 
+static sn_status copy_on_cpu(const sn_kernel_arguments *call) {
+  *(float *)call->outputs[0].data = *(const float *)call->inputs[0].data;
+  return SN_OK;
+}
+
+static sn_status copy_back(const sn_kernel_gradient_arguments *call, sn_tensor **gradients) {
+  gradients[0] = call->gradient;
+  return SN_OK;
+}
+
+static sn_tensor *through_own_kernel(sn_tensor *x) {
+  const char *copy = "if (thread_x == 0) { y[0] = x[0]; }";
+  const sn_kernel_operand operands[] = {{.name = "x"}, {.name = "y", .like = "x"}};
+  sn_kernel *kernel = sn_kernel_new(&(sn_kernel_definition){.name = "copy",
+                                                            .inputs = operands,
+                                                            .input_count = 1,
+                                                            .outputs = operands + 1,
+                                                            .output_count = 1,
+                                                            .cpu = copy_on_cpu,
+                                                            .cuda.body = copy,
+                                                            .wgsl.body = copy,
+                                                            .metal.body = copy,
+                                                            .backward = copy_back,
+                                                            .ordered = true});
+  if (!kernel) return sn_error(sn_last_status(), "%s", sn_last_error());
+  sn_kernel_call(kernel, &x, 1, NULL, &x);
+  sn_kernel_release(kernel);
+  return x;
+}
+
+PROGRAM(own_kernel, through_own_kernel(total(x)))
+
+static sn_status traced(sn_tensor *const *inputs, __attribute__((unused)) size_t count, sn_tensor **outputs,
+                        void *mean) {
+  sn_tensor *y = noisy((sn_tensor *[]){sn_index_select(inputs[0], 0, inputs[1])}, 1, mean);
+  outputs[0] = through_own_kernel(total(sn_sin(y)));
+  return sn_assign(mean, sn_mean(y, SN_DIMS(0), false));
+}
+
+static sn_status gradient_through_compiled(sn_tensor *value, sn_tensor *index, sn_tensor **gradient) {
+  sn_manual_seed(0);
+  sn_tensor *mean = sn_state(sn_ones(test_device(), SN_DIMS(3), SN_F32)), *x = sn_variable(value), *y;
+  sn_compiled *compiled = sn_compile(traced, 1, mean, NULL);
+  sn_status status = compiled ? sn_compiled_call(compiled, LIST(x, index), &y) : sn_last_status();
+  sn_compiled_release(compiled);
+  *gradient = status == SN_OK ? sn_add(sn_derivative(y, x), mean) : NULL;
+  return status == SN_OK ? sn_eval(gradient, 1) : status;
+}
+
+TEST(compiled) {
+  sn_tensor *value = matrix(3, 3, 0.3, 1.2, 0.7, 1.9, 0.4, 1.1, 0.8, 1.6, 0.5), *index = integers(2, 0, 2), *expected;
+  assert_ok(gradient_through_compiled(value, index, &expected));
+  bool failed = true;
+  for (long nth = 0; failed; nth++) {
+    sn_scope *scope = sn_scope_begin();
+    sn_tensor *result;
+    allocation_fail_after(nth);
+    sn_status status = gradient_through_compiled(value, index, &result);
+    failed = allocation_has_failed();
+    if (!failed || status != SN_ERROR_MEMORY) {
+      assert_ok(status);
+      assert_close(result, expected, 1e-5);
+    }
+    sn_scope_end(scope);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scoped_test(functions),        scoped_test(powers),     scoped_test(remainders),
@@ -96,6 +163,7 @@ int main(void) {
       scoped_test(running_extremes), scoped_test(views),      scoped_test(copies),
       scoped_test(slices),           scoped_test(indexing),   scoped_test(sorting),
       scoped_test(products),         scoped_test(checkpoint), scoped_test(custom),
+      scoped_test(own_kernel),       scoped_test(compiled),
   };
   sn_scope *lazy = sn_scope_begin();
   sn_scope_set_eager(lazy, false);

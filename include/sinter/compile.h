@@ -1,0 +1,34 @@
+/* Compiled functions: a C function is traced once for each kind of input, and after that its plan is run without
+ * recording or looking up anything. That saves host time where the ops are small. docs/evaluation.md has the rules. */
+#ifndef SINTER_COMPILE_H
+#define SINTER_COMPILE_H
+
+#include <sinter/types.h>
+
+SN_BEGIN_DECLARATIONS
+
+typedef struct sn_compiled sn_compiled;
+
+/* Sets each of `outputs`. It runs in a scope of its own, on stand-ins that have no data: reading one is an error. */
+typedef sn_status sn_traced_function(sn_tensor *const *inputs, size_t count, sn_tensor **outputs, void *context);
+
+/* Nothing is traced yet. `release` is optional, and is called once, when `context` is no longer needed, also on
+ * failure. NULL on failure. */
+sn_compiled *sn_compile(sn_traced_function *function, size_t output_count, void *context,
+                        void (*release)(void *context));
+/* Backward passes through earlier calls still work. NULL is fine. */
+void sn_compiled_release(sn_compiled *compiled);
+
+/* Gives what the function would, and submits its work at once. Variables that it reads or assigns stay live, each call
+ * draws new random numbers, and gradients pass through it to first order. All else that it takes from outside its
+ * inputs is fixed when it is traced. On failure every output is the error. Several threads may call at once. */
+sn_status sn_compiled_call(sn_compiled *compiled, sn_tensor *const *inputs, size_t count, sn_tensor **outputs);
+
+/* Forgets the traces, for when something fixed in them has changed, such as a module's training mode. */
+void sn_compiled_clear(sn_compiled *compiled);
+/* How often the function has been traced. The 64 traces that were used last are kept. */
+uint64_t sn_compiled_trace_count(const sn_compiled *compiled);
+
+SN_END_DECLARATIONS
+
+#endif

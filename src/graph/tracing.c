@@ -1,0 +1,90 @@
+#include "graph/tracing.h"
+
+atomic_int tracings_open;
+
+void tracing_begin(tracing *fresh) {
+  *fresh = (tracing){.scope = scope_innermost(), .stand_in_count = 1};
+  scope_innermost()->settings.tracing = fresh;
+  atomic_fetch_add(&tracings_open, 1);
+}
+
+void tracing_end(tracing *done) {
+  for (size_t i = 0; i < done->variables.count; i++) {
+    node_drop(done->variables.at[i].stand_in, HOLD_WEAK);
+    node_drop(done->variables.at[i].value, HOLD_FIRM);
+    variable_release(done->variables.at[i].cell);
+  }
+  for (size_t i = 0; i < done->checks.count; i++) node_drop(done->checks.at[i], HOLD_WEAK);
+  for (size_t i = 0; i < done->generators.count; i++) shared_release(done->generators.at[i]);
+  node_drop(done->spare, HOLD_FIRM);
+  fault_release(done->doubt);
+  failure_release(done->error);
+  free(done->variables.at);
+  free((void *)done->checks.at);
+  free((void *)done->generators.at);
+  atomic_fetch_sub(&tracings_open, 1);
+}
+
+node *tracing_stand_in(tracing *open, const node *model) {
+  if (!open->doubt && !(open->doubt = fault_new(node_new(model->device, PRIM_BUFFER, &SN_SCALAR, SN_I64, NULL, 0, 0))))
+    return NULL;
+  open->doubt->code->traced = true;
+  bool empty = !shape_elements(&model->shape);
+  node *made =
+      node_new(model->device, empty ? PRIM_CONSTANT : PRIM_BUFFER, &model->shape, model->dtype, NULL, 0, empty);
+  if (!made) return NULL;
+  made->traced = !empty;
+  made->value.i64 = (int64_t)open->stand_in_count++;
+  /* A first fault takes no memory. */
+  if (!empty && model->device == open->doubt->code->device) (void)node_add_fault(made, open->doubt);
+  return made;
+}
+
+sn_status tracing_fail(tracing *open) {
+  if (!open->error) open->error = failure_capture();
+  return error_status();
+}
+
+sn_status tracing_forbid(const char *what) {
+  tracing *open = tracing_now();
+  if (!open) return SN_OK;
+  error_set(SN_ERROR_ARGUMENT, "a compiled function cannot %s", what);
+  return tracing_fail(open);
+}
+
+sn_status tracing_check_target(const sn_tensor *target) {
+  const tracing *open = tracing_now();
+  if (!open) return SN_OK;
+  if (target->variable)
+    return open->in_backward_pass ? tracing_forbid("assign to a variable in a gradient rule") : SN_OK;
+  for (const sn_scope *inside = scope_innermost(); inside != open->scope->outer; inside = inside->outer)
+    if (target->scope == inside) return SN_OK;
+  return tracing_forbid("assign to a tensor from outside it that is not a variable");
+}
+
+sn_status tracing_check_real(const node *value) {
+  if (!value->traced) return SN_OK;
+  return fail(SN_ERROR_ARGUMENT, "the tensor of shape %s is from the trace of a compiled function, and has no data",
+              SHAPE_TEXT(value->shape));
+}
+
+node **variable_traced_value(variable *cell) {
+  tracing *open = settings()->tracing;
+  /* One that was made from a stand-in belongs to the trace already. */
+  if (!open || cell->value->traced) return &cell->value;
+  for (size_t i = open->variables.count; i-- > 0;)
+    if (open->variables.at[i].cell == cell) return &open->variables.at[i].value;
+  bool has_room = array_reserve(&open->variables, open->variables.count + 1);
+  node *stand_in = has_room ? tracing_stand_in(open, cell->value) : NULL;
+  if (!stand_in) {
+    tracing_fail(open);
+    node_hold(cell->value, HOLD_FIRM);
+    node_drop(open->spare, HOLD_FIRM);
+    open->spare = cell->value;
+    return &open->spare;
+  }
+  atomic_fetch_add_explicit(&cell->references, 1, memory_order_relaxed);
+  traced_variable *noted = &open->variables.at[open->variables.count++];
+  *noted = (traced_variable){cell, stand_in, node_hold(stand_in, HOLD_FIRM)};
+  return &noted->value;
+}
