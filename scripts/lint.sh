@@ -31,15 +31,17 @@ tidy() {
   for file in $(sources '*.c'); do
     if grep -q -F "/$file\"" "$build/compile_commands.json"; then
       built+=("$file")
-    elif [[ $file =~ ^bench/peers/(llama|onednn|openblas)\.c$ && ! -e $deps/native/packages ]]; then
+    elif [[ $file == bench/peers/llama.c && ! -e $deps/llama/packages ]]; then
+      echo "lint: $file is left out: the headers that it needs come with scripts/setup.sh llama"
+    elif [[ $file =~ ^bench/peers/(onednn|openblas)\.c$ && ! -e $deps/native/packages ]]; then
       echo "lint: $file is left out: the headers that it needs come with scripts/setup.sh native"
     else
       others+=("$file")
     fi
   done
   printf '%s\n' "${built[@]}" | xargs -P "${JOBS:-2}" -n 4 clang-tidy-14 -p "$build" --quiet || status=1
-  clang-tidy-14 --quiet "${others[@]}" -- -Iinclude -Imodels/include -isystem "$deps/native/include" -fopenmp \
-    -march=native || status=1
+  clang-tidy-14 --quiet "${others[@]}" -- -Iinclude -Imodels/include -isystem "$deps/llama/include" \
+    -isystem "$deps/native/include" -fopenmp -march=native || status=1
   return $status
 } 2> >(grep -v 'warnings\? generated' >&2)
 
