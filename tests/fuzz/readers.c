@@ -1,0 +1,168 @@
+#include "readers.h"
+
+#include <sinter/models.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_USED_ELEMENTS = 1 << 16 };
+
+static sn_status use_tensor(sn_tensor *x) {
+  int64_t count = sn_element_count(x);
+  if (sn_check(x) != SN_OK || count > MOST_USED_ELEMENTS) return sn_check(x);
+  double *values = calloc((size_t)count + 1, sizeof *values);
+  sn_status status = sn_read(x, values, (size_t)count, SN_F64);
+  free(values);
+  return status;
+}
+
+static sn_status use_dict(sn_dict *dict) {
+  sn_status status = dict ? SN_OK : sn_last_status();
+  for (size_t i = 0; i < sn_dict_count(dict) && status == SN_OK; i++)
+    status = use_tensor(sn_dict_get(dict, sn_dict_name(dict, i)));
+  sn_dict_release(dict);
+  return status;
+}
+
+static sn_status use_dataset(sn_dataset *dataset) {
+  sn_tensor *fields[SN_MAX_FIELDS];
+  int64_t last = sn_dataset_count(dataset) - 1;
+  sn_status status = dataset
+                         ? sn_dataset_batch(test_device(), dataset, &last, 1, fields, sn_dataset_field_count(dataset))
+                         : sn_last_status();
+  sn_dataset_release(dataset);
+  return status;
+}
+
+static char *as_text(const uint8_t *data, size_t size) { return memcpy(calloc(size + 1, 1), data, size); }
+
+/* An input that begins with a brace is a header up to its first zero byte and then the data. It is given its length
+ * here, so that a mutation may change that. */
+static void write_safetensors(const char *path, const uint8_t *data, size_t size) {
+  const uint8_t *end = size && data[0] == '{' ? memchr(data, 0, size) : NULL;
+  if (!end) {
+    write_bytes(path, data, size);
+    return;
+  }
+  size_t length = (size_t)(end - data);
+  uint8_t *file = calloc(size + 8, 1);
+  for (int i = 0; i < 8; i++) file[i] = (uint8_t)((uint64_t)length >> 8 * i);
+  memcpy(file + 8, data, length);
+  memcpy(file + 8 + length, end + 1, size - length - 1);
+  write_bytes(path, file, size + 7);
+  free(file);
+}
+
+/* Text with no zero byte is an index of shards. */
+static sn_status read_safetensors(const uint8_t *data, size_t size) {
+  static const uint8_t shard[] = "{\"a\":{\"dtype\":\"U8\",\"shape\":[1],\"data_offsets\":[0,1]}}\0";
+  bool is_index = !memchr(data, 0, size);
+  write_safetensors("shard.safetensors", is_index ? shard : data, is_index ? sizeof shard : size);
+  if (is_index) write_bytes("index.json", data, size);
+  return use_dict(sn_load_safetensors(test_device(), is_index ? "index.json" : "shard.safetensors"));
+}
+
+static sn_status read_npy(const uint8_t *data, size_t size) {
+  write_bytes("input", data, size);
+  return use_tensor(sn_load_npy(test_device(), "input"));
+}
+
+static sn_status read_npz(const uint8_t *data, size_t size) {
+  write_bytes("input", data, size);
+  return use_dict(sn_load_npz(test_device(), "input"));
+}
+
+static sn_status read_idx(const uint8_t *data, size_t size) {
+  write_bytes("input", data, size);
+  (void)use_dataset(sn_idx_dataset("input", "input"));
+  return use_tensor(sn_load_idx(test_device(), "input"));
+}
+
+static sn_status read_csv(const uint8_t *data, size_t size) {
+  write_bytes("input", data, size);
+  sn_csv_options settled = {
+      .decimal = size % 2 ? ',' : '.', .allow_missing = true, .header = SN_CSV_HEADER_YES, .text = "b"};
+  (void)use_dataset(sn_csv_dataset("input", &(sn_csv_dataset_options){.regression = size % 3 == 0, .csv = settled}));
+  return use_dict(sn_load_csv(test_device(), "input", NULL));
+}
+
+/* The file, and after a zero byte the text to encode. */
+static sn_status read_tokenizer(const uint8_t *data, size_t size) {
+  size_t length = strnlen((const char *)data, size), count = 0;
+  write_bytes("tokenizer.json", data, length);
+  sn_tokenizer *tokenizer = sn_tokenizer_load("tokenizer.json");
+  int32_t *ids = NULL;
+  char *text = NULL;
+  sn_status status =
+      tokenizer ? sn_tokenizer_encode(tokenizer, (const char *)data + length, size - length, NULL, &ids, &count)
+                : sn_last_status();
+  if (status == SN_OK) status = sn_tokenizer_decode(tokenizer, ids, count, NULL, &text, NULL);
+  free(ids);
+  free(text);
+  sn_tokenizer_release(tokenizer);
+  return status;
+}
+
+static sn_status use_language_model(sn_module *model) {
+  sn_tensor *ids = sn_ones(test_device(), SN_DIMS(1, 2), SN_I32);
+  sn_status status = model ? use_tensor(sn_forward(model, ids)) : sn_last_status();
+  sn_module_release(model);
+  return status;
+}
+
+/* A config.json beside the weights of a tiny model, or of none for a classifier. */
+static sn_status read_config(const uint8_t *data, size_t size) {
+  char *text = as_text(data, size);
+  bool is_classifier = strstr(text, "\"architecture\""), is_gpt2 = strstr(text, "gpt2");
+  free(text);
+  write_bytes("model/config.json", data, size);
+  write_bytes("model/generation_config.json", data, size);
+  (void)unlink("model/model.safetensors");
+  const char *weights =
+      is_gpt2 ? "reference/models/gpt2/model.safetensors" : "reference/models/qwen2/model.safetensors";
+  assert_int_equal(symlink(test_file(weights), "model/model.safetensors"), 0);
+  if (!is_classifier) return use_language_model(sn_language_model_load(test_device(), "./model", NULL));
+  sn_classifier *classifier = sn_classifier_load(test_device(), "./model");
+  sn_classifier_release(classifier);
+  return classifier ? SN_OK : sn_last_status();
+}
+
+static sn_status read_checkpoint(const uint8_t *data, size_t size) {
+  write_safetensors("checkpoint", data, size);
+  sn_training_state run = small_run_begin(1, 2, 4);
+  run.extra = sn_dict_new();
+  sn_status status = sn_load_checkpoint("checkpoint", &run);
+  if (status == SN_OK) status = small_run_step(run);
+  sn_dict_release(run.extra);
+  small_run_end(run);
+  return status;
+}
+
+/* Each operand has as many axes as its term has letters, two more for an ellipsis, and sizes from those letters. */
+static sn_status read_einsum(const uint8_t *data, size_t size) {
+  char *equation = as_text(data, size);
+  sn_tensor *operands[4];
+  size_t count = 0;
+  for (const char *term = equation; count < 4; term++) {
+    sn_dims shape = SN_SCALAR;
+    for (int dots = 0; *term && !strchr(",-", *term); term++)
+      if (*term != ' ' && (*term != '.' || dots++) && shape.count < SN_MAX_RANK)
+        shape.at[shape.count++] = (uint8_t)*term % 3 + (*term != 'z');
+    operands[count++] = sn_variable(sn_ones(test_device(), shape, SN_F32));
+    if (*term != ',') break;
+  }
+  sn_tensor *result = sn_einsum(equation, operands, count);
+  free(equation);
+  return use_tensor(sn_derivative(sn_sum(result, SN_ALL_AXES, false), operands[0]));
+}
+
+const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetensors},
+                                        {"npy", NULL, read_npy},
+                                        {"npz", "libzip", read_npz},
+                                        {"idx", "zlib", read_idx},
+                                        {"csv", NULL, read_csv},
+                                        {"tokenizer", "Jansson", read_tokenizer},
+                                        {"config", "Jansson", read_config},
+                                        {"checkpoint", "Jansson", read_checkpoint},
+                                        {"einsum", NULL, read_einsum},
+                                        {NULL, NULL, NULL}};
