@@ -9,3 +9,7 @@ add_dependencies(sinter-bench add-and-exit)
 
 add_executable(sinter-overlap overlap.c)
 target_link_libraries(sinter-overlap PRIVATE sinter)
+
+add_executable(sinter-webgpu-bench webgpu.c workloads/ops.c)
+target_include_directories(sinter-webgpu-bench PRIVATE .)
+target_link_libraries(sinter-webgpu-bench PRIVATE sinter m)

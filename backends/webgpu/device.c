@@ -18,8 +18,8 @@ static void keep_first_error(WGPUPopErrorScopeStatus popped, WGPUErrorType type,
 
 static void note_refusal(WGPUPopErrorScopeStatus popped, WGPUErrorType type, WGPUStringView message, void *result,
                          void *unused) {
-  (void)popped, (void)message, (void)unused;
-  *(bool *)result = type == WGPUErrorType_Validation;
+  (void)popped, (void)unused;
+  *(bool *)result = type == WGPUErrorType_Validation && !memmem(message.data, (size_t)view_length(message), "lost", 4);
 }
 
 /* wgpu-native calls back before it returns. */
@@ -29,8 +29,8 @@ static void pop_scope(backend_device *device, WGPUPopErrorScopeCallback callback
                                                                           .userdata1 = result});
 }
 
-/* Only the device's maker is told of its loss. But a lost device raises no errors, so one that takes a buffer without
- * any usage is lost. */
+/* Only the device's maker is told of its loss, and not always. But a live device refuses a buffer that has no usage,
+ * while a lost one takes it or says that it is lost. */
 static bool is_lost(backend_device *device) {
   if (device->lost) return true;
   bool refused = false;
@@ -39,6 +39,27 @@ static bool is_lost(backend_device *device) {
   pop_scope(device, note_refusal, &refused);
   if (!refused) device->lost = true;
   return !refused;
+}
+
+void device_try_unmap(backend_device *device, WGPUBuffer buffer) {
+  wgpuDevicePushErrorScope(device->native, WGPUErrorFilter_Validation);
+  wgpuBufferUnmap(buffer);
+  pop_scope(device, note_refusal, &(bool){false});
+}
+
+WGPUBindGroupLayout device_group_layout(backend_device *device, size_t binding_count) {
+  if (device->group_layouts[binding_count]) return device->group_layouts[binding_count];
+  WGPUBindGroupLayoutEntry entries[MOST_BINDINGS + 1];
+  for (size_t i = 0; i <= binding_count; i++)
+    entries[i] = (WGPUBindGroupLayoutEntry){.binding = (uint32_t)i,
+                                            .visibility = WGPUShaderStage_Compute,
+                                            .buffer.type = i || !binding_count ? WGPUBufferBindingType_Storage
+                                                                               : WGPUBufferBindingType_Uniform};
+  WGPUBindGroupLayout layout = wgpuDeviceCreateBindGroupLayout(
+      device->native, &(WGPUBindGroupLayoutDescriptor){.entryCount = binding_count + 1, .entries = entries});
+  if (device_check(device) == SN_OK) return device->group_layouts[binding_count] = layout;
+  wgpuBindGroupLayoutRelease(layout);
+  return NULL;
 }
 
 /* A buffer for which there was no memory makes validation errors in its turn, so memory is asked about last and wins.

@@ -55,6 +55,12 @@ sn_status device_leave(backend_device *device, sn_status status);
 /* The same, but stays. */
 sn_status device_check(backend_device *device);
 
+/* It is no error if the buffer is not mapped. */
+void device_try_unmap(backend_device *device, WGPUBuffer buffer);
+/* Borrowed: that of arguments and then so many storage buffers, or for 0 of one storage buffer alone. NULL on failure.
+ */
+WGPUBindGroupLayout device_group_layout(backend_device *device, size_t binding_count);
+
 /* Consumes the encoder. `index` (optional) is for device_poll. */
 sn_status device_submit(backend_device *device, WGPUCommandEncoder encoder, WGPUSubmissionIndex *index);
 /* Runs the callbacks of finished work, with `until` (optional) after waiting for that submission. Not between enter

@@ -103,16 +103,14 @@ static sn_status check_import(WGPUBuffer buffer, int64_t offset, int64_t bytes) 
   return SN_OK;
 }
 
-/* A copy that is never submitted shows whether the buffer is a live one of this device. */
-static sn_status try_copy(backend_device *device, const device_memory *imported) {
-  device_memory *target = NULL;
-  TRY(memory_new(device, COPY_ALIGNMENT, STORAGE_USAGE, &target));
-  WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device->native, NULL);
-  memory_copy(encoder, target, 0, imported, 0, COPY_ALIGNMENT);
-  wgpuCommandBufferRelease(wgpuCommandEncoderFinish(encoder, NULL));
-  wgpuCommandEncoderRelease(encoder);
-  memory_free(device, target);
-  return SN_OK;
+/* A submission would end the process on a buffer that is destroyed or another device's. A bind group only fails. */
+sn_status memory_check(backend_device *device, const device_memory *memory) {
+  if (!memory || !memory->imported) return SN_OK;
+  WGPUBindGroupEntry entry = {.buffer = memory->chunks[0], .size = COPY_ALIGNMENT};
+  WGPUBindGroupDescriptor wanted = {.layout = device_group_layout(device, 0), .entryCount = 1, .entries = &entry};
+  if (!wanted.layout) return error_status();
+  wgpuBindGroupRelease(wgpuDeviceCreateBindGroup(device->native, &wanted));
+  return device_check(device);
 }
 
 sn_status memory_import(backend_device *device, void *native, int64_t offset, int64_t bytes, void **memory) {
@@ -125,7 +123,9 @@ sn_status memory_import(backend_device *device, void *native, int64_t offset, in
   sn_status status = device_enter(device);
   if (status == SN_OK) {
     made->serial = ++device->last_serial;
-    status = device_leave(device, try_copy(device, made));
+    status = memory_check(device, made);
+    if (status == SN_OK) device_try_unmap(device, native);
+    status = device_leave(device, status);
   }
   if (status == SN_OK)
     *memory = made;

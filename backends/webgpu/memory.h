@@ -25,8 +25,10 @@ typedef struct {
 
 buffer_place memory_place(const device_memory *memory, int64_t offset);
 
-/* These three are called between device_enter and device_leave. */
+/* These four are called between device_enter and device_leave. */
 sn_status memory_new(backend_device *device, int64_t bytes, WGPUBufferUsage usage, device_memory **memory);
+/* Whether work may use it, which for the host's buffers is not a given. NULL is fine. */
+sn_status memory_check(backend_device *device, const device_memory *memory);
 /* Takes effect ahead of the next submission. */
 void memory_write(backend_device *device, const device_memory *memory, const void *data, int64_t bytes);
 /* Offsets and size are multiples of COPY_ALIGNMENT. */

@@ -10,33 +10,16 @@ typedef struct {
   int binding_count;
 } request;
 
-static sn_status make_group_layout(backend_device *device, int binding_count) {
-  WGPUBindGroupLayoutEntry entries[MOST_BINDINGS + 1];
-  for (int i = 0; i <= binding_count; i++)
-    entries[i] =
-        (WGPUBindGroupLayoutEntry){.binding = (uint32_t)i,
-                                   .visibility = WGPUShaderStage_Compute,
-                                   .buffer.type = i ? WGPUBufferBindingType_Storage : WGPUBufferBindingType_Uniform};
-  WGPUBindGroupLayout layout = wgpuDeviceCreateBindGroupLayout(
-      device->native, &(WGPUBindGroupLayoutDescriptor){.entryCount = (size_t)binding_count + 1, .entries = entries});
-  sn_status status = device_check(device);
-  if (status == SN_OK)
-    device->group_layouts[binding_count] = layout;
-  else
-    wgpuBindGroupLayoutRelease(layout);
-  return status;
-}
-
 static sn_status compile(const request *asked, pipeline *made) {
   backend_device *device = asked->device;
-  if (!device->group_layouts[asked->binding_count]) TRY(make_group_layout(device, asked->binding_count));
+  WGPUBindGroupLayout group = device_group_layout(device, (size_t)asked->binding_count);
+  if (!group) return error_status();
   WGPUShaderSourceWGSL source = {.chain.sType = WGPUSType_ShaderSourceWGSL,
                                  .code = {asked->source->at, asked->source->count}};
   WGPUShaderModule module =
       wgpuDeviceCreateShaderModule(device->native, &(WGPUShaderModuleDescriptor){.nextInChain = &source.chain});
   WGPUPipelineLayout layout = wgpuDeviceCreatePipelineLayout(
-      device->native, &(WGPUPipelineLayoutDescriptor){.bindGroupLayoutCount = 1,
-                                                      .bindGroupLayouts = &device->group_layouts[asked->binding_count]});
+      device->native, &(WGPUPipelineLayoutDescriptor){.bindGroupLayoutCount = 1, .bindGroupLayouts = &group});
   made->native = wgpuDeviceCreateComputePipeline(
       device->native, &(WGPUComputePipelineDescriptor){
                           .layout = layout, .compute = {.module = module, .entryPoint = {"sinter_main", WGPU_STRLEN}}});

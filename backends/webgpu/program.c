@@ -22,12 +22,38 @@ void program_discard(backend_device *device, backend_program *prepared) {
   free(prepared);
 }
 
+/* For a kernel from one dense operand to another, whose first axis counts independent rows: as many of those at a time
+ * as the limits allow. */
+static sn_status add_by_rows(backend_program *prepared, const kernel *whole,
+                             sn_status (*add)(backend_program *, const kernel *)) {
+  const int64_t rows = whole->operands[0].shape.at[0];
+  for (int64_t done = 0, most = rows; done < rows;) {
+    operand operands[] = {whole->operands[0], whole->operands[1]};
+    kernel part = *whole;
+    part.operands = operands;
+    for (operand *view = operands; view < operands + COUNT_OF(operands); view++) {
+      view->offset += shape_elements(&view->shape) / rows * done * (int64_t)dtype_size(view->dtype);
+      view->shape.at[0] = min_i64(most, rows - done);
+    }
+    size_t before = prepared->dispatches.count;
+    sn_status status = add(prepared, &part);
+    if (status == SN_OK) {
+      done += most;
+      continue;
+    }
+    if (status != SN_ERROR_UNSUPPORTED || most == 1) return status;
+    program_truncate(prepared, before);
+    most = divide_up(most, 2);
+  }
+  return SN_OK;
+}
+
 static sn_status add_kernel(backend_program *prepared, const kernel *work) {
   switch (work->kind) {
   case KERNEL_FUSED: return add_fused(prepared, work);
   case KERNEL_MATMUL: return add_matmul(prepared, work);
-  case KERNEL_SCAN: return add_scan(prepared, work);
-  case KERNEL_ARGSORT: return add_argsort(prepared, work);
+  case KERNEL_SCAN: return add_by_rows(prepared, work, add_scan);
+  case KERNEL_ARGSORT: return add_by_rows(prepared, work, add_argsort);
   case KERNEL_CUSTOM: return add_custom(prepared, work);
   default: return fail(SN_ERROR_UNSUPPORTED, "webgpu: there is no %s kernel", kernel_kinds[work->kind].name);
   }
@@ -143,6 +169,7 @@ static void copy_staged(recording *out, const device_memory *staging, const disp
 
 static sn_status submit(backend_program *prepared, const bindings *bound) {
   backend_device *device = prepared->device;
+  for (size_t i = WORKSPACE_SLOT + 1; i < prepared->code->slot_count; i++) TRY(memory_check(device, bound->slots[i]));
   for (size_t i = 0; i < prepared->scalars.count; i++) {
     const scalar_use *use = &prepared->scalars.at[i];
     memcpy(&prepared->words.at[use->word], &bound->scalars[use->source], use->word_count * sizeof(uint32_t));

@@ -26,6 +26,7 @@ static void note_mapping(WGPUMapAsyncStatus status, WGPUStringView message, void
 static sn_status start_copy(backend_device *device, backend_reading *reading, const device_memory *from,
                             int64_t offset) {
   int64_t bytes = round_up(reading->skipped + reading->bytes, COPY_ALIGNMENT);
+  TRY(memory_check(device, from));
   TRY(memory_new(device, bytes, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst, &reading->copy));
   WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device->native, NULL);
   memory_copy(encoder, reading->copy, 0, from, offset - reading->skipped, bytes);

@@ -21,6 +21,7 @@ static sn_tensor *after_reading(sn_tensor *x) {
 
 OP(add, sn_add(in[0], in[1]))
 OP(chain, sn_add_scalar(sn_mul(sn_tanh(sn_add(sn_mul(in[0], in[1]), in[2])), sn_exp(sn_neg(sn_abs(in[0])))), 1))
+OP(gated, sn_mul(sn_silu(in[0]), in[1]))
 OP(row_softmax, sn_softmax(in[0], -1))
 OP(column_softmax, sn_softmax(in[0], 0))
 OP(logsumexp, sn_logsumexp(in[0], SN_DIMS(-1), false))
@@ -37,7 +38,20 @@ OP(tiny_add, after_reading(sn_add(in[0], in[0])))
 
 #define ROW(name)                                                                                                      \
   { #name, .compute = (name) }
-const workload ops_workloads[] = {ROW(add),       ROW(chain),      ROW(row_softmax),   ROW(column_softmax),
-                                  ROW(logsumexp), ROW(row_cumsum), ROW(column_cumsum), ROW(column_sum),
-                                  ROW(argmax),    ROW(layer_norm), ROW(transpose),     ROW(row_sort),
-                                  ROW(matmul),    ROW(product),    ROW(tiny_add),      {0}};
+const workload ops_workloads[] = {ROW(add),
+                                  ROW(chain),
+                                  ROW(row_softmax),
+                                  ROW(column_softmax),
+                                  ROW(logsumexp),
+                                  ROW(row_cumsum),
+                                  ROW(column_cumsum),
+                                  ROW(column_sum),
+                                  ROW(argmax),
+                                  ROW(layer_norm),
+                                  ROW(transpose),
+                                  ROW(row_sort),
+                                  ROW(matmul),
+                                  ROW(product),
+                                  ROW(tiny_add),
+                                  ROW(gated),
+                                  {0}};

@@ -19,7 +19,7 @@ sn_device *sn_webgpu_adopt(struct WGPUDeviceImpl *device, struct WGPUQueueImpl *
 sn_status sn_webgpu_handles(sn_device *device, struct WGPUDeviceImpl **native, struct WGPUQueueImpl **commands);
 
 /* sn_wrap for a WGPUBuffer of that device with the usages Storage and CopySrc, from `offset`, a multiple of 256. Work
- * that the host has submitted runs before Sinter reads it. The host neither maps nor destroys it until `release`. */
+ * that the host has submitted runs before Sinter reads it. One that is still mapped from its creation is unmapped. */
 sn_tensor *sn_webgpu_wrap(sn_device *device, struct WGPUBufferImpl *storage, int64_t offset, sn_dims shape,
                           sn_dtype dtype, void (*release)(void *context), void *context);
 /* sn_export for WebGPU: the elements lie row-major in the borrowed `*storage` from byte `*offset`, for the host to bind

@@ -52,6 +52,15 @@ typedef struct {
 
 void case_parse(op_case *row, const char *line, const unsigned char *data);
 
+/* A group's set-up and tear-down, and the text that they load. */
+int case_table_load(void **state);
+int case_table_free(void **state);
+const char *case_table(void);
+/* Parses the line at `*next` and moves past it. False at the end. */
+bool case_next(const char **next, char line[CASE_LINE_SIZE], op_case *row);
+/* A dtype of the case's that the device refuses, or -1. That is the one reason to skip a case. */
+int case_lacked_dtype(const op_case *row, const sn_device *device);
+
 /* Calls the op on the tensors `x`, and sets as many outputs as it has. */
 void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs);
 
@@ -59,8 +68,9 @@ void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs);
 bool case_matches_reference(const op_case *row);
 bool case_matches_differences(const op_case *row);
 bool case_passes_errors_on(const op_case *row);
+bool case_is_refused(const op_case *row, sn_dtype lacked);
 
-/* For those three. */
+/* For those. */
 sn_tensor *case_upload(const stored_tensor *stored);
 void case_call_on_views(const op_case *row, sn_tensor *const *leaves, sn_tensor **outputs);
 /* The sum of x's elements, each times a fixed weight. */

@@ -4,61 +4,33 @@
  * keeps the fourth of 16 shares, so that processes side by side can share the cost of compiling kernels. */
 #include "case.h"
 
+#include "support/scratch.h"
+
 #include <regex.h>
 #include <stdlib.h>
 #include <string.h>
-
-static char *table, *data;
-
-static char *read_file(const char *relative) {
-  FILE *file = fopen(test_file(relative), "rb");
-  if (!file) fail_test("cannot open %s", test_file(relative));
-  assert_int_equal(fseek(file, 0, SEEK_END), 0);
-  size_t size = (size_t)ftell(file);
-  char *text = calloc(size + 1, 1);
-  assert_non_null(text);
-  rewind(file);
-  assert_int_equal(fread(text, 1, size, file), size);
-  assert_int_equal(fclose(file), 0);
-  return text;
-}
-
-static int load_table(void **state) {
-  (void)state;
-  table = read_file("reference/ops.txt");
-  data = read_file("reference/ops.bin");
-  return 0;
-}
-
-static int free_table(void **state) {
-  (void)state;
-  free(table);
-  free(data);
-  return 0;
-}
 
 static void run_cases(bool (*applies)(const op_case *row), bool (*passes)(const op_case *row)) {
   const char *pattern = getenv("SINTER_TEST_FILTER");
   regex_t filter;
   assert_int_equal(regcomp(&filter, pattern ? pattern : "", REG_EXTENDED | REG_NOSUB), 0);
-  long number = 0, run = 0, failed = 0;
-  for (const char *next = table; *next; next += strcspn(next, "\n") + 1) {
-    char line[CASE_LINE_SIZE];
-    (void)snprintf(line, sizeof line, "%.*s", (int)strcspn(next, "\n"), next);
-    op_case row;
-    case_parse(&row, line, (const unsigned char *)data);
+  long number = 0, run = 0, skipped = 0, failed = 0;
+  char line[CASE_LINE_SIZE];
+  op_case row;
+  for (const char *next = case_table(); case_next(&next, line, &row);) {
     if (!applies(&row) || regexec(&filter, line, 0, NULL, 0) != 0 || !test_in_shard(number++)) continue;
     sn_scope *scope = sn_scope_begin();
-    run++;
-    if (!passes(&row)) {
+    int lacked = case_lacked_dtype(&row, test_device());
+    ++*(lacked < 0 ? &run : &skipped);
+    if (lacked < 0 ? !passes(&row) : row.check != CHECK_ERROR && !case_is_refused(&row, (sn_dtype)lacked)) {
       failed++;
       print_message("FAILED: %s\n", line);
     }
     sn_scope_end(scope);
   }
   regfree(&filter);
-  print_message("%ld cases ran\n", run);
-  if (failed) fail_test("%ld of %ld cases failed", failed, run);
+  print_message("%ld cases ran; %ld were skipped for a dtype that the device refuses\n", run, skipped);
+  if (failed) fail_test("%ld of %ld cases failed", failed, run + skipped);
   if (!run) skip();
 }
 
@@ -74,7 +46,7 @@ TEST(errors_pass_through_and_null_is_refused) { run_cases(has_result, case_passe
 static int count_missing_rows(const char *header) {
   char path[64];
   (void)snprintf(path, sizeof path, "../include/sinter/%s.h", header);
-  char *text = read_file(path);
+  char *text = read_bytes(test_file(path), NULL);
   regex_t declaration;
   assert_int_equal(regcomp(&declaration, "\n(sn_tensor \\*|sn_status )sn_([a-z0-9_]+)\\(", REG_EXTENDED), 0);
   int found = 0, missing = 0;
@@ -82,7 +54,7 @@ static int count_missing_rows(const char *header) {
   for (const char *at = text; regexec(&declaration, at, 3, match, 0) == 0; at += match[0].rm_eo, found++) {
     char start[64];
     (void)snprintf(start, sizeof start, "\n%.*s ", (int)(match[2].rm_eo - match[2].rm_so), at + match[2].rm_so);
-    if (strstr(table, start)) continue;
+    if (strstr(case_table(), start)) continue;
     print_message("sn_%sof %s.h has no row in tests/reference/ops\n", start + 1, header);
     missing++;
   }
@@ -110,5 +82,5 @@ int main(void) {
       scoped_test(errors_pass_through_and_null_is_refused),
       cmocka_unit_test(every_op_has_a_row),
   };
-  return cmocka_run_group_tests(tests, load_table, free_table);
+  return cmocka_run_group_tests(tests, case_table_load, case_table_free);
 }

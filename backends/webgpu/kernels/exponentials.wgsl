@@ -122,7 +122,7 @@ fn atanh_F(x: F) -> F {
   return select(odd_function_F(0.5 * log1p_F(div_F(a + a, 1.0 - a)), x), nan_F(), less_F(F(1.0), a));
 }
 
-fn erfc_tail_f32(x: f32) -> f32 { return exp_f32(log_erfc_series_f32(min(x, 4.0) - 2.0)); }
+fn erfc_tail_f32(x: f32) -> f32 { return exp_f32(log_erfc_series_f32(min(x, 4.0) - 1.0)); }
 
 fn erfc_tail_f64(x: f64) -> f64 {
   let t = min(x, 6.0);

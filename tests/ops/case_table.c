@@ -1,0 +1,50 @@
+/* The table's files, and which of its cases a device can run. */
+#include "case.h"
+
+#include "support/scratch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char *table, *data;
+
+int case_table_load(void **state) {
+  (void)state;
+  table = read_bytes(test_file("reference/ops.txt"), NULL);
+  data = read_bytes(test_file("reference/ops.bin"), NULL);
+  return 0;
+}
+
+int case_table_free(void **state) {
+  (void)state;
+  free(table);
+  free(data);
+  return 0;
+}
+
+const char *case_table(void) { return table; }
+
+bool case_next(const char **next, char line[CASE_LINE_SIZE], op_case *row) {
+  if (!**next) return false;
+  size_t length = strcspn(*next, "\n");
+  (void)snprintf(line, CASE_LINE_SIZE, "%.*s", (int)length, *next);
+  case_parse(row, line, (const unsigned char *)data);
+  *next += length + 1;
+  return true;
+}
+
+int case_lacked_dtype(const op_case *row, const sn_device *device) {
+  const stored_tensors *lists[] = {&row->inputs, &row->outputs};
+  for (size_t list = 0; list < 2; list++)
+    for (size_t i = 0; i < lists[list]->count; i++)
+      if (!sn_device_has_dtype(device, lists[list]->at[i].dtype)) return (int)lists[list]->at[i].dtype;
+  return sn_device_has_dtype(device, row->dtype) ? -1 : (int)row->dtype;
+}
+
+bool case_is_refused(const op_case *row, sn_dtype lacked) {
+  sn_tensor *x[CASE_TENSORS] = {0}, *outputs[CASE_TENSORS] = {0};
+  for (size_t i = 0; i < row->inputs.count; i++) x[i] = case_upload(&row->inputs.at[i]);
+  case_call_on_views(row, x, outputs);
+  return (sn_check(outputs[0]) == SN_ERROR_DTYPE && strstr(sn_last_error(), sn_dtype_name(lacked))) ||
+         case_fault("%s is not refused by name: %s", sn_dtype_name(lacked), sn_last_error());
+}

@@ -1,0 +1,75 @@
+/* Generates docs/support.md from the devices and the table of op cases, and checks that the file is current. With
+ * SINTER_TEST_UPDATE set it writes the file instead. */
+#include "case.h"
+
+#include "base/memory.h"
+#include "support/scratch.h"
+
+#include <string.h>
+
+static const struct {
+  const char *title, *device, *limits;
+} columns[] = {{"CPU", "cpu", ""},
+               {"WebGPU with f64", "webgpu", ""},
+               {"WebGPU without f64", "webgpu", "f64=0"},
+               {"MLX's CPU device", "mlx", ""}};
+
+static void write_row(FILE *out, const char *title, const sn_device *device) {
+  long count = 0, skipped = 0;
+  char line[CASE_LINE_SIZE];
+  op_case row;
+  for (const char *next = case_table(); case_next(&next, line, &row); count++)
+    skipped += case_lacked_dtype(&row, device) >= 0;
+  (void)fprintf(out, "| %s |", title);
+  for (sn_dtype dtype = 0; dtype <= SN_F64; dtype++)
+    if (!sn_device_has_dtype(device, dtype)) (void)fprintf(out, " %s", sn_dtype_name(dtype));
+  (void)fprintf(out, "%s | %ld | %ld |\n", skipped ? "" : " none", count - skipped, skipped);
+}
+
+/* False if one of the devices is not here. */
+static bool write_page(FILE *out) {
+  (void)fprintf(
+      out,
+      "# Support\n\n"
+      "Every back end has every op. One table of cases, `tests/reference/ops.txt`, checks their values and gradients\n"
+      "against PyTorch's. A case is skipped only where the device refuses one of its dtypes, and the test then checks\n"
+      "that the refusal names it. No case is skipped for a NaN or an infinity.\n\n"
+      "| Device | Refused dtypes | Cases run | Cases skipped |\n|---|---|---|---|\n");
+  for (size_t i = 0; i < COUNT_OF(columns); i++) {
+    assert_int_equal(setenv("SINTER_WEBGPU_LIMITS", columns[i].limits, 1), 0);
+    sn_device *device = sn_device_open(columns[i].device);
+    bool usable = device && (*columns[i].limits || sn_device_has_dtype(device, SN_F64));
+    if (usable)
+      write_row(out, columns[i].title, device);
+    else
+      print_message("skipped: there is no %s: %s\n", columns[i].title,
+                    device ? "the device has no f64" : sn_last_error());
+    sn_device_close(device);
+    if (!usable) return false;
+  }
+  (void)fprintf(out, "\nCUDA refuses no dtype. This page is generated: `SINTER_TEST_UPDATE=1 ctest --test-dir build -R "
+                     "ops_support`.\n");
+  return true;
+}
+
+TEST(the_support_table_is_current) {
+  char *page = NULL;
+  size_t size = 0;
+  FILE *out = open_memstream(&page, &size);
+  assert_non_null(out);
+  bool whole = write_page(out);
+  assert_int_equal(fclose(out), 0);
+  if (whole && getenv("SINTER_TEST_UPDATE")) write_text(test_file("../docs/support.md"), page);
+  char *published = read_bytes(test_file("../docs/support.md"), NULL);
+  bool current = strcmp(page, published) == 0;
+  if (whole && !current) print_message("docs/support.md should be:\n%s", page + strcspn(page, "|"));
+  free(published);
+  free(page);
+  if (!whole && !getenv("SINTER_TEST_REQUIRE")) skip();
+  assert_true(current);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {cmocka_unit_test(the_support_table_is_current)};
+  return cmocka_run_group_tests(tests, case_table_load, case_table_free);
+}
