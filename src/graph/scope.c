@@ -12,11 +12,15 @@ static void read_defaults(void) {
   defaults.eager = eager && eager[0] && strcmp(eager, "0") != 0;
 }
 
-const scope_settings *settings(void) {
-  if (innermost) return &innermost->settings;
+static const scope_settings *default_settings(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, read_defaults);
   return &defaults;
+}
+
+const scope_settings *settings(void) {
+  const sn_scope *scope = innermost;
+  return scope ? &scope->settings : default_settings();
 }
 
 sn_scope *scope_innermost(void) { return innermost; }
@@ -34,8 +38,9 @@ bool scope_is_open(const sn_scope *scope) {
 }
 
 void scope_open(sn_scope *scope) {
-  *scope = (sn_scope){.outer = innermost, .settings = *settings()};
+  sn_scope *outer = innermost;
   innermost = scope;
+  *scope = (sn_scope){.outer = outer, .settings = outer ? outer->settings : *default_settings()};
 }
 
 void scope_add(sn_scope *scope, sn_tensor *x) {

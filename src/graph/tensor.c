@@ -42,14 +42,14 @@ void variable_release(variable *cell) {
 }
 
 static void drop_contents(const sn_tensor *x) {
-  history_release(x->past);
+  if (x->past) history_release(x->past);
   node_drop(x->value, x->firm ? HOLD_FIRM : HOLD_WEAK);
-  variable_release(x->variable);
-  failure_release(x->error);
+  if (x->variable) variable_release(x->variable);
+  if (x->error) failure_release(x->error);
 }
 
 /* Takes over the references in `contents`. */
-static sn_tensor *handle_for(sn_tensor contents) {
+static inline sn_tensor *handle_for(sn_tensor contents) {
   sn_tensor *x = failed_scope_depth ? NULL : block_take(sizeof *x);
   if (!x) {
     drop_contents(&contents);

@@ -37,8 +37,9 @@ int64_t sn_element_count(const sn_tensor *x) {
 }
 
 int64_t sn_size(const sn_tensor *x, int axis) {
-  int rank = sn_rank(x);
-  return axis >= -rank && axis < rank ? tensor_value(x)->shape.at[axis < 0 ? axis + rank : axis] : 0;
+  const node *value = value_or_null(x);
+  int rank = value ? value->shape.count : 0;
+  return axis >= -rank && axis < rank ? value->shape.at[axis < 0 ? axis + rank : axis] : 0;
 }
 
 sn_dtype sn_dtype_of(const sn_tensor *x) {

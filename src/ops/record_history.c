@@ -7,7 +7,7 @@ static bool takes_gradient(const sn_tensor *x) { return x && !tensor_failed(x) &
 sn_tensor *record_history(sn_tensor *result, rule kind, unsigned save, sn_tensor *const *inputs, size_t count,
                           const void *attributes, size_t attribute_size) {
   if (tensor_failed(result)) return result;
-  history_release(result->past);
+  if (result->past) history_release(result->past);
   result->past = NULL;
   size_t takers = 0;
   for (size_t i = 0; i < count; i++) takers += takes_gradient(inputs[i]);

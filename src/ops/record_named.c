@@ -5,17 +5,29 @@
 
 #include <sinter/scope.h>
 
+/* Field by field: initializers and whole copies of these large structs took a tenth of a decoder's time on the host. */
+static void describe_dense(operand *view, const sn_dims *shape, sn_dtype dtype, bool written) {
+  static const operand blank;
+  memcpy(view, &blank, sizeof blank);
+  view->dtype = dtype;
+  view->written = written;
+  view->shape.count = shape->count;
+  int64_t stride = 1;
+  for (int axis = shape->count; axis-- > 0; stride *= shape->at[axis]) {
+    view->shape.at[axis] = shape->at[axis];
+    view->strides[axis] = stride;
+  }
+}
+
 static bool device_supports(const named_call *call) {
   operand operands[COUNT_OF(call->inputs) + NAMED_MAX_OUTPUTS];
-  size_t count = call->input_count + call->output_count;
-  for (size_t i = 0; i < count; i++) {
-    const node *input = i < call->input_count ? tensor_value(call->inputs[i]) : NULL;
-    operands[i] = (operand){.dtype = input ? input->dtype : call->outputs[i - call->input_count].dtype,
-                            .shape = input ? input->shape : call->outputs[i - call->input_count].shape,
-                            .written = !input};
-    sn_dims strides = shape_strides(&operands[i].shape);
-    memcpy(operands[i].strides, strides.at, sizeof strides.at);
+  size_t count = 0;
+  for (; count < call->input_count; count++) {
+    const node *input = tensor_value(call->inputs[count]);
+    describe_dense(&operands[count], &input->shape, input->dtype, false);
   }
+  for (size_t i = 0; i < call->output_count; i++)
+    describe_dense(&operands[count++], &call->outputs[i].shape, call->outputs[i].dtype, true);
   kernel asked = {
       .kind = call->kind, .operand_count = (int)count, .operands = operands, .attributes = call->attributes};
   sn_device *device = tensor_value(call->inputs[0])->device;

@@ -18,7 +18,7 @@ static sn_tensor *linear(sn_tensor *x, sn_tensor *weight, sn_tensor *bias) {
   int64_t out = sn_size(weight, 0), in = sn_size(weight, 1);
   sn_dims shape = shape_with(sn_shape(x), last, out);
   if (!check_shape(call.name, &shape)) return op_failed(&call);
-  sn_tensor *rows = record_reshape(x, SN_DIMS(1, shape_elements_on(&shape, all_axes(last)), in));
+  sn_tensor *rows = as_shape(x, SN_DIMS(1, shape_elements_on(&shape, all_axes(last)), in));
   sn_tensor *product = record_matmul(rows, record_view(weight, SN_DIMS(1, in, out), SN_DIMS(0, 1, in), 0), bias);
   unsigned save = (sn_requires_grad(weight) ? SAVE_INPUT(0) : 0) | (sn_requires_grad(x) ? SAVE_INPUT(1) : 0);
   return op_end_with_rule(&call, as_shape(product, shape), RULE_LINEAR, save, NULL, 0);
@@ -26,6 +26,7 @@ static sn_tensor *linear(sn_tensor *x, sn_tensor *weight, sn_tensor *bias) {
 
 /* The casts come before the op, so that its rule saves the narrow copies. */
 sn_tensor *sn_linear(sn_tensor *x, sn_tensor *weight, sn_tensor *bias) {
+  if (settings()->autocast == SN_F32) return linear(x, weight, bias);
   sn_scope local;
   scope_open(&local);
   return scope_close(&local, linear(autocast_lower(x), autocast_lower(weight), autocast_lower(bias)));
