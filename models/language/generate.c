@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
   PROMPT_CHUNK = 512, /* bounds the working memory */
@@ -66,10 +65,11 @@ static sn_tensor *choose(const generation *g, sn_tensor *logits) {
 static sn_reading *submit(generation *g, sn_tensor *ids, sn_tensor *last) {
   sn_scope *scope = plain_scope();
   sn_tensor *logits = penalized(g, decode(g->model, &g->past, ids));
+  /* Before the choice, which can then join its kernel. */
+  sn_tensor *broken = sn_logical_not(sn_isfinite(sn_max(logits, SN_DIMS(1), true)));
   sn_tensor *token = choose(g, logits);
   sn_status status = sn_assign(last, token);
   if (status == SN_OK && g->seen) status = sn_assign(g->seen, seen_with(g, g->seen, token));
-  sn_tensor *broken = sn_logical_not(sn_isfinite(sn_max(logits, SN_DIMS(1), true)));
   sn_reading *reading = status == SN_OK ? sn_read_begin(sn_masked_fill(token, broken, -1)) : NULL;
   sn_scope_end(scope);
   return reading;
@@ -79,7 +79,7 @@ static sn_reading *submit(generation *g, sn_tensor *ids, sn_tensor *last) {
 sn_status sample_tokens(generation *g, sn_tensor *ids) {
   sn_tensor *last = sn_state(sn_zeros(g->device, SN_DIMS(1, 1), SN_I64));
   /* Chosen by the device and not by timing, so that every step finds its buffers where the last one did. */
-  bool is_queued = strcmp(sn_device_name(g->device), "cpu") != 0;
+  bool is_queued = sn_device_queues_work(g->device);
   sn_reading *reading = submit(g, ids, last);
   while (reading) {
     bool runs_ahead = is_queued && g->count + 1 < g->limit;
