@@ -5,116 +5,202 @@
  * total and its sums, for the merging kernel. */
 enum { THREADS = 512, WARPS = THREADS / 32, SHARE_SIZE = VALUE_WIDTH + 2 };
 
+static_assert(VALUE_WIDTH <= THREADS, "a thread finishes one column");
+
 INLINE head head_of_block(const arguments &a) {
   u32 index = blockIdx.x / (u32)a.queries;
   return head_of(a, index / (u32)a.heads, index % (u32)a.heads);
 }
 
-INLINE void finish(const arguments &a, const head &h, int column, f32 top, f32 total, f32 sum) {
-  int query = blockIdx.x % (u32)a.queries;
-  row_of<T>(a.out, h.batch, h.index, query)[column] = from_f32<T>(sum * inverse_of(total));
-  if (column == 0) *row_of<f32>(a.log_sum, h.batch, h.index, query) = log_sum_of(top, total);
+INLINE T *result_row(const arguments &a, const head &h) {
+  return row_of<T>(a.out, h.batch, h.index, blockIdx.x % (u32)a.queries);
+}
+
+INLINE f32 *log_sum_place(const arguments &a, const head &h) {
+  return row_of<f32>(a.log_sum, h.batch, h.index, blockIdx.x % (u32)a.queries);
 }
 
 #ifdef DECODING
+/* Keeps the compiler from putting off the computation of an address until its use. */
+template <class Item>
+INLINE Item *computed_now(Item *address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+l"(address));
+  __builtin_assume(__isGlobal(address));
+#endif
+  return address;
+}
+
 /* A thread's part of a row that its team shares. */
 template <int COLUMNS>
 struct part {
   enum { COUNT = (COLUMNS + TEAM * PACK - 1) / (TEAM * PACK) * PACK };
-  pack<T, PACK> packs[COUNT / PACK];
+  /* In whole words, so that halves are not spread over a register each while loads are in flight. */
+#if PACK > 1
+  typedef pack<u32, 4> raw;
+#else
+  typedef T raw;
+#endif
+  raw packs[COUNT / PACK];
 
   static INLINE int column_of(int c) { return (c / PACK * TEAM + threadIdx.x % TEAM) * PACK + c % PACK; }
-  INLINE f32 operator[](int c) const { return to_f32(packs[c / PACK].at[c % PACK]); }
+  INLINE f32 operator[](int c) const { return to_f32(bit_cast<pack<T, PACK>>(packs[c / PACK]).at[c % PACK]); }
 
-  INLINE void load(const T *row, bool present) {
-#pragma unroll
-    for (int c = 0; c < COUNT; c += PACK) {
-      packs[c / PACK] = {};
-      if (present && column_of(c) < COLUMNS) packs[c / PACK] = *(const pack<T, PACK> *)(row + column_of(c));
+  /* `first` is the thread's own first column. */
+  INLINE void load(const T *first, bool present) {
+    EACH(p, COUNT / PACK) {
+      packs[p] = {};
+      if (present && column_of(p * PACK) < COLUMNS) packs[p] = *(const raw *)(first + p * TEAM * PACK);
     }
   }
 };
 
-/* One team's running softmax. */
+/* In a round, a warp takes WARP_KEYS neighbouring keys, so that with few keys few warps have anything to do. */
+enum { AHEAD = 4, WARP_TEAMS = 32 / TEAM, WARP_KEYS = AHEAD * WARP_TEAMS, ROUND = WARPS * WARP_KEYS };
+
+/* A team's place among its block's share of the keys. */
+struct cursor {
+  int key, end;
+  const T *k, *v;
+
+  INLINE cursor(const arguments &a, const head &h, int query) {
+    int seen = keys_seen_by(a, h, query), share = seen <= 0 ? 0 : (seen + a.splits - 1) / a.splits;
+    key = blockIdx.y * share + threadIdx.x / 32 * WARP_KEYS + threadIdx.x % 32 / TEAM;
+    end = least((blockIdx.y + 1) * share, seen);
+    k = row_of<T>(a.k, h.batch, h.key_head, key) + part<WIDTH>::column_of(0);
+    v = row_of<T>(a.v, h.batch, h.key_head, key) + part<VALUE_WIDTH>::column_of(0);
+  }
+
+  INLINE bool warp_has_keys() const { return __any_sync(~0U, has(0)); }
+  INLINE bool has(int n) const { return key + n * WARP_TEAMS < end; }
+  INLINE const T *k_of(const arguments &a, int n) const { return k + n * WARP_TEAMS * a.k.row; }
+  INLINE const T *v_of(const arguments &a, int n) const { return v + n * WARP_TEAMS * a.v.row; }
+  INLINE void advance(const arguments &a) { key += ROUND, k += ROUND * a.k.row, v += ROUND * a.v.row; }
+};
+
+struct round_of_keys {
+  part<WIDTH> k[AHEAD];
+  part<VALUE_WIDTH> v[AHEAD];
+
+  INLINE void load(const arguments &a, const cursor &at) {
+    EACH(n, AHEAD) k[n].load(at.k_of(a, n), at.has(n));
+    EACH(n, AHEAD) v[n].load(at.v_of(a, n), at.has(n));
+  }
+};
+
+/* One team's running softmax. A warp's teams have the same top. */
 struct progress {
-  enum { AHEAD = 4, TEAMS = THREADS / TEAM, COUNT = part<VALUE_WIDTH>::COUNT };
+  enum { COUNT = part<VALUE_WIDTH>::COUNT };
   f32 top, total, sums[COUNT];
 
-  INLINE void raise_top(f32 highest) {
-    f32 fade = weight_of(top, highest);
-    top = highest, total *= fade;
-#pragma unroll
-    for (int c = 0; c < COUNT; c++) sums[c] *= fade;
-  }
-
-  INLINE void add_keys(const arguments &a, const head &h, int query, const part<WIDTH> &q, int first, int end) {
-    part<WIDTH> k[AHEAD];
-    part<VALUE_WIDTH> v[AHEAD];
+  INLINE void add_keys(const arguments &a, const head &h, int query, const part<WIDTH> &q, const round_of_keys &rows,
+                       const cursor &at) {
     f32 scores[AHEAD], highest = top;
-#pragma unroll
-    for (int n = 0, key = first; n < AHEAD; n++, key += TEAMS) {
-      k[n].load(row_of<T>(a.k, h.batch, h.key_head, key), key < end);
-      v[n].load(row_of<T>(a.v, h.batch, h.key_head, key), key < end);
-    }
-#pragma unroll
-    for (int n = 0, key = first; n < AHEAD; n++, key += TEAMS) {
+    EACH(n, AHEAD) {
       f32 dot = 0;
-#pragma unroll
-      for (int c = 0; c < part<WIDTH>::COUNT; c++) dot = fmaf(q[c], k[n][c], dot);
+      EACH(c, part<WIDTH>::COUNT) dot = fmaf(q[c], rows.k[n][c], dot);
       dot = sum_across<1, TEAM>(dot);
-      scores[n] = key < end ? score_of(a, h, query, key, dot) : -ENDLESS;
+      scores[n] = !at.has(n) ? -ENDLESS : MASK ? score_of(a, h, query, at.key + n * WARP_TEAMS, dot) : dot * a.scale;
       highest = fmaxf(highest, scores[n]);
     }
-    raise_top(highest);
-#pragma unroll
-    for (int n = 0, key = first; n < AHEAD; n++, key += TEAMS) {
+    highest = max_across<TEAM, 32>(highest);
+    f32 fade = weight_of(top, highest);
+    top = highest, total *= fade;
+    EACH(c, COUNT) sums[c] *= fade;
+    EACH(n, AHEAD) {
       f32 weight = weight_of(scores[n], top);
       total += weight;
-      weight *= dropout_factor(a, is_kept(a, h, query, key));
-#pragma unroll
-      for (int c = 0; c < COUNT; c++) sums[c] = fmaf(weight, v[n][c], sums[c]);
+      weight *= dropout_factor(a, is_kept(a, h, query, at.key + n * WARP_TEAMS));
+      EACH(c, COUNT) sums[c] = fmaf(weight, rows.v[n][c], sums[c]);
     }
   }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS) attention_decoding(const arguments a) {
-  __shared__ f32 tops[WARPS], totals[WARPS], sums[WARPS][VALUE_WIDTH];
-  await_inputs();
-  head h = head_of_block(a);
-  int query = blockIdx.x % (u32)a.queries, warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-  int seen = keys_seen_by(a, h, query), share = seen <= 0 ? 0 : (seen + a.splits - 1) / a.splits;
-  int begin = blockIdx.y * share, end = least(begin + share, seen);
-  part<WIDTH> q;
-  q.load(row_of<T>(a.q, h.batch, h.index, query), true);
-  progress own = {blockIdx.y == 0 && threadIdx.x < TEAM ? sink_of(a, h) : -ENDLESS};
-  own.total = weight_of(own.top, own.top);
-  for (int first = begin; first < end; first += progress::AHEAD * progress::TEAMS)
-    own.add_keys(a, h, query, q, first + threadIdx.x / TEAM, end);
+struct of_warps {
+  f32 tops[WARPS], totals[WARPS], sums[WARPS][VALUE_WIDTH];
 
-  own.raise_top(max_across<TEAM, 32>(own.top));
-  own.total = sum_across<TEAM, 32>(own.total);
-  if (lane == 0) tops[warp] = own.top, totals[warp] = own.total;
-#pragma unroll
-  for (int c = 0; c < progress::COUNT; c++) {
-    f32 sum = sum_across<TEAM, 32>(own.sums[c]);
-    int column = part<VALUE_WIDTH>::column_of(c);
-    if (lane < TEAM && column < VALUE_WIDTH) sums[warp][column] = sum;
+  INLINE void post(const progress &own) {
+    int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    f32 total = sum_across<TEAM, 32>(own.total);
+    if (lane == 0) tops[warp] = own.top, totals[warp] = total;
+    EACH(c, progress::COUNT) {
+      f32 sum = sum_across<TEAM, 32>(own.sums[c]);
+      if (lane < TEAM && part<VALUE_WIDTH>::column_of(c) < VALUE_WIDTH)
+        sums[warp][part<VALUE_WIDTH>::column_of(c)] = sum;
+    }
+  }
+
+  /* What a warp with no keys would post. */
+  INLINE void clear() {
+    int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    if (lane == 0) tops[warp] = -ENDLESS, totals[warp] = 0;
+    for (int column = lane; column < VALUE_WIDTH; column += 32) sums[warp][column] = 0;
+    __syncwarp();
+  }
+};
+
+/* The low word of the batch's key length. It is read past the first-level cache, which could keep a stale one. */
+INLINE int keys_in_use(const arguments &a, const volatile i32 *length) {
+  int keys = a.lengths.at ? *length : a.keys;
+  return keys < 0 ? 0 : least(keys, a.keys);
+}
+
+/* With a short cache the time goes to the instructions after await_inputs(), so all that can comes before it. The key
+ * length may not be written by then, but it nearly always is: what is there serves as a guess. */
+extern "C" __global__ void __launch_bounds__(THREADS) attention_decoding(const arguments a) {
+  __shared__ of_warps shared;
+  const int query = blockIdx.x % (u32)a.queries, lane = threadIdx.x % 32, column = threadIdx.x;
+  arguments unlimited = a;
+  unlimited.lengths.at = nullptr;
+  head h = head_of_block(unlimited);
+  const i32 *length = (const i32 *)a.lengths.at + (h.batch * a.lengths.batch << a.wide_lengths);
+  h.keys = keys_in_use(a, length);
+  cursor at(a, h, query);
+  EACH(n, AHEAD) {
+    if (at.has(n) && part<WIDTH>::column_of(0) < WIDTH) prefetch(at.k_of(a, n));
+    if (at.has(n) && part<VALUE_WIDTH>::column_of(0) < VALUE_WIDTH) prefetch(at.v_of(a, n));
+  }
+  const T *q_at = computed_now(row_of<T>(a.q, h.batch, h.index, query) + part<WIDTH>::column_of(0));
+  T *out = computed_now(result_row(a, h) + column);
+  f32 *log_sum = computed_now(log_sum_place(a, h));
+  shared.clear();
+  await_inputs();
+
+  int keys = keys_in_use(a, length);
+  part<WIDTH> q;
+  round_of_keys rows;
+  q.load(q_at, true);
+  if (at.warp_has_keys()) rows.load(a, at);
+  if (keys != h.keys) {
+    h.keys = keys;
+    at = cursor(a, h, query);
+    rows.load(a, at);
+  }
+  if (at.warp_has_keys()) {
+    progress own = {-ENDLESS};
+    for (;;) {
+      own.add_keys(a, h, query, q, rows, at);
+      at.advance(a);
+      if (!at.warp_has_keys()) break;
+      rows.load(a, at);
+    }
+    shared.post(own);
   }
   __syncthreads();
-  for (int column = threadIdx.x; column < VALUE_WIDTH; column += THREADS) {
-    f32 top = -ENDLESS, total = 0, sum = 0;
-    for (int w = 0; w < WARPS; w++) top = fmaxf(top, tops[w]);
-    for (int w = 0; w < WARPS; w++) {
-      f32 fade = weight_of(tops[w], top);
-      total = fmaf(totals[w], fade, total), sum = fmaf(sums[w][column], fade, sum);
-    }
-    if (a.splits == 1) {
-      finish(a, h, column, top, total, sum);
-    } else {
-      f32 *mine = a.scratch + ((i64)blockIdx.x * a.splits + blockIdx.y) * SHARE_SIZE;
-      mine[2 + column] = sum;
-      if (column == 0) mine[0] = top, mine[1] = total;
-    }
+
+  /* A thread finishes one column, and the last also the totals. A lane speaks for a warp, and one more for the sink. */
+  if (!__any_sync(~0U, column < VALUE_WIDTH || column == THREADS - 1)) return;
+  f32 own_top = lane < WARPS ? shared.tops[lane] : lane == WARPS && blockIdx.y == 0 ? sink_of(a, h) : -ENDLESS;
+  f32 top = max_across<1, 32>(own_top), fade = weight_of(own_top, top), sum = 0;
+  f32 total = sum_across<1, 32>(lane < WARPS ? shared.totals[lane] * fade : fade);
+  EACH(w, WARPS) sum = fmaf(shared.sums[w][column < VALUE_WIDTH ? column : 0], __shfl_sync(~0U, fade, w), sum);
+  if (a.splits == 1) {
+    if (column < VALUE_WIDTH) *out = from_f32<T>(sum * inverse_of(total));
+    if (column == THREADS - 1) *log_sum = log_sum_of(top, total);
+  } else {
+    f32 *mine = a.scratch + ((i64)blockIdx.x * a.splits + blockIdx.y) * SHARE_SIZE;
+    if (column < VALUE_WIDTH) mine[2 + column] = sum;
+    if (column == THREADS - 1) mine[0] = top, mine[1] = total;
   }
 }
 #endif
@@ -130,7 +216,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_merging(const ar
       f32 fade = weight_of(share[0], top);
       total = fmaf(share[1], fade, total), sum = fmaf(share[2 + column], fade, sum);
     }
-    finish(a, head_of_block(a), column, top, total, sum);
+    result_row(a, head_of_block(a))[column] = from_f32<T>(sum * inverse_of(total));
+    if (column == 0) *log_sum_place(a, head_of_block(a)) = log_sum_of(top, total);
   }
 }
 #endif

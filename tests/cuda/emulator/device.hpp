@@ -41,6 +41,13 @@ inline void cluster_wait() { emulated->cluster_wait(); }
 inline const void *in_block(const void *place, unsigned block) { return emulated->in_block(place, block); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
+  unsigned long long both = (unsigned long long)high << 32 | low;
+  unsigned result = 0;
+  for (unsigned i = 0; i < 4; i++) result |= (unsigned)(both >> 8 * (picks >> 4 * i & 7) & 0xff) << 8 * i;
+  return result;
+}
+
 inline unsigned emulated_lane() { return (threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32; }
 
 template <class T>
@@ -55,6 +62,11 @@ T __shfl_sync(unsigned, T value, unsigned lane, unsigned width = 32) {
 template <class T>
 T __shfl_xor_sync(unsigned mask, T value, unsigned flip) {
   return __shfl_sync(mask, value, emulated_lane() ^ flip);
+}
+
+inline bool __any_sync(unsigned mask, bool holds) {
+  for (unsigned flip = 1; flip < 32; flip *= 2) holds |= __shfl_xor_sync(mask, holds, flip);
+  return holds;
 }
 
 /* Threads change over only where they wait, so plain accesses are atomic. */
