@@ -2,7 +2,7 @@
 
 /* The search for dependencies is quadratic, so a long program is cut into spans that run one after another. */
 enum { SPAN = 1024, SPAN_WORDS = SPAN / 64 };
-enum { LARGE_KERNEL_BYTES = 16 << 20 };
+enum { LARGE_KERNEL_BYTES = 16 << 20, LINKS_PER_BREAK = 16 };
 
 typedef struct {
   uint64_t ancestors[SPAN_WORDS];
@@ -90,13 +90,20 @@ static sn_status note_last_nodes(recording *record, recorded_step *step) {
   return SN_OK;
 }
 
+static bool is_nearly_a_chain(const backend_program *prepared) {
+  size_t links = 0, breaks = 0;
+  for (size_t i = 0, next; (next = i + prepared->steps[i].span) < prepared->context.code->kernel_count; i = next)
+    ++*(must_be_ordered(prepared, i, next) ? &links : &breaks);
+  return breaks * LINKS_PER_BREAK <= links;
+}
+
 /* Kernels that fill the device gain nothing from running side by side, and a graph that is one line has the shortest
  * gaps between them. */
 static bool gains_from_branches(const backend_program *prepared) {
   size_t count = prepared->context.code->kernel_count;
   int64_t mean_bytes = 0;
   for (size_t i = 0; i < count; i++) mean_bytes += prepared->steps[i].bytes / (int64_t)count;
-  return mean_bytes < LARGE_KERNEL_BYTES;
+  return mean_bytes < LARGE_KERNEL_BYTES && !is_nearly_a_chain(prepared);
 }
 
 static sn_status await_earlier_steps(recording *record, size_t index) {

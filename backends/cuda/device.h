@@ -37,7 +37,8 @@ struct backend_device {
   /* Recursive. Held for the whole of a run, and to free what the device may be using: that waits for the device, which
    * must not happen during a capture. */
   pthread_mutex_t launching;
-  pthread_mutex_t parts_lock; /* recursive */
+  _Atomic(struct device_function *) stage; /* of staging.h, once a graph has run */
+  pthread_mutex_t parts_lock;              /* recursive */
   struct {
     const device_part *kind;
     void *state;

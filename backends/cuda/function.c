@@ -109,6 +109,13 @@ sn_status function_request(preparation *context, const char *defines, const char
   return SN_OK;
 }
 
+void function_keep(backend_device *device, device_function *function) {
+  function_cache *cache = cache_of(device);
+  pthread_mutex_lock(&cache->lock);
+  function->holders++;
+  pthread_mutex_unlock(&cache->lock);
+}
+
 static device_function *take_surplus(function_cache *cache) {
   if (cache->idle <= MOST_IDLE) return NULL;
   device_function **all = cache->functions.at;

@@ -8,5 +8,7 @@
 sn_status functions_build(preparation *context);
 /* Gives up the requested functions. The cache keeps a bounded number of those that nobody holds. */
 void functions_release(preparation *context);
+/* A function that a program holds will stay until the device closes. */
+void function_keep(backend_device *device, device_function *function);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "cuda/capture.h"
+#include "cuda/function.h"
 #include "cuda/staging.h"
 
 enum {
@@ -205,6 +206,10 @@ static sn_status launch_graph(backend_program *prepared, replay *state, CUstream
                               CUgraphExec graph) {
   const program *code = prepared->context.code;
   backend_device *device = prepared->context.device;
+  if (!device->stage) {
+    function_keep(device, state->stage);
+    device->stage = state->stage;
+  }
   staging batch = {.device = device, .queue = queue, .function = state->stage};
   TRY(fill_inputs(state, code, bound, &batch));
   TRY(DRIVER(cuGraphLaunch, graph, queue));

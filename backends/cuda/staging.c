@@ -20,7 +20,8 @@ sn_status staging_flush(staging *batch) {
   int64_t blocks = min_i64(divide_up(largest, (int64_t)THREADS * BYTES_PER_THREAD),
                            (int64_t)batch->device->processors * BLOCKS_PER_PROCESSOR);
   launch at = {.device = batch->device, .stream = batch->queue};
-  launch_shape shape = {.grid = {(unsigned)blocks, (unsigned)orders->copy_count}, .block = {THREADS}};
+  launch_shape shape = {
+      .grid = {(unsigned)blocks, (unsigned)orders->copy_count}, .block = {THREADS}, .starts_early = true};
   TRY(function_launch(batch->function, &at, &shape, (void *[]){orders}));
   orders->scalar_count = orders->copy_count = 0;
   return SN_OK;

@@ -1,6 +1,7 @@
 #include "cuda/transfer.h"
 
 #include "base/memory.h"
+#include "cuda/staging.h"
 
 enum {
   SEGMENT_BYTES = 2 << 20,
@@ -142,6 +143,15 @@ static void give_back(backend_device *device, backend_reading *reading) {
   pthread_mutex_unlock(&device->root->launching);
 }
 
+/* Between two graphs, as for a decoder's token, a kernel is quicker than the copy engine. */
+static sn_status copy_to_host(backend_device *device, backend_reading *reading, CUdeviceptr from) {
+  staging batch = {.device = device->root, .queue = device->queue, .function = device->root->stage};
+  if (!batch.function || reading->bytes > SMALLEST_READING)
+    return DRIVER(cuMemcpyDtoHAsync, reading->memory, from, reading->bytes, device->queue);
+  TRY(staging_copy(&batch, device_address(reading->memory), from, (int64_t)reading->bytes));
+  return staging_flush(&batch);
+}
+
 static sn_status start_reading(backend_device *device, backend_reading *reading, CUdeviceptr from) {
   if (!reading->memory) {
     TRY(DRIVER(cuEventCreate, &reading->arrived, CU_EVENT_DISABLE_TIMING));
@@ -149,7 +159,7 @@ static sn_status start_reading(backend_device *device, backend_reading *reading,
   }
   if (reading->under_way) TRY(DRIVER(cuStreamWaitEvent, device->queue, reading->arrived, CU_EVENT_WAIT_DEFAULT));
   reading->under_way = true;
-  if (reading->bytes) TRY(DRIVER(cuMemcpyDtoHAsync, reading->memory, from, reading->bytes, device->queue));
+  if (reading->bytes) TRY(copy_to_host(device, reading, from));
   return DRIVER(cuEventRecord, reading->arrived, device->queue);
 }
 

@@ -11,6 +11,7 @@ struct orders {
 };
 
 extern "C" __global__ void stage(const __grid_constant__ orders given) {
+  await_inputs();
   if (blockIdx.x == 0 && blockIdx.y == 0)
     for (u32 i = threadIdx.x; i < given.scalar_count; i += blockDim.x) given.scalar_block[i] = given.scalars[i];
   if (blockIdx.y >= given.copy_count) return;
