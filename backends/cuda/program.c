@@ -61,8 +61,8 @@ static sn_status prepare_steps(backend_program *prepared) {
   if (!prepared->steps) return SN_ERROR_MEMORY;
   for (size_t i = 0; i < code->kernel_count; i += prepared->steps[i].span) {
     const kernel *work = &code->kernels[i];
-    const runner *joiner = work->joined ? runner_for_joined(work, code->options) : NULL;
-    sn_status status = joiner ? prepare_step(prepared, i, joiner, work->joined) : SN_ERROR_UNSUPPORTED;
+    const runner *joiner = runner_for_joined(work, code->options);
+    sn_status status = joiner ? prepare_step(prepared, i, joiner, kernel_span(work)) : SN_ERROR_UNSUPPORTED;
     TRY(status == SN_ERROR_UNSUPPORTED ? prepare_step(prepared, i, runner_for(work->kind), 1) : status);
   }
   if (suits_graphs(code)) TRY(replay_create(prepared));

@@ -1,10 +1,9 @@
 /* Products of a few rows with a quantized weight, through kernels/quantized.cu. */
 #include "cuda/runner.h"
+#include "emitter/text.h"
 #include "interface/problems.h"
 
-#include <stdio.h>
-
-extern const char quantized_cu[];
+extern const char codes_cu[], quantized_cu[];
 
 enum { THREADS = 128, RUN = 32, MOST_ROWS = 8 };
 
@@ -53,14 +52,17 @@ static sn_status quantized_prepare(preparation *context, const kernel *work, voi
   state.schedule = schedule_for(context->device, p);
   bool aligned = operand_alignment(context->code, &work->operands[0]) == 16 &&
                  operand_alignment(context->code, &work->operands[1]) == 16;
-  char defines[256];
-  (void)snprintf(defines, sizeof defines,
-                 "#define ELEMENT %s\n#define SCALE %s\n#define BITS %d\n#define GROUP %d\n#define ALIGNED %d\n"
-                 "#define THREADS %d\n#define TEAM %d\n#define ROWS %d\n#define VECTORS %d\n#define TRANSPOSED %d\n",
-                 dtype_name(p->dtype), dtype_name(p->scale_dtype), (int)p->options.bits, (int)p->options.group_size,
-                 aligned, THREADS, (int)state.schedule.team, (int)state.schedule.rows, (int)state.schedule.vectors,
-                 (int)p->options.transposed);
-  TRY(function_request(context, defines, quantized_cu, "quantized", &state.function));
+  text head = {0};
+  text_print(&head,
+             "#define ELEMENT %s\n#define SCALE %s\n#define BITS %d\n#define GROUP %d\n#define ALIGNED %d\n"
+             "#define THREADS %d\n#define TEAM %d\n#define ROWS %d\n#define VECTORS %d\n#define TRANSPOSED %d\n%s",
+             dtype_name(p->dtype), dtype_name(p->scale_dtype), (int)p->options.bits, (int)p->options.group_size,
+             aligned, THREADS, (int)state.schedule.team, (int)state.schedule.rows, (int)state.schedule.vectors,
+             (int)p->options.transposed, codes_cu);
+  sn_status status =
+      head.failed ? SN_ERROR_MEMORY : function_request(context, head.at, quantized_cu, "quantized", &state.function);
+  free(head.at);
+  TRY(status);
   *result = duplicate(&state, 1, sizeof state);
   return *result ? SN_OK : SN_ERROR_MEMORY;
 }

@@ -54,7 +54,7 @@ typedef struct {
 const runner *runner_for(kernel_kind kind);
 /* The most kernels that any runner would join. */
 size_t runners_join(const kernel *kernels, size_t count, unsigned options);
-/* The runner of `first` and the kernels joined to it, or NULL. */
+/* The joining runner that wants just `first` and the kernels joined to it, if there are any; or NULL. */
 const runner *runner_for_joined(const kernel *first, unsigned options);
 
 /* The largest power of two, up to 16, that divides the address of the operand's first element in every run. */

@@ -40,6 +40,14 @@ TEST(quantized_products) {
   }
 }
 
+TEST(one_vector_with_its_neighbours) {
+  sn_tensor *x = blank(SN_DIMS(1, 128), SN_BF16), *groups = blank(SN_DIMS(64, 2), SN_BF16);
+  sn_tensor *weight = blank(SN_DIMS(64, 128), SN_BF16);
+  sn_quantized packed = {blank(SN_DIMS(64, 16), SN_U32), groups, groups, 4, 64};
+  assert_builds(sn_gelu(sn_linear(sn_rms_norm(x, NULL, 1e-5), weight, NULL)), 1);
+  assert_builds(sn_quantized_linear(x, packed, NULL, NULL), 1);
+}
+
 TEST(shallow_convolutions) {
   sn_tensor *weight = sn_variable(blank(SN_DIMS(32, 3, 3, 3), SN_F32));
   sn_tensor *y = sn_conv(blank(SN_DIMS(2, 3, 8, 8), SN_F32), weight, NULL, NULL);
@@ -70,8 +78,8 @@ TEST(decoding) {
 int main(void) {
   emulate_driver_only();
   unsetenv("SINTER_CUDA_DECLINE");
-  const struct CMUnitTest tests[] = {scoped_test(thin_products), scoped_test(quantized_products),
-                                     scoped_test(shallow_convolutions), scoped_test(tiled_attention),
-                                     scoped_test(decoding)};
+  const struct CMUnitTest tests[] = {
+      scoped_test(thin_products),        scoped_test(quantized_products), scoped_test(one_vector_with_its_neighbours),
+      scoped_test(shallow_convolutions), scoped_test(tiled_attention),    scoped_test(decoding)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

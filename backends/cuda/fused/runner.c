@@ -70,7 +70,7 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
   return SN_OK;
 }
 
-static uint64_t resolve_word(argument_word word, const launch *at) {
+uint64_t resolve_word(argument_word word, const launch *at) {
   switch (word.kind) {
   case WORD_OPERAND: return at->operands[word.value];
   case WORD_SCRATCH: return at->scratch + word.value;

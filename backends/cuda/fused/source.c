@@ -30,7 +30,7 @@ static void declare_divisor(writer *out, const char *name, int number, int64_t d
   WRITE(out, "const divisor %s%d = {given.words[%zu], given.words[%zu]};\n", name, number, word, word + 1);
 }
 
-static void declare_extents(writer *out) {
+void declare_extents(writer *out) {
   const schedule *plan = out->plan;
   for (int axis = 1; axis < out->box->rank; axis++) {
     if (plan->window && has_axis(plan->looped, axis))
@@ -46,8 +46,7 @@ static void declare_extents(writer *out) {
     declare_count(out, "all_items", plan->items);
 }
 
-/* Turns the row-major position `rest` into the positions along the axes. */
-static void write_positions(writer *out, axis_set axes) {
+void write_positions(writer *out, axis_set axes) {
   for (int axis = out->box->rank; axis-- > 0;) {
     if (!has_axis(axes, axis)) continue;
     bool outermost = !(axes & (((axis_set)1 << axis) - 1));
@@ -146,6 +145,15 @@ static bool write_prefetch_round(writer *out, const bool *needed, int depth, int
   return deeper;
 }
 
+void write_loads_ahead(writer *out, const bool *loads) {
+  bool kept[KERNEL_MAX_INSTRUCTIONS] = {0};
+  for (int i = 0; i < out->box->instruction_count; i++)
+    if ((kept[i] = loads[i] && out->plan->values[i].prefetched)) declare_kept(out, i);
+  write_items_begin(out, kept);
+  WRITE(out, "}}\n");
+  for (int i = 0; i < out->box->instruction_count; i++) out->written[i] |= kept[i];
+}
+
 static void write_partial_type(writer *out, int value) {
   const instruction *step = &out->box->instructions[value];
   WRITE(out, "partials<%s_of<%s>, %d>", reduction_names[step->op],
@@ -236,7 +244,7 @@ static void write_row_stores(writer *out) {
   WRITE(out, "}\n");
 }
 
-static void write_whole(writer *out) {
+void write_whole(writer *out) {
   int merges = out->box->stage_count - 1;
   for (int pass = 0; pass < out->plan->passes; pass++) {
     write_pass(out, pass);

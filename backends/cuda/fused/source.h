@@ -2,6 +2,7 @@
 #ifndef SINTER_CUDA_FUSED_SOURCE_H
 #define SINTER_CUDA_FUSED_SOURCE_H
 
+#include "cuda/runner.h"
 #include "emitter/schedule.h"
 #include "emitter/text.h"
 
@@ -22,6 +23,8 @@ typedef struct {
 } argument_word;
 
 typedef ARRAY(argument_word) argument_words;
+
+uint64_t resolve_word(argument_word word, const launch *at);
 
 typedef struct {
   text source; /* of the function `fused` */

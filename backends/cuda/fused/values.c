@@ -17,6 +17,8 @@ static void declare_operand(writer *out, int number) {
   const char *type = dtype_name(view->dtype);
   if (view->slot == NO_SLOT) {
     WRITE(out, "const u64 p%d = given.words[%zu];\n", number, add_word(out, WORD_FIXED, (uint64_t)view->offset));
+  } else if (view == out->vector) {
+    WRITE(out, "%s *const p%d = vector;\n", type, number);
   } else {
     WRITE(out, "%s *const p%d = (%s *)given.words[%zu];\n", type, number, type, add_word(out, WORD_OPERAND, number));
     WRITE(out, "const offset x%d = (offset)given.words[%zu];\n", number,
@@ -140,7 +142,10 @@ void write_instruction(writer *out, int value) {
     return;
   }
   if (instruction_stores(step)) {
+    bool once = out->vector && &out->plan->work->operands[step->source] != out->vector;
+    if (once) WRITE(out, "if (blockIdx.x == 0) {\n");
     write_store(out, value);
+    if (once) WRITE(out, "}\n");
     return;
   }
   if (!is_kept(out, value)) {

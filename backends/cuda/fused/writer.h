@@ -17,6 +17,7 @@ typedef struct {
   phase_source *result;
   text body;
   bool written[KERNEL_MAX_INSTRUCTIONS]; /* for values outside the loop, and those kept as r7 */
+  const operand *vector;                 /* of a prologue: the operand that is in shared memory; see inline.h */
 } writer;
 
 #define WRITE(out, ...) text_print(&(out)->body, __VA_ARGS__)
@@ -34,5 +35,15 @@ void write_address(writer *out, int value, axis_set skipped);
 void declare_kept(writer *out, int value);
 /* Any instruction but a reduction. */
 void write_instruction(writer *out, int value);
+
+/* source.c */
+
+void declare_extents(writer *out);
+/* Turns the row-major position `rest` into the positions along the axes. */
+void write_positions(writer *out, axis_set axes);
+/* Issues those of the loads, which have no index, that stay in registers. */
+void write_loads_ahead(writer *out, const bool *loads);
+/* All the passes over a row that one block or cluster has. */
+void write_whole(writer *out);
 
 #endif

@@ -1,5 +1,5 @@
-/* A quantized_problem of interface/problems.h with few rows of x, bound by reading the codes. A thread takes a run of
- * 32 codes at a time, which is BITS words of one group.
+/* A quantized_problem of interface/problems.h with few rows of x, bound by reading the codes. It follows codes.cu,
+ * and a thread takes a run at a time.
  *
  * ELEMENT, SCALE  the types of x and of the scales
  * BITS, GROUP     the format
@@ -9,7 +9,7 @@
  * ROWS, VECTORS   if TRANSPOSED, how many rows of the weight and of x a team takes */
 typedef ELEMENT T;
 
-enum { RUN = 32, WARPS = THREADS / 32, TEAMS = THREADS / TEAM };
+enum { WARPS = THREADS / 32, TEAMS = THREADS / TEAM };
 
 struct arguments {
   const T *x;
@@ -20,41 +20,6 @@ struct arguments {
   T *out;
   i64 m, n, k, blocks_along, blocks_down;
 };
-
-template <class Item, int COUNT, int AT_ONCE>
-struct packs {
-  pack<Item, AT_ONCE> at[COUNT / AT_ONCE];
-  INLINE Item operator[](int i) const { return at[i / AT_ONCE].at[i % AT_ONCE]; }
-};
-
-typedef packs<u32, BITS, !ALIGNED ? 1 : BITS % 4 == 0 ? 4 : BITS % 2 == 0 ? 2 : 1> run_words;
-
-struct weight_run {
-  run_words words;
-  SCALE scale, bias;
-};
-
-/* Runs are counted through the whole stack of matrices. */
-INLINE weight_run load_run(const arguments &a, u64 run) {
-  return {((const run_words *)a.codes)[run], a.scales[run / (GROUP / RUN)], a.biases[run / (GROUP / RUN)]};
-}
-
-/* Converting an integer is slow. The code stays where it is, under the exponent that makes its lowest bit worth 1. */
-INLINE f32 code_of(const run_words &words, int e) {
-  int shift = e * BITS % 32;
-  u32 word = words[e * BITS / 32];
-  if (shift + BITS > 23) {
-    word = word >> 16 | (shift + BITS > 32 ? words[e * BITS / 32 + 1] << 16 : 0);
-    shift -= 16;
-  }
-  u32 power = (u32)(150 - shift) << 23, mask = ((1U << BITS) - 1) << shift, placed;
-#ifdef __CUDA_ARCH__
-  asm("lop3.b32 %0, %1, %2, %3, 0xea;" : "=r"(placed) : "r"(word), "r"(mask), "r"(power));
-#else
-  placed = (word & mask) | power;
-#endif
-  return bit_cast<f32>(placed) - bit_cast<f32>(power);
-}
 
 struct task {
   u32 batch, down, along;
@@ -114,7 +79,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) quantized(const arguments 
   for (int run = member; run < runs; run += TEAM) {
     weight_run weights[ROWS];
     x_run x[VECTORS];
-    EACH(r, ROWS) weights[r] = load_run(a, matrix + first[r] + run);
+    EACH(r, ROWS) weights[r] = load_run(a.codes, a.scales, a.biases, matrix + first[r] + run);
     EACH(v, VECTORS)
     x[v] = ((const x_run *)a.x)[(t.batch * a.m + (vector + v < a.m ? vector + v : a.m - 1)) * runs + run];
     add_run(sums, weights, x);
@@ -145,7 +110,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) quantized(const arguments 
   i64 matrix = a.experts ? a.experts[t.batch] * a.k : 0;
   f32 sums[RUN] = {};
   for (i64 row = threadIdx.x / TEAM; run < runs && row < a.k; row += TEAMS) {
-    weight_run weights = load_run(a, (matrix + row) * runs + run);
+    weight_run weights = load_run(a.codes, a.scales, a.biases, (matrix + row) * runs + run);
     f32 x = to_f32(a.x[vector * a.k + row]), scale = to_f32(weights.scale), bias = to_f32(weights.bias);
     EACH(e, RUN) sums[e] = fmaf(fmaf(code_of(weights.words, e), scale, bias), x, sums[e]);
   }

@@ -22,17 +22,6 @@ INLINE void load_matrices(u32 (&to)[4], const void *row) {
                  : "r"(address)
                  : "memory");
 }
-
-/* Adds a 16 by 16 matrix times a 16 by 8 one. `upper` and `lower` are two sums each, of rows 8 apart. */
-#define MULTIPLY_MATRICES(type)                                                                                        \
-  INLINE void multiply_matrices(type, f32 *upper, f32 *lower, const u32(&a)[4], u32 b_first, u32 b_second) {           \
-    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." #type "." #type                                              \
-                 ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                \
-                 : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])                                      \
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b_first), "r"(b_second));                           \
-  }
-MULTIPLY_MATRICES(f16)
-MULTIPLY_MATRICES(bf16)
 #endif
 
 /* The padding spreads a column over the banks. attention.c computes the same size. */

@@ -1,0 +1,229 @@
+/* One vector times a matrix [rows, depth], as in decoding. Such a kernel is over in about the time of two trips to
+ * memory, so it fetches its weights while the kernels before it still run, and does their and the next ones' small
+ * work.
+ *
+ * A piece is 16 bytes of a row, or a run of codes. A warp takes a tile of 8 rows: four threads to a row, each with DEEP
+ * pieces of one slice of the depth. A block takes all the slices of some tiles, and has x in shared memory.
+ *
+ * ELEMENT        the type of x and of the result
+ * BITS           of a code, or 0 for floats; with codes it follows codes.cu
+ * TENSOR_CORES   whether they multiply
+ * LOOPS          whether a warp may have more than one slice, and a thread more than one result
+ * PROLOGUE       whether prologue() computes x; that and epilogue() are as in fused/inline.h */
+typedef ELEMENT T;
+
+enum { THREADS = 256, WARPS = THREADS / 32, TILE = 8, QUAD = 4 };
+
+struct arguments {
+  T *x; /* with a prologue, where to store it, if anywhere */
+  const void *matrix, *scales, *biases;
+  const T *bias;
+  T *out;
+  i64 stride; /* between rows, in pieces */
+  int rows, pieces, slices, block_tiles, x_at, sums_at;
+};
+
+typedef pack<u32, 4> chunk;
+
+#if BITS
+enum { PIECE = RUN };
+typedef weight_run piece;
+
+INLINE piece load_piece(const arguments &a, i64 at) {
+  return load_run(a.matrix, (const SCALE *)a.scales, (const SCALE *)a.biases, at);
+}
+#else
+enum { PIECE = sizeof(chunk) / sizeof(T) };
+typedef chunk piece;
+
+INLINE piece load_piece(const arguments &a, i64 at) {
+  piece words;
+#ifdef __CUDA_ARCH__
+  asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words.at[0]), "=r"(words.at[1]), "=r"(words.at[2]), "=r"(words.at[3])
+               : "l"((const piece *)a.matrix + at));
+#else
+  words = ((const piece *)a.matrix)[at];
+#endif
+  return words;
+}
+#endif
+
+INLINE f32 sum_of_quad(f32 sum) {
+  sum += __shfl_xor_sync(~0U, sum, 1);
+  return sum + __shfl_xor_sync(~0U, sum, 2);
+}
+
+/* row_sum() gives a quad's pieces times x, whose pointer is at the thread's first piece. */
+#if TENSOR_CORES && !BITS
+
+/* A piece's even words make a row of the left matrix, and its odd words the row 8 below. They meet the even and the odd
+ * words of x in neighbouring columns. */
+INLINE f32 row_sum(const piece (&weights)[DEEP], const T *x) {
+  enum { CHAINS = DEEP < 3 ? DEEP : 3 };
+  f32 upper[CHAINS][2] = {}, lower[CHAINS][2] = {}, sum = 0;
+  EACH(n, DEEP) {
+    const u32 *words = (const u32 *)(x + n * QUAD * PIECE) + threadIdx.x / QUAD % 2;
+    multiply_matrices(T{}, upper[n % CHAINS], lower[n % CHAINS], weights[n].at, words[0], words[2]);
+  }
+  EACH(c, CHAINS) sum += upper[c][0] + lower[c][1];
+  return sum;
+}
+
+#elif TENSOR_CORES
+
+enum : u32 { FRACTION = same<T, bf16> ? 7 : 10, ONES = same<T, bf16> ? 0x3f803f80 : 0x3c003c00 };
+
+/* 16 plus the 4-bit codes number `e` and e + 4 of the word, as two halves. */
+INLINE u32 raised_pair(u32 word, int e) {
+  const int lowest = FRACTION - 4, shift = lowest - 4 * e;
+  return masked_into(shift >= 0 ? word << shift : word >> -shift, 0xf000fU << lowest, ONES + (0x40004U << FRACTION));
+}
+
+/* A run as four left matrices, with its even words in the upper rows and its odd words in the lower. */
+struct raised_run {
+  u32 codes[4][4];
+  f32 scale, bias; /* of the raised codes */
+
+  raised_run() = default;
+  INLINE raised_run(const weight_run &run) : scale(to_f32(run.scale)), bias(fmaf(-16, scale, to_f32(run.bias))) {
+    EACH(m, 4) EACH(i, 4) codes[m][i] = raised_pair(run.words[m / 2 * 2 + i % 2], m % 2 * 2 + i / 2);
+  }
+};
+
+/* The threads of a quad have different scales, so each gets two columns of the right matrix, in which only its own x is
+ * not zero. One more product, with ones, leaves the sum of its x in the same two columns. */
+template <class Run>
+INLINE f32 row_sum(const Run (&weights)[DEEP], const T *x) {
+  const int lane = threadIdx.x % 32, column = lane / QUAD, member = lane % QUAD;
+  const u32 ones[4] = {ONES, ONES, ONES, ONES};
+  f32 sum = 0;
+  EACH(n, DEEP) {
+    const raised_run run = weights[n];
+    const T *own = x + n * QUAD * PIECE;
+    f32 dots[2][4] = {}, totals[4] = {};
+    EACH(w, 2) {
+      chunk eight = {};
+      if (column / 2 == member) eight = ((const chunk *)own)[2 * w + column % 2];
+      EACH(h, 2) {
+        multiply_matrices(T{}, dots[w], dots[w] + 2, run.codes[2 * w + h],
+                          __byte_perm(eight.at[h], eight.at[h + 2], 0x5410),
+                          __byte_perm(eight.at[h], eight.at[h + 2], 0x7632));
+      }
+    }
+    pack<u32, 2> four = ((const pack<u32, 2> *)(own - member * PIECE))[lane];
+    multiply_matrices(T{}, totals, totals + 2, ones, four.at[0], four.at[1]);
+    f32 dot = (dots[0][0] + dots[0][3]) + (dots[1][0] + dots[1][3]);
+    sum += fmaf(run.scale, dot, run.bias * (totals[0] + totals[1]));
+  }
+  return sum_of_quad(sum);
+}
+
+#else
+
+INLINE f32 row_sum(const piece (&weights)[DEEP], const T *x) {
+  f32 sum = 0;
+  EACH(n, DEEP) {
+    packed<T, PIECE> own;
+    own.load(x + n * QUAD * PIECE);
+    f32 dot = 0;
+#if BITS
+    f32 total = 0;
+    EACH(e, PIECE) dot = fmaf(code_of(weights[n].words, e), to_f32(own[e]), dot), total += to_f32(own[e]);
+    dot = fmaf(to_f32(weights[n].scale), dot, to_f32(weights[n].bias) * total);
+#else
+    EACH(e, PIECE) dot = fmaf(to_f32(packed<T, PIECE>{weights[n]}[e]), to_f32(own[e]), dot);
+#endif
+    sum += dot;
+  }
+  return sum_of_quad(sum);
+}
+
+#endif
+
+/* Where the registers allow, codes are raised while the kernel waits. */
+#if TENSOR_CORES && BITS && !LOOPS && DEEP <= 3
+typedef raised_run held_piece;
+#else
+typedef piece held_piece;
+#endif
+
+/* A thread's part of a slice. Past the end of a row the weights are zeros, and past the last row it is the last again.
+ */
+struct share {
+  held_piece weights[DEEP];
+  int row, slice; /* the row is counted within the block */
+
+  INLINE int first_piece() const { return slice * (DEEP * QUAD) + threadIdx.x % QUAD; }
+
+  INLINE void load(const arguments &a, int first_row, u32 item) {
+    row = item / (u32)a.slices * TILE + threadIdx.x % 32 / QUAD;
+    slice = item % (u32)a.slices;
+    i64 start = (first_row + row < a.rows ? first_row + row : a.rows - 1) * a.stride + first_piece();
+    piece loaded[DEEP] = {};
+    EACH(n, DEEP) {
+      if (first_piece() + n * QUAD < a.pieces) loaded[n] = load_piece(a, start + n * QUAD);
+    }
+    EACH(n, DEEP) weights[n] = loaded[n];
+  }
+};
+
+/* Loads what the row's result needs besides its sum, and gives the function that takes that. */
+INLINE auto finisher(const arguments &a, const attached &given, int row) {
+  T bias = a.bias ? a.bias[row] : T{};
+  auto rest = epilogue(given, row);
+  return [=, out = a.out](f32 sum) {
+    T result = from_f32<T>(sum + to_f32(bias));
+    if (out) out[row] = result;
+    rest(result);
+  };
+}
+
+INLINE void copy_chunks(const T *from, T *to, int count) {
+  UNROLL_BY_4 for (int i = threadIdx.x; i < count; i += THREADS)((chunk *)to)[i] = ((const chunk *)from)[i];
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, 2) matvec(const arguments a, const attached given) {
+  enum { CHUNKS = PIECE * sizeof(T) / sizeof(chunk) };
+  DYNAMIC_SHARED(shared);
+  T *x = (T *)(shared + a.x_at);
+  f32 *sums = (f32 *)(shared + a.sums_at);
+  const int most_rows = a.block_tiles * TILE, first_row = blockIdx.x * most_rows;
+  const int rows = a.rows - first_row < most_rows ? a.rows - first_row : most_rows;
+  const int items = (rows + TILE - 1) / TILE * a.slices;
+  int item = threadIdx.x / 32;
+  share own;
+  if (item < items) own.load(a, first_row, item);
+  for (int i = a.pieces * CHUNKS + threadIdx.x; i < a.slices * (DEEP * QUAD * CHUNKS); i += THREADS)
+    ((chunk *)x)[i] = {};
+  auto finish = finisher(a, given, first_row + ((int)threadIdx.x < rows ? threadIdx.x : 0));
+
+#if PROLOGUE
+  prologue(given, shared, x);
+#else
+  await_inputs();
+  copy_chunks(a.x, x, a.pieces * CHUNKS);
+#endif
+  __syncthreads();
+  if (PROLOGUE && a.x && blockIdx.x == 0) copy_chunks(x, a.x, a.pieces * CHUNKS);
+
+  NO_UNROLL while (item < items) {
+    f32 sum = row_sum(own.weights, x + own.first_piece() * PIECE);
+    if (threadIdx.x % QUAD == 0) sums[own.slice * most_rows + own.row] = sum;
+    if (!LOOPS || (item += WARPS) >= items) break;
+    own.load(a, first_row, item);
+  }
+  __syncthreads();
+
+  auto total_of = [&](int row) {
+    f32 total = 0;
+    if (LOOPS)
+      for (int slice = 0; slice < a.slices; slice++) total += sums[slice * most_rows + row];
+    else
+      EACH(slice, WARPS) total += slice < a.slices ? sums[slice * most_rows + row] : 0;
+    return total;
+  };
+  if ((int)threadIdx.x < rows) finish(total_of(threadIdx.x));
+  for (int row = threadIdx.x + THREADS; LOOPS && row < rows; row += THREADS)
+    finisher(a, given, first_row + row)(total_of(row));
+}
