@@ -30,11 +30,9 @@ sn_status group_strand(sn_group *group) {
 sn_status group_catch_up(sn_group *group) {
   TRY(restore_error(&group->failure));
   if (!group->kernels_waiting) return SN_OK;
-  sn_status status = sn_eval(NULL, 0);
-  if (!group->kernels_waiting && status == SN_OK) return SN_OK;
-  sn_fail(SN_ERROR_BACKEND, "rank %d has left out a collective: %s", group->place.rank,
-          status != SN_OK ? sn_last_error() : "its work failed, or another thread has yet to evaluate it");
-  return group_strand(group);
+  if (sn_eval(NULL, 0) != SN_OK) return group_strand(group);
+  group->kernels_waiting = 0;
+  return SN_OK;
 }
 
 /* FNV-1a */

@@ -47,7 +47,8 @@ struct sn_group {
 
   sn_kernel *kernels[ROUND_KERNEL_COUNT];
   intent purposes[REMEMBERED_PURPOSES]; /* by hash, which is all that a kernel's constants have room for */
-  size_t kernels_waiting, transfers_under_way;
+  size_t kernels_waiting;               /* at most: those in the trace of a compiled function may never run */
+  size_t transfers_under_way;
 
   saved_error failure; /* once set, every call returns it */
   bool stranded;       /* the other ranks may not know of it */

@@ -94,7 +94,6 @@ static sn_kernel_options options_for(const collective *what) {
       .constants = {[KIND] = what->kind, [MAXIMUM] = what->how == SN_COMBINE_MAX, [ROOT] = what->root}};
 }
 
-/* A kernel that could not be recorded stays counted, so the group cannot go on without it. */
 static sn_tensor *record(sn_group *group, round_kernel which, sn_tensor *const *inputs,
                          const sn_kernel_options *options) {
   sn_tensor *result;
@@ -161,12 +160,12 @@ static sn_status go_through_host(sn_group *group, const collective *what, const 
   TRY(record_transfers(group, what, purpose, buckets, count, &failed, false));
   TRY(sn_eval(buckets, count));
   TRY(sn_item(failed, &any_failed));
-  sn_tensor *passed = any_failed ? sn_zeros(device, SN_SCALAR, SN_BOOL) : NULL;
-  if (passed) passed = sn_require(passed, passed, cause.text);
-  for (size_t i = 0; i < count; i++) {
-    buckets[i] = sn_to_device(buckets[i], device);
-    if (passed) buckets[i] = sn_where(passed, buckets[i], buckets[i]);
-  }
+  for (size_t i = 0; i < count; i++) buckets[i] = sn_to_device(buckets[i], device);
+  if (any_failed == 0) return SN_OK;
+  /* After the moves, which would evaluate the check, so that the step that it guards might report it. */
+  sn_tensor *passed = sn_zeros(device, SN_SCALAR, SN_BOOL);
+  passed = sn_require(passed, passed, cause.text);
+  for (size_t i = 0; i < count; i++) buckets[i] = sn_where(passed, buckets[i], buckets[i]);
   return SN_OK;
 }
 

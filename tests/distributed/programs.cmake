@@ -25,5 +25,6 @@ endforeach()
 add_job(distributed_collectives.3_ranks_tcp 3 distributed_collectives OMPI_MCA_btl=self,tcp)
 add_job(distributed_out_of_memory.1_rank 1 distributed_out_of_memory OMPI_MCA_orte_allowed_exit_without_sync=1)
 if(TARGET sinter-webgpu AND NOT SINTER_SANITIZE)
-  add_job(distributed_training.through_the_host 2 distributed_training SINTER_TEST_DEVICE=webgpu)
+  add_job(distributed_training.through_the_host 2 distributed_training SINTER_TEST_DEVICE=webgpu GALLIVM_PERF=nopt
+          LP_NUM_THREADS=0)
 endif()

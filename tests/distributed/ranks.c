@@ -1,6 +1,7 @@
 #include "distributed/ranks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 sn_group *group;
 int rank, ranks;
@@ -27,6 +28,14 @@ int group_end(void **state) {
 void require_company(void) {
   if (ranks > 1) return;
   print_message("this needs several ranks\n");
+  skip();
+}
+
+void require_direct_route(void) {
+  assert_values(sn_barrier(group, floats(1)), 0, 1);
+  bool on_cpu = strcmp(sn_device_name(test_device()), "cpu") == 0;
+  if (strstr(sn_group_description(group), on_cpu ? " over " : " over NCCL")) return;
+  print_message("this needs MPI, and on a GPU NCCL\n");
   skip();
 }
 

@@ -15,6 +15,8 @@ int group_end(void **state);
 
 /* Skips the test on fewer than two ranks. */
 void require_company(void);
+/* Skips it without MPI, or if the test device's tensors go through the host. */
+void require_direct_route(void);
 /* Sends the reports of all ranks but the first nowhere, except for their failures. */
 void report_from_one_rank(void);
 

@@ -164,6 +164,28 @@ TEST(a_bad_index_on_one_rank_reaches_all) {
   assert_values(sn_all_reduce(group, floats(2), SN_COMBINE_SUM), 0, 2 * ranks);
 }
 
+static sn_status sum_of_squares(sn_tensor *const *inputs, size_t count, sn_tensor **outputs, void *context) {
+  (void)count, (void)context;
+  return sn_check(outputs[0] = sn_all_reduce(group, sn_square(inputs[0]), SN_COMBINE_SUM));
+}
+
+TEST(inside_a_compiled_function) {
+  sn_tensor *earlier = sn_all_reduce(group, floats(7), SN_COMBINE_SUM), *sum;
+  require_direct_route();
+  sn_compiled *function = sn_compile(sum_of_squares, 1, NULL, NULL);
+  for (int call = 1; call <= 3; call++) {
+    sn_tensor *x = sn_variable(floats(call));
+    earlier = sn_all_reduce(group, earlier, SN_COMBINE_MAX);
+    if (rank == 1) assert_values(earlier, 0, 7 * ranks);
+    assert_ok(sn_compiled_call(function, &x, 1, &sum));
+    assert_ok(sn_group_agree(group, SN_OK));
+    assert_values(sum, 0, call * call * ranks);
+    if (call > 1) assert_values(sn_derivative(sum, x), 0, 2 * call * ranks);
+  }
+  assert_values(earlier, 0, 7 * ranks);
+  sn_compiled_release(function);
+}
+
 TEST(requirements) {
   sn_tensor *x = sn_variable(floats(1, -2)), *target = sn_state(floats(5, 6));
   char message[] = "x must be positive";
@@ -254,6 +276,7 @@ int main(void) {
                                      group_test(lists_in_several_buckets),
                                      group_test(ranks_read_different_things),
                                      group_test(a_bad_index_on_one_rank_reaches_all),
+                                     group_test(inside_a_compiled_function),
                                      group_test(requirements),
                                      group_test(exchanges_on_the_host),
                                      group_test(mistakes_that_all_make_leave_the_group_usable),

@@ -14,7 +14,7 @@ typedef enum { ADAMW, MOMENTUM_WITH_LOOKAHEAD } method;
 typedef struct {
   sn_training_state state;
   bool clips, accumulates;
-  bool spoils_label, spoils_loss; /* in the next step */
+  bool spoils_label, spoils_loss, evaluates_early; /* in the next step */
 } trainer;
 
 static sn_dataset *make_dataset(void) {
@@ -81,10 +81,11 @@ static sn_status take_step(trainer *t, double *loss) {
   sn_tensor *mean = differentiate(t, batch[0], batch[1]);
   if (t->state.group) mean = sn_average_gradients(t->state.optimizer, mean, (double)sn_size(batch[0], 0));
   if (t->clips) assert_ok(sn_check(sn_clip_grad_norm(t->state.model, 0.3)));
+  if (t->evaluates_early) assert_values(floats(1), 0, 1);
   if (loss && rank % 2) sn_item(mean, loss);
   sn_status status = sn_optimizer_step(t->state.optimizer);
   if (loss && rank % 2 == 0) sn_item(mean, loss);
-  t->spoils_label = t->spoils_loss = false;
+  t->spoils_label = t->spoils_loss = t->evaluates_early = false;
   sn_scope_end(scope);
   return status;
 }
@@ -178,11 +179,13 @@ TEST(a_checkpoint_resumes_on_another_number_of_ranks) {
 /* Neither the step with the bad label changes a weight, nor the next, which reports it, whoever has read what. */
 TEST(a_bad_label_on_one_rank) {
   require_company();
-  for (int shards = 0; shards < 2; shards++) {
-    trainer t = make_trainer(group, ADAMW, shards);
+  enum { PLAIN, SHARDED, FOUND_BY_ITS_OWN_STEP, VARIANTS };
+  for (int variant = 0; variant < VARIANTS; variant++) {
+    trainer t = make_trainer(group, ADAMW, variant == SHARDED);
     sn_dict *before = sn_module_state_dict(t.state.model);
     double loss = NAN;
     t.spoils_label = rank == 1;
+    t.evaluates_early = rank == 1 && variant == FOUND_BY_ITS_OWN_STEP;
     assert_ok(take_step(&t, rank == 0 ? &loss : NULL));
     assert_true(isnan(loss));
     assert_values(sn_barrier(group, floats(1)), 0, 1); /* so that a GPU has got that far */
@@ -267,13 +270,8 @@ static void spell_plan(sn_tensor *result, char *order, size_t size) {
 }
 
 TEST(buckets_leave_amid_the_backward_pass_in_one_plan) {
+  require_direct_route();
   trainer t = make_trainer(group, ADAMW, false);
-  const char *route = sn_group_description(group);
-  if (strstr(route, "without MPI") || (strcmp(sn_device_name(DEVICE), "cpu") != 0 && !strstr(route, "over NCCL"))) {
-    release(&t);
-    print_message("this needs a direct route\n");
-    skip();
-  }
   sn_counters before = {0};
   for (int step = 0; step < 5; step++) {
     if (step == 3) before = counters_at_rest();
