@@ -141,14 +141,16 @@ class Bench:
         save_file(tensors, self.folder / "inputs.safetensors", metadata)
 
     @contextmanager
-    def sinter(self, kernel_cache: Path | None = None, profile: Path | None = None) -> Iterator[Sinter]:
+    def sinter(
+        self, kernel_cache: Path | None = None, profile: Path | None = None, launcher: Sequence[str] = ()
+    ) -> Iterator[Sinter]:
         """A fresh process that has loaded the saved inputs."""
         environment = dict(os.environ, OMP_NUM_THREADS=str(torch.get_num_threads()))
         if kernel_cache:
             environment["SINTER_CACHE_DIR"] = str(kernel_cache)
         if profile:
             environment["SINTER_PROFILE"] = str(profile)
-        command = [str(self.program), self.device, str(self.folder)]
+        command = [*launcher, str(self.program), self.device, str(self.folder)]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as process:
             sinter = Sinter(process, self.folder)

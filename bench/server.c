@@ -7,6 +7,8 @@
  *                saves a sample of each result in FOLDER/results.safetensors
  *   time N       makes N calls on the first batch, waits, and prints the seconds a call
  *   peak         prints the most device memory in use since `start`, in bytes
+ *
+ * Under mpirun the ranks share each batch, and the first one reads and answers.
  */
 #include "workload.h"
 
@@ -26,6 +28,7 @@ static const double LEARNING_RATE = 3e-4, WEIGHT_DECAY = 0.01;
 
 typedef struct {
   const char *folder;
+  sn_group *group;
   sn_device *device;
   sn_dict *inputs;
   sn_tensor *batches[MAX_BATCHES][MAX_INPUTS];
@@ -48,6 +51,14 @@ static const char *file(server *self, const char *name) {
   return self->path;
 }
 
+static bool is_parallel(const server *self) { return sn_group_size(self->group) > 1; }
+
+static sn_tensor *own_share(const server *self, sn_tensor *whole) {
+  if (!is_parallel(self)) return whole;
+  int64_t rows = sn_size(whole, 0), rank = sn_group_rank(self->group), ranks = sn_group_size(self->group);
+  return sn_slice(whole, 0, rows * rank / ranks, rows * (rank + 1) / ranks, 1);
+}
+
 static sn_status load_inputs(server *self) {
   if (self->inputs) return sn_fail(SN_ERROR_ARGUMENT, "the inputs are loaded already");
   self->inputs = sn_load_safetensors_unmapped(self->device, file(self, "inputs"));
@@ -57,7 +68,7 @@ static sn_status load_inputs(server *self) {
       char name[32];
       (void)snprintf(name, sizeof name, "%d.%d", batch, index);
       if (!sn_dict_has(self->inputs, name)) break;
-      self->batches[batch][index] = sn_dict_get(self->inputs, name);
+      self->batches[batch][index] = own_share(self, sn_dict_get(self->inputs, name));
       self->batch_count = batch + 1;
     }
   }
@@ -91,6 +102,7 @@ static sn_status start(server *self, const char *name) {
     TRY(sn_module_load(self->model, file(self, "weights"), NULL));
     self->optimizer = sn_adamw(self->model, LEARNING_RATE, WEIGHT_DECAY, NULL);
     if (!self->optimizer) return sn_last_status();
+    if (is_parallel(self)) TRY(sn_optimizer_distribute(self->optimizer, self->group, NULL));
   }
   if (self->work->load && !(self->model = self->work->load(self->device, self->inputs, self->folder)))
     return sn_last_status();
@@ -105,6 +117,8 @@ static sn_status call(server *self, int64_t batch, sn_tensor **kept) {
   if (self->work->load) sn_scope_set_grad(scope, false);
   sn_tensor *result = self->work->compute(self->model, self->batches[batch]);
   if (self->optimizer) sn_backward(result);
+  if (self->optimizer && is_parallel(self))
+    result = sn_average_gradients(self->optimizer, result, (double)sn_size(self->batches[batch][0], 0));
   sn_status status = self->optimizer ? sn_optimizer_step(self->optimizer) : sn_eval(&result, 1);
   if (kept) *kept = sn_keep(result);
   sn_scope_end(scope);
@@ -135,7 +149,7 @@ static sn_status check(server *self, int64_t count, double *first_seconds) {
     if (status == SN_OK) status = save_sample(self, results, i, result);
     sn_release(result);
   }
-  if (status == SN_OK) status = sn_save_safetensors(file(self, "results"), results);
+  if (status == SN_OK && sn_group_rank(self->group) == 0) status = sn_save_safetensors(file(self, "results"), results);
   sn_dict_release(results);
   return status;
 }
@@ -168,15 +182,28 @@ static sn_status obey(server *self, const char *line, double *answer) {
                  argument);
 }
 
+enum { LINE_SIZE = 256 };
+
+/* `lines` has room for one from each rank and one more. The first becomes the next command, or empty at the end. */
+static sn_status next_command(const server *self, char (*lines)[LINE_SIZE]) {
+  char *own = lines[sn_group_size(self->group)];
+  if (sn_group_rank(self->group) == 0 && (fflush(stdout) != 0 || !fgets(own, LINE_SIZE, stdin))) own[0] = '\0';
+  TRY(sn_group_exchange(self->group, own, LINE_SIZE, lines));
+  return sn_group_agree(self->group, SN_OK); /* the others have slept, and should start together with the first */
+}
+
 static sn_status serve(server *self) {
-  printf("%s\n", sn_device_description(self->device));
-  char line[256];
-  while (fflush(stdout) == 0 && fgets(line, sizeof line, stdin)) {
-    double answer = 0;
-    TRY(obey(self, line, &answer));
-    printf("%.17g\n", answer);
-  }
-  return SN_OK;
+  bool answers = sn_group_rank(self->group) == 0;
+  char(*lines)[LINE_SIZE] = calloc(1 + (size_t)sn_group_size(self->group), LINE_SIZE);
+  if (!lines) return sn_fail(SN_ERROR_MEMORY, "out of host memory");
+  if (answers) printf("%s\n", sn_device_description(self->device));
+  sn_status status;
+  double answer = 0;
+  while ((status = next_command(self, lines)) == SN_OK && lines[0][0] &&
+         (status = obey(self, lines[0], &answer)) == SN_OK)
+    if (answers) printf("%.17g\n", answer);
+  free(lines);
+  return status;
 }
 
 int main(int argc, char **argv) {
@@ -185,12 +212,14 @@ int main(int argc, char **argv) {
     return 2;
   }
   sn_scope *scope = sn_scope_begin();
-  server self = {.folder = argv[2], .device = sn_device_open(argv[1])};
+  server self = {.folder = argv[2], .group = sn_group_open(NULL)};
+  if (self.group) self.device = sn_group_open_device(self.group, argv[1]);
   sn_status status = self.device ? serve(&self) : sn_last_status();
   if (status != SN_OK) (void)fprintf(stderr, "sinter-bench: %s\n", sn_last_error());
   stop(&self);
   sn_scope_end(scope);
   sn_dict_release(self.inputs);
   sn_device_close(self.device);
+  sn_group_close(self.group);
   return status == SN_OK ? 0 : 1;
 }
