@@ -8,8 +8,9 @@
 enum {
   BLOCK_DEPTH = 256,
   BLOCK_COLUMNS = (SIMD_BYTES == 64 ? 2048 : 1024) / sizeof(real),
-  PACKED_ROWS = 88 * TILE_ROWS,  /* the most of a that are packed at once */
-  CLAIMED_ROWS = 16 * TILE_ROWS, /* that a thread takes on at a time */
+  PACKED_ROWS = 88 * TILE_ROWS, /* the most of a that are packed at once */
+  CLAIMED_PRODUCTS = 1 << 19,
+  PACKED_CLAIM = 16 * TILE_ROWS, /* that a thread takes on at a time */
   CHUNK_ROWS = 8,                /* dense rows that are packed from end to end before the next are */
   KEPT_ROWS = 384,               /* the most sums that are kept in scratch */
   KEPT_COLUMNS = 512,
@@ -153,7 +154,10 @@ static void run_stage(const piece *part, const assignment *rows, bool has_a, wor
     block.start = part->packed_bias;
   }
   take_b(&block, view_from(part->b, at.done, at.column), part->packed_b);
-  for (int64_t row = 0; (block.rows = claim_rows(own, CLAIMED_ROWS, &row)) > 0;) {
+  /* Packing wants long runs of a, and otherwise short claims leave more for a helper to take. */
+  bool packs = !has_a && !(part->a.dtype == REAL_DTYPE && part->a.column == 1);
+  int64_t wanted = packs ? PACKED_CLAIM : round_up(divide_up(CLAIMED_PRODUCTS, at.columns * at.depth), 2 * TILE_ROWS);
+  for (int64_t row = 0; (block.rows = claim_rows(own, wanted, &row)) > 0;) {
     int64_t place = part->column_blocks > 1 ? row / TILE_ROWS * strip_size(at.depth) : 0;
     take_a(&block, view_from(part->a, row, at.done), part->packed_a + place, has_a);
     block.c = view_from(to, row, at.column).at;
