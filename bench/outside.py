@@ -65,6 +65,8 @@ def result_of(peer: Server) -> torch.Tensor:
 
 def fma_peak(bench: Bench) -> list[float]:
     """FLOP/s of all threads, in each round."""
-    with running(bench, compiled(bench, "peak", "-march=native", "-ffp-contract=fast", "-fopenmp")) as peak:
+    program = compiled(bench, "peak", "-march=native", "-ffp-contract=fast", "-fopenmp")
+    # Two threads that were left on one core would halve the peak, and flatter Sinter.
+    with running(bench, "env", "OMP_PLACES=cores", "OMP_PROC_BIND=spread", program) as peak:
         flops = float(result_of(peak)[0])
         return [flops / peak.timer(4) for _ in range(bench.rounds)]
