@@ -13,27 +13,28 @@ static bool matmul_supports(backend_device *device, const kernel *job) {
   return dtype_is_float(job->operands[0].dtype);
 }
 
-/* Small products do not repay oneDNN's overhead, and it reads the matrix of a thin one more slowly. With AVX2
- * it is the slower for f32 of any shape, and otherwise below AVX-512 where many rows stream past a small b. */
-static bool is_for_library(const backend_device *device, const product_schedule *schedule) {
-  const matmul_problem *problem = &schedule->problem;
-  bool streams = problem->dtype == SN_F32 && problem->a.column == 1 && problem->k * problem->n <= 1 << 14;
-  if (problem->dtype == SN_F32 && strcmp(isa_name(device->isa), "avx2") == 0) return false;
-  if (streams && strcmp(isa_name(device->isa), "avx512") != 0) return false;
-  return device->isa != ISA_portable && !schedule->is_thin && matmul_work(problem) >= 1 << 20;
+static bool is_thin(const matmul_problem *problem) { return min_i64(problem->m, problem->n) <= THIN_MOST_VECTORS; }
+
+/* Small products do not repay oneDNN's overhead, and it reads the matrix of a thin one more slowly. In f32 it is the
+ * slower for nearly any shape with AVX2, and below AVX-512 where many rows stream past a small b. */
+static bool is_for_library(const backend_device *device, const matmul_problem *problem) {
+  const char *isa = isa_name(device->isa);
+  bool streams = problem->a.column == 1 && problem->k * problem->n <= 1 << 14;
+  if (problem->dtype == SN_F32 && (strcmp(isa, "avx2") == 0 || (streams && strcmp(isa, "avx512") != 0))) return false;
+  return device->isa != ISA_portable && !is_thin(problem) && matmul_work(problem) >= 1 << 20;
 }
 
 static sn_status matmul_prepare(backend_device *device, const program *code, const kernel *job, void **result,
                                 int64_t *scratch_bytes) {
   (void)code;
-  matmul_state state = {.schedule.problem = matmul_problem_of(job)};
-  const matmul_problem *problem = &state.schedule.problem;
+  const matmul_problem asked = matmul_problem_of(job), *problem = &asked;
+  matmul_state state = {.schedule.problem = asked};
   /* A thin product waits for memory, so each of its multiplications takes longer. */
-  double work = matmul_work(problem) * (min_i64(problem->m, problem->n) <= THIN_MOST_VECTORS ? 4 : 1);
+  double work = matmul_work(problem) * (is_thin(problem) ? 4 : 1);
   state.schedule.threads = threads_for_products(device->threads, work);
   state.loops = problem->dtype == SN_F64 ? ISA_PICK(device->isa, products_f64) : ISA_PICK(device->isa, products_f32);
   state.loops->schedule(&state.schedule);
-  if (is_for_library(device, &state.schedule)) TRY(onednn_matmul(device, problem, &state.library));
+  if (is_for_library(device, problem)) TRY(onednn_matmul(device, problem, &state.library));
   *scratch_bytes = state.library ? onednn_scratch_bytes(state.library) : state.schedule.scratch;
   *result = duplicate(&state, 1, sizeof state);
   if (*result) return SN_OK;

@@ -65,6 +65,7 @@ typedef struct {
 typedef struct {
   matmul_problem problem;
   bool is_thin;
+  bool is_swapped; /* `problem` is the transpose of the one asked for */
   thin_problem thin;
   int64_t piece_rows, piece_columns, piece_depth, row_pieces, column_pieces, depth_pieces;
   int64_t thread_scratch, scratch; /* bytes for each thread, and in all */

@@ -157,7 +157,7 @@ static void unpack(matrix_view to, const void *from, int64_t from_row, int64_t r
   FOR_DTYPE(to.dtype, unpack_as, to, from, from_row, rows, columns);
 }
 
-/* A row of tiles. `ahead` is the next strip of a, or NULL. */
+/* A row of tiles. `ahead` is the next strip of a, which is only prefetched: `ahead_share` rows by each tile. */
 typedef struct {
   const real *a, *b, *start, *ahead;
   real *c;
@@ -183,7 +183,6 @@ SIMD_INLINE void add_products(int rows, int vectors, const real *a, int64_t a_ro
 /* A block of constant size, whose sums stay in registers. */
 SIMD_INLINE void multiply_tile(int rows, int vectors, bool unroll_far, tile_strides by, int64_t depth, const real *a,
                                const real *b, vector sums[TILE_ROWS][TILE_VECTORS]) {
-  UNROLL for (int i = 0; i < rows; i++) { UNROLL for (int j = 0; j < vectors; j++) sums[i][j] = splat(0); }
   /* Unrolled by hand, these loops make GCC spill sums. */
   if (unroll_far) { /* NOLINT(bugprone-branch-clone): the pragmas differ */
     _Pragma("GCC unroll 8") for (; depth > 0; depth--, a += by.a_column, b += by.b_row)
@@ -208,21 +207,35 @@ SIMD_INLINE void grant_wishes(wish_list *list) {
   }
 }
 
-SIMD_INLINE void multiply_strip(int rows, int vectors, bool unroll_far, tile_strides by, const block_product *block,
+/* The rows of a strip are too short for the processor to see them coming, so each tile asks for some of the next's. */
+SIMD_INLINE void ask_ahead(const strip *at, int64_t tile, int64_t begin, int64_t end) {
+  int64_t first = tile * at->ahead_share, last = min_i64(first + at->ahead_share, TILE_ROWS);
+  for (int64_t row = first; row < last; row++)
+    for (int64_t i = begin; i < end; i += LINE) __builtin_prefetch(at->ahead + row * at->ahead_row + i, 0, 2);
+}
+
+/* Where a strip has few tiles, each would stall if it asked for its whole share at once. */
+typedef enum { PLAINLY, UNROLLED_FAR, IN_SEGMENTS } tile_manner;
+enum { SEGMENT = 4 * LINE };
+
+SIMD_INLINE void multiply_strip(int rows, int vectors, tile_manner how, tile_strides by, const block_product *block,
                                 const strip *at) {
-  const real *ahead = at->ahead;
-  int64_t unasked = ahead ? TILE_ROWS : 0;
   for (int64_t tile = 0; tile < at->tiles; tile++) {
-    /* The rows of a strip are too short for the processor to see them coming. */
-    for (int64_t share = at->ahead_share; share > 0 && unasked > 0; share--, unasked--, ahead += at->ahead_row)
-      for (int64_t i = 0; i < block->depth; i += LINE) __builtin_prefetch(ahead + i, 0, 2);
+    if (how != IN_SEGMENTS) ask_ahead(at, tile, 0, block->depth);
     if (block->wishes) grant_wishes(block->wishes);
     real *c = at->c + tile * TILE_COLUMNS;
     UNROLL for (int i = 0; i < rows; i++) {
       UNROLL for (int j = 0; j < vectors * WIDE; j += LINE) __builtin_prefetch(c + i * at->c_row + j, 1);
     }
     vector sums[TILE_ROWS][TILE_VECTORS];
-    multiply_tile(rows, vectors, unroll_far, by, block->depth, at->a, at->b + tile * at->b_panel, sums);
+    UNROLL for (int i = 0; i < rows; i++) { UNROLL for (int j = 0; j < vectors; j++) sums[i][j] = splat(0); }
+    const real *b = at->b + tile * at->b_panel;
+    if (how != IN_SEGMENTS) multiply_tile(rows, vectors, how == UNROLLED_FAR, by, block->depth, at->a, b, sums);
+    for (int64_t done = 0; how == IN_SEGMENTS && done < block->depth; done += SEGMENT) {
+      int64_t depth = min_i64(SEGMENT, block->depth - done);
+      ask_ahead(at, tile, done, done + depth);
+      multiply_tile(rows, vectors, true, by, depth, at->a + done * by.a_column, b + done * by.b_row, sums);
+    }
     OPAQUE(c);
     const real *start = at->start ? at->start + tile * TILE_COLUMNS : NULL;
     int64_t c_row = at->c_row, start_row = at->start_row;
@@ -251,7 +264,7 @@ SIMD_INLINE void multiply_strip(int rows, int vectors, bool unroll_far, tile_str
 
 #define X(rows, vectors)                                                                                               \
   static void multiply_##rows##_by_##vectors(const block_product *block, const strip *at) {                            \
-    multiply_strip(rows, vectors, false, (tile_strides){block->a_row, block->a_column, block->b_row}, block, at);      \
+    multiply_strip(rows, vectors, PLAINLY, (tile_strides){block->a_row, block->a_column, block->b_row}, block, at);    \
   }
 TILES(X)
 #undef X
@@ -262,17 +275,22 @@ static strip_loop *const strips[TILE_ROWS][TILE_VECTORS] = {TILES(X)};
 
 /* With constant strides the loop is little but loads and multiply-adds, which counts where two threads share a core. */
 static void multiply_rows_by_panels(const block_product *block, const strip *at) {
-  multiply_strip(TILE_ROWS, TILE_VECTORS, true, (tile_strides){block->a_row, 1, TILE_COLUMNS}, block, at);
+  multiply_strip(TILE_ROWS, TILE_VECTORS, UNROLLED_FAR, (tile_strides){block->a_row, 1, TILE_COLUMNS}, block, at);
+}
+
+static void multiply_far_rows_by_panels(const block_product *block, const strip *at) {
+  multiply_strip(TILE_ROWS, TILE_VECTORS, IN_SEGMENTS, (tile_strides){block->a_row, 1, TILE_COLUMNS}, block, at);
 }
 
 static void multiply_strips_by_panels(const block_product *block, const strip *at) {
-  multiply_strip(TILE_ROWS, TILE_VECTORS, true, (tile_strides){1, TILE_ROWS, TILE_COLUMNS}, block, at);
+  multiply_strip(TILE_ROWS, TILE_VECTORS, UNROLLED_FAR, (tile_strides){1, TILE_ROWS, TILE_COLUMNS}, block, at);
 }
 
-static strip_loop *loop_for(const block_product *block, int64_t rows) {
+static strip_loop *loop_for(const block_product *block, const strip *at, int64_t rows) {
   if (rows == TILE_ROWS && block->b_row == TILE_COLUMNS) {
     if (block->a_in_strips) return multiply_strips_by_panels;
-    if (block->a_column == 1) return multiply_rows_by_panels;
+    if (block->a_column == 1)
+      return at->ahead_share > 1 && block->depth > SEGMENT ? multiply_far_rows_by_panels : multiply_rows_by_panels;
   }
   return strips[rows - 1][TILE_VECTORS - 1];
 }
@@ -282,7 +300,7 @@ static void multiply_rest(const block_product *block, strip at, int64_t rows) {
   int64_t done = at.tiles * TILE_COLUMNS, columns = block->columns - done;
   real sums[TILE_ROWS][TILE_COLUMNS], *c = at.c + done;
   const real *start = at.start ? at.start + done : NULL;
-  if (at.tiles) at.ahead = NULL;
+  if (at.tiles) at.ahead_share = 0;
   at.b += at.tiles * at.b_panel, at.c = c, at.start = start, at.tiles = 1;
   if (columns % WIDE) at.c = sums[0], at.c_row = TILE_COLUMNS, at.start = NULL;
   strips[rows - 1][(columns - 1) / WIDE](block, &at);
@@ -305,10 +323,10 @@ static void multiply(const block_product *block) {
     /* One or two rows have too few sums to hide the latency, so they share with the strip before. */
     rows = left <= TILE_ROWS ? left : left <= TILE_ROWS + 2 && !block->a_in_strips ? 4 : TILE_ROWS;
     at.a = (const real *)block->a + row * a_step;
-    at.ahead = block->a_is_far ? at.a + rows * a_step : NULL;
+    at.ahead = at.a + rows * a_step;
     at.c = (real *)block->c + row * block->c_row;
     if (block->start) at.start = (const real *)block->start + row * block->start_row;
-    if (at.tiles) loop_for(block, rows)(block, &at);
+    if (at.tiles) loop_for(block, &at, rows)(block, &at);
     if (block->columns % TILE_COLUMNS) multiply_rest(block, at, rows);
   }
 }

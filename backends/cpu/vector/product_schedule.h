@@ -1,6 +1,6 @@
 /* Whole matrix products for the element type REAL: how they are cut into tasks, and into blocks that fit the caches. */
 #include "cpu/balance.h"
-#include "cpu/vector/product_blocks.h"
+#include "cpu/vector/product_packing.h"
 
 #include <math.h>
 
@@ -8,15 +8,16 @@
 enum {
   BLOCK_DEPTH = 256,
   BLOCK_COLUMNS = (SIMD_BYTES == 64 ? 2048 : 1024) / sizeof(real),
-  PACKED_ROWS = 88 * TILE_ROWS, /* the most of a that are packed at once */
-  CLAIMED_PRODUCTS = 1 << 19,
-  PACKED_CLAIM = 16 * TILE_ROWS, /* that a thread takes on at a time */
-  CHUNK_ROWS = 8,                /* dense rows that are packed from end to end before the next are */
+  NARROW_COLUMNS = 32, /* a block no wider is deeper, so that the rows of a are read in longer runs */
+  NARROW_DEPTH = 1024,
+  SWAPPED_ROWS = 16,
+  PACKED_ROWS = 88 * TILE_ROWS,  /* the most of a that are packed at once */
+  CLAIMED_PRODUCTS = 1 << 19,    /* what a thread takes on at a time, */
+  PACKED_CLAIM = 16 * TILE_ROWS, /* or the rows if it must pack them, since that wants long runs */
   KEPT_ROWS = 384,               /* the most sums that are kept in scratch */
   KEPT_COLUMNS = 512,
-  SMALL_B = 32768 / sizeof(real), /* elements that are read where they lie */
-  MOST_SHARED_BYTES = 4 << 20,    /* of the sums for all but the first share of the depth */
-  PAGE_BYTES = 4096,              /* between two threads' scratch, since prefetchers run on to the end of a page */
+  MOST_SHARED_BYTES = 4 << 20, /* of the sums for all but the first share of the depth */
+  PAGE_BYTES = 4096,           /* between two threads' scratch, since prefetchers run on to the end of a page */
   THIN_LENGTH = 4096,
   THIN_DEPTH = 8192
 };
@@ -30,79 +31,24 @@ static int64_t even_part(int64_t whole, int64_t most, int64_t unit) {
   return round_up(divide_up(whole, divide_up(whole, most)), unit);
 }
 
-/* Cuts dense rows into panels of `width`, which lie `panel` elements apart. Returns the columns done, which are whole
- * panels. */
-SIMD_INLINE int64_t cut_rows(sn_dtype dtype, int width, real *to, int64_t panel, matrix_view from, int64_t rows,
-                             int64_t columns) {
-  const int read = (width + WIDE - 1) / WIDE * WIDE;
-  int64_t panels = columns < read ? 0 : (columns - read) / width + 1, size = (int64_t)dtype_size(dtype);
-  for (int64_t first = 0; first < rows; first += CHUNK_ROWS) {
-    int64_t count = min_i64(CHUNK_ROWS, rows - first),
-            ahead = first + count + CHUNK_ROWS <= rows ? CHUNK_ROWS * from.row * size : 0;
-    for (int64_t i = 0; i < panels; i++) {
-      real *at = to + i * panel + first * width;
-      const char *source = from.at + (first * from.row + i * width) * size;
-      for (int64_t left = count; left > 0; left--, at += width, source += from.row * size) {
-        __builtin_prefetch(source + ahead, 0, 2);
-        UNROLL for (int j = 0; j < read; j += WIDE) store(at + j, read_vector(dtype, source, j));
-      }
-    }
-  }
-  return panels * width;
-}
-
-static int64_t panel_size(int64_t depth) { return depth * TILE_COLUMNS + LINE; }
-
-static void pack_panels(real *to, matrix_view b, int64_t depth, int64_t columns) {
-  int64_t column =
-      b.column == 1 ? FOR_DTYPE(b.dtype, cut_rows, TILE_COLUMNS, to, panel_size(depth), b, depth, columns) : 0;
-  for (; column < columns; column += TILE_COLUMNS)
-    pack(to + column / TILE_COLUMNS * panel_size(depth), TILE_COLUMNS, view_from(b, 0, column), depth,
-         min_i64(TILE_COLUMNS, columns - column));
-}
-
-/* For an a whose columns are dense. */
-SIMD_INLINE void pack_strips_as(sn_dtype dtype, real *to, matrix_view a, int64_t rows, int64_t depth) {
-  int64_t size = strip_size(depth);
-  for (int64_t row = cut_rows(dtype, TILE_ROWS, to, size, view_transposed(a), depth, rows); row < rows; row++) {
-    real *at = to + row / TILE_ROWS * size + row % TILE_ROWS;
-    for (int64_t i = 0; i < depth; i++) at[i * TILE_ROWS] = read_one(dtype, a.at, row + i * a.column);
-  }
-}
-
 static bool reads_a_in_place(const matmul_problem *problem) {
   return problem->dtype == REAL_DTYPE && problem->a.column == 1;
 }
 
-/* Gives the block its a. A copy goes to `packed`, unless it `is_there` from earlier columns. */
-static void take_a(block_product *block, matrix_view a, real *packed, bool is_there) {
-  block->a_is_far = is_there;
-  if (a.dtype == REAL_DTYPE && a.column == 1) {
-    block->a = a.at, block->a_row = a.row, block->a_column = 1, block->a_is_far = true;
-  } else if (a.column == 1) {
-    block->a = packed, block->a_row = strip_size(block->depth) / TILE_ROWS, block->a_column = 1;
-    if (!is_there) pack(packed, block->a_row, a, block->rows, block->depth);
-  } else {
-    block->a = packed, block->a_row = 1, block->a_column = TILE_ROWS, block->a_in_strips = true;
-    if (!is_there) FOR_DTYPE(a.dtype, pack_strips_as, packed, a, block->rows, block->depth);
-  }
+/* Whether the result has to be converted or transposed from the sums. */
+static bool unpacks_result(const product_schedule *schedule) {
+  return schedule->problem.dtype != REAL_DTYPE || schedule->is_swapped;
 }
 
-static void take_b(block_product *block, matrix_view b, real *packed) {
-  if (b.dtype == REAL_DTYPE && b.column == 1 && block->columns % WIDE == 0 && block->depth * b.row <= SMALL_B) {
-    block->b = b.at, block->b_row = b.row, block->b_panel = 0;
-  } else {
-    block->b = packed, block->b_row = TILE_COLUMNS, block->b_panel = panel_size(block->depth);
-    pack_panels(packed, b, block->depth, block->columns);
-  }
-}
-
-/* Whether a piece's running sums are kept in scratch: those of halves, and small ones that lie beside another thread's.
- */
+/* Whether a piece's running sums are kept in scratch. Small ones that would lie beside another thread's are too. */
 static bool keeps_sums(const product_schedule *schedule) {
-  return schedule->problem.dtype != REAL_DTYPE ||
+  return unpacks_result(schedule) ||
          (schedule->column_pieces > 1 && schedule->piece_depth > BLOCK_DEPTH &&
-          schedule->piece_rows * schedule->piece_columns <= KEPT_ROWS * KEPT_COLUMNS);
+          schedule->piece_rows * schedule->piece_columns <= (int64_t)KEPT_ROWS * KEPT_COLUMNS);
+}
+
+static int64_t block_depth(const product_schedule *schedule) {
+  return schedule->piece_columns <= NARROW_COLUMNS && reads_a_in_place(&schedule->problem) ? NARROW_DEPTH : BLOCK_DEPTH;
 }
 
 /* Where each part of a thread's scratch begins, in elements. The packed b is first. */
@@ -112,11 +58,10 @@ typedef struct {
 
 static scratch_layout layout_for(const product_schedule *schedule) {
   const matmul_problem *problem = &schedule->problem;
-  int64_t depth = min_i64(problem->k, BLOCK_DEPTH), columns = min_i64(schedule->piece_columns, BLOCK_COLUMNS);
+  int64_t depth = min_i64(problem->k, block_depth(schedule)), columns = min_i64(schedule->piece_columns, BLOCK_COLUMNS);
+  int64_t packed_strips = reads_a_in_place(problem) ? 0 : divide_up(schedule->piece_rows, TILE_ROWS);
   scratch_layout at = {.a = columns / TILE_COLUMNS * panel_size(depth)};
-  at.bias =
-      at.a +
-      (reads_a_in_place(problem) ? 0 : round_up(divide_up(schedule->piece_rows, TILE_ROWS) * strip_size(depth), LINE));
+  at.bias = at.a + round_up(packed_strips * strip_size(depth), LINE);
   at.sums = at.bias + columns;
   at.end = at.sums + (keeps_sums(schedule) ? schedule->piece_rows * schedule->piece_columns : 0);
   return at;
@@ -133,6 +78,8 @@ typedef struct {
   int64_t rows, columns, depth;
   int64_t across, deep, column_blocks; /* the size of a block, and how many lie side by side */
   real *packed_a, *packed_b, *packed_bias;
+  bool unpacks;
+  bool has_start; /* the sums begin as the bias, which differs from row to row */
 } piece;
 
 typedef struct {
@@ -147,21 +94,21 @@ static block_place place_of(const piece *part, int64_t stage) {
 
 static void run_stage(const piece *part, const assignment *rows, bool has_a, work_share *own) {
   const block_place at = place_of(part, rows->stage);
-  matrix_view to = at.done + at.depth == part->depth && part->out.dtype == REAL_DTYPE ? part->out : part->sums;
+  matrix_view to = at.done + at.depth == part->depth && !part->unpacks ? part->out : part->sums;
   block_product block = {.columns = at.columns, .depth = at.depth, .c_row = to.row};
-  if (!at.done && part->bias.at) {
+  bool continues = at.done || part->has_start, packs_a = !has_a && !has_usable_rows(part->a);
+  if (!continues && part->bias.at) {
     pack(part->packed_bias, 0, view_from(part->bias, 0, at.column), 1, at.columns);
     block.start = part->packed_bias;
   }
-  take_b(&block, view_from(part->b, at.done, at.column), part->packed_b);
-  /* Packing wants long runs of a, and otherwise short claims leave more for a helper to take. */
-  bool packs = !has_a && !(part->a.dtype == REAL_DTYPE && part->a.column == 1);
-  int64_t wanted = packs ? PACKED_CLAIM : round_up(divide_up(CLAIMED_PRODUCTS, at.columns * at.depth), 2 * TILE_ROWS);
+  take_b(&block, view_from(part->b, at.done, at.column), part->packed_b, rows->end_row - rows->first_row);
+  if (part->unpacks) block.columns = round_up(at.columns, WIDE);
+  int64_t wanted = packs_a ? PACKED_CLAIM : round_up(divide_up(CLAIMED_PRODUCTS, at.columns * at.depth), ROW_UNIT);
   for (int64_t row = 0; (block.rows = claim_rows(own, wanted, &row)) > 0;) {
     int64_t place = part->column_blocks > 1 ? row / TILE_ROWS * strip_size(at.depth) : 0;
     take_a(&block, view_from(part->a, row, at.done), part->packed_a + place, has_a);
     block.c = view_from(to, row, at.column).at;
-    if (at.done) block.start = view_from(part->sums, row, at.column).at, block.start_row = part->sums.row;
+    if (continues) block.start = view_from(part->sums, row, at.column).at, block.start_row = part->sums.row;
     multiply(&block);
   }
 }
@@ -173,41 +120,51 @@ static char *result_of_share(const product_run *run, int64_t share) {
   return run->scratch + schedule->threads * schedule->thread_scratch + (share - 1) * share_bytes(schedule);
 }
 
-static piece piece_of(const product_run *run, int64_t task, real *scratch) {
+static piece piece_of(const product_run *run, int64_t task) {
   const product_schedule *s = run->schedule;
   const matmul_problem *p = &s->problem;
-  int64_t column = task % s->column_pieces * s->piece_columns,
-          row = task / s->column_pieces % s->row_pieces * s->piece_rows;
+  int64_t column = task % s->column_pieces * s->piece_columns;
+  int64_t row = task / s->column_pieces % s->row_pieces * s->piece_rows;
   int64_t sheet = task / s->column_pieces / s->row_pieces, batch = sheet % p->batch, share = sheet / p->batch;
   int64_t done = share * s->piece_depth;
-  matrix_view out = batch_view(result_of_share(run, share), p->dtype, &(matrix_strides){p->m * p->n, p->n, 1}, batch);
-  piece part = {.a = view_from(batch_view(run->a, p->dtype, &p->a, batch), row, done),
-                .b = view_from(batch_view(run->b, p->dtype, &p->b, batch), done, column),
-                .out = view_from(out, row, column),
+  bool swapped = s->is_swapped;
+  const matrix_strides result = {p->m * p->n, swapped ? 1 : p->n, swapped ? p->m : 1};
+  piece part = {.a = view_from(batch_view(swapped ? run->b : run->a, p->dtype, &p->a, batch), row, done),
+                .b = view_from(batch_view(swapped ? run->a : run->b, p->dtype, &p->b, batch), done, column),
+                .out = view_from(batch_view(result_of_share(run, share), p->dtype, &result, batch), row, column),
                 .rows = min_i64(s->piece_rows, p->m - row),
                 .columns = min_i64(s->piece_columns, p->n - column),
-                .depth = min_i64(s->piece_depth, p->k - done)};
-  if (run->bias && !share) part.bias = view_from((matrix_view){run->bias, p->dtype, 0, 1}, 0, column);
-  part.across = even_part(part.columns, BLOCK_COLUMNS, TILE_COLUMNS),
-  part.deep = even_part(part.depth, BLOCK_DEPTH, 16);
+                .depth = min_i64(s->piece_depth, p->k - done),
+                .unpacks = unpacks_result(s),
+                .has_start = swapped && run->bias};
+  if (run->bias && !share) part.bias = view_from((matrix_view){run->bias, p->dtype, swapped, !swapped}, row, column);
+  part.across = even_part(part.columns, BLOCK_COLUMNS, TILE_COLUMNS);
+  part.deep = even_part(part.depth, block_depth(s), 16);
   part.column_blocks = divide_up(part.columns, part.across);
-  const scratch_layout places = layout_for(s);
-  part.packed_b = scratch, part.packed_a = scratch + places.a, part.packed_bias = scratch + places.bias;
-  part.sums =
-      keeps_sums(s) ? (matrix_view){(char *)(scratch + places.sums), REAL_DTYPE, s->piece_columns, 1} : part.out;
   return part;
 }
 
+static void give_scratch(piece *part, const product_schedule *schedule, real *scratch) {
+  const scratch_layout places = layout_for(schedule);
+  const matrix_view kept = {(char *)(scratch + places.sums), REAL_DTYPE, schedule->piece_columns, 1};
+  part->packed_b = scratch, part->packed_a = scratch + places.a, part->packed_bias = scratch + places.bias;
+  part->sums = keeps_sums(schedule) ? kept : part->out;
+}
+
+_Static_assert(ROW_UNIT % TILE_ROWS == 0, "claims begin where strips do");
+
 static void run_piece(void *context, assignment rows, work_share *own, int thread) {
   const product_run *run = context;
-  const piece part = piece_of(run, rows.task, (real *)(run->scratch + thread * run->schedule->thread_scratch));
+  piece part = piece_of(run, rows.task);
+  give_scratch(&part, run->schedule, (real *)(run->scratch + thread * run->schedule->thread_scratch));
   int64_t stages = part.column_blocks * divide_up(part.depth, part.deep);
   rows.end_row = min_i64(rows.end_row, part.rows);
+  if (part.has_start) pack(part.sums.at, part.sums.row, part.bias, part.rows, part.columns);
   for (int64_t first = rows.stage; rows.stage < stages; rows.stage++) {
     begin_stage(own, &rows, keeps_sums(run->schedule) ? 0 : stages);
     run_stage(&part, &rows, rows.stage > first && rows.stage % part.column_blocks, own);
   }
-  if (part.out.dtype != REAL_DTYPE) unpack(part.out, part.sums.at, part.sums.row, part.rows, part.columns);
+  if (part.unpacks) unpack(part.out, part.sums.at, part.sums.row, part.rows, part.columns);
 }
 
 /* A task is a row of the result. */
@@ -291,10 +248,12 @@ static double cost_of(const product_schedule *schedule) {
 
 static void choose_grid(product_schedule *schedule) {
   const matmul_problem *problem = &schedule->problem;
-  bool halves = problem->dtype != REAL_DTYPE;
-  int64_t least_down = reads_a_in_place(problem) ? 1 : divide_up(problem->m, halves ? KEPT_ROWS : PACKED_ROWS);
-  int64_t least_across = halves ? divide_up(problem->n, KEPT_COLUMNS) : 1;
-  int64_t most_deep = halves ? 1 : min_i64(schedule->threads, 1 + MOST_SHARED_BYTES / share_bytes(schedule));
+  bool unpacks = unpacks_result(schedule);
+  int64_t least_down = divide_up(problem->m, unpacks                     ? KEPT_ROWS
+                                             : reads_a_in_place(problem) ? problem->m
+                                                                         : PACKED_ROWS);
+  int64_t least_across = unpacks ? divide_up(problem->n, KEPT_COLUMNS) : 1;
+  int64_t most_deep = unpacks ? 1 : min_i64(schedule->threads, 1 + MOST_SHARED_BYTES / share_bytes(schedule));
   product_schedule tried = *schedule;
   double best = INFINITY;
   for (int64_t deep = 1; deep <= most_deep; deep *= 2)
@@ -303,6 +262,18 @@ static void choose_grid(product_schedule *schedule) {
         cut_into(&tried, down, across, deep);
         if (cost_of(&tried) < best) best = cost_of(&tried), *schedule = tried;
       }
+}
+
+/* A few rows do not repay transposing a large b, such as a layer's weight. In the transposed product it is read as it
+ * lies. */
+static void swap_if_better(product_schedule *schedule) {
+  const matmul_problem p = schedule->problem;
+  schedule->is_swapped =
+      p.dtype == REAL_DTYPE && p.b.row == 1 && p.b.column != 1 && p.m <= SWAPPED_ROWS && p.n >= 8 * p.m && p.k >= 64;
+  if (!schedule->is_swapped) return;
+  schedule->problem.m = p.n, schedule->problem.n = p.m;
+  schedule->problem.a = (matrix_strides){p.b.batch, p.b.column, p.b.row};
+  schedule->problem.b = (matrix_strides){p.a.batch, p.a.column, p.a.row};
 }
 
 static void make_schedule(product_schedule *schedule) {
@@ -316,6 +287,7 @@ static void make_schedule(product_schedule *schedule) {
     schedule->row_pieces = schedule->depth_pieces = 1;
     elements = thin->vectors * (schedule->piece_columns + thin_x_row(thin));
   } else {
+    swap_if_better(schedule);
     choose_grid(schedule);
     elements = layout_for(schedule).end;
   }
