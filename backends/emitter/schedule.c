@@ -223,7 +223,7 @@ void schedule_within(schedule *plan, const program *code, const kernel *work, co
   plan->looped = plan->reduces ? box->reduced : ordered ? colliding : all_axes(box);
   plan->lanes =
       ordered || plan->plain ? 1 : choose_lanes(plan, code, limits->most_lanes ? limits->most_lanes : MOST_LANES);
-  if (!plan->reduces && !colliding && !limits->no_tiles) choose_tiles(plan);
+  if (!plan->reduces && !colliding && !limits->no_tiles && !plan->plain) choose_tiles(plan);
   measure_space(plan);
   plan_values(plan, code);
   choose_geometry(plan, gpu, limits->largest_block, ordered);

@@ -211,6 +211,7 @@ sn_status device_adopt_natives(void *const *natives, backend_device **device) {
 
 void device_close(backend_device *device) {
   memory_free(device, device->staging);
+  while (device->spare_count) memory_free(device, device->spares[--device->spare_count]);
   setup_cache_clear(&device->pipelines);
   for (size_t i = 0; i < COUNT_OF(device->group_layouts); i++)
     if (device->group_layouts[i]) wgpuBindGroupLayoutRelease(device->group_layouts[i]);

@@ -37,7 +37,9 @@ struct backend_device {
 
   pthread_mutex_t lock; /* guards the device's error scopes, and all below */
   WGPUBindGroupLayout group_layouts[MOST_BINDINGS + 1];
-  device_memory *staging; /* see layout.c */
+  device_memory *staging;    /* see layout.c */
+  device_memory *spares[16]; /* for small readings, since a driver takes long to allocate */
+  size_t spare_count;
   uint64_t last_serial;
   int64_t uploaded; /* bytes since the queue was last waited for */
   uint64_t submission_count;

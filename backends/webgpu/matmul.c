@@ -140,8 +140,10 @@ static void write_deliver(shader *out, const tiling *plan) {
   const operand *product = product_of(plan->work);
   schedule after;
   if (plan->epilogue) {
-    schedule_for_device(&after, out->prepared, plan->epilogue, plan->is.n % QUAD ? 1 : QUAD);
-    if (after.lanes != QUAD) schedule_for_device(&after, out->prepared, plan->epilogue, 1);
+    schedule_limits limits = {.most_lanes = plan->is.n % QUAD ? 1 : QUAD, .no_tiles = true};
+    schedule_for_device(&after, out->prepared, plan->epilogue, limits);
+    limits.most_lanes = 1;
+    if (after.lanes != QUAD) schedule_for_device(&after, out->prepared, plan->epilogue, limits);
     write_epilogue(out, &after, product);
   }
   if (plan->is.has_bias) write_quad(out, "bias", &plan->work->operands[2], plan->is.n);

@@ -3,6 +3,8 @@
 
 #include <sched.h>
 
+enum { SMALL_READING = 16 << 10 };
+
 struct backend_reading {
   device_memory *copy;
   int64_t skipped, bytes;
@@ -27,7 +29,11 @@ static sn_status start_copy(backend_device *device, backend_reading *reading, co
                             int64_t offset) {
   int64_t bytes = round_up(reading->skipped + reading->bytes, COPY_ALIGNMENT);
   TRY(memory_check(device, from));
-  TRY(memory_new(device, bytes, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst, &reading->copy));
+  if (bytes <= SMALL_READING && device->spare_count)
+    reading->copy = device->spares[--device->spare_count];
+  else
+    TRY(memory_new(device, max_i64(bytes, SMALL_READING), WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst,
+                   &reading->copy));
   WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device->native, NULL);
   memory_copy(encoder, reading->copy, 0, from, offset - reading->skipped, bytes);
   TRY(device_submit(device, encoder, &reading->submission));
@@ -59,7 +65,7 @@ bool reading_ready(backend_device *device, backend_reading *reading) {
   return reading->holders == 1 || device_poll(device, NULL) != SN_OK || reading->holders == 1;
 }
 
-static sn_status copy_out(backend_device *device, const backend_reading *reading, char *data) {
+static sn_status copy_out(backend_device *device, backend_reading *reading, char *data) {
   TRY(device_check(device));
   if (reading->failed) return fail(SN_ERROR_BACKEND, "webgpu: a buffer could not be mapped for reading");
   for (int64_t done = 0, part = 0; done < reading->bytes; done += part) {
@@ -68,6 +74,10 @@ static sn_status copy_out(backend_device *device, const backend_reading *reading
     part = min_i64(place.room, reading->bytes - done);
     memcpy(data + done, mapped + place.offset, (size_t)part);
   }
+  if (reading->copy->bytes > SMALL_READING || device->spare_count == COUNT_OF(device->spares)) return SN_OK;
+  wgpuBufferUnmap(reading->copy->chunks[0]);
+  device->spares[device->spare_count++] = reading->copy;
+  reading->copy = NULL;
   return SN_OK;
 }
 

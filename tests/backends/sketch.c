@@ -75,7 +75,10 @@ scalar sketch_value(sketch *draft, sn_dtype dtype, filling fill) {
   case FILL_SMALL: return scalar_from_integer(sketch_random(draft, 9) - 4, dtype);
   case FILL_SIGNS: return scalar_from_integer(2 * sketch_random(draft, 2) - 1, dtype);
   case FILL_REAL: return scalar_from_double((double)sketch_random(draft, 1LL << 50) * 0x1p-47 - 4, dtype);
-  case FILL_EDGES: return edge_value(draft, dtype);
+  case FILL_EDGES: {
+    scalar edge = edge_value(draft, dtype);
+    return subjects_may_flush(dtype, edge) ? scalar_from_double(0 * scalar_to_double(edge, dtype), dtype) : edge;
+  }
   default: return (scalar){.u64 = random_bits(draft) >> (64 - 8 * dtype_size(dtype))};
   }
 }

@@ -18,6 +18,8 @@ int open_subjects(void **state);
 int close_subjects(void **state);
 /* NULL past the last. */
 const subject *subject_at(size_t index);
+/* Whether it is a number that the subjects may take for zero. An edge value is then zero in its place. */
+bool subjects_may_flush(sn_dtype dtype, scalar value);
 
 enum { SKETCH_SLOTS = KERNEL_MAX_OPERANDS + 1, SKETCH_SCALARS = 16 };
 

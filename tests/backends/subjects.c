@@ -3,6 +3,7 @@
 #include "cpu/isa.h"
 
 #include <dlfcn.h>
+#include <float.h>
 #include <libgen.h>
 #include <limits.h>
 #include <math.h>
@@ -26,6 +27,27 @@ static int open_subject(const backend *table) {
 
 static void forward_error(sn_status status, const char *text) { error_set(status, "%s", text); }
 
+static bool flushing;
+
+/* WGSL allows that. */
+static bool flushes_subnormals(void) {
+  sketch *draft = sketch_begin(SN_DIMS(2), 0, "half of the least normal number");
+  int product = sketch_binary(draft, OP_MUL, sketch_scalar(draft, SN_F32, (scalar){.f32 = FLT_MIN}),
+                              sketch_scalar(draft, SN_F32, (scalar){.f32 = 0.5F}));
+  int output = sketch_output(draft, product, (layout){0});
+  void *slots[SKETCH_SLOTS] = {0};
+  sketch_run(draft, subject_at(0), slots);
+  const float *found = slots[draft->operands[output].slot];
+  bool flushed = found && *found == 0;
+  sketch_free_results(draft, slots);
+  sketch_free(draft);
+  return flushed;
+}
+
+bool subjects_may_flush(sn_dtype dtype, scalar value) {
+  return flushing && (dtype == SN_F32 || dtype == SN_BF16) && fabs(scalar_to_double(value, dtype)) <= FLT_MIN;
+}
+
 /* Plug-ins lie one folder above the tests. $ORIGIN would name a sanitizer's folder, since that intercepts dlopen. */
 static int open_plugin(const char *device) {
   char self[PATH_MAX] = "", file[PATH_MAX + 64];
@@ -38,7 +60,10 @@ static int open_plugin(const char *device) {
   }
   backend_entry *entry = NULL;
   memcpy(&entry, &symbol, sizeof entry);
-  return open_subject(entry(forward_error));
+  if (open_subject(entry(forward_error))) return -1;
+  if (strncmp(device, "webgpu", 6) == 0 && (flushing = flushes_subnormals()))
+    print_message("without subnormal f32, which it flushes\n");
+  return 0;
 }
 
 int open_subjects(void **state) {
@@ -98,6 +123,7 @@ static bool agrees(const sketch *draft, sn_dtype dtype, scalar found, scalar exp
   if (found.u64 == expected.u64 || !dtype_is_float(dtype)) return found.u64 == expected.u64;
   const double a = scalar_to_double(found, dtype), b = scalar_to_double(expected, dtype);
   if (isnan(a) || isnan(b)) return isnan(a) && isnan(b);
+  if (a == 0 && b != 0 && subjects_may_flush(dtype, expected)) return true;
   return a != b && isfinite(b) && fabs(a - b) <= draft->relative * fabs(b) + draft->absolute;
 }
 

@@ -50,11 +50,16 @@ static bool measure(const point *at, measurement *result) {
   for (int order = 0; order < ORDERS; order++)
     for (size_t i = 0; i < at->variable_count; i++) all[count++] = gradients[order][i];
   bool good = sn_eval(all, count) == SN_OK;
-  for (int order = 0; order < ORDERS; order++) {
-    good = good && sn_item(all[order], &result->functions[order]) == SN_OK;
-    for (size_t i = 0; i < at->variable_count; i++)
-      good = good && sn_read(gradients[order][i], result->gradients[order][i], at->counts[i], SN_F64) == SN_OK;
-  }
+  /* Readings that are begun together cost a GPU one round trip. */
+  sn_reading *readings[ORDERS + ORDERS * CASE_TENSORS], **next = readings;
+  for (size_t i = 0; i < count; i++) readings[i] = good ? sn_read_begin(all[i]) : NULL;
+  for (int order = 0; good && order < ORDERS; order++)
+    good = sn_read_end(*next++, &result->functions[order], 1, SN_F64) == SN_OK;
+  for (int order = 0; order < ORDERS; order++)
+    for (size_t i = 0; good && i < at->variable_count; i++)
+      good = sn_read_end(*next++, result->gradients[order][i], at->counts[i], SN_F64) == SN_OK;
+  for (; next < readings + count; next++)
+    if (*next) sn_read_end(*next, NULL, 0, SN_F64);
   sn_scope_end(scope);
   return good || case_fault("second derivative: %s", sn_last_error());
 }

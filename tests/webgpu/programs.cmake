@@ -1,10 +1,40 @@
+target_link_libraries(webgpu_sharing PRIVATE wgpu_native)
+
 # A software adapter spends its time in LLVM, most of it on optimizing.
-set(quick GALLIVM_PERF=nopt|LP_NUM_THREADS=0)
+set(quick GALLIVM_PERF=nopt LP_NUM_THREADS=0)
+# Drivers keep memory to the end, and are unloaded before LeakSanitizer can tell whose it is.
+if(SINTER_SANITIZE)
+  list(APPEND quick LSAN_OPTIONS=detect_leaks=0)
+endif()
+set_tests_properties(webgpu_accuracy webgpu_limits webgpu_sharing webgpu_tiles PROPERTIES ENVIRONMENT "${quick}")
+
+function(webgpu_run name program)
+  string(JOIN "|" run ${name} ${program} ${quick} ${ARGN})
+  set(webgpu_runs ${webgpu_runs} ${run} PARENT_SCOPE)
+endfunction()
+
 set(webgpu_runs)
+webgpu_run(ops_own_kernels ops_own_kernels)
 if(NOT SINTER_SANITIZE)
   foreach(shard 0 1 2 3)
-    list(APPEND webgpu_runs "ops_table_${shard}|ops_table|${quick}|SINTER_TEST_SHARD=${shard}/4")
+    webgpu_run(ops_table_${shard} ops_table SINTER_TEST_SHARD=${shard}/4)
   endforeach()
-  list(APPEND webgpu_runs "plan_random_programs|plan_random_programs|${quick}")
+  webgpu_run(ops_table_without_f64 ops_table SINTER_WEBGPU_LIMITS=f64=0 "SINTER_TEST_FILTER=f64")
+  webgpu_run(ops_table_without_f64_inside ops_table SINTER_WEBGPU_LIMITS=f64=0 "SINTER_TEST_FILTER=^arange")
+  foreach(program plan_random_programs ops_traps backends_operations backends_scan_and_sort runtime_errors runtime_threads)
+    webgpu_run(${program} ${program})
+  endforeach()
+  # Small boxes in the forms that large ones take.
+  webgpu_run(backends_random_kernels backends_random_kernels SINTER_TEST_KERNELS=12 SINTER_WEBGPU_LIMITS=plain_points=0)
 endif()
-target_link_libraries(webgpu_sharing PRIVATE wgpu_native)
+
+# The tool goes on, and says why WebGPU is off.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/broken/libwgpu_native.so "")
+add_test(NAME webgpu_broken_library COMMAND sinter_tool devices)
+set_tests_properties(webgpu_broken_library PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/broken
+                     PASS_REGULAR_EXPRESSION "cpu +usable.*webgpu +off[^\n]*libwgpu_native")
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_test(NAME webgpu_no_driver COMMAND sinter_tool devices)
+  set_tests_properties(webgpu_no_driver PROPERTIES ENVIRONMENT VK_ICD_FILENAMES=${CMAKE_CURRENT_BINARY_DIR}/broken/none.json
+                       PASS_REGULAR_EXPRESSION "cpu +usable.*webgpu +off[^\n]*no adapter was found")
+endif()

@@ -11,28 +11,31 @@ enum {
 static int64_t shared_bytes(const schedule *plan) {
   const fused_kernel *box = &plan->work->fused;
   int64_t bytes = 0, threads = 0;
-  for (int i = 0; i < box->instruction_count; i++)
-    if (box->instructions[i].kind == INSTRUCTION_REDUCE) bytes += state_bytes(box, i) * schedule_lanes(plan, i);
   for (const phase *part = plan->phases; part < plan->phases + plan->phase_count; part++)
     if (part->block.members > 1) threads = max_i64(threads, part->block.rows * part->block.members);
-  return bytes * threads;
+  for (int i = 0; i < box->instruction_count; i++) {
+    if (box->instructions[i].kind == INSTRUCTION_REDUCE)
+      bytes += threads * state_bytes(box, i) * schedule_lanes(plan, i);
+    if (plan->values[i].access == ACCESS_TILE)
+      bytes += max_i64(4, (int64_t)dtype_size(box->instructions[i].dtype)) * plan->tile * (plan->tile + 1);
+  }
+  return bytes;
 }
 
-void schedule_for_device(schedule *plan, const backend_program *prepared, const kernel *work, int most_lanes) {
+void schedule_for_device(schedule *plan, const backend_program *prepared, const kernel *work, schedule_limits limits) {
   const device_limits *device = &prepared->device->limits;
   const gpu_traits gpu = {.processors = (int)device->processors, .largest_cluster = 1};
-  schedule_limits limits = {.largest_block = device->threads >= 512   ? 512
-                                             : device->threads >= 256 ? 256
-                                                                      : 128,
-                            .most_lanes = most_lanes,
-                            .no_tiles = true,
-                            .no_wide_float_atomics = true,
-                            .plain_points = device->plain_points};
+  limits.largest_block = device->threads >= 512 ? 512 : device->threads >= 256 ? 256 : 128;
+  limits.no_tiles |= limits.largest_block < 256;
+  limits.no_wide_float_atomics = true;
+  limits.plain_points = device->plain_points;
   /* The least device holds eight of the largest states in one lane for each of 128 threads. */
   for (;;) {
     schedule_within(plan, prepared->code, work, &gpu, &limits);
     if (shared_bytes(plan) <= device->shared_bytes) return;
-    if (limits.largest_block > 128)
+    if (plan->tile)
+      limits.no_tiles = true;
+    else if (limits.largest_block > 128)
       limits.largest_block /= 2;
     else
       limits.most_lanes = plan->lanes / 2;
@@ -84,7 +87,7 @@ static sn_status add_piece(backend_program *prepared, const kernel *whole, const
           part->first[k] * view->strides[k] * (view->slot == NO_SLOT ? 1 : (int64_t)dtype_size(view->dtype));
   }
   schedule plan;
-  schedule_for_device(&plan, prepared, &work, 0);
+  schedule_for_device(&plan, prepared, &work, (schedule_limits){0});
   size_t before = prepared->dispatches.count;
   sn_status status = add_phases(prepared, &plan);
   if (status != SN_OK) program_truncate(prepared, before);

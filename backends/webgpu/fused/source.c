@@ -49,6 +49,23 @@ static void begin_merge(writer *out, const state *at, char letter) {
 
 static axis_set kept_axes(const writer *out) { return (((axis_set)1 << out->box->rank) - 1) & ~out->plan->looped; }
 
+/* Neighbouring threads fill a tile along the looped axis, and read it along the last. */
+static void write_tiles(writer *out, int threads) {
+  const schedule *plan = out->plan;
+  int last = out->box->rank - 1;
+  shader_argument(out->to, out->box->sizes[last], "width");
+  EMIT(out, "let live = c%d_0 < given.width;\nlet corner = c%d_0 - place * %du;\n", last, last, plan->lanes);
+  for (int across = 0; across < plan->tile; across += threads / plan->tile) {
+    EMIT(out, "{\nlet across = thread / TILE + %du;\nlet c%d_0 = min(corner + across, given.width - 1u);\n", across,
+         last);
+    EMIT(out, "let c%d_0 = min(split * TILE + thread %% TILE, given.items - 1u);\n", __builtin_ctz(plan->looped));
+    for (int i = 0; i < out->box->instruction_count; i++)
+      if (plan->values[i].access == ACCESS_TILE) write_tile_load(out, i);
+    EMIT(out, "}\n");
+  }
+  EMIT(out, "workgroupBarrier();\n");
+}
+
 /* A thread past the last row works on that row too, and stays for its block's barriers. */
 static void write_row(writer *out, const phase *part) {
   const schedule *plan = out->plan;
@@ -66,10 +83,14 @@ static void write_row(writer *out, const phase *part) {
   }
   bool splits = part->kind != PHASE_MERGE && plan->splits > 1;
   EMIT(out, "let split = %s;\n", splits ? "block / given.row_blocks" : "0u");
-  EMIT(out, "let wanted_row = (block - split * given.row_blocks) * ROWS + thread / %s %% ROWS;\n",
+  EMIT(out, "let place = thread / %s %% ROWS;\nlet wanted_row = (block - split * given.row_blocks) * ROWS + place;\n",
        block->rows_first ? "1u" : "MEMBERS");
-  EMIT(out, "let live = wanted_row < given.rows;\nlet row = min(wanted_row, given.rows - 1u);\n");
+  EMIT(out, "let row = min(wanted_row, given.rows - 1u);\n");
   write_positions(out, kept_axes(out), 0, "row");
+  if (plan->tile)
+    write_tiles(out, block->rows * block->members);
+  else
+    EMIT(out, "let live = wanted_row < given.rows;\n");
 }
 
 /* Those outside the loop that can be computed by now. */
@@ -182,6 +203,15 @@ static void declare_shared(writer *out, int stage) {
        bits_type((size_t)state_bytes(out->box, at.value)));
 }
 
+/* The odd width spreads a column over the banks. */
+static void declare_tiles(writer *out) {
+  EMIT(out, "const TILE = %du;\n", out->plan->tile);
+  for (int i = 0; i < out->box->instruction_count; i++)
+    if (out->plan->values[i].access == ACCESS_TILE)
+      EMIT(out, "var<workgroup> t%d: array<%s, TILE * (TILE + 1u)>;\n", i,
+           bits_type(dtype_size(out->box->instructions[i].dtype)));
+}
+
 static void write_results(writer *out, int stage) {
   EACH_STATE(at, out, stage) {
     const char *form = !reduction_finds_position(at.step->op) ? "let %s = a%d_%d;\n"
@@ -275,6 +305,7 @@ sn_status add_phase(backend_program *prepared, const schedule *plan, const phase
   shader_begin(&to, prepared);
   writer_begin(&out, &to, plan);
   for (int stage = 1; part->block.members > 1 && stage < out.box->stage_count; stage++) declare_shared(&out, stage);
+  if (plan->tile) declare_tiles(&out);
   write_row(&out, part);
   EMIT(&out, "let %s = split * MEMBERS * %du + member;\n", plan->resident ? "first" : "start", plan->unroll);
   if (plan->resident) write_items(&out);

@@ -19,7 +19,7 @@ static bool is_narrow(const writer *out, const operand *view) {
 
 /* In the plain form a stride of 0 is like any other, so that broadcasts share a kernel. */
 static bool uses_axis(const writer *out, const operand *view, int axis) {
-  return view->strides[axis] || (out->plan->plain && !out->plan->reduces && out->plan->rows == 1);
+  return view->strides[axis] || (out->plan->plain && !out->plan->reduces && out->plan->resident);
 }
 
 void writer_begin(writer *out, shader *to, const schedule *plan) {
@@ -152,7 +152,8 @@ static int access_lanes(writer *out, int value) {
 static void write_load(writer *out, int value, int item) {
   const instruction *step = &out->box->instructions[value];
   bool given = out->product && operands_share_memory(out->product, &out->plan->work->operands[step->source]);
-  bool vector = !given && access_lanes(out, value) > 1;
+  bool tiled = out->plan->values[value].access == ACCESS_TILE;
+  bool vector = !given && !tiled && access_lanes(out, value) > 1;
   if (vector) {
     EMIT(out, "let r%d_%d = load_%d(", value, item, value);
     write_address(out, step, item, 0);
@@ -162,6 +163,9 @@ static void write_load(writer *out, int value, int item) {
     EMIT(out, "let %s = ", name_of(out, value, item, lane).text);
     if (given) {
       EMIT(out, "product[%d];\n", lane);
+    } else if (tiled) {
+      EMIT(out, "t%d[(place * %du + %du) * (TILE + 1u) + member + %du * MEMBERS];\n", value, out->plan->lanes, lane,
+           item);
     } else if (vector) {
       EMIT(out, "r%d_%d[%d];\n", value, item, lane);
     } else {
@@ -170,6 +174,13 @@ static void write_load(writer *out, int value, int item) {
       EMIT(out, ");\n");
     }
   }
+}
+
+void write_tile_load(writer *out, int value) {
+  access_lanes(out, value);
+  EMIT(out, "t%d[across * (TILE + 1u) + thread %% TILE] = load_%d(", value, value);
+  write_address(out, &out->box->instructions[value], 0, 0);
+  EMIT(out, ");\n");
 }
 
 static void write_store(writer *out, int value, int item) {

@@ -13,8 +13,9 @@ fn unpack_i32(x: u32) -> i32 { return bitcast<i32>(x); }
 fn pack_i32(x: i32) -> u32 { return bitcast<u32>(x); }
 fn is_nan_i32(x: i32) -> bool { return false; }
 fn is_zero_i32(x: i32) -> bool { return x == 0; }
-fn neg_i32(x: i32) -> i32 { return 0 - x; }
-fn abs_i32(x: i32) -> i32 { return select(x, 0 - x, x < 0); }
+/* NVIDIA's compiler loses a negation that it can see in a maximum of three. */
+fn neg_i32(x: i32) -> i32 { return (0 - x) ^ i32(given.zero); }
+fn abs_i32(x: i32) -> i32 { return select(x, neg_i32(x), x < 0); }
 fn not_i32(x: i32) -> i32 { return ~x; }
 fn add_i32(x: i32, y: i32) -> i32 { return x + y; }
 fn sub_i32(x: i32, y: i32) -> i32 { return x - y; }

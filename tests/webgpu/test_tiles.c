@@ -1,4 +1,4 @@
-/* Each tile of the matmul, in each layout, with and without its epilogue. */
+/* Work in shared tiles: transposes, and each tile of the matmul, in each layout, with and without its epilogue. */
 #include "webgpu/compare.h"
 
 #include "base/memory.h"
@@ -50,6 +50,25 @@ static sn_tensor *multiply(sn_device *device, const void *context) {
   return one->after == PRODUCT_KEPT_TOO ? sn_cat(results, 2, 0) : results[0];
 }
 
+static sn_tensor *transpose_some(sn_device *device, const void *context) {
+  const int64_t *sizes = context;
+  sn_tensor *sum = small_numbers(device, SN_DIMS(2, sizes[0], sizes[1]), SN_F32);
+  for (int i = 0; i < sizes[2]; i++)
+    sum = sn_add(sum, sn_transpose(small_numbers(device, SN_DIMS(2, sizes[1], sizes[0]),
+                                                 i % 2 ? SN_I64
+                                                 : i   ? SN_I8
+                                                       : SN_F32),
+                                   1, 2));
+  return sum;
+}
+
+TEST(transposes_go_through_tiles) {
+  static const int64_t sizes[][3] = {{260, 300, 1}, {37, 70, 3}};
+  sn_device *device = open_within("plain_points=0");
+  for (size_t i = 0; i < COUNT_OF(sizes); i++) assert_as_on_cpu(device, transpose_some, sizes[i], 0);
+  sn_device_close(device);
+}
+
 TEST(products_are_the_cpus) {
   for (size_t i = 0; i < COUNT_OF(products); i++) {
     sn_device *device = open_within(products[i].limits);
@@ -60,6 +79,7 @@ TEST(products_are_the_cpus) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(products_are_the_cpus)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(transposes_go_through_tiles),
+                                     cmocka_unit_test(products_are_the_cpus)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
