@@ -31,7 +31,7 @@ static void run_cases(bool (*applies)(const op_case *row), bool (*passes)(const 
   regfree(&filter);
   print_message("%ld cases ran; %ld were skipped for a dtype that the device refuses\n", run, skipped);
   if (failed) fail_test("%ld of %ld cases failed", failed, run + skipped);
-  if (!run) skip();
+  if (!run && !skipped) skip();
 }
 
 static bool every_case(const op_case *row) { return row->name != NULL; }
