@@ -13,9 +13,13 @@ def training(bench: Bench, name: str, title: str, model: Classifier, cpu_bar: fl
     return Training(name, title, model, model.layers.state_dict(), batches, modes, bars)
 
 
-def mlp(bench: Bench) -> None:
+def mlp_training(bench: Bench) -> Training:
     model = Classifier(nn.Flatten(), nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10))
-    compare_training(bench, training(bench, "mlp", "MLP step", model, cpu_bar=2, gpu_bar=1.5))
+    return training(bench, "mlp", "MLP step", model, cpu_bar=2, gpu_bar=1.5)
+
+
+def mlp(bench: Bench) -> None:
+    compare_training(bench, mlp_training(bench))
 
 
 def cnn_training(bench: Bench, title: str) -> Training:
