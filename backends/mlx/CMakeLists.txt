@@ -20,8 +20,10 @@ if(version VERSION_LESS 0.32.5 OR NOT version VERSION_LESS 0.33)
 endif()
 
 file(GLOB mlx_sources CONFIGURE_DEPENDS *.c)
-sinter_add_plugin(mlx ${mlx_sources} bridge.cpp)
+sinter_add_plugin(mlx ${mlx_sources} bridge.cpp ../emitter/text.c)
 target_include_directories(sinter-mlx SYSTEM PRIVATE ${SINTER_MLX_INCLUDE})
+# Not for the C++ file, where <mlx/...> must mean MLX's own headers.
+target_compile_options(sinter-mlx PRIVATE $<$<COMPILE_LANGUAGE:C>:-I${PROJECT_SOURCE_DIR}/backends>)
 target_link_libraries(sinter-mlx PRIVATE ${SINTER_MLX_LIBRARY})
 set_target_properties(sinter-mlx PROPERTIES CXX_STANDARD 20)
 cmake_path(GET SINTER_MLX_LIBRARY PARENT_PATH mlx_folder)

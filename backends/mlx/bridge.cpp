@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 #include <sinter/device.h>
+#include <sinter/kernel.h>
 
 /* Last, since these define macros with common names. */
 extern "C" {
@@ -25,6 +26,11 @@ struct bridge_function {
   std::uintptr_t id; /* in MLX's caches of compiled functions; 0 if it is not compiled */
   size_t largest_bytes;
   std::vector<mx::detail::CompileCacheWeakPtr> caches; /* MLX has one for each thread */
+};
+
+struct bridge_kernel {
+  metal_call call;
+  mx::fast::CustomKernelFunction function;
 };
 
 namespace {
@@ -51,9 +57,9 @@ sn_status guarded(Work work) noexcept {
   } catch (const std::bad_alloc &) {
     return fail(SN_ERROR_MEMORY, "mlx: out of memory");
   } catch (const std::exception &error) {
-    return fail(strstr(error.what(), "malloc]") ? SN_ERROR_MEMORY : SN_ERROR_DEVICE, "mlx: %s", error.what());
+    return fail(strstr(error.what(), "malloc]") ? SN_ERROR_MEMORY : SN_ERROR_BACKEND, "mlx: %s", error.what());
   } catch (...) {
-    return fail(SN_ERROR_DEVICE, "mlx: an exception of an unknown type");
+    return fail(SN_ERROR_BACKEND, "mlx: an exception of an unknown type");
   }
 }
 
@@ -89,8 +95,8 @@ mx::array copy_of(const void *source, const mx::Shape &shape, mx::Dtype dtype, s
 }
 
 /* MLX never writes to an array that it does not own. Memory from elsewhere is shared if it allows, or else copied. */
-mx::array array_in(const step &it, char *slot) {
-  char *start = slot + it.numbers[0];
+mx::array array_in(const step &it, const bindings &bound) {
+  char *slot = static_cast<char *>(bound.slots[it.variant]), *start = slot + it.numbers[0];
   mx::allocator::Buffer buffer(nullptr);
   mx::allocator::Deleter deleter = [](mx::allocator::Buffer) {};
   {
@@ -115,7 +121,7 @@ arrays inputs_of(const graph &code, const bindings &bound) {
   for (size_t i = NO_STEP + 1; i < code.step_count; i++) {
     const step &it = code.steps[i];
     if (it.kind == STEP_MEMORY)
-      inputs.push_back(array_in(it, static_cast<char *>(bound.slots[it.variant])));
+      inputs.push_back(array_in(it, bound));
     else if (is_input(it))
       inputs.push_back(copy_of(it.kind == STEP_SCALAR ? &bound.scalars[it.variant] : &it.value, {}, dtype_of(it.dtype),
                                bytes_of(it)));
@@ -234,6 +240,15 @@ arrays record_compiled(bridge_function &function, const arrays &inputs) {
   return mx::detail::compile(traced, function.id)(inputs);
 }
 
+void finish(const arrays &results, mx::Stream stream) {
+  try {
+    mx::eval(results);
+  } catch (...) {
+    mx::synchronize(stream); /* what is queued still reads the slots */
+    throw;
+  }
+}
+
 arrays evaluate(bridge_function &function, const bindings &bound) {
   enum { WORTH_A_TRIAL = 1 << 30 };
   /* MLX's CPU device would write through the null buffer. */
@@ -241,12 +256,35 @@ arrays evaluate(bridge_function &function, const bindings &bound) {
   std::lock_guard lock(process().evaluation);
   arrays results = function.id ? record_compiled(function, inputs_of(function.code, bound))
                                : record(function, inputs_of(function.code, bound));
-  try {
-    mx::eval(results);
-  } catch (...) {
-    mx::synchronize(function.stream); /* what is queued still reads the slots */
-    throw;
+  finish(results, function.stream);
+  return results;
+}
+
+/* Without bindings it is the launch that only compiles. Inputs of up to 8 elements give the same source as real ones.
+ */
+arrays launch(const bridge_kernel &compiled, const bindings *bound) {
+  const metal_call &call = compiled.call;
+  std::lock_guard lock(process().evaluation);
+  const mx::Stream stream = stream_on(true);
+  const mx::Shape all_sizes{METAL_OPERANDS * METAL_SIZES};
+  arrays inputs{bound ? copy_of(call.sizes, all_sizes, mx::int64, sizeof call.sizes)
+                      : mx::zeros(all_sizes, mx::int64, stream)};
+  std::vector<mx::Shape> shapes;
+  std::vector<mx::Dtype> dtypes;
+  for (int i = 0; i < call.operand_count; i++) {
+    const step &it = call.operands[i];
+    const mx::Shape shape = bound ? shape_of(it) : mx::Shape{std::min(shape_of(it)[0], 8)};
+    if (i < call.input_count) {
+      inputs.push_back(bound ? array_in(it, *bound) : mx::zeros(shape, dtype_of(it.dtype), stream));
+    } else {
+      shapes.push_back(shape);
+      dtypes.push_back(dtype_of(it.dtype));
+    }
   }
+  const int *grid = bound ? call.grid : call.group, *group = call.group;
+  arrays results = compiled.function(inputs, shapes, dtypes, {grid[0], grid[1], grid[2]},
+                                     {group[0], group[1], group[2]}, {}, {}, false, stream);
+  finish(results, stream);
   return results;
 }
 
@@ -333,5 +371,29 @@ sn_status bridge_call(bridge_function *function, const bindings *bound, result_t
       addresses.push_back(result.data<char>());
     }
     take(context, bound, addresses.data());
+  });
+}
+
+sn_status bridge_kernel_new(const metal_call *call, const char *header, const char *body, bridge_kernel **compiled) {
+  return guarded([&] {
+    std::vector<std::string> inputs{"_sizes"}, outputs;
+    for (int i = 0; i < call->operand_count; i++)
+      (i < call->input_count ? inputs : outputs).push_back("_operand" + std::to_string(i));
+    bridge_kernel made{*call, mx::fast::metal_kernel(call->name, inputs, outputs, body, header)};
+    launch(made, nullptr);
+    *compiled = new bridge_kernel(std::move(made));
+  });
+}
+
+void bridge_kernel_free(bridge_kernel *compiled) { delete compiled; }
+
+sn_status bridge_kernel_run(const bridge_kernel *compiled, const bindings *bound) {
+  return guarded([&] {
+    const step *output = compiled->call.operands + compiled->call.input_count;
+    for (const mx::array &result : launch(*compiled, bound)) {
+      memcpy(static_cast<char *>(bound->slots[output->variant]) + output->numbers[0], result.data<char>(),
+             result.nbytes());
+      output++;
+    }
   });
 }

@@ -5,6 +5,8 @@
 #include "graph.h"
 #include "interface/backend.h"
 
+#include <sinter/kernel.h>
+
 typedef struct bridge_function bridge_function;
 
 /* Whether MLX has a Metal GPU, and its name. */
@@ -27,5 +29,23 @@ void bridge_function_free(bridge_function *function);
 /* Evaluates the graph and gives `take` the addresses of its results, none of which lies in a slot. */
 typedef void result_taker(const void *context, const bindings *bound, const void *const *results);
 sn_status bridge_call(bridge_function *function, const bindings *bound, result_taker *take, const void *context);
+
+/* A call of a user's Metal kernel. Its body knows the operands as _operand0 and so on, and `sizes` as _sizes. */
+enum { METAL_OPERANDS = SN_KERNEL_MAX_INPUTS + SN_KERNEL_MAX_OUTPUTS, METAL_SIZES = 1 + SN_MAX_RANK };
+
+typedef struct {
+  const char *name;
+  int input_count, operand_count;
+  step operands[METAL_OPERANDS];              /* of the kind STEP_MEMORY */
+  int64_t sizes[METAL_OPERANDS][METAL_SIZES]; /* the number of elements, then the shape */
+  int grid[3], group[3];
+} metal_call;
+
+typedef struct bridge_kernel bridge_kernel;
+
+/* MLX compiles on the first launch, so this makes one in which all of _sizes is 0 and the body must return at once. */
+sn_status bridge_kernel_new(const metal_call *call, const char *header, const char *body, bridge_kernel **compiled);
+void bridge_kernel_free(bridge_kernel *compiled);
+sn_status bridge_kernel_run(const bridge_kernel *compiled, const bindings *bound);
 
 #endif

@@ -33,7 +33,7 @@ static sn_status open_device(int index, backend_device **opened) {
   backend_device device = {.on_gpu = has_gpu && index == 0};
   TRY(choose_compiling(&device));
   (void)snprintf(device.description, sizeof device.description, "MLX %s on %s, %s its compiler", version,
-                 device.on_gpu ? gpu_name : "the CPU", device.compiles ? "with" : "without");
+                 device.on_gpu ? gpu_name : "the CPU, not on Metal", device.compiles ? "with" : "without");
   *opened = duplicate(&device, 1, sizeof device);
   return *opened ? SN_OK : SN_ERROR_MEMORY;
 }
@@ -87,8 +87,7 @@ static sn_status wait_for_nothing(backend_device *device) {
 }
 
 static bool supports(backend_device *device, const kernel *named) {
-  (void)device;
-  return named_is_supported(named);
+  return named->kind == KERNEL_CUSTOM ? custom_has_code(named, device->on_gpu) : named_is_supported(named);
 }
 
 static place named_place(const operand *view) { return place_of(view, box_of(&view->shape), false); }
@@ -114,7 +113,9 @@ static sn_status translate(translation *t) {
   for (; t->kernel < t->code->kernel_count; t->kernel++) {
     const kernel *job = &t->code->kernels[t->kernel];
     if (t->open.stores.count > MOST_WAITING_STORES || t->steps.steps.count > MOST_STEPS) TRY(segment_end(t));
-    TRY(job->kind == KERNEL_FUSED ? translate_fused(t, job) : translate_named(t, job));
+    TRY((job->kind == KERNEL_FUSED    ? translate_fused
+         : job->kind == KERNEL_CUSTOM ? translate_custom
+                                      : translate_named)(t, job));
   }
   return segment_end(t);
 }
@@ -156,6 +157,7 @@ __attribute__((visibility("default"))) backend_entry sn_backend_entry;
 const backend *sn_backend_entry(error_sink *errors) {
   static const backend table = {.version = BACKEND_INTERFACE_VERSION,
                                 .host_memory = true,
+                                .wants_norm_and_rope = true,
                                 .open = open_device,
                                 .close = close_device,
                                 .describe = describe,

@@ -159,10 +159,40 @@ static int write_attention(builder *b, const kernel *job, const int *inputs) {
   return swapped(b, out, 1, 2);
 }
 
+static int write_norm(builder *b, const kernel *job, const int *inputs) {
+  const norm_attributes *how = &job->attributes.norm;
+  const sn_dtype result = job->operands[job->operand_count - 1].dtype;
+  const sn_dtype dtype = dtype_is_half(result) ? working_dtype(b, job) : result;
+  return emit(b, (step){.kind = STEP_NORM,
+                        .variant = (int)how->centered,
+                        .dtype = dtype,
+                        .shape = shape_of(b, inputs[0]),
+                        .arguments = {converted(b, inputs[0], dtype),
+                                      converted(b, how->has_weight ? inputs[1] : NO_STEP, dtype),
+                                      converted(b, inputs[1 + how->has_weight], dtype)},
+                        .value.f64 = how->epsilon});
+}
+
+/* MLX divides the positions by what it is given. On the GPU it turns halves in f32 by itself. */
+static int write_rope(builder *b, const kernel *job, const int *inputs) {
+  const int x = b->on_gpu ? inputs[0] : converted(b, inputs[0], SN_F32);
+  const box shape = shape_of(b, x);
+  const int first = contiguous(b, shape.sizes[0] == 1 ? reshaped(b, inputs[1], (box){0}) : inputs[1]);
+  const int periods = contiguous(b, binary(b, OP_DIV, number_like(b, inputs[2], 1), inputs[2]));
+  return emit(b, (step){.kind = STEP_ROPE,
+                        .variant = (int)job->attributes.rope.interleaved,
+                        .dtype = dtype_of(b, x),
+                        .shape = shape,
+                        .arguments = {x, first, periods},
+                        .numbers = {shape.sizes[3]},
+                        .value.f64 = job->attributes.rope.scale});
+}
+
 static named_writer *const writers[KERNEL_KIND_COUNT] = {
     [KERNEL_MATMUL] = write_matmul,       [KERNEL_CONV] = write_conv,
     [KERNEL_CONV_INPUT] = write_conv,     [KERNEL_CONV_WEIGHT] = write_conv,
     [KERNEL_ATTENTION] = write_attention, [KERNEL_QUANTIZED_MATMUL] = write_quantized,
+    [KERNEL_NORM] = write_norm,           [KERNEL_ROPE] = write_rope,
     [KERNEL_SCAN] = write_scan,           [KERNEL_ARGSORT] = write_argsort,
 };
 

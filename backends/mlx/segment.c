@@ -177,6 +177,7 @@ sn_status segment_end(translation *t) {
 
 void segment_free(segment *part) {
   bridge_function_free(part->function);
+  bridge_kernel_free(part->metal);
   free(part->steps);
   free(part->results.at);
   free(part->stores.at);
@@ -192,5 +193,5 @@ static void make_stores(const void *context, const bindings *bound, const void *
 }
 
 sn_status segment_run(const segment *part, const bindings *bound) {
-  return bridge_call(part->function, bound, make_stores, part);
+  return part->custom ? custom_run(part, bound) : bridge_call(part->function, bound, make_stores, part);
 }

@@ -21,6 +21,8 @@ typedef struct {
   ARRAY(int) results;
   ARRAY(store) stores;
   bridge_function *function;
+  const kernel *custom; /* a user's kernel, in place of all the above */
+  bridge_kernel *metal; /* that kernel, on the GPU */
 } segment;
 
 struct backend_program {
@@ -48,5 +50,9 @@ void segment_store(translation *t, const place *at, int value, int index);
 void segment_add(translation *t, const place *at, const box *shape, int value, int index);
 
 sn_status translate_fused(translation *t, const kernel *job);
+
+bool custom_has_code(const kernel *job, bool on_gpu);
+sn_status translate_custom(translation *t, const kernel *job);
+sn_status custom_run(const segment *part, const bindings *bound);
 
 #endif

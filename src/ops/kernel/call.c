@@ -92,7 +92,8 @@ static sn_status describe_call(sn_prepared_kernel *form, const op_call *call, co
   TRY(choose_sizes(call->name, "threads", options->threads, elements, SHAPE_MAX_ELEMENTS, attributes->threads));
   TRY(choose_sizes(call->name, "group", options->group, DEFAULT_GROUP, LARGEST_GROUP, attributes->group));
   if (form->device->table->supports(form->device->handle, &form->work)) return SN_OK;
-  return fail(SN_ERROR_UNSUPPORTED, "%s: the kernel has no code that runs on %s", call->name, form->device->name);
+  return fail(SN_ERROR_UNSUPPORTED, "%s: the kernel has no code that runs on %s (%s)", call->name, form->device->name,
+              sn_device_description(form->device));
 }
 
 static sn_status compile(sn_prepared_kernel *form) {

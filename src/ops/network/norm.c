@@ -1,6 +1,7 @@
 #include "ops/network/norm.h"
 
 #include "ops/recipe.h"
+#include "runtime/device.h"
 
 enum { SAMPLED_SHARE = 32, LEAST_TO_SAMPLE = 1 << 18 };
 
@@ -90,6 +91,20 @@ static sn_tensor *compose_row_norm(sn_tensor *const *inputs, const scalar *setti
   return by_own_statistics(inputs, &norm, (sn_dtype)settings[DTYPE].i64);
 }
 
+/* NULL if the device declines. */
+static sn_tensor *row_norm_by_kernel(const op_call *call, const normalization *norm, sn_dtype dtype) {
+  if (!call->device->table->wants_norm_and_rope) return NULL;
+  named_call named = {.kind = KERNEL_NORM,
+                      .attributes.norm = {norm->epsilon, norm->centered, call->inputs[NORM_WEIGHT] != NULL,
+                                          call->inputs[NORM_BIAS] != NULL},
+                      .output_count = 1,
+                      .outputs = {{norm->shape, dtype}}};
+  for (size_t i = 0; i < call->count; i++)
+    if (call->inputs[i]) named.inputs[named.input_count++] = call->inputs[i];
+  sn_tensor *result = NULL;
+  return record_named(&named, &result) ? result : NULL;
+}
+
 static sn_tensor *row_norm(const char *name, sn_tensor *x, sn_tensor *weight, sn_tensor *bias, bool centered,
                            double epsilon) {
   op_call call = OP_CALL_OPTIONAL(name, 1, x, weight, bias);
@@ -98,7 +113,8 @@ static sn_tensor *row_norm(const char *name, sn_tensor *x, sn_tensor *weight, sn
   sn_dtype dtype = result_dtype(x);
   recipe how = {compose_row_norm,
                 .settings = {[CENTERED].i64 = centered, [EPSILON].f64 = epsilon, [DTYPE].i64 = dtype}};
-  return end_with_norm(&call, &norm, record_recipe(&call, how, call.inputs, dtype));
+  sn_tensor *result = row_norm_by_kernel(&call, &norm, dtype);
+  return end_with_norm(&call, &norm, result ? result : record_recipe(&call, how, call.inputs, dtype));
 }
 
 sn_tensor *sn_layer_norm(sn_tensor *x, sn_tensor *weight, sn_tensor *bias, double epsilon) {

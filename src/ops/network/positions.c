@@ -1,6 +1,7 @@
 /* Rotary and sinusoidal positions. */
 #include "ops/network/formula.h"
 #include "ops/recipe.h"
+#include "runtime/device.h"
 
 #include <math.h>
 
@@ -66,6 +67,33 @@ static sn_tensor *compose_rope(sn_tensor *const *inputs, const scalar *settings)
   return as_shape(as_dtype(turned, sn_dtype_of(x)), sn_shape(x));
 }
 
+/* NULL if the device declines, or a gradient is wanted. Where positions are given, each row is a batch of its own. */
+static sn_tensor *rope_by_kernel(const op_call *call, sn_tensor *x, const sn_rope_options *options, double base) {
+  enum { FURTHEST_OFFSET = 1 << 30 };
+  sn_tensor *given = options->positions, *frequencies = options->frequencies;
+  if (!call->device->table->wants_norm_and_rope || tensor_failed(x) || !sn_element_count(x)) return NULL;
+  if (sn_grad_enabled() && (sn_requires_grad(x) || (frequencies && sn_requires_grad(frequencies)))) return NULL;
+  if ((given && !dtype_is_integer(sn_dtype_of(given))) || options->offset < -FURTHEST_OFFSET ||
+      options->offset > FURTHEST_OFFSET)
+    return NULL;
+  sn_dims shape = sn_shape(x), rows = shape;
+  int64_t width = shape.at[--rows.count], count = shape_elements(&rows), length = sn_size(x, -2);
+  sn_tensor *first = record_scalar(call->device, SN_DIMS(1), scalar_from_integer(options->offset, SN_I32), SN_I32);
+  if (given) first = sn_add(first, as_shape(broadcast_to(as_dtype(given, SN_I32), rows), SN_DIMS(count)));
+  frequencies = frequencies
+                    ? as_dtype(frequencies, SN_F32)
+                    : frequencies_of(as_dtype(positions_along(call->device, 1, 0, width / 2), SN_F32), base, width);
+  sn_dims seen = given ? SN_DIMS(count, 1, 1, width) : SN_DIMS(1, count / length, length, width);
+  named_call named = {.kind = KERNEL_ROPE,
+                      .attributes.rope = {options->scale != 0 ? options->scale : 1, options->interleaved},
+                      .input_count = 3,
+                      .output_count = 1,
+                      .inputs = {as_shape(x, seen), first, frequencies},
+                      .outputs = {{seen, sn_dtype_of(x)}}};
+  sn_tensor *turned = NULL;
+  return record_named(&named, &turned) ? as_shape(turned, shape) : NULL;
+}
+
 sn_tensor *sn_rope(sn_tensor *x, const sn_rope_options *options) {
   static const sn_rope_options defaults;
   if (!options) options = &defaults;
@@ -74,12 +102,15 @@ sn_tensor *sn_rope(sn_tensor *x, const sn_rope_options *options) {
   int64_t features = sn_size(x, -1), width = options->width ? options->width : features;
   if (!check_rope(call.name, x, options, width)) return op_failed(&call);
   int last = sn_rank(x) - 1;
-  sn_tensor *inputs[] = {[TURNED] = width < features ? sn_slice(x, last, 0, width, 1) : x,
-                         [POSITIONS] = rope_positions(x, options),
-                         [FREQUENCIES] = options->frequencies};
+  sn_tensor *part = width < features ? sn_slice(x, last, 0, width, 1) : x;
   double base = options->base != 0 ? options->base : USUAL_BASE;
-  recipe how = {compose_rope, .settings = {[INTERLEAVED].i64 = options->interleaved, [BASE].f64 = base}};
-  sn_tensor *turned = record_recipe(&call, how, inputs, sn_dtype_of(x));
+  sn_tensor *turned = rope_by_kernel(&call, part, options, base);
+  if (!turned) {
+    sn_tensor *inputs[] = {
+        [TURNED] = part, [POSITIONS] = rope_positions(x, options), [FREQUENCIES] = options->frequencies};
+    recipe how = {compose_rope, .settings = {[INTERLEAVED].i64 = options->interleaved, [BASE].f64 = base}};
+    turned = record_recipe(&call, how, inputs, sn_dtype_of(x));
+  }
   return op_end(&call,
                 width < features ? sn_cat(TENSORS(turned, sn_slice(x, last, width, features, 1)), last) : turned);
 }
