@@ -31,7 +31,11 @@ target_link_libraries(sinter_core PUBLIC sinter_base)
 
 add_library(sinter SHARED src/runtime/version.c)
 add_library(sinter::sinter ALIAS sinter)
-target_link_libraries(sinter PRIVATE -Wl,--whole-archive sinter_core sinter_base -Wl,--no-whole-archive)
+if(APPLE)
+  target_link_libraries(sinter PRIVATE -Wl,-force_load sinter_core -Wl,-force_load sinter_base)
+else()
+  target_link_libraries(sinter PRIVATE -Wl,--whole-archive sinter_core sinter_base -Wl,--no-whole-archive)
+endif()
 target_include_directories(sinter PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(sinter PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -3,7 +3,11 @@
 include(CMakePackageConfigHelpers)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set(CMAKE_INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+if(APPLE)
+  set(CMAKE_INSTALL_RPATH "@loader_path/${bin_to_lib}")
+else()
+  set(CMAKE_INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+endif()
 
 install(TARGETS sinter EXPORT sinter)
 install(DIRECTORY include/sinter TYPE INCLUDE)

@@ -2,13 +2,17 @@
 
 # Hidden visibility alone would still export what C++ templates and static dependencies define.
 function(sinter_export_public_symbols target)
+  if(APPLE)
+    target_link_options(${target} PRIVATE "LINKER:-exported_symbol,_sn_*" LINKER:-dead_strip_dylibs)
+    return()
+  endif()
   set(map ${PROJECT_SOURCE_DIR}/cmake/exports.map)
   target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:--as-needed)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
 endfunction()
 
 # sinter_add_plugin(NAME SOURCES...) makes the target sinter-NAME. It is built beside libsinter.so and installed in the
-# sinter/ folder beside it.
+# sinter/ folder beside it. A module is named .so on macOS too.
 function(sinter_add_plugin name)
   add_library(sinter-${name} MODULE ${ARGN})
   target_link_libraries(sinter-${name} PRIVATE sinter_base)

@@ -5,8 +5,12 @@ set -euo pipefail
 include=$(dirname "$0")/../include
 
 declared=$("${2:-cc}" -E -P -I"$include" "$include/sinter/sinter.h" | tr '\n' ' ' | tr ';' '\n' |
-  grep -v -E '\b(typedef|static)\b' | grep -o -P '\bsn_\w+(?=\()' | sort -u)
-exported=$(nm -D --defined-only "$1" | awk '{ print $3 }' | sort -u)
+  grep -v -w -E 'typedef|static' | grep -o -E '[[:alnum:]_]+\(' | sed -n 's/^\(sn_.*\)($/\1/p' | sort -u)
+if [ "$(uname)" = Darwin ]; then
+  exported=$(nm -g -U "$1" | awk '{ print substr($3, 2) }' | sort -u)
+else
+  exported=$(nm -D --defined-only "$1" | awk '{ print $3 }' | sort -u)
+fi
 [ "$declared" = "$exported" ] && exit
 comm -23 <(echo "$declared") <(echo "$exported") | sed 's/^/declared but not exported: /'
 comm -13 <(echo "$declared") <(echo "$exported") | sed 's/^/exported but not declared: /'

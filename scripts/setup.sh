@@ -6,6 +6,8 @@ set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 deps=${DEPS:-$root/build/deps}
+# This must also run on macOS's bash 3. There CMake finds Homebrew's headers, but the compiler alone does not.
+[ "$(uname)" != Darwin ] || export CPATH=${CPATH:+$CPATH:}/opt/homebrew/include
 
 # Prints "package probe" for each row of a group and source.
 rows() { awk -v group="$1" -v source="$2" '$1 == group && $2 == source { print $3, $4 }' "$root/scripts/packages.txt"; }
@@ -55,14 +57,14 @@ install_pip_packages() {
   local list options=()
   read -ra list <<<"$packages"
   [ "$form" = files ] && options=(--no-deps --only-binary=:all: --python-version=3.12 --target "$folder/files")
-  "$folder/bin/python" -m pip install -q --disable-pip-version-check "${options[@]}" "${list[@]}" || return
+  "$folder/bin/python" -m pip install -q --disable-pip-version-check ${options[@]+"${options[@]}"} "${list[@]}" || return
   echo "$packages" >"$folder/packages"
 }
 
 # The same for a group's conda-forge packages, with whichever client there is.
 install_conda_packages() {
   local folder=$deps/$1 list client
-  mapfile -t list < <(rows "$1" conda | cut -d' ' -f1)
+  read -ra list <<<"$(rows "$1" conda | xargs)"
   [ "$(cat "$folder/packages" 2>/dev/null)" = "${list[*]}" ] && return
   if ! client=$(command -v micromamba || command -v mamba || command -v conda); then
     echo "setup: installing from conda-forge needs micromamba, mamba or conda: ${list[*]}" >&2

@@ -19,6 +19,11 @@ foreach(device cuda webgpu mlx)
   endif()
 endforeach()
 
+if(APPLE)
+  message(STATUS "The tests of running out of memory and of resuming are off: they need GNU ld's --wrap and inotify")
+  list(FILTER test_mains EXCLUDE REGEX "/test_(out_of_memory|resume)\\.c$")
+endif()
+
 # Programs run side by side, so their idle threads must not spin. Kernels are cached in the build folder.
 # gcc 12's LeakSanitizer can misjudge the bounds of a loaded library's thread-local block and crash, unless it is told
 # not to track those blocks.

@@ -52,9 +52,15 @@ static bool find(void *library, const char *name, void *function) {
   return address != NULL;
 }
 
+#ifdef __APPLE__
+#define LIBRARY_NAME "libdnnl." TEXT(DNNL_VERSION_MAJOR) ".dylib"
+#else
+#define LIBRARY_NAME "libdnnl.so." TEXT(DNNL_VERSION_MAJOR)
+#endif
+
 static void open_library(void) {
-  void *library = dlopen("libdnnl.so." TEXT(DNNL_VERSION_MAJOR), RTLD_LAZY | RTLD_LOCAL);
-  if (!library) library = dlopen(SINTER_DNNL_FOLDER "/libdnnl.so." TEXT(DNNL_VERSION_MAJOR), RTLD_LAZY | RTLD_LOCAL);
+  void *library = dlopen(LIBRARY_NAME, RTLD_LAZY | RTLD_LOCAL);
+  if (!library) library = dlopen(SINTER_DNNL_FOLDER "/" LIBRARY_NAME, RTLD_LAZY | RTLD_LOCAL);
   bool found = library != NULL;
 #define X(name) found = found && find(library, "dnnl_" #name, (void *)&dnnl.name);
   FUNCTIONS(X)

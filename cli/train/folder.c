@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -29,13 +28,24 @@ static sn_status make_folders(run_folder *folder) {
   return SN_OK;
 }
 
+/* NAME.partial-PROCESS-NUMBER, as a save that was cut short leaves it. */
+static bool is_partial_file(const char *name) {
+  static const char *const starts[] = {CHECKPOINT_NAME, "model.safetensors", "metrics.csv", "curves.svg"};
+  for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
+    int end = 0;
+    if (strncmp(name, starts[i], strlen(starts[i])) != 0) continue;
+    const char *rest = name + strlen(starts[i]);
+    (void)sscanf(rest, ".partial-%*[0-9]-%*[0-9]%n", &end);
+    return end > 0 && !rest[end];
+  }
+  return false;
+}
+
 static void remove_partial_files(const run_folder *folder) {
   DIR *listing = opendir(folder->path);
   if (!listing) return;
   for (const struct dirent *entry; (entry = readdir(listing));)
-    if (fnmatch("@(" CHECKPOINT_NAME "|model.safetensors|metrics.csv|curves.svg).partial-+([0-9])-+([0-9])",
-                entry->d_name, FNM_EXTMATCH) == 0)
-      unlinkat(folder->descriptor, entry->d_name, 0);
+    if (is_partial_file(entry->d_name)) unlinkat(folder->descriptor, entry->d_name, 0);
   closedir(listing);
 }
 

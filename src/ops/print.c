@@ -131,7 +131,7 @@ static sn_status write_text(printer *out, int64_t count) {
   measure(out, count);
   if (count > 0) put_elements(out, count);
   put(out, count > 0 ? "\n" : "[]\n", 1);
-  sn_status status = out->failed ? fail(SN_ERROR_FILE, "print: cannot write: %s", strerror_l(errno, plain)) : SN_OK;
+  sn_status status = out->failed ? fail(SN_ERROR_FILE, "print: cannot write: %s", strerrordesc_np(errno)) : SN_OK;
   uselocale(previous);
   freelocale(plain);
   return status;

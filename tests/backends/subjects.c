@@ -4,11 +4,8 @@
 
 #include <dlfcn.h>
 #include <float.h>
-#include <libgen.h>
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static subject subjects[ISA_COUNT];
 static size_t subject_count;
@@ -48,12 +45,12 @@ bool subjects_may_flush(sn_dtype dtype, scalar value) {
   return flushing && (dtype == SN_F32 || dtype == SN_BF16) && fabs(scalar_to_double(value, dtype)) <= FLT_MIN;
 }
 
-/* Plug-ins lie one folder above the tests. $ORIGIN would name a sanitizer's folder, since that intercepts dlopen. */
+/* $ORIGIN would name a sanitizer's folder, since that intercepts dlopen. */
 static int open_plugin(const char *device) {
-  char self[PATH_MAX] = "", file[PATH_MAX + 64];
-  if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) return -1;
-  (void)snprintf(file, sizeof file, "%s/../libsinter-%.*s.so", dirname(self), (int)strcspn(device, ":"), device);
-  void *library = dlopen(file, RTLD_NOW), *symbol = library ? dlsym(library, BACKEND_ENTRY_NAME) : NULL;
+  char name[64];
+  (void)snprintf(name, sizeof name, "libsinter-%.*s.so", (int)strcspn(device, ":"), device);
+  void *library = dlopen(test_built_file(name), RTLD_NOW),
+       *symbol = library ? dlsym(library, BACKEND_ENTRY_NAME) : NULL;
   if (!symbol) {
     print_error("%s\n", dlerror());
     return -1;

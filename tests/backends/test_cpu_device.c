@@ -137,7 +137,9 @@ TEST(positions_pass_two_to_the_31) {
   uint8_t *bytes =
       mmap(NULL, (size_t)length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   assert_true(bytes != MAP_FAILED);
+#ifdef MADV_HUGEPAGE
   (void)madvise(bytes, (size_t)length, MADV_HUGEPAGE);
+#endif
   bytes[place] = 9;
   sketch *draft = sketch_begin(SN_DIMS(2), 1, "long argmax");
   int x = sketch_convert(draft, OP_CAST, sketch_input(draft, SN_U8, dense, FILL_SMALL), SN_I32);

@@ -168,8 +168,11 @@ typedef struct {
   int64_t row_start;
 } ordering;
 
-static int compare_positions(const void *left, const void *right, void *context) {
-  const ordering *order = context;
+/* qsort_r's arguments differ between systems. */
+static _Thread_local ordering sorting;
+
+static int compare_positions(const void *left, const void *right) {
+  const ordering *order = &sorting;
   const operand *x = &order->job->operands[0];
   const int64_t i = *(const int64_t *)left, j = *(const int64_t *)right;
   const scalar a = read_element(x, order->bound, order->row_start + i),
@@ -185,7 +188,8 @@ static void run_argsort(const kernel *job, const bindings *bound) {
   for (int64_t row = 0; row < out->shape.at[0]; row++) {
     int64_t *positions = (int64_t *)((char *)bound->slots[out->slot] + out->offset) + row * length;
     for (int64_t i = 0; i < length; i++) positions[i] = i;
-    qsort_r(positions, (size_t)length, sizeof *positions, compare_positions, &(ordering){job, bound, row * length});
+    sorting = (ordering){job, bound, row * length};
+    qsort(positions, (size_t)length, sizeof *positions, compare_positions);
   }
 }
 

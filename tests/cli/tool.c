@@ -9,14 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The test programs are in a folder beside the tool, also in a build that has been moved. */
-static char *built_path(const char *program) {
-  static char path[PATH_MAX + NAME_MAX];
-  ssize_t length = readlink("/proc/self/exe", path, PATH_MAX);
-  assert_true(length > 0);
-  (void)snprintf(memrchr(path, '/', (size_t)length), NAME_MAX, "/../%s", program);
-  return path;
-}
+#ifdef __APPLE__
+extern char **environ;
+#endif
 
 /* `words` holds the first `count` of the command, and has room for the arguments. */
 static pid_t spawn(char *words[64], size_t count, const char *arguments, size_t file_limit) {
@@ -45,13 +40,14 @@ static pid_t spawn(char *words[64], size_t count, const char *arguments, size_t 
 }
 
 pid_t tool_start(const char *arguments, size_t file_limit) {
-  return spawn((char *[64]){built_path("sinter")}, 1, arguments, file_limit);
+  return spawn((char *[64]){(char *)test_built_file("sinter")}, 1, arguments, file_limit);
 }
 
 pid_t tool_start_job(int ranks, const char *program, const char *arguments) {
   char count[16];
   (void)snprintf(count, sizeof count, "%d", ranks);
-  return spawn((char *[64]){(char *)test_file("distributed/mpirun.sh"), count, built_path(program)}, 3, arguments, 0);
+  return spawn((char *[64]){(char *)test_file("distributed/mpirun.sh"), count, (char *)test_built_file(program)}, 3,
+               arguments, 0);
 }
 
 static void read_start(const char *path, char *text, size_t size) {

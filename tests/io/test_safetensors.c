@@ -119,6 +119,10 @@ static bool is_mapped(const char *name) {
   char line[4096];
   bool found = false;
   FILE *maps = fopen("/proc/self/maps", "r");
+  if (!maps) {
+    print_message("skipped: this system has no /proc\n");
+    skip();
+  }
   while (fgets(line, sizeof line, maps)) found |= strstr(line, name) != NULL;
   (void)fclose(maps);
   return found;

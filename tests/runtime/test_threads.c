@@ -1,8 +1,7 @@
 /* Threads that share a device, plans and tensors. Workers only count their faults, since cmocka is not thread-safe. */
 #include "runtime/pretend_queues.h"
 #include "runtime/trainer.h"
-
-#include <pthread.h>
+#include "support/barrier.h"
 
 enum { THREADS = 8, ROUNDS = 100 };
 

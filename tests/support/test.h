@@ -20,6 +20,8 @@ enum { EXIT_SKIPPED = 77 };
 sn_device *test_device(void);
 /* The path of a file under tests/; valid until the next call. SINTER_TEST_FILES names that folder if it has moved. */
 const char *test_file(const char *relative);
+/* The path of a file in the build folder, wherever that has been moved; valid until the next call. */
+const char *test_built_file(const char *name);
 /* Whether a table's case is in the share that SINTER_TEST_SHARD names, as in 3/16. All are if it is not set. */
 bool test_in_shard(long number);
 
