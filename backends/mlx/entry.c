@@ -57,7 +57,7 @@ static void trim(backend_device *device) {
 }
 
 static sn_status set_wired_limit(backend_device *device, int64_t bytes) {
-  if (!device->on_gpu) return fail(SN_ERROR_UNSUPPORTED, "mlx: only MLX's GPU has a wired limit, and this is its CPU");
+  (void)device;
   return bridge_set_wired_limit(bytes);
 }
 

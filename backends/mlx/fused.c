@@ -1,8 +1,9 @@
 /* A fused kernel as steps: each instruction becomes an array, of size 1 along the axes where it does not vary. */
 #include "segment.h"
 
-/* A box may be far larger than its operands, as that of an integer matmul is. MLX would hold all of it at once. */
-enum { MOST_POINTS = 1 << 26 };
+/* A box may be far larger than its operands, as that of an integer matmul is. MLX would hold all of it at once, so it
+ * is cut into pieces, of which there are few enough that preparing stays quick. */
+enum { MOST_POINTS = 1 << 26, MOST_PIECES = 1024 };
 
 /* The points from `first` on along one axis. */
 typedef struct {
@@ -67,7 +68,8 @@ sn_status translate_fused(translation *t, const kernel *job) {
   while (part.axis < part.shape.rank && has_axis(job->fused.reduced, part.axis)) part.axis++;
   if (points <= MOST_POINTS || part.axis == part.shape.rank)
     return translate_piece(t, job, &(piece){.shape = part.shape});
-  const int64_t length = part.shape.sizes[part.axis], share = max_i64(1, MOST_POINTS / (points / length));
+  const int64_t length = part.shape.sizes[part.axis],
+                share = max_i64(divide_up(length, MOST_PIECES), MOST_POINTS / (points / length));
   for (; part.first < length; part.first += share) {
     part.shape.sizes[part.axis] = min_i64(share, length - part.first);
     TRY(translate_piece(t, job, &part));

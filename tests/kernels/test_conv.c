@@ -141,7 +141,8 @@ TEST(the_library_is_used) {
   sn_tensor *y = sn_conv(sn_move_axis(x, 3, 1), sn_move_axis(weight, 3, 1), NULL, &(sn_conv_options){.groups = 2});
   y = sn_move_axis(y, 1, 3);
   assert_ok(sn_eval(&y, 1));
-  assert_int_equal(counters_now().library_setups, before.library_setups + 1);
+  const bool sets_up = !strstr(sn_device_description(test_device()), "MLX"); /* which has no descriptors */
+  assert_int_equal(counters_now().library_setups, before.library_setups + sets_up);
   assert_in_range(counters_now().kernels_run - before.kernels_run, 1, 2);
 }
 

@@ -7,6 +7,10 @@ static bool runs_on(const char *backend) {
   return strncmp(sn_device_name(test_device()), backend, strlen(backend)) == 0;
 }
 
+static bool runs_on_mlx_cpu(void) {
+  return runs_on("mlx") && strstr(sn_device_description(test_device()), "on the CPU");
+}
+
 static int64_t count_of(const sn_kernel_array *array) {
   int64_t count = 1;
   for (int i = 0; i < array->shape.count; i++) count *= array->shape.at[i];
@@ -193,12 +197,12 @@ TEST(a_definition_is_checked) {
 }
 
 TEST(a_compile_error_comes_back_with_the_compilers_text) {
-  if (!runs_on("cuda") && !runs_on("webgpu")) {
+  if (runs_on("cpu") || runs_on_mlx_cpu()) {
     print_message("this device runs a C function, which is compiled already\n");
     skip();
   }
   sn_kernel_definition broken = scale_add;
-  broken.cuda.body = broken.wgsl.body = "y[0] = no_such_name;";
+  broken.cuda.body = broken.wgsl.body = broken.metal.body = "y[0] = no_such_name;";
   sn_kernel *kernel = sn_kernel_new(&broken);
   sn_tensor *a = floats(SN_DIMS(2), VALUES(1, 2));
   assert_error(sn_check(call_two(kernel, 1, a, a)), SN_ERROR_BACKEND, "no_such_name");
@@ -247,8 +251,8 @@ static sn_status log_call(const sn_kernel_arguments *call) {
 }
 
 static sn_kernel *logging_kernel(call_log *log, bool ordered) {
-  if (!runs_on("cpu") && !runs_on("cuda")) {
-    print_message("only the CPU and CUDA call a function as the plan runs\n");
+  if (!runs_on("cpu") && !runs_on("cuda") && !runs_on_mlx_cpu()) {
+    print_message("this device calls no function as the plan runs\n");
     skip();
   }
   sn_kernel_definition definition = scale_add;
