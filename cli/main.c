@@ -35,6 +35,8 @@ int main(int argc, char **argv) {
       {"classify", "name what images show", command_classify},
   };
   (void)signal(SIGXFSZ, SIG_IGN); /* a failed write is reported like any other */
+  /* Without a desktop, Mesa's layer that looks for the display's GPU only complains. */
+  if (!getenv("XDG_RUNTIME_DIR")) (void)setenv("NODEVICE_SELECT", "1", 0);
   int status = EXIT_SUCCESS;
   if (argc == 2 && strcmp(argv[1], "--version") == 0)
     printf("sinter %s\n", sn_version());

@@ -148,7 +148,7 @@ static void write_deliver(shader *out, const tiling *plan) {
   }
   if (plan->is.has_bias) write_quad(out, "bias", &plan->work->operands[2], plan->is.n);
   WRITE(out, "fn deliver(row: u32, column: u32, sums: vec4f) {\nlet point = row * given.n + column;\n");
-  WRITE(out, "let whole = bitcast<vec4u>(sums%s) ^ vec4u(given.zero);\nlet bits = vec4u(",
+  WRITE(out, "let whole = bitcast<vec4u>(sums%s) | vec4u(given.zero);\nlet bits = vec4u(",
         plan->is.has_bias ? " + quad_bias(column, given.n - column)" : "");
   static const char *const lanes[] = {"whole.x", "whole.y", "whole.z", "whole.w"};
   for (int lane = 0; lane < QUAD; lane++) {

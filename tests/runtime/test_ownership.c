@@ -100,6 +100,12 @@ TEST(an_update_may_read_its_own_target) {
   assert_values(d, 0, 1, 1, 2);
 }
 
+static void require_addresses(void) {
+  if (sn_webgpu_handles(test_device(), NULL, NULL) != SN_OK) return;
+  print_message("skipped: WebGPU memory has no addresses; webgpu_sharing lends and wraps its buffers\n");
+  skip();
+}
+
 static const void *address_of(sn_tensor *x) {
   const void *address;
   sn_tensor *lent = sn_export(x, &address);
@@ -116,6 +122,7 @@ static void add_one(sn_tensor *x) {
 }
 
 TEST(storage_is_reused_unless_it_is_lent) {
+  require_addresses();
   sn_scope *scope = sn_scope_begin();
   sn_tensor *x = sn_scope_return(scope, sn_state(vector()));
   const void *first = address_of(x), *lent_address;
@@ -132,6 +139,7 @@ TEST(storage_is_reused_unless_it_is_lent) {
 static void count_release(void *count) { ++*(int *)count; }
 
 TEST(wrapped_memory_is_never_written) {
+  require_addresses();
   const void *memory;
   sn_tensor *owner = sn_export(tensor_of(SN_DIMS(4), SN_F32, VALUES(9, 1, 2, 3)), &memory);
   int releases = 0;
@@ -151,6 +159,7 @@ TEST(wrapped_memory_is_never_written) {
 }
 
 TEST(a_wrapped_bool_is_true_for_any_nonzero_byte) {
+  require_addresses();
   const void *memory;
   sn_tensor *owner = sn_export(tensor_of(SN_DIMS(3), SN_U8, VALUES(200, 0, 1)), &memory);
   sn_scope *scope = sn_scope_begin();

@@ -1,6 +1,6 @@
 /* The exact operations on floats. WGSL promises neither NaN, infinities, signed zeros nor correct rounding, and lets a
- * compiler reassociate. So classes and orders are read from the bits, and every result passes through `given.zero`,
- * which the compiler cannot see through. library.h explains the suffixes _F, _W and _T. */
+ * compiler reassociate. So classes and orders are read from the bits, and every result is joined by "or" with
+ * `given.zero`, which the compiler cannot see through; two of "xor" would cancel. library.h explains the suffixes. */
 
 alias bits_f32 = u32;
 alias word_f32 = u32;
@@ -22,11 +22,11 @@ fn join_halves(x: vec2u) -> u64 { return (u64(x.y) << 32u) | u64(x.x); }
 fn split_halves(x: u64) -> vec2u { return vec2u(u32(x & 0xfffffffflu), u32(x >> 32u)); }
 
 fn unpack_f32(x: u32) -> f32 { return bitcast<f32>(x); }
-fn pack_f32(x: f32) -> u32 { return bitcast<u32>(x) ^ given.zero; }
+fn pack_f32(x: f32) -> u32 { return bitcast<u32>(x) | given.zero; }
 fn unpack_f64(x: vec2u) -> f64 { return bitcast<f64>(join_halves(x)); }
-fn pack_f64(x: f64) -> vec2u { return split_halves(bitcast<u64>(x)) ^ vec2u(given.zero); }
+fn pack_f64(x: f64) -> vec2u { return split_halves(bitcast<u64>(x)) | vec2u(given.zero); }
 
-fn from_word_F(x: word_F) -> F { return bitcast<F>(x ^ word_F(given.zero)); }
+fn from_word_F(x: word_F) -> F { return bitcast<F>(x | word_F(given.zero)); }
 /* `x` as it is rounded, before it meets the next operation. */
 fn rounded_F(x: F) -> F { return from_word_F(bitcast<word_F>(x)); }
 fn infinity_F() -> F { return from_word_F(INFINITE_F); }
@@ -42,8 +42,8 @@ fn copy_sign_F(x: F, sign: F) -> F { return bitcast<F>(magnitude_F(x) | (bitcast
 fn neg_F(x: F) -> F { return bitcast<F>(bitcast<word_F>(x) ^ SIGN_F); }
 fn abs_F(x: F) -> F { return bitcast<F>(magnitude_F(x)); }
 fn add_F(x: F, y: F) -> F { return x + y; }
-/* x - x is not always 0. */
-fn sub_F(x: F, y: F) -> F { return x - rounded_F(y); }
+/* x - x is not always 0, so the compiler must not see that both are the same. */
+fn sub_F(x: F, y: F) -> F { return x - bitcast<F>(bitcast<word_F>(y) ^ word_F(given.zero)); }
 fn mul_F(x: F, y: F) -> F { return x * y; }
 
 /* Integers in the order of the floats, with -0 just under +0. */
@@ -158,7 +158,7 @@ fn div_f32(x: f32, y: f32) -> f32 {
   return long_division_f32(x, y);
 }
 
-fn div_f64(x: f64, y: f64) -> f64 { return x / rounded_f64(y); }
+fn div_f64(x: f64, y: f64) -> f64 { return x / bitcast<f64>(bitcast<u64>(y) ^ u64(given.zero)); }
 
 fn sqrt_f32(x: f32) -> f32 {
   let a = parts_of_f32(x);
