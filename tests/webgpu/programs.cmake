@@ -17,7 +17,7 @@ set(webgpu_runs)
 webgpu_run(ops_own_kernels ops_own_kernels)
 if(NOT SINTER_SANITIZE)
   foreach(shard 0 1 2 3)
-    webgpu_run(ops_table_${shard} ops_table SINTER_TEST_SHARD=${shard}/4)
+    webgpu_run(ops_table_${shard} ops_table SINTER_TEST_SHARD=${shard}/4 LP_NATIVE_VECTOR_WIDTH=128)
   endforeach()
   # Without f64: the cases that have it, and the ops that would use it inside.
   foreach(word f64 arange linspace isclose)
