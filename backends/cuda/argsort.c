@@ -38,7 +38,10 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
   prepared_argsort sort = {
       .rows = x->shape.at[0], .length = x->shape.at[1], .threads = FEWEST_THREADS, .tile_shift = RUN_SHIFT};
   sort.entry_bytes = dtype_size(x->dtype) == 8 || sort.length > INT32_MAX ? 16 : 8;
-  while ((int64_t)sort.threads * RUN < sort.length && sort.threads < MOST_THREADS &&
+  /* A long row or two, such as a vocabulary's logits, would make too few of the largest tiles to fill the device. */
+  int64_t largest = (int64_t)MOST_THREADS * RUN;
+  bool few_tiles = sort.length > largest && sort.rows * sort.length < largest * context->device->processors / 4;
+  while ((int64_t)sort.threads * RUN < sort.length && sort.threads < (few_tiles ? MERGE_THREADS : MOST_THREADS) &&
          shared_bytes(&sort, (int64_t)2 * sort.threads) <= context->device->shared_bytes)
     sort.threads *= 2;
   while (1 << sort.tile_shift < min_i64(sort.length, (int64_t)sort.threads * RUN)) sort.tile_shift++;

@@ -29,21 +29,25 @@ typedef pack<u32, 4> chunk;
 enum { PIECE = RUN };
 typedef weight_run piece;
 
-INLINE piece load_piece(const arguments &a, i64 at) {
-  return load_run(a.matrix, (const SCALE *)a.scales, (const SCALE *)a.biases, at);
+/* A quad's runs are whole groups, so all the addresses are the first ones plus a constant. */
+INLINE piece load_piece(const arguments &a, i64 first, int step) {
+  u64 group = (u64)first / (GROUP / RUN);
+  return load_run((const run_words *)a.matrix + first, (const SCALE *)a.scales + group, (const SCALE *)a.biases + group,
+                  step * QUAD);
 }
 #else
 enum { PIECE = sizeof(chunk) / sizeof(T) };
 typedef chunk piece;
 
-INLINE piece load_piece(const arguments &a, i64 at) {
+INLINE piece load_piece(const arguments &a, i64 first, int step) {
+  const piece *at = (const piece *)a.matrix + first + step * QUAD;
   piece words;
 #ifdef __CUDA_ARCH__
   asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
                : "=r"(words.at[0]), "=r"(words.at[1]), "=r"(words.at[2]), "=r"(words.at[3])
-               : "l"((const piece *)a.matrix + at));
+               : "l"(at));
 #else
-  words = ((const piece *)a.matrix)[at];
+  words = *at;
 #endif
   return words;
 }
@@ -80,6 +84,12 @@ INLINE u32 raised_pair(u32 word, int e) {
   return masked_into(shift >= 0 ? word << shift : word >> -shift, 0xf000fU << lowest, ONES + (0x40004U << FRACTION));
 }
 
+/* Eight elements of x in the order of raised_pair(). */
+INLINE chunk paired(chunk x) {
+  return {__byte_perm(x.at[0], x.at[2], 0x5410), __byte_perm(x.at[0], x.at[2], 0x7632),
+          __byte_perm(x.at[1], x.at[3], 0x5410), __byte_perm(x.at[1], x.at[3], 0x7632)};
+}
+
 /* A run as four left matrices, with its even words in the upper rows and its odd words in the lower. */
 struct raised_run {
   u32 codes[4][4];
@@ -105,11 +115,9 @@ INLINE f32 row_sum(const Run (&weights)[DEEP], const T *x) {
     EACH(w, 2) {
       chunk eight = {};
       if (column / 2 == member) eight = ((const chunk *)own)[2 * w + column % 2];
-      EACH(h, 2) {
-        multiply_matrices(T{}, dots[w], dots[w] + 2, run.codes[2 * w + h],
-                          __byte_perm(eight.at[h], eight.at[h + 2], 0x5410),
-                          __byte_perm(eight.at[h], eight.at[h + 2], 0x7632));
-      }
+      if (!LOOPS) eight = paired(eight);
+      EACH(h, 2)
+      multiply_matrices(T{}, dots[w], dots[w] + 2, run.codes[2 * w + h], eight.at[2 * h], eight.at[2 * h + 1]);
     }
     pack<u32, 2> four = ((const pack<u32, 2> *)(own - member * PIECE))[lane];
     multiply_matrices(T{}, totals, totals + 2, ones, four.at[0], four.at[1]);
@@ -148,25 +156,26 @@ typedef raised_run held_piece;
 typedef piece held_piece;
 #endif
 
-/* A thread's part of a slice. Past the end of a row the weights are zeros, and past the last row it is the last again.
- */
-struct share {
-  held_piece weights[DEEP];
+/* Where a thread's part of a slice is. Past the last row it is the last again. */
+struct position {
   int row, slice; /* the row is counted within the block */
+  int in_row;     /* the first piece */
+  i64 in_matrix;
 
-  INLINE int first_piece() const { return slice * (DEEP * QUAD) + threadIdx.x % QUAD; }
-
-  INLINE void load(const arguments &a, int first_row, u32 item) {
-    row = item / (u32)a.slices * TILE + threadIdx.x % 32 / QUAD;
-    slice = item % (u32)a.slices;
-    i64 start = (first_row + row < a.rows ? first_row + row : a.rows - 1) * a.stride + first_piece();
-    piece loaded[DEEP] = {};
-    EACH(n, DEEP) {
-      if (first_piece() + n * QUAD < a.pieces) loaded[n] = load_piece(a, start + n * QUAD);
-    }
-    EACH(n, DEEP) weights[n] = loaded[n];
-  }
+  INLINE position(const arguments &a, int first_row, u32 item)
+      : row(item / (u32)a.slices * TILE + threadIdx.x % 32 / QUAD), slice(item % (u32)a.slices),
+        in_row(slice * (DEEP * QUAD) + threadIdx.x % QUAD),
+        in_matrix((first_row + row < a.rows ? first_row + row : a.rows - 1) * a.stride + in_row) {}
 };
+
+/* Past the end of a row the weights are zeros. */
+INLINE void load_slice(held_piece (&weights)[DEEP], const arguments &a, const position &at) {
+  piece loaded[DEEP] = {};
+  EACH(n, DEEP) {
+    if (at.in_row + n * QUAD < a.pieces) loaded[n] = load_piece(a, at.in_matrix, n);
+  }
+  EACH(n, DEEP) weights[n] = loaded[n];
+}
 
 /* Loads what the row's result needs besides its sum, and gives the function that takes that. */
 INLINE auto finisher(const arguments &a, const attached &given, int row) {
@@ -185,6 +194,7 @@ INLINE void copy_chunks(const T *from, T *to, int count) {
 
 extern "C" __global__ void __launch_bounds__(THREADS, 2) matvec(const arguments a, const attached given) {
   enum { CHUNKS = PIECE * sizeof(T) / sizeof(chunk) };
+  if (BITS) let_next_start(); /* raising the codes waits for them */
   DYNAMIC_SHARED(shared);
   T *x = (T *)(shared + a.x_at);
   f32 *sums = (f32 *)(shared + a.sums_at);
@@ -192,8 +202,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) matvec(const arguments 
   const int rows = a.rows - first_row < most_rows ? a.rows - first_row : most_rows;
   const int items = (rows + TILE - 1) / TILE * a.slices;
   int item = threadIdx.x / 32;
-  share own;
-  if (item < items) own.load(a, first_row, item);
+  position at(a, first_row, item);
+  held_piece weights[DEEP];
+  if (item < items) load_slice(weights, a, at);
   for (int i = a.pieces * CHUNKS + threadIdx.x; i < a.slices * (DEEP * QUAD * CHUNKS); i += THREADS)
     ((chunk *)x)[i] = {};
   auto finish = finisher(a, given, first_row + ((int)threadIdx.x < rows ? threadIdx.x : 0));
@@ -206,12 +217,17 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) matvec(const arguments 
 #endif
   __syncthreads();
   if (PROLOGUE && a.x && blockIdx.x == 0) copy_chunks(x, a.x, a.pieces * CHUNKS);
+#if TENSOR_CORES && BITS && LOOPS
+  for (int i = threadIdx.x; i < a.pieces * CHUNKS; i += THREADS) ((chunk *)x)[i] = paired(((chunk *)x)[i]);
+  __syncthreads();
+#endif
 
   NO_UNROLL while (item < items) {
-    f32 sum = row_sum(own.weights, x + own.first_piece() * PIECE);
-    if (threadIdx.x % QUAD == 0) sums[own.slice * most_rows + own.row] = sum;
+    f32 sum = row_sum(weights, x + at.in_row * PIECE);
+    if (threadIdx.x % QUAD == 0) sums[at.slice * most_rows + at.row] = sum;
     if (!LOOPS || (item += WARPS) >= items) break;
-    own.load(a, first_row, item);
+    at = position(a, first_row, item);
+    load_slice(weights, a, at);
   }
   __syncthreads();
 

@@ -51,10 +51,16 @@ INLINE f16 to_f16(f32 value) {
   return result;
 }
 
-/* Lets the next kernel start, and waits until the kernels before this one have ended. */
-INLINE void await_inputs() {
+INLINE void let_next_start() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* Lets the next kernel start, and waits until the kernels before this one have ended. */
+INLINE void await_inputs() {
+  let_next_start();
+#if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }

@@ -35,6 +35,7 @@ double fma(double, double, double);
 
 inline void __syncthreads() { emulated->wait_for_block(); }
 inline void __syncwarp() { emulated->exchange(0, 0); }
+inline void let_next_start() {}
 inline void await_inputs() {}
 inline void cluster_arrive() { emulated->cluster_arrive(); }
 inline void cluster_wait() { emulated->cluster_wait(); }
