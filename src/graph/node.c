@@ -49,8 +49,11 @@ node *node_hold(node *value, hold why) {
   return value;
 }
 
+/* Nobody can race with the holder of the last reference, which spares it a locked instruction. */
 static void unreference(node *value, node **dead) {
-  if (!value || atomic_fetch_sub_explicit(&value->references, 1, memory_order_acq_rel) != 1) return;
+  if (!value || (atomic_load_explicit(&value->references, memory_order_acquire) != 1 &&
+                 atomic_fetch_sub_explicit(&value->references, 1, memory_order_acq_rel) != 1))
+    return;
   value->next_dead = *dead;
   *dead = value;
 }

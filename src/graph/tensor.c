@@ -48,6 +48,14 @@ static void drop_contents(const sn_tensor *x) {
   if (x->error) failure_release(x->error);
 }
 
+/* A new node is still this thread's alone, which spares a locked instruction. */
+static void count_handle(node *value) {
+  if (atomic_load_explicit(&value->references, memory_order_acquire) == 1)
+    atomic_store_explicit(&value->handles, 1, memory_order_relaxed);
+  else
+    atomic_fetch_add_explicit(&value->handles, 1, memory_order_relaxed);
+}
+
 /* Takes over the references in `contents`. */
 static inline sn_tensor *handle_for(sn_tensor contents) {
   sn_tensor *x = failed_scope_depth ? NULL : block_take(sizeof *x);
@@ -57,7 +65,7 @@ static inline sn_tensor *handle_for(sn_tensor contents) {
     return &no_memory_tensor;
   }
   *x = contents;
-  if (x->value) atomic_fetch_add_explicit(&x->value->handles, 1, memory_order_relaxed);
+  if (x->value) count_handle(x->value);
   scope_add(scope_innermost(), x);
   return x;
 }

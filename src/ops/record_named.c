@@ -5,7 +5,7 @@
 
 #include <sinter/scope.h>
 
-/* Field by field: initializers and whole copies of these large structs took a tenth of a decoder's time on the host. */
+/* Field by field, since an initializer of so large a struct compiles to a slow string instruction. */
 static void describe_dense(operand *view, const sn_dims *shape, sn_dtype dtype, bool written) {
   static const operand blank;
   memcpy(view, &blank, sizeof blank);
