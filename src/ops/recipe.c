@@ -7,7 +7,7 @@ sn_tensor *record_recipe(const op_call *call, recipe how, sn_tensor *const input
   sn_tensor *present[RECIPE_MAX_INPUTS];
   size_t count = 0;
   for (int i = 0; i < RECIPE_MAX_INPUTS; i++) {
-    if (!inputs[i]) continue;
+    if (i > 0 && !inputs[i]) continue;
     if (tensor_failed(inputs[i])) return inputs[i];
     if (grad && tensor_history(inputs[i])) return how.compose(inputs, how.settings);
     present[count++] = inputs[i];

@@ -75,7 +75,8 @@ sn_status import_recipe(planner *p, int number, const demand *wanted) {
   scope_open(&local);
   local.settings = (scope_settings){.autocast = SN_F32};
   sn_tensor *result = compose(p, &nodes[number], &parts);
-  sn_status status = tensor_failed(result) ? failure_raise(result->error) : take_apart(result->value, &parts);
+  sn_status status = tensor_check("recipe", "result", result);
+  if (status == SN_OK) status = take_apart(result->value, &parts);
   if (status == SN_OK) {
     p->nodes = parts.nodes;
     p->places = parts.places;

@@ -158,7 +158,7 @@ static sn_status write_part(const preparation *context, const inline_request *re
                             inline_source *result, text *body) {
   schedule plan;
   schedule_kernel(&plan, context->code, work, &(gpu_traits){context->device->processors, 1});
-  bool is_prologue = work == request->prologue;
+  bool is_prologue = request->prologue && result->count == 0;
   if (!is_prologue)
     schedule_for_thread(&plan);
   else if (!schedule_for_block(&plan, request->threads))

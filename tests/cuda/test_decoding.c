@@ -1,4 +1,4 @@
-/* One vector times a matrix, with the kernels that join it, against the CPU. */
+/* One vector times a matrix, with the kernels that join it, and attention to a cache, against the CPU. */
 #include "cuda/emulation.h"
 
 #include <math.h>
@@ -36,6 +36,16 @@ static void all_kept(const layer *l, sn_tensor **results) {
 }
 
 static void gated(const layer *l, sn_tensor **results) { results[0] = project(l, sn_mul(sn_silu(l->x), l->y)); }
+
+static void after_a_softmax(const layer *l, sn_tensor **results) {
+  results[1] = sn_max(l->x, SN_DIMS(1), true);
+  results[0] = project(l, sn_mul_scalar(sn_softmax(l->x, 1), 10));
+}
+
+static void embedded(const layer *l, sn_tensor **results) {
+  sn_tensor *token = sn_full(sn_device_of(l->x), SN_DIMS(1), (double)l->step, SN_I64);
+  results[0] = project(l, sn_rms_norm(sn_quantized_embedding(token, l->packed), l->gain, 1e-5));
+}
 
 static sn_tensor *appended(const layer *l, sn_tensor *cache, sn_tensor *all, int64_t first) {
   int64_t heads = sn_size(cache, 0);
@@ -87,6 +97,8 @@ static const matvec_case cases[] = {
     {normed_and_activated, SN_BF16, 4, 72, 768, 1, "on tensor cores"},
     {all_kept, SN_F32, 0, 1101, 1100, 1, "matvec:"},
     {gated, SN_BF16, 8, 8500, 64, 1, "in a loop"},
+    {after_a_softmax, SN_F32, 0, 77, 12, 1, "matvec:"},
+    {embedded, SN_F32, 4, 77, 128, 1, "matvec:"},
     {cached, SN_F32, 0, 77, 40, 1, "matvec:"},
     {after_an_assign, SN_F32, 0, 77, 40, 2, "matvec:"},
     {with_a_residual, SN_F32, 0, 80, 80, 2, "matvec:"},
@@ -187,10 +199,37 @@ TEST(later_steps_agree_too) {
   sn_device_close(device);
 }
 
+/* The kernel guesses the length before it is written. This one comes from a long reduction, so on a GPU the guess is
+ * the length of the step before. */
+static sn_tensor *attention_by_late_length(sn_device *device, sn_tensor *q, sn_tensor *cache, int64_t length) {
+  enum { TERMS = 1 << 15 };
+  sn_tensor *below = sn_less_scalar(sn_arange(device, 0, TERMS, 1, SN_F32), (double)length);
+  sn_attention_options options = {.key_lengths = sn_sum(below, SN_DIMS(0), true)};
+  return sn_neg(sn_attention(q, cache, cache, &options));
+}
+
+TEST(attention_follows_a_length_that_changes) {
+  sn_device *devices[] = {open_gpu(), sn_device_open("cpu")};
+  sn_scope *outer = sn_scope_begin();
+  sn_tensor *q = sn_normal(devices[1], SN_DIMS(1, 2, 1, 64), 0, 1, SN_F32, NULL);
+  sn_tensor *cache = sn_normal(devices[1], SN_DIMS(1, 2, 300, 64), 0, 1, SN_F32, NULL);
+  sn_tensor *moved[] = {sn_to_device(q, devices[0]), sn_to_device(cache, devices[0])};
+  const int64_t lengths[] = {5, 300, 1, 129, 128, 0, 257, 3};
+  for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+    sn_scope *scope = sn_scope_begin();
+    assert_close(attention_by_late_length(devices[0], moved[0], moved[1], lengths[i]),
+                 attention_by_late_length(devices[1], q, cache, lengths[i]), 1e-5);
+    sn_scope_end(scope);
+  }
+  sn_scope_end(outer);
+  for (int i = 0; i < 2; i++) sn_device_close(devices[i]);
+}
+
 int main(void) {
   emulate_unless_real();
   unsetenv("SINTER_CUDA_DECLINE");
   const struct CMUnitTest tests[] = {cmocka_unit_test(each_case_takes_the_launches_that_it_should),
-                                     cmocka_unit_test(later_steps_agree_too)};
+                                     cmocka_unit_test(later_steps_agree_too),
+                                     cmocka_unit_test(attention_follows_a_length_that_changes)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
