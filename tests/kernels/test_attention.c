@@ -2,6 +2,7 @@
 #include "kernels/cases.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
   CAUSAL = 1,
