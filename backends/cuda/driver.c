@@ -42,7 +42,9 @@ sn_status driver_check(CUresult result, const char *call) {
   const char *name = NULL, *text = NULL;
   driver.cuGetErrorName(result, &name);
   driver.cuGetErrorString(result, &text);
+  if (!name) name = "no name";
+  if (!text) text = "unknown error";
+  if (is_fatal(result)) return fail(SN_ERROR_DEVICE, "cuda: the device is lost: %s: %s (%s)", call, text, name);
   sn_status status = result == CUDA_ERROR_OUT_OF_MEMORY ? SN_ERROR_MEMORY : SN_ERROR_BACKEND;
-  return fail(status, "cuda: %s%s: %s (%s)", is_fatal(result) ? "the GPU is lost: " : "", call,
-              text ? text : "unknown error", name ? name : "no name");
+  return fail(status, "cuda: %s: %s (%s)", call, text, name);
 }
