@@ -6,7 +6,8 @@ set(quick GALLIVM_PERF=nopt LP_NUM_THREADS=0)
 if(SINTER_SANITIZE)
   list(APPEND quick LSAN_OPTIONS=detect_leaks=0)
 endif()
-set_tests_properties(webgpu_accuracy webgpu_limits webgpu_sharing webgpu_tiles PROPERTIES ENVIRONMENT "${quick}")
+set_tests_properties(webgpu_accuracy webgpu_limits webgpu_sharing webgpu_tiles runtime_pairs
+                     PROPERTIES ENVIRONMENT "${quick}")
 
 function(webgpu_run name program)
   string(JOIN "|" run ${name} ${program} ${quick} ${ARGN})
@@ -24,7 +25,7 @@ if(NOT SINTER_SANITIZE)
     webgpu_run(ops_table_narrow_${word} ops_table SINTER_WEBGPU_LIMITS=f64=0 SINTER_TEST_FILTER=${word})
   endforeach()
   foreach(program plan_random_programs ops_traps backends_operations backends_scan_and_sort runtime_errors runtime_ownership
-                  runtime_threads)
+                  runtime_threads runtime_streams runtime_memory)
     webgpu_run(${program} ${program})
   endforeach()
   # Small boxes in the forms that large ones take.
