@@ -3,6 +3,8 @@ project(sinter VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Tensors, automatic dif
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O2) # inside a project that has chosen nothing
 endif()
 option(SINTER_WERROR "Treat compiler warnings as errors" OFF)
 option(SINTER_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -14,6 +16,7 @@ include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/optional.cmake)
 include(cmake/plugin.cmake)
+include(cmake/static.cmake)
 include(cmake/cuda.cmake)
 find_package(Threads REQUIRED)
 
@@ -55,6 +58,16 @@ foreach(part ${parts})
     add_subdirectory(${part})
   endif()
 endforeach()
+
+sinter_add_static(sinter_static sinter sinter_core sinter_base)
+target_sources(sinter_static PRIVATE src/runtime/version.c)
+target_include_directories(sinter_static PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+configure_file(cmake/sinter.pc.in sinter.pc @ONLY)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
+endif()
+
 if(SINTER_TESTS)
   enable_testing()
   add_subdirectory(tests)

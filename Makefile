@@ -15,7 +15,7 @@ define configure
 endef
 compile = @cmake --build "$(BUILD)" -j $(JOBS)
 
-.PHONY: all run test lint format install bench clean
+.PHONY: all run test lint format install package bench clean
 .NOTPARALLEL:
 
 all:
@@ -41,6 +41,10 @@ format:
 
 install: all
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+package: all
+	@$(SETUP) package
+	cmake --build "$(BUILD)" --target package package_source
 
 bench: all
 	@SETUP="$(SETUP)" bench/run.sh --program "$(BUILD)/bench/sinter-bench" --device $(DEVICE) $(BENCH_FLAGS)

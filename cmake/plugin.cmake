@@ -7,7 +7,8 @@ function(sinter_export_public_symbols target)
     return()
   endif()
   set(map ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-  target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:--as-needed)
+  # Threads keep destructors that point into the code, so dlclose must not unload it.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:--as-needed LINKER:-z,nodelete)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
 endfunction()
 

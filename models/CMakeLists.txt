@@ -14,6 +14,10 @@ set_target_properties(sinter_models PROPERTIES OUTPUT_NAME sinter-models EXPORT_
                       SOVERSION ${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 sinter_export_public_symbols(sinter_models)
 
+sinter_add_static(sinter_models_static sinter-models sinter_models_core)
+target_link_libraries(sinter_models_static INTERFACE sinter_static)
+target_include_directories(sinter_models_static INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+
 install(TARGETS sinter_models EXPORT sinter)
 install(DIRECTORY include/sinter TYPE INCLUDE)
 configure_file(sinter-models.pc.in sinter-models.pc @ONLY)

@@ -109,7 +109,7 @@ has_system_cuda() {
 
 for group in "$@"; do
   case $group in
-    build | test | data | arm | vulkan) install_system_packages "$group" ;;
+    build | test | data | arm | fuzz | package | vulkan) install_system_packages "$group" ;;
     optional)
       install_system_packages optional || echo "setup: building without them" >&2
       if has_system_cuda; then
@@ -142,7 +142,7 @@ for group in "$@"; do
       ;;
     *)
       echo "setup: no group '$group'; there are build, optional, test, data, arm, cuda, webgpu, vulkan, mlx, backends," \
-        "lint, model, peer, runtimes, native and llama" >&2
+        "lint, fuzz, package, model, peer, runtimes, native and llama" >&2
       exit 2
       ;;
   esac

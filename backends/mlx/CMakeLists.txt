@@ -20,6 +20,7 @@ if(version VERSION_LESS 0.32.5 OR NOT version VERSION_LESS 0.33)
 endif()
 
 file(GLOB mlx_sources CONFIGURE_DEPENDS *.c)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME mlx) # see cmake/package.cmake
 sinter_add_plugin(mlx ${mlx_sources} bridge.cpp ../emitter/text.c)
 target_include_directories(sinter-mlx SYSTEM PRIVATE ${SINTER_MLX_INCLUDE})
 # Not for the C++ file, where <mlx/...> must mean MLX's own headers.

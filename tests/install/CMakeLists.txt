@@ -1,14 +1,23 @@
-# A user's project, which scripts/check-install.sh builds against an installed Sinter.
+# A user's project, which scripts/check-install.sh builds against an installed Sinter, or one fetched from SINTER_URL.
 cmake_minimum_required(VERSION 3.22)
 project(user C CXX)
-find_package(sinter 0.1 REQUIRED)
+if(SINTER_URL)
+  include(FetchContent)
+  FetchContent_Declare(sinter GIT_REPOSITORY ${SINTER_URL} GIT_TAG ${SINTER_COMMIT})
+  FetchContent_MakeAvailable(sinter)
+else()
+  find_package(sinter 0.1 REQUIRED)
+endif()
+
+function(add_program name source library)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${library})
+endfunction()
 
 configure_file(user.c user.cpp COPYONLY)
-add_executable(user_c user.c)
-add_executable(user_cpp user.cpp)
+add_program(user_c user.c sinter::sinter)
+add_program(user_cpp user.cpp sinter::sinter)
 target_compile_features(user_cpp PRIVATE cxx_std_17)
-target_link_libraries(user_c PRIVATE sinter::sinter)
-target_link_libraries(user_cpp PRIVATE sinter::sinter)
-
-add_executable(user_models models.c)
-target_link_libraries(user_models PRIVATE sinter::models)
+add_program(user_static user.c sinter::static)
+add_program(user_models models.c sinter::models)
+add_program(user_models_static models.c sinter::models_static)
