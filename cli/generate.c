@@ -51,7 +51,7 @@ static void show_new_text(writer *w) {
   w->shown = w->known_count;
 }
 
-static bool on_token(void *context, int32_t token) {
+static bool on_token(int32_t token, void *context) {
   writer *w = context;
   w->times[w->count++] = now();
   size_t size = 0;
@@ -82,7 +82,7 @@ static sn_status load(writer *w, const command_line *line) {
 }
 
 static sn_status generate(writer *w) {
-  const sn_language_model_info *info = sn_language_model_describe(w->model);
+  const sn_language_model_info *info = sn_language_model_info_of(w->model);
   size_t most = (size_t)(w->max_tokens < info->context ? w->max_tokens : info->context), count;
   w->tokens = calloc(most + 1, sizeof *w->tokens);
   w->known = calloc(most + 1, sizeof *w->known);

@@ -48,7 +48,7 @@ typedef struct {
   int64_t length, stride;
 } windows;
 
-static sn_status read_window(void *context, int64_t index, void *const *fields) {
+static sn_status read_window(int64_t index, void *const *fields, void *context) {
   const windows *w = context;
   for (int shift = 0; shift < 2; shift++)
     memcpy(fields[shift], w->ids + index * w->stride + shift, (size_t)w->length * sizeof *w->ids);

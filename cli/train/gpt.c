@@ -103,7 +103,7 @@ static sn_status make_model(trainer *t) {
   t->state.model = t->base ? sn_language_model_load(t->device, t->base, &options)
                            : sn_language_model_new(t->device, config, &options);
   if (!t->state.model) return sn_last_status();
-  int64_t longest = sn_language_model_describe(t->state.model)->context;
+  int64_t longest = sn_language_model_info_of(t->state.model)->context;
   if (!t->context) t->context = longest < USUAL_CONTEXT ? longest : USUAL_CONTEXT;
   if (t->context > longest)
     return sn_fail(SN_ERROR_ARGUMENT, "--context is %" PRId64 ", but the model's is %" PRId64, t->context, longest);
@@ -111,7 +111,7 @@ static sn_status make_model(trainer *t) {
 }
 
 static sn_status make_loaders(trainer *t) {
-  if (corpus_read(&t->text, t->path, t->base, sn_language_model_describe(t->state.model)->vocabulary) != SN_OK ||
+  if (corpus_read(&t->text, t->path, t->base, sn_language_model_info_of(t->state.model)->vocabulary) != SN_OK ||
       corpus_cut(&t->text, t->path, t->context, t->holdout, TESTED_BATCHES * t->batch) != SN_OK)
     return sn_last_status();
   int64_t windows = sn_dataset_count(t->text.train), batch = t->batch < windows ? t->batch : windows;
@@ -161,7 +161,7 @@ static void announce(void *context) {
   int64_t trained = 0;
   sn_module_count_parameters(t->state.model, NULL, &trained);
   fprintf(stderr, "%s on %s: %" PRId64 " parameters to train on %zu tokens, and %zu held out\n",
-          sn_language_model_describe(t->state.model)->model_type, sn_device_name(t->device), trained,
+          sn_language_model_info_of(t->state.model)->model_type, sn_device_name(t->device), trained,
           t->text.count - t->text.held_out, t->text.held_out);
 }
 

@@ -22,7 +22,7 @@ typedef struct {
   sn_field fields[SN_MAX_FIELDS];
   /* Writes each field of one example, row-major. Called from any thread, by several at once if loaders share the
    * dataset. On failure it returns sn_fail(...). */
-  sn_status (*read)(void *context, int64_t index, void *const *fields);
+  sn_status (*read)(int64_t index, void *const *fields, void *context);
   void (*release)(void *context); /* optional; called once, also on failure */
   void *context;
   size_t class_count; /* optional; the names are copied */

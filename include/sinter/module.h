@@ -52,7 +52,7 @@ sn_tensor *sn_module_add_buffer(sn_module *module, const char *name, sn_tensor *
 /* A buffer that is left out of the saved state: PyTorch's persistent=False. */
 sn_tensor *sn_module_add_unsaved_buffer(sn_module *module, const char *name, sn_tensor *value);
 /* The settings that sn_module_print shows. */
-void sn_module_describe(sn_module *module, const char *format, ...) SN_PRINTF(2, 3);
+void sn_module_set_description(sn_module *module, const char *format, ...) SN_PRINTF(2, 3);
 /* Makes sn_module_end fail, as for a bad argument, unless an earlier failure already does. */
 void sn_module_fail(sn_module *module, sn_status status, const char *format, ...) SN_PRINTF(3, 4);
 /* Copies `size` bytes of `data` and returns the module. After any failure since sn_module_begin it frees the module and

@@ -56,7 +56,7 @@ sn_status sn_split(sn_tensor *x, int axis, const int64_t *sizes, size_t count, s
 sn_tensor *sn_tril(sn_tensor *x, int64_t diagonal);
 sn_tensor *sn_triu(sn_tensor *x, int64_t diagonal);
 /* The elements [i, i + offset] of two axes, which go, as a new last axis. */
-sn_tensor *sn_diagonal(sn_tensor *x, int64_t offset, int axis_a, int axis_b);
+sn_tensor *sn_diagonal(sn_tensor *x, int axis_a, int axis_b, int64_t offset);
 /* Windows of `size` elements, `step` apart: `axis` counts the windows, and a new last axis runs through each. */
 sn_tensor *sn_unfold(sn_tensor *x, int axis, int64_t size, int64_t step);
 

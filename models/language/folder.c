@@ -122,7 +122,7 @@ static sn_module *assemble(weight_source *source, config *c, const decoder *sett
   if (model && source->module) {
     *model = *settings;
     memcpy(config_text_of(model), text, strlen(text) + 1);
-    sn_module_describe(source->module, "%s", model->info.model_type);
+    sn_module_set_description(source->module, "%s", model->info.model_type);
     take_all(source, c, model);
   } else {
     source->status = sn_fail(SN_ERROR_MEMORY, "out of host memory for a model");
@@ -178,8 +178,8 @@ sn_module *sn_language_model_new(sn_device *device, const char *text, const sn_l
   return module;
 }
 
-const sn_language_model_info *sn_language_model_describe(const sn_module *module) {
-  const decoder *model = decoder_of(module, "language_model_describe");
+const sn_language_model_info *sn_language_model_info_of(const sn_module *module) {
+  const decoder *model = decoder_of(module, "language_model_info_of");
   return model ? &model->info : NULL;
 }
 

@@ -19,7 +19,7 @@ bool is_end(const generation *g, int64_t token) {
 
 bool deliver(generation *g, int32_t token) {
   g->tokens[g->count++] = token;
-  bool wanted = !g->options.on_token || g->options.on_token(g->options.context, token);
+  bool wanted = !g->options.on_token || g->options.on_token(token, g->options.context);
   return wanted && !is_end(g, token) && g->count < g->limit;
 }
 

@@ -128,7 +128,7 @@ static sn_status read_examples(const sn_dataset_source *source, const int64_t *i
     int64_t index = indices ? indices[i] : (int64_t)i;
     for (size_t field = 0; field < source->field_count; field++) places[field] = buffers[field] + i * sizes[field];
     sn_scope *scope = sn_scope_begin(); /* a source may make tensors, and the loader's thread has no scope */
-    status = source->read(source->context, index, places);
+    status = source->read(index, places, source->context);
     sn_scope_end(scope);
     if (status != SN_OK)
       sn_fail(status, "%s (example %" PRId64 ")", sn_last_status() == status ? sn_last_error() : "the dataset failed",
@@ -174,9 +174,9 @@ typedef struct {
   int64_t indices[];
 } subset;
 
-static sn_status read_subset(void *context, int64_t index, void *const *fields) {
+static sn_status read_subset(int64_t index, void *const *fields, void *context) {
   const subset *s = context;
-  return s->whole->source.read(s->whole->source.context, s->indices[index], fields);
+  return s->whole->source.read(s->indices[index], fields, s->whole->source.context);
 }
 
 static void release_subset(void *context) {

@@ -135,7 +135,7 @@ static sn_status choose_shape(images *set) {
   return status;
 }
 
-static sn_status read_image(void *context, int64_t index, void *const *fields) {
+static sn_status read_image(int64_t index, void *const *fields, void *context) {
   const images *set = context;
   sn_tensor *image = sn_load_image(set->cpu, set->files.at[index].text, &set->options);
   *(int64_t *)fields[1] = set->files.at[index].label;

@@ -14,7 +14,7 @@ typedef struct {
   size_t row_bytes[SN_MAX_FIELDS];
 } rows;
 
-static sn_status read_row(void *context, int64_t index, void *const *fields) {
+static sn_status read_row(int64_t index, void *const *fields, void *context) {
   const rows *r = context;
   for (size_t i = 0; i < r->count; i++)
     if (r->row_bytes[i]) memcpy(fields[i], (const char *)r->memory[i] + index * r->row_bytes[i], r->row_bytes[i]);

@@ -22,7 +22,7 @@ static int64_t id_at(const tokens *t, int64_t at) {
   }
 }
 
-static sn_status read_window(void *context, int64_t index, void *const *fields) {
+static sn_status read_window(int64_t index, void *const *fields, void *context) {
   const tokens *t = context;
   for (int64_t shift = 0; shift < 2; shift++)
     for (int64_t i = 0; i < t->length; i++) ((int64_t *)fields[shift])[i] = id_at(t, index * t->length + i + shift);

@@ -19,8 +19,8 @@ static sn_tensor *function_forward(sn_module *module, sn_tensor *x) {
 static sn_module *make_function(const char *kind, function_layer self) {
   sn_module *module = sn_module_begin(kind, function_forward);
   layer_require(module, self.plain || self.with_number || self.with_axis, "the function is NULL");
-  if (self.with_number) sn_module_describe(module, "%g", self.number);
-  if (self.with_axis) sn_module_describe(module, "axis %d", self.axis);
+  if (self.with_number) sn_module_set_description(module, "%g", self.number);
+  if (self.with_axis) sn_module_set_description(module, "axis %d", self.axis);
   return sn_module_end(module, &self, sizeof self);
 }
 
@@ -87,7 +87,7 @@ static sn_tensor *dropout_forward(sn_module *module, sn_tensor *x) {
 sn_module *sn_nn_dropout(double probability) {
   sn_module *module = sn_module_begin("Dropout", dropout_forward);
   layer_require_probability(module, probability);
-  sn_module_describe(module, "%g", probability);
+  sn_module_set_description(module, "%g", probability);
   return sn_module_end(module, &probability, sizeof probability);
 }
 
@@ -102,7 +102,7 @@ sn_module *sn_nn_unflatten(sn_dims sizes) {
   sn_module *module = sn_module_begin("Unflatten", unflatten_forward);
   layer_require(module, sizes.count > 0 && sizes.count < SN_MAX_RANK, "needs 1 to %d sizes, not %d", SN_MAX_RANK - 1,
                 sizes.count);
-  sn_module_describe(module, "%s", nn_dims_words(sizes).text);
+  sn_module_set_description(module, "%s", nn_dims_words(sizes).text);
   return sn_module_end(module, &sizes, sizeof sizes);
 }
 

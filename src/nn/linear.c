@@ -25,7 +25,7 @@ sn_tensor *linear_weight(const sn_module *module) {
 }
 
 static sn_module *end_linear(sn_module *module, linear_layer self, int64_t in, int64_t out) {
-  sn_module_describe(module, "%" PRId64 " -> %" PRId64 "%s", in, out, self.bias ? "" : ", no bias");
+  sn_module_set_description(module, "%" PRId64 " -> %" PRId64 "%s", in, out, self.bias ? "" : ", no bias");
   return sn_module_end(module, &self, sizeof self);
 }
 
@@ -82,6 +82,6 @@ sn_module *sn_nn_embedding(sn_device *device, int64_t count, int64_t width, cons
     if (padded) start = sn_slice_assign(start, 0, row, row + 1, 1, sn_zeros(device, SN_SCALAR, SN_F32));
     self.weight = sn_module_add_parameter(module, "weight", start);
   }
-  sn_module_describe(module, "%" PRId64 ", %" PRId64, count, width);
+  sn_module_set_description(module, "%" PRId64 ", %" PRId64, count, width);
   return sn_module_end(module, &self, sizeof self);
 }

@@ -32,7 +32,7 @@ sn_module *sn_nn_lora(sn_device *device, sn_module *base, int64_t in, int64_t ou
   self.down = sn_module_add(module, "lora_A", sn_nn_linear(device, in, rank, &linear));
   linear.weight = sn_zeros(device, SN_DIMS(out, rank), SN_F32);
   self.up = sn_module_add(module, "lora_B", sn_nn_linear(device, rank, out, &linear));
-  sn_module_describe(module, "rank %" PRId64 ", scale %g", rank, self.scale);
+  sn_module_set_description(module, "rank %" PRId64 ", scale %g", rank, self.scale);
   if (self.up) layer_check(module, sn_module_set_frozen(self.base, NULL, true));
   return sn_module_end(module, &self, sizeof self);
 }

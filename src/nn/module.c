@@ -197,7 +197,7 @@ sn_tensor *sn_module_add_unsaved_buffer(sn_module *module, const char *name, sn_
   return add_tensor(module, name, value, ROLE_UNSAVED_BUFFER);
 }
 
-void sn_module_describe(sn_module *module, const char *format, ...) {
+void sn_module_set_description(sn_module *module, const char *format, ...) {
   if (!module) return;
   char text[MESSAGE_SIZE];
   va_list arguments;

@@ -27,7 +27,7 @@ static norm_layer start_norm(sn_module *module, sn_device *device, sn_dims shape
   layer_require(module, ok, "cannot normalize the shape %s", nn_dims_words(shape).text);
   if (!options.no_affine) self.weight = layer_add_constant(module, "weight", device, shape, 1);
   if (!options.no_affine && !options.no_bias) self.bias = layer_add_constant(module, "bias", device, shape, 0);
-  sn_module_describe(module, "%s", nn_dims_words(shape).text);
+  sn_module_set_description(module, "%s", nn_dims_words(shape).text);
   return self;
 }
 

@@ -43,8 +43,8 @@ static sn_module *end_layer(sn_module *module, quantized_layer self) {
   if (self.bias)
     layer_require(module, nn_same_dims(sn_shape(self.bias), SN_DIMS(rows)),
                   "the bias is %s but should be [%" PRId64 "]", nn_dims_words(sn_shape(self.bias)).text, rows);
-  sn_module_describe(module, "%s, %d bits in groups of %d", nn_dims_words(sn_shape(values)).text, weight->bits,
-                     weight->group_size);
+  sn_module_set_description(module, "%s, %d bits in groups of %d", nn_dims_words(sn_shape(values)).text, weight->bits,
+                            weight->group_size);
   return sn_module_end(module, &self, sizeof self);
 }
 

@@ -207,8 +207,8 @@ static sn_module *make_recurrent(cell_kind cell, sn_device *device, int64_t in, 
   layer_require_at_least(module, "layers", self.layers, 1);
   for (int layer = 0; module && module->status == SN_OK && layer < self.layers; layer++)
     for (int direction = 0; direction < self.directions; direction++) add_pass(module, device, &self, layer, direction);
-  sn_module_describe(module, "%" PRId64 " -> %" PRId64 ", layers %d%s", in, hidden, self.layers,
-                     settings.bidirectional ? ", bidirectional" : "");
+  sn_module_set_description(module, "%" PRId64 " -> %" PRId64 ", layers %d%s", in, hidden, self.layers,
+                            settings.bidirectional ? ", bidirectional" : "");
   return sn_module_end(module, &self, sizeof self);
 }
 

@@ -43,7 +43,7 @@ static sn_module *make_conv(sn_device *device, int64_t in, int64_t out, sn_dims 
     for (int i = 0; i < window.count; i++) fan *= (double)(shape.at[2 + i] = window.at[i]);
     self.weight = layer_add_uniform(module, "weight", device, shape, fan);
     if (!options.no_bias) self.bias = layer_add_uniform(module, "bias", device, SN_DIMS(out), fan);
-    sn_module_describe(
+    sn_module_set_description(
         module, "%" PRId64 " -> %" PRId64 ", window %s%s%s%s%s", in, out, nn_dims_words(window).text,
         options.stride.count ? ", stride " : "", options.stride.count ? nn_dims_words(options.stride).text : "",
         options.padding.count ? ", padding " : "", options.padding.count ? nn_dims_words(options.padding).text : "");
@@ -78,7 +78,7 @@ static sn_module *make_pool(const char *kind, pool_layer self, const sn_pool_opt
   if (options) self.options = *options;
   layer_require_reserved(module, self.options);
   require_sizes(module, self.windowed ? "window" : "result", self.sizes);
-  sn_module_describe(module, "%s", nn_dims_words(self.sizes).text);
+  sn_module_set_description(module, "%s", nn_dims_words(self.sizes).text);
   return sn_module_end(module, &self, sizeof self);
 }
 
@@ -116,8 +116,8 @@ sn_module *sn_nn_resize(const sn_nn_resize_options *options) {
   layer_require(module, (self.factor == 0) != (self.sizes.count == 0), "give either sizes or a factor");
   layer_require(module, self.linear || !self.align_corners, "align_corners needs linear");
   if (self.factor && layer_require_at_least(module, "the factor", self.factor, 1))
-    sn_module_describe(module, "times %" PRId64, self.factor);
+    sn_module_set_description(module, "times %" PRId64, self.factor);
   if (self.sizes.count && require_sizes(module, "result", self.sizes))
-    sn_module_describe(module, "%s", nn_dims_words(self.sizes).text);
+    sn_module_set_description(module, "%s", nn_dims_words(self.sizes).text);
   return sn_module_end(module, &self, sizeof self);
 }

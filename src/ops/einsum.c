@@ -135,7 +135,7 @@ static term simplified(const einsum *sum, term factor) {
     int64_t label = factor.labels.at[i];
     int first = place_of(&factor.labels, label);
     if (first == i) continue;
-    factor = without_axes(sn_diagonal(factor.x, 0, first, i), &factor.labels, 1U << first | 1U << i);
+    factor = without_axes(sn_diagonal(factor.x, first, i, 0), &factor.labels, 1U << first | 1U << i);
     factor.labels.at[factor.labels.count++] = label;
     i = 0;
   }

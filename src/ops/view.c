@@ -135,7 +135,7 @@ static sn_tensor *end_strided(op_call *call, sn_tensor *x, strided_view view, in
                           &view, sizeof view);
 }
 
-sn_tensor *sn_diagonal(sn_tensor *x, int64_t offset, int axis_a, int axis_b) {
+sn_tensor *sn_diagonal(sn_tensor *x, int axis_a, int axis_b, int64_t offset) {
   op_call call = OP_CALL("diagonal", x);
   if (!begin_with_two_axes(&call, &axis_a, &axis_b)) return op_failed(&call);
   if (axis_a == axis_b)

@@ -78,7 +78,7 @@ PROGRAM(reductions,
 PROGRAM(statistics, sn_norm(sn_std(sn_softmax(x, 0), SN_DIMS(1), 1, false), SN_ALL_AXES, 3, false))
 PROGRAM(running_products, sn_cumprod(x, 1, true, false))
 PROGRAM(running_extremes, sn_cumsum(sn_cummin(x, 0, false, true), 1, false, true))
-PROGRAM(views, sn_unfold(sn_diagonal(sn_flip(sn_move_axis(sn_tril(x, 0), 0, 1), SN_DIMS(0)), 0, 0, 1), 0, 2, 1))
+PROGRAM(views, sn_unfold(sn_diagonal(sn_flip(sn_move_axis(sn_tril(x, 0), 0, 1), SN_DIMS(0)), 0, 1, 0), 0, 2, 1))
 PROGRAM(copies, sn_pad(sn_roll(sn_tile(sn_stack(LIST(x, x), 1), SN_DIMS(2, 2)), 0, 1), SN_DIMS(1, 1), SN_DIMS(0, -1),
                        SN_PAD_REFLECT, 0))
 PROGRAM(slices, sn_slice_axes_assign(x, (sn_range[]){{0, 0, 2, 1}, {1, 2, -SN_END, -1}}, 2, middle_part(x)))

@@ -10,7 +10,7 @@ typedef struct {
   int releases;
 } numbers;
 
-static sn_status read_number(void *context, int64_t index, void *const *fields) {
+static sn_status read_number(int64_t index, void *const *fields, void *context) {
   numbers *n = context;
   n->reads++;
   *(int64_t *)fields[0] = index;

@@ -56,7 +56,7 @@ typedef struct {
   sn_counters warm;
 } watch;
 
-static bool check_steady(void *context, int32_t token) {
+static bool check_steady(int32_t token, void *context) {
   (void)token;
   watch *w = context;
   if (++w->count == 8) w->warm = counters_now();

@@ -94,7 +94,7 @@ static sn_tensor *call_shape(const op_case *row, sn_tensor *const *x) {
   FAMILY((x[0], LIST(0), LIST(1), (sn_pad_mode)INTEGER(0), NUMBER(1)), sn_pad);
   FAMILY((x, row->inputs.count, AXIS(0)), sn_cat, sn_stack);
   FAMILY((x[0], INTEGER(0)), sn_tril, sn_triu);
-  FAMILY((x[0], INTEGER(0), AXIS(1), AXIS(2)), sn_diagonal);
+  FAMILY((x[0], AXIS(1), AXIS(2), INTEGER(0)), sn_diagonal);
   FAMILY((x[0], AXIS(0), INTEGER(1), INTEGER(2)), sn_unfold);
   return NULL;
 }

@@ -62,7 +62,7 @@ TEST(bad_axes) {
   refused(sn_permute(x, SN_DIMS(0)), SHAPE, "permute: [0] does not list each axis of [2, 3]");
   refused(sn_unsqueeze(x, 3), SHAPE, "unsqueeze: axis 3 is out of range for rank 3");
   refused(sn_flatten(x, 1, 0), SHAPE, "flatten: the first axis, 1, is after the last, 0");
-  refused(sn_diagonal(x, 0, 1, -1), SHAPE, "diagonal: both axes are axis 1");
+  refused(sn_diagonal(x, 1, -1, 0), SHAPE, "diagonal: both axes are axis 1");
   refused(sn_slice(total(x), 0, 0, 1, 1), SHAPE, "slice: axis 0 is out of range for rank 0");
   refused(sn_slice_axes(x, (sn_range[]){{0, 0, 1, 1}, {-2, 0, 1, 1}}, 2), SHAPE, "slice_axes: axis 0 has two ranges");
   refused(sn_stack(&x, 1, 3), SHAPE, "stack: axis 3");

@@ -81,7 +81,7 @@ TEST(copies_follow_numpy) {
   assert_shape(sn_repeat(sn_reshape(x, SN_DIMS(1, 1, 1, 1, 1, 1, 1, 2)), 3, 5), 1, 1, 1, 5, 1, 1, 1, 2);
   assert_values(sn_roll(floats(1, 2, 3), 0, INT64_MIN), 0, 3, 1, 2);
   assert_values(sn_triu(matrix(1, 2, 1, 2), INT64_MIN), 0, 1, 2);
-  assert_shape(sn_diagonal(matrix(1, 2, 1, 2), INT64_MIN, 0, 1), 0);
+  assert_shape(sn_diagonal(matrix(1, 2, 1, 2), 0, 1, INT64_MIN), 0);
   assert_values(sn_unfold(floats(1, 2, 3), 0, 2, INT64_MAX), 0, 1, 2);
 }
 

@@ -306,7 +306,7 @@ static random_value view(random_run *run) {
     return random_derive(run, x, sn_unfold(x.tensor, axis, copies, 1), "unfold(t%d, %d, step 1)", x.name, axis);
   case 4:
     if (axis == other) break;
-    return random_derive(run, x, sn_diagonal(x.tensor, 0, axis, other), "diagonal(t%d, %d, %d)", x.name, axis, other);
+    return random_derive(run, x, sn_diagonal(x.tensor, axis, other, 0), "diagonal(t%d, %d, %d)", x.name, axis, other);
   default: break;
   }
   return random_derive(run, x, sn_transpose(x.tensor, axis, other), "transpose(t%d, %d, %d)", x.name, axis, other);

@@ -15,7 +15,7 @@ typedef struct {
   int64_t beams;             /* above 1: beam search for the best mean log-probability; takes no temperature */
   bool ignore_end;           /* goes on after the model's end tokens */
   /* Called with each new token, and returns whether to go on. Beam search calls it once the search is over. */
-  bool (*on_token)(void *context, int32_t token);
+  bool (*on_token)(int32_t token, void *context);
   void *context;
   uint64_t reserved[8];
 } sn_generate_options;

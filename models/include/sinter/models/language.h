@@ -41,7 +41,7 @@ sn_module *sn_language_model_load(sn_device *device, const char *model, const sn
 sn_module *sn_language_model_new(sn_device *device, const char *text, const sn_language_model_options *options);
 
 /* Valid while the module is. NULL, with the error set, if it is no language model. */
-const sn_language_model_info *sn_language_model_describe(const sn_module *module);
+const sn_language_model_info *sn_language_model_info_of(const sn_module *module);
 
 /* Writes config.json and model.safetensors into an existing folder, for transformers to load. LoRA is merged into the
  * weights, which are then floats. Without LoRA a quantized model stays packed, for MLX to load. */
