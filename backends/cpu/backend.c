@@ -2,9 +2,12 @@
 #include "base/memory.h"
 #include "cpu/device.h"
 #include "cpu/onednn.h"
+#include "interface/timeline.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
 
 enum { HUGE_PAGE = 2 << 20 };
 
@@ -44,6 +47,10 @@ static sn_status cpu_open(int index, backend_device **opened) {
   TRY(isa_choose(&isa));
   backend_device *device = allocate_zeroed(1, sizeof *device);
   if (!device) return SN_ERROR_MEMORY;
+  if (timeline_open(&device->timeline) != SN_OK) {
+    free(device);
+    return error_status();
+  }
   device->setups.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   device->packed.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   device->isa = isa;
@@ -61,6 +68,7 @@ static sn_status cpu_open(int index, backend_device **opened) {
 }
 
 static void cpu_close(backend_device *device) {
+  if (device->timeline >= 0) close(device->timeline);
   setup_cache_clear(&device->setups);
   packed_forget(&device->packed, NULL);
   free(device);
@@ -155,8 +163,30 @@ static sn_status cpu_prepare(backend_device *device, const program *code, backen
   return status;
 }
 
+static int64_t nanoseconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static sn_status run_timed(backend_device *device, backend_program *prepared, const bindings *bound, void *scratch) {
+  static _Thread_local int64_t track;
+  static atomic_int tracks;
+  if (!track) track = ++tracks;
+  timeline_event event = {.span = 1, .run = device->timed_runs++, .track = track, .how = isa_name(device->isa)};
+  for (; event.index < prepared->prepared_count; event.index++) {
+    event.first = &prepared->code->kernels[event.index];
+    event.start = nanoseconds_now();
+    TRY(hooks_for(event.first)->run(device, event.first, prepared->states[event.index], bound, scratch));
+    event.nanoseconds = nanoseconds_now() - event.start;
+    (void)timeline_write(device->timeline, &event); /* a full disk must not lose the run's results */
+  }
+  return SN_OK;
+}
+
 static sn_status cpu_run(backend_device *device, backend_program *prepared, const bindings *bound) {
   void *scratch = prepared->needs_scratch ? (char *)bound->slots[WORKSPACE_SLOT] + bound->scratch_offset : NULL;
+  if (device->timeline >= 0) return run_timed(device, prepared, bound, scratch);
   for (size_t i = 0; i < prepared->prepared_count; i++) {
     const kernel *job = &prepared->code->kernels[i];
     TRY(hooks_for(job)->run(device, job, prepared->states[i], bound, scratch));

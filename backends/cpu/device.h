@@ -16,6 +16,8 @@ struct backend_device {
   setup_cache setups;
   char description[192];
   packed_cache packed;
+  int timeline; /* the profile's file, or -1 */
+  atomic_uint_fast64_t timed_runs;
 };
 
 /* `code` and `job` outlive the state. Several threads may run one state at once, each with its own scratch, which is

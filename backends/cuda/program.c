@@ -4,6 +4,7 @@
 #include "cuda/profile.h"
 #include "cuda/replay.h"
 #include "interface/custom.h"
+#include "interface/timeline.h"
 
 enum { SHORTEST_GRAPH = 3, SCRATCH_POOL_BYTES = 32 << 20, LEAST_MATMUL_SCRATCH = 1 << 20 };
 
@@ -21,17 +22,6 @@ static int64_t place_scratch(program_step *steps, size_t count) {
   return used;
 }
 
-/* Counts each element that an operand touches once. */
-static int64_t operand_bytes(const kernel *work, const operand *view) {
-  if (view->slot == NO_SLOT) return 0;
-  int64_t bytes = (int64_t)dtype_size(view->dtype);
-  int rank = work->kind == KERNEL_FUSED ? work->fused.rank : view->shape.count;
-  for (int axis = 0; axis < rank; axis++)
-    if (view->strides[axis] || view->index_stride)
-      bytes *= work->kind == KERNEL_FUSED ? work->fused.sizes[axis] : view->shape.at[axis];
-  return min_i64(bytes, view->end - view->begin);
-}
-
 /* A graph would neither call a user's function again nor keep independent kernels in order. */
 static bool suits_graphs(const program *code) {
   for (size_t i = 0; i < code->kernel_count; i++) {
@@ -45,13 +35,13 @@ static sn_status prepare_step(backend_program *prepared, size_t index, const run
   const kernel *work = &prepared->context.code->kernels[index];
   if (!kind) return fail(SN_ERROR_UNSUPPORTED, "cuda: there is no %s kernel", kernel_kinds[work->kind].name);
   void *state = NULL;
-  int64_t scratch = 0, bytes = 0;
+  int64_t scratch = 0;
   TRY(kind->prepare(&prepared->context, work, &state, &scratch));
-  for (const kernel *next = work; next < work + span; next++)
-    for (const operand *view = next->operands; view < next->operands + next->operand_count; view++)
-      if (span == 1 || !view->transient) bytes += operand_bytes(next, view);
-  prepared->steps[index] = (program_step){
-      .kind = kind, .span = span, .state = state, .scratch_end = round_up(scratch, MEMORY_ALIGNMENT), .bytes = bytes};
+  prepared->steps[index] = (program_step){.kind = kind,
+                                          .span = span,
+                                          .state = state,
+                                          .scratch_end = round_up(scratch, MEMORY_ALIGNMENT),
+                                          .bytes = kernels_bytes(work, span)};
   return SN_OK;
 }
 
