@@ -13,7 +13,8 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+file(CONFIGURE OUTPUT triggers CONTENT "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers)
 # These are opened at run time.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdnnl2 | libdnnl3, libvulkan1")
 # The component `mlx` is left out: that plug-in needs the very library that it was built with, which Debian lacks.

@@ -11,7 +11,8 @@ mapfile -t c_files < <(sources '*.[ch]' '*.cpp' '*.cu' '*.cuh')
 mapfile -t python_files < <(sources '*.py')
 
 if [ "$1" = --format ]; then
-  clang-format-14 -i "${c_files[@]}" && "$tools/ruff" format -q "${python_files[@]}"
+  clang-format-14 -i "${c_files[@]}" && "$tools/ruff" format -q "${python_files[@]}" &&
+    "$tools/python" scripts/write_reference.py
   exit
 fi
 build=$1
@@ -52,6 +53,7 @@ check() {
 }
 check clang-format clang-format-14 --dry-run --Werror "${c_files[@]}"
 check layers "$tools/python" scripts/check_layers.py "${c_files[@]}"
+check reference "$tools/python" scripts/write_reference.py --check
 check "ruff check" "$tools/ruff" check -q "${python_files[@]}"
 check "ruff format" "$tools/ruff" format -q --diff "${python_files[@]}"
 check mypy check_types
