@@ -5,6 +5,50 @@
 #include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+__attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
+
+static bool is_in_number(uint8_t byte) { return byte && strchr("0123456789.", byte); }
+
+/* Most changes of bytes break a header's syntax. So half of the time, a number in the text becomes a telling one. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
+  static const char *const values[] = {"0",
+                                       "1",
+                                       "2",
+                                       "3",
+                                       "7",
+                                       "8",
+                                       "64",
+                                       "-1",
+                                       "255",
+                                       "65536",
+                                       "2147483647",
+                                       "2147483648",
+                                       "4294967296",
+                                       "4611686018427387904",
+                                       "9223372036854775807",
+                                       "18446744073709551615",
+                                       "0.5",
+                                       "1e300",
+                                       "1e-300",
+                                       "null",
+                                       "true",
+                                       "\"\"",
+                                       "[]",
+                                       "[1,1,1,1,1,1,1,1,1]",
+                                       "{}"};
+  size_t first = size && rand_r(&seed) % 2 ? (size_t)rand_r(&seed) % size : size;
+  while (first < size && !is_in_number(data[first])) first++;
+  size_t end = first;
+  while (end < size && is_in_number(data[end])) end++;
+  while (first < end && first && is_in_number(data[first - 1])) first--;
+  const char *value = values[(size_t)rand_r(&seed) % (sizeof values / sizeof *values)];
+  size_t length = strlen(value), total = size - (end - first) + length;
+  if (first == end || total > capacity) return LLVMFuzzerMutate(data, size, capacity);
+  memmove(data + first + length, data + end, size - end);
+  for (size_t i = 0; i < length; i++) data[first + i] = (uint8_t)value[i];
+  return total;
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static const fuzzed_reader *reader;
