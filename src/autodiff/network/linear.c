@@ -8,10 +8,11 @@ GRADIENT(linear) {
   sn_tensor *rows = as_shape(step->gradient, SN_DIMS(count, weight.at[0]));
   /* The sum comes first, so that it can join the kernel that makes the gradient. */
   if (rule_wants(step, 2)) rule_give(step, 2, step->gradient);
-  if (rule_wants(step, 0)) rule_give(step, 0, as_shape(sn_matmul(rows, rule_input(step, 1)), shape));
   if (rule_wants(step, 1))
     rule_give(step, 1,
               sn_matmul(sn_transpose(rows, 0, 1), as_shape(rule_input(step, 0), SN_DIMS(count, weight.at[1]))));
+  /* The input's gradient comes last, next to the kernel that reads it, so that a back end can join the two. */
+  if (rule_wants(step, 0)) rule_give(step, 0, as_shape(sn_matmul(rows, rule_input(step, 1)), shape));
 }
 
 GRADIENT(convolution) {
