@@ -65,6 +65,8 @@ static void destroy_part(void *state) {
 /* cuBLASLt is column-major, so it computes the transposed result as b^T a^T: its first matrix is the operand b. */
 enum { FIRST, SECOND, RESULT, BIAS, MATRIX_COUNT = BIAS };
 
+enum { MOST_SCRATCH_BYTES = 32 << 20, COUNTER_BYTES = 256 };
+
 typedef struct {
   matmul_problem problem;
   int64_t alignments[4], tf32, adds, tuned;
@@ -75,7 +77,7 @@ struct blas_work {
   cublasLtMatmulDesc_t description;
   cublasLtMatrixLayout_t layouts[MATRIX_COUNT];
   cublasLtMatmulPreference_t preference;
-  cublasLtMatmulHeuristicResult_t algorithms[MOST_CANDIDATES];
+  cublasLtMatmulHeuristicResult_t algorithms[2 * MOST_CANDIDATES];
   candidates choice;
   bool has_bias, adds, is_f64;
   int64_t scratch_bytes;
@@ -132,7 +134,25 @@ static sn_status describe(const blas_key *key, blas_work *work) {
   if (dtype_is_half(p->dtype))
     TRY(SET(MatmulPreference, work->preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t,
             CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));
-  return SET(MatmulPreference, work->preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t, 32U << 20);
+  return SN_OK;
+}
+
+/* Adds up to `wanted` candidates that need no more than that much scratch. */
+static sn_status add_candidates(blas_work *work, uint64_t scratch_bytes, int wanted) {
+  TRY(SET(MatmulPreference, work->preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t, scratch_bytes));
+  int found = 0;
+  cublasLtMatmulHeuristicResult_t results[MOST_CANDIDATES];
+  cublasStatus_t status = blas.cublasLtMatmulAlgoGetHeuristic(
+      work->handle, work->description, work->layouts[FIRST], work->layouts[SECOND], work->layouts[RESULT],
+      work->layouts[RESULT], work->preference, wanted, results, &found);
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED) return SN_OK;
+  TRY(check(status, "cublasLtMatmulAlgoGetHeuristic"));
+  for (int i = 0; i < found; i++) {
+    if (scratch_bytes && work->choice.count && results[i].workspaceSize <= COUNTER_BYTES) continue;
+    work->algorithms[work->choice.count++] = results[i];
+    work->scratch_bytes = max_i64(work->scratch_bytes, (int64_t)results[i].workspaceSize);
+  }
+  return SN_OK;
 }
 
 static sn_status make_work(void *context, const void *untyped_key, void *setup) {
@@ -145,13 +165,10 @@ static sn_status make_work(void *context, const void *untyped_key, void *setup) 
   work->adds = key->adds;
   work->is_f64 = key->problem.dtype == SN_F64;
   TRY(describe(key, work));
-  cublasStatus_t status = blas.cublasLtMatmulAlgoGetHeuristic(
-      work->handle, work->description, work->layouts[FIRST], work->layouts[SECOND], work->layouts[RESULT],
-      work->layouts[RESULT], work->preference, key->tuned ? MOST_CANDIDATES : 1, work->algorithms, &work->choice.count);
-  if (status != CUBLAS_STATUS_SUCCESS) work->choice.count = 0;
-  for (int i = 0; i < work->choice.count; i++)
-    work->scratch_bytes = max_i64(work->scratch_bytes, (int64_t)work->algorithms[i].workspaceSize);
-  return status == CUBLAS_STATUS_NOT_SUPPORTED ? SN_OK : check(status, "cublasLtMatmulAlgoGetHeuristic");
+  /* Given scratch, most kernels hand out their tiles through a counter there. Clearing it is a node of its own in a
+   * graph, and a wait on both sides of it. */
+  if (key->tuned) TRY(add_candidates(work, 0, MOST_CANDIDATES));
+  return add_candidates(work, MOST_SCRATCH_BYTES, key->tuned ? MOST_CANDIDATES : 1);
 }
 
 static void clear_work(void *setup) {

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { ROUNDS = 4 };
+
 bool tuning_wanted(const program *code, double multiplications) {
   return multiplications >= 1 << 24 && !program_has_option(code, SN_OPTION_DETERMINISTIC);
 }
@@ -25,16 +27,22 @@ static sn_status time_candidate(const stopwatch *watch, int candidate, int repea
   return SN_OK;
 }
 
-/* A candidate that fails is passed over; if all do, the launch that follows reports it. */
+/* The clock follows the load, so the candidates take turns, and those far behind drop out. A candidate that fails is
+ * passed over; if all do, the launch that follows reports it. */
 static int fastest(const stopwatch *watch, int count) {
-  float best = INFINITY;
+  float totals[2 * MOST_CANDIDATES] = {0}, best = INFINITY;
   int chosen = 0;
-  for (int candidate = 0; candidate < count; candidate++) {
-    float time = 0;
-    if (time_candidate(watch, candidate, 1, &time) != SN_OK) continue;
-    if (time < 0.5F && time_candidate(watch, candidate, 8, &time) != SN_OK) continue;
-    /* Short kernels are timed no better than the host launches them, to about two microseconds. */
-    if (time + 0.002F < 0.98F * best) best = time, chosen = candidate;
+  for (int round = 0; round < ROUNDS; round++) {
+    float bar = 1.3F * best + 0.01F;
+    int repeats = best < 0.5F * (float)round ? 4 : 1;
+    best = INFINITY;
+    for (int candidate = 0; candidate < count; candidate++) {
+      float time = 0;
+      if (totals[candidate] > bar || time_candidate(watch, candidate, repeats, &time) != SN_OK) time = INFINITY;
+      totals[candidate] += time;
+      /* Short kernels are timed no better than the host launches them, to about two microseconds. */
+      if (totals[candidate] + 0.002F < 0.99F * best) best = totals[candidate], chosen = candidate;
+    }
   }
   return chosen;
 }

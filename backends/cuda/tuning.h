@@ -6,7 +6,8 @@
 
 enum { MOST_CANDIDATES = 6 };
 
-/* The candidates are in the order of the library's own estimate. Each launch of one writes the whole result. */
+/* The candidates are in the order of the library's own estimate: up to MOST_CANDIDATES from each of two searches. Each
+ * launch of one writes the whole result. */
 typedef struct {
   int count, chosen;
   bool settled;
