@@ -1,12 +1,13 @@
 /* Attention, forward and backward: through cuDNN where it serves, and otherwise through the kernels/attention*.cu. */
 #include "base/setups.h"
 #include "cuda/dnn/fused_attention.h"
+#include "cuda/tensor_map.h"
 #include "emitter/text.h"
 
 #include <stdio.h>
 
 extern const char arithmetic_cu[], attention_cu[], attention_decoding_cu[], attention_tiled_cu[], tiles_f32_cu[],
-    tiles_half_cu[];
+    attention_pipelined_cu[], hopper_cu[], tiles_half_cu[];
 
 enum { DECODING_THREADS = 512, MOST_DECODED_QUERIES = 4, MOST_WIDTH = 512, STATIC_SHARED_BYTES = 512 };
 
@@ -22,16 +23,29 @@ typedef struct {
   float scale, kept_scale;
 } attention_arguments;
 
+/* As in kernels/attention_pipelined.cu. */
+enum { SIDE = 64, RING_BYTES = 7 * (2 * SIDE * 128 + 512 + 16), GROUP_BYTES = 3 * SIDE * 128 + 8 };
+
+typedef struct {
+  int32_t turns, tiles, paired;
+} pipeline_turns;
+
+typedef struct {
+  CUtensorMap maps[5];
+  pipeline_turns turns;
+} pipeline_sources;
+
 typedef struct {
   attention_problem problem;
   fused_attention *fused;
-  bool tensor_cores;
-  int pack, tile, team;
+  bool tensor_cores, pipelined;
+  int pack, tile, team; /* the team of a pipelined kernel is its groups */
   int64_t splits;
   int step_count;
   struct {
     device_function *function;
     launch_shape shape;
+    pipeline_turns turns;
   } steps[2];
 } attention_state;
 
@@ -76,22 +90,25 @@ static int pack_for(const program *code, const kernel *work, const attention_pro
 static sn_status add_step(preparation *context, attention_state *state, const char *macro, const char *entry,
                           launch_shape shape) {
   const attention_problem *p = &state->problem;
-  char defines[256];
+  char defines[320];
   (void)snprintf(
       defines, sizeof defines,
       "#define %s\n#define OFFSET i64\n#define ELEMENT %s\n#define WIDTH %d\n#define VALUE_WIDTH %d\n#define PACK %d\n"
-      "#define MASK %d\n#define DROPOUT %d\n#define TILE %d\n#define TEAM %d\n",
+      "#define MASK %d\n#define DROPOUT %d\n#define TILE %d\n#define TEAM %d\n#define HALF_NAME \"%s\"\n",
       macro, dtype_name(p->dtype), (int)p->width, (int)p->value_width, state->pack,
       !p->options.has_mask ? 0
       : p->boolean_mask    ? 1
                            : 2,
-      p->options.drop_below != 0, state->tile, state->team);
+      p->options.drop_below != 0, state->tile, state->team, dtype_name(p->dtype));
   state->steps[state->step_count].shape = shape;
   text source = {0};
   text_add(&source, arithmetic_cu);
   text_add(&source, attention_cu);
   if (state->tile) text_add(&source, state->tensor_cores ? tiles_half_cu : tiles_f32_cu);
-  text_add(&source, state->tile ? attention_tiled_cu : attention_decoding_cu);
+  if (state->pipelined) text_add(&source, hopper_cu);
+  text_add(&source, state->pipelined ? attention_pipelined_cu
+                    : state->tile    ? attention_tiled_cu
+                                     : attention_decoding_cu);
   sn_status status =
       source.failed ? SN_ERROR_MEMORY
                     : function_request(context, defines, source.at, entry, &state->steps[state->step_count++].function);
@@ -130,11 +147,67 @@ static sn_status prepare_tiled(preparation *context, attention_state *state, int
   return add_step(context, state, "KEY_GRADIENTS", "attention_key_gradients", shape);
 }
 
+/* Whether some input repeats along an axis, which the copy engine cannot read. */
+static bool is_broadcast(const attention_problem *p) {
+  static const attention_role inputs[] = {ATTENTION_Q, ATTENTION_K, ATTENTION_V, ATTENTION_OUT_GRADIENT};
+  for (size_t i = 0; i < COUNT_OF(inputs) - !p->backward; i++) {
+    const attention_strides *strides = &p->strides[inputs[i]];
+    bool of_keys = inputs[i] == ATTENTION_K || inputs[i] == ATTENTION_V;
+    if ((!strides->batch && p->batch > 1) || (!strides->head && (of_keys ? p->key_heads : p->heads) > 1) ||
+        !strides->row)
+      return true;
+  }
+  return false;
+}
+
+/* What both cuDNN and the pipelined kernels ask for. Small work never repays setting them up. */
+static bool is_large_and_plain(const attention_state *state) {
+  const attention_problem *p = &state->problem;
+  const attention_attributes *options = &p->options;
+  double work = (double)p->batch * (double)p->heads * (double)p->queries * (double)p->keys * (double)p->width;
+  return dtype_is_half(p->dtype) && state->pack > 1 && work >= 1 << 24 && !options->has_mask && !options->has_lengths &&
+         !options->has_sinks && options->scale > 0 && (!options->causal || p->queries <= p->keys) && !is_broadcast(p);
+}
+
+static bool suits_pipeline(const backend_device *device, const attention_state *state) {
+  const attention_problem *p = &state->problem;
+  return device->architecture == 90 && p->width == SIDE && p->value_width == SIDE && is_large_and_plain(state);
+}
+
+/* Pairs of tiles even out a causal mask's work, as long as there are enough of them to fill the device. */
+static sn_status add_pipelined_step(preparation *context, attention_state *state, const char *macro, int groups,
+                                    int64_t heads, int64_t rows) {
+  int64_t processors = context->device->processors, tiles = divide_up(rows, (int64_t)groups * SIDE);
+  heads *= state->problem.batch;
+  bool paired = state->problem.options.causal && heads * tiles > processors;
+  int64_t turns = heads * (paired ? divide_up(tiles, 2) : tiles);
+  state->team = groups;
+  state->steps[state->step_count].turns = (pipeline_turns){(int32_t)turns, (int32_t)tiles, paired};
+  launch_shape shape = {.grid = {(unsigned)min_i64(turns, processors)},
+                        .block = {128 * ((unsigned)groups + 1)},
+                        .shared_bytes = RING_BYTES + (unsigned)groups * GROUP_BYTES,
+                        .starts_early = true};
+  return add_step(context, state, macro, "attention_pipelined", shape);
+}
+
+static sn_status prepare_pipelined(preparation *context, attention_state *state, int64_t *scratch_bytes) {
+  const attention_problem *p = &state->problem;
+  state->pipelined = true;
+  bool fills = p->batch * p->heads * divide_up(p->queries, 4L * SIDE) >= context->device->processors;
+  /* More groups hide more waiting, but only the forward pass without dropout leaves registers for four. */
+  int groups = fills && !p->options.drop_below ? 4 : 2;
+  if (!p->backward) return add_pipelined_step(context, state, "FORWARD", groups, p->heads, p->queries);
+  *scratch_bytes = p->batch * p->heads * round_up(p->queries, SIDE) * 2 * (int64_t)sizeof(float);
+  TRY(add_pipelined_step(context, state, "QUERY_GRADIENT", 2, p->heads, p->queries));
+  return add_pipelined_step(context, state, "KEY_GRADIENTS", 2, p->key_heads, p->keys);
+}
+
 static sn_status prepare_steps(preparation *context, attention_state *state, int64_t *scratch_bytes) {
   const attention_problem *p = &state->problem;
   if (!p->backward && p->queries <= MOST_DECODED_QUERIES) return prepare_decoding(context, state, scratch_bytes);
+  if (suits_pipeline(context->device, state)) return prepare_pipelined(context, state, scratch_bytes);
 #ifdef SINTER_HAS_CUDNN_FRONTEND
-  if (state->pack > 1) TRY(fused_attention_find(context, p, &state->fused, scratch_bytes));
+  if (is_large_and_plain(state)) TRY(fused_attention_find(context, p, &state->fused, scratch_bytes));
 #endif
   return state->fused ? SN_OK : prepare_tiled(context, state, scratch_bytes);
 }
@@ -150,6 +223,26 @@ static sn_status attention_prepare(preparation *context, const kernel *work, voi
   else
     free(state);
   return status;
+}
+
+static sn_status launch_pipelined(const attention_state *state, const launch *at, attention_arguments *arguments) {
+  static const attention_role roles[] = {ATTENTION_Q, ATTENTION_K, ATTENTION_V, ATTENTION_OUT, ATTENTION_OUT_GRADIENT};
+  const attention_problem *p = &state->problem;
+  pipeline_sources from = {0};
+  for (int i = 0; i < (p->backward ? 5 : 3); i++) {
+    const attention_strides *strides = &p->strides[roles[i]];
+    bool of_keys = roles[i] == ATTENTION_K || roles[i] == ATTENTION_V;
+    const map_axis axes[] = {{SIDE, 1},
+                             {of_keys ? p->keys : p->queries, strides->row},
+                             {of_keys ? p->key_heads : p->heads, strides->head},
+                             {p->batch, strides->batch}};
+    TRY(tensor_map_of(&from.maps[i], arguments->views[roles[i]].at, axes, COUNT_OF(axes), SIDE));
+  }
+  for (int i = 0; i < state->step_count; i++) {
+    from.turns = state->steps[i].turns;
+    TRY(function_launch(state->steps[i].function, at, &state->steps[i].shape, (void *[]){&from, arguments}));
+  }
+  return SN_OK;
 }
 
 static sn_status attention_launch(void *prepared, const launch *at) {
@@ -173,6 +266,7 @@ static sn_status attention_launch(void *prepared, const launch *at) {
     if (p->places[role] != NO_OPERAND) arguments.views[role].at = at->operands[p->places[role]];
     arguments.views[role].strides = p->strides[role];
   }
+  if (state->pipelined) return launch_pipelined(state, at, &arguments);
   for (int i = 0; i < state->step_count; i++)
     TRY(function_launch(state->steps[i].function, at, &state->steps[i].shape, (void *[]){&arguments}));
   return SN_OK;
@@ -185,6 +279,7 @@ static void attention_discard(void *state) {
 
 static const char *attention_describe(void *prepared) {
   const attention_state *state = prepared;
+  if (state->pipelined) return "pipelined";
   return state->fused ? "cuDNN" : state->tensor_cores ? "tensor cores" : state->tile ? "tiled" : "decoding";
 }
 

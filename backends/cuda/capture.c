@@ -2,7 +2,7 @@
 
 /* The search for dependencies is quadratic, so a long program is cut into spans that run one after another. */
 enum { SPAN = 1024, SPAN_WORDS = SPAN / 64 };
-enum { LARGE_KERNEL_BYTES = 16 << 20, LINKS_PER_BREAK = 16 };
+enum { LARGE_KERNEL_BYTES = 16 << 20, LINKS_PER_BREAK = 16, MOST_SIDE_BY_SIDE = 64 };
 
 typedef struct {
   uint64_t ancestors[SPAN_WORDS];
@@ -113,10 +113,25 @@ static sn_status await_earlier_steps(recording *record, size_t index) {
                 NULL, record->awaited.count, CU_STREAM_SET_CAPTURE_DEPENDENCIES);
 }
 
+static bool is_fused_step(const backend_program *prepared, size_t index) {
+  return prepared->steps[index].span == 1 && prepared->context.code->kernels[index].kind == KERNEL_FUSED;
+}
+
+/* In a line, fused kernels that do not depend on each other still overlap, which hides their starts and ends. */
+static bool may_run_beside(const backend_program *prepared, size_t leader, size_t index) {
+  if (index == prepared->context.code->kernel_count || index - leader >= MOST_SIDE_BY_SIDE) return false;
+  for (size_t earlier = leader; earlier < index; earlier++)
+    if (!is_fused_step(prepared, earlier) || must_be_ordered(prepared, earlier, index)) return false;
+  return is_fused_step(prepared, index);
+}
+
 static sn_status record_steps(recording *record, const bindings *bound, CUdeviceptr scalar_block) {
   bool branches = gains_from_branches(record->prepared);
   launch at = {.stream = record->stream, .capturing = true, .scalar_block = scalar_block};
-  for (size_t index = 0; index < record->prepared->context.code->kernel_count; index++) {
+  for (size_t index = 0, leader = 0; index < record->prepared->context.code->kernel_count; index++) {
+    at.independent = at.leads;
+    if (!at.independent) leader = index;
+    at.leads = !branches && may_run_beside(record->prepared, leader, index + 1);
     if (branches) TRY(await_earlier_steps(record, index));
     TRY(program_launch_step(record->prepared, index, bound, &at));
     if (branches) TRY(note_last_nodes(record, &record->steps[index % SPAN]));

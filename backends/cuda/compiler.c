@@ -58,7 +58,8 @@ static sn_status fail_with_log(nvrtcProgram unit, nvrtcResult result, const char
 
 static sn_status compile(nvrtcProgram unit, const char *name, int architecture, machine_code *code) {
   char target[48];
-  snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
+  /* Code is made for the one GPU, so it may use the instructions that later ones lack. */
+  snprintf(target, sizeof target, "--gpu-architecture=sm_%d%s", architecture, architecture == 90 ? "a" : "");
   const char *options[] = {target, FIXED_OPTIONS};
   nvrtcResult result = nvrtc.nvrtcCompileProgram(unit, COUNT_OF(options), options);
   if (result != NVRTC_SUCCESS) return fail_with_log(unit, result, name);

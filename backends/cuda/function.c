@@ -220,8 +220,8 @@ sn_status functions_build(preparation *context) {
  * branches off the processors. */
 static bool may_start_early(const launch *at, const CUlaunchConfig *config) {
   int64_t blocks = (int64_t)config->gridDimX * config->gridDimY * config->gridDimZ;
-  if (at->device->architecture < 90 || blocks > (int64_t)EARLY_BLOCKS_PER_PROCESSOR * at->device->processors)
-    return false;
+  if (at->device->architecture < 90) return false;
+  if (!at->independent && blocks > (int64_t)EARLY_BLOCKS_PER_PROCESSOR * at->device->processors) return false;
   if (!at->capturing) return true;
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   const CUgraphNode *before = NULL;

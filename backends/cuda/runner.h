@@ -18,6 +18,9 @@ typedef struct {
   const kernel *work;
   CUstream stream;
   bool capturing;
+  /* Set only for fused kernels in a graph that is one line. An independent one shares no written memory with any kernel
+   * back to the last that was not, which `leads`, and so may run beside them. */
+  bool independent, leads;
   CUdeviceptr operands[KERNEL_MAX_OPERANDS]; /* of each operand's first element */
   CUdeviceptr scratch;                       /* its contents are undefined; aligned to MEMORY_ALIGNMENT */
   const bindings *bound;

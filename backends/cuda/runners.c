@@ -1,7 +1,7 @@
 #include "cuda/runner.h"
 
 extern const runner fused_runner, scan_runner, argsort_runner, matmul_runner, conv_runner, attention_runner,
-    quantized_runner, custom_runner, matvec_runner;
+    quantized_runner, custom_runner, matvec_runner, product_runner;
 
 static const runner *const runners[KERNEL_KIND_COUNT] = {
     [KERNEL_FUSED] = &fused_runner,         [KERNEL_SCAN] = &scan_runner,
@@ -15,7 +15,7 @@ static const runner *const runners[KERNEL_KIND_COUNT] = {
 const runner *runner_for(kernel_kind kind) { return runners[kind]; }
 
 /* Ends with NULL. */
-static const runner *const joiners[] = {&matvec_runner, NULL};
+static const runner *const joiners[] = {&matvec_runner, &product_runner, NULL};
 
 size_t runners_join(const kernel *kernels, size_t count, unsigned options) {
   size_t most = 0;

@@ -22,9 +22,20 @@ void emulate_loss(void) {
   lose();
 }
 
-bool emulate_unless_real(void) {
+bool wants_real_gpu(void) {
   const char *device = getenv("SINTER_TEST_DEVICE");
-  if (device && strncmp(device, "cuda", strlen("cuda")) == 0) return false;
+  return device && strncmp(device, "cuda", strlen("cuda")) == 0;
+}
+
+bool compile_unless_real(void) {
+  if (wants_real_gpu()) return false;
+  emulate_driver_only();
+  unsetenv("SINTER_CUDA_DECLINE");
+  return true;
+}
+
+bool emulate_unless_real(void) {
+  if (wants_real_gpu()) return false;
   stand_in(EMULATED_DRIVER);
   stand_in(EMULATED_COMPILER);
   return true;

@@ -10,5 +10,10 @@ bool emulate_unless_real(void);
 void emulate_driver_only(void);
 /* From now on the emulated GPU fails every call that queues or waits. */
 void emulate_loss(void);
+/* For kernels that cannot be emulated: the same with every named kernel, unless there is a real GPU. True if there is
+ * none. */
+bool compile_unless_real(void);
+/* Whether SINTER_TEST_DEVICE asks for a real GPU. Ask before any of the others. */
+bool wants_real_gpu(void);
 
 #endif

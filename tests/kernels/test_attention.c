@@ -50,6 +50,10 @@ static const attention_case cases[] = {
     {"fused: odd length", SN_F16, 2, 4, 4, 197, 197, 64, 64, 0},
     {"fused: shared heads, more keys", SN_BF16, 1, 4, 2, 128, 256, 128, 128, CAUSAL},
     {"fused: causal, odd length, one head", SN_BF16, 1, 1, 1, 520, 520, 64, 64, CAUSAL},
+    {"fused: odd length, wide", SN_F16, 1, 4, 4, 197, 197, 128, 128, 0},
+    {"fused: shared heads, more keys, odd lengths", SN_F16, 2, 6, 2, 101, 291, 64, 64, CAUSAL | PACKED},
+    {"fused: fewer keys, dropout", SN_F16, 2, 4, 2, 333, 99, 64, 64, DROPOUT},
+    {"fused: causal, dropout", SN_BF16, 2, 2, 2, 256, 256, 64, 64, CAUSAL | DROPOUT},
 };
 
 enum { Q, K, V, SINK, MASK, KEY_LENGTHS, GRADIENT, GIVEN, DIFFERENTIATED = MASK };

@@ -27,27 +27,9 @@ static sn_status make_setup(void *part, const void *key, void *setup) {
 
 static void clear_setup(void *setup) { frontend_free(((fused_attention *)setup)->graph); }
 
-/* Whether some input repeats along an axis, which cuDNN's copy engines cannot read. */
-static bool is_broadcast(const attention_problem *p) {
-  static const attention_role inputs[] = {ATTENTION_Q, ATTENTION_K, ATTENTION_V, ATTENTION_OUT_GRADIENT};
-  for (size_t i = 0; i < COUNT_OF(inputs) - !p->backward; i++) {
-    const attention_strides *strides = &p->strides[inputs[i]];
-    bool of_keys = inputs[i] == ATTENTION_K || inputs[i] == ATTENTION_V;
-    if ((!strides->batch && p->batch > 1) || (!strides->head && (of_keys ? p->key_heads : p->heads) > 1) ||
-        !strides->row)
-      return true;
-  }
-  return false;
-}
-
-/* Each shape needs a graph of its own, often compiled at run time, which small work never repays. The fast backward
- * adds with atomics. */
+/* The fast backward adds with atomics. */
 static bool is_suitable(const preparation *context, const attention_problem *p) {
-  const attention_attributes *options = &p->options;
-  double work = (double)p->batch * (double)p->heads * (double)p->queries * (double)p->keys * (double)p->width;
-  return dtype_is_half(p->dtype) && context->device->architecture >= 80 && work >= 1 << 24 && !options->has_mask &&
-         !options->has_lengths && !options->has_sinks && !options->drop_below && options->scale > 0 &&
-         (!options->causal || p->queries <= p->keys) && !is_broadcast(p) &&
+  return context->device->architecture >= 80 && !p->options.drop_below &&
          !(p->backward && program_has_option(context->code, SN_OPTION_DETERMINISTIC));
 }
 

@@ -8,7 +8,8 @@
 /* Released with setup_release. */
 typedef struct fused_attention fused_attention;
 
-/* For a problem whose rows are all aligned to 16 bytes. `*found` stays NULL if cuDNN cannot run it. */
+/* For a large problem whose rows are all aligned to 16 bytes, and that repeats no input along an axis.
+ * `*found` stays NULL if cuDNN cannot run it. */
 sn_status fused_attention_find(const preparation *context, const attention_problem *problem, fused_attention **found,
                                int64_t *scratch_bytes);
 sn_status fused_attention_launch(fused_attention *fused, const launch *at);

@@ -1,19 +1,7 @@
-#include "cuda/runner.h"
-
-#include "cuda/fused/source.h"
+#include "cuda/fused/phase.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-extern const char arithmetic_cu[], teams_cu[];
-
-enum { PORTABLE_CLUSTER = 8 };
-
-typedef struct {
-  device_function *function;
-  launch_shape shape;
-  argument_words words;
-} prepared_phase;
 
 typedef struct {
   char description[160];
@@ -27,30 +15,8 @@ static void discard(void *state) {
   free(prepared);
 }
 
-static sn_status prepare_phase(preparation *context, const schedule *plan, const phase *part, prepared_phase *prepared,
-                               int64_t *scratch_bytes) {
-  if (part->blocks > INT32_MAX)
-    return fail(SN_ERROR_UNSUPPORTED, "cuda: a kernel needs %" PRId64 " blocks, more than a launch has", part->blocks);
-  phase_source written = {0};
-  text_add(&written.source, arithmetic_cu);
-  text_add(&written.source, teams_cu);
-  sn_status status = write_phase(plan, part, &written);
-  const char *defines = plan->wide ? "#define OFFSET i64" : "#define OFFSET i32";
-  if (status == SN_OK) status = function_request(context, defines, written.source.at, "fused", &prepared->function);
-  free(written.source.at);
-  prepared->words = written.words;
-  prepared->shape = (launch_shape){.grid = {(unsigned)part->blocks},
-                                   .block = {(unsigned)(part->block.rows * part->block.members)},
-                                   .shared_bytes = (unsigned)written.shared_bytes,
-                                   .cluster = plan->clustered ? (unsigned)plan->splits : 0,
-                                   .starts_early = true};
-  *scratch_bytes = written.scratch_bytes;
-  return status;
-}
-
 static sn_status prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
-  const backend_device *device = context->device;
-  gpu_traits gpu = {device->processors, device->architecture >= 90 ? PORTABLE_CLUSTER : 1};
+  gpu_traits gpu = traits_of(context->device);
   schedule plan;
   schedule_kernel(&plan, context->code, work, &gpu);
   prepared_fused *prepared = allocate_zeroed(1, sizeof *prepared + plan.phase_count * sizeof(prepared_phase));
@@ -61,7 +27,7 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
            plan.strategy, plan.resident ? "" : " in a loop", work->fused.instruction_count, plan.passes, plan.lanes,
            plan.block.rows, plan.block.members, plan.unroll, plan.splits, plan.clustered ? "in a cluster" : "splits");
   for (int i = 0; i < plan.phase_count; i++) {
-    sn_status status = prepare_phase(context, &plan, &plan.phases[i], &prepared->phases[i], scratch_bytes);
+    sn_status status = phase_prepare(context, &plan, &plan.phases[i], &prepared->phases[i], scratch_bytes);
     if (status == SN_OK) continue;
     discard(prepared);
     return status;
@@ -70,22 +36,14 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
   return SN_OK;
 }
 
-uint64_t resolve_word(argument_word word, const launch *at) {
-  switch (word.kind) {
-  case WORD_OPERAND: return at->operands[word.value];
-  case WORD_SCRATCH: return at->scratch + word.value;
-  case WORD_SCALAR: return at->scalar_block ? word.value : at->scalars[word.value].u64;
-  case WORD_SCALAR_BLOCK: return at->scalar_block;
-  default: return word.value;
-  }
-}
-
 static sn_status launch_phases(void *state, const launch *at) {
   const prepared_fused *prepared = state;
-  uint64_t words[MOST_WORDS];
-  for (const prepared_phase *part = prepared->phases; part < prepared->phases + prepared->phase_count; part++) {
-    for (size_t i = 0; i < part->words.count; i++) words[i] = resolve_word(part->words.at[i], at);
-    TRY(function_launch(part->function, at, &part->shape, (void *[]){words}));
+  if (prepared->phase_count == 1) return phase_launch(prepared->phases, at);
+  launch each = *at;
+  for (int i = 0; i < prepared->phase_count; i++) {
+    each.independent = at->independent && i == 0;
+    each.leads = at->leads && i == prepared->phase_count - 1;
+    TRY(phase_launch(&prepared->phases[i], &each));
   }
   return SN_OK;
 }

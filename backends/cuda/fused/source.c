@@ -77,7 +77,9 @@ static void write_tiles(writer *out) {
 /* A thread past the last row has no items, but stays for its block's barriers. */
 static void write_row(writer *out) {
   const schedule *plan = out->plan;
-  WRITE(out, "offset rest = %s;\n", plan->sums ? "turn" : "blockIdx.x");
+  /* The libraries' kernels go forwards. Going backwards starts with what they have left in the cache, and leaves there
+   * what they read first. */
+  WRITE(out, "offset rest = %s;\n", plan->sums ? "(rows - 1) / team::ROWS - turn" : "gridDim.x - 1 - blockIdx.x");
   if (!kept_axes(out) && !plan->reduces) {
     WRITE(out, "const offset split = rest, block = 0;\n");
   } else if (plan->clustered) {
@@ -361,7 +363,7 @@ static void write_body(writer *out) {
   WRITE(out, "typedef team_of<%d, %d, %d> team;\n", block->rows, block->members, block->rows_first);
   WRITE(out, "const int LANES = %d, UNROLL = %d, CLUSTER = %d, STEP = team::MEMBERS * CLUSTER;\n", plan->lanes,
         plan->unroll, plan->clustered ? (int)plan->splits : 1);
-  WRITE(out, "DYNAMIC_SHARED(shared);\nawait_inputs();\n");
+  WRITE(out, "DYNAMIC_SHARED(shared);\nconst ordering order(given.words[%zu]);\n", add_word(out, WORD_START, 0));
   write_arguments(out);
   declare_extents(out);
   if (out->part->kind == PHASE_SUMS)

@@ -14,7 +14,8 @@ typedef enum {
   WORD_OPERAND, /* the address of operand number `value` */
   WORD_SCRATCH, /* the address of the scratch, plus `value` */
   WORD_SCALAR,  /* the run's scalar number `value`; or that number, if there is a scalar block */
-  WORD_SCALAR_BLOCK
+  WORD_SCALAR_BLOCK,
+  WORD_START /* how the launch is ordered with the kernels before it */
 } word_kind;
 
 typedef struct {
@@ -34,5 +35,10 @@ typedef struct {
 
 /* `written` starts as zero. The caller frees its text and its words, also after a failure. */
 sn_status write_phase(const schedule *plan, const phase *part, phase_source *written);
+
+/* The same for a kernel that goes through the result of kernels/product.cu, which is what its instruction `product`
+ * loads. Its box is the result's, and any reduction is a sum of each column, left in scratch in `plan->splits` parts.
+ * With `keeps` it also stores the product. */
+sn_status write_finish(const schedule *plan, int product, bool keeps, phase_source *written);
 
 #endif

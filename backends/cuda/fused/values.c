@@ -133,6 +133,20 @@ static void write_operation(writer *out, const instruction *step) {
   }
 }
 
+static bool rounds_lanes(const writer *out, int value) {
+  const instruction *step = &out->box->instructions[value];
+  return step->kind == INSTRUCTION_COMPUTE && step->op == OP_CAST && dtype_is_half(step->dtype) &&
+         out->box->instructions[step->arguments[0]].dtype == SN_F32 && schedule_lanes(out->plan, value) > 1 &&
+         !is_kept(out, value);
+}
+
+static void write_rounding(writer *out, int value) {
+  const instruction *step = &out->box->instructions[value];
+  WRITE(out, "lanes<f32, LANES> w%d; EACH(l, LANES) w%d[l] = ", value, value);
+  write_name(out, step->arguments[0]);
+  WRITE(out, "; const auto v%d = round_lanes<%s>(w%d);\n", value, dtype_name(step->dtype), value);
+}
+
 void write_instruction(writer *out, int value) {
   const instruction *step = &out->box->instructions[value];
   if (step->kind == INSTRUCTION_STORE_SUM) {
@@ -146,6 +160,10 @@ void write_instruction(writer *out, int value) {
     if (once) WRITE(out, "if (blockIdx.x == 0) {\n");
     write_store(out, value);
     if (once) WRITE(out, "}\n");
+    return;
+  }
+  if (rounds_lanes(out, value)) {
+    write_rounding(out, value);
     return;
   }
   if (!is_kept(out, value)) {

@@ -107,7 +107,7 @@ INLINE To op_bitcast(From x) {
 /* clang-format off */
 MATH(abs, fabs) MATH(sqrt, sqrt) MATH(exp, exp) MATH(expm1, expm1) MATH(log, log) MATH(log1p, log1p)
 MATH(sin, sin) MATH(cos, cos) MATH(tan, tan) MATH(asin, asin) MATH(acos, acos) MATH(atan, atan)
-MATH(sinh, sinh) MATH(cosh, cosh) MATH(tanh, tanh) MATH(asinh, asinh) MATH(acosh, acosh) MATH(atanh, atanh)
+MATH(sinh, sinh) MATH(cosh, cosh) MATH(asinh, asinh) MATH(acosh, acosh) MATH(atanh, atanh)
 MATH(erf, erf) MATH(round, rint) MATH(floor, floor) MATH(ceil, ceil) MATH(trunc, trunc)
 MATH_OF_TWO(fmod) MATH_OF_TWO(pow) MATH_OF_TWO(atan2)
 WRAPPING(add, +) WRAPPING(sub, -) WRAPPING(mul, *)
@@ -184,6 +184,23 @@ INLINE f32 op_minimum(f32 x, f32 y) {
   return x;
 }
 #endif
+
+INLINE f64 op_tanh(f64 x) { return tanh(x); }
+
+/* Within 2 ULP, as tanhf is, but in fewer instructions. Away from 0 it is 1 - 2 / (1 + e^2|x|), which also holds when
+ * the power overflows. The polynomial is a minimax fit; adding 0 to it keeps the sign of -0. */
+INLINE f32 op_tanh(f32 x) {
+#ifdef __CUDA_ARCH__
+  f32 part = fabsf(x) * 2.88539008f;
+  asm("ex2.approx.ftz.f32 %0, %0; add.rn.f32 %0, %0, 1.0; rcp.approx.ftz.f32 %0, %0;" : "+f"(part));
+  const f32 far = copysignf(fmaf(part, -2, 1), x), square = x * x;
+  const f32 excess =
+      fmaf(fmaf(fmaf(0.0156124718f, square, -0.0522117093f), square, 0.133131146f), square, -0.333325982f);
+  return fabsf(x) >= 0.6f ? far : fmaf(fmaf(excess, square, 0), x, x);
+#else
+  return tanhf(x);
+#endif
+}
 
 template <class T>
 INLINE T op_shift_left(T x, T count) {

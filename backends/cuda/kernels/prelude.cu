@@ -17,6 +17,7 @@ struct bf16 {
 };
 
 #define INLINE __device__ __forceinline__
+#define NO_UNROLL _Pragma("unroll 1")
 #define EACH(name, count) _Pragma("unroll") for (int name = 0; name < (count); name++)
 
 /* N elements that move in one access, or in several of 16 bytes. N is a power of two. */
@@ -51,20 +52,6 @@ INLINE f16 to_f16(f32 value) {
   return result;
 }
 
-INLINE void let_next_start() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
-/* Lets the next kernel start, and waits until the kernels before this one have ended. */
-INLINE void await_inputs() {
-  let_next_start();
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
 /* Adds a 16 by 16 matrix times a 16 by 8 one. `upper` and `lower` are two sums each, of rows 8 apart. */
 #define MULTIPLY_MATRICES(type)                                                                                        \
   INLINE void multiply_matrices(type, f32 *upper, f32 *lower, const u32(&a)[4], u32 b_first, u32 b_second) {           \
@@ -76,6 +63,23 @@ INLINE void await_inputs() {
 MULTIPLY_MATRICES(f16)
 MULTIPLY_MATRICES(bf16)
 #endif
+
+INLINE void let_next_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+INLINE void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+INLINE void await_inputs() {
+  let_next_start();
+  await_earlier_kernels();
+}
 
 /* The second-level cache is coherent, so this is safe while the kernel before still runs. */
 INLINE void prefetch(const void *address) {
@@ -113,3 +117,21 @@ template <>
 INLINE bf16 from_f32<bf16>(f32 value) {
   return to_bf16(value);
 }
+
+/* Two halves in the order of memory. */
+template <class T>
+INLINE u32 round_pair(f32 low, f32 high) {
+  return from_f32<T>(low).bits | (u32)from_f32<T>(high).bits << 16;
+}
+
+#if __CUDA_ARCH__ >= 800
+#define ROUND_PAIR(T)                                                                                                  \
+  template <>                                                                                                          \
+  INLINE u32 round_pair<T>(f32 low, f32 high) {                                                                        \
+    u32 pair;                                                                                                          \
+    asm("cvt.rn." #T "x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));                                         \
+    return pair;                                                                                                       \
+  }
+ROUND_PAIR(f16)
+ROUND_PAIR(bf16)
+#endif

@@ -1,6 +1,5 @@
 /* What fused kernels are made of besides arithmetic: accesses, positions, and the merging of a team's results. The
  * terms are those of emitter/schedule.h. */
-#define NO_UNROLL _Pragma("unroll 1")
 #define UNROLL_BY_4 _Pragma("unroll 4")
 
 template <class T, int N>
@@ -21,6 +20,14 @@ struct packed {
   INLINE void load(const T *from) { words = *(const memory *)from; }
   INLINE T operator[](int lane) const { return from_word<T>(words.at[lane / PER_WORD] >> lane % PER_WORD * 8 * SIZE); }
 };
+
+/* The hardware rounds two at a time. */
+template <class T, int N>
+INLINE packed<T, N> round_lanes(const lanes<f32, N> &values) {
+  packed<T, N> rounded;
+  EACH(i, N / 2) rounded.words.at[i] = round_pair<T>(values[2 * i], values[2 * i + 1]);
+  return rounded;
+}
 
 template <class T, int N>
 INLINE void store_lanes(const lanes<T, N> &values, T *to) {
@@ -89,6 +96,22 @@ INLINE const void *in_block(const void *place, u32 block) {
 #elif defined __CUDA_ARCH__
 __device__ const void *in_block(const void *place, u32 block);
 #endif
+
+/* Orders a kernel after those before it, which may still run. One that starts at once needs only what had ended when
+ * the leading one let it start. It must not end before them, since the next kernel waits for it alone. */
+struct ordering {
+  enum { START_WAITING, START_LEADING, START_AT_ONCE };
+  const u32 start;
+
+  INLINE ordering(u64 word) : start((u32)word) {
+    if (start == START_LEADING) await_earlier_kernels();
+    let_next_start();
+    if (start == START_WAITING) await_earlier_kernels();
+  }
+  INLINE ~ordering() {
+    if (start == START_AT_ONCE && blockIdx.x == gridDim.x - 1) await_earlier_kernels();
+  }
+};
 
 INLINE u64 read_scalar(const u64 *block, u64 word) { return block ? block[word] : word; }
 

@@ -35,8 +35,6 @@ double fma(double, double, double);
 
 inline void __syncthreads() { emulated->wait_for_block(); }
 inline void __syncwarp() { emulated->exchange(0, 0); }
-inline void let_next_start() {}
-inline void await_inputs() {}
 inline void cluster_arrive() { emulated->cluster_arrive(); }
 inline void cluster_wait() { emulated->cluster_wait(); }
 inline const void *in_block(const void *place, unsigned block) { return emulated->in_block(place, block); }

@@ -132,3 +132,13 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream st
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
   return CUDA_ERROR_NOT_SUPPORTED;
 }
+
+/* No emulated kernel reads one, so this only checks what the hardware asks of a matrix. */
+CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *first,
+                                const cuuint64_t *sizes, const cuuint64_t *strides, const cuuint32_t *box,
+                                const cuuint32_t *steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+  (void)type, (void)sizes, (void)steps, (void)interleave, (void)swizzle, (void)promotion, (void)fill;
+  bool aligned = (uintptr_t)map % 64 == 0 && ((uintptr_t)first | strides[0]) % 16 == 0;
+  return rank >= 2 && aligned && box[1] <= 256 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
