@@ -11,6 +11,9 @@ extern const char arithmetic_cu[], attention_cu[], attention_decoding_cu[], atte
 
 enum { DECODING_THREADS = 512, MOST_DECODED_QUERIES = 4, MOST_WIDTH = 512, STATIC_SHARED_BYTES = 512 };
 
+/* Where a query sees more than this on average, cuDNN is faster. */
+enum { MOST_PIPELINED_KEYS = 4096 };
+
 /* As in kernels/attention.cu. */
 typedef struct {
   struct {
@@ -24,10 +27,10 @@ typedef struct {
 } attention_arguments;
 
 /* As in kernels/attention_pipelined.cu. */
-enum { SIDE = 64, RING_BYTES = 7 * (2 * SIDE * 128 + 512 + 16), GROUP_BYTES = 3 * SIDE * 128 + 8 };
+enum { SIDE = 64, PIPELINE_SHARED_BYTES = (2 * 7 + 12) * SIDE * 128 + 7 * 512 + 256 };
 
 typedef struct {
-  int32_t turns, tiles, paired;
+  int32_t turns, tiles, paired, zero;
 } pipeline_turns;
 
 typedef struct {
@@ -182,10 +185,10 @@ static sn_status add_pipelined_step(preparation *context, attention_state *state
   bool paired = state->problem.options.causal && heads * tiles > processors;
   int64_t turns = heads * (paired ? divide_up(tiles, 2) : tiles);
   state->team = groups;
-  state->steps[state->step_count].turns = (pipeline_turns){(int32_t)turns, (int32_t)tiles, paired};
+  state->steps[state->step_count].turns = (pipeline_turns){(int32_t)turns, (int32_t)tiles, paired, 0};
   launch_shape shape = {.grid = {(unsigned)min_i64(turns, processors)},
                         .block = {128 * ((unsigned)groups + 1)},
-                        .shared_bytes = RING_BYTES + (unsigned)groups * GROUP_BYTES,
+                        .shared_bytes = PIPELINE_SHARED_BYTES,
                         .starts_early = true};
   return add_step(context, state, macro, "attention_pipelined", shape);
 }
@@ -205,11 +208,13 @@ static sn_status prepare_pipelined(preparation *context, attention_state *state,
 static sn_status prepare_steps(preparation *context, attention_state *state, int64_t *scratch_bytes) {
   const attention_problem *p = &state->problem;
   if (!p->backward && p->queries <= MOST_DECODED_QUERIES) return prepare_decoding(context, state, scratch_bytes);
-  if (suits_pipeline(context->device, state)) return prepare_pipelined(context, state, scratch_bytes);
+  bool pipelines = suits_pipeline(context->device, state);
+  if (pipelines && p->keys <= MOST_PIPELINED_KEYS * (p->options.causal ? 2 : 1))
+    return prepare_pipelined(context, state, scratch_bytes);
 #ifdef SINTER_HAS_CUDNN_FRONTEND
   if (is_large_and_plain(state)) TRY(fused_attention_find(context, p, &state->fused, scratch_bytes));
 #endif
-  return state->fused ? SN_OK : prepare_tiled(context, state, scratch_bytes);
+  return state->fused ? SN_OK : (pipelines ? prepare_pipelined : prepare_tiled)(context, state, scratch_bytes);
 }
 
 static sn_status attention_prepare(preparation *context, const kernel *work, void **result, int64_t *scratch_bytes) {

@@ -129,6 +129,7 @@ static void check_case(const product_case *row) {
 
 TEST(same_bits_as_apart) {
   for (size_t i = 0; i < (real ? COUNT_OF(cases) : COMPILED_CASES); i++) {
+    if (!test_in_shard((long)i)) continue;
     print_message("case %zu\n", i);
     sn_scope *scope = sn_scope_begin();
     check_case(&cases[i]);

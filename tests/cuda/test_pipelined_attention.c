@@ -68,6 +68,7 @@ static void check_case(const attention_case *row) {
 
 TEST(agrees_with_tiled_and_repeats_its_bits) {
   for (size_t i = 0; i < (real ? COUNT_OF(cases) : 1); i++) {
+    if (!test_in_shard((long)i)) continue;
     sn_scope *scope = sn_scope_begin();
     check_case(&cases[i]);
     sn_scope_end(scope);

@@ -12,8 +12,10 @@ const bool OWNS_KEYS = true;
 #else
 const bool OWNS_KEYS = false;
 #endif
-#ifdef FORWARD
+#if defined FORWARD
 const int OWN_BOXES = 1;
+#elif defined QUERY_GRADIENT
+const int OWN_BOXES = 3;
 #else
 const int OWN_BOXES = 2;
 #endif
@@ -23,17 +25,18 @@ const f32 LOG2_E = 1.44269504F;
 struct sources {
   tensor_map q, k, v, out, gradient;
   int turns, tiles, paired;
+  u32 zero;
 };
 
 /* A stage has two boxes of 64 rows and, of queries, their log-sum-exps to base 2 and then their sums of out * gradient.
  */
 struct stage_ring : ring_place<STAGES> {
-  static const int OWN = STAGES * 2 * BOX_BYTES, RESULTS = OWN + GROUPS * 2 * BOX_BYTES;
-  static const int FACTS = RESULTS + GROUPS * BOX_BYTES, BARRIERS = FACTS + STAGES * ROW_FACTS_BYTES;
+  static const int OWN = STAGES * 2 * BOX_BYTES, RESULTS = OWN + 8 * BOX_BYTES;
+  static const int FACTS = RESULTS + 4 * BOX_BYTES, BARRIERS = FACTS + STAGES * ROW_FACTS_BYTES;
   u32 base;
 
   INLINE u32 box(int which) const { return base + (2 * stage + which) * BOX_BYTES; }
-  INLINE u32 own_box(int group, int which) const { return base + OWN + (2 * group + which) * BOX_BYTES; }
+  INLINE u32 own_box(int group, int which) const { return base + OWN + (8 / GROUPS * group + which) * BOX_BYTES; }
   INLINE u32 facts() const { return base + FACTS + stage * ROW_FACTS_BYTES; }
   INLINE barrier filled() const { return {base + BARRIERS + 8 * stage}; }
   INLINE barrier emptied() const { return {filled().place + 8 * STAGES}; }
@@ -96,16 +99,9 @@ INLINE void fill_stage(stage_ring &ring, const tensor_map &one, const tensor_map
   ring.advance();
 }
 
-/* The ring is a few stages ahead of the groups, so as it begins a tile it is time to bring their rows to the cache. */
 INLINE void fill_ring(const sources &from, const arguments &a, stage_ring ring) {
   const int sharing = a.heads / a.key_heads;
   for (owned_rows own = {from, a}; own.locate(); own.advance()) {
-    if (elected()) EACH(group, GROUPS) {
-        const int row = own.first + group * SIDE;
-        prefetch_rows(OWNS_KEYS ? from.k : from.q, row, own.index, own.batch);
-        if (OWN_BOXES > 1) prefetch_rows(OWNS_KEYS ? from.v : from.gradient, row, own.index, own.batch);
-        if (OWN_BOXES > 1 && !OWNS_KEYS) prefetch_rows(from.out, row, own.index, own.batch);
-      }
     if (OWNS_KEYS) {
       for (int index = own.index * sharing; index < (own.index + 1) * sharing; index++)
         NO_UNROLL for (int tile = first_of_queries(a, own.first); tile < tiles_of(a.queries); tile++)
@@ -117,34 +113,40 @@ INLINE void fill_ring(const sources &from, const arguments &a, stage_ring ring) 
   }
 }
 
-/* Once the whole group is done with the rows that it had. */
-INLINE void fetch_own_rows(const owned_rows &own, const stage_ring &ring, int group) {
+INLINE int own_row(int which) { return threadIdx.x % GROUP / 32 * 16 + which * 8 + threadIdx.x % 32 / 4; }
+
+/* Once the whole group is done with the boxes from `box` on. The queries' gradient also needs their log-sum-exps. */
+INLINE void fetch_own_rows(const owned_rows &own, const stage_ring &ring, int group, int box, f32 (&logs)[2]) {
   const barrier filled = ring.own_filled(group);
-  const int row = own.first + group * SIDE;
+  const int first = own.first + group * SIDE;
+  const tensor_map *const maps[] = {OWNS_KEYS ? &own.from.k : &own.from.q, OWNS_KEYS ? &own.from.v : &own.from.gradient,
+                                    &own.from.out};
+#ifdef QUERY_GRADIENT
+  EACH(r, 2) logs[r] = *row_of<f32>(own.a.log_sum, own.batch, own.index, least(first + own_row(r), own.a.queries - 1));
+#endif
   wait_for_group(group);
   if (threadIdx.x % GROUP) return;
   filled.arrive_expecting(OWN_BOXES * BOX_BYTES);
-  copy_rows(ring.own_box(group, 0), OWNS_KEYS ? own.from.k : own.from.q, row, own.index, own.batch, filled);
-  if (OWN_BOXES > 1)
-    copy_rows(ring.own_box(group, 1), OWNS_KEYS ? own.from.v : own.from.gradient, row, own.index, own.batch, filled);
+  EACH(i, OWN_BOXES) copy_rows(ring.own_box(group, box + i), *maps[i], first, own.index, own.batch, filled);
 }
 
-INLINE void fetch_next_rows(owned_rows next, const stage_ring &ring, int group) {
+INLINE void fetch_next_rows(owned_rows next, const stage_ring &ring, int group, int box, f32 (&logs)[2]) {
   next.advance();
-  if (next.locate()) fetch_own_rows(next, ring, group);
+  if (next.locate()) fetch_own_rows(next, ring, group, box, logs);
 }
 
 /* A group's 64 by 64 matrix, as hopper.cu spreads it: element i of a thread is in its row i / 2 % 2. */
 typedef f32 square[32];
 typedef u32 halves[16];
 
-INLINE int own_row(int which) { return threadIdx.x % GROUP / 32 * 16 + which * 8 + threadIdx.x % 32 / 4; }
 INLINE int first_column() { return threadIdx.x % 4 * 2; }
 INLINE constexpr int column_step(int i) { return i / 4 * 8 + i % 2; }
 
 INLINE u32 place_of_part(int part) {
   return swizzled(threadIdx.x % GROUP / 32 * 16 + threadIdx.x % 16, 2 * part + threadIdx.x % 32 / 16);
 }
+
+INLINE void take_box(halves &to, u32 box) { EACH(part, 4) load_matrices(box + place_of_part(part), to + 4 * part); }
 
 INLINE void round_square(halves &to, const square &from) {
   EACH(i, 16) to[i] = round_pair<T>(from[2 * i], from[2 * i + 1]);
@@ -157,9 +159,15 @@ INLINE void start_dots(square &to, u32 left, u32 right) {
   end_products();
 }
 
+/* The same from registers, which spares half of the reading of shared memory. */
+INLINE void start_dots(square &to, halves &left, u32 right) {
+  EACH(step, 4) start_square<0>(to, left + 4 * step, box_descriptor(right) + 2 * step, step > 0);
+  end_products();
+}
+
 /* Starts to += left box. */
 INLINE void start_adding(square &to, halves &left, u32 box) {
-  EACH(step, 4) start_square(to, left + 4 * step, box_descriptor(box) + 128 * step);
+  EACH(step, 4) start_square<1>(to, left + 4 * step, box_descriptor(box) + LINE * step, true);
   end_products();
 }
 
@@ -212,18 +220,19 @@ INLINE f32 power_of_two(f32 x) {
 }
 
 #ifdef FORWARD
-INLINE void work_on(const arguments &a, const owned_rows &own, stage_ring &ring, int group, u32 parity) {
+INLINE void work_on(const arguments &a, const owned_rows &own, stage_ring &ring, int group, u32 parity,
+                    f32 (&logs)[2]) {
   const int first = own.first + group * SIDE, end = end_of_keys(a, first, SIDE);
   const f32 scale = a.scale * LOG2_E;
   square out = {};
   f32 tops[2] = {-ENDLESS, -ENDLESS}, totals[2] = {};
-  ring.own_filled(group).wait(parity);
+  fetch_next_rows(own, ring, group, parity ^ 1, logs);
   NO_UNROLL for (int tile = 0; tile < end; tile++, ring.advance()) {
     const u32 kept = kept_bits(a, own.batch, own.index, first, tile);
     square scores;
     ring.wait();
     begin_products();
-    start_dots(scores, ring.own_box(group, 0), ring.box(0));
+    start_dots(scores, ring.own_box(group, parity), ring.box(0));
     await_products<0>();
     settle(scores);
     hide_later_keys(scores, a, first, tile);
@@ -250,7 +259,6 @@ INLINE void work_on(const arguments &a, const owned_rows &own, stage_ring &ring,
     settle(out);
     ring.release();
   }
-  fetch_next_rows(own, ring, group);
   ring.skip(end_of_keys(a, own.first, GROUPS * SIDE) - end);
   EACH(r, 2) {
     totals[r] = sum_across<1, 4>(totals[r]);
@@ -267,31 +275,33 @@ INLINE void work_on(const arguments &a, const owned_rows &own, stage_ring &ring,
  * yet to be added to `sum`: putting that off lets every product run beside the group's own arithmetic. */
 struct carried {
   square sum, value_sum, scores;
-  halves changes;
+  halves changes, own[2];
+  f32 facts[4];
   stage_ring before;
   bool holds;
+  u32 zero;
 };
 
 template <bool MORE>
-INLINE void take_tile(carried &c, const arguments &a, const f32 (&facts)[4], stage_ring &ring, int group, int first,
-                      int tile, u32 kept) {
+INLINE void take_tile(carried &c, const arguments &a, stage_ring &ring, int first, int tile, u32 kept) {
   square weights, slopes;
   halves rounded;
-  settle(c.changes);
+  settle(c.changes), renew(c.own[1], c.zero);
   begin_products();
-  start_dots(slopes, ring.own_box(group, 1), ring.box(1));
+  start_dots(slopes, c.own[1], ring.box(1));
   start_adding(c.sum, c.changes, c.before.box(0));
   /* Of element i's query: its log-sum-exp (0) or its sum of out * gradient (1). */
   const f32 *const of_columns = (const f32 *)(shared + ring.FACTS + ring.stage * ROW_FACTS_BYTES) + first_column();
   const auto fact = [&](int which, int i) {
     return OWNS_KEYS ? ((const pack<f32, 2> *)(of_columns + which * SIDE))[i / 4 * 4].at[i % 2]
-                     : facts[2 * which + i / 2 % 2];
+                     : c.facts[2 * which + i / 2 % 2];
   };
   OWNS_KEYS ? hide_earlier_queries(c.scores, a, first, tile) : hide_later_keys(c.scores, a, first, tile);
   EACH(i, 32) weights[i] = power_of_two(fmaf(c.scores[i], a.scale * LOG2_E, -fact(0, i)));
   EACH(i, 16)
   rounded[i] = round_pair<T>(if_kept(kept, 2 * i, weights[2 * i]), if_kept(kept, 2 * i + 1, weights[2 * i + 1]));
   settle(weights);
+  if (MORE) renew(c.own[0], c.zero);
   const stage_ring now = ring;
   ring.advance();
   if (MORE) ring.wait();
@@ -301,7 +311,7 @@ INLINE void take_tile(carried &c, const arguments &a, const f32 (&facts)[4], sta
   c.before = now, c.holds = true;
   if (OWNS_KEYS) settle(rounded);
   if (OWNS_KEYS || MORE) begin_products();
-  if (MORE) start_dots(c.scores, ring.own_box(group, 0), ring.box(0));
+  if (MORE) start_dots(c.scores, c.own[0], ring.box(0));
   if (OWNS_KEYS) start_adding(c.value_sum, rounded, now.box(1));
   EACH(i, 32) weights[i] *= if_kept(kept, i, slopes[i] * dropout_factor(a, true)) - fact(1, i);
   round_square(c.changes, weights);
@@ -311,19 +321,20 @@ INLINE void take_tile(carried &c, const arguments &a, const f32 (&facts)[4], sta
   if (OWNS_KEYS) settle(c.value_sum);
 }
 
-INLINE void take_tiles(carried &c, const arguments &a, const f32 (&facts)[4], stage_ring &ring, int group, int batch,
-                       int index, int first, int begin, int end) {
+INLINE void take_tiles(carried &c, const arguments &a, stage_ring &ring, int batch, int index, int first, int begin,
+                       int end) {
   if (begin == end) return;
+  renew(c.own[0], c.zero);
   ring.wait();
   begin_products();
-  start_dots(c.scores, ring.own_box(group, 0), ring.box(0));
+  start_dots(c.scores, c.own[0], ring.box(0));
   await_products<0>();
   settle(c.scores);
   c.before = ring, c.holds = false;
   EACH(i, 16) c.changes[i] = 0;
   NO_UNROLL for (int tile = begin; tile < end - 1; tile++)
-      take_tile<true>(c, a, facts, ring, group, first, tile, kept_bits(a, batch, index, first, tile));
-  take_tile<false>(c, a, facts, ring, group, first, end - 1, kept_bits(a, batch, index, first, end - 1));
+      take_tile<true>(c, a, ring, first, tile, kept_bits(a, batch, index, first, tile));
+  take_tile<false>(c, a, ring, first, end - 1, kept_bits(a, batch, index, first, end - 1));
   begin_products();
   start_adding(c.sum, c.changes, c.before.box(0));
   await_products<0>();
@@ -335,50 +346,48 @@ INLINE void take_tiles(carried &c, const arguments &a, const f32 (&facts)[4], st
 #ifdef QUERY_GRADIENT
 /* Sets the log-sum-exp and the sum of out * gradient of the thread's rows, and leaves them for the keys' kernel. A row
  * past the last gets weights of 0. */
-INLINE void find_facts(const arguments &a, const owned_rows &own, int first, f32 *logs, f32 *means) {
-  pack<T, 16> outs[2], gradients[2];
-  EACH(r, 2) {
-    const int row = least(first + own_row(r), a.queries - 1);
-    logs[r] = *row_of<f32>(a.log_sum, own.batch, own.index, row);
-    outs[r] = ((const pack<T, 16> *)row_of<T>(a.out, own.batch, own.index, row))[threadIdx.x % 4];
-    gradients[r] = ((const pack<T, 16> *)row_of<T>(a.gradient, own.batch, own.index, row))[threadIdx.x % 4];
+INLINE void find_facts(carried &c, const owned_rows &own, int first, const halves &out, const f32 (&logs)[2]) {
+  f32 sums[2] = {};
+  EACH(i, 32) {
+    const T x = {(u16)(out[i / 2] >> i % 2 * 16)}, y = {(u16)(c.own[1][i / 2] >> i % 2 * 16)};
+    sums[i / 2 % 2] = fmaf(to_f32(x), to_f32(y), sums[i / 2 % 2]);
   }
   EACH(r, 2) {
-    f32 sum = 0;
-    EACH(i, 16) sum = fmaf(to_f32(outs[r].at[i]), to_f32(gradients[r].at[i]), sum);
-    sum = sum_across<1, 4>(sum);
-    const bool exists = first + own_row(r) < a.queries;
-    logs[r] = exists ? logs[r] * LOG2_E : ENDLESS;
-    means[r] = exists ? sum : 0;
-    f32 *const facts = facts_of(a, own.batch, own.index, first / SIDE) + own_row(r);
-    if (first < a.queries && !first_column()) facts[0] = logs[r], facts[SIDE] = means[r];
+    c.facts[r] = first + own_row(r) < own.a.queries ? logs[r] * LOG2_E : ENDLESS;
+    c.facts[2 + r] = sum_across<1, 4>(sums[r]);
+    f32 *const left = facts_of(own.a, own.batch, own.index, first / SIDE) + own_row(r);
+    if (first < own.a.queries && !first_column()) left[0] = c.facts[r], left[SIDE] = c.facts[2 + r];
   }
 }
 
-INLINE void work_on(const arguments &a, const owned_rows &own, stage_ring &ring, int group, u32 parity) {
+INLINE void work_on(const arguments &a, const owned_rows &own, stage_ring &ring, int group, u32 parity,
+                    f32 (&logs)[2]) {
   const int first = own.first + group * SIDE, end = end_of_keys(a, first, SIDE);
-  f32 facts[4];
-  find_facts(a, own, first, facts, facts + 2);
   carried c = {};
-  ring.own_filled(group).wait(parity);
-  take_tiles(c, a, facts, ring, group, own.batch, own.index, first, 0, end);
-  fetch_next_rows(own, ring, group);
+  halves out;
+  c.zero = own.from.zero;
+  EACH(i, 3) take_box(i < 2 ? c.own[i] : out, ring.own_box(group, i));
+  find_facts(c, own, first, out, logs);
+  fetch_next_rows(own, ring, group, 0, logs);
+  take_tiles(c, a, ring, own.batch, own.index, first, 0, end);
   ring.skip(end_of_keys(a, own.first, GROUPS * SIDE) - end);
   store_square(c.sum, a.scale, a.scale, a.dq, own, first, a.queries);
 }
 #endif
 
 #ifdef KEY_GRADIENTS
-INLINE void work_on(const arguments &a, const owned_rows &own, stage_ring &ring, int group, u32 parity) {
+INLINE void work_on(const arguments &a, const owned_rows &own, stage_ring &ring, int group, u32 parity,
+                    f32 (&logs)[2]) {
   const int first = own.first + group * SIDE, begin = first_of_queries(a, first), end = tiles_of(a.queries);
   const int sharing = a.heads / a.key_heads;
   carried sums = {};
-  ring.own_filled(group).wait(parity);
+  sums.zero = own.from.zero;
+  EACH(i, 2) take_box(sums.own[i], ring.own_box(group, i));
+  fetch_next_rows(own, ring, group, 0, logs);
   NO_UNROLL for (int index = own.index * sharing; index < (own.index + 1) * sharing; index++) {
     ring.skip(begin - first_of_queries(a, own.first));
-    take_tiles(sums, a, {}, ring, group, own.batch, index, first, begin, end);
+    take_tiles(sums, a, ring, own.batch, index, first, begin, end);
   }
-  fetch_next_rows(own, ring, group);
   store_square(sums.sum, a.scale, a.scale, a.dk, own, first, a.keys);
   store_square(sums.value_sum, dropout_factor(a, true), dropout_factor(a, true), a.dv, own, first, a.keys);
 }
@@ -404,6 +413,10 @@ extern "C" __global__ void __launch_bounds__((GROUPS + 1) * GROUP, 1)
   }
   grow_registers<GROUPS == 2 ? 232 : 112>();
   owned_rows own = {from, a};
-  if (own.locate()) fetch_own_rows(own, ring, warp / 4);
-  for (u32 parity = 0; own.locate(); own.advance(), parity ^= 1) work_on(a, own, ring, warp / 4, parity);
+  f32 logs[2];
+  if (own.locate()) fetch_own_rows(own, ring, warp / 4, 0, logs);
+  for (u32 parity = 0; own.locate(); own.advance(), parity ^= 1) {
+    ring.own_filled(warp / 4).wait(parity);
+    work_on(a, own, ring, warp / 4, parity, logs);
+  }
 }

@@ -76,11 +76,6 @@ INLINE void copy_box_to_all(u32 to, const tensor_map &from, int inner, int outer
                : "memory");
 }
 
-INLINE void prefetch_rows(const tensor_map &from, int row, int head, int batch) {
-  asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {0, %1, %2, %3}];" ::"l"(&from), "r"(row), "r"(head),
-               "r"(batch));
-}
-
 /* Among the four warps of one group. */
 INLINE void wait_for_group(int group) { asm volatile("bar.sync %0, 128;" ::"r"(group + 1) : "memory"); }
 
@@ -143,13 +138,22 @@ INLINE void start_square(f32 (&sums)[32], u64 a, u64 b, bool adds) {
                : "l"(a), "l"(b), "r"((u32)adds));
 }
 
-/* Starts sums[64, 64] += a[64, 16] b[16, 64], with a in registers, spread as sums are and rounded in pairs. Each `a`
- * may serve only one product: where a loop uses it again, the assembler of CUDA 13.0 gives its registers away. */
-INLINE void start_square(f32 (&sums)[32], const u32 *a, u64 b) {
-  asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32." HALF_NAME "." HALF_NAME " {" TEN() TEN(1)
-                   TEN(2) "%30,%31}, {%32,%33,%34,%35}, %36, 1, 1, 1, 1;"
+/* The same with a in registers, spread as sums are and rounded in pairs. The lines of b run along the depth unless
+ * B_ACROSS. */
+template <int B_ACROSS>
+INLINE void start_square(f32 (&sums)[32], const u32 *a, u64 b, bool adds) {
+  asm volatile("{ .reg .pred adds; setp.ne.b32 adds, %37, 0;"
+               "wgmma.mma_async.sync.aligned.m64n64k16.f32." HALF_NAME "." HALF_NAME " {" TEN() TEN(1)
+                   TEN(2) "%30,%31}, {%32,%33,%34,%35}, %36, adds, 1, 1, %38; }"
                : SUMS_32(0)
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"((u32)adds), "n"(B_ACROSS));
+}
+
+/* The assembler of CUDA 13.0 takes a product for the last use of the registers of its `a`, even in a loop. So each
+ * product needs an `a` that was computed for it. `zero` is one that the compiler cannot know. */
+template <int COUNT>
+INLINE void renew(u32 (&a)[COUNT], u32 zero) {
+  EACH(i, COUNT) asm volatile("xor.b32 %0, %0, %1;" : "+r"(a[i]) : "r"(zero) : "memory");
 }
 
 INLINE void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
@@ -183,5 +187,12 @@ INLINE void store_transposed(u32 place, const u32 (&pairs)[4]) {
 INLINE void store_matrices(u32 place, const u32 *pairs) {
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(place), "r"(pairs[0]),
                "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3])
+               : "memory");
+}
+
+INLINE void load_matrices(u32 place, u32 *pairs) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
+               : "r"(place)
                : "memory");
 }
