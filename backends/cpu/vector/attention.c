@@ -65,39 +65,27 @@ static void unpack_panel(matrix_view to, const tiled_scratch *s, const score_blo
   PRODUCTS.unpack(to, s->queries, row, block->queries, width);
 }
 
+/* A product whose b and c are transposed panels. */
+static void multiply_panels(block_product product, const score_block *block) {
+  product.columns = round_up(block->queries, WIDE), product.wishes = block->wishes;
+  product.b_row = product.c_row = product.start_row = PANEL;
+  PRODUCTS.multiply(&product);
+}
+
 /* out_t [keys, panel] = the block's rows of `matrix` [keys, width] times panel_t [width, panel]. */
 static void project(f32 *out_t, const f32 *matrix, int64_t width, const f32 *panel_t, const score_block *block) {
   int64_t row = round_up(width, WIDE);
-  PRODUCTS.multiply(&(block_product){.wishes = block->wishes,
-                                     .rows = block->keys,
-                                     .columns = round_up(block->queries, WIDE),
-                                     .depth = width,
-                                     .a = matrix + block->key * row,
-                                     .a_row = row,
-                                     .a_column = 1,
-                                     .b = panel_t,
-                                     .b_row = PANEL,
-                                     .c = out_t,
-                                     .c_row = PANEL});
+  block_product product = {.rows = block->keys, .depth = width, .a_row = row, .a_column = 1};
+  product.a = matrix + block->key * row, product.b = panel_t, product.c = out_t;
+  multiply_panels(product, block);
 }
 
 /* sums_t [width, panel] += the transpose of the block's rows of `matrix` times weights_t [keys, panel]. */
 static void add_for_queries(f32 *sums_t, const f32 *matrix, int64_t width, const f32 *weights_t,
                             const score_block *block) {
-  int64_t row = round_up(width, WIDE);
-  PRODUCTS.multiply(&(block_product){.wishes = block->wishes,
-                                     .rows = width,
-                                     .columns = round_up(block->queries, WIDE),
-                                     .depth = block->keys,
-                                     .a = matrix + block->key * row,
-                                     .a_row = 1,
-                                     .a_column = row,
-                                     .b = weights_t,
-                                     .b_row = PANEL,
-                                     .c = sums_t,
-                                     .c_row = PANEL,
-                                     .start = sums_t,
-                                     .start_row = PANEL});
+  block_product product = {.rows = width, .depth = block->keys, .a_row = 1, .a_column = round_up(width, WIDE)};
+  product.a = matrix + block->key * product.a_column, product.b = weights_t, product.start = product.c = sums_t;
+  multiply_panels(product, block);
 }
 
 /* The block's rows of `sums` [keys, row] += weights_t [keys, panel] times `panel` [panel, row]. */
