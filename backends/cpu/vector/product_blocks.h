@@ -9,6 +9,14 @@
 #define splat JOIN(splat_, REAL)
 #define multiply_add JOIN(fma_, REAL)
 #define UNROLL _Pragma("GCC unroll 16")
+/* Copies of a loop for each constant, and more unrolling, only slow down a build that checks every access. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SPECIALIZED static __attribute__((noinline))
+#define UNROLL_DEPTH(pragma)
+#else
+#define SPECIALIZED SIMD_INLINE
+#define UNROLL_DEPTH(pragma) _Pragma(pragma)
+#endif
 
 typedef REAL real;
 typedef JOIN(v, REAL) vector;
@@ -94,7 +102,7 @@ SIMD_INLINE vector interleave(vector a, vector b, bool second) {
 }
 
 /* A square of a vector's width. */
-SIMD_INLINE void transpose_square(real *to, int64_t to_row, const real *from, int64_t from_row) {
+SPECIALIZED void transpose_square(real *to, int64_t to_row, const real *from, int64_t from_row) {
   UNROLL for (int first = 0; first < WIDE; first += PART) {
     vector rows[PART], next[PART];
     UNROLL for (int i = 0; i < PART; i++) rows[i] = load_parts(from + i * from_row + first, PART * from_row);
@@ -123,7 +131,7 @@ SIMD_INLINE void pack_transposing(sn_dtype dtype, real *to, int64_t to_row, matr
     }
 }
 
-SIMD_INLINE void pack_as(sn_dtype dtype, real *to, int64_t to_row, matrix_view from, int64_t rows, int64_t columns) {
+SPECIALIZED void pack_as(sn_dtype dtype, real *to, int64_t to_row, matrix_view from, int64_t rows, int64_t columns) {
   if (from.column != 1 && from.row == 1 && rows >= WIDE) {
     pack_transposing(dtype, to, to_row, from, rows, columns);
     return;
@@ -142,7 +150,7 @@ static void pack(void *to, int64_t to_row, matrix_view from, int64_t rows, int64
   FOR_DTYPE(from.dtype, pack_as, to, to_row, from, rows, columns);
 }
 
-SIMD_INLINE void unpack_as(sn_dtype dtype, matrix_view to, const real *from, int64_t from_row, int64_t rows,
+SPECIALIZED void unpack_as(sn_dtype dtype, matrix_view to, const real *from, int64_t from_row, int64_t rows,
                            int64_t columns) {
   int64_t whole = to.column == 1 ? columns / WIDE * WIDE : 0;
   for (int64_t row = 0; row < rows; row++, from += from_row) {
@@ -185,18 +193,18 @@ SIMD_INLINE void multiply_tile(int rows, int vectors, bool unroll_far, tile_stri
                                const real *b, vector sums[TILE_ROWS][TILE_VECTORS]) {
   /* Unrolled by hand, these loops make GCC spill sums. */
   if (unroll_far) { /* NOLINT(bugprone-branch-clone): the pragmas differ */
-    _Pragma("GCC unroll 8") for (; depth > 0; depth--, a += by.a_column, b += by.b_row)
-        add_products(rows, vectors, a, by.a_row, b, sums);
+    UNROLL_DEPTH("GCC unroll 8")
+    for (; depth > 0; depth--, a += by.a_column, b += by.b_row) add_products(rows, vectors, a, by.a_row, b, sums);
   } else {
-    _Pragma("GCC unroll 2") for (; depth > 0; depth--, a += by.a_column, b += by.b_row)
-        add_products(rows, vectors, a, by.a_row, b, sums);
+    UNROLL_DEPTH("GCC unroll 2")
+    for (; depth > 0; depth--, a += by.a_column, b += by.b_row) add_products(rows, vectors, a, by.a_row, b, sums);
   }
 }
 
 /* Keeps the compiler from holding a register for each row's address through the loop over the depth. */
 #define OPAQUE(pointer) __asm__("" : "+r"(pointer))
 
-SIMD_INLINE void grant_wishes(wish_list *list) {
+SPECIALIZED void grant_wishes(wish_list *list) {
   for (int64_t share = list->share; share > 0 && list->count; share--) {
     __auto_type part = &list->parts[list->count - 1];
     for (int64_t i = 0; i < part->bytes; i += 64) __builtin_prefetch(part->at + i, 0, 2);
@@ -208,7 +216,7 @@ SIMD_INLINE void grant_wishes(wish_list *list) {
 }
 
 /* The rows of a strip are too short for the processor to see them coming, so each tile asks for some of the next's. */
-SIMD_INLINE void ask_ahead(const strip *at, int64_t tile, int64_t begin, int64_t end) {
+SPECIALIZED void ask_ahead(const strip *at, int64_t tile, int64_t begin, int64_t end) {
   int64_t first = tile * at->ahead_share, last = min_i64(first + at->ahead_share, TILE_ROWS);
   for (int64_t row = first; row < last; row++)
     for (int64_t i = begin; i < end; i += LINE) __builtin_prefetch(at->ahead + row * at->ahead_row + i, 0, 2);
@@ -416,7 +424,7 @@ SIMD_INLINE void add_thin_of(sn_dtype dtype, int vectors, const thin_block *thin
   }
 }
 
-SIMD_INLINE void add_thin_as(sn_dtype dtype, int64_t vectors, const thin_block *thin) {
+SPECIALIZED void add_thin_as(sn_dtype dtype, int64_t vectors, const thin_block *thin) {
   if (vectors == 1) add_thin_of(dtype, 1, thin);
   if (vectors == 2) add_thin_of(dtype, 2, thin);
   if (vectors == 3) add_thin_of(dtype, 3, thin);

@@ -10,7 +10,7 @@ enum {
 
 /* Cuts dense rows into panels of `width`, which lie `panel` elements apart. Returns the columns done, which are whole
  * panels. */
-SIMD_INLINE int64_t cut_rows(sn_dtype dtype, int width, real *to, int64_t panel, matrix_view from, int64_t rows,
+SPECIALIZED int64_t cut_rows(sn_dtype dtype, int width, real *to, int64_t panel, matrix_view from, int64_t rows,
                              int64_t columns) {
   const int read = (width + WIDE - 1) / WIDE * WIDE;
   int64_t panels = columns < read ? 0 : (columns - read) / width + 1, size = (int64_t)dtype_size(dtype);
@@ -40,7 +40,7 @@ static void pack_panels(real *to, matrix_view b, int64_t depth, int64_t columns)
 }
 
 /* For an a whose columns are dense. */
-SIMD_INLINE void pack_strips_as(sn_dtype dtype, real *to, matrix_view a, int64_t rows, int64_t depth) {
+SPECIALIZED void pack_strips_as(sn_dtype dtype, real *to, matrix_view a, int64_t rows, int64_t depth) {
   int64_t size = strip_size(depth);
   for (int64_t row = cut_rows(dtype, TILE_ROWS, to, size, view_transposed(a), depth, rows); row < rows; row++) {
     real *at = to + row / TILE_ROWS * size + row % TILE_ROWS;
