@@ -154,6 +154,7 @@ static sn_status start(channel *line, const transfer *what, const void *input, v
     return fail(SN_ERROR_UNSUPPORTED, "MPI takes at most %d elements at once, not %" PRId64, INT_MAX, elements);
   pthread_mutex_lock(&mpi_lock);
   sn_status status = check_running();
+  /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): finish completes the request, by testing it */
   if (status == SN_OK) status = launch(line, what, input);
   pthread_mutex_unlock(&mpi_lock);
   return status;

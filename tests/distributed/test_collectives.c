@@ -32,9 +32,7 @@ static const collective collectives[] = {{REDUCE, SN_COMBINE_SUM, 0},   {REDUCE,
                                          {GATHER, SN_COMBINE_SUM, -1},  {SCATTER, SN_COMBINE_SUM, 0},
                                          {SCATTER, SN_COMBINE_MEAN, 1}, {SCATTER, SN_COMBINE_MAX, 0},
                                          {SPREAD, SN_COMBINE_SUM, 0},   {BARRIER, SN_COMBINE_SUM, 0}};
-#define EACH_COLLECTIVE(name)                                                                                          \
-  for (const collective *name = collectives; name < collectives + sizeof collectives / sizeof *collectives;            \
-       name++) /* NOLINT(bugprone-macro-parentheses) */
+enum { COLLECTIVE_COUNT = sizeof collectives / sizeof *collectives };
 
 static sn_tensor *run(const collective *c, sn_tensor *x) {
   switch (c->kind) {
@@ -60,12 +58,12 @@ static sn_tensor *expected_on(int receiver, const collective *c, sn_tensor *cons
 TEST(values_in_every_dtype) {
   for (sn_dtype dtype = SN_BOOL; dtype <= SN_F64; dtype++) {
     if (!test_in_shard(dtype)) continue;
-    sn_tensor *inputs[MOST_RANKS] = {NULL}, *results[sizeof collectives / sizeof *collectives];
+    sn_tensor *inputs[MOST_RANKS] = {NULL}, *results[COLLECTIVE_COUNT];
     for (int owner = 0; owner < ranks; owner++)
       inputs[owner] = sn_transpose(input_of(owner, SN_DIMS(ranks, 3 * ranks), dtype), 0, 1);
-    EACH_COLLECTIVE(c)
-    results[c - collectives] = c->how != SN_COMBINE_MEAN || sn_dtype_is_float(dtype) ? run(c, inputs[rank]) : NULL;
-    EACH_COLLECTIVE(c) {
+    for (const collective *c = collectives; c < collectives + COLLECTIVE_COUNT; c++)
+      results[c - collectives] = c->how != SN_COMBINE_MEAN || sn_dtype_is_float(dtype) ? run(c, inputs[rank]) : NULL;
+    for (const collective *c = collectives; c < collectives + COLLECTIVE_COUNT; c++) {
       if (!results[c - collectives]) continue;
       assert_dtype(results[c - collectives], dtype);
       assert_close(results[c - collectives], expected_on(rank, c, inputs), c->how == SN_COMBINE_MEAN ? 1e-6 : 0);
@@ -79,7 +77,7 @@ static sn_tensor *loss_on(int owner, sn_tensor *y) {
 }
 
 TEST(first_and_second_derivatives) {
-  EACH_COLLECTIVE(c) {
+  for (const collective *c = collectives; c < collectives + COLLECTIVE_COUNT; c++) {
     sn_tensor *inputs[MOST_RANKS] = {NULL}, *slopes[MOST_RANKS], *loss = sn_zeros(DEVICE, SN_SCALAR, SN_F32);
     for (int owner = 0; owner < ranks; owner++)
       inputs[owner] = sn_variable(input_of(owner, SN_DIMS(2 * ranks, ranks), SN_F32));

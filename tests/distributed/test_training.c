@@ -148,6 +148,7 @@ TEST(ranks_give_the_losses_and_weights_of_one_process) {
 }
 
 TEST(a_checkpoint_resumes_on_another_number_of_ranks) {
+  require_library("Jansson");
   char path[256];
   pid_t own = getpid(), all[16];
   assert_ok(sn_group_exchange(group, &own, sizeof own, all));
