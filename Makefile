@@ -32,7 +32,7 @@ test:
 	ctest --test-dir "$(BUILD)" -j $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
 
 lint:
-	$(call configure,test lint,ON)
+	$(call configure,test backends lint,ON)
 	@JOBS=$(JOBS) scripts/lint.sh "$(BUILD)"
 
 format:

@@ -32,7 +32,7 @@ bool matmul_is_worthwhile(const backend_device *device, const kernel *named) {
     needed += divide_up(bytes, device->limits.page_bytes) + 1;
     if (shape_elements(&named->operands[i].shape) > INT32_MAX) return false;
   }
-  return needed <= device->limits.bindings + 1 && min_i64(product->shape.at[1], problem.n) >= THINNEST &&
+  return needed <= device->limits.bindings && min_i64(product->shape.at[1], problem.n) >= THINNEST &&
          matmul_work(&problem) >= (double)min_i64(LEAST_WORK, device->limits.plain_points);
 }
 

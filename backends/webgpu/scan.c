@@ -1,7 +1,7 @@
 /* The levels of kernels/scan.wgsl: totals go up until one stretch holds a sequence, and carries come back down. */
 #include "webgpu/shader.h"
 
-enum { STRETCH = 32, MOST_LEVELS = 16 };
+enum { STRETCH = 32, MOST_LEVELS = 16, ROW_BYTES = 256 /* of one step of a block's stretches */ };
 
 typedef struct {
   backend_program *prepared;
@@ -44,8 +44,16 @@ static sn_status add_level(const levels *plan, int level, bool totals) {
         type, type, reduction_names[how->reduction], dtype_name(x->dtype), STRETCH);
   write_bits(&out.code, reduction_identity((reduction)how->reduction, x->dtype), x->dtype);
   WRITE(&out, ";\n");
-  return shader_end_points(&out, element_count(plan, level + 1),
-                           totals ? "scan_totals(point);" : "scan_stretch(point);");
+  int64_t stretches = element_count(plan, level + 1);
+  if (x->shape.at[2] > 1 || plan->lengths[level] < STRETCH || stretches > INT32_MAX ||
+      element_count(plan, level) < plan->prepared->device->limits.plain_points)
+    return shader_end_points(&out, stretches, totals ? "scan_totals(point);" : "scan_stretch(point);");
+  int threads = ROW_BYTES / (int)dtype_size(x->dtype);
+  shader_argument(&out, stretches, "points");
+  WRITE(&out,
+        "alias element = %s;\nfn run(block: u32, thread: u32) { scan_rows(block * THREADS + thread, thread, %s); }\n",
+        type, totals ? "true" : "false");
+  return shader_end(&out, threads, divide_up(stretches, threads));
 }
 
 sn_status add_scan(backend_program *prepared, const kernel *work) {

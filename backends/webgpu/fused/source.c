@@ -22,9 +22,8 @@ static bool next_state(const writer *out, int stage, state *at) {
   return false;
 }
 
-#define EACH_STATE(at, out, stage)                                                                                     \
-  for (state at = {.value = -1}; next_state(out, stage, &(at));) /* NOLINT(bugprone-macro-parentheses): a declarator   \
-                                                                  */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
+#define EACH_STATE(at, out, stage) for (state at = {.value = -1}; next_state(out, stage, &(at));)
 
 int state_bytes(const fused_kernel *box, int value) {
   const instruction *step = &box->instructions[value];

@@ -1,7 +1,9 @@
 /* A merge sort by ranks: a thread counts the entries that come before its own, and puts it there. argsort.c defines
  * `entry_at` and `put`. No two entries are equal, since each holds its position. */
 
-fn sorts_before_T(a: placed_T, b: placed_T) -> bool { return precedes_T(a, b, given.descending != 0u, given.descending != 0u); }
+fn sorts_before_T(a: placed_T, b: placed_T) -> bool {
+  return precedes_T(a, b, given.descending != 0u, given.descending != 0u);
+}
 
 /* Makes sorted runs of `width` entries. */
 fn sort_runs_T(at: u32) {
@@ -10,7 +12,9 @@ fn sort_runs_T(at: u32) {
   let end = min(start + given.width, given.length);
   let own = entry_at(at, position);
   var rank = start;
-  for (var other = start; other < end; other++) { rank += u32(sorts_before_T(entry_at(at - position + other, other), own)); }
+  for (var other = start; other < end; other++) {
+    rank += u32(sorts_before_T(entry_at(at - position + other, other), own));
+  }
   put(at - position + rank, own);
 }
 

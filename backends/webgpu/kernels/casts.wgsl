@@ -29,7 +29,8 @@ fn narrow_f16(x: u32) -> u32 {
   let magnitude = x & 0x7fffffffu;
   let normal = min((magnitude - 0x38000000u + 0xfffu + ((magnitude >> 13u) & 1u)) >> 13u, 0x7c00u);
   let small = bitcast<u32>(bitcast<f32>(magnitude) + 0.5) - 0x3f000000u;
-  return select(select(normal, small, magnitude < 0x38800000u), 0x7e00u, magnitude > INFINITE_f32) | ((x >> 16u) & 0x8000u);
+  let number = select(normal, small, magnitude < 0x38800000u);
+  return select(number, 0x7e00u, magnitude > INFINITE_f32) | ((x >> 16u) & 0x8000u);
 }
 
 /* A float saturates to these before it is narrowed. */

@@ -91,7 +91,9 @@ fn shifted_down(x: vec2u, count: u32) -> vec2u {
 }
 
 fn shifts_all_out(count: vec2u) -> bool { return (count.y != 0u) | (count.x > 63u); }
-fn shift_left_W(x: vec2u, count: vec2u) -> vec2u { return select(shifted_up(x, count.x), vec2u(), shifts_all_out(count)); }
+fn shift_left_W(x: vec2u, count: vec2u) -> vec2u {
+  return select(shifted_up(x, count.x), vec2u(), shifts_all_out(count));
+}
 
 fn shift_right_W(x: vec2u, count: vec2u) -> vec2u {
   let fill = vec2u(0u - u32(has_sign_W(x)));

@@ -65,7 +65,8 @@ fn add_row(sums: vec4f, a: vec4f, b: mat4x4f) -> vec4f {
 }
 
 fn add_block(sums: mat4x4f, a: mat4x4f, b: mat4x4f) -> mat4x4f {
-  return mat4x4f(add_row(sums[0], a[0], b), add_row(sums[1], a[1], b), add_row(sums[2], a[2], b), add_row(sums[3], a[3], b));
+  return mat4x4f(add_row(sums[0], a[0], b), add_row(sums[1], a[1], b),
+                 add_row(sums[2], a[2], b), add_row(sums[3], a[3], b));
 }
 
 /* Blocks go through the tiles of a matrix, then the batch, then the parts that k is cut into. */

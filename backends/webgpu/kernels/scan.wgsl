@@ -28,3 +28,35 @@ fn scan_stretch(stretch: u32) {
     total = next;
   }
 }
+
+/* Where `inner` is 1, a block moves its stretches through shared memory, so that neighbouring threads touch neighbouring
+ * elements. The odd pitch spreads the stretches over the banks. */
+var<workgroup> scan_walks: array<scan_walk, THREADS>;
+var<workgroup> scan_cells: array<element, THREADS * (STRETCH + 1u)>;
+
+fn scan_move(thread: u32, back: bool) {
+  workgroupBarrier();
+  let step = thread % STRETCH;
+  for (var line = thread / STRETCH; line < THREADS; line += THREADS / STRETCH) {
+    let walk = scan_walks[line];
+    let at = walk.start + step * walk.stride;
+    if step >= walk.steps { continue; }
+    let cell = line * (STRETCH + 1u) + step;
+    if back { store_y(at, scan_cells[cell]); } else { scan_cells[cell] = load_x(at); }
+  }
+  workgroupBarrier();
+}
+
+fn scan_rows(stretch: u32, thread: u32, totals: bool) {
+  var walk = scan_walk_of(stretch);
+  var total = IDENTITY;
+  if stretch < given.points { total = load_carry(stretch); } else { walk.steps = 0u; }
+  scan_walks[thread] = walk;
+  scan_move(thread, false);
+  for (var cell = thread * (STRETCH + 1u); cell < thread * (STRETCH + 1u) + walk.steps; cell++) {
+    let next = combine(total, scan_cells[cell]);
+    scan_cells[cell] = select(next, total, given.exclusive != 0u);
+    total = next;
+  }
+  if !totals { scan_move(thread, true); } else if stretch < given.points { store_y(stretch, total); }
+}
