@@ -167,6 +167,7 @@ static sn_device *open_gpu(void) {
 }
 
 TEST(each_case_takes_the_launches_that_it_should) {
+  sn_device *cpu = sn_device_open("cpu"); /* now, so that its kernels stay out of the profiles */
   for (const matvec_case *row = cases; row < cases + sizeof cases / sizeof *cases; row++) {
     char path[] = P_tmpdir "/sinter-profile-XXXXXX", line[512];
     FILE *profile = fdopen(mkstemp(path), "r");
@@ -186,6 +187,7 @@ TEST(each_case_takes_the_launches_that_it_should) {
     if (launches != row->launches || found != 1)
       fail_test("case %td took %d launches, %d of them \"%s\"", row - cases, launches, found, row->how);
   }
+  sn_device_close(cpu);
 }
 
 /* Graphs are captured in later steps, and only there do the kernels start early. */
