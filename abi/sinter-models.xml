@@ -7,7 +7,7 @@
     <elf-symbol name='sn_classifier_network' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_classifier_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_generate' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='sn_language_model_describe' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_language_model_info_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_language_model_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_language_model_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_language_model_save' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -138,11 +138,9 @@
     <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
     <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
     <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
-    <typedef-decl name='sn_device' type-id='94350cb7' id='676562b4'/>
     <typedef-decl name='sn_dtype' type-id='880a9cbe' id='541fe5d2'/>
     <typedef-decl name='sn_language_model_info' type-id='d1b56096' id='3a1bae23'/>
     <typedef-decl name='sn_language_model_options' type-id='99226948' id='ebf015d3'/>
-    <typedef-decl name='sn_module' type-id='a2eff1c1' id='4f49530e'/>
     <typedef-decl name='sn_status' type-id='b0d2f2b0' id='c9fe421c'/>
     <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
@@ -154,30 +152,21 @@
     <pointer-type-def type-id='a08cad53' size-in-bits='64' id='3675157b'/>
     <qualified-type-def type-id='ebf015d3' const='yes' id='7cb08dc3'/>
     <pointer-type-def type-id='7cb08dc3' size-in-bits='64' id='32ef65cb'/>
-    <qualified-type-def type-id='4f49530e' const='yes' id='5012bb5e'/>
-    <pointer-type-def type-id='5012bb5e' size-in-bits='64' id='817d179c'/>
-    <pointer-type-def type-id='676562b4' size-in-bits='64' id='a25e50bf'/>
-    <pointer-type-def type-id='4f49530e' size-in-bits='64' id='1a4d9689'/>
-    <class-decl name='sn_device' is-struct='yes' visibility='default' is-declaration-only='yes' id='94350cb7'/>
-    <class-decl name='sn_module' is-struct='yes' visibility='default' is-declaration-only='yes' id='a2eff1c1'/>
+    <type-decl name='void' id='48b5725f'/>
     <function-decl name='sn_language_model_load' mangled-name='sn_language_model_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_language_model_load'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='32ef65cb'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_language_model_new' mangled-name='sn_language_model_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_language_model_new'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='32ef65cb'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_language_model_describe' mangled-name='sn_language_model_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_language_model_describe'>
-      <parameter type-id='817d179c'/>
+    <function-decl name='sn_language_model_info_of' mangled-name='sn_language_model_info_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_language_model_info_of'>
       <return type-id='3675157b'/>
     </function-decl>
     <function-decl name='sn_language_model_save' mangled-name='sn_language_model_save' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_language_model_save'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='80f4b756'/>
       <return type-id='c9fe421c'/>
     </function-decl>
@@ -196,9 +185,6 @@
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='top_p' type-id='a0eb0f08' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='generator' type-id='9dfbd0f4' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='beams' type-id='9da381c4' visibility='default'/>
       </data-member>
@@ -206,7 +192,7 @@
         <var-decl name='ignore_end' type-id='c894953d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='on_token' type-id='d7a7c1cf' visibility='default'/>
+        <var-decl name='on_token' type-id='8aceb089' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='512'>
         <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
@@ -217,21 +203,15 @@
     </class-decl>
     <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
     <typedef-decl name='sn_generate_options' type-id='99f9045f' id='a6d4c130'/>
-    <typedef-decl name='sn_generator' type-id='91452dde' id='12dca12f'/>
-    <pointer-type-def type-id='e4de29d3' size-in-bits='64' id='d7a7c1cf'/>
+    <pointer-type-def type-id='98b0684d' size-in-bits='64' id='8aceb089'/>
     <qualified-type-def type-id='3ff5601b' const='yes' id='922df12b'/>
     <pointer-type-def type-id='922df12b' size-in-bits='64' id='1f526493'/>
     <qualified-type-def type-id='a6d4c130' const='yes' id='a0ffcd60'/>
     <pointer-type-def type-id='a0ffcd60' size-in-bits='64' id='bcb02b7e'/>
     <pointer-type-def type-id='3ff5601b' size-in-bits='64' id='4aafb922'/>
     <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
-    <pointer-type-def type-id='12dca12f' size-in-bits='64' id='9dfbd0f4'/>
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
-    <class-decl name='sn_generator' is-struct='yes' visibility='default' is-declaration-only='yes' id='91452dde'/>
-    <class-decl name='sn_module' is-struct='yes' visibility='default' is-declaration-only='yes' id='a2eff1c2'/>
-    <type-decl name='void' id='48b5725f'/>
     <function-decl name='sn_generate' mangled-name='sn_generate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generate'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='1f526493'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='bcb02b7e'/>
@@ -240,50 +220,13 @@
       <parameter type-id='78c01427'/>
       <return type-id='c9fe421c'/>
     </function-decl>
-    <function-type size-in-bits='64' id='e4de29d3'>
-      <parameter type-id='eaa32e2f'/>
+    <function-type size-in-bits='64' id='98b0684d'>
       <parameter type-id='3ff5601b'/>
+      <parameter type-id='eaa32e2f'/>
       <return type-id='c894953d'/>
     </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='encode.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='3ff5601b' size-in-bits='8192' id='fa58310d'>
-      <subrange length='256' type-id='f0981eeb' id='36e5b9fa'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='b59d7dce' size-in-bits='16448' id='af9241c1'>
-      <subrange length='257' type-id='f0981eeb' id='72e246d7'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='c902cad7' size-in-bits='1024' id='f1d6d690'>
-      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
-    </array-type-def>
-    <class-decl name='added_token' size-in-bits='192' is-struct='yes' naming-typedef-id='3ac01448' visibility='default' id='00e704d3'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='id' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='size' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='bytes' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='late' type-id='c894953d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='merge' size-in-bits='128' is-struct='yes' naming-typedef-id='d2fbaa70' visibility='default' id='a6a11b6f'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='left' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='right' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='rank' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='merged' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='sn_encode_options' size-in-bits='320' is-struct='yes' naming-typedef-id='f902fd75' visibility='default' id='7fe0c29a'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='no_template' type-id='c894953d' visibility='default'/>
@@ -295,109 +238,14 @@
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='sn_tokenizer' size-in-bits='26880' is-struct='yes' visibility='default' id='84ea245e'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='tokens' type-id='d3eb83c8' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='spellings' type-id='26a90f95' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='byte_ids' type-id='fa58310d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8384'>
-        <var-decl name='unknown' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8416'>
-        <var-decl name='fuses_unknown' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8424'>
-        <var-decl name='prefers_whole_words' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8448'>
-        <var-decl name='word_mask' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8512'>
-        <var-decl name='merge_mask' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8576'>
-        <var-decl name='words' type-id='4aafb922' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8640'>
-        <var-decl name='merges' type-id='02304677' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8704'>
-        <var-decl name='added' type-id='670af543' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8768'>
-        <var-decl name='added_starts' type-id='af9241c1' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='25216'>
-        <var-decl name='splitter_count' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='25280'>
-        <var-decl name='splitters' type-id='f1d6d690' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='26304'>
-        <var-decl name='before' type-id='7a5a3306' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='26592'>
-        <var-decl name='after' type-id='7a5a3306' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='splitter' size-in-bits='128' is-struct='yes' naming-typedef-id='c902cad7' visibility='default' id='b60fbfae'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='pattern' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='adds_space' type-id='c894953d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='template_part' size-in-bits='288' is-struct='yes' naming-typedef-id='7a5a3306' visibility='default' id='7b1a6aa1'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='count' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='ids' type-id='e87c8d0e' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='token' size-in-bits='128' is-struct='yes' naming-typedef-id='fc3ebe09' visibility='default' id='4ddb46ba'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='bytes' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='size' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='special' type-id='c894953d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
-    <typedef-decl name='added_token' type-id='00e704d3' id='3ac01448'/>
-    <typedef-decl name='merge' type-id='a6a11b6f' id='d2fbaa70'/>
     <typedef-decl name='sn_encode_options' type-id='7fe0c29a' id='f902fd75'/>
-    <typedef-decl name='sn_tokenizer' type-id='84ea245e' id='90e3c627'/>
-    <typedef-decl name='splitter' type-id='b60fbfae' id='c902cad7'/>
-    <typedef-decl name='template_part' type-id='7b1a6aa1' id='7a5a3306'/>
-    <typedef-decl name='token' type-id='4ddb46ba' id='fc3ebe09'/>
-    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='256' id='85c64d26'>
       <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
     </array-type-def>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
-    <pointer-type-def type-id='3ac01448' size-in-bits='64' id='670af543'/>
     <qualified-type-def type-id='f902fd75' const='yes' id='45a109a5'/>
     <pointer-type-def type-id='45a109a5' size-in-bits='64' id='2b820c1d'/>
-    <qualified-type-def type-id='90e3c627' const='yes' id='0fecef57'/>
-    <pointer-type-def type-id='0fecef57' size-in-bits='64' id='8efd01c7'/>
     <pointer-type-def type-id='4aafb922' size-in-bits='64' id='9aa04798'/>
-    <pointer-type-def type-id='d2fbaa70' size-in-bits='64' id='02304677'/>
-    <pointer-type-def type-id='fc3ebe09' size-in-bits='64' id='d3eb83c8'/>
     <function-decl name='sn_tokenizer_encode' mangled-name='sn_tokenizer_encode' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_encode'>
-      <parameter type-id='8efd01c7'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='2b820c1d'/>
@@ -407,10 +255,9 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='load.c' language='LANG_C11'>
-    <pointer-type-def type-id='90e3c627' size-in-bits='64' id='21b41624'/>
     <function-decl name='sn_tokenizer_load' mangled-name='sn_tokenizer_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_load'>
       <parameter type-id='80f4b756'/>
-      <return type-id='21b41624'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='utf8.c' language='LANG_C11'>
@@ -434,26 +281,21 @@
     <qualified-type-def type-id='3f250e69' const='yes' id='cba59399'/>
     <pointer-type-def type-id='cba59399' size-in-bits='64' id='48a782c9'/>
     <function-decl name='sn_tokenizer_release' mangled-name='sn_tokenizer_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_release'>
-      <parameter type-id='21b41624'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_tokenizer_size' mangled-name='sn_tokenizer_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_size'>
-      <parameter type-id='8efd01c7'/>
       <return type-id='3ff5601b'/>
     </function-decl>
     <function-decl name='sn_tokenizer_bytes' mangled-name='sn_tokenizer_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_bytes'>
-      <parameter type-id='8efd01c7'/>
       <parameter type-id='3ff5601b'/>
       <parameter type-id='78c01427'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='sn_tokenizer_is_special' mangled-name='sn_tokenizer_is_special' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_is_special'>
-      <parameter type-id='8efd01c7'/>
       <parameter type-id='3ff5601b'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_tokenizer_decode' mangled-name='sn_tokenizer_decode' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_decode'>
-      <parameter type-id='8efd01c7'/>
       <parameter type-id='1f526493'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='48a782c9'/>
@@ -463,52 +305,33 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='classifier.c' language='LANG_C11'>
-    <typedef-decl name='sn_classifier' type-id='0428f1f0' id='e8463643'/>
-    <typedef-decl name='sn_tensor' type-id='8b8f2488' id='67b9e82b'/>
-    <qualified-type-def type-id='e8463643' const='yes' id='d2b8d393'/>
-    <pointer-type-def type-id='d2b8d393' size-in-bits='64' id='71f54c3b'/>
-    <pointer-type-def type-id='e8463643' size-in-bits='64' id='d1c39446'/>
-    <pointer-type-def type-id='67b9e82b' size-in-bits='64' id='44e6aaee'/>
-    <class-decl name='sn_device' is-struct='yes' visibility='default' is-declaration-only='yes' id='94350cb8'/>
-    <class-decl name='sn_module' is-struct='yes' visibility='default' is-declaration-only='yes' id='a2eff1c3'/>
-    <class-decl name='sn_tensor' is-struct='yes' visibility='default' is-declaration-only='yes' id='8b8f2488'/>
-    <class-decl name='sn_classifier' is-struct='yes' visibility='default' is-declaration-only='yes' id='0428f1f0'/>
     <function-decl name='sn_classifier_load' mangled-name='sn_classifier_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_classifier_load'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='d1c39446'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_classifier_release' mangled-name='sn_classifier_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_classifier_release'>
-      <parameter type-id='d1c39446'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_classifier_network' mangled-name='sn_classifier_network' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_classifier_network'>
-      <parameter type-id='71f54c3b'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_classifier_class_count' mangled-name='sn_classifier_class_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_classifier_class_count'>
-      <parameter type-id='71f54c3b'/>
       <return type-id='9da381c4'/>
     </function-decl>
     <function-decl name='sn_classifier_class_name' mangled-name='sn_classifier_class_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_classifier_class_name'>
-      <parameter type-id='71f54c3b'/>
       <parameter type-id='9da381c4'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='sn_classifier_load_image' mangled-name='sn_classifier_load_image' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_classifier_load_image'>
-      <parameter type-id='71f54c3b'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='resnet.c' language='LANG_C11'>
-    <class-decl name='sn_device' is-struct='yes' visibility='default' is-declaration-only='yes' id='94350cb9'/>
-    <class-decl name='sn_module' is-struct='yes' visibility='default' is-declaration-only='yes' id='a2eff1c4'/>
     <function-decl name='sn_resnet' mangled-name='sn_resnet' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_resnet'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
 </abi-corpus>

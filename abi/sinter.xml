@@ -313,7 +313,6 @@
     <elf-symbol name='sn_module_count_parameters' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_data' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_dequantize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='sn_module_describe' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_end' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_fail' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_is_training' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -328,6 +327,7 @@
     <elf-symbol name='sn_module_replace' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_save' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_select' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_module_set_description' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_set_frozen' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_set_training' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_share' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -582,23 +582,6 @@
     <elf-symbol name='sn_zeros_like' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
   <abi-instr address-size='64' path='backward.c' language='LANG_C11'>
-    <type-decl name='bool' size-in-bits='8' id='c894953d'/>
-    <enum-decl name='sn_dtype' naming-typedef-id='541fe5d2' id='880a9cbe'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='SN_BOOL' value='0'/>
-      <enumerator name='SN_U8' value='1'/>
-      <enumerator name='SN_U16' value='2'/>
-      <enumerator name='SN_U32' value='3'/>
-      <enumerator name='SN_U64' value='4'/>
-      <enumerator name='SN_I8' value='5'/>
-      <enumerator name='SN_I16' value='6'/>
-      <enumerator name='SN_I32' value='7'/>
-      <enumerator name='SN_I64' value='8'/>
-      <enumerator name='SN_F16' value='9'/>
-      <enumerator name='SN_BF16' value='10'/>
-      <enumerator name='SN_F32' value='11'/>
-      <enumerator name='SN_F64' value='12'/>
-    </enum-decl>
     <enum-decl name='sn_status' naming-typedef-id='c9fe421c' id='b0d2f2b0'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='SN_OK' value='0'/>
@@ -612,169 +595,41 @@
       <enumerator name='SN_ERROR_UNSUPPORTED' value='8'/>
       <enumerator name='SN_ERROR_BACKEND' value='9'/>
     </enum-decl>
-    <class-decl name='failure' size-in-bits='128' is-struct='yes' naming-typedef-id='17614886' visibility='default' id='99d7fe49'>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='status' type-id='c9fe421c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='text' type-id='80f4b756' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='scope_settings' size-in-bits='192' is-struct='yes' naming-typedef-id='a6463218' visibility='default' id='2d52f8a9'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='grad' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8'>
-        <var-decl name='eager' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='16'>
-        <var-decl name='detect_nan' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='autocast' type-id='541fe5d2' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='replay' type-id='07d227a7' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='tracing' type-id='c57c4ee9' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='sn_scope' size-in-bits='448' is-struct='yes' visibility='default' id='d48df7a7'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='outer' type-id='425291ff' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='handles' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='settings' type-id='a6463218' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='stream' type-id='b0d49bda' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='on_heap' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='392'>
-        <var-decl name='submits' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='400'>
-        <var-decl name='overdue' type-id='c894953d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='sn_tensor' size-in-bits='512' is-struct='yes' visibility='default' id='8b8f2488'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='value' type-id='fa4e0765' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='past' type-id='25af94af' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='variable' type-id='e2aaf2fd' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='error' type-id='90f63381' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='firm' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='scope' type-id='425291ff' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='previous' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='next' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='variable' size-in-bits='256' is-struct='yes' naming-typedef-id='4efb7e24' visibility='default' id='e79019ad'>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='value' type-id='fa4e0765' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='leaf' type-id='25af94af' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='trainable' type-id='c894953d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='failure' type-id='99d7fe49' id='17614886'/>
-    <typedef-decl name='history' type-id='b13c23f7' id='9e169e1c'/>
-    <typedef-decl name='node' type-id='f1520055' id='186133c8'/>
-    <typedef-decl name='replay_log' type-id='c0f8078f' id='0981401e'/>
-    <typedef-decl name='scope_settings' type-id='2d52f8a9' id='a6463218'/>
-    <typedef-decl name='shared' type-id='bc68d90c' id='f32d4bf9'/>
     <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
-    <typedef-decl name='sn_dtype' type-id='880a9cbe' id='541fe5d2'/>
-    <typedef-decl name='sn_scope' type-id='d48df7a7' id='f1c39f86'/>
     <typedef-decl name='sn_status' type-id='b0d2f2b0' id='c9fe421c'/>
-    <typedef-decl name='sn_tensor' type-id='8b8f2488' id='67b9e82b'/>
-    <typedef-decl name='tracing' type-id='8ee63691' id='f65357e6'/>
-    <typedef-decl name='variable' type-id='e79019ad' id='4efb7e24'/>
     <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
     <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
-    <pointer-type-def type-id='17614886' size-in-bits='64' id='90f63381'/>
-    <pointer-type-def type-id='9e169e1c' size-in-bits='64' id='25af94af'/>
-    <pointer-type-def type-id='186133c8' size-in-bits='64' id='fa4e0765'/>
-    <pointer-type-def type-id='0981401e' size-in-bits='64' id='07d227a7'/>
-    <pointer-type-def type-id='f32d4bf9' size-in-bits='64' id='b0d49bda'/>
-    <pointer-type-def type-id='f1c39f86' size-in-bits='64' id='425291ff'/>
-    <pointer-type-def type-id='67b9e82b' size-in-bits='64' id='44e6aaee'/>
-    <qualified-type-def type-id='44e6aaee' const='yes' id='b04eade1'/>
-    <pointer-type-def type-id='b04eade1' size-in-bits='64' id='56db9691'/>
-    <pointer-type-def type-id='44e6aaee' size-in-bits='64' id='3b1ed28c'/>
-    <pointer-type-def type-id='f65357e6' size-in-bits='64' id='c57c4ee9'/>
-    <pointer-type-def type-id='4efb7e24' size-in-bits='64' id='e2aaf2fd'/>
-    <class-decl name='replay_log' is-struct='yes' visibility='default' is-declaration-only='yes' id='c0f8078f'/>
-    <class-decl name='tracing' is-struct='yes' visibility='default' is-declaration-only='yes' id='8ee63691'/>
+    <type-decl name='void' id='48b5725f'/>
     <function-decl name='sn_backward' mangled-name='sn_backward' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_backward'>
-      <parameter type-id='44e6aaee'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_backward_with' mangled-name='sn_backward_with' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_backward_with'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_derivatives' mangled-name='sn_derivatives' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_derivatives'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='3b1ed28c'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_derivative' mangled-name='sn_derivative' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_derivative'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
-    <class-decl name='history' is-struct='yes' visibility='default' is-declaration-only='yes' id='b13c23f7'/>
-    <class-decl name='shared' is-struct='yes' visibility='default' is-declaration-only='yes' id='bc68d90c'/>
-    <class-decl name='node' is-struct='yes' visibility='default' is-declaration-only='yes' id='f1520055'/>
   </abi-instr>
   <abi-instr address-size='64' path='checkpoint.c' language='LANG_C11'>
-    <typedef-decl name='sn_function' type-id='dbcf1c41' id='49857906'/>
+    <typedef-decl name='sn_function' type-id='e54274f6' id='49857906'/>
     <pointer-type-def type-id='49857906' size-in-bits='64' id='49fadafd'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
-    <class-decl name='tracing' is-struct='yes' visibility='default' is-declaration-only='yes' id='8ee63692'/>
-    <type-decl name='void' id='48b5725f'/>
     <function-decl name='sn_gradient_checkpoint' mangled-name='sn_gradient_checkpoint' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gradient_checkpoint'>
       <parameter type-id='49fadafd'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b7f9d8e6'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
-    <function-type size-in-bits='64' id='dbcf1c41'>
-      <parameter type-id='56db9691'/>
+    <function-type size-in-bits='64' id='e54274f6'>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-type>
     <function-type size-in-bits='64' id='c5c76c9c'>
       <parameter type-id='eaa32e2f'/>
@@ -783,45 +638,31 @@
   </abi-instr>
   <abi-instr address-size='64' path='cache.c' language='LANG_C11'>
     <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
-    <typedef-decl name='sn_compiled' type-id='524592fa' id='6ae84c6d'/>
-    <typedef-decl name='sn_traced_function' type-id='508bbf24' id='0d40103e'/>
+    <typedef-decl name='sn_traced_function' type-id='0aade11d' id='0d40103e'/>
     <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
-    <qualified-type-def type-id='6ae84c6d' const='yes' id='6a7805fd'/>
-    <pointer-type-def type-id='6a7805fd' size-in-bits='64' id='71f13175'/>
-    <pointer-type-def type-id='6ae84c6d' size-in-bits='64' id='dd0bddb8'/>
     <pointer-type-def type-id='0d40103e' size-in-bits='64' id='37f777f7'/>
-    <class-decl name='replay_log' is-struct='yes' visibility='default' is-declaration-only='yes' id='c0f80790'/>
-    <class-decl name='sn_compiled' is-struct='yes' visibility='default' is-declaration-only='yes' id='524592fa'/>
     <function-decl name='sn_compile' mangled-name='sn_compile' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_compile'>
       <parameter type-id='37f777f7'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b7f9d8e6'/>
-      <return type-id='dd0bddb8'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_compiled_clear' mangled-name='sn_compiled_clear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_compiled_clear'>
-      <parameter type-id='dd0bddb8'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_compiled_release' mangled-name='sn_compiled_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_compiled_release'>
-      <parameter type-id='dd0bddb8'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_compiled_trace_count' mangled-name='sn_compiled_trace_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_compiled_trace_count'>
-      <parameter type-id='71f13175'/>
       <return type-id='9c313c2d'/>
     </function-decl>
     <function-decl name='sn_compiled_call' mangled-name='sn_compiled_call' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_compiled_call'>
-      <parameter type-id='dd0bddb8'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='3b1ed28c'/>
       <return type-id='c9fe421c'/>
     </function-decl>
-    <function-type size-in-bits='64' id='508bbf24'>
-      <parameter type-id='56db9691'/>
+    <function-type size-in-bits='64' id='0aade11d'>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='3b1ed28c'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='c9fe421c'/>
     </function-type>
@@ -835,7 +676,7 @@
         <var-decl name='forward' type-id='49fadafd' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='backward' type-id='22f203b4' visibility='default'/>
+        <var-decl name='backward' type-id='8500a861' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='release' type-id='b7f9d8e6' visibility='default'/>
@@ -850,25 +691,16 @@
     </array-type-def>
     <qualified-type-def type-id='c5cde975' const='yes' id='d2c1b1a5'/>
     <pointer-type-def type-id='d2c1b1a5' size-in-bits='64' id='55ea841d'/>
-    <pointer-type-def type-id='5f7a8b9a' size-in-bits='64' id='22f203b4'/>
+    <pointer-type-def type-id='0aade11d' size-in-bits='64' id='8500a861'/>
     <function-decl name='sn_apply_custom' mangled-name='sn_apply_custom' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_apply_custom'>
       <parameter type-id='55ea841d'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
-    <function-type size-in-bits='64' id='5f7a8b9a'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='56db9691'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='3b1ed28c'/>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='c9fe421c'/>
-    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='csv_dataset.c' language='LANG_C11'>
+    <type-decl name='bool' size-in-bits='8' id='c894953d'/>
     <enum-decl name='sn_csv_header' naming-typedef-id='8b7fe27e' id='6dd4f892'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='SN_CSV_HEADER_AUTO' value='0'/>
@@ -915,18 +747,31 @@
     <typedef-decl name='sn_csv_dataset_options' type-id='8b1ac029' id='391d2d20'/>
     <typedef-decl name='sn_csv_header' type-id='6dd4f892' id='8b7fe27e'/>
     <typedef-decl name='sn_csv_options' type-id='0da5a0ca' id='0412c123'/>
-    <typedef-decl name='sn_dataset' type-id='e37cc13f' id='9f130f72'/>
     <qualified-type-def type-id='391d2d20' const='yes' id='1b6167f0'/>
     <pointer-type-def type-id='1b6167f0' size-in-bits='64' id='f4567c2e'/>
-    <pointer-type-def type-id='9f130f72' size-in-bits='64' id='c258be67'/>
-    <class-decl name='sn_dataset' is-struct='yes' visibility='default' is-declaration-only='yes' id='e37cc13f'/>
     <function-decl name='sn_csv_dataset' mangled-name='sn_csv_dataset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_csv_dataset'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='f4567c2e'/>
-      <return type-id='c258be67'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='dataset.c' language='LANG_C11'>
+    <enum-decl name='sn_dtype' naming-typedef-id='541fe5d2' id='880a9cbe'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_BOOL' value='0'/>
+      <enumerator name='SN_U8' value='1'/>
+      <enumerator name='SN_U16' value='2'/>
+      <enumerator name='SN_U32' value='3'/>
+      <enumerator name='SN_U64' value='4'/>
+      <enumerator name='SN_I8' value='5'/>
+      <enumerator name='SN_I16' value='6'/>
+      <enumerator name='SN_I32' value='7'/>
+      <enumerator name='SN_I64' value='8'/>
+      <enumerator name='SN_F16' value='9'/>
+      <enumerator name='SN_BF16' value='10'/>
+      <enumerator name='SN_F32' value='11'/>
+      <enumerator name='SN_F64' value='12'/>
+    </enum-decl>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='512' id='e9d3a943'>
       <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
@@ -946,7 +791,7 @@
         <var-decl name='fields' type-id='0387fb7f' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='5248'>
-        <var-decl name='read' type-id='605f8045' visibility='default'/>
+        <var-decl name='read' type-id='ef69b0f5' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='5312'>
         <var-decl name='release' type-id='b7f9d8e6' visibility='default'/>
@@ -983,120 +828,57 @@
     <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
     <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
     <typedef-decl name='sn_dataset_source' type-id='4ab73665' id='43274302'/>
-    <typedef-decl name='sn_device' type-id='94350cb7' id='676562b4'/>
     <typedef-decl name='sn_dims' type-id='1894e062' id='48a9eea5'/>
+    <typedef-decl name='sn_dtype' type-id='880a9cbe' id='541fe5d2'/>
     <typedef-decl name='sn_field' type-id='50dc69f3' id='7549e0f6'/>
     <qualified-type-def type-id='80f4b756' const='yes' id='b99c00c9'/>
     <pointer-type-def type-id='b99c00c9' size-in-bits='64' id='13956559'/>
     <qualified-type-def type-id='9da381c4' const='yes' id='f07b7694'/>
     <pointer-type-def type-id='f07b7694' size-in-bits='64' id='505bed1a'/>
-    <qualified-type-def type-id='9f130f72' const='yes' id='2aa15aa2'/>
-    <pointer-type-def type-id='2aa15aa2' size-in-bits='64' id='a4018418'/>
     <qualified-type-def type-id='43274302' const='yes' id='ba6b6ed2'/>
     <pointer-type-def type-id='ba6b6ed2' size-in-bits='64' id='6f1fb068'/>
-    <pointer-type-def type-id='676562b4' size-in-bits='64' id='a25e50bf'/>
-    <pointer-type-def type-id='4b021269' size-in-bits='64' id='605f8045'/>
+    <pointer-type-def type-id='6da2bed9' size-in-bits='64' id='ef69b0f5'/>
     <qualified-type-def type-id='eaa32e2f' const='yes' id='83be723c'/>
     <pointer-type-def type-id='83be723c' size-in-bits='64' id='7acd98a2'/>
-    <class-decl name='sn_device' size-in-bits='148032' is-struct='yes' visibility='default' id='94350cb7'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='owner' type-id='f32d4bf9' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='table' type-id='ce77854a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='handle' type-id='4f242a70' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='name' type-id='16dc656a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='pool' type-id='a08ee8ee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1344'>
-        <var-decl name='queues' type-id='f3a7a63c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='80320'>
-        <var-decl name='next' type-id='a25e50c0' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='80384'>
-        <var-decl name='lock' type-id='7a6844eb' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='80704'>
-        <var-decl name='landed' type-id='62fab762' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='81088'>
-        <var-decl name='walked' type-id='a9936ced' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='81920'>
-        <var-decl name='plans' type-id='39039c1a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='147712'>
-        <var-decl name='last_contents' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='147776'>
-        <var-decl name='plans_built' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='147840'>
-        <var-decl name='plans_run' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='147904'>
-        <var-decl name='kernels_run' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='147968'>
-        <var-decl name='bytes_copied' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
     <function-decl name='sn_dataset_new' mangled-name='sn_dataset_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dataset_new'>
       <parameter type-id='6f1fb068'/>
-      <return type-id='c258be67'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_dataset_release' mangled-name='sn_dataset_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dataset_release'>
-      <parameter type-id='c258be67'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_dataset_count' mangled-name='sn_dataset_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dataset_count'>
-      <parameter type-id='a4018418'/>
       <return type-id='9da381c4'/>
     </function-decl>
     <function-decl name='sn_dataset_field_count' mangled-name='sn_dataset_field_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dataset_field_count'>
-      <parameter type-id='a4018418'/>
       <return type-id='b59d7dce'/>
     </function-decl>
     <function-decl name='sn_dataset_class_count' mangled-name='sn_dataset_class_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dataset_class_count'>
-      <parameter type-id='a4018418'/>
       <return type-id='b59d7dce'/>
     </function-decl>
     <function-decl name='sn_dataset_field' mangled-name='sn_dataset_field' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dataset_field'>
-      <parameter type-id='a4018418'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='7549e0f6'/>
     </function-decl>
     <function-decl name='sn_dataset_class_name' mangled-name='sn_dataset_class_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dataset_class_name'>
-      <parameter type-id='a4018418'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='sn_dataset_batch' mangled-name='sn_dataset_batch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dataset_batch'>
-      <parameter type-id='a25e50bf'/>
-      <parameter type-id='a4018418'/>
       <parameter type-id='505bed1a'/>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='3b1ed28c'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_dataset_subset' mangled-name='sn_dataset_subset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dataset_subset'>
-      <parameter type-id='c258be67'/>
       <parameter type-id='505bed1a'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='c258be67'/>
+      <return type-id='48b5725f'/>
     </function-decl>
-    <function-type size-in-bits='64' id='4b021269'>
-      <parameter type-id='eaa32e2f'/>
+    <function-type size-in-bits='64' id='6da2bed9'>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7acd98a2'/>
+      <parameter type-id='eaa32e2f'/>
       <return type-id='c9fe421c'/>
     </function-type>
   </abi-instr>
@@ -1127,11 +909,10 @@
     <typedef-decl name='sn_image_options' type-id='044d60a7' id='76e1efc6'/>
     <qualified-type-def type-id='76e1efc6' const='yes' id='7926bc96'/>
     <pointer-type-def type-id='7926bc96' size-in-bits='64' id='73fb1bf4'/>
-    <class-decl name='sn_dataset' is-struct='yes' visibility='default' is-declaration-only='yes' id='e37cc140'/>
     <function-decl name='sn_image_dataset' mangled-name='sn_image_dataset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_image_dataset'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='73fb1bf4'/>
-      <return type-id='c258be67'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='loader.c' language='LANG_C11'>
@@ -1148,119 +929,79 @@
       <data-member access='public' layout-offset-in-bits='64'>
         <var-decl name='seed' type-id='9c313c2d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='group' type-id='4b3daa2d' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='sn_dict' type-id='2799752d' id='45905206'/>
-    <typedef-decl name='sn_group' type-id='8f827c30' id='4aa76de5'/>
-    <typedef-decl name='sn_loader' type-id='84a0f9c6' id='07652abd'/>
     <typedef-decl name='sn_loader_options' type-id='d4746dbf' id='2471dca8'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
       <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
     </array-type-def>
-    <qualified-type-def type-id='45905206' const='yes' id='8d8c7d96'/>
-    <pointer-type-def type-id='8d8c7d96' size-in-bits='64' id='9029eef4'/>
-    <qualified-type-def type-id='4aa76de5' const='yes' id='f3f5fd15'/>
-    <pointer-type-def type-id='f3f5fd15' size-in-bits='64' id='4b3daa2d'/>
-    <qualified-type-def type-id='07652abd' const='yes' id='fa48c50d'/>
-    <pointer-type-def type-id='fa48c50d' size-in-bits='64' id='278e5c65'/>
     <qualified-type-def type-id='2471dca8' const='yes' id='aec9dff8'/>
     <pointer-type-def type-id='aec9dff8' size-in-bits='64' id='f9cb5796'/>
-    <pointer-type-def type-id='45905206' size-in-bits='64' id='96d08d9d'/>
-    <pointer-type-def type-id='07652abd' size-in-bits='64' id='d8642c0c'/>
-    <class-decl name='sn_dataset' is-struct='yes' visibility='default' is-declaration-only='yes' id='e37cc141'/>
-    <class-decl name='sn_dict' is-struct='yes' visibility='default' is-declaration-only='yes' id='2799752d'/>
-    <class-decl name='sn_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='8f827c30'/>
-    <class-decl name='sn_loader' is-struct='yes' visibility='default' is-declaration-only='yes' id='84a0f9c6'/>
     <function-decl name='sn_loader_next' mangled-name='sn_loader_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_loader_next'>
-      <parameter type-id='d8642c0c'/>
-      <parameter type-id='3b1ed28c'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_loader_new' mangled-name='sn_loader_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_loader_new'>
-      <parameter type-id='a25e50bf'/>
-      <parameter type-id='c258be67'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='f9cb5796'/>
-      <return type-id='d8642c0c'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_loader_release' mangled-name='sn_loader_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_loader_release'>
-      <parameter type-id='d8642c0c'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_loader_batch_count' mangled-name='sn_loader_batch_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_loader_batch_count'>
-      <parameter type-id='278e5c65'/>
       <return type-id='9da381c4'/>
     </function-decl>
     <function-decl name='sn_loader_position' mangled-name='sn_loader_position' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_loader_position'>
-      <parameter type-id='278e5c65'/>
       <return type-id='9da381c4'/>
     </function-decl>
     <function-decl name='sn_loader_seek' mangled-name='sn_loader_seek' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_loader_seek'>
-      <parameter type-id='d8642c0c'/>
       <parameter type-id='9da381c4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_loader_state_dict' mangled-name='sn_loader_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_loader_state_dict'>
-      <parameter type-id='278e5c65'/>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_loader_load_state_dict' mangled-name='sn_loader_load_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_loader_load_state_dict'>
-      <parameter type-id='d8642c0c'/>
-      <parameter type-id='9029eef4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='shuffle.c' language='LANG_C11'>
-    <pointer-type-def type-id='c258be67' size-in-bits='64' id='3eb39337'/>
-    <class-decl name='sn_dataset' is-struct='yes' visibility='default' is-declaration-only='yes' id='e37cc142'/>
     <function-decl name='sn_dataset_split' mangled-name='sn_dataset_split' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dataset_split'>
-      <parameter type-id='c258be67'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9c313c2d'/>
-      <parameter type-id='3eb39337'/>
-      <parameter type-id='3eb39337'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='tensor_dataset.c' language='LANG_C11'>
-    <class-decl name='sn_dataset' is-struct='yes' visibility='default' is-declaration-only='yes' id='e37cc143'/>
     <function-decl name='sn_tensor_dataset' mangled-name='sn_tensor_dataset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tensor_dataset'>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='c258be67'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_idx_dataset' mangled-name='sn_idx_dataset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_idx_dataset'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='c258be67'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='token_dataset.c' language='LANG_C11'>
-    <class-decl name='sn_dataset' is-struct='yes' visibility='default' is-declaration-only='yes' id='e37cc144'/>
     <function-decl name='sn_token_dataset' mangled-name='sn_token_dataset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_token_dataset'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='541fe5d2'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='c258be67'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='agreement.c' language='LANG_C11'>
-    <pointer-type-def type-id='4aa76de5' size-in-bits='64' id='68f76776'/>
     <function-decl name='sn_group_exchange' mangled-name='sn_group_exchange' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_group_exchange'>
-      <parameter type-id='68f76776'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_group_agree' mangled-name='sn_group_agree' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_group_agree'>
-      <parameter type-id='68f76776'/>
       <parameter type-id='c9fe421c'/>
       <return type-id='c9fe421c'/>
     </function-decl>
@@ -1273,81 +1014,41 @@
       <enumerator name='SN_COMBINE_MAX' value='2'/>
     </enum-decl>
     <typedef-decl name='sn_combine' type-id='2315a86b' id='71fcde47'/>
-    <typedef-decl name='sn_module' type-id='a2eff1c1' id='4f49530e'/>
-    <pointer-type-def type-id='4f49530e' size-in-bits='64' id='1a4d9689'/>
-    <class-decl name='sn_module' size-in-bits='960' is-struct='yes' visibility='default' id='a2eff1c1'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='body' type-id='8d723991' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='704'>
-        <var-decl name='next_to_free' type-id='1a4d9689' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='scope' type-id='425291ff' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='status' type-id='c9fe421c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='896'>
-        <var-decl name='failure' type-id='26a90f95' visibility='default'/>
-      </data-member>
-    </class-decl>
     <function-decl name='sn_all_reduce' mangled-name='sn_all_reduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_all_reduce'>
-      <parameter type-id='68f76776'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='71fcde47'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_all_gather' mangled-name='sn_all_gather' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_all_gather'>
-      <parameter type-id='68f76776'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_reduce_scatter' mangled-name='sn_reduce_scatter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_reduce_scatter'>
-      <parameter type-id='68f76776'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='71fcde47'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_broadcast' mangled-name='sn_broadcast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_broadcast'>
-      <parameter type-id='68f76776'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_barrier' mangled-name='sn_barrier' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_barrier'>
-      <parameter type-id='68f76776'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_all_reduce_list' mangled-name='sn_all_reduce_list' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_all_reduce_list'>
-      <parameter type-id='68f76776'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='71fcde47'/>
-      <parameter type-id='3b1ed28c'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_all_gather_list' mangled-name='sn_all_gather_list' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_all_gather_list'>
-      <parameter type-id='68f76776'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='3b1ed28c'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_broadcast_list' mangled-name='sn_broadcast_list' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_broadcast_list'>
-      <parameter type-id='68f76776'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='95e97e5e'/>
-      <parameter type-id='3b1ed28c'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_broadcast_module' mangled-name='sn_broadcast_module' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_broadcast_module'>
-      <parameter type-id='68f76776'/>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='95e97e5e'/>
       <return type-id='c9fe421c'/>
     </function-decl>
@@ -1376,141 +1077,40 @@
     <pointer-type-def type-id='f71ba4b0' size-in-bits='64' id='9a841e6e'/>
     <function-decl name='sn_group_open' mangled-name='sn_group_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_group_open'>
       <parameter type-id='9a841e6e'/>
-      <return type-id='68f76776'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_group_close' mangled-name='sn_group_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_group_close'>
-      <parameter type-id='68f76776'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_group_rank' mangled-name='sn_group_rank' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_group_rank'>
-      <parameter type-id='4b3daa2d'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='sn_group_size' mangled-name='sn_group_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_group_size'>
-      <parameter type-id='4b3daa2d'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='sn_group_local_rank' mangled-name='sn_group_local_rank' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_group_local_rank'>
-      <parameter type-id='4b3daa2d'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='sn_group_local_size' mangled-name='sn_group_local_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_group_local_size'>
-      <parameter type-id='4b3daa2d'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='sn_group_description' mangled-name='sn_group_description' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_group_description'>
-      <parameter type-id='4b3daa2d'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='sn_group_open_device' mangled-name='sn_group_open_device' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_group_open_device'>
-      <parameter type-id='4b3daa2d'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='a25e50bf'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='checkpoint.c' language='LANG_C11'>
     <class-decl name='sn_training_state' size-in-bits='768' is-struct='yes' naming-typedef-id='0a3621c6' visibility='default' id='a4274db1'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='model' type-id='1a4d9689' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='optimizer' type-id='b75564f6' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='generator' type-id='9dfbd0f4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='loader' type-id='d8642c0c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='settings' type-id='9029eef4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='extra' type-id='96d08d9d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='group' type-id='68f76776' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
         <var-decl name='reserved' type-id='81c40843' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='sn_generator' type-id='91452dde' id='12dca12f'/>
-    <typedef-decl name='sn_optimizer' type-id='3ba9d470' id='ce93d049'/>
     <typedef-decl name='sn_training_state' type-id='a4274db1' id='0a3621c6'/>
     <qualified-type-def type-id='0a3621c6' const='yes' id='4f82ddb6'/>
     <pointer-type-def type-id='4f82ddb6' size-in-bits='64' id='c702dc94'/>
-    <pointer-type-def type-id='12dca12f' size-in-bits='64' id='9dfbd0f4'/>
-    <pointer-type-def type-id='ce93d049' size-in-bits='64' id='b75564f6'/>
-    <class-decl name='sn_dict' is-struct='yes' visibility='default' is-declaration-only='yes' id='2799752e'/>
-    <class-decl name='sn_generator' is-struct='yes' visibility='default' is-declaration-only='yes' id='91452dde'/>
-    <class-decl name='sn_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='8f827c31'/>
-    <class-decl name='sn_loader' is-struct='yes' visibility='default' is-declaration-only='yes' id='84a0f9c7'/>
-    <class-decl name='sn_optimizer' size-in-bits='1728' is-struct='yes' visibility='default' id='3ba9d470'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='algorithm' type-id='8a189119' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='settings' type-id='d94097fe' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='selection' type-id='1a4d9689' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='640'>
-        <var-decl name='named' type-id='96d08d9d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='704'>
-        <var-decl name='parameters' type-id='1fa4ee4e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='groups' type-id='11c2da6a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='896'>
-        <var-decl name='group_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='960'>
-        <var-decl name='schedule' type-id='281da00e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1024'>
-        <var-decl name='steps' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1088'>
-        <var-decl name='lookahead_period' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1152'>
-        <var-decl name='lookahead_alpha' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1216'>
-        <var-decl name='targets' type-id='3b1ed28c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1280'>
-        <var-decl name='values' type-id='3b1ed28c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1344'>
-        <var-decl name='all_finite' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1408'>
-        <var-decl name='ranks' type-id='68f76776' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1472'>
-        <var-decl name='sharded' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1480'>
-        <var-decl name='averaged' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1536'>
-        <var-decl name='refusal' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1600'>
-        <var-decl name='late_error' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1664'>
-        <var-decl name='out_of_step' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-    </class-decl>
     <function-decl name='sn_save_checkpoint' mangled-name='sn_save_checkpoint' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_save_checkpoint'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='c702dc94'/>
@@ -1525,78 +1125,62 @@
   <abi-instr address-size='64' path='columns.c' language='LANG_C11'>
     <qualified-type-def type-id='0412c123' const='yes' id='1080f9f3'/>
     <pointer-type-def type-id='1080f9f3' size-in-bits='64' id='d409509b'/>
-    <class-decl name='sn_dict' is-struct='yes' visibility='default' is-declaration-only='yes' id='2799752f'/>
     <function-decl name='sn_load_csv' mangled-name='sn_load_csv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_csv'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='d409509b'/>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='dict.c' language='LANG_C11'>
     <function-decl name='sn_dict_new' mangled-name='sn_dict_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_new'>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_dict_release' mangled-name='sn_dict_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_release'>
-      <parameter type-id='96d08d9d'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_dict_set' mangled-name='sn_dict_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_set'>
-      <parameter type-id='96d08d9d'/>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='44e6aaee'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_dict_get' mangled-name='sn_dict_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_get'>
-      <parameter type-id='9029eef4'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_dict_has' mangled-name='sn_dict_has' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_has'>
-      <parameter type-id='9029eef4'/>
       <parameter type-id='80f4b756'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_dict_remove' mangled-name='sn_dict_remove' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_remove'>
-      <parameter type-id='96d08d9d'/>
       <parameter type-id='80f4b756'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_dict_count' mangled-name='sn_dict_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_count'>
-      <parameter type-id='9029eef4'/>
       <return type-id='b59d7dce'/>
     </function-decl>
     <function-decl name='sn_dict_name' mangled-name='sn_dict_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_name'>
-      <parameter type-id='9029eef4'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='sn_dict_set_metadata' mangled-name='sn_dict_set_metadata' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_set_metadata'>
-      <parameter type-id='96d08d9d'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='80f4b756'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_dict_metadata' mangled-name='sn_dict_metadata' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_metadata'>
-      <parameter type-id='9029eef4'/>
       <parameter type-id='80f4b756'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='sn_dict_metadata_key' mangled-name='sn_dict_metadata_key' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_metadata_key'>
-      <parameter type-id='9029eef4'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='sn_dict_merge' mangled-name='sn_dict_merge' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_merge'>
-      <parameter type-id='96d08d9d'/>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='9029eef4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_dict_select' mangled-name='sn_dict_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dict_select'>
-      <parameter type-id='9029eef4'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='dlpack.c' language='LANG_C11'>
@@ -1606,26 +1190,23 @@
     <class-decl name='DLManagedTensorVersioned' is-struct='yes' visibility='default' is-declaration-only='yes' id='9089c088'/>
     <function-decl name='sn_from_dlpack' mangled-name='sn_from_dlpack' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_from_dlpack'>
       <parameter type-id='3cfca5d7'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_to_dlpack' mangled-name='sn_to_dlpack' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_to_dlpack'>
-      <parameter type-id='44e6aaee'/>
       <return type-id='3cfca5d7'/>
     </function-decl>
     <function-decl name='sn_from_dlpack_versioned' mangled-name='sn_from_dlpack_versioned' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_from_dlpack_versioned'>
       <parameter type-id='2e154b9e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_to_dlpack_versioned' mangled-name='sn_to_dlpack_versioned' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_to_dlpack_versioned'>
-      <parameter type-id='44e6aaee'/>
       <return type-id='2e154b9e'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='idx.c' language='LANG_C11'>
     <function-decl name='sn_load_idx' mangled-name='sn_load_idx' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_idx'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='image.c' language='LANG_C11'>
@@ -1636,42 +1217,35 @@
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_load_image' mangled-name='sn_load_image' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_image'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='73fb1bf4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='input.c' language='LANG_C11'>
     <function-decl name='sn_load_raw' mangled-name='sn_load_raw' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_raw'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='npy.c' language='LANG_C11'>
     <function-decl name='sn_load_npy' mangled-name='sn_load_npy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_npy'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_save_npy' mangled-name='sn_save_npy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_save_npy'>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='44e6aaee'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='npz.c' language='LANG_C11'>
-    <class-decl name='sn_dict' is-struct='yes' visibility='default' is-declaration-only='yes' id='27997530'/>
     <function-decl name='sn_load_npz' mangled-name='sn_load_npz' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_npz'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_save_npz' mangled-name='sn_save_npz' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_save_npz'>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='9029eef4'/>
       <parameter type-id='c894953d'/>
       <return type-id='c9fe421c'/>
     </function-decl>
@@ -1685,120 +1259,31 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='safetensors.c' language='LANG_C11'>
-    <class-decl name='sn_dict' is-struct='yes' visibility='default' is-declaration-only='yes' id='27997531'/>
     <function-decl name='sn_load_safetensors' mangled-name='sn_load_safetensors' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_safetensors'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_load_safetensors_unmapped' mangled-name='sn_load_safetensors_unmapped' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_safetensors_unmapped'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_save_safetensors' mangled-name='sn_save_safetensors' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_save_safetensors'>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='9029eef4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_save_safetensors_sharded' mangled-name='sn_save_safetensors_sharded' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_save_safetensors_sharded'>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='9029eef4'/>
       <parameter type-id='9c313c2d'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='attention.c' language='LANG_C11'>
-    <enum-decl name='tensor_role' naming-typedef-id='cb84b6d6' id='a84a7fc2'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='ROLE_PARAMETER' value='0'/>
-      <enumerator name='ROLE_BUFFER' value='1'/>
-      <enumerator name='ROLE_UNSAVED_BUFFER' value='2'/>
-      <enumerator name='ROLE_COUNT' value='3'/>
-    </enum-decl>
-    <class-decl name='module_body' size-in-bits='576' is-struct='yes' naming-typedef-id='8d723991' visibility='default' id='681a5e92'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='kind' type-id='26a90f95' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='description' type-id='26a90f95' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='forward' type-id='45bae88b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='data' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='tensors' type-id='450c316f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='children' type-id='b06323ea' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='tensor_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='child_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='training' type-id='c894953d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='module_child' size-in-bits='128' is-struct='yes' naming-typedef-id='fa3b6351' visibility='default' id='64c6551c'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='name' type-id='26a90f95' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='module' type-id='1a4d9689' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='module_tensor' size-in-bits='192' is-struct='yes' naming-typedef-id='38be3190' visibility='default' id='f2283af7'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='name' type-id='26a90f95' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='variable' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='role' type-id='cb84b6d6' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='borrowed' type-id='c894953d' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='sn_attend_options' size-in-bits='512' is-struct='yes' naming-typedef-id='d4163297' visibility='default' id='c4729200'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='mask' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='key_lengths' type-id='44e6aaee' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='causal' type-id='c894953d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='caches' type-id='539d29a8' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='sn_module' size-in-bits='960' is-struct='yes' visibility='default' id='a2eff1c1'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='body' type-id='8d723991' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='704'>
-        <var-decl name='next_to_free' type-id='1a4d9689' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='scope' type-id='425291ff' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='status' type-id='c9fe421c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='896'>
-        <var-decl name='failure' type-id='26a90f95' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='sn_nn_attention_options' size-in-bits='512' is-struct='yes' naming-typedef-id='a79d2ed6' visibility='default' id='6d0f94a5'>
@@ -1818,68 +1303,37 @@
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='module_body' type-id='681a5e92' id='8d723991'/>
-    <typedef-decl name='module_child' type-id='64c6551c' id='fa3b6351'/>
-    <typedef-decl name='module_tensor' type-id='f2283af7' id='38be3190'/>
     <typedef-decl name='sn_attend_options' type-id='c4729200' id='d4163297'/>
-    <typedef-decl name='sn_forward_function' type-id='4d4651d0' id='a855db98'/>
-    <typedef-decl name='sn_kv_cache' type-id='dd9e35ed' id='21dc2212'/>
     <typedef-decl name='sn_nn_attention_options' type-id='6d0f94a5' id='a79d2ed6'/>
-    <typedef-decl name='tensor_role' type-id='a84a7fc2' id='cb84b6d6'/>
-    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
     <qualified-type-def type-id='d4163297' const='yes' id='b1a99f87'/>
     <pointer-type-def type-id='b1a99f87' size-in-bits='64' id='5b065d57'/>
     <qualified-type-def type-id='a79d2ed6' const='yes' id='15845a86'/>
     <pointer-type-def type-id='15845a86' size-in-bits='64' id='8b5abcc4'/>
-    <pointer-type-def type-id='fa3b6351' size-in-bits='64' id='b06323ea'/>
-    <pointer-type-def type-id='38be3190' size-in-bits='64' id='450c316f'/>
-    <pointer-type-def type-id='a855db98' size-in-bits='64' id='45bae88b'/>
-    <pointer-type-def type-id='21dc2212' size-in-bits='64' id='c7ac523d'/>
-    <qualified-type-def type-id='c7ac523d' const='yes' id='8998d892'/>
-    <pointer-type-def type-id='8998d892' size-in-bits='64' id='539d29a8'/>
-    <class-decl name='sn_kv_cache' is-struct='yes' visibility='default' is-declaration-only='yes' id='dd9e35ed'/>
     <function-decl name='sn_forward_attention' mangled-name='sn_forward_attention' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_forward_attention'>
-      <parameter type-id='1a4d9689'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='5b065d57'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_attention' mangled-name='sn_nn_attention' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_attention'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='8b5abcc4'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
-    <function-type size-in-bits='64' id='4d4651d0'>
-      <parameter type-id='1a4d9689'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
-    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='containers.c' language='LANG_C11'>
-    <qualified-type-def type-id='1a4d9689' const='yes' id='6a0e97a6'/>
-    <pointer-type-def type-id='6a0e97a6' size-in-bits='64' id='80f89164'/>
     <function-decl name='sn_nn_sequential' mangled-name='sn_nn_sequential' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_sequential'>
-      <parameter type-id='80f89164'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_parameters' mangled-name='sn_nn_parameters' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_parameters'>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='dropout.c' language='LANG_C11'>
-    <class-decl name='sn_generator' is-struct='yes' visibility='default' is-declaration-only='yes' id='91452ddf'/>
     <function-decl name='sn_dropout' mangled-name='sn_dropout' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dropout'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <parameter type-id='9dfbd0f4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='probability_losses.c' language='LANG_C11'>
@@ -1894,12 +1348,6 @@
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='reduction' type-id='3f86c38f' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='weight' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='positive_weight' type-id='44e6aaee' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
@@ -1909,38 +1357,28 @@
     <qualified-type-def type-id='d3f6fe27' const='yes' id='67617f77'/>
     <pointer-type-def type-id='67617f77' size-in-bits='64' id='1b7b7f67'/>
     <function-decl name='sn_binary_cross_entropy' mangled-name='sn_binary_cross_entropy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_binary_cross_entropy'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='1b7b7f67'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_binary_cross_entropy_with_logits' mangled-name='sn_binary_cross_entropy_with_logits' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_binary_cross_entropy_with_logits'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='1b7b7f67'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_focal_loss' mangled-name='sn_focal_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_focal_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_dice_loss' mangled-name='sn_dice_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dice_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_kl_div' mangled-name='sn_kl_div' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kl_div'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='c894953d'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='regression_losses.c' language='LANG_C11'>
@@ -1982,43 +1420,30 @@
     <qualified-type-def type-id='0709796d' const='yes' id='ee863fbd'/>
     <pointer-type-def type-id='ee863fbd' size-in-bits='64' id='14561ab5'/>
     <function-decl name='sn_mse_loss' mangled-name='sn_mse_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_mse_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_l1_loss' mangled-name='sn_l1_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_l1_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_huber_loss' mangled-name='sn_huber_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_huber_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_smooth_l1_loss' mangled-name='sn_smooth_l1_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_smooth_l1_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_gaussian_nll_loss' mangled-name='sn_gaussian_nll_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gaussian_nll_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='6cd1f639'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_poisson_nll_loss' mangled-name='sn_poisson_nll_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_poisson_nll_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='14561ab5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='similarity.c' language='LANG_C11'>
@@ -2043,56 +1468,39 @@
     <qualified-type-def type-id='594c319f' const='yes' id='a928e5af'/>
     <pointer-type-def type-id='a928e5af' size-in-bits='64' id='d061505f'/>
     <function-decl name='sn_normalize' mangled-name='sn_normalize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_normalize'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_cosine_similarity' mangled-name='sn_cosine_similarity' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cosine_similarity'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_margin_ranking_loss' mangled-name='sn_margin_ranking_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_margin_ranking_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_cosine_embedding_loss' mangled-name='sn_cosine_embedding_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cosine_embedding_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_contrastive_loss' mangled-name='sn_contrastive_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_contrastive_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_triplet_margin_loss' mangled-name='sn_triplet_margin_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_triplet_margin_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='d061505f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_info_nce_loss' mangled-name='sn_info_nce_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_info_nce_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='functions.c' language='LANG_C11'>
@@ -2106,17 +1514,11 @@
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='base' type-id='a0eb0f08' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='frequencies' type-id='44e6aaee' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
         <var-decl name='scale' type-id='a0eb0f08' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='offset' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='positions' type-id='44e6aaee' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
         <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
@@ -2128,95 +1530,93 @@
     </array-type-def>
     <qualified-type-def type-id='0f2ab02f' const='yes' id='0e88899f'/>
     <pointer-type-def type-id='0e88899f' size-in-bits='64' id='95f0c7ef'/>
-    <pointer-type-def type-id='ecdd1530' size-in-bits='64' id='b9dec3fa'/>
+    <pointer-type-def type-id='ee076206' size-in-bits='64' id='953b12f8'/>
     <function-decl name='sn_nn_function' mangled-name='sn_nn_function' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_function'>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='b9dec3fa'/>
-      <return type-id='1a4d9689'/>
+      <parameter type-id='953b12f8'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_identity' mangled-name='sn_nn_identity' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_identity'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_flatten' mangled-name='sn_nn_flatten' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_flatten'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_sinusoidal_positions' mangled-name='sn_nn_sinusoidal_positions' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_sinusoidal_positions'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_relu' mangled-name='sn_nn_relu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_relu'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_gelu' mangled-name='sn_nn_gelu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_gelu'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_gelu_tanh' mangled-name='sn_nn_gelu_tanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_gelu_tanh'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_silu' mangled-name='sn_nn_silu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_silu'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_mish' mangled-name='sn_nn_mish' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_mish'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_softplus' mangled-name='sn_nn_softplus' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_softplus'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_sigmoid' mangled-name='sn_nn_sigmoid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_sigmoid'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_tanh' mangled-name='sn_nn_tanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_tanh'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_hard_sigmoid' mangled-name='sn_nn_hard_sigmoid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_hard_sigmoid'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_hard_swish' mangled-name='sn_nn_hard_swish' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_hard_swish'>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_glu' mangled-name='sn_nn_glu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_glu'>
       <parameter type-id='95e97e5e'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_softmax' mangled-name='sn_nn_softmax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_softmax'>
       <parameter type-id='95e97e5e'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_log_softmax' mangled-name='sn_nn_log_softmax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_log_softmax'>
       <parameter type-id='95e97e5e'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_normalize' mangled-name='sn_nn_normalize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_normalize'>
       <parameter type-id='95e97e5e'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_leaky_relu' mangled-name='sn_nn_leaky_relu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_leaky_relu'>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_elu' mangled-name='sn_nn_elu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_elu'>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_prelu' mangled-name='sn_nn_prelu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_prelu'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_dropout' mangled-name='sn_nn_dropout' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_dropout'>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_unflatten' mangled-name='sn_nn_unflatten' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_unflatten'>
       <parameter type-id='48a9eea5'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_rope' mangled-name='sn_nn_rope' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_rope'>
       <parameter type-id='95f0c7ef'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
-    <function-type size-in-bits='64' id='ecdd1530'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+    <function-type size-in-bits='64' id='ee076206'>
+      <return type-id='48b5725f'/>
     </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='init.c' language='LANG_C11'>
@@ -2226,81 +1626,53 @@
       <enumerator name='SN_FAN_OUT' value='1'/>
     </enum-decl>
     <typedef-decl name='sn_fan' type-id='7f699d4f' id='bfb6034b'/>
-    <class-decl name='sn_generator' is-struct='yes' visibility='default' is-declaration-only='yes' id='91452de0'/>
     <function-decl name='sn_init_constant' mangled-name='sn_init_constant' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_init_constant'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_init_uniform' mangled-name='sn_init_uniform' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_init_uniform'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
-      <parameter type-id='9dfbd0f4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_init_normal' mangled-name='sn_init_normal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_init_normal'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
-      <parameter type-id='9dfbd0f4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_init_kaiming_uniform' mangled-name='sn_init_kaiming_uniform' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_init_kaiming_uniform'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='bfb6034b'/>
-      <parameter type-id='9dfbd0f4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_init_kaiming_normal' mangled-name='sn_init_kaiming_normal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_init_kaiming_normal'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='bfb6034b'/>
-      <parameter type-id='9dfbd0f4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_init_xavier_uniform' mangled-name='sn_init_xavier_uniform' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_init_xavier_uniform'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <parameter type-id='9dfbd0f4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_init_xavier_normal' mangled-name='sn_init_xavier_normal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_init_xavier_normal'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <parameter type-id='9dfbd0f4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_init_orthogonal' mangled-name='sn_init_orthogonal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_init_orthogonal'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <parameter type-id='9dfbd0f4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='kv_cache.c' language='LANG_C11'>
     <class-decl name='sn_attention_options' size-in-bits='960' is-struct='yes' naming-typedef-id='ff417fbd' visibility='default' id='267685a8'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='mask' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='key_lengths' type-id='44e6aaee' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='causal' type-id='c894953d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='scale' type-id='a0eb0f08' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='sinks' type-id='44e6aaee' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='dropout' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='generator' type-id='9dfbd0f4' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
         <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
@@ -2309,43 +1681,29 @@
     <typedef-decl name='sn_attention_options' type-id='267685a8' id='ff417fbd'/>
     <qualified-type-def type-id='ff417fbd' const='yes' id='d917f52d'/>
     <pointer-type-def type-id='d917f52d' size-in-bits='64' id='c7b6ba05'/>
-    <qualified-type-def type-id='21dc2212' const='yes' id='80cd8ac2'/>
-    <pointer-type-def type-id='80cd8ac2' size-in-bits='64' id='ab91ab38'/>
-    <class-decl name='sn_generator' is-struct='yes' visibility='default' is-declaration-only='yes' id='91452de1'/>
     <function-decl name='sn_kv_cache_new' mangled-name='sn_kv_cache_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_new'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='c7ac523d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_kv_cache_release' mangled-name='sn_kv_cache_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_release'>
-      <parameter type-id='c7ac523d'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_kv_cache_append' mangled-name='sn_kv_cache_append' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_append'>
-      <parameter type-id='c7ac523d'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_kv_cache_attend' mangled-name='sn_kv_cache_attend' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_attend'>
-      <parameter type-id='ab91ab38'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='c7b6ba05'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_kv_cache_length' mangled-name='sn_kv_cache_length' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_length'>
-      <parameter type-id='ab91ab38'/>
       <return type-id='9da381c4'/>
     </function-decl>
     <function-decl name='sn_kv_cache_truncate' mangled-name='sn_kv_cache_truncate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_truncate'>
-      <parameter type-id='c7ac523d'/>
       <parameter type-id='9da381c4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_kv_cache_reorder' mangled-name='sn_kv_cache_reorder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_reorder'>
-      <parameter type-id='c7ac523d'/>
-      <parameter type-id='44e6aaee'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
@@ -2357,9 +1715,6 @@
       <data-member access='public' layout-offset-in-bits='64'>
         <var-decl name='padding_index' type-id='9da381c4' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='weight' type-id='44e6aaee' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
@@ -2367,9 +1722,6 @@
     <class-decl name='sn_nn_linear_options' size-in-bits='384' is-struct='yes' naming-typedef-id='8e02f6a7' visibility='default' id='35d310e2'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='no_bias' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='weight' type-id='44e6aaee' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
@@ -2382,18 +1734,16 @@
     <qualified-type-def type-id='8e02f6a7' const='yes' id='de33aff7'/>
     <pointer-type-def type-id='de33aff7' size-in-bits='64' id='a85dd8e7'/>
     <function-decl name='sn_nn_linear' mangled-name='sn_nn_linear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_linear'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='a85dd8e7'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_embedding' mangled-name='sn_nn_embedding' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_embedding'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='d7d6c7fd'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='lora.c' language='LANG_C11'>
@@ -2412,32 +1762,27 @@
     <qualified-type-def type-id='9448d7e6' const='yes' id='e2616436'/>
     <pointer-type-def type-id='e2616436' size-in-bits='64' id='7b509814'/>
     <function-decl name='sn_nn_lora' mangled-name='sn_nn_lora' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_lora'>
-      <parameter type-id='a25e50bf'/>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7b509814'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_add_lora' mangled-name='sn_module_add_lora' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_lora'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7b509814'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_module_merge_lora' mangled-name='sn_module_merge_lora' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_merge_lora'>
-      <parameter type-id='1a4d9689'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='module.c' language='LANG_C11'>
-    <qualified-type-def type-id='4f49530e' const='yes' id='5012bb5e'/>
-    <pointer-type-def type-id='5012bb5e' size-in-bits='64' id='817d179c'/>
+    <typedef-decl name='sn_forward_function' type-id='ee076206' id='a855db98'/>
+    <pointer-type-def type-id='a855db98' size-in-bits='64' id='45bae88b'/>
     <type-decl name='variadic parameter type' id='2c1145c5'/>
     <function-decl name='sn_module_fail' mangled-name='sn_module_fail' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_fail'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='c9fe421c'/>
       <parameter type-id='80f4b756'/>
       <parameter is-variadic='yes'/>
@@ -2446,76 +1791,57 @@
     <function-decl name='sn_module_begin' mangled-name='sn_module_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_begin'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='45bae88b'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_end' mangled-name='sn_module_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_end'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_add' mangled-name='sn_module_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='1a4d9689'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_add_parameter' mangled-name='sn_module_add_parameter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_parameter'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_add_buffer' mangled-name='sn_module_add_buffer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_buffer'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_add_unsaved_buffer' mangled-name='sn_module_add_unsaved_buffer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_unsaved_buffer'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_module_describe' mangled-name='sn_module_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_describe'>
-      <parameter type-id='1a4d9689'/>
+    <function-decl name='sn_module_set_description' mangled-name='sn_module_set_description' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_set_description'>
       <parameter type-id='80f4b756'/>
       <parameter is-variadic='yes'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_share' mangled-name='sn_module_share' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_share'>
-      <parameter type-id='1a4d9689'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_release' mangled-name='sn_module_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_release'>
-      <parameter type-id='1a4d9689'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_forward' mangled-name='sn_forward' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_forward'>
-      <parameter type-id='1a4d9689'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_data' mangled-name='sn_module_data' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_data'>
-      <parameter type-id='817d179c'/>
       <return type-id='eaa32e2f'/>
     </function-decl>
     <function-decl name='sn_module_kind' mangled-name='sn_module_kind' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_kind'>
-      <parameter type-id='817d179c'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='sn_module_child_count' mangled-name='sn_module_child_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_child_count'>
-      <parameter type-id='817d179c'/>
       <return type-id='b59d7dce'/>
     </function-decl>
     <function-decl name='sn_module_child_at' mangled-name='sn_module_child_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_child_at'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_is_training' mangled-name='sn_module_is_training' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_is_training'>
-      <parameter type-id='817d179c'/>
       <return type-id='c894953d'/>
     </function-decl>
   </abi-instr>
@@ -2544,29 +1870,25 @@
     <qualified-type-def type-id='aeae037c' const='yes' id='5185ba0c'/>
     <pointer-type-def type-id='5185ba0c' size-in-bits='64' id='7b8409d2'/>
     <function-decl name='sn_nn_batch_norm' mangled-name='sn_nn_batch_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_batch_norm'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7b8409d2'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_group_norm' mangled-name='sn_nn_group_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_group_norm'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7b8409d2'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_layer_norm' mangled-name='sn_nn_layer_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_layer_norm'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='7b8409d2'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_rms_norm' mangled-name='sn_nn_rms_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_rms_norm'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='7b8409d2'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='parameters.c' language='LANG_C11'>
@@ -2591,29 +1913,23 @@
     <qualified-type-def type-id='7331c1c4' const='yes' id='ea510bd4'/>
     <pointer-type-def type-id='ea510bd4' size-in-bits='64' id='db95e0da'/>
     <pointer-type-def type-id='9da381c4' size-in-bits='64' id='cb785ebf'/>
-    <class-decl name='sn_dict' is-struct='yes' visibility='default' is-declaration-only='yes' id='27997532'/>
     <function-decl name='sn_module_parameters' mangled-name='sn_module_parameters' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_parameters'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='db95e0da'/>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_select' mangled-name='sn_module_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_select'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='db95e0da'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_set_frozen' mangled-name='sn_module_set_frozen' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_set_frozen'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='db95e0da'/>
       <parameter type-id='c894953d'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_module_zero_grad' mangled-name='sn_module_zero_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_zero_grad'>
-      <parameter type-id='1a4d9689'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_module_count_parameters' mangled-name='sn_module_count_parameters' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_count_parameters'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='cb785ebf'/>
       <parameter type-id='cb785ebf'/>
       <return type-id='c9fe421c'/>
@@ -2643,15 +1959,6 @@
       </data-member>
     </class-decl>
     <class-decl name='sn_quantized' size-in-bits='256' is-struct='yes' naming-typedef-id='ae7fe55b' visibility='default' id='d2f15e92'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='codes' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='scales' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='biases' type-id='44e6aaee' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='bits' type-id='95e97e5e' visibility='default'/>
       </data-member>
@@ -2671,23 +1978,20 @@
     <pointer-type-def type-id='9051fe6d' size-in-bits='64' id='781349c5'/>
     <function-decl name='sn_nn_quantized_linear' mangled-name='sn_nn_quantized_linear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_quantized_linear'>
       <parameter type-id='ae7fe55b'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='781349c5'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_quantized_embedding' mangled-name='sn_nn_quantized_embedding' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_quantized_embedding'>
       <parameter type-id='ae7fe55b'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_quantize' mangled-name='sn_module_quantize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_quantize'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='7523e751'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_module_dequantize' mangled-name='sn_module_dequantize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_dequantize'>
-      <parameter type-id='1a4d9689'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
@@ -2709,14 +2013,7 @@
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='sn_recurrent_state' size-in-bits='128' is-struct='yes' naming-typedef-id='753535fe' visibility='default' id='ff573eb7'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='hidden' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='cell' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-    </class-decl>
+    <class-decl name='sn_recurrent_state' size-in-bits='128' is-struct='yes' naming-typedef-id='753535fe' visibility='default' id='ff573eb7'/>
     <typedef-decl name='sn_nn_recurrent_options' type-id='4fd8dd25' id='3c86ed9a'/>
     <typedef-decl name='sn_recurrent_state' type-id='ff573eb7' id='753535fe'/>
     <qualified-type-def type-id='3c86ed9a' const='yes' id='a912804a'/>
@@ -2725,33 +2022,27 @@
     <pointer-type-def type-id='2f1ba0ae' size-in-bits='64' id='ac7dafcc'/>
     <pointer-type-def type-id='753535fe' size-in-bits='64' id='543b5b1f'/>
     <function-decl name='sn_forward_recurrent' mangled-name='sn_forward_recurrent' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_forward_recurrent'>
-      <parameter type-id='1a4d9689'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='ac7dafcc'/>
       <parameter type-id='543b5b1f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_lstm' mangled-name='sn_nn_lstm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_lstm'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='88201720'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_gru' mangled-name='sn_nn_gru' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_gru'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='88201720'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_rnn' mangled-name='sn_nn_rnn' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_rnn'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='88201720'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='spatial.c' language='LANG_C11'>
@@ -2828,42 +2119,40 @@
     <qualified-type-def type-id='41d5d8dd' const='yes' id='c809f66d'/>
     <pointer-type-def type-id='c809f66d' size-in-bits='64' id='2eaeb1c5'/>
     <function-decl name='sn_nn_conv' mangled-name='sn_nn_conv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_conv'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='bc9a2e06'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_conv_transpose' mangled-name='sn_nn_conv_transpose' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_conv_transpose'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='bc9a2e06'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_max_pool' mangled-name='sn_nn_max_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_max_pool'>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='2eaeb1c5'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_avg_pool' mangled-name='sn_nn_avg_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_avg_pool'>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='2eaeb1c5'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_adaptive_max_pool' mangled-name='sn_nn_adaptive_max_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_adaptive_max_pool'>
       <parameter type-id='48a9eea5'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_adaptive_avg_pool' mangled-name='sn_nn_adaptive_avg_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_adaptive_avg_pool'>
       <parameter type-id='48a9eea5'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_resize' mangled-name='sn_nn_resize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_resize'>
       <parameter type-id='000dab18'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='state.c' language='LANG_C11'>
@@ -2881,24 +2170,18 @@
     <typedef-decl name='sn_load_options' type-id='87795ef0' id='117dde4b'/>
     <qualified-type-def type-id='117dde4b' const='yes' id='a2d5347b'/>
     <pointer-type-def type-id='a2d5347b' size-in-bits='64' id='a6a15b83'/>
-    <class-decl name='sn_dict' is-struct='yes' visibility='default' is-declaration-only='yes' id='27997533'/>
     <function-decl name='sn_module_state_dict' mangled-name='sn_module_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_state_dict'>
-      <parameter type-id='817d179c'/>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_load_state_dict' mangled-name='sn_module_load_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_load_state_dict'>
-      <parameter type-id='1a4d9689'/>
-      <parameter type-id='9029eef4'/>
       <parameter type-id='a6a15b83'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_module_save' mangled-name='sn_module_save' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_save'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='80f4b756'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_module_load' mangled-name='sn_module_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_load'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='80f4b756'/>
       <parameter type-id='a6a15b83'/>
       <return type-id='c9fe421c'/>
@@ -2913,7 +2196,7 @@
         <var-decl name='dropout' type-id='a0eb0f08' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='activation' type-id='b9dec3fa' visibility='default'/>
+        <var-decl name='activation' type-id='953b12f8' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='epsilon' type-id='a0eb0f08' visibility='default'/>
@@ -2934,68 +2217,54 @@
     <typedef-decl name='sn_nn_transformer_options' type-id='7c256a30' id='3a0c119f'/>
     <qualified-type-def type-id='3a0c119f' const='yes' id='a603dc0f'/>
     <pointer-type-def type-id='a603dc0f' size-in-bits='64' id='7d138e3f'/>
-    <class-decl name='sn_kv_cache' is-struct='yes' visibility='default' is-declaration-only='yes' id='dd9e35ee'/>
     <function-decl name='sn_forward_encoder' mangled-name='sn_forward_encoder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_forward_encoder'>
-      <parameter type-id='1a4d9689'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='5b065d57'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_forward_decoder' mangled-name='sn_forward_decoder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_forward_decoder'>
-      <parameter type-id='1a4d9689'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='5b065d57'/>
       <parameter type-id='5b065d57'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_encoder_layer' mangled-name='sn_nn_encoder_layer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_encoder_layer'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7d138e3f'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_decoder_layer' mangled-name='sn_nn_decoder_layer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_decoder_layer'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7d138e3f'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_encoder' mangled-name='sn_nn_encoder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_encoder'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7d138e3f'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_decoder' mangled-name='sn_nn_decoder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_decoder'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7d138e3f'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_forward_transformer' mangled-name='sn_forward_transformer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_forward_transformer'>
-      <parameter type-id='1a4d9689'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='5b065d57'/>
       <parameter type-id='5b065d57'/>
       <parameter type-id='5b065d57'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_transformer' mangled-name='sn_nn_transformer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_transformer'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7d138e3f'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='tree.c' language='LANG_C11'>
@@ -3106,682 +2375,370 @@
     <pointer-type-def type-id='bb4788fa' size-in-bits='64' id='cecf4ea7'/>
     <pointer-type-def type-id='010ae0b9' size-in-bits='64' id='e4c6fa61'/>
     <pointer-type-def type-id='79bd3751' size-in-bits='64' id='c65a1f29'/>
+    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
     <class-decl name='_IO_codecvt' is-struct='yes' visibility='default' is-declaration-only='yes' id='a4036571'/>
     <class-decl name='_IO_marker' is-struct='yes' visibility='default' is-declaration-only='yes' id='010ae0b9'/>
     <class-decl name='_IO_wide_data' is-struct='yes' visibility='default' is-declaration-only='yes' id='79bd3751'/>
     <function-decl name='sn_module_child' mangled-name='sn_module_child' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_child'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='1a4d9689'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_tensor' mangled-name='sn_module_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_tensor'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_replace' mangled-name='sn_module_replace' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_replace'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='1a4d9689'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_module_set_training' mangled-name='sn_module_set_training' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_set_training'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='c894953d'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_module_to_device' mangled-name='sn_module_to_device' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_to_device'>
-      <parameter type-id='1a4d9689'/>
-      <parameter type-id='a25e50bf'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_module_to_dtype' mangled-name='sn_module_to_dtype' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_to_dtype'>
-      <parameter type-id='1a4d9689'/>
       <parameter type-id='541fe5d2'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_module_print' mangled-name='sn_module_print' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_print'>
       <parameter type-id='822cd80b'/>
-      <parameter type-id='817d179c'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='attention.c' language='LANG_C11'>
-    <class-decl name='sn_generator' is-struct='yes' visibility='default' is-declaration-only='yes' id='91452de2'/>
     <function-decl name='sn_attention' mangled-name='sn_attention' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_attention'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='c7b6ba05'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='binary.c' language='LANG_C11'>
     <function-decl name='sn_add' mangled-name='sn_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_add'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_add_scalar' mangled-name='sn_add_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_add_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_sub' mangled-name='sn_sub' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sub'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_sub_scalar' mangled-name='sn_sub_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sub_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_mul' mangled-name='sn_mul' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_mul'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_mul_scalar' mangled-name='sn_mul_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_mul_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_div' mangled-name='sn_div' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_div'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_div_scalar' mangled-name='sn_div_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_div_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_floor_div' mangled-name='sn_floor_div' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_floor_div'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_floor_div_scalar' mangled-name='sn_floor_div_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_floor_div_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_remainder' mangled-name='sn_remainder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_remainder'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_remainder_scalar' mangled-name='sn_remainder_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_remainder_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_fmod' mangled-name='sn_fmod' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_fmod'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_fmod_scalar' mangled-name='sn_fmod_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_fmod_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_maximum' mangled-name='sn_maximum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_maximum'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_maximum_scalar' mangled-name='sn_maximum_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_maximum_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_minimum' mangled-name='sn_minimum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_minimum'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_minimum_scalar' mangled-name='sn_minimum_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_minimum_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_pow' mangled-name='sn_pow' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_pow'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_atan2' mangled-name='sn_atan2' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_atan2'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_equal' mangled-name='sn_equal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_equal'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_equal_scalar' mangled-name='sn_equal_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_equal_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_not_equal' mangled-name='sn_not_equal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_not_equal'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_not_equal_scalar' mangled-name='sn_not_equal_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_not_equal_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_less' mangled-name='sn_less' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_less'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_less_scalar' mangled-name='sn_less_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_less_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_less_equal' mangled-name='sn_less_equal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_less_equal'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_less_equal_scalar' mangled-name='sn_less_equal_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_less_equal_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_greater' mangled-name='sn_greater' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_greater'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_greater_scalar' mangled-name='sn_greater_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_greater_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_greater_equal' mangled-name='sn_greater_equal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_greater_equal'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_greater_equal_scalar' mangled-name='sn_greater_equal_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_greater_equal_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_logical_and' mangled-name='sn_logical_and' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_logical_and'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_logical_or' mangled-name='sn_logical_or' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_logical_or'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_logical_xor' mangled-name='sn_logical_xor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_logical_xor'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_bitwise_and' mangled-name='sn_bitwise_and' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitwise_and'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_bitwise_and_scalar' mangled-name='sn_bitwise_and_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitwise_and_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_bitwise_or' mangled-name='sn_bitwise_or' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitwise_or'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_bitwise_or_scalar' mangled-name='sn_bitwise_or_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitwise_or_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_bitwise_xor' mangled-name='sn_bitwise_xor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitwise_xor'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_bitwise_xor_scalar' mangled-name='sn_bitwise_xor_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitwise_xor_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_shift_left' mangled-name='sn_shift_left' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_shift_left'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_shift_left_scalar' mangled-name='sn_shift_left_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_shift_left_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_shift_right' mangled-name='sn_shift_right' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_shift_right'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_shift_right_scalar' mangled-name='sn_shift_right_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_shift_right_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scalar_sub' mangled-name='sn_scalar_sub' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scalar_sub'>
       <parameter type-id='a0eb0f08'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scalar_div' mangled-name='sn_scalar_div' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scalar_div'>
       <parameter type-id='a0eb0f08'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scalar_pow' mangled-name='sn_scalar_pow' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scalar_pow'>
       <parameter type-id='a0eb0f08'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_pow_scalar' mangled-name='sn_pow_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_pow_scalar'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='create.c' language='LANG_C11'>
     <function-decl name='sn_full' mangled-name='sn_full' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_full'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_zeros' mangled-name='sn_zeros' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_zeros'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_ones' mangled-name='sn_ones' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ones'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_empty' mangled-name='sn_empty' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_empty'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_full_like' mangled-name='sn_full_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_full_like'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_zeros_like' mangled-name='sn_zeros_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_zeros_like'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_ones_like' mangled-name='sn_ones_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ones_like'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_empty_like' mangled-name='sn_empty_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_empty_like'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_arange' mangled-name='sn_arange' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_arange'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_linspace' mangled-name='sn_linspace' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_linspace'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_eye' mangled-name='sn_eye' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_eye'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_one_hot' mangled-name='sn_one_hot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_one_hot'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_cast' mangled-name='sn_cast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cast'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_bitcast' mangled-name='sn_bitcast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitcast'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_to_device' mangled-name='sn_to_device' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_to_device'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='a25e50bf'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='data.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='256' id='16dc656a'>
-      <subrange length='32' type-id='f0981eeb' id='ae5bde82'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='320' id='36c46961'>
-      <subrange length='40' type-id='f0981eeb' id='8f80b239'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='384' id='36d7f119'>
-      <subrange length='48' type-id='f0981eeb' id='8f6d2a81'/>
-    </array-type-def>
-    <type-decl name='long long int' size-in-bits='64' id='95e97e60'/>
-    <type-decl name='short int' size-in-bits='16' id='95e97e61'/>
-    <class-decl name='__pthread_cond_s' size-in-bits='384' is-struct='yes' visibility='default' id='c987b47c'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='__wseq' type-id='f3b40860' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='__g1_start' type-id='f3b40860' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='__g_refs' type-id='0d532ec1' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='__g_size' type-id='0d532ec1' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='__g1_orig_size' type-id='f0981eed' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='288'>
-        <var-decl name='__wrefs' type-id='f0981eed' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='__g_signals' type-id='0d532ec1' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='__pthread_internal_list' size-in-bits='128' is-struct='yes' visibility='default' id='0e01899c'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='__prev' type-id='4d98cd5a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='__next' type-id='4d98cd5a' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='__pthread_mutex_s' size-in-bits='320' is-struct='yes' visibility='default' id='4c734837'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='__lock' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='__count' type-id='f0981eed' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='__owner' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='__nusers' type-id='f0981eed' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='__kind' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='__spins' type-id='95e97e61' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='176'>
-        <var-decl name='__elision' type-id='95e97e61' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='__list' type-id='518fb49c' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='sn_device' size-in-bits='148032' is-struct='yes' visibility='default' id='94350cb7'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='owner' type-id='f32d4bf9' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='table' type-id='ce77854a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='handle' type-id='4f242a70' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='name' type-id='16dc656a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='pool' type-id='a08ee8ee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1344'>
-        <var-decl name='queues' type-id='f3a7a63c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='80320'>
-        <var-decl name='next' type-id='a25e50c0' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='80384'>
-        <var-decl name='lock' type-id='7a6844eb' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='80704'>
-        <var-decl name='landed' type-id='62fab762' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='81088'>
-        <var-decl name='walked' type-id='a9936ced' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='81920'>
-        <var-decl name='plans' type-id='39039c1a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='147712'>
-        <var-decl name='last_contents' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='147776'>
-        <var-decl name='plans_built' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='147840'>
-        <var-decl name='plans_run' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='147904'>
-        <var-decl name='kernels_run' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='147968'>
-        <var-decl name='bytes_copied' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='__anonymous_struct__' size-in-bits='64' is-struct='yes' is-anonymous='yes' visibility='default' id='e7f43f72'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='__low' type-id='f0981eed' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='__high' type-id='f0981eed' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__atomic_wide_counter' type-id='613ce450' id='f3b40860'/>
-    <typedef-decl name='__pthread_list_t' type-id='0e01899c' id='518fb49c'/>
-    <typedef-decl name='backend' type-id='5a10b027' id='6fc573f4'/>
-    <typedef-decl name='backend_device' type-id='a2e39682' id='3b12cc1f'/>
-    <typedef-decl name='memory_pool' type-id='5a10b027' id='a08ee8ee'/>
-    <typedef-decl name='plan_cache' type-id='5a10b027' id='39039c1a'/>
-    <typedef-decl name='pthread_cond_t' type-id='cbb12c12' id='62fab762'/>
-    <typedef-decl name='pthread_mutex_t' type-id='70681f9b' id='7a6844eb'/>
-    <typedef-decl name='queue_set' type-id='5a10b027' id='f3a7a63c'/>
-    <typedef-decl name='trace' type-id='5a10b027' id='a9936ced'/>
-    <union-decl name='__atomic_wide_counter' size-in-bits='64' naming-typedef-id='f3b40860' visibility='default' id='613ce450'>
-      <data-member access='public'>
-        <var-decl name='__value64' type-id='f0981eee' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='__value32' type-id='e7f43f72' visibility='default'/>
-      </data-member>
-    </union-decl>
-    <union-decl name='pthread_cond_t' size-in-bits='384' naming-typedef-id='62fab762' visibility='default' id='cbb12c12'>
-      <data-member access='public'>
-        <var-decl name='__data' type-id='c987b47c' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='__size' type-id='36d7f119' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='__align' type-id='95e97e60' visibility='default'/>
-      </data-member>
-    </union-decl>
-    <union-decl name='pthread_mutex_t' size-in-bits='320' naming-typedef-id='7a6844eb' visibility='default' id='70681f9b'>
-      <data-member access='public'>
-        <var-decl name='__data' type-id='4c734837' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='__size' type-id='36c46961' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='__align' type-id='95e97e5f' visibility='default'/>
-      </data-member>
-    </union-decl>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eed'/>
-    <array-type-def dimensions='1' type-id='f0981eed' size-in-bits='64' id='0d532ec1'>
-      <subrange length='2' type-id='f0981eeb' id='52efc4ef'/>
-    </array-type-def>
-    <type-decl name='unsigned long long int' size-in-bits='64' id='f0981eee'/>
-    <pointer-type-def type-id='0e01899c' size-in-bits='64' id='4d98cd5a'/>
-    <pointer-type-def type-id='3b12cc1f' size-in-bits='64' id='4f242a70'/>
-    <qualified-type-def type-id='6fc573f4' const='yes' id='4cdd5be4'/>
-    <pointer-type-def type-id='4cdd5be4' size-in-bits='64' id='ce77854a'/>
-    <qualified-type-def type-id='67b9e82b' const='yes' id='1e18bd7b'/>
-    <pointer-type-def type-id='1e18bd7b' size-in-bits='64' id='b1f20683'/>
-    <pointer-type-def type-id='94350cb7' size-in-bits='64' id='a25e50c0'/>
-    <class-decl name='backend_device' is-struct='yes' visibility='default' is-declaration-only='yes' id='a2e39682'/>
-    <class-decl name='tracing' is-struct='yes' visibility='default' is-declaration-only='yes' id='8ee63693'/>
-    <class-decl name='backend' is-struct='yes' naming-typedef-id='6fc573f4' visibility='default' is-declaration-only='yes' id='5a10b027'/>
     <function-decl name='sn_check' mangled-name='sn_check' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_check'>
-      <parameter type-id='b1f20683'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_error' mangled-name='sn_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_error'>
       <parameter type-id='c9fe421c'/>
       <parameter type-id='80f4b756'/>
       <parameter is-variadic='yes'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_shape' mangled-name='sn_shape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_shape'>
-      <parameter type-id='b1f20683'/>
       <return type-id='48a9eea5'/>
     </function-decl>
     <function-decl name='sn_rank' mangled-name='sn_rank' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rank'>
-      <parameter type-id='b1f20683'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='sn_element_count' mangled-name='sn_element_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_element_count'>
-      <parameter type-id='b1f20683'/>
       <return type-id='9da381c4'/>
     </function-decl>
     <function-decl name='sn_size' mangled-name='sn_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_size'>
-      <parameter type-id='b1f20683'/>
       <parameter type-id='95e97e5e'/>
       <return type-id='9da381c4'/>
     </function-decl>
     <function-decl name='sn_dtype_of' mangled-name='sn_dtype_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dtype_of'>
-      <parameter type-id='b1f20683'/>
       <return type-id='541fe5d2'/>
     </function-decl>
     <function-decl name='sn_device_of' mangled-name='sn_device_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_of'>
-      <parameter type-id='b1f20683'/>
-      <return type-id='a25e50bf'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_from_data' mangled-name='sn_from_data' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_from_data'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_wrap' mangled-name='sn_wrap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_wrap'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='541fe5d2'/>
       <parameter type-id='b7f9d8e6'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='einsum.c' language='LANG_C11'>
     <function-decl name='sn_einsum' mangled-name='sn_einsum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_einsum'>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='index.c' language='LANG_C11'>
     <function-decl name='sn_gather' mangled-name='sn_gather' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gather'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scatter' mangled-name='sn_scatter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scatter'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scatter_add' mangled-name='sn_scatter_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scatter_add'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_index_select' mangled-name='sn_index_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_index_select'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_index_assign' mangled-name='sn_index_assign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_index_assign'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_index_add' mangled-name='sn_index_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_index_add'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_masked_select' mangled-name='sn_masked_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_masked_select'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nonzero' mangled-name='sn_nonzero' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nonzero'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='join.c' language='LANG_C11'>
@@ -3794,51 +2751,43 @@
     </enum-decl>
     <typedef-decl name='sn_pad_mode' type-id='992f20f3' id='9f1bb667'/>
     <function-decl name='sn_cat' mangled-name='sn_cat' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cat'>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_stack' mangled-name='sn_stack' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stack'>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_tile' mangled-name='sn_tile' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tile'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_repeat' mangled-name='sn_repeat' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_repeat'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_roll' mangled-name='sn_roll' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_roll'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_pad' mangled-name='sn_pad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_pad'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='9f1bb667'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_tril' mangled-name='sn_tril' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tril'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_triu' mangled-name='sn_triu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_triu'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='call.c' language='LANG_C11'>
@@ -3851,14 +2800,6 @@
     <array-type-def dimensions='1' type-id='541fe5d2' size-in-bits='128' alignment-in-bits='32' id='13b70c47'>
       <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
     </array-type-def>
-    <class-decl name='sn_kernel' size-in-bits='4288' is-struct='yes' visibility='default' id='2c8fa68c'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='owner' type-id='f32d4bf9' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='custom' type-id='46dc0600' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='sn_kernel_options' size-in-bits='3840' is-struct='yes' naming-typedef-id='792f1962' visibility='default' id='c191e4f1'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='constants' type-id='e9d3a943' visibility='default'/>
@@ -3879,41 +2820,24 @@
         <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='custom_kernel' type-id='6e320b22' id='1f3b59dd'/>
-    <typedef-decl name='sn_kernel' type-id='2c8fa68c' id='089ee1ab'/>
     <typedef-decl name='sn_kernel_options' type-id='c191e4f1' id='792f1962'/>
-    <typedef-decl name='sn_prepared_kernel' type-id='b4e04f14' id='29eba7dd'/>
     <qualified-type-def type-id='792f1962' const='yes' id='122a21b2'/>
     <pointer-type-def type-id='122a21b2' size-in-bits='64' id='3052e248'/>
-    <pointer-type-def type-id='1f3b59dd' size-in-bits='64' id='46dc0600'/>
-    <pointer-type-def type-id='089ee1ab' size-in-bits='64' id='17d19f4a'/>
-    <pointer-type-def type-id='29eba7dd' size-in-bits='64' id='f2238532'/>
-    <class-decl name='custom_kernel' is-struct='yes' visibility='default' is-declaration-only='yes' id='6e320b22'/>
-    <class-decl name='sn_prepared_kernel' is-struct='yes' visibility='default' is-declaration-only='yes' id='b4e04f14'/>
     <function-decl name='sn_kernel_call' mangled-name='sn_kernel_call' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kernel_call'>
-      <parameter type-id='17d19f4a'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='3052e248'/>
-      <parameter type-id='3b1ed28c'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_kernel_prepare' mangled-name='sn_kernel_prepare' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kernel_prepare'>
-      <parameter type-id='17d19f4a'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='3052e248'/>
-      <return type-id='f2238532'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_prepared_kernel_call' mangled-name='sn_prepared_kernel_call' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_prepared_kernel_call'>
-      <parameter type-id='f2238532'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='3b1ed28c'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_prepared_kernel_release' mangled-name='sn_prepared_kernel_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_prepared_kernel_release'>
-      <parameter type-id='f2238532'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -4003,15 +2927,6 @@
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='output_index' type-id='b59d7dce' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='output' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='gradient' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='inputs' type-id='56db9691' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
         <var-decl name='constants' type-id='505bed1a' visibility='default'/>
       </data-member>
@@ -4052,11 +2967,12 @@
     <typedef-decl name='sn_kernel_array' type-id='484677f2' id='943d8011'/>
     <typedef-decl name='sn_kernel_definition' type-id='4232e9ec' id='01ffea65'/>
     <typedef-decl name='sn_kernel_function' type-id='29303526' id='9e48fd24'/>
-    <typedef-decl name='sn_kernel_gradient' type-id='09ececd6' id='cf362a84'/>
+    <typedef-decl name='sn_kernel_gradient' type-id='0db9d0eb' id='cf362a84'/>
     <typedef-decl name='sn_kernel_gradient_arguments' type-id='9bec0812' id='f927c213'/>
     <typedef-decl name='sn_kernel_operand' type-id='fd470fda' id='545ea3b1'/>
     <typedef-decl name='sn_kernel_source' type-id='0efdd354' id='d1c49d89'/>
     <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eed'/>
     <qualified-type-def type-id='b7fe1bd8' const='yes' id='6c846f88'/>
     <pointer-type-def type-id='6c846f88' size-in-bits='64' id='767bbc06'/>
     <qualified-type-def type-id='943d8011' const='yes' id='09304621'/>
@@ -4071,85 +2987,67 @@
     <pointer-type-def type-id='cf362a84' size-in-bits='64' id='8dafbde9'/>
     <function-decl name='sn_kernel_new' mangled-name='sn_kernel_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kernel_new'>
       <parameter type-id='ebaca0ad'/>
-      <return type-id='17d19f4a'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_kernel_release' mangled-name='sn_kernel_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kernel_release'>
-      <parameter type-id='17d19f4a'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-type size-in-bits='64' id='29303526'>
       <parameter type-id='767bbc06'/>
       <return type-id='c9fe421c'/>
     </function-type>
-    <function-type size-in-bits='64' id='09ececd6'>
+    <function-type size-in-bits='64' id='0db9d0eb'>
       <parameter type-id='6358204b'/>
-      <parameter type-id='3b1ed28c'/>
       <return type-id='c9fe421c'/>
     </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='matmul.c' language='LANG_C11'>
     <function-decl name='sn_matmul' mangled-name='sn_matmul' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_matmul'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='activation.c' language='LANG_C11'>
     <function-decl name='sn_leaky_relu' mangled-name='sn_leaky_relu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_leaky_relu'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_elu' mangled-name='sn_elu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_elu'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_gelu' mangled-name='sn_gelu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gelu'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_gelu_tanh' mangled-name='sn_gelu_tanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gelu_tanh'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_silu' mangled-name='sn_silu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_silu'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_mish' mangled-name='sn_mish' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_mish'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_softplus' mangled-name='sn_softplus' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_softplus'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_log_sigmoid' mangled-name='sn_log_sigmoid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log_sigmoid'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_hard_sigmoid' mangled-name='sn_hard_sigmoid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_hard_sigmoid'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_hard_swish' mangled-name='sn_hard_swish' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_hard_swish'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_relu' mangled-name='sn_relu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_relu'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_prelu' mangled-name='sn_prelu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_prelu'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_glu' mangled-name='sn_glu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_glu'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='conv.c' language='LANG_C11'>
@@ -4180,27 +3078,18 @@
     <qualified-type-def type-id='31f8d725' const='yes' id='ab0c9135'/>
     <pointer-type-def type-id='ab0c9135' size-in-bits='64' id='63c873cd'/>
     <function-decl name='sn_conv' mangled-name='sn_conv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_conv'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='63c873cd'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_conv_transpose' mangled-name='sn_conv_transpose' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_conv_transpose'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='63c873cd'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='cross_entropy.c' language='LANG_C11'>
     <class-decl name='sn_cross_entropy_options' size-in-bits='832' is-struct='yes' naming-typedef-id='f7a3a199' visibility='default' id='7a1534cc'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='reduction' type-id='3f86c38f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='weight' type-id='44e6aaee' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='has_ignore_index' type-id='c894953d' visibility='default'/>
@@ -4219,21 +3108,16 @@
     <qualified-type-def type-id='f7a3a199' const='yes' id='95f1dbe9'/>
     <pointer-type-def type-id='95f1dbe9' size-in-bits='64' id='cebcf3f9'/>
     <function-decl name='sn_reduce_loss' mangled-name='sn_reduce_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_reduce_loss'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='3f86c38f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_cross_entropy' mangled-name='sn_cross_entropy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cross_entropy'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='cebcf3f9'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nll_loss' mangled-name='sn_nll_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nll_loss'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='cebcf3f9'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='linear.c' language='LANG_C11'>
@@ -4252,165 +3136,128 @@
     <qualified-type-def type-id='446326de' const='yes' id='9e5cc16e'/>
     <pointer-type-def type-id='9e5cc16e' size-in-bits='64' id='90043e0c'/>
     <function-decl name='sn_linear' mangled-name='sn_linear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_linear'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_embedding' mangled-name='sn_embedding' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_embedding'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='90043e0c'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='norm.c' language='LANG_C11'>
     <function-decl name='sn_layer_norm' mangled-name='sn_layer_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_layer_norm'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_rms_norm' mangled-name='sn_rms_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rms_norm'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_group_norm' mangled-name='sn_group_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_group_norm'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='9da381c4'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_batch_norm' mangled-name='sn_batch_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_batch_norm'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='c894953d'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='pool.c' language='LANG_C11'>
     <function-decl name='sn_max_pool' mangled-name='sn_max_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_max_pool'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='2eaeb1c5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_avg_pool' mangled-name='sn_avg_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_avg_pool'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='2eaeb1c5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_adaptive_max_pool' mangled-name='sn_adaptive_max_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_adaptive_max_pool'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_adaptive_avg_pool' mangled-name='sn_adaptive_avg_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_adaptive_avg_pool'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='positions.c' language='LANG_C11'>
     <function-decl name='sn_rope' mangled-name='sn_rope' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rope'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95f0c7ef'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_sinusoidal_positions' mangled-name='sn_sinusoidal_positions' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sinusoidal_positions'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='541fe5d2'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='resize.c' language='LANG_C11'>
     <function-decl name='sn_resize_nearest' mangled-name='sn_resize_nearest' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_resize_nearest'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_resize_linear' mangled-name='sn_resize_linear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_resize_linear'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='order.c' language='LANG_C11'>
     <function-decl name='sn_cumsum' mangled-name='sn_cumsum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cumsum'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='c894953d'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_cumprod' mangled-name='sn_cumprod' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cumprod'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='c894953d'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_cummax' mangled-name='sn_cummax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cummax'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='c894953d'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_cummin' mangled-name='sn_cummin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cummin'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='c894953d'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_argsort' mangled-name='sn_argsort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_argsort'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_argpartition' mangled-name='sn_argpartition' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_argpartition'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_sort' mangled-name='sn_sort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sort'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_sort_with_indices' mangled-name='sn_sort_with_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sort_with_indices'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='c894953d'/>
-      <parameter type-id='3b1ed28c'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_topk' mangled-name='sn_topk' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_topk'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='c894953d'/>
-      <parameter type-id='3b1ed28c'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='print.c' language='LANG_C11'>
@@ -4436,33 +3283,27 @@
     <pointer-type-def type-id='3ea18d30' size-in-bits='64' id='b2511fee'/>
     <function-decl name='sn_print' mangled-name='sn_print' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_print'>
       <parameter type-id='822cd80b'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='b2511fee'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='format.c' language='LANG_C11'>
     <function-decl name='sn_quantize' mangled-name='sn_quantize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_quantize'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='95e97e5e'/>
       <return type-id='ae7fe55b'/>
     </function-decl>
     <function-decl name='sn_dequantize' mangled-name='sn_dequantize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dequantize'>
       <parameter type-id='ae7fe55b'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_quantized_embedding' mangled-name='sn_quantized_embedding' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_quantized_embedding'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='ae7fe55b'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='product.c' language='LANG_C11'>
     <class-decl name='sn_quantized_options' size-in-bits='512' is-struct='yes' naming-typedef-id='31641492' visibility='default' id='39300c83'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='experts' type-id='44e6aaee' visibility='default'/>
-      </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
         <var-decl name='allow_int8' type-id='c894953d' visibility='default'/>
       </data-member>
@@ -4474,17 +3315,14 @@
     <qualified-type-def type-id='31641492' const='yes' id='7368da62'/>
     <pointer-type-def type-id='7368da62' size-in-bits='64' id='f60f9f58'/>
     <function-decl name='sn_quantized_linear' mangled-name='sn_quantized_linear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_quantized_linear'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='ae7fe55b'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='f60f9f58'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_quantized_matmul' mangled-name='sn_quantized_matmul' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_quantized_matmul'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='ae7fe55b'/>
       <parameter type-id='f60f9f58'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='random.c' language='LANG_C11'>
@@ -4499,18 +3337,15 @@
     <typedef-decl name='sn_generator_state' type-id='f23f7e64' id='ea289525'/>
     <function-decl name='sn_generator_new' mangled-name='sn_generator_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_new'>
       <parameter type-id='9c313c2d'/>
-      <return type-id='9dfbd0f4'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_generator_release' mangled-name='sn_generator_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_release'>
-      <parameter type-id='9dfbd0f4'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_generator_get_state' mangled-name='sn_generator_get_state' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_get_state'>
-      <parameter type-id='9dfbd0f4'/>
       <return type-id='ea289525'/>
     </function-decl>
     <function-decl name='sn_generator_set_state' mangled-name='sn_generator_set_state' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_set_state'>
-      <parameter type-id='9dfbd0f4'/>
       <parameter type-id='ea289525'/>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -4519,117 +3354,76 @@
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_uniform' mangled-name='sn_uniform' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_uniform'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='541fe5d2'/>
-      <parameter type-id='9dfbd0f4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_normal' mangled-name='sn_normal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_normal'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='541fe5d2'/>
-      <parameter type-id='9dfbd0f4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_bernoulli' mangled-name='sn_bernoulli' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bernoulli'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='541fe5d2'/>
-      <parameter type-id='9dfbd0f4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_bernoulli_tensor' mangled-name='sn_bernoulli_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bernoulli_tensor'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='9dfbd0f4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_randint' mangled-name='sn_randint' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_randint'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='541fe5d2'/>
-      <parameter type-id='9dfbd0f4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_permutation' mangled-name='sn_permutation' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_permutation'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9da381c4'/>
-      <parameter type-id='9dfbd0f4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_categorical' mangled-name='sn_categorical' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_categorical'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <parameter type-id='9dfbd0f4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='read.c' language='LANG_C11'>
-    <class-decl name='sn_stream' size-in-bits='256' is-struct='yes' visibility='default' id='bdbdbdc1'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='owner' type-id='f32d4bf9' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='device' type-id='a25e50bf' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='line' type-id='0e2f8dd6' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='queue' type-id='b09f6e90' id='994b6063'/>
-    <typedef-decl name='sn_reading' type-id='d4d6f147' id='712d06a6'/>
-    <typedef-decl name='sn_stream' type-id='bdbdbdc1' id='90ac4e0a'/>
     <pointer-type-def type-id='a0eb0f08' size-in-bits='64' id='7408d286'/>
-    <pointer-type-def type-id='994b6063' size-in-bits='64' id='0e2f8dd6'/>
-    <pointer-type-def type-id='712d06a6' size-in-bits='64' id='9a3c4f6f'/>
-    <pointer-type-def type-id='90ac4e0a' size-in-bits='64' id='50bcfcc9'/>
     <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
-    <class-decl name='sn_reading' is-struct='yes' visibility='default' is-declaration-only='yes' id='d4d6f147'/>
     <function-decl name='sn_eval' mangled-name='sn_eval' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_eval'>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_stream_submit' mangled-name='sn_stream_submit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_submit'>
-      <parameter type-id='50bcfcc9'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_read' mangled-name='sn_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='541fe5d2'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_item' mangled-name='sn_item' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_item'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='7408d286'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_export' mangled-name='sn_export' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_export'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='63e171df'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_read_begin' mangled-name='sn_read_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read_begin'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='9a3c4f6f'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_read_ready' mangled-name='sn_read_ready' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read_ready'>
-      <parameter type-id='9a3c4f6f'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_read_end' mangled-name='sn_read_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read_end'>
-      <parameter type-id='9a3c4f6f'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='541fe5d2'/>
@@ -4637,192 +3431,149 @@
     </function-decl>
     <function-decl name='sn_write_graph_dot' mangled-name='sn_write_graph_dot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_write_graph_dot'>
       <parameter type-id='822cd80b'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_write_plan_dot' mangled-name='sn_write_plan_dot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_write_plan_dot'>
       <parameter type-id='822cd80b'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='c9fe421c'/>
     </function-decl>
-    <class-decl name='queue' is-struct='yes' visibility='default' is-declaration-only='yes' id='b09f6e90'/>
   </abi-instr>
   <abi-instr address-size='64' path='reduce.c' language='LANG_C11'>
     <function-decl name='sn_sum' mangled-name='sn_sum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sum'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_prod' mangled-name='sn_prod' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_prod'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_max' mangled-name='sn_max' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_max'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_min' mangled-name='sn_min' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_min'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_any' mangled-name='sn_any' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_any'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_all' mangled-name='sn_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_all'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_mean' mangled-name='sn_mean' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_mean'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_logsumexp' mangled-name='sn_logsumexp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_logsumexp'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_var' mangled-name='sn_var' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_var'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_std' mangled-name='sn_std' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_std'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_norm' mangled-name='sn_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_norm'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_argmax' mangled-name='sn_argmax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_argmax'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_argmin' mangled-name='sn_argmin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_argmin'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_max_with_indices' mangled-name='sn_max_with_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_max_with_indices'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='c894953d'/>
-      <parameter type-id='3b1ed28c'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_min_with_indices' mangled-name='sn_min_with_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_min_with_indices'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='c894953d'/>
-      <parameter type-id='3b1ed28c'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_softmax' mangled-name='sn_softmax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_softmax'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_log_softmax' mangled-name='sn_log_softmax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log_softmax'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='require.c' language='LANG_C11'>
     <function-decl name='sn_require' mangled-name='sn_require' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_require'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='80f4b756'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_any_failed' mangled-name='sn_any_failed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_any_failed'>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='select.c' language='LANG_C11'>
     <function-decl name='sn_where' mangled-name='sn_where' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_where'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_masked_fill' mangled-name='sn_masked_fill' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_masked_fill'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_clamp_tensor' mangled-name='sn_clamp_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp_tensor'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_clamp' mangled-name='sn_clamp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_clamp_min' mangled-name='sn_clamp_min' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp_min'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_clamp_max' mangled-name='sn_clamp_max' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp_max'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_lerp' mangled-name='sn_lerp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lerp'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_lerp_scalar' mangled-name='sn_lerp_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lerp_scalar'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_isclose' mangled-name='sn_isclose' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isclose'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='c894953d'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='slice.c' language='LANG_C11'>
@@ -4844,336 +3595,258 @@
     <qualified-type-def type-id='c9821d5f' const='yes' id='49204e4f'/>
     <pointer-type-def type-id='49204e4f' size-in-bits='64' id='82db68ff'/>
     <function-decl name='sn_slice' mangled-name='sn_slice' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_slice'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_slice_axes' mangled-name='sn_slice_axes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_slice_axes'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='82db68ff'/>
       <parameter type-id='b59d7dce'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_slice_assign' mangled-name='sn_slice_assign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_slice_assign'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_slice_add' mangled-name='sn_slice_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_slice_add'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_slice_axes_assign' mangled-name='sn_slice_axes_assign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_slice_axes_assign'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='82db68ff'/>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_select' mangled-name='sn_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_select'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_split' mangled-name='sn_split' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_split'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='505bed1a'/>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='3b1ed28c'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='unary.c' language='LANG_C11'>
     <function-decl name='sn_acos' mangled-name='sn_acos' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_acos'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_acosh' mangled-name='sn_acosh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_acosh'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_asin' mangled-name='sn_asin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_asin'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_asinh' mangled-name='sn_asinh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_asinh'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_atan' mangled-name='sn_atan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_atan'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_atanh' mangled-name='sn_atanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_atanh'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_cos' mangled-name='sn_cos' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cos'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_cosh' mangled-name='sn_cosh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cosh'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_erf' mangled-name='sn_erf' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_erf'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_exp' mangled-name='sn_exp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_exp'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_expm1' mangled-name='sn_expm1' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_expm1'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_log' mangled-name='sn_log' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_log1p' mangled-name='sn_log1p' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log1p'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_sin' mangled-name='sn_sin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sin'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_sinh' mangled-name='sn_sinh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sinh'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_sqrt' mangled-name='sn_sqrt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sqrt'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_tan' mangled-name='sn_tan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tan'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_tanh' mangled-name='sn_tanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tanh'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_reciprocal' mangled-name='sn_reciprocal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_reciprocal'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_rsqrt' mangled-name='sn_rsqrt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rsqrt'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_sigmoid' mangled-name='sn_sigmoid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sigmoid'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_log2' mangled-name='sn_log2' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log2'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_log10' mangled-name='sn_log10' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log10'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_neg' mangled-name='sn_neg' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_neg'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_abs' mangled-name='sn_abs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_abs'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_round' mangled-name='sn_round' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_round'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_floor' mangled-name='sn_floor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_floor'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_ceil' mangled-name='sn_ceil' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ceil'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_trunc' mangled-name='sn_trunc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_trunc'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_square' mangled-name='sn_square' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_square'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_sign' mangled-name='sn_sign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sign'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_isnan' mangled-name='sn_isnan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isnan'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_isinf' mangled-name='sn_isinf' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isinf'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_isfinite' mangled-name='sn_isfinite' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isfinite'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_logical_not' mangled-name='sn_logical_not' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_logical_not'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_bitwise_not' mangled-name='sn_bitwise_not' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitwise_not'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='variable.c' language='LANG_C11'>
     <function-decl name='sn_variable' mangled-name='sn_variable' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_variable'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_state' mangled-name='sn_state' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_state'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_share' mangled-name='sn_share' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_share'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_detach' mangled-name='sn_detach' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_detach'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_is_variable' mangled-name='sn_is_variable' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_is_variable'>
-      <parameter type-id='b1f20683'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_same_variable' mangled-name='sn_same_variable' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_same_variable'>
-      <parameter type-id='b1f20683'/>
-      <parameter type-id='b1f20683'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_requires_grad' mangled-name='sn_requires_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_requires_grad'>
-      <parameter type-id='b1f20683'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_set_requires_grad' mangled-name='sn_set_requires_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_set_requires_grad'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='c894953d'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_assign' mangled-name='sn_assign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_assign'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_apply_step' mangled-name='sn_apply_step' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_apply_step'>
-      <parameter type-id='56db9691'/>
-      <parameter type-id='56db9691'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_variable_reset' mangled-name='sn_variable_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_variable_reset'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_grad' mangled-name='sn_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_grad'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_has_grad' mangled-name='sn_has_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_has_grad'>
-      <parameter type-id='b1f20683'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_set_grad' mangled-name='sn_set_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_set_grad'>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='44e6aaee'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_zero_grad' mangled-name='sn_zero_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_zero_grad'>
-      <parameter type-id='44e6aaee'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='view.c' language='LANG_C11'>
     <function-decl name='sn_reshape' mangled-name='sn_reshape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_reshape'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_flatten' mangled-name='sn_flatten' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_flatten'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_squeeze' mangled-name='sn_squeeze' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_squeeze'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_unsqueeze' mangled-name='sn_unsqueeze' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_unsqueeze'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_permute' mangled-name='sn_permute' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_permute'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_transpose' mangled-name='sn_transpose' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_transpose'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_move_axis' mangled-name='sn_move_axis' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_move_axis'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_flip' mangled-name='sn_flip' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_flip'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_expand' mangled-name='sn_expand' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_expand'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='48a9eea5'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_diagonal' mangled-name='sn_diagonal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_diagonal'>
-      <parameter type-id='44e6aaee'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
       <parameter type-id='9da381c4'/>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='95e97e5e'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_unfold' mangled-name='sn_unfold' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_unfold'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='webgpu.c' language='LANG_C11'>
@@ -5189,127 +3862,29 @@
     <function-decl name='sn_webgpu_adopt' mangled-name='sn_webgpu_adopt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_adopt'>
       <parameter type-id='43caab12'/>
       <parameter type-id='581b5455'/>
-      <return type-id='a25e50bf'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_webgpu_handles' mangled-name='sn_webgpu_handles' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_handles'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='f00b8928'/>
       <parameter type-id='320603ed'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_webgpu_wrap' mangled-name='sn_webgpu_wrap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_wrap'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='bf6af142'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='541fe5d2'/>
       <parameter type-id='b7f9d8e6'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_webgpu_export' mangled-name='sn_webgpu_export' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_export'>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='bd5a06b8'/>
       <parameter type-id='cb785ebf'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='algorithms.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='c894953d' size-in-bits='24' id='8ac6d66a'>
-      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='80f4b756' size-in-bits='192' id='31dfc183'>
-      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='44e6aaee' size-in-bits='256' id='905cc794'>
-      <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
-    </array-type-def>
-    <class-decl name='algorithm' size-in-bits='448' is-struct='yes' naming-typedef-id='4e24dd19' visibility='default' id='ab0023d2'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='moment_names' type-id='31dfc183' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='has_momentum' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='264'>
-        <var-decl name='needs_matrices' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='288'>
-        <var-decl name='scalar_count' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='scalars' type-id='adb24084' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='update' type-id='e0d0d98c' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='hyperparameters' size-in-bits='512' is-struct='yes' naming-typedef-id='d94097fe' visibility='default' id='26c63a25'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='momentum' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='decay' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='epsilon' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='dampening' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='learning_rate_decay' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='initial_moment' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='iterations' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='416'>
-        <var-decl name='nesterov' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='424'>
-        <var-decl name='match_adamw' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='432'>
-        <var-decl name='full_precision' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='440'>
-        <var-decl name='decoupled' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='uses' type-id='8ac6d66a' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='parameter' size-in-bits='512' is-struct='yes' naming-typedef-id='9b947b13' visibility='default' id='a92d0578'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='name' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='variable' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='slots' type-id='905cc794' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='group' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='steps' type-id='9da381c4' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='parameter_group' size-in-bits='128' is-struct='yes' naming-typedef-id='759047b7' visibility='default' id='35306bac'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='learning_rate' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='weight_decay' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='sn_adadelta_options' size-in-bits='384' is-struct='yes' naming-typedef-id='11ba8fc9' visibility='default' id='c8d5b296'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='rho' type-id='a0eb0f08' visibility='default'/>
@@ -5386,71 +3961,6 @@
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='sn_optimizer' size-in-bits='1728' is-struct='yes' visibility='default' id='3ba9d470'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='algorithm' type-id='8a189119' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='settings' type-id='d94097fe' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='selection' type-id='1a4d9689' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='640'>
-        <var-decl name='named' type-id='96d08d9d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='704'>
-        <var-decl name='parameters' type-id='1fa4ee4e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='groups' type-id='11c2da6a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='896'>
-        <var-decl name='group_count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='960'>
-        <var-decl name='schedule' type-id='281da00e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1024'>
-        <var-decl name='steps' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1088'>
-        <var-decl name='lookahead_period' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1152'>
-        <var-decl name='lookahead_alpha' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1216'>
-        <var-decl name='targets' type-id='3b1ed28c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1280'>
-        <var-decl name='values' type-id='3b1ed28c' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1344'>
-        <var-decl name='all_finite' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1408'>
-        <var-decl name='ranks' type-id='68f76776' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1472'>
-        <var-decl name='sharded' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1480'>
-        <var-decl name='averaged' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1536'>
-        <var-decl name='refusal' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1600'>
-        <var-decl name='late_error' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1664'>
-        <var-decl name='out_of_step' type-id='44e6aaee' visibility='default'/>
-      </data-member>
-    </class-decl>
     <class-decl name='sn_rmsprop_options' size-in-bits='512' is-struct='yes' naming-typedef-id='e1647e50' visibility='default' id='007ebf45'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='alpha' type-id='a0eb0f08' visibility='default'/>
@@ -5482,22 +3992,13 @@
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='algorithm' type-id='ab0023d2' id='4e24dd19'/>
-    <typedef-decl name='hyperparameters' type-id='26c63a25' id='d94097fe'/>
-    <typedef-decl name='parameter' type-id='a92d0578' id='9b947b13'/>
-    <typedef-decl name='parameter_group' type-id='35306bac' id='759047b7'/>
     <typedef-decl name='sn_adadelta_options' type-id='c8d5b296' id='11ba8fc9'/>
     <typedef-decl name='sn_adagrad_options' type-id='aedfe292' id='1a401de3'/>
     <typedef-decl name='sn_adam_options' type-id='e767ffcf' id='9e4da3a8'/>
     <typedef-decl name='sn_lion_options' type-id='4f973642' id='f84e0509'/>
     <typedef-decl name='sn_muon_options' type-id='8cd0f3ff' id='e5c10fe4'/>
     <typedef-decl name='sn_rmsprop_options' type-id='007ebf45' id='e1647e50'/>
-    <typedef-decl name='sn_schedule' type-id='63e1cc88' id='d8fcb917'/>
     <typedef-decl name='sn_sgd_options' type-id='2ea160d8' id='68e1b555'/>
-    <qualified-type-def type-id='4e24dd19' const='yes' id='bba67e09'/>
-    <pointer-type-def type-id='bba67e09' size-in-bits='64' id='8a189119'/>
-    <qualified-type-def type-id='d94097fe' const='yes' id='7fac4d2e'/>
-    <pointer-type-def type-id='7fac4d2e' size-in-bits='64' id='003d3d4c'/>
     <qualified-type-def type-id='11ba8fc9' const='yes' id='9c72ee99'/>
     <pointer-type-def type-id='9c72ee99' size-in-bits='64' id='fbedc3c9'/>
     <qualified-type-def type-id='1a401de3' const='yes' id='92fe7c53'/>
@@ -5512,175 +4013,118 @@
     <pointer-type-def type-id='70933500' size-in-bits='64' id='61bcb11e'/>
     <qualified-type-def type-id='68e1b555' const='yes' id='cd4b5185'/>
     <pointer-type-def type-id='cd4b5185' size-in-bits='64' id='dc91967d'/>
-    <pointer-type-def type-id='9b947b13' size-in-bits='64' id='1fa4ee4e'/>
-    <pointer-type-def type-id='759047b7' size-in-bits='64' id='11c2da6a'/>
-    <pointer-type-def type-id='d8fcb917' size-in-bits='64' id='281da00e'/>
-    <pointer-type-def type-id='07b0b4aa' size-in-bits='64' id='e0d0d98c'/>
-    <pointer-type-def type-id='ac008642' size-in-bits='64' id='adb24084'/>
-    <class-decl name='sn_dict' is-struct='yes' visibility='default' is-declaration-only='yes' id='27997534'/>
-    <class-decl name='sn_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='8f827c32'/>
-    <class-decl name='sn_schedule' is-struct='yes' visibility='default' is-declaration-only='yes' id='63e1cc88'/>
     <function-decl name='sn_sgd' mangled-name='sn_sgd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sgd'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='dc91967d'/>
-      <return type-id='b75564f6'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_adam' mangled-name='sn_adam' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_adam'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='82ac6076'/>
-      <return type-id='b75564f6'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_adamw' mangled-name='sn_adamw' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_adamw'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='82ac6076'/>
-      <return type-id='b75564f6'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_radam' mangled-name='sn_radam' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_radam'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='82ac6076'/>
-      <return type-id='b75564f6'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_rmsprop' mangled-name='sn_rmsprop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rmsprop'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='61bcb11e'/>
-      <return type-id='b75564f6'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_adagrad' mangled-name='sn_adagrad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_adagrad'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='df9df27b'/>
-      <return type-id='b75564f6'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_adadelta' mangled-name='sn_adadelta' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_adadelta'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='fbedc3c9'/>
-      <return type-id='b75564f6'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_lion' mangled-name='sn_lion' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lion'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='524348a9'/>
-      <return type-id='b75564f6'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_muon' mangled-name='sn_muon' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_muon'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='fba931fa'/>
-      <return type-id='b75564f6'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='07b0b4aa'>
-      <parameter type-id='003d3d4c'/>
-      <parameter type-id='56db9691'/>
-      <parameter type-id='44e6aaee'/>
-      <parameter type-id='3b1ed28c'/>
-      <return type-id='44e6aaee'/>
-    </function-type>
-    <function-type size-in-bits='64' id='ac008642'>
-      <parameter type-id='003d3d4c'/>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='7408d286'/>
       <return type-id='48b5725f'/>
-    </function-type>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='clip.c' language='LANG_C11'>
     <function-decl name='sn_clip_grad_norm' mangled-name='sn_clip_grad_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clip_grad_norm'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_clip_grad_value' mangled-name='sn_clip_grad_value' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clip_grad_value'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='ema.c' language='LANG_C11'>
-    <typedef-decl name='sn_ema' type-id='2b2873ae' id='08ab16ab'/>
-    <qualified-type-def type-id='08ab16ab' const='yes' id='350e4a7b'/>
-    <pointer-type-def type-id='350e4a7b' size-in-bits='64' id='d67efd83'/>
-    <pointer-type-def type-id='08ab16ab' size-in-bits='64' id='c733b994'/>
-    <class-decl name='sn_dict' is-struct='yes' visibility='default' is-declaration-only='yes' id='27997535'/>
-    <class-decl name='sn_ema' is-struct='yes' visibility='default' is-declaration-only='yes' id='2b2873ae'/>
     <function-decl name='sn_ema_new' mangled-name='sn_ema_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ema_new'>
-      <parameter type-id='817d179c'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='c733b994'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_ema_release' mangled-name='sn_ema_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ema_release'>
-      <parameter type-id='c733b994'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_ema_update' mangled-name='sn_ema_update' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ema_update'>
-      <parameter type-id='c733b994'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_ema_swap' mangled-name='sn_ema_swap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ema_swap'>
-      <parameter type-id='c733b994'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_ema_state_dict' mangled-name='sn_ema_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ema_state_dict'>
-      <parameter type-id='d67efd83'/>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_ema_load_state_dict' mangled-name='sn_ema_load_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ema_load_state_dict'>
-      <parameter type-id='c733b994'/>
-      <parameter type-id='9029eef4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='optimizer.c' language='LANG_C11'>
-    <qualified-type-def type-id='ce93d049' const='yes' id='55cda8d9'/>
-    <pointer-type-def type-id='55cda8d9' size-in-bits='64' id='05c0f689'/>
-    <class-decl name='sn_schedule' is-struct='yes' visibility='default' is-declaration-only='yes' id='63e1cc89'/>
     <function-decl name='sn_optimizer_release' mangled-name='sn_optimizer_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_release'>
-      <parameter type-id='b75564f6'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_optimizer_step_count' mangled-name='sn_optimizer_step_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_step_count'>
-      <parameter type-id='05c0f689'/>
       <return type-id='9da381c4'/>
     </function-decl>
     <function-decl name='sn_optimizer_add_group' mangled-name='sn_optimizer_add_group' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_add_group'>
-      <parameter type-id='b75564f6'/>
       <parameter type-id='db95e0da'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_optimizer_learning_rate' mangled-name='sn_optimizer_learning_rate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_learning_rate'>
-      <parameter type-id='05c0f689'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='a0eb0f08'/>
     </function-decl>
     <function-decl name='sn_optimizer_set_learning_rate' mangled-name='sn_optimizer_set_learning_rate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_set_learning_rate'>
-      <parameter type-id='b75564f6'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='a0eb0f08'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_optimizer_set_schedule' mangled-name='sn_optimizer_set_schedule' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_set_schedule'>
-      <parameter type-id='b75564f6'/>
-      <parameter type-id='281da00e'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_optimizer_set_lookahead' mangled-name='sn_optimizer_set_lookahead' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_set_lookahead'>
-      <parameter type-id='b75564f6'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='a0eb0f08'/>
       <return type-id='c9fe421c'/>
@@ -5698,18 +4142,13 @@
     <typedef-decl name='sn_distribute_options' type-id='ad695dcb' id='287b675c'/>
     <qualified-type-def type-id='287b675c' const='yes' id='d7dda9ac'/>
     <pointer-type-def type-id='d7dda9ac' size-in-bits='64' id='57f1ddf2'/>
-    <class-decl name='sn_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='8f827c33'/>
     <function-decl name='sn_optimizer_distribute' mangled-name='sn_optimizer_distribute' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_distribute'>
-      <parameter type-id='b75564f6'/>
-      <parameter type-id='68f76776'/>
       <parameter type-id='57f1ddf2'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_average_gradients' mangled-name='sn_average_gradients' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_average_gradients'>
-      <parameter type-id='b75564f6'/>
-      <parameter type-id='44e6aaee'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='scaler.c' language='LANG_C11'>
@@ -5730,53 +4169,35 @@
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='sn_scaler' type-id='2f0cb6ad' id='b18d2d8e'/>
     <typedef-decl name='sn_scaler_options' type-id='e4fc2e58' id='fb9b8fd7'/>
-    <qualified-type-def type-id='b18d2d8e' const='yes' id='1eaafa3e'/>
-    <pointer-type-def type-id='1eaafa3e' size-in-bits='64' id='5b27ad7c'/>
     <qualified-type-def type-id='fb9b8fd7' const='yes' id='be171b07'/>
     <pointer-type-def type-id='be171b07' size-in-bits='64' id='6b5fc7d7'/>
-    <pointer-type-def type-id='b18d2d8e' size-in-bits='64' id='1f4986bd'/>
-    <class-decl name='sn_dict' is-struct='yes' visibility='default' is-declaration-only='yes' id='27997536'/>
-    <class-decl name='sn_scaler' is-struct='yes' visibility='default' is-declaration-only='yes' id='2f0cb6ad'/>
     <function-decl name='sn_scaler_new' mangled-name='sn_scaler_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scaler_new'>
       <parameter type-id='6b5fc7d7'/>
-      <return type-id='1f4986bd'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scaler_release' mangled-name='sn_scaler_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scaler_release'>
-      <parameter type-id='1f4986bd'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scaler_value' mangled-name='sn_scaler_value' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scaler_value'>
-      <parameter type-id='5b27ad7c'/>
       <return type-id='a0eb0f08'/>
     </function-decl>
     <function-decl name='sn_scaler_scale' mangled-name='sn_scaler_scale' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scaler_scale'>
-      <parameter type-id='5b27ad7c'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scaler_unscale' mangled-name='sn_scaler_unscale' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scaler_unscale'>
-      <parameter type-id='1f4986bd'/>
-      <parameter type-id='b75564f6'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_scaler_step' mangled-name='sn_scaler_step' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scaler_step'>
-      <parameter type-id='1f4986bd'/>
-      <parameter type-id='b75564f6'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_scaler_update' mangled-name='sn_scaler_update' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scaler_update'>
-      <parameter type-id='1f4986bd'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_scaler_state_dict' mangled-name='sn_scaler_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scaler_state_dict'>
-      <parameter type-id='5b27ad7c'/>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scaler_load_state_dict' mangled-name='sn_scaler_load_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scaler_load_state_dict'>
-      <parameter type-id='1f4986bd'/>
-      <parameter type-id='9029eef4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
@@ -5810,73 +4231,63 @@
     <typedef-decl name='sn_one_cycle_options' type-id='ace82cfb' id='0dac3c5e'/>
     <qualified-type-def type-id='0dac3c5e' const='yes' id='5cfd202e'/>
     <pointer-type-def type-id='5cfd202e' size-in-bits='64' id='6679664c'/>
-    <qualified-type-def type-id='d8fcb917' const='yes' id='85e458c7'/>
-    <pointer-type-def type-id='85e458c7' size-in-bits='64' id='b377fd17'/>
     <pointer-type-def type-id='e5e5dc16' size-in-bits='64' id='c6972358'/>
     <function-decl name='sn_schedule_factor' mangled-name='sn_schedule_factor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_factor'>
-      <parameter type-id='b377fd17'/>
       <parameter type-id='9da381c4'/>
       <return type-id='a0eb0f08'/>
     </function-decl>
     <function-decl name='sn_schedule_release' mangled-name='sn_schedule_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_release'>
-      <parameter type-id='281da00e'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_schedule_constant' mangled-name='sn_schedule_constant' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_constant'>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='281da00e'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_schedule_step' mangled-name='sn_schedule_step' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_step'>
       <parameter type-id='9da381c4'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='281da00e'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_schedule_exponential' mangled-name='sn_schedule_exponential' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_exponential'>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='281da00e'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_schedule_linear' mangled-name='sn_schedule_linear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_linear'>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='9da381c4'/>
-      <return type-id='281da00e'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_schedule_cosine' mangled-name='sn_schedule_cosine' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_cosine'>
       <parameter type-id='9da381c4'/>
       <parameter type-id='a0eb0f08'/>
-      <return type-id='281da00e'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_schedule_one_cycle' mangled-name='sn_schedule_one_cycle' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_one_cycle'>
       <parameter type-id='9da381c4'/>
       <parameter type-id='6679664c'/>
-      <return type-id='281da00e'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_schedule_custom' mangled-name='sn_schedule_custom' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_custom'>
       <parameter type-id='c6972358'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='281da00e'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_schedule_warmup' mangled-name='sn_schedule_warmup' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_warmup'>
       <parameter type-id='9da381c4'/>
-      <parameter type-id='281da00e'/>
-      <return type-id='281da00e'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_schedule_sequence' mangled-name='sn_schedule_sequence' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_sequence'>
-      <parameter type-id='281da00e'/>
       <parameter type-id='9da381c4'/>
-      <parameter type-id='281da00e'/>
-      <return type-id='281da00e'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_schedule_chain' mangled-name='sn_schedule_chain' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_chain'>
-      <parameter type-id='281da00e'/>
-      <parameter type-id='281da00e'/>
-      <return type-id='281da00e'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_schedule_every' mangled-name='sn_schedule_every' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_schedule_every'>
       <parameter type-id='9da381c4'/>
-      <parameter type-id='281da00e'/>
-      <return type-id='281da00e'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-type size-in-bits='64' id='e5e5dc16'>
       <parameter type-id='9da381c4'/>
@@ -5885,24 +4296,18 @@
     </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='state.c' language='LANG_C11'>
-    <class-decl name='sn_dict' is-struct='yes' visibility='default' is-declaration-only='yes' id='27997537'/>
     <function-decl name='sn_optimizer_state_dict' mangled-name='sn_optimizer_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_state_dict'>
-      <parameter type-id='05c0f689'/>
-      <return type-id='96d08d9d'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_optimizer_load_state_dict' mangled-name='sn_optimizer_load_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_load_state_dict'>
-      <parameter type-id='b75564f6'/>
-      <parameter type-id='9029eef4'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='step.c' language='LANG_C11'>
     <function-decl name='sn_optimizer_step' mangled-name='sn_optimizer_step' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_step'>
-      <parameter type-id='b75564f6'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_optimizer_zero_grad' mangled-name='sn_optimizer_zero_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_zero_grad'>
-      <parameter type-id='b75564f6'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
@@ -5962,8 +4367,6 @@
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='704' id='f30a67da'>
       <subrange length='11' type-id='f0981eeb' id='847bc017'/>
     </array-type-def>
-    <qualified-type-def type-id='676562b4' const='yes' id='884ae884'/>
-    <pointer-type-def type-id='884ae884' size-in-bits='64' id='3bec49ea'/>
     <pointer-type-def type-id='b4bfd713' size-in-bits='64' id='be5a7bba'/>
     <function-decl name='sn_backend_name' mangled-name='sn_backend_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_backend_name'>
       <parameter type-id='b59d7dce'/>
@@ -5971,88 +4374,66 @@
     </function-decl>
     <function-decl name='sn_device_open' mangled-name='sn_device_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_open'>
       <parameter type-id='80f4b756'/>
-      <return type-id='a25e50bf'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_device_close' mangled-name='sn_device_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_close'>
-      <parameter type-id='a25e50bf'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_device_name' mangled-name='sn_device_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_name'>
-      <parameter type-id='3bec49ea'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='sn_device_description' mangled-name='sn_device_description' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_description'>
-      <parameter type-id='3bec49ea'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='sn_device_queues_work' mangled-name='sn_device_queues_work' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_queues_work'>
-      <parameter type-id='3bec49ea'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_device_has_dtype' mangled-name='sn_device_has_dtype' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_has_dtype'>
-      <parameter type-id='3bec49ea'/>
       <parameter type-id='541fe5d2'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_synchronize' mangled-name='sn_synchronize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_synchronize'>
-      <parameter type-id='a25e50bf'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_device_set_option' mangled-name='sn_device_set_option' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_set_option'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='de294500'/>
       <parameter type-id='c894953d'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_device_counters' mangled-name='sn_device_counters' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_counters'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='be5a7bba'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_device_trim' mangled-name='sn_device_trim' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_trim'>
-      <parameter type-id='a25e50bf'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_device_set_memory_limit' mangled-name='sn_device_set_memory_limit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_set_memory_limit'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9c313c2d'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_device_set_wired_limit' mangled-name='sn_device_set_wired_limit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_set_wired_limit'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='9c313c2d'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='event.c' language='LANG_C11'>
-    <typedef-decl name='sn_event' type-id='fda655b3' id='994949ee'/>
-    <pointer-type-def type-id='994949ee' size-in-bits='64' id='1e9c25e3'/>
-    <class-decl name='sn_event' is-struct='yes' visibility='default' is-declaration-only='yes' id='fda655b3'/>
     <function-decl name='sn_stream_record' mangled-name='sn_stream_record' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_record'>
-      <parameter type-id='50bcfcc9'/>
-      <return type-id='1e9c25e3'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_stream_wait_event' mangled-name='sn_stream_wait_event' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_wait_event'>
-      <parameter type-id='50bcfcc9'/>
-      <parameter type-id='1e9c25e3'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_event_ready' mangled-name='sn_event_ready' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_ready'>
-      <parameter type-id='1e9c25e3'/>
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_event_wait' mangled-name='sn_event_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_wait'>
-      <parameter type-id='1e9c25e3'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_event_seconds' mangled-name='sn_event_seconds' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_seconds'>
-      <parameter type-id='1e9c25e3'/>
-      <parameter type-id='1e9c25e3'/>
       <parameter type-id='7408d286'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_event_release' mangled-name='sn_event_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_release'>
-      <parameter type-id='1e9c25e3'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -6065,51 +4446,39 @@
   </abi-instr>
   <abi-instr address-size='64' path='scopes.c' language='LANG_C11'>
     <function-decl name='sn_scope_begin' mangled-name='sn_scope_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scope_begin'>
-      <return type-id='425291ff'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scope_return' mangled-name='sn_scope_return' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scope_return'>
-      <parameter type-id='425291ff'/>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scope_end' mangled-name='sn_scope_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scope_end'>
-      <parameter type-id='425291ff'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scope_swap' mangled-name='sn_scope_swap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scope_swap'>
-      <parameter type-id='425291ff'/>
-      <return type-id='425291ff'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_keep' mangled-name='sn_keep' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_keep'>
-      <parameter type-id='44e6aaee'/>
-      <return type-id='44e6aaee'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_release' mangled-name='sn_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_release'>
-      <parameter type-id='44e6aaee'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scope_set_grad' mangled-name='sn_scope_set_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scope_set_grad'>
-      <parameter type-id='425291ff'/>
       <parameter type-id='c894953d'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scope_set_autocast' mangled-name='sn_scope_set_autocast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scope_set_autocast'>
-      <parameter type-id='425291ff'/>
       <parameter type-id='541fe5d2'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_scope_set_stream' mangled-name='sn_scope_set_stream' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scope_set_stream'>
-      <parameter type-id='425291ff'/>
-      <parameter type-id='50bcfcc9'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_scope_set_eager' mangled-name='sn_scope_set_eager' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scope_set_eager'>
-      <parameter type-id='425291ff'/>
       <parameter type-id='c894953d'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_scope_set_detect_nan' mangled-name='sn_scope_set_detect_nan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scope_set_detect_nan'>
-      <parameter type-id='425291ff'/>
       <parameter type-id='c894953d'/>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -6121,35 +4490,26 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='stream.c' language='LANG_C11'>
-    <qualified-type-def type-id='90ac4e0a' const='yes' id='776d8b9a'/>
-    <pointer-type-def type-id='776d8b9a' size-in-bits='64' id='b172e610'/>
     <function-decl name='sn_stream_new' mangled-name='sn_stream_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_new'>
-      <parameter type-id='a25e50bf'/>
-      <return type-id='50bcfcc9'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_stream_default' mangled-name='sn_stream_default' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_default'>
-      <parameter type-id='a25e50bf'/>
-      <return type-id='50bcfcc9'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_stream_adopt' mangled-name='sn_stream_adopt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_adopt'>
-      <parameter type-id='a25e50bf'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='50bcfcc9'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_stream_release' mangled-name='sn_stream_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_release'>
-      <parameter type-id='50bcfcc9'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_stream_device' mangled-name='sn_stream_device' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_device'>
-      <parameter type-id='b172e610'/>
-      <return type-id='a25e50bf'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_stream_native' mangled-name='sn_stream_native' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_native'>
-      <parameter type-id='b172e610'/>
       <return type-id='eaa32e2f'/>
     </function-decl>
     <function-decl name='sn_stream_wait' mangled-name='sn_stream_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_wait'>
-      <parameter type-id='50bcfcc9'/>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
