@@ -177,18 +177,25 @@ static sn_status device_new(backend_device **device) {
   return SN_OK;
 }
 
-sn_status device_open(int index, backend_device **device) {
-  TRY(device_new(device));
+/* It stays for good, as the plug-in does: with the last instance the drivers are unloaded, and leak what they hold. */
+static WGPUInstance own_instance;
+
+static void make_instance(void) {
   /* With no flag at all, wgpu would choose its own. */
   WGPUInstanceExtras extras = {.chain.sType = (WGPUSType)WGPUSType_InstanceExtras,
                                .backends = WGPUInstanceBackend_Primary,
                                .flags = WGPUInstanceFlag_DiscardHalLabels};
-  WGPUInstance instance = wgpuCreateInstance(&(WGPUInstanceDescriptor){.nextInChain = &extras.chain});
+  own_instance = wgpuCreateInstance(&(WGPUInstanceDescriptor){.nextInChain = &extras.chain});
+}
+
+sn_status device_open(int index, backend_device **device) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  TRY(device_new(device));
+  pthread_once(&once, make_instance);
   WGPUAdapter adapter = NULL;
-  sn_status status = find_adapter(instance, index, &adapter);
+  sn_status status = find_adapter(own_instance, index, &adapter);
   if (status == SN_OK) status = open_adapter(*device, adapter);
   if (adapter) wgpuAdapterRelease(adapter);
-  wgpuInstanceRelease(instance);
   if (status != SN_OK) device_close(*device);
   return status;
 }

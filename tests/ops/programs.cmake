@@ -5,8 +5,7 @@ endforeach()
 add_test(NAME ops_table_eager COMMAND ops_table)
 set_tests_properties(ops_table_eager PROPERTIES ENVIRONMENT SINTER_EAGER=1)
 
-# It opens each device for itself, and their drivers' leaks are not Sinter's.
+# It opens each device for itself.
 foreach(device cuda webgpu mlx)
   list(REMOVE_ITEM ${device}_runs ops_support)
 endforeach()
-set_tests_properties(ops_support PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)

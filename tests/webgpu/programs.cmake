@@ -2,12 +2,10 @@ target_link_libraries(webgpu_sharing PRIVATE wgpu_native)
 
 # A software adapter spends its time in LLVM, most of it on optimizing.
 set(quick GALLIVM_PERF=nopt LP_NUM_THREADS=0)
-# Drivers keep memory to the end, and are unloaded before LeakSanitizer can tell whose it is.
-if(SINTER_SANITIZE)
-  list(APPEND quick LSAN_OPTIONS=detect_leaks=0)
-endif()
 set_tests_properties(webgpu_accuracy webgpu_limits webgpu_sharing webgpu_tiles runtime_pairs
                      PROPERTIES ENVIRONMENT "${quick}")
+# A lost device is never released.
+set_property(TEST webgpu_sharing APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
 
 function(webgpu_run name program)
   string(JOIN "|" run ${name} ${program} ${quick} ${ARGN})
