@@ -6,8 +6,12 @@
 
 enum { MIB = 1 << 20 };
 
+/* By an upload where it can, since a kernel may need working memory too. */
 static sn_status fill(int64_t bytes, sn_tensor **made) {
-  *made = sn_full(test_device(), SN_DIMS(bytes / 4), 3, SN_F32);
+  static float data[3 * MIB / 4];
+  data[0] = 3;
+  *made = bytes <= (int64_t)sizeof data ? sn_from_data(test_device(), data, SN_DIMS(bytes / 4), SN_F32)
+                                        : sn_full(test_device(), SN_DIMS(bytes / 4), 3, SN_F32);
   sn_status status = sn_eval(made, 1);
   if (status != SN_OK) sn_release(*made);
   return status;
