@@ -54,18 +54,21 @@ static sn_status classify(judge *j, int image) {
   return status;
 }
 
-static sn_status classify_all(judge *j, const command_line *line) {
+static bool classify_all(judge *j, const command_line *line) {
   if (!(j->device = open_flagged_device(line, "auto")) ||
       !(j->classifier = sn_classifier_load(j->device, line->operands[0])) ||
       (j->labels_path && read_labels(j) != SN_OK))
-    return sn_last_status();
+    return false;
   if (j->top > sn_classifier_class_count(j->classifier)) j->top = sn_classifier_class_count(j->classifier);
   j->classes = calloc((size_t)(j->image_count * j->top), sizeof *j->classes);
   j->probabilities = calloc((size_t)(j->image_count * j->top), sizeof *j->probabilities);
-  if (!j->classes || !j->probabilities) return sn_fail(SN_ERROR_MEMORY, "out of host memory");
+  if (!j->classes || !j->probabilities) {
+    sn_fail(SN_ERROR_MEMORY, "out of host memory");
+    return false;
+  }
   sn_status status = SN_OK;
   for (int i = 0; i < j->image_count && status == SN_OK; i++) status = classify(j, i);
-  return status;
+  return status == SN_OK;
 }
 
 static const char *label_at(const judge *j, int64_t at) {
@@ -127,7 +130,7 @@ int command_classify(int argc, char **argv) {
     sn_fail(SN_ERROR_ARGUMENT, "IMAGE is missing; usage: %s", line.usage);
     return report_failure(EXIT_USAGE);
   }
-  if (classify_all(&j, &line) == SN_OK)
+  if (classify_all(&j, &line))
     (line.json ? report_json : report_text)(&j);
   else
     exit_status = report_failure(EXIT_FAILURE);

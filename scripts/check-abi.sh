@@ -22,6 +22,6 @@ for name in sinter sinter-models; do
   if [ "${2:-}" = --update ]; then
     cp "$current" "abi/$name.xml"
   else
-    abidiff --suppressions "$handles" --no-added-syms "abi/$name.xml" "$current"
+    abidiff --no-added-syms "abi/$name.xml" "$current"
   fi
 done

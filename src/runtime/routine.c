@@ -214,7 +214,7 @@ routine *routine_new(sn_device *device, const stand_in_facts *facts, size_t stan
   code->device = device;
   code->stage_count = stage_count;
   ARRAY(trace_root) roots = {0};
-  bool listed = true;
+  bool listed = array_reserve(&roots, 1) && roots.at;
   for (size_t i = 0; i < stand_in_count && listed; i++) {
     place home = facts[i].layout ? place_like(facts[i].layout) : (place){.alignment = ALLOCATED_ALIGNMENT};
     home.replaced = facts[i].replaced;

@@ -129,7 +129,7 @@ static sn_status traced(sn_tensor *const *inputs, __attribute__((unused)) size_t
 
 static sn_status gradient_through_compiled(sn_tensor *value, sn_tensor *index, sn_tensor **gradient) {
   sn_manual_seed(0);
-  sn_tensor *mean = sn_state(sn_ones(test_device(), SN_DIMS(3), SN_F32)), *x = sn_variable(value), *y;
+  sn_tensor *mean = sn_state(sn_ones(test_device(), SN_DIMS(3), SN_F32)), *x = sn_variable(value), *y = NULL;
   sn_compiled *compiled = sn_compile(traced, 1, mean, NULL);
   sn_status status = compiled ? sn_compiled_call(compiled, LIST(x, index), &y) : sn_last_status();
   sn_compiled_release(compiled);

@@ -69,9 +69,9 @@ typedef struct {
 function_trace *function_trace_new(sn_traced_function *function, void *context, sn_tensor *const *inputs, size_t count,
                                    size_t output_count);
 /* Whether it serves for these inputs, with the variables and the settings as they now are. */
-bool function_trace_fits(const function_trace *traced_call, sn_tensor *const *inputs, size_t count);
+bool function_trace_fits(const function_trace *from, sn_tensor *const *inputs, size_t count);
 /* Sets the outputs, in the innermost scope. */
-sn_status function_trace_run(function_trace *traced_call, sn_tensor *const *inputs, sn_tensor **outputs);
+sn_status function_trace_run(function_trace *from, sn_tensor *const *inputs, sn_tensor **outputs);
 
 /* Calls the function, and checks that it has set each output. */
 sn_status call_traced_function(sn_traced_function *function, void *context, sn_tensor *const *inputs, size_t count,

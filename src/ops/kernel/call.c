@@ -74,7 +74,7 @@ static sn_status choose_sizes(const char *op, const char *what, const int64_t *g
 static sn_status describe_call(sn_prepared_kernel *form, const op_call *call, const sn_kernel_options *options) {
   static const sn_kernel_options defaults;
   if (!options) options = &defaults;
-  if (!check_reserved(call->name, options)) return error_status();
+  if (!check_reserved(call->name, options)) return SN_ERROR_ARGUMENT;
   custom_kernel *custom = form->kernel->custom;
   form->device = call->device;
   form->slots[WORKSPACE_SLOT] = (slot_info){0, ALLOCATED_ALIGNMENT, true};
