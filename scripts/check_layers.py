@@ -8,28 +8,40 @@ from pathlib import Path
 
 # Each of these may include those before it.
 ENGINE = ["src/base", "src/graph", "src/interface", "src/plan", "src/runtime", "src/ops", "src/autodiff"]
-BACKENDS_SEE = ["src/base", "src/interface", "backends/emitter"]
-INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+PUBLIC = ["include", "models/include"]
+# Plug-ins are not linked with the library, so they get only the public headers whose types the interface uses.
+PUBLIC_TYPES = ["include/sinter/types.h", "include/sinter/device.h", "include/sinter/kernel.h"]
+BACKENDS_SEE = [*PUBLIC_TYPES, "src/base", "src/interface", "backends/emitter"]
+# The interface leaves out src/graph, since back ends would see that through it.
+SPECIAL = {
+    "src/base": PUBLIC_TYPES,
+    "src/interface": [*PUBLIC_TYPES, "src/base"],
+    "transports": [*PUBLIC_TYPES, "src/base", "src/distributed/transport.h", "backends/cuda/library.h"],
+    "models": PUBLIC,
+    "cli": PUBLIC,
+    "examples": PUBLIC,
+    "bench": PUBLIC,
+}
+INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')
 
 
 def layer_of(path: Path) -> str:
-    return "/".join(path.parts[: 2 if path.parts[0] in ("src", "backends") else 1])
+    nested = path.parts[0] in ("src", "backends") or path.is_relative_to("models/include")
+    return "/".join(path.parts[: 2 if nested else 1])
 
 
 def visible_from(layer: str) -> list[str]:
-    """What a layer may include besides itself and the public headers."""
+    """The folders and files that a layer may include besides itself."""
+    if layer in SPECIAL:
+        return SPECIAL[layer]
     if layer in ENGINE:
-        return ENGINE[: ENGINE.index(layer)]
-    if layer.startswith("backends/"):
-        return BACKENDS_SEE
-    if layer == "transports":
-        return ["src/base", "src/distributed", "backends/cuda"]  # the last for its way to open NVIDIA's libraries
-    return ["models"] if layer in ("cli", "examples", "bench") else []
+        return ["include", *ENGINE[: ENGINE.index(layer)]]
+    return BACKENDS_SEE if layer.startswith("backends/") else ["include"]
 
 
 def resolve(name: str, source: Path) -> Path | None:
     """The project's file that an #include names, or None for a system header."""
-    for folder in (source.parent, layer_of(source), "include", "src", "backends", "."):
+    for folder in (str(source.parent), layer_of(source), *PUBLIC, "src", "backends", "."):
         path = Path(os.path.normpath(Path(folder, name)))
         if path.is_file() and not path.is_absolute():
             return path
@@ -38,11 +50,15 @@ def resolve(name: str, source: Path) -> Path | None:
 
 def faults(source: Path) -> Iterator[str]:
     layer = layer_of(source)
-    allowed = [layer, "include", *visible_from(layer)]
+    allowed = [layer, *visible_from(layer)]
     for number, line in enumerate(source.read_text(encoding="utf-8").splitlines(), 1):
         match = INCLUDE.match(line)
-        target = resolve(match[1], source) if match else None
-        if target and layer_of(target) not in allowed:
+        if not match:
+            continue
+        target = resolve(match[2], source)
+        if not target and match[1] == '"':
+            yield f"{source}:{number}: cannot tell the layer of {match[2]}; outside headers go in angle brackets"
+        elif target and not any(target.is_relative_to(place) for place in allowed):
             yield f"{source}:{number}: {layer} may not include {target}"
 
 
