@@ -27,18 +27,18 @@ typedef enum {
  *   width] of one dtype, then those of these that the attributes call for: a bool or f32 mask of rank 4 whose axes of
  *   size 1 broadcast; i32 or i64 key lengths [batch] or [1], in 0..keys; f32 sinks [heads]; a u64 dropout key [1]
  *   -> out [batch, queries, heads, value width], f32 log-sum-exp of the scores and the sink [batch, heads, queries]. A
- *   query whose softmax has no term gives zeros and a log-sum-exp of +infinity. A back end that declines
- * attention_backward need not write the log-sum-exp. attention_backward: the same inputs, then out, its gradient and
- * the log-sum-exp -> dq [batch, queries, heads, width], dk [batch, keys, key heads, width], dv [batch, keys, key heads,
- * value width]. quantized_matmul: x [..., k]; u32 codes, scales and biases that stand for a matrix, as in
- * sinter/quantize.h; then those of these that the attributes call for: i64 experts [batch], in range, with x [batch, m,
- * k] and a stack of matrices; a bias [n] of x's dtype -> [..., n] of x's dtype. norm: x [..., n], then the weight [n]
- * and bias [n] that the attributes call for -> x's shape; a layer or RMS norm. rope: x [batch, heads, length, width],
- * i32 first positions [batch], f32 frequencies [width / 2] -> x's shape and dtype. custom: a user's kernel, with the
- * operands that it declares; see interface/custom.h.
+ *   query whose softmax has no term gives zeros and a log-sum-exp of +infinity. The log-sum-exp need not be written by
+ *   a back end that declines the backward kernel.
+ * attention_backward: the same inputs, then out, its gradient and the log-sum-exp -> dq [batch, queries, heads, width],
+ *   dk [batch, keys, key heads, width], dv [batch, keys, key heads, value width].
+ * quantized_matmul: x [..., k]; u32 codes, scales and biases that stand for a matrix, as in sinter/quantize.h; then
+ *   those of these that the attributes call for: i64 experts [batch], in range, with x [batch, m, k] and a stack of
+ *   matrices; a bias [n] of x's dtype -> [..., n] of x's dtype.
+ * norm: x [..., n], then the weight [n] and bias [n] that the attributes call for -> x's shape; a layer or RMS norm.
+ * rope: x [batch, heads, length, width], i32 first positions [batch], f32 frequencies [width / 2] -> a tensor like x.
+ * custom: a user's kernel, with the operands that it declares; see interface/custom.h.
  *
- * Every back end runs scan and argsort. The others but custom have compositions, which ops record where a back end
- * declines. */
+ * Every back end runs scan and argsort. The others but custom have compositions, for a back end that declines. */
 #define KERNEL_KINDS(X)                                                                                                \
   X(FUSED, fused, LAYOUT_DENSE, LAYOUT_DENSE)                                                                          \
   X(MATMUL, matmul, LAYOUT_MATRIX, LAYOUT_DENSE)                                                                       \
