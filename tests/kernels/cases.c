@@ -2,7 +2,7 @@
 
 #include "cpu/isa.h"
 
-sn_tensor *random_tensor(sn_dims shape, double scale, sn_dtype dtype) {
+sn_tensor *random_values(sn_dims shape, double scale, sn_dtype dtype) {
   static uint64_t state = 1;
   size_t count = (size_t)shape_elements(&shape);
   double *values = allocate(count, sizeof *values);
@@ -22,12 +22,6 @@ double *doubles_of(sn_tensor *x) {
   assert_non_null(values);
   assert_ok(sn_read(x, values, count, SN_F64));
   return values;
-}
-
-sn_counters counters_now(void) {
-  sn_counters counters;
-  assert_ok(sn_device_counters(test_device(), &counters));
-  return counters;
 }
 
 typedef struct {

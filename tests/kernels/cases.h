@@ -2,16 +2,15 @@
 #ifndef SINTER_TESTS_KERNEL_CASES_H
 #define SINTER_TESTS_KERNEL_CASES_H
 
-#include "support/test.h"
+#include "support/counters.h"
 
 #include "base/memory.h"
 #include "base/shape.h"
 
 /* Uniform in [-scale, scale), on the test device. Each call gives other values. */
-sn_tensor *random_tensor(sn_dims shape, double scale, sn_dtype dtype);
+sn_tensor *random_values(sn_dims shape, double scale, sn_dtype dtype);
 /* Row-major. Release with free(). */
 double *doubles_of(sn_tensor *x);
-sn_counters counters_now(void);
 
 /* The table's elements are structs that begin with their name. */
 typedef struct {

@@ -70,17 +70,17 @@ static void add_lengths(const attention_case *one, sn_tensor **given) {
 
 static void make_inputs(const attention_case *one, sn_tensor **given) {
   int64_t key_batch = one->traits & SHARED_BATCH ? 1 : one->batch;
-  given[Q] = random_tensor(SN_DIMS(one->batch, one->heads, one->queries, one->width), 2, one->dtype);
-  given[K] = random_tensor(SN_DIMS(key_batch, one->key_heads, one->keys, one->width), 2, one->dtype);
-  given[V] = random_tensor(SN_DIMS(key_batch, one->key_heads, one->keys, one->value_width), 1, one->dtype);
-  given[GRADIENT] = random_tensor(SN_DIMS(one->batch, one->heads, one->queries, one->value_width), 1, one->dtype);
-  if (one->traits & SINKS) given[SINK] = random_tensor(SN_DIMS(one->heads), 3, SN_F32);
-  if (one->traits & ADDITIVE) given[MASK] = random_tensor(SN_DIMS(one->heads, one->queries, one->keys), 3, SN_F32);
+  given[Q] = random_values(SN_DIMS(one->batch, one->heads, one->queries, one->width), 2, one->dtype);
+  given[K] = random_values(SN_DIMS(key_batch, one->key_heads, one->keys, one->width), 2, one->dtype);
+  given[V] = random_values(SN_DIMS(key_batch, one->key_heads, one->keys, one->value_width), 1, one->dtype);
+  given[GRADIENT] = random_values(SN_DIMS(one->batch, one->heads, one->queries, one->value_width), 1, one->dtype);
+  if (one->traits & SINKS) given[SINK] = random_values(SN_DIMS(one->heads), 3, SN_F32);
+  if (one->traits & ADDITIVE) given[MASK] = random_values(SN_DIMS(one->heads, one->queries, one->keys), 3, SN_F32);
   if (one->traits & PADDING)
-    given[MASK] = sn_less_scalar(random_tensor(SN_DIMS(one->batch, 1, 1, one->keys), 1, SN_F32), 0.5);
+    given[MASK] = sn_less_scalar(random_values(SN_DIMS(one->batch, 1, 1, one->keys), 1, SN_F32), 0.5);
   if (one->traits & BOOLEAN) {
     sn_tensor *later = sn_cast(sn_arange(test_device(), 0, (double)one->queries, 1, SN_I32), SN_BOOL);
-    sn_tensor *chosen = sn_less_scalar(random_tensor(SN_DIMS(one->queries, one->keys), 1, SN_F32), 0);
+    sn_tensor *chosen = sn_less_scalar(random_values(SN_DIMS(one->queries, one->keys), 1, SN_F32), 0);
     given[MASK] = sn_logical_and(chosen, sn_unsqueeze(later, 1));
   }
   if (one->traits & LENGTHS) add_lengths(one, given);
@@ -144,7 +144,7 @@ static void check_case(const void *untyped) {
 
 /* From the third on, a step is replayed as a graph on CUDA. The length is one for which cuDNN needs a padding mask. */
 TEST(repeated_steps_agree) {
-  sn_tensor *x = sn_variable(random_tensor(SN_DIMS(2, 4, 200, 64), 1, SN_BF16)), *first = NULL;
+  sn_tensor *x = sn_variable(random_values(SN_DIMS(2, 4, 200, 64), 1, SN_BF16)), *first = NULL;
   for (int step = 0; step < 8; step++) {
     sn_scope *scope = sn_scope_begin();
     assert_ok(sn_backward(
@@ -161,12 +161,12 @@ TEST(repeated_steps_agree) {
 
 static uint64_t peak_of_a_step(int64_t length, unsigned traits) {
   sn_scope *scope = sn_scope_begin();
-  sn_tensor *x = sn_variable(random_tensor(SN_DIMS(1, 2, length, 8), 1, SN_F32));
+  sn_tensor *x = sn_variable(random_values(SN_DIMS(1, 2, length, 8), 1, SN_F32));
   sn_attention_options options = {.causal = true};
   if (traits == EVERYTHING) {
-    options.mask = random_tensor(SN_DIMS(length), 1, SN_F32);
+    options.mask = random_values(SN_DIMS(length), 1, SN_F32);
     options.key_lengths = tensor_of(SN_SCALAR, SN_I32, VALUES((double)length - 3));
-    options.sinks = sn_variable(random_tensor(SN_DIMS(2), 1, SN_F32));
+    options.sinks = sn_variable(random_values(SN_DIMS(2), 1, SN_F32));
     options.dropout = 0.1;
   }
   assert_ok(sn_device_trim(test_device()));

@@ -120,10 +120,10 @@ TEST(a_new_position_makes_no_new_plan) {
 }
 
 TEST(views_of_one_projection_are_not_copied) {
-  sn_tensor *all = sn_permute(random_tensor(SN_DIMS(2, 9, 3, 4, 8), 1, SN_F32), SN_DIMS(2, 0, 3, 1, 4)), *parts[3];
+  sn_tensor *all = sn_permute(random_values(SN_DIMS(2, 9, 3, 4, 8), 1, SN_F32), SN_DIMS(2, 0, 3, 1, 4)), *parts[3];
   for (int i = 0; i < 3; i++) parts[i] = sn_squeeze(sn_slice(all, 0, i, i + 1, 1), SN_DIMS(0));
   sn_tensor *merged = sn_flatten(sn_transpose(sn_attention(parts[0], parts[1], parts[2], NULL), 1, 2), 2, 3);
-  sn_tensor *projected = sn_matmul(merged, random_tensor(SN_DIMS(32, 32), 1, SN_F32));
+  sn_tensor *projected = sn_matmul(merged, random_values(SN_DIMS(32, 32), 1, SN_F32));
   uint64_t before = counters_now().kernels_run;
   assert_ok(sn_eval(&projected, 1));
   assert_int_equal(counters_now().kernels_run - before, 2);
@@ -145,7 +145,7 @@ TEST(dropout_drops_its_share_and_scales_the_rest) {
 }
 
 TEST(autocast_lowers_it) {
-  sn_tensor *x = sn_variable(random_tensor(SN_DIMS(1, 2, 9, 8), 1, SN_F32)), *full = WITH(.causal = true);
+  sn_tensor *x = sn_variable(random_values(SN_DIMS(1, 2, 9, 8), 1, SN_F32)), *full = WITH(.causal = true);
   assert_ok(sn_scope_set_autocast(*state, SN_BF16));
   sn_tensor *lowered = WITH(.causal = true, .mask = ones(SN_DIMS(9)));
   assert_int_equal(sn_dtype_of(lowered), SN_BF16);

@@ -87,15 +87,15 @@ static sn_dims with_spatial(int64_t outer, int64_t channels, sn_dims spatial) {
 static void check_convolutions(const conv_case *one, sn_dtype dtype, double tolerance) {
   sn_dims weight_shape = with_spatial(one->out_channels, one->in_channels / one->groups, one->window);
   double fan_in = (double)shape_elements(&weight_shape) / (double)one->out_channels;
-  sn_tensor *x = sn_variable(random_tensor(with_spatial(one->batch, one->in_channels, one->size), 1, dtype));
-  sn_tensor *weight = sn_variable(random_tensor(weight_shape, 2 / sqrt(fan_in), dtype));
-  sn_tensor *bias = random_tensor(SN_DIMS(one->out_channels), 1, dtype);
+  sn_tensor *x = sn_variable(random_values(with_spatial(one->batch, one->in_channels, one->size), 1, dtype));
+  sn_tensor *weight = sn_variable(random_values(weight_shape, 2 / sqrt(fan_in), dtype));
+  sn_tensor *bias = random_values(SN_DIMS(one->out_channels), 1, dtype);
   sn_conv_options options = {
       .stride = one->stride, .padding = one->padding, .dilation = one->dilation, .groups = one->groups};
   sn_tensor *y = sn_conv(x, weight, bias, &options);
   assert_ok(sn_check(y));
   sn_tensor *gradient =
-      random_tensor(sn_shape(y), 4 / sqrt((double)sn_element_count(y) / (double)one->out_channels), dtype);
+      random_values(sn_shape(y), 4 / sqrt((double)sn_element_count(y) / (double)one->out_channels), dtype);
   assert_ok(sn_backward_with(y, gradient));
 
   by_hand h = {
@@ -135,8 +135,8 @@ TEST(the_library_is_used) {
     print_message("skipped: oneDNN is off\n");
     skip();
   }
-  sn_tensor *x = random_tensor(SN_DIMS(2, 9, 9, 16), 1, SN_F32),
-            *weight = random_tensor(SN_DIMS(48, 3, 3, 8), 1, SN_F32);
+  sn_tensor *x = random_values(SN_DIMS(2, 9, 9, 16), 1, SN_F32),
+            *weight = random_values(SN_DIMS(48, 3, 3, 8), 1, SN_F32);
   sn_counters before = counters_now();
   sn_tensor *y = sn_conv(sn_move_axis(x, 3, 1), sn_move_axis(weight, 3, 1), NULL, &(sn_conv_options){.groups = 2});
   y = sn_move_axis(y, 1, 3);
@@ -169,8 +169,8 @@ TEST(an_infinity_stays_one) {
 
 /* Doubling is exact, so a weight's results are known however the device keeps it. */
 TEST(a_changed_weight_is_never_stale) {
-  sn_tensor *x = random_tensor(SN_DIMS(2, 16, 8, 8), 1, SN_F32);
-  sn_tensor *weight = sn_state(random_tensor(SN_DIMS(16, 16, 3, 3), 1, SN_F32));
+  sn_tensor *x = random_values(SN_DIMS(2, 16, 8, 8), 1, SN_F32);
+  sn_tensor *weight = sn_state(random_values(SN_DIMS(16, 16, 3, 3), 1, SN_F32));
   sn_tensor *first = sn_conv(x, weight, NULL, NULL), *mirrored = sn_conv(x, sn_transpose(weight, 2, 3), NULL, NULL);
   assert_ok(sn_eval((sn_tensor *[]){first, mirrored}, 2));
   for (int change = 0; change < 3; change++) {

@@ -47,7 +47,7 @@ static const matmul_case cases[] = {
 static sn_tensor *matrix(const matmul_case *one, sn_dims shape, bool transposed, double scale, sn_dtype dtype) {
   int64_t margin = one->traits & INSET ? 1 : one->traits & INSET_EVENLY ? 8 : 0;
   int64_t rows = shape.at[1 + transposed], columns = shape.at[2 - transposed];
-  sn_tensor *x = random_tensor(SN_DIMS(shape.at[0], rows + margin, columns + 2 * margin), scale, dtype);
+  sn_tensor *x = random_values(SN_DIMS(shape.at[0], rows + margin, columns + 2 * margin), scale, dtype);
   x = sn_slice(sn_slice(x, 1, margin, SN_END, 1), 2, margin, margin + columns, 1);
   return transposed ? sn_transpose(x, 1, 2) : x;
 }
@@ -75,7 +75,7 @@ static void check_product(const matmul_case *one, sn_dtype dtype, bool a_transpo
   sn_dims b_shape = SN_DIMS(one->traits & SHARED_B ? 1 : one->batch, one->k, one->n);
   sn_tensor *a = matrix(one, a_shape, a_transposed, 1, dtype);
   sn_tensor *b = matrix(one, b_shape, b_transposed, 3 / sqrt((double)one->k), dtype);
-  sn_tensor *bias = one->traits & BIAS ? random_tensor(SN_DIMS(one->n), 1, dtype) : NULL;
+  sn_tensor *bias = one->traits & BIAS ? random_values(SN_DIMS(one->n), 1, dtype) : NULL;
   sn_tensor *product = bias ? sn_linear(a, sn_transpose(sn_squeeze(b, SN_DIMS(0)), 0, 1), bias) : sn_matmul(a, b);
   /* Evaluated before the views are read, which would make them dense. Halves are rounded once. */
   assert_ok(sn_eval(&product, 1));
@@ -107,20 +107,20 @@ TEST(halves_are_summed_in_f32) {
 }
 
 TEST(f32_keeps_all_its_bits) {
-  sn_tensor *x = random_tensor(SN_DIMS(256, 256), 1, SN_F32);
+  sn_tensor *x = random_values(SN_DIMS(256, 256), 1, SN_F32);
   assert_close(sn_matmul(x, sn_eye(test_device(), 256, 256, SN_F32)), x, 0);
 }
 
 /* CPU threads take rows from each other as they get free. */
 TEST(a_product_repeats_its_bits) {
-  sn_tensor *a = sn_transpose(random_tensor(SN_DIMS(300, 500), 1, SN_F32), 0, 1);
-  sn_tensor *b = random_tensor(SN_DIMS(300, 280), 1, SN_F32), *first = sn_matmul(a, b);
+  sn_tensor *a = sn_transpose(random_values(SN_DIMS(300, 500), 1, SN_F32), 0, 1);
+  sn_tensor *b = random_values(SN_DIMS(300, 280), 1, SN_F32), *first = sn_matmul(a, b);
   assert_ok(sn_eval(&first, 1));
   for (int round = 0; round < 8; round++) assert_close(sn_matmul(a, b), first, 0);
 }
 
 TEST(programs_share_a_set_up) {
-  sn_tensor *a = random_tensor(SN_DIMS(130, 120), 1, SN_F32), *b = random_tensor(SN_DIMS(120, 110), 1, SN_F32);
+  sn_tensor *a = random_values(SN_DIMS(130, 120), 1, SN_F32), *b = random_values(SN_DIMS(120, 110), 1, SN_F32);
   free(doubles_of(sn_matmul(a, b)));
   sn_counters before = counters_now();
   free(doubles_of(sn_exp(sn_matmul(a, b))));
@@ -147,7 +147,7 @@ static void *multiply_often(void *context) {
 }
 
 TEST(threads_run_one_product_at_once) {
-  sn_tensor *x = sn_keep(random_tensor(SN_DIMS(128, 128), 1, SN_F32));
+  sn_tensor *x = sn_keep(random_values(SN_DIMS(128, 128), 1, SN_F32));
   worker workers[] = {{.x = x, .factor = 2}, {.x = x, .factor = 4}, {.x = x, .factor = 8}};
   for (size_t i = 0; i < COUNT_OF(workers); i++)
     assert_int_equal(pthread_create(&workers[i].thread, NULL, multiply_often, &workers[i]), 0);

@@ -41,7 +41,7 @@ static sn_tensor *gradient_of(const memory_case *one, sn_tensor *value) {
 /* The right result comes last, so that the failures meet empty caches. */
 static void check_case(const void *untyped) {
   const memory_case *one = untyped;
-  sn_tensor *value = random_tensor(one->shape, 1, one->dtype), *survivor = NULL;
+  sn_tensor *value = random_values(one->shape, 1, one->dtype), *survivor = NULL;
   long allowed = 0;
   for (bool ran_out = true; ran_out; allowed++) {
     sn_scope *scope = sn_scope_begin();

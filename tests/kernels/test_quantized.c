@@ -87,10 +87,10 @@ static void check_format(const product_case *c, int bits, int group_size, sn_dty
   int64_t rows = c->transposed ? n : k, groups = c->transposed ? c->k : c->n, words = groups * group_size * bits / 32;
   sn_dims table = c->batch ? SN_DIMS(EXPERTS, rows, groups) : SN_DIMS(rows, groups), packed = table;
   packed.at[packed.count - 1] = words;
-  sn_quantized w = {random_words(packed), random_tensor(table, 2.0 / (1 << bits), scale_dtype),
-                    random_tensor(table, 1, scale_dtype), bits, group_size};
-  sn_tensor *x = random_tensor(c->batch ? SN_DIMS(c->batch, c->m, k) : SN_DIMS(c->m, k), 1, dtype);
-  sn_tensor *bias = c->has_bias ? random_tensor(SN_DIMS(n), 1, dtype) : NULL;
+  sn_quantized w = {random_words(packed), random_values(table, 2.0 / (1 << bits), scale_dtype),
+                    random_values(table, 1, scale_dtype), bits, group_size};
+  sn_tensor *x = random_values(c->batch ? SN_DIMS(c->batch, c->m, k) : SN_DIMS(c->m, k), 1, dtype);
+  sn_tensor *bias = c->has_bias ? random_values(SN_DIMS(n), 1, dtype) : NULL;
   twin t = {doubles_of(x),
             doubles_of(w.codes),
             doubles_of(w.scales),
@@ -137,9 +137,9 @@ TEST(the_largest_codes_and_inputs) {
 }
 
 TEST(operands_need_no_alignment) {
-  sn_tensor *words = random_words(SN_DIMS(41)), *elements = random_tensor(SN_DIMS(65), 1, SN_F16);
-  sn_quantized w = {sn_reshape(sn_slice(words, 0, 1, 41, 1), SN_DIMS(5, 8)), random_tensor(SN_DIMS(5, 2), 0.1, SN_F32),
-                    random_tensor(SN_DIMS(5, 2), 1, SN_F32), 4, 32};
+  sn_tensor *words = random_words(SN_DIMS(41)), *elements = random_values(SN_DIMS(65), 1, SN_F16);
+  sn_quantized w = {sn_reshape(sn_slice(words, 0, 1, 41, 1), SN_DIMS(5, 8)), random_values(SN_DIMS(5, 2), 0.1, SN_F32),
+                    random_values(SN_DIMS(5, 2), 1, SN_F32), 4, 32};
   sn_tensor *x = sn_slice(elements, 0, 1, 65, 1);
   assert_close(sn_cast(sn_quantized_linear(x, w, NULL, NULL), SN_F32),
                sn_linear(sn_cast(x, SN_F32), sn_dequantize(w), NULL), 1e-3);
@@ -149,8 +149,8 @@ TEST(a_nan_reaches_its_own_row_or_column_only) {
   sn_tensor *nan = sn_full(test_device(), SN_SCALAR, NAN, SN_F32);
   for (int form = 0; form < 4; form++) {
     int64_t m = form / 2 ? 17 : 2;
-    sn_quantized w = sn_quantize(sn_slice_assign(random_tensor(SN_DIMS(5, 96), 1, SN_F32), 0, 1, 2, 1, nan), 4, 32);
-    sn_tensor *x = sn_slice_axes_assign(random_tensor(SN_DIMS(m, 96), 1, SN_F32),
+    sn_quantized w = sn_quantize(sn_slice_assign(random_values(SN_DIMS(5, 96), 1, SN_F32), 0, 1, 2, 1, nan), 4, 32);
+    sn_tensor *x = sn_slice_axes_assign(random_values(SN_DIMS(m, 96), 1, SN_F32),
                                         (sn_range[]){{0, 1, 2, 1}, {1, 70, 71, 1}}, 2, nan);
     double *y = doubles_of(sn_quantized_linear(x, w, NULL, &(sn_quantized_options){.allow_int8 = form % 2}));
     for (int64_t i = 0; i < m * 5; i++) assert_int_equal(isnan(y[i]) != 0, i / 5 == 1 || i % 5 == 1);
