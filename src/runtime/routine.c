@@ -87,13 +87,13 @@ static sn_status copy_graph(routine *code, trace_root *roots, size_t count) {
     if (walked->nodes.at[i]->primitive != PRIM_BUFFER && walked->nodes.at[i]->input_count > most_inputs)
       most_inputs = walked->nodes.at[i]->input_count;
   node **copies = allocate(total + most_inputs, sizeof(node *));
-  while (copies && made < total && (copies[made] = copy_node(code, walked->nodes.at[made], copies, copies + total)))
-    made++;
+  if (!copies) return SN_ERROR_MEMORY;
+  while (made < total && (copies[made] = copy_node(code, walked->nodes.at[made], copies, copies + total))) made++;
   for (size_t i = 0; made == total && i < count; i++)
     roots[i].value = node_hold(copies[roots[i].value->number], HOLD_WEAK);
   for (size_t i = 0; i < made; i++) node_drop(copies[i], HOLD_WEAK);
   free((void *)copies);
-  return copies && made == total ? SN_OK : SN_ERROR_MEMORY;
+  return made == total ? SN_OK : SN_ERROR_MEMORY;
 }
 
 /* Pending values that the user holds and the function captured are computed now, and not at each call. */
