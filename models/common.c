@@ -16,8 +16,6 @@ bool all_zero(const void *bytes, size_t size) {
   return size == 0 || (!*at && memcmp(at, at + 1, size - 1) == 0);
 }
 
-sn_tensor *last_error(void) { return sn_error(sn_last_status(), "%s", sn_last_error()); }
-
 sn_scope *plain_scope(void) {
   sn_scope *scope = sn_scope_begin();
   sn_scope_set_grad(scope, false);

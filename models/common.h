@@ -12,8 +12,6 @@ typedef struct {
 dims_text spell_dims(sn_dims dims);
 /* For the reserved fields of options. */
 bool all_zero(const void *bytes, size_t size);
-/* The thread's last error as a tensor. */
-sn_tensor *last_error(void);
 /* A scope in which nothing is recorded for backward or autocast. */
 sn_scope *plain_scope(void);
 

@@ -11,6 +11,8 @@ SN_BEGIN_DECLARATIONS
 sn_status sn_check(const sn_tensor *x);
 /* An error tensor, for ops written outside the library. The arguments may include sn_last_error(). */
 sn_tensor *sn_error(sn_status status, const char *format, ...) SN_PRINTF(2, 3);
+/* An error tensor of this thread's last error, to pass on the failure of a call that gives a status or NULL. */
+sn_tensor *sn_last_error_tensor(void);
 
 /* `x`, made to depend on a check that every element of the bool `condition` is true. It reads nothing. A failed check
  * is treated as an index out of range is, and reported as SN_ERROR_INDEX with `message`. */

@@ -25,7 +25,7 @@ sn_tensor *attend(const pass *p, int64_t layer, sn_tensor *qkv) {
     held = p->past->layers[layer];
     sn_tensor *added = sn_slice(qkv, HEAD_AXIS, info->heads, SN_END, 1);
     if (sn_assign(held, sn_slice_assign(held, LENGTH_AXIS, p->start, p->start + p->length, 1, added)) != SN_OK)
-      return last_error();
+      return sn_last_error_tensor();
   }
   sn_attention_options options = {
       .causal = true, .key_lengths = p->key_lengths, .dropout = p->training ? p->model->attention_dropout : 0};

@@ -130,7 +130,7 @@ static sn_tensor *prepare(const sn_classifier *self, sn_device *cpu, const char 
 sn_tensor *sn_classifier_load_image(const sn_classifier *classifier, const char *path) {
   if (!classifier) return sn_error(SN_ERROR_ARGUMENT, "classifier_load_image: the classifier is NULL");
   sn_device *cpu = sn_device_open("cpu");
-  if (!cpu) return last_error();
+  if (!cpu) return sn_last_error_tensor();
   sn_scope *scope = plain_scope();
   sn_tensor *weight = sn_module_tensor(classifier->network, "conv1.weight");
   sn_tensor *image =

@@ -83,7 +83,7 @@ static sn_tensor *make_features(sheet *s) {
   if (features && fill_features(s, features, width) == SN_OK)
     return sn_wrap(s->cpu, features, SN_DIMS((int64_t)s->rows, (int64_t)width), SN_F32, free, features);
   free(features);
-  return sn_error(sn_last_status(), "%s", sn_last_error());
+  return sn_last_error_tensor();
 }
 
 static int by_number(const void *a, const void *b) {

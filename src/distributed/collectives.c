@@ -8,12 +8,10 @@ typedef struct {
   collective what;
 } collective_op;
 
-static sn_tensor *last_error(void) { return sn_error(sn_last_status(), "%s", sn_last_error()); }
-
 static sn_tensor *forward(sn_tensor *const *inputs, size_t count, void *context) {
   const collective_op *op = context;
   sn_tensor *result;
-  return record_collective(op->group, &op->what, inputs, count, &result) == SN_OK ? result : last_error();
+  return record_collective(op->group, &op->what, inputs, count, &result) == SN_OK ? result : sn_last_error_tensor();
 }
 
 /* The ranks whose value is the maximum share its gradient. */
@@ -57,12 +55,12 @@ static void release(void *context) {
 /* With the thread's last error. */
 static sn_tensor *refused(sn_group *group) {
   group_refuse(group);
-  return last_error();
+  return sn_last_error_tensor();
 }
 
 /* NULL if the call may go on. */
 static sn_tensor *objection(sn_group *group, const char *call, const sn_tensor *x) {
-  if (group_check(group, call) != SN_OK) return last_error();
+  if (group_check(group, call) != SN_OK) return sn_last_error_tensor();
   if (!x) sn_fail(SN_ERROR_ARGUMENT, "%s: x is NULL", call);
   return !x || sn_check(x) != SN_OK ? refused(group) : NULL;
 }

@@ -66,7 +66,7 @@ sn_status io_blame(const char *name) {
 sn_tensor *io_tensor_result(sn_tensor *x, const char *path) {
   if (x) return x;
   if (path) io_blame(path);
-  return sn_error(sn_last_status(), "%s", sn_last_error());
+  return sn_last_error_tensor();
 }
 
 sn_dict *io_dict_result(sn_dict *dict, sn_status status, const char *path) {

@@ -44,7 +44,7 @@ static sn_tensor *attend(const sn_module *module, sn_tensor *const inputs[INPUTS
   sn_kv_cache *cache = options->caches ? options->caches[0] : NULL;
   int64_t cached = sn_kv_cache_length(cache);
   if (options->caches && sn_kv_cache_append(cache, projected[KEY], projected[VALUE]) != SN_OK)
-    return last_error_tensor();
+    return sn_last_error_tensor();
   sn_tensor *y = cache ? sn_kv_cache_attend(cache, projected[QUERY], &settings)
                        : sn_attention(projected[QUERY], projected[KEY], projected[VALUE], &settings);
   y = sn_forward(self->output, sn_flatten(sn_transpose(y, 1, 2), 2, 3));
@@ -62,14 +62,14 @@ sn_tensor *sn_forward_attention(sn_module *module, sn_tensor *query, sn_tensor *
   if (!RESERVED_IS_ZERO(settings)) return sn_error(SN_ERROR_ARGUMENT, "forward_attention: " RESERVED_TEXT);
   sn_tensor *const inputs[INPUTS] = {query, key, value};
   for (int i = 0; i < INPUTS; i++) {
-    if (sn_check(inputs[i]) != SN_OK) return last_error_tensor();
+    if (sn_check(inputs[i]) != SN_OK) return sn_last_error_tensor();
     if (sn_rank(inputs[i]) != 3)
       return sn_error(SN_ERROR_SHAPE, "forward_attention: expected [batch, length, width], not %s",
                       nn_dims_words(sn_shape(inputs[i])).text);
   }
   if (module_enter(module, module_runs(module, self_attention_forward), "forward_attention", "MultiheadAttention") !=
       SN_OK)
-    return last_error_tensor();
+    return sn_last_error_tensor();
   sn_scope *scope = sn_scope_begin();
   return sn_scope_return(scope, attend(module, inputs, &settings));
 }

@@ -113,7 +113,7 @@ static sn_tensor *orthonormal_matrix(sn_device *host, int64_t count, int64_t len
     matrix = sn_from_data(host, rows, SN_DIMS(count, length), SN_F64);
   }
   free(rows);
-  return matrix ? matrix : last_error_tensor();
+  return matrix ? matrix : sn_last_error_tensor();
 }
 
 sn_status sn_init_orthogonal(sn_tensor *weight, double gain, sn_generator *generator) {

@@ -265,7 +265,7 @@ sn_tensor *sn_forward(sn_module *module, sn_tensor *x) {
   if (sn_check(x) != SN_OK) return sn_share(x);
   bool runs = module && module->body.forward;
   if (module_enter(module, runs, "forward", "a module with a forward function") != SN_OK || !runs)
-    return last_error_tensor();
+    return sn_last_error_tensor();
   sn_scope *scope = sn_scope_begin();
   sn_tensor *result = module->body.forward(module, x);
   if (!result) result = sn_error(SN_ERROR_ARGUMENT, "forward: the function of %s returned NULL", module->body.kind);

@@ -48,7 +48,6 @@ sn_status module_enter(sn_module *module, bool accepted, const char *call, const
 static inline bool module_runs(const sn_module *module, sn_forward_function *forward) {
   return module && module->body.forward == forward;
 }
-static inline sn_tensor *last_error_tensor(void) { return sn_error(sn_last_status(), "%s", sn_last_error()); }
 
 /* Walks. Both lists are in PyTorch's order, and name each part by its dotted path. */
 

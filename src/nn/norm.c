@@ -38,7 +38,7 @@ static sn_tensor *batch_norm_forward(sn_module *module, sn_tensor *x) {
                                training || !self->running_mean, self->momentum, self->epsilon);
   if (training && self->batches && sn_check(y) == SN_OK &&
       sn_assign(self->batches, sn_add_scalar(self->batches, 1)) != SN_OK)
-    return last_error_tensor();
+    return sn_last_error_tensor();
   return y;
 }
 

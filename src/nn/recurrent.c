@@ -137,7 +137,7 @@ static sn_tensor *run(const sn_module *module, sn_tensor *x, sn_tensor *lengths,
   const recurrent_layer *self = sn_module_data(module);
   size_t passes = (size_t)self->layers * self->directions;
   sn_tensor **hiddens = (sn_tensor **)nn_allocate(2 * passes + (size_t)sn_size(x, 1), sizeof(sn_tensor *));
-  if (!hiddens) return last_error_tensor();
+  if (!hiddens) return sn_last_error_tensor();
   sn_tensor **cells = hiddens + passes;
   sn_tensor *zeros = sn_zeros(sn_device_of(x), SN_DIMS(sn_size(x, 0), self->hidden), sn_dtype_of(x));
   for (size_t i = 0; i < passes; i++) {
@@ -169,7 +169,7 @@ sn_tensor *sn_forward_recurrent(sn_module *module, sn_tensor *x, sn_tensor *leng
       module_enter(module, module_runs(module, recurrent_forward), "forward_recurrent", "a recurrent layer");
   if (status == SN_OK) status = check_inputs(module, x, lengths, first);
   sn_scope *scope = sn_scope_begin();
-  sn_tensor *y = status == SN_OK ? run(module, x, lengths, first, end ? &last : NULL) : last_error_tensor();
+  sn_tensor *y = status == SN_OK ? run(module, x, lengths, first, end ? &last : NULL) : sn_last_error_tensor();
   if (end && sn_check(y) != SN_OK) last = (sn_recurrent_state){sn_share(y), sn_share(y)};
   if (last.hidden) sn_keep(last.hidden);
   if (last.cell) sn_keep(last.cell);

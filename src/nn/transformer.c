@@ -75,7 +75,7 @@ static sn_tensor *run(sn_module *module, sn_tensor *x, const block_inputs *input
   if (sn_check(x) != SN_OK || module_enter(module, is_block(module, decodes) || is_stack(module, decodes),
                                            decodes ? "forward_decoder" : "forward_encoder",
                                            decodes ? "a decoder or its layer" : "an encoder or its layer") != SN_OK)
-    return last_error_tensor();
+    return sn_last_error_tensor();
   const transformer_stack *stack = is_stack(module, decodes) ? sn_module_data(module) : NULL;
   sn_kv_cache *const *caches = inputs->own.caches;
   int64_t cached = caches ? sn_kv_cache_length(caches[0]) : 0;
@@ -193,7 +193,7 @@ sn_tensor *sn_forward_transformer(sn_module *module, sn_tensor *source, sn_tenso
                                   const sn_attend_options *source_options, const sn_attend_options *target_options,
                                   const sn_attend_options *memory_options) {
   if (module_enter(module, module_runs(module, transformer_forward), "forward_transformer", "Transformer") != SN_OK)
-    return last_error_tensor();
+    return sn_last_error_tensor();
   sn_scope *scope = sn_scope_begin();
   sn_tensor *memory = sn_forward_encoder(sn_module_child_at(module, 0), source, source_options);
   return sn_scope_return(

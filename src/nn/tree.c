@@ -39,7 +39,7 @@ sn_module *sn_module_child(const sn_module *module, const char *name) {
 
 sn_tensor *sn_module_tensor(const sn_module *module, const char *name) {
   sn_tensor *variable = find_part(module, name, "module_tensor", true);
-  return variable ? sn_share(variable) : last_error_tensor();
+  return variable ? sn_share(variable) : sn_last_error_tensor();
 }
 
 static sn_status check_replacement(sn_module *child, sn_module *replacement) {

@@ -19,6 +19,8 @@ sn_tensor *sn_error(sn_status status, const char *format, ...) {
   return tensor_of_last_error();
 }
 
+sn_tensor *sn_last_error_tensor(void) { return sn_error(error_status(), "%s", error_text()); }
+
 static const node *value_or_null(const sn_tensor *x) { return x && !tensor_failed(x) ? tensor_value(x) : NULL; }
 
 sn_dims sn_shape(const sn_tensor *x) {

@@ -55,7 +55,7 @@ sn_tensor *sn_clip_grad_norm(const sn_module *model, double limit) {
   sn_tensor *norm = parameters ? joint_norm(parameters) : NULL;
   if (!norm || sn_check(norm) != SN_OK ||
       change_gradients(parameters, sn_clamp_max(sn_scalar_div(limit, sn_add_scalar(norm, 1e-6)), 1), 0) != SN_OK)
-    norm = sn_error(sn_last_status(), "%s", sn_last_error());
+    norm = sn_last_error_tensor();
   sn_dict_release(parameters);
   return sn_scope_return(scope, norm);
 }

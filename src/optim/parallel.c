@@ -13,10 +13,8 @@ typedef struct {
   bool failed;
 } report;
 
-static sn_tensor *last_error(void) { return sn_error(sn_last_status(), "%s", sn_last_error()); }
-
 static void remember_error(sn_tensor **place) {
-  if (!*place) *place = sn_keep(last_error());
+  if (!*place) *place = sn_keep(sn_last_error_tensor());
 }
 
 static int64_t shard_length(const sn_optimizer *optimizer, const parameter *each) {
@@ -92,7 +90,7 @@ static sn_status compare_reports(sn_optimizer *optimizer, char *reports, size_t 
   char *used = reports + sizeof total;
   for (size_t i = 0; i < optimizer->count; i++)
     used[i] = (char)(examples > 0 && sn_has_grad(optimizer->parameters[i].variable));
-  sn_tensor *error = own != SN_OK ? last_error() : NULL;
+  sn_tensor *error = own != SN_OK ? sn_last_error_tensor() : NULL;
   sn_status status = sn_group_exchange(optimizer->ranks, reports, size, reports + size);
   total.examples = 0;
   for (int rank = 0; status == SN_OK && rank < sn_group_size(optimizer->ranks); rank++) {
@@ -129,7 +127,7 @@ static sn_tensor *reduce(sn_optimizer *optimizer, const char *used, sn_tensor *l
   }
   if (status == SN_OK) return list[0];
   remember_error(&optimizer->out_of_step);
-  return last_error();
+  return sn_last_error_tensor();
 }
 
 static sn_tensor *average(sn_optimizer *optimizer, sn_tensor *loss, double examples) {
@@ -139,7 +137,7 @@ static sn_tensor *average(sn_optimizer *optimizer, sn_tensor *loss, double examp
   if (!reports) remember_error(&optimizer->out_of_step);
   if (!reports || compare_reports(optimizer, reports, size, examples, status) != SN_OK) {
     free(reports);
-    return last_error();
+    return sn_last_error_tensor();
   }
   sn_tensor *mean = reduce(optimizer, reports + sizeof(report), loss, examples / ((const report *)reports)->examples);
   free(reports);
@@ -147,7 +145,7 @@ static sn_tensor *average(sn_optimizer *optimizer, sn_tensor *loss, double examp
 }
 
 sn_tensor *sn_average_gradients(sn_optimizer *optimizer, sn_tensor *loss, double examples) {
-  if (!optim_check_present("average_gradients", "optimizer", optimizer)) return last_error();
+  if (!optim_check_present("average_gradients", "optimizer", optimizer)) return sn_last_error_tensor();
   if (!optimizer->ranks)
     return sn_error(SN_ERROR_ARGUMENT, "average_gradients: the optimizer has no group: call sn_optimizer_distribute");
   sn_scope *scope = optim_plain_scope();

@@ -75,7 +75,7 @@ static void plan_assign(step *now, size_t *count, sn_tensor *target, sn_tensor *
 static sn_tensor *look_ahead(step *now, parameter *each, sn_tensor *before, sn_tensor *fast) {
   const sn_optimizer *optimizer = now->optimizer;
   sn_tensor **slow = &each->slots[SLOW_SLOT];
-  if (!*slow && fill_slot(slow, sn_detach(before)) != SN_OK) return sn_error(sn_last_status(), "%s", sn_last_error());
+  if (!*slow && fill_slot(slow, sn_detach(before)) != SN_OK) return sn_last_error_tensor();
   if ((optimizer->steps + 1) % optimizer->lookahead_period != 0) return fast;
   sn_tensor *merged = sn_lerp_scalar(*slow, fast, optimizer->lookahead_alpha);
   plan_assign(now, &now->assign_count, *slow, merged);

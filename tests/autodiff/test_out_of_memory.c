@@ -10,7 +10,7 @@ static sn_tensor *attempt(program *run, sn_tensor *value, sn_tensor *index) {
   sn_manual_seed(0);
   sn_tensor *x = sn_variable(value), *y = total(sn_sin(run(x, index)));
   if (sn_backward(sn_add(y, total(sn_square(sn_derivative(y, x))))) == SN_OK) return sn_grad(x);
-  sn_tensor *error = sn_error(sn_last_status(), "%s", sn_last_error());
+  sn_tensor *error = sn_last_error_tensor();
   assert_false(sn_has_grad(x));
   assert_int_equal(sn_apply_step(NULL, NULL, 0), SN_ERROR_MEMORY);
   return error;
@@ -112,7 +112,7 @@ static sn_tensor *through_own_kernel(sn_tensor *x) {
                                                             .metal.body = copy,
                                                             .backward = copy_back,
                                                             .ordered = true});
-  if (!kernel) return sn_error(sn_last_status(), "%s", sn_last_error());
+  if (!kernel) return sn_last_error_tensor();
   sn_kernel_call(kernel, &x, 1, NULL, &x);
   sn_kernel_release(kernel);
   return x;

@@ -46,8 +46,8 @@ bool frame_begin(function_frame *frame) {
 }
 
 sn_tensor *frame_failed(function_frame *frame) {
-  sn_tensor *error = frame->inherited ? sn_error(sn_last_status(), "%s", sn_last_error())
-                                      : sn_error(sn_last_status(), "%s: %s", frame->name, sn_last_error());
+  sn_tensor *error =
+      frame->inherited ? sn_last_error_tensor() : sn_error(sn_last_status(), "%s: %s", frame->name, sn_last_error());
   return sn_scope_return(frame->scope, error);
 }
 
