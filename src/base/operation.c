@@ -1,5 +1,7 @@
 #include "base/operation.h"
 
+#include "base/operand_kind.h"
+
 const operation_info operations[OPERATION_COUNT] = {
 #define X(name, text, arity, kinds, cost) {#text, arity, kinds, cost},
     OPERATIONS(X)
@@ -8,9 +10,7 @@ const operation_info operations[OPERATION_COUNT] = {
 
 const char *const reduction_names[REDUCTION_COUNT] = {"sum", "prod", "max", "min", "argmax", "argmin"};
 
-bool operation_takes(operation op, sn_dtype dtype) {
-  return operations[op].kinds & (dtype == SN_BOOL ? ON_BOOL : dtype_is_float(dtype) ? ON_FLOAT : ON_INTEGER);
-}
+bool operation_takes(operation op, sn_dtype dtype) { return operations[op].kinds & operand_kind_of(dtype); }
 
 scalar reduction_identity(reduction kind, sn_dtype dtype) {
   if (kind == REDUCE_MAX || kind == REDUCE_ARGMAX) return scalar_lowest(dtype);

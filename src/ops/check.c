@@ -1,3 +1,4 @@
+#include "base/operand_kind.h"
 #include "ops/compose.h"
 
 static bool refuse_axis(const char *op, int64_t axis, int rank) {
@@ -56,8 +57,7 @@ bool check_creation(const char *op, const sn_device *device, const sn_dims *shap
 }
 
 bool check_kind(const char *op, sn_dtype dtype, unsigned kinds) {
-  operand_kinds kind = dtype == SN_BOOL ? ON_BOOL : dtype_is_float(dtype) ? ON_FLOAT : ON_INTEGER;
-  if (kinds & kind) return true;
+  if (kinds & operand_kind_of(dtype)) return true;
   if (kinds == ON_FLOAT)
     return refuse(SN_ERROR_DTYPE, "%s: needs a floating-point dtype, not %s", op, dtype_name(dtype));
   return refuse(SN_ERROR_DTYPE, "%s: is not defined for %s", op, dtype_name(dtype));

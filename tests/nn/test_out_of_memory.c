@@ -1,13 +1,10 @@
 /* Fails each allocation of a model's life in turn. Every failure must be reported as one, and free what was made: the
  * device's counter shows that for tensors, and LeakSanitizer for the rest. */
+#include "base/error.h"
 #include "support/allocation.h"
 #include "support/training.h"
 
 #define DEVICE test_device()
-#define TRY(call)                                                                                                      \
-  do {                                                                                                                 \
-    if ((call) != SN_OK) return sn_last_status();                                                                      \
-  } while (0)
 
 /* What a scenario has made, for the runner to release. */
 typedef struct {
