@@ -13,3 +13,6 @@ target_link_libraries(sinter-overlap PRIVATE sinter)
 add_executable(sinter-webgpu-bench webgpu.c workloads/ops.c)
 target_include_directories(sinter-webgpu-bench PRIVATE .)
 target_link_libraries(sinter-webgpu-bench PRIVATE sinter m)
+
+add_executable(sinter-readers readers.c)
+target_link_libraries(sinter-readers PRIVATE sinter_models)

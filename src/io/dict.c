@@ -5,14 +5,14 @@
 #include <string.h>
 
 typedef struct {
-  char *name;
   void *value;
+  size_t serial; /* rises from each entry to the next */
+  char name[];
 } entry;
 
-/* Entries in order, and an open-addressed index of twice the capacity that holds an entry's place plus one. */
+/* Entries in order, and an open-addressed index to them of twice the capacity. */
 typedef struct {
-  entry *entries;
-  size_t *index;
+  entry **entries, **index;
   size_t count, capacity;
 } table;
 
@@ -21,39 +21,25 @@ struct sn_dict {
 };
 
 /* The slot of the index that holds `name`, or the free one where it belongs. The hash is FNV-1a. */
-static size_t *slot_of(const table *t, const char *name) {
+static entry **slot_of(const table *t, const char *name) {
   uint64_t hash = 0xcbf29ce484222325U;
   for (const char *c = name; *c; c++) hash = (hash ^ (unsigned char)*c) * 0x100000001b3U;
   size_t mask = 2 * t->capacity - 1;
   size_t at = (size_t)(hash ^ (hash >> 32)) & mask;
-  while (t->index[at] && strcmp(t->entries[t->index[at] - 1].name, name) != 0) at = (at + 1) & mask;
+  while (t->index[at] && strcmp(t->index[at]->name, name) != 0) at = (at + 1) & mask;
   return &t->index[at];
 }
 
-static entry *find(const table *t, const char *name) {
-  size_t place = name && t->count ? *slot_of(t, name) : 0;
-  return place ? &t->entries[place - 1] : NULL;
-}
-
-static void rebuild_index(table *t) {
-  memset(t->index, 0, 2 * t->capacity * sizeof *t->index);
-  for (size_t i = 0; i < t->count; i++) *slot_of(t, t->entries[i].name) = i + 1;
-}
+static entry *find(const table *t, const char *name) { return name && t->count ? *slot_of(t, name) : NULL; }
 
 static bool grow(table *t) {
   size_t capacity = t->capacity ? 2 * t->capacity : 8;
-  entry *entries = io_allocate(capacity, sizeof *entries);
-  size_t *index = io_allocate(2 * capacity, sizeof *index);
-  if (!entries || !index) {
-    free(entries);
-    free(index);
-    return false;
-  }
-  if (t->entries) memcpy(entries, t->entries, t->count * sizeof *entries);
-  free(t->entries);
-  free(t->index);
-  *t = (table){entries, index, t->count, capacity};
-  rebuild_index(t);
+  entry **entries = (entry **)io_allocate(3 * capacity, sizeof(entry *));
+  if (!entries) return false;
+  entry **old = t->entries;
+  *t = (table){entries, entries + capacity, t->count, capacity};
+  for (size_t i = 0; old && i < t->count; i++) *slot_of(t, old[i]->name) = entries[i] = old[i];
+  free((void *)old);
   return true;
 }
 
@@ -65,24 +51,44 @@ static sn_status put(table *t, const char *name, void *value, void (*release)(vo
     found->value = value;
     return SN_OK;
   }
-  char *copy = (t->entries && t->count < t->capacity) || grow(t) ? io_format("%s", name) : NULL;
-  if (!copy) {
+  size_t size = strlen(name) + 1;
+  entry *added = (t->entries && t->count < t->capacity) || grow(t) ? io_allocate(sizeof *added + size, 1) : NULL;
+  if (!added) {
     release(value);
     return SN_ERROR_MEMORY;
   }
-  size_t *slot = slot_of(t, copy);
-  t->entries[t->count++] = (entry){copy, value};
-  *slot = t->count;
+  added->value = value;
+  added->serial = t->count ? t->entries[t->count - 1]->serial + 1 : 0;
+  memcpy(added->name, name, size);
+  *slot_of(t, name) = t->entries[t->count++] = added;
   return SN_OK;
+}
+
+static int by_serial(const void *left, const void *right) {
+  size_t a = (*(entry *const *)left)->serial, b = (*(entry *const *)right)->serial;
+  return (a > b) - (a < b);
+}
+
+/* The entries after it in the index may have probed past its slot, so they are placed again. */
+static void unlist(table *t, entry *gone) {
+  entry **slot = slot_of(t, gone->name);
+  *slot = NULL;
+  size_t mask = 2 * t->capacity - 1;
+  for (size_t at = (size_t)(slot - t->index + 1) & mask; t->index[at]; at = (at + 1) & mask) {
+    entry *moved = t->index[at];
+    t->index[at] = NULL;
+    *slot_of(t, moved->name) = moved;
+  }
+  entry **place = (entry **)bsearch((void *)&gone, (void *)t->entries, t->count--, sizeof(entry *), by_serial);
+  memmove((void *)place, (void *)(place + 1), (size_t)(t->entries + t->count - place) * sizeof(entry *));
 }
 
 static void clear(table *t, void (*release)(void *)) {
   for (size_t i = 0; i < t->count; i++) {
-    free(t->entries[i].name);
-    release(t->entries[i].value);
+    release(t->entries[i]->value);
+    free(t->entries[i]);
   }
-  free(t->entries);
-  free(t->index);
+  free((void *)t->entries);
 }
 
 static void release_tensor(void *x) { sn_release(x); }
@@ -116,19 +122,16 @@ bool sn_dict_has(const sn_dict *dict, const char *name) { return dict && find(&d
 bool sn_dict_remove(sn_dict *dict, const char *name) {
   entry *found = dict ? find(&dict->tensors, name) : NULL;
   if (!found) return false;
-  table *t = &dict->tensors;
-  free(found->name);
+  unlist(&dict->tensors, found);
   sn_release(found->value);
-  t->count--;
-  memmove(found, found + 1, (size_t)(t->entries + t->count - found) * sizeof *found);
-  rebuild_index(t);
+  free(found);
   return true;
 }
 
 size_t sn_dict_count(const sn_dict *dict) { return dict ? dict->tensors.count : 0; }
 
 const char *sn_dict_name(const sn_dict *dict, size_t index) {
-  return index < sn_dict_count(dict) ? dict->tensors.entries[index].name : NULL;
+  return index < sn_dict_count(dict) ? dict->tensors.entries[index]->name : NULL;
 }
 
 sn_status sn_dict_set_metadata(sn_dict *dict, const char *key, const char *value) {
@@ -143,7 +146,7 @@ const char *sn_dict_metadata(const sn_dict *dict, const char *key) {
 }
 
 const char *sn_dict_metadata_key(const sn_dict *dict, size_t index) {
-  return dict && index < dict->metadata.count ? dict->metadata.entries[index].name : NULL;
+  return dict && index < dict->metadata.count ? dict->metadata.entries[index]->name : NULL;
 }
 
 /* Copies the entries whose names begin with `from`, with `to` in its place. */
@@ -151,11 +154,11 @@ static sn_status copy_renamed(sn_dict *dict, const sn_dict *source, const char *
   size_t tensors = source->tensors.count;
   size_t skipped = strlen(from);
   for (size_t i = 0; i < tensors + source->metadata.count; i++) {
-    entry e = i < tensors ? source->tensors.entries[i] : source->metadata.entries[i - tensors];
-    if (strncmp(e.name, from, skipped) != 0) continue;
-    char *name = io_format("%s%s", to, e.name + skipped);
+    const entry *e = i < tensors ? source->tensors.entries[i] : source->metadata.entries[i - tensors];
+    if (strncmp(e->name, from, skipped) != 0) continue;
+    char *name = io_format("%s%s", to, e->name + skipped);
     if (!name) return SN_ERROR_MEMORY;
-    sn_status status = i < tensors ? sn_dict_set(dict, name, e.value) : sn_dict_set_metadata(dict, name, e.value);
+    sn_status status = i < tensors ? sn_dict_set(dict, name, e->value) : sn_dict_set_metadata(dict, name, e->value);
     free(name);
     if (status != SN_OK) return status;
   }

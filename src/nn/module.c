@@ -1,7 +1,8 @@
 /* Building, running and freeing modules. */
 #include "nn/module.h"
 
-#include <locale.h>
+#include "text/plain_locale.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,15 +22,6 @@ sn_scope *nn_plain_scope(void) {
   return scope;
 }
 
-/* vsnprintf with a decimal point, whatever the host's locale. */
-SN_PRINTF(2, 0) static void format_plainly(char text[MESSAGE_SIZE], const char *format, va_list arguments) {
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  locale_t before = uselocale(plain);
-  if (vsnprintf(text, MESSAGE_SIZE, format ? format : "", arguments) < 0) text[0] = '\0';
-  uselocale(before);
-  if (plain) freelocale(plain);
-}
-
 static char *copy_of(const char *text) {
   size_t size = strlen(text) + 1;
   char *copy = malloc(size);
@@ -47,7 +39,7 @@ void sn_module_fail(sn_module *module, sn_status status, const char *format, ...
   char text[MESSAGE_SIZE];
   va_list arguments;
   va_start(arguments, format);
-  format_plainly(text, format, arguments);
+  format_plainly(text, sizeof text, format ? format : "", arguments);
   va_end(arguments);
   remember_failure(module, status, text);
 }
@@ -57,7 +49,7 @@ bool layer_require(sn_module *module, bool condition, const char *format, ...) {
   char text[MESSAGE_SIZE];
   va_list arguments;
   va_start(arguments, format);
-  format_plainly(text, format, arguments);
+  format_plainly(text, sizeof text, format ? format : "", arguments);
   va_end(arguments);
   layer_check(module, sn_fail(SN_ERROR_ARGUMENT, "%s: %s", module->body.kind ? module->body.kind : "module", text));
   return false;
@@ -104,6 +96,8 @@ sn_module *sn_module_end(sn_module *module, const void *data, size_t size) {
   }
   sn_scope_end(module->scope);
   module->scope = NULL;
+  sn_dict_release(module->names);
+  module->names = NULL;
   if (module->status == SN_OK) return module;
   sn_fail(module->status, "%s", module->failure ? module->failure : "out of memory for a module");
   sn_module_release(module);
@@ -115,16 +109,22 @@ bool name_is_under(const char *name, const char *parent) {
   return strncmp(name, parent, length) == 0 && name[length] == '.';
 }
 
+static bool name_is(const sn_module *module, const char *name, const char *use) {
+  const char *found = sn_dict_metadata(module->names, name);
+  return found && strcmp(found, use) == 0;
+}
+
 /* Names may hold dots, but all that lies under a child's name is the child's, so a dotted name has one meaning. */
-static bool name_is_taken(const module_body *body, const char *name, bool for_child) {
-  for (size_t i = 0; i < body->tensor_count + body->child_count; i++) {
-    bool is_child = i < body->child_count;
-    const char *other = is_child ? body->children[i].name : body->tensors[i - body->child_count].name;
-    if (strcmp(other, name) == 0 || (is_child && name_is_under(name, other)) ||
-        (for_child && name_is_under(other, name)))
-      return true;
+static void note_name(sn_module *module, char *name, bool for_child) {
+  if (!module->names && !(module->names = sn_dict_new())) layer_check(module, SN_ERROR_MEMORY);
+  bool taken = sn_dict_metadata(module->names, name) && (for_child || !name_is(module, name, "stem"));
+  for (char *dot = name; module->status == SN_OK && (dot = strchr(dot, '.')); *dot++ = '.') {
+    *dot = '\0';
+    taken |= name_is(module, name, "child");
+    if (!sn_dict_metadata(module->names, name)) layer_check(module, sn_dict_set_metadata(module->names, name, "stem"));
   }
-  return false;
+  if (module->status == SN_OK && layer_require(module, !taken, "the name \"%s\" is used twice", name))
+    layer_check(module, sn_dict_set_metadata(module->names, name, for_child ? "child" : "tensor"));
 }
 
 /* A copy of the name for a new part, or NULL if the module cannot take one. */
@@ -132,9 +132,11 @@ static char *claim_name(sn_module *module, const char *name, bool for_child) {
   if (!module || module->status != SN_OK) return NULL;
   if (!layer_require(module, module->scope != NULL, "parts are added before sn_module_end")) return NULL;
   if (!layer_require(module, name && *name, "a part's name is NULL or empty") || !name) return NULL;
-  if (!layer_require(module, !name_is_taken(&module->body, name, for_child), "the name \"%s\" is used twice", name))
-    return NULL;
-  return copy_text(module, name);
+  char *copy = copy_text(module, name);
+  if (copy) note_name(module, copy, for_child);
+  if (module->status == SN_OK) return copy;
+  free(copy);
+  return NULL;
 }
 
 /* Makes room for one more item. The capacity is the count rounded up to a power of two. */
@@ -202,7 +204,7 @@ void sn_module_set_description(sn_module *module, const char *format, ...) {
   char text[MESSAGE_SIZE];
   va_list arguments;
   va_start(arguments, format);
-  format_plainly(text, format, arguments);
+  format_plainly(text, sizeof text, format ? format : "", arguments);
   va_end(arguments);
   free(module->body.description);
   module->body.description = copy_text(module, text);
@@ -241,6 +243,7 @@ void sn_module_release(sn_module *module) {
     free(body->description);
     free(body->kind);
     free(last->failure);
+    sn_dict_release(last->names);
     free(last);
   }
 }

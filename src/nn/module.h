@@ -39,6 +39,7 @@ struct sn_module {
   sn_scope *scope;
   sn_status status;
   char *failure;
+  sn_dict *names; /* as metadata: whether each is a child's, a tensor's, or only begins a dotted name */
 };
 
 void module_exchange(sn_module *a, sn_module *b);

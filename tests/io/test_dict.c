@@ -22,6 +22,25 @@ TEST(keeps_order_through_growth_replacement_and_removal) {
   assert_values(outliving, 0, 998);
 }
 
+TEST(finds_what_is_left_after_each_removal) {
+  enum { COUNT = 64, STRIDE = 27 };
+  char names[COUNT][8];
+  sn_dict *dict = sn_dict_new();
+  for (int i = 0; i < COUNT; i++) {
+    (void)snprintf(names[i], sizeof names[i], "%d", i);
+    assert_ok(sn_dict_set(dict, names[i], number(i)));
+  }
+  bool gone[COUNT] = {false};
+  for (int step = 0; step < COUNT; step++) {
+    assert_true(gone[step * STRIDE % COUNT] = sn_dict_remove(dict, names[step * STRIDE % COUNT]));
+    for (size_t i = 0, place = 0; i < COUNT; i++) {
+      assert_int_equal(sn_dict_has(dict, names[i]), !gone[i]);
+      if (!gone[i]) assert_string_equal(sn_dict_name(dict, place++), names[i]);
+    }
+  }
+  sn_dict_release(dict);
+}
+
 TEST(follows_a_variable_but_not_a_handle) {
   sn_dict *dict = sn_dict_new();
   sn_tensor *variable = sn_variable(number(1));
@@ -67,6 +86,7 @@ TEST(names_what_is_wrong) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {scoped_test(keeps_order_through_growth_replacement_and_removal),
+                                     scoped_test(finds_what_is_left_after_each_removal),
                                      scoped_test(follows_a_variable_but_not_a_handle),
                                      scoped_test(merges_and_selects_by_prefix), scoped_test(names_what_is_wrong)};
   return cmocka_run_group_tests(tests, NULL, NULL);
