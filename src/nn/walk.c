@@ -127,10 +127,29 @@ sn_status module_evaluate(sn_module *module) {
   return status;
 }
 
+/* A reset can run out of memory, and then those before it are undone. */
+static sn_status reset_all(const module_walk *walk, sn_tensor **values, sn_tensor **old) {
+  for (size_t i = 0; i < walk->tensor_count; i++) {
+    if (!values[i]) continue;
+    old[i] = sn_detach(walk->tensors[i].variable);
+    sn_status status = sn_check(old[i]);
+    if (status == SN_OK) status = sn_variable_reset(walk->tensors[i].variable, values[i]);
+    if (status == SN_OK) continue;
+    while (i--)
+      if (old[i]) sn_variable_reset(walk->tensors[i].variable, old[i]);
+    return status;
+  }
+  return SN_OK;
+}
+
 sn_status module_walk_set_values(const module_walk *walk, sn_tensor **values) {
   sn_status status = evaluate_tensors(walk, values);
-  for (size_t i = 0; status == SN_OK && i < walk->tensor_count; i++)
-    if (values[i]) status = sn_variable_reset(walk->tensors[i].variable, values[i]);
+  if (status != SN_OK) return status;
+  sn_tensor **old = (sn_tensor **)nn_allocate(walk->tensor_count, sizeof(sn_tensor *));
+  if (!old) return SN_ERROR_MEMORY;
+  status = reset_all(walk, values, old);
+  for (size_t i = 0; i < walk->tensor_count; i++) sn_release(old[i]);
+  free((void *)old);
   return status;
 }
 

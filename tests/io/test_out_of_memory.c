@@ -1,6 +1,9 @@
 /* Fails the Nth allocation of the library's own code, for every N, through each way to save and load. */
 #include "io/formats.h"
+#include "runtime/device.h"
 #include "support/allocation.h"
+
+#include <limits.h>
 
 static sn_dict *sample;
 static sn_training_state run;
@@ -91,7 +94,81 @@ TEST(files) {
   sn_module_release(run.model);
 }
 
+static sn_status (*real_allocate)(backend_device *device, int64_t bytes, void **memory);
+static long device_allocations_left = -1; /* negative for no limit */
+static bool device_ran_out;
+
+/* The runtime tries again after emptying its cache, so the failure lasts. */
+static sn_status allocate_on_device(backend_device *device, int64_t bytes, void **memory) {
+  device_ran_out |= device_allocations_left == 0;
+  if (device_ran_out) return fail(SN_ERROR_MEMORY, "out of device memory");
+  device_allocations_left--;
+  return real_allocate(device, bytes, memory);
+}
+
+/* The extra tensor is pending, so the save has to compute it. */
+static sn_status save_with_pending_work(void) {
+  sn_training_state state = run;
+  state.extra = sn_dict_new();
+  sn_status status =
+      state.extra ? sn_dict_set(state.extra, "sum", total(sn_module_tensor(run.model, "0.weight"))) : sn_last_status();
+  if (status == SN_OK) status = sn_save_checkpoint("checkpoint", &state);
+  sn_dict_release(state.extra);
+  return status;
+}
+
+static sn_status load_checkpoint(void) { return sn_load_checkpoint("checkpoint", &run); }
+
+/* Gives how many attempts failed. Each of those must leave the run as it was. */
+static int train_between_failures(sn_status (*work)(void), bool on_device) {
+  int failures = 0;
+  for (long allowed = 0, failed = true; failed; allowed++) {
+    sn_scope *scope = sn_scope_begin();
+    assert_ok(sn_save_checkpoint("before", &run));
+    assert_ok(sn_device_trim(test_device()));
+    device_allocations_left = on_device ? allowed : -1;
+    allocation_fail_after(on_device ? LONG_MAX : allowed);
+    sn_status status = work();
+    failed = allocation_has_failed() || device_ran_out;
+    device_allocations_left = -1;
+    device_ran_out = false;
+    if (status != SN_OK) {
+      assert_error(status, SN_ERROR_MEMORY, "");
+      assert_true(failed && ++failures);
+      assert_ok(sn_save_checkpoint("after", &run));
+      if (!same_files("before", "after")) fail_test("allocation %ld changed the run: %s", allowed, sn_last_error());
+    }
+    assert_ok(small_run_step(run));
+    sn_scope_end(scope);
+  }
+  return failures;
+}
+
+TEST(training_goes_on_after_a_failed_save_or_load) {
+  require_library("Jansson");
+  static backend table;
+  table = *test_device()->table;
+  real_allocate = table.allocate;
+  table.allocate = allocate_on_device;
+  test_device()->table = &table;
+  run = small_run_begin(1, 3, 2);
+  sn_loader *loader = run.loader;
+  sn_dataset *rows = sn_tensor_dataset(LIST(matrix(4, 2, 1, 2, 3, 4, 5, 6, 7, 8)));
+  run.loader = sn_loader_new(test_device(), rows, 1, &(sn_loader_options){.prefetch = SN_NO_PREFETCH});
+  sn_loader_release(loader);
+  sn_dataset_release(rows);
+  assert_ok(small_run_step(run));
+  assert_true(train_between_failures(save_with_pending_work, false) > 20);
+  assert_true(train_between_failures(load_checkpoint, false) > 20);
+  assert_true(train_between_failures(save_with_pending_work, true) > 0);
+  /* The CPU takes over the memory that a file was read into. */
+  assert_true(train_between_failures(load_checkpoint, true) > 0 || table.host_memory);
+  assert_int_equal(count_files("."), 3);
+  small_run_end(run);
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {scratch_test(datasets), scratch_test(images), scratch_test(files)};
+  const struct CMUnitTest tests[] = {scratch_test(datasets), scratch_test(images), scratch_test(files),
+                                     scratch_test(training_goes_on_after_a_failed_save_or_load)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
