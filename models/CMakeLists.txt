@@ -1,7 +1,8 @@
 # The models' code. Tests link this beside `sinter_core`; everything else links `sinter_models`.
 file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS *.c)
 add_library(sinter_models_core OBJECT ${model_sources})
-target_include_directories(sinter_models_core PUBLIC include ${PROJECT_SOURCE_DIR}/include PRIVATE .)
+target_include_directories(sinter_models_core PUBLIC include ${PROJECT_SOURCE_DIR}/include
+                                              PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(sinter_models_core PUBLIC m)
 sinter_use_optional(sinter_models_core JANSSON jansson.h jansson)
 sinter_use_optional(sinter_models_core PCRE2 pcre2.h pcre2-8)

@@ -16,7 +16,7 @@ typedef struct {
 } value;
 
 #ifdef SINTER_HAS_JANSSON
-#include <jansson.h>
+#include "text/json.h"
 
 static const json_t *find(const config *c, const char *key) {
   const json_t *at = c->root;
@@ -40,37 +40,35 @@ static value value_of(const config *c, const char *key) {
 
 /* `room` starts as zeros. What does not fit is left out. */
 static void spell(const config *c, const char *key, char *room, size_t size) {
-  (void)json_dumpb(find(c, key), room, size - 1, JSON_ENCODE_ANY);
+  (void)print_json(find(c, key), room, size - 1, JSON_ENCODE_ANY);
 }
 
 static void parse(config *c, const char *text, size_t size) {
-  size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-  json_error_t error;
-  json_t *root = c->root = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &error);
-  if (json_is_object(root)) return;
-  if (root)
-    c->status = sn_fail(SN_ERROR_FILE, "%s: it is not a JSON object", c->name);
-  else if (!error.text[0] || json_error_code(&error) == json_error_out_of_memory)
-    c->status = sn_fail(SN_ERROR_MEMORY, "%s: out of host memory", c->name);
-  else
-    c->status = sn_fail(SN_ERROR_FILE, "%s: line %d: not valid JSON: %s", c->name, error.line, error.text);
+  c->root = parse_json_object(text, size, JSON_REJECT_DUPLICATES, "it");
+  if (!c->root) c->status = sn_fail(sn_last_status(), "%s: %s", c->name, sn_last_error());
 }
 
 static void release_root(config *c) { json_decref(c->root); }
 
 void config_set(config *c, const char *key, const char *text) {
   if (c->status != SN_OK) return;
-  if (!text)
+  if (!text) {
     json_object_del(c->root, key);
-  else if (json_object_set_new(c->root, key, json_loads(text, JSON_DECODE_ANY, NULL)) != 0)
+    return;
+  }
+  char *entry = formatted("{\"%s\": %s}", key, text);
+  json_t *parsed = entry ? parse_json_object(entry, strlen(entry), 0, "a setting") : NULL;
+  if (!parsed || json_object_update(c->root, parsed) != 0)
     c->status = sn_fail(SN_ERROR_MEMORY, "%s: out of host memory", c->name);
+  json_decref(parsed);
+  free(entry);
 }
 
 char *config_print(config *c) {
   if (c->status != SN_OK) return NULL;
-  size_t flags = JSON_INDENT(2) | JSON_REAL_PRECISION(15), size = json_dumpb(c->root, NULL, 0, flags);
+  size_t flags = JSON_INDENT(2) | JSON_REAL_PRECISION(15), size = print_json(c->root, NULL, 0, flags);
   char *text = size ? calloc(size + 1, 1) : NULL;
-  if (text && json_dumpb(c->root, text, size, flags) == size) return text;
+  if (text && print_json(c->root, text, size, flags) == size) return text;
   free(text);
   c->status = sn_fail(SN_ERROR_MEMORY, "%s: out of host memory", c->name);
   return NULL;

@@ -5,7 +5,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+enum { MAX_FILE_BYTES = 256 << 20 };
 
 char *formatted(const char *format, ...) {
   va_list arguments;
@@ -30,6 +33,11 @@ bool folder_has(const char *folder, const char *name) {
 }
 
 char *read_whole_file(const char *path, size_t *size) {
+  struct stat about;
+  if (stat(path, &about) == 0 && about.st_size > MAX_FILE_BYTES) {
+    sn_fail(SN_ERROR_FILE, "%s: it is larger than the limit of %d MiB", path, MAX_FILE_BYTES >> 20);
+    return NULL;
+  }
   sn_device *cpu = sn_device_open("cpu");
   if (!cpu) return NULL;
   sn_tensor *file = sn_load_raw(cpu, path, SN_U8);

@@ -15,6 +15,7 @@ BACKENDS_SEE = [*PUBLIC_TYPES, "src/base", "src/interface", "backends/emitter"]
 # The interface leaves out src/graph, since back ends would see that through it.
 SPECIAL = {
     "src/base": PUBLIC_TYPES,
+    "src/text": PUBLIC_TYPES,
     "src/interface": [*PUBLIC_TYPES, "src/base"],
     "transports": [*PUBLIC_TYPES, "src/base", "src/distributed/transport.h", "backends/cuda/library.h"],
     "models": PUBLIC,
@@ -31,7 +32,7 @@ def layer_of(path: Path) -> str:
 
 
 def visible_from(layer: str) -> list[str]:
-    """The folders and files that a layer may include besides itself."""
+    """The folders and files that a layer may include besides itself and src/text, which has only headers."""
     if layer in SPECIAL:
         return SPECIAL[layer]
     if layer in ENGINE:
@@ -50,7 +51,7 @@ def resolve(name: str, source: Path) -> Path | None:
 
 def faults(source: Path) -> Iterator[str]:
     layer = layer_of(source)
-    allowed = [layer, *visible_from(layer)]
+    allowed = [layer, "src/text", *visible_from(layer)]
     for number, line in enumerate(source.read_text(encoding="utf-8").splitlines(), 1):
         match = INCLUDE.match(line)
         if not match:

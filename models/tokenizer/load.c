@@ -2,11 +2,11 @@
 #include "tokenizer/tokenizer.h"
 
 #ifdef SINTER_HAS_JANSSON
-#include <errno.h>
-#include <jansson.h>
+#include "files.h"
+#include "text/json.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define TRY(call)                                                                                                      \
   do {                                                                                                                 \
@@ -16,7 +16,7 @@
 #define damaged(...) (sn_fail(SN_ERROR_FILE, __VA_ARGS__), SN_ERROR_FILE)
 #define unsupported(...) (sn_fail(SN_ERROR_UNSUPPORTED, __VA_ARGS__), SN_ERROR_UNSUPPORTED)
 
-enum { MAX_FILE_BYTES = 256 << 20, MAX_IDS = 1 << 22 };
+enum { MAX_IDS = 1 << 22 };
 
 static const char GPT2_PATTERN[] = "'(?:s|t|re|ve|m|ll|d)| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+";
 
@@ -197,6 +197,7 @@ static sn_status read_splitter(splitter *rule, const json_t *step) {
   }
   if (has_type(step, "Digits"))
     return pattern_compile(is_set(step, "individual_digits") ? "\\p{N}" : "\\p{N}+", &rule->pattern);
+  if (!*text_of(step, "type")) return damaged("a pre-tokenizer has no type");
   if (!has_type(step, "Split")) return unsupported("the pre-tokenizer %.40s is not supported", text_of(step, "type"));
   const char *pattern = text_of(json_object_get(step, "pattern"), "Regex");
   if (!*pattern || strcmp(text_of(step, "behavior"), "Isolated") != 0)
@@ -255,26 +256,19 @@ static sn_status read_all(sn_tokenizer *self, const json_t *file) {
   return SN_OK;
 }
 
-static sn_status read_file(sn_tokenizer *self, const char *path) {
-  struct stat facts;
-  if (stat(path, &facts) != 0) return damaged("%s", strerror(errno));
-  if (!S_ISREG(facts.st_mode)) return damaged("it is not a file");
-  if (facts.st_size > MAX_FILE_BYTES) return damaged("it is larger than the limit of %d MiB", MAX_FILE_BYTES >> 20);
-  json_error_t error = {0};
-  json_t *file = json_load_file(path, JSON_DECODE_INT_AS_REAL, &error);
-  if (!file) return error.text[0] ? damaged("line %d: %s", error.line, error.text) : tokenizer_out_of_memory();
-  sn_status status = read_all(self, file);
-  json_decref(file);
-  return status;
-}
-
 sn_tokenizer *sn_tokenizer_load(const char *path) {
   if (!path) {
     sn_fail(SN_ERROR_ARGUMENT, "tokenizer_load: path is NULL");
     return NULL;
   }
-  sn_tokenizer *self = calloc(1, sizeof *self);
-  sn_status status = self ? read_file(self, path) : tokenizer_out_of_memory();
+  size_t size;
+  char *text = read_whole_file(path, &size);
+  if (!text) return NULL;
+  json_t *file = parse_json_object(text, size, JSON_DECODE_INT_AS_REAL, "it");
+  free(text);
+  sn_tokenizer *self = file ? calloc(1, sizeof *self) : NULL;
+  sn_status status = self ? read_all(self, file) : file ? tokenizer_out_of_memory() : sn_last_status();
+  json_decref(file);
   if (status == SN_OK) return self;
   sn_fail(status, "%s: %s", path, sn_last_error());
   sn_tokenizer_release(self);

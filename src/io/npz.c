@@ -6,13 +6,15 @@
 #include <string.h>
 
 #ifdef SINTER_HAS_ZIP
+#include <errno.h>
 #include <zip.h>
 
 enum { LEVEL = 6 }; /* NumPy's; libzip defaults to 9, which is many times slower on numbers */
 
+/* libzip reports some failed allocations as damage, so errno is cleared before it is used and consulted here. */
 static sn_status zip_failure(zip_error_t *error) {
   int code = zip_error_code_zip(error);
-  if (code == ZIP_ER_MEMORY) return sn_fail(SN_ERROR_MEMORY, "out of host memory in libzip");
+  if (code == ZIP_ER_MEMORY || errno == ENOMEM) return sn_fail(SN_ERROR_MEMORY, "out of host memory in libzip");
   if (code == ZIP_ER_NOZIP) return sn_fail(SN_ERROR_FILE, "cut off, or not an npz file: it has no zip directory");
   return sn_fail(SN_ERROR_FILE, "the zip archive is damaged or unusable: %s", zip_error_strerror(error));
 }
@@ -61,6 +63,7 @@ static sn_status read_archive(sn_dict *dict, sn_device *device, const char *path
   sn_status status = input_open(&file, path);
   if (status == SN_OK && file.size == 0) status = sn_fail(SN_ERROR_FILE, "it is empty");
   int code = ZIP_ER_OK;
+  errno = 0;
   zip_t *archive = status == SN_OK ? zip_fdopen(file.descriptor, 0, &code) : NULL;
   if (archive) {
     file.descriptor = -1; /* now libzip's to close */
@@ -76,17 +79,15 @@ static sn_status read_archive(sn_dict *dict, sn_device *device, const char *path
   return status;
 }
 
-static sn_status add_member(zip_t *archive, const sn_dict *dict, const char *name, bool compress) {
+/* The caller frees `*bytes`, which libzip would free after some of its failures and not after others. */
+static sn_status add_member(zip_t *archive, const sn_dict *dict, const char *name, bool compress, char **bytes) {
   sn_tensor *x = sn_dict_get(dict, name);
   size_t size;
-  char *bytes = npy_bytes(x, &size);
+  *bytes = npy_bytes(x, &size);
   sn_release(x);
-  if (!bytes) return io_blame(name);
-  zip_source_t *source = zip_source_buffer(archive, bytes, size, true);
-  if (!source) {
-    free(bytes);
-    return zip_failure(zip_get_error(archive));
-  }
+  if (!*bytes) return io_blame(name);
+  zip_source_t *source = zip_source_buffer(archive, *bytes, size, false);
+  if (!source) return zip_failure(zip_get_error(archive));
   char *member = io_format("%s.npy", name);
   zip_int64_t index = member ? zip_file_add(archive, member, source, ZIP_FL_ENC_UTF_8) : -1;
   sn_status status = member ? SN_OK : SN_ERROR_MEMORY;
@@ -99,43 +100,63 @@ static sn_status add_member(zip_t *archive, const sn_dict *dict, const char *nam
   return status;
 }
 
-/* Takes over `archive`. */
-static sn_status fill_archive(zip_t *archive, const sn_dict *dict, bool compress) {
-  sn_status status = SN_OK;
+/* Takes over `archive`. `written` shows a failure of the file below it. */
+static sn_status fill_archive(zip_t *archive, const sn_dict *dict, bool compress, const sn_status *written) {
+  char **members = (char **)io_allocate(sn_dict_count(dict), sizeof(char *));
+  sn_status status = members ? SN_OK : SN_ERROR_MEMORY;
   for (size_t i = 0; i < sn_dict_count(dict) && status == SN_OK; i++)
-    status = add_member(archive, dict, sn_dict_name(dict, i), compress);
-  if (status == SN_OK && zip_close(archive) != 0) status = zip_failure(zip_get_error(archive));
+    status = add_member(archive, dict, sn_dict_name(dict, i), compress, &members[i]);
+  if (status == SN_OK && zip_close(archive) != 0)
+    status = *written != SN_OK ? *written : zip_failure(zip_get_error(archive));
   if (status != SN_OK) zip_discard(archive);
+  for (size_t i = 0; members && i < sn_dict_count(dict); i++) free(members[i]);
+  free((void *)members);
   return status;
 }
 
-static sn_status copy_out(output_file *file, zip_source_t *memory) {
-  if (zip_source_open(memory) != 0) return zip_failure(zip_source_error(memory));
-  enum { PIECE = 1 << 20 };
-  char *piece = io_allocate(PIECE, 1);
-  sn_status status = piece ? SN_OK : SN_ERROR_MEMORY;
-  for (zip_int64_t count = 1; count > 0 && status == SN_OK;) {
-    count = zip_source_read(memory, piece, PIECE);
-    status = count < 0 ? zip_failure(zip_source_error(memory)) : output_write(file, piece, (size_t)count);
+/* libzip writes through our file, because it does not sync the files that it makes. */
+typedef struct {
+  output_file *file;
+  uint64_t end;
+  sn_status status;
+  zip_error_t error;
+} archive_sink;
+
+static zip_int64_t sink_result(archive_sink *sink, sn_status status, zip_uint64_t result) {
+  if (sink->file->position > sink->end) sink->end = sink->file->position;
+  if (status == SN_OK) return (zip_int64_t)result;
+  sink->status = status;
+  zip_error_set(&sink->error, ZIP_ER_WRITE, EIO);
+  return -1;
+}
+
+static zip_int64_t serve_sink(void *context, void *data, zip_uint64_t size, zip_source_cmd_t command) {
+  archive_sink *sink = context;
+  switch (command) {
+  case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+  case ZIP_SOURCE_WRITE: return sink_result(sink, output_write(sink->file, data, size), size);
+  case ZIP_SOURCE_TELL_WRITE: return (zip_int64_t)sink->file->position;
+  case ZIP_SOURCE_SEEK_WRITE: {
+    zip_int64_t position = zip_source_seek_compute_offset(sink->file->position, sink->end, data, size, &sink->error);
+    if (position >= 0) sink->file->position = (uint64_t)position;
+    return position < 0 ? -1 : 0;
   }
-  free(piece);
-  zip_source_close(memory);
-  return status;
+  case ZIP_SOURCE_ERROR: return zip_error_to_data(&sink->error, data, size);
+  default: return 0; /* there is nothing to read, and output_finish commits */
+  }
 }
 
-/* The archive is built in memory, because libzip does not sync the files that it writes. */
 static sn_status write_archive(output_file *file, const sn_dict *dict, bool compress) {
   static const char empty_archive[22] = "PK\5\6"; /* which libzip would delete rather than write */
   if (sn_dict_count(dict) == 0) return output_write(file, empty_archive, sizeof empty_archive);
-  zip_error_t error;
-  zip_error_init(&error);
-  zip_source_t *memory = zip_source_buffer_create(NULL, 0, false, &error);
-  zip_t *archive = memory ? zip_open_from_source(memory, ZIP_TRUNCATE, &error) : NULL;
-  if (archive) zip_source_keep(memory);
-  sn_status status = archive ? fill_archive(archive, dict, compress) : zip_failure(&error);
-  if (status == SN_OK) status = copy_out(file, memory);
-  zip_source_free(memory);
-  zip_error_fini(&error);
+  archive_sink sink = {.file = file};
+  zip_error_init(&sink.error);
+  errno = 0;
+  zip_source_t *source = zip_source_function_create(serve_sink, &sink, &sink.error);
+  zip_t *archive = source ? zip_open_from_source(source, ZIP_TRUNCATE, &sink.error) : NULL;
+  if (!archive) zip_source_free(source);
+  sn_status status = archive ? fill_archive(archive, dict, compress, &sink.status) : zip_failure(&sink.error);
+  zip_error_fini(&sink.error);
   return status;
 }
 

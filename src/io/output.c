@@ -41,15 +41,15 @@ sn_status output_write(output_file *file, const void *bytes, size_t size) {
   if (getrlimit(RLIMIT_FSIZE, &limit) != 0) limit.rlim_cur = RLIM_INFINITY;
   for (size_t done = 0; done < size;) {
     /* A write that starts at the process's limit raises SIGXFSZ, which would kill the host. */
-    if (file->size >= limit.rlim_cur) {
+    if (file->position >= limit.rlim_cur) {
       errno = EFBIG;
       return io_system_error("write");
     }
-    ssize_t written = write(file->descriptor, (const char *)bytes + done, size - done);
+    ssize_t written = pwrite(file->descriptor, (const char *)bytes + done, size - done, (off_t)file->position);
     if (written < 0 && errno == EINTR) continue;
     if (written <= 0) return io_system_error("write");
     done += (size_t)written;
-    file->size += (uint64_t)written;
+    file->position += (uint64_t)written;
   }
   return SN_OK;
 }

@@ -8,7 +8,7 @@ typedef struct {
   const char *path;
   char *partial_path; /* PATH.partial-PROCESS-NUMBER */
   int descriptor;
-  uint64_t size;
+  uint64_t position; /* of the next write */
 } output_file;
 
 /* Whatever the outcome, output_finish must follow. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #ifdef SINTER_HAS_JANSSON
+#include "text/json.h"
 
 const char *safetensors_dtype_name(sn_dtype dtype) {
   static const char *const names[] = {
@@ -16,17 +17,9 @@ const char *safetensors_dtype_name(sn_dtype dtype) {
 }
 
 json_t *safetensors_parse(const char *text, size_t size, const char *what) {
-  json_error_t error;
-  json_t *json = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
-  if (json_is_object(json)) return json;
-  if (json)
-    sn_fail(SN_ERROR_FILE, "damaged: the %s is not a JSON object", what);
-  else if (!error.text[0] || json_error_code(&error) == json_error_out_of_memory)
-    sn_fail(SN_ERROR_MEMORY, "out of host memory while parsing the %s", what);
-  else
-    sn_fail(SN_ERROR_FILE, "damaged: the %s is not valid JSON: %s, at byte %d", what, error.text, error.position);
-  json_decref(json);
-  return NULL;
+  json_t *json = parse_json_object(text, size, JSON_REJECT_DUPLICATES, what);
+  if (!json && sn_last_status() == SN_ERROR_FILE) sn_fail(SN_ERROR_FILE, "damaged: %s", sn_last_error());
+  return json;
 }
 
 char *safetensors_print(const json_t *json, size_t flags, size_t *size) {

@@ -37,7 +37,7 @@ static json_t *read_header(const input_file *file, uint64_t *data_start) {
   else
     text = io_allocate(length, 1);
   json_t *header =
-      text && input_read(file, 8, text, length) == SN_OK ? safetensors_parse(text, length, "header") : NULL;
+      text && input_read(file, 8, text, length) == SN_OK ? safetensors_parse(text, length, "the header") : NULL;
   free(text);
   *data_start = 8 + length;
   return header;

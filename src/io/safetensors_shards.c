@@ -60,7 +60,7 @@ static sn_status take_from_pool(sn_dict *dict, const sn_dict *pool, const char *
 sn_status shards_read(sn_dict *dict, sn_device *device, const char *index_path, bool may_map) {
   size_t size;
   char *text = input_read_all(index_path, SAFETENSORS_MAX_HEADER, &size);
-  json_t *index = text ? safetensors_parse(text, size, "index") : NULL;
+  json_t *index = text ? safetensors_parse(text, size, "the index") : NULL;
   free(text);
   if (!index) return sn_last_status();
   json_t *map = json_object_get(index, "weight_map");

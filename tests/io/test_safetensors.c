@@ -153,10 +153,14 @@ TEST(a_failed_save_leaves_the_old_file) {
   struct rlimit old;
   getrlimit(RLIMIT_FSIZE, &old);
   setrlimit(RLIMIT_FSIZE, &(struct rlimit){LARGE, old.rlim_max});
+  sn_dict *dict = sn_load_safetensors(test_device(), "file");
+  sn_status archived = has_library("libzip") ? sn_save_npz("file", dict, false) : SN_ERROR_FILE;
   sn_status status = save_filled("file", 2);
   setrlimit(RLIMIT_FSIZE, &old);
+  assert_int_equal(archived, SN_ERROR_FILE);
   assert_error(status, SN_ERROR_FILE, "file: cannot write: File too large");
-  sn_dict *dict = sn_load_safetensors(test_device(), "file");
+  sn_dict_release(dict);
+  dict = sn_load_safetensors(test_device(), "file");
   assert_values(mean_of(dict), 0, 1);
   assert_ok(sn_save_safetensors("file", dict));
   struct stat about;

@@ -12,3 +12,8 @@ endforeach()
 # What tests/interop/models.py drives.
 add_executable(model_probe interop/model_probe.c)
 target_link_libraries(model_probe PRIVATE sinter_models)
+
+# Drivers do not survive a failed allocation.
+foreach(device cuda webgpu mlx)
+  list(REMOVE_ITEM ${device}_runs models_scarce_memory)
+endforeach()

@@ -129,18 +129,31 @@ TEST(what_cannot_be_read_is_named) {
       {"'a b'", "'b a'", SN_ERROR_FILE, "merge 0 names a token"},
       {"'a b'", "7", SN_ERROR_FILE, "merge 0 is not a pair"},
       {"']}}", "'", SN_ERROR_FILE, "tokenizer.json: line 1"},
+      {"']}}", "']}} {}", SN_ERROR_FILE, "it goes on after the brace that closes it"},
+      {BYTE_LEVEL, "{}", SN_ERROR_FILE, "a pre-tokenizer has no type"},
   };
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     assert_null(load_with(cases[i].from, cases[i].to));
     assert_error(sn_last_status(), cases[i].status, cases[i].message);
   }
   assert_null(sn_tokenizer_load("absent.json"));
-  assert_error(sn_last_status(), SN_ERROR_FILE, "absent.json: No such file");
+  assert_error(sn_last_status(), SN_ERROR_FILE, "absent.json: cannot open: No such file");
+}
+
+TEST(files_as_windows_saves_them) {
+  require_library("Jansson");
+  write_text("marked.json", "\xef\xbb\xbf{\"model\": {\"vocab\": {\"a\": 0, \"\\\"}\": 1}, \"merges\": []},\r\n"
+                            "\"pre_tokenizer\": {\"type\": \"ByteLevel\", \"use_regex\": false}}\r\n");
+  sn_tokenizer *tokenizer = sn_tokenizer_load("marked.json");
+  assert_int_equal(sn_tokenizer_size(tokenizer), 2);
+  sn_tokenizer_release(tokenizer);
+  write_bytes("wide.json", "\xff\xfe{\0}\0", 6);
+  assert_refused(sn_tokenizer_load("wide.json"), SN_ERROR_FILE, "wide.json: it is UTF-16: save it as UTF-8");
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {scratch_test(texts_become_ids), scratch_test(a_word_of_a_megabyte),
-                                     scratch_test(ids_become_whole_characters),
-                                     scratch_test(what_cannot_be_read_is_named)};
+  const struct CMUnitTest tests[] = {
+      scratch_test(texts_become_ids), scratch_test(a_word_of_a_megabyte), scratch_test(ids_become_whole_characters),
+      scratch_test(what_cannot_be_read_is_named), scratch_test(files_as_windows_saves_them)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
