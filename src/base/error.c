@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "text/plain_locale.h"
+
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,7 +12,7 @@ static _Atomic(error_sink *) forward;
 
 void error_set_list(sn_status status, const char *format, va_list arguments) {
   char text[ERROR_TEXT_SIZE];
-  if (vsnprintf(text, sizeof text, format, arguments) < 0) text[0] = '\0';
+  format_plainly(text, sizeof text, format, arguments);
   memcpy(last_text, text, strlen(text) + 1);
   last_status = status;
   error_sink *sink = atomic_load(&forward);

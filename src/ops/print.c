@@ -1,7 +1,7 @@
 #include "ops/view.h"
+#include "text/plain_locale.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <math.h>
 
 enum { MOST_DIGITS = 17, CELL_SIZE = 48 };
@@ -124,16 +124,13 @@ static void put_elements(printer *out, int64_t count) {
 }
 
 static sn_status write_text(printer *out, int64_t count) {
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  if (!plain) return fail(SN_ERROR_MEMORY, "print: out of memory");
-  locale_t previous = uselocale(plain);
+  locale_t before = plain_locale_begin();
   if (dtype_is_float(out->dtype)) choose_notation(out, count);
   measure(out, count);
   if (count > 0) put_elements(out, count);
   put(out, count > 0 ? "\n" : "[]\n", 1);
   sn_status status = out->failed ? fail(SN_ERROR_FILE, "print: cannot write: %s", strerrordesc_np(errno)) : SN_OK;
-  uselocale(previous);
-  freelocale(plain);
+  plain_locale_end(before);
   return status;
 }
 
