@@ -2,6 +2,8 @@
 
 #include "runtime/pending.h"
 
+#include <glob.h>
+
 /* "auto" tries them from the last to the first. */
 static const char *const backend_names[] = {"cpu", "webgpu", "mlx", "cuda"};
 
@@ -86,8 +88,29 @@ sn_device *device_adopt(const char *kind, void *const *natives) {
   return device;
 }
 
+/* Asking MLX or WebGPU loads large libraries for good, and Mesa's may print. So on Linux, where MLX has no Metal and a
+ * Vulkan driver reaches its GPU through one of these files, they are asked only if the answer could be yes. */
+static bool may_have_gpu(const char *kind) {
+#ifdef __linux__
+  static const char *const gpu_files[] = {"/dev/dri/renderD*", "/dev/nvidia[0-9]*", "/dev/nvhost-gpu", "/dev/nvgpu",
+                                          "/dev/dxg",          "/dev/mali*",        "/dev/kgsl*",      "/dev/galcore"};
+  if (strcmp(kind, "webgpu") != 0) return strcmp(kind, "mlx") != 0;
+  int result = GLOB_NOMATCH;
+  for (size_t i = 0; i < COUNT_OF(gpu_files) && result == GLOB_NOMATCH; i++) {
+    glob_t found = {0};
+    result = glob(gpu_files[i], GLOB_NOSORT, NULL, &found);
+    globfree(&found);
+  }
+  return result != GLOB_NOMATCH;
+#else
+  (void)kind;
+  return true;
+#endif
+}
+
 static sn_device *open_fastest(void) {
   for (size_t i = COUNT_OF(backend_names) - 1; i > 0; i--) {
+    if (!may_have_gpu(backend_names[i])) continue;
     sn_device *device = open_one(backend_names[i], 0);
     if (device && (!device->table->is_accelerator || device->table->is_accelerator(device->handle))) return device;
     if (device) shared_release(&device->owner);
@@ -108,6 +131,11 @@ sn_device *sn_device_open(const char *name) {
     return NULL;
   }
   if (strcmp(name, "auto") == 0) return open_fastest();
+  /* An adopted device has no number, and is known by its name only while it is open. */
+  pthread_mutex_lock(&registry_lock);
+  sn_device *known = retain_open(name);
+  pthread_mutex_unlock(&registry_lock);
+  if (known) return known;
   size_t length = strcspn(name, ":");
   int index = parse_index(name + length);
   for (size_t i = 0; i < COUNT_OF(backend_names) && index >= 0; i++)

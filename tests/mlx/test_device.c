@@ -1,4 +1,5 @@
 /* What is particular to the MLX back end. Its arithmetic is tested by the programs that run on every back end. */
+#include "runtime/device.h"
 #include "support/counters.h"
 
 #include <stdlib.h>
@@ -55,6 +56,7 @@ TEST(bad_settings_are_named) {
 
 TEST(auto_passes_over_the_cpu_device) {
   require_mlx_cpu();
+  assert_false(test_device()->table->is_accelerator(test_device()->handle));
   sn_device *best = sn_device_open("auto");
   assert_non_null(best);
   assert_null(strstr(sn_device_name(best), "mlx"));
@@ -64,15 +66,15 @@ TEST(auto_passes_over_the_cpu_device) {
 TEST(metal_source_without_metal_is_an_error) {
   require_mlx_cpu();
   const sn_kernel_operand operands[] = {{.name = "x"}, {.name = "y", .like = "x"}};
-  sn_kernel *kernel = sn_kernel_new(&(sn_kernel_definition){.name = "copy",
-                                                            .inputs = operands,
-                                                            .input_count = 1,
-                                                            .outputs = operands + 1,
-                                                            .output_count = 1,
-                                                            .metal.body = "y[0] = x[0];"});
+  sn_kernel *copy = sn_kernel_new(&(sn_kernel_definition){.name = "copy",
+                                                          .inputs = operands,
+                                                          .input_count = 1,
+                                                          .outputs = operands + 1,
+                                                          .output_count = 1,
+                                                          .metal.body = "y[0] = x[0];"});
   sn_tensor *x = random_tensor(SN_DIMS(1)), *y = NULL;
-  assert_error(sn_kernel_call(kernel, &x, 1, NULL, &y), SN_ERROR_UNSUPPORTED, "on the CPU, not on Metal");
-  sn_kernel_release(kernel);
+  assert_error(sn_kernel_call(copy, &x, 1, NULL, &y), SN_ERROR_UNSUPPORTED, "on the CPU, not on Metal");
+  sn_kernel_release(copy);
 }
 
 static bool plan_has(sn_tensor *x, const char *kind) {

@@ -32,6 +32,24 @@ static void assert_only_the_cpu_opens(const char *reason) {
   sn_device_close(best);
 }
 
+static bool is_loaded(const char *file) { return dlopen(test_built_file(file), RTLD_NOW | RTLD_NOLOAD) != NULL; }
+
+TEST(auto_without_a_gpu_loads_neither_webgpu_nor_mlx) {
+  static const char *const signs_of_a_gpu[] = {"/dev/dri",   "/dev/nvidiactl", "/dev/nvmap",   "/dev/dxg",
+                                               "/dev/mali0", "/dev/kgsl-3d0",  "/dev/galcore", "/System/Library"};
+  for (size_t i = 0; i < sizeof signs_of_a_gpu / sizeof *signs_of_a_gpu; i++) {
+    if (access(signs_of_a_gpu[i], F_OK) != 0) continue;
+    print_message("skipped: this machine has %s, and so may have a GPU\n", signs_of_a_gpu[i]);
+    skip();
+  }
+  assert_int_equal(setenv("SINTER_PLUGIN_PATH", test_built_file(""), 1), 0);
+  sn_device *best = sn_device_open("auto");
+  assert_string_equal(sn_device_name(best), "cpu");
+  sn_device_close(best);
+  assert_false(is_loaded("libsinter-webgpu.so"));
+  assert_false(is_loaded("libsinter-mlx.so"));
+}
+
 TEST(a_missing_plug_in) {
   search_here();
   assert_only_the_cpu_opens("is not installed");
@@ -72,6 +90,7 @@ int main(void) {
                                      scratch_test(a_file_that_is_no_library),
                                      scratch_test(a_plug_in_whose_library_is_missing),
                                      scratch_test(a_library_that_is_no_plug_in),
-                                     scratch_test(a_plug_in_of_another_version)};
+                                     scratch_test(a_plug_in_of_another_version),
+                                     cmocka_unit_test(auto_without_a_gpu_loads_neither_webgpu_nor_mlx)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
 /* Sinter inside a program that has a WebGPU device of its own. */
 #include "webgpu/compare.h"
 
+#include "runtime/device.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <wgpu.h>
@@ -102,9 +104,9 @@ static void buffers_go_both_ways(void **state) {
   assert_memory_equal(squares, ((float[]){1, 4, 9}), sizeof squares);
   sn_release(lent);
   WGPUDevice device = NULL;
-  WGPUQueue queue = NULL;
-  assert_ok(sn_webgpu_handles(own->adopted, &device, &queue));
-  assert_true(device == own->device && queue == own->queue);
+  WGPUQueue native_queue = NULL;
+  assert_ok(sn_webgpu_handles(own->adopted, &device, &native_queue));
+  assert_true(device == own->device && native_queue == own->queue);
 }
 
 static void assert_not_wrapped(const host *own, WGPUBuffer given, int64_t offset, sn_status status, const char *text) {
@@ -140,6 +142,20 @@ static void bad_buffers_are_refused(void **state) {
   assert_null(sn_webgpu_adopt(own->device, NULL));
   assert_error(sn_check(sn_ones(own->adopted, SN_SCALAR, SN_F64)), SN_ERROR_DTYPE, "does not support f64");
   assert_values(sn_arange(own->adopted, 0, 2, 1, SN_I64), 0, 0, 1);
+}
+
+static void a_loader_feeds_the_hosts_device(void **state) {
+  const host *own = *state;
+  sn_tensor *examples = tensor_of(SN_DIMS(4), SN_F32, VALUES(1, 2, 3, 4)), *batch = NULL;
+  sn_dataset *dataset = sn_tensor_dataset(&examples, 1);
+  sn_loader *loader = sn_loader_new(own->adopted, dataset, 2, NULL);
+  if (!loader) fail_test("%s", sn_last_error());
+  assert_ok(sn_loader_next(loader, &batch, 1));
+  assert_ptr_equal(sn_device_of(batch), own->adopted);
+  assert_values(batch, 0, 1, 2);
+  sn_loader_release(loader);
+  sn_dataset_release(dataset);
+  assert_null(sn_device_open("webgpu:host999"));
 }
 
 static void assert_loss_is_survived(sn_device *device) {
@@ -180,7 +196,9 @@ TEST(a_lost_device_can_be_opened_again) {
 
 TEST(auto_passes_over_software) {
   sn_device *device = open_within(""), *chosen = sn_device_open("auto");
-  if (strstr(sn_device_description(device), "in software"))
+  bool in_software = strstr(sn_device_description(device), "in software") != NULL;
+  assert_int_equal(device->table->is_accelerator(device->handle), !in_software);
+  if (in_software)
     assert_ptr_not_equal(chosen, device);
   else
     assert_string_not_equal(sn_device_name(chosen), "cpu");
@@ -206,6 +224,7 @@ int main(void) {
   sn_device_close(open_within(""));
   const struct CMUnitTest tests[] = {cmocka_unit_test_setup_teardown(buffers_go_both_ways, begin, end),
                                      cmocka_unit_test_setup_teardown(bad_buffers_are_refused, begin, end),
+                                     cmocka_unit_test_setup_teardown(a_loader_feeds_the_hosts_device, begin, end),
                                      cmocka_unit_test_setup_teardown(the_hosts_device_may_be_lost, begin, end),
                                      cmocka_unit_test(a_lost_device_can_be_opened_again),
                                      cmocka_unit_test(auto_passes_over_software),
