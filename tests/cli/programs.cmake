@@ -1,2 +1,3 @@
 add_dependencies(cli_helpers sinter_tool)
 target_link_libraries(cli_models PRIVATE sinter_models_core)
+target_link_libraries(cli_devices PRIVATE sinter_models_core)

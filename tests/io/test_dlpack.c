@@ -2,6 +2,7 @@
 
 #ifdef SINTER_HAS_DLPACK
 #include <dlpack/dlpack.h>
+#include <string.h>
 
 static int deletions;
 
@@ -12,7 +13,17 @@ static void count_deletion(DLManagedTensor *managed) {
 
 static sn_tensor *counting(int64_t count) { return sn_arange(test_device(), 0, (double)count, 1, SN_I32); }
 
+/* Any other device must be refused by name. */
+static void require_cpu_or_cuda(void) {
+  const char *name = sn_device_name(test_device());
+  if (strcmp(name, "cpu") == 0 || strncmp(name, "cuda:", 5) == 0) return;
+  assert_refused(sn_to_dlpack(counting(3)), SN_ERROR_DEVICE, name);
+  print_message("skipped: %s\n", sn_last_error());
+  skip();
+}
+
 TEST(makes_the_round_trip_at_one_address) {
+  require_cpu_or_cuda();
   for (sn_dtype dtype = SN_BOOL; dtype <= SN_F64; dtype++) {
     sn_tensor *x = sn_cast(sn_transpose(sn_reshape(counting(6), SN_DIMS(2, 3)), 0, 1), dtype);
     DLManagedTensor *out = sn_to_dlpack(x);
@@ -30,6 +41,7 @@ TEST(makes_the_round_trip_at_one_address) {
 }
 
 TEST(lent_memory_outlasts_an_assign) {
+  require_cpu_or_cuda();
   sn_tensor *variable = sn_state(counting(3));
   DLManagedTensor *out = sn_to_dlpack(variable);
   assert_ok(sn_assign(variable, sn_add_scalar(variable, 10)));
@@ -62,6 +74,7 @@ static void check_strides(const DLTensor *memory, sn_dims shape, sn_dims strides
 }
 
 TEST(reads_any_strides) {
+  require_cpu_or_cuda();
   DLManagedTensor *memory = sn_to_dlpack(counting(256));
   const struct {
     sn_dims shape, strides;
@@ -105,6 +118,7 @@ TEST(calls_the_deleter_when_it_refuses) {
 }
 
 TEST(the_versioned_struct_works_where_the_header_has_it) {
+  require_cpu_or_cuda();
   struct DLManagedTensorVersioned *out = sn_to_dlpack_versioned(counting(3));
 #ifdef DLPACK_MAJOR_VERSION
   assert_true(out->version.major == 1 && out->flags == DLPACK_FLAG_BITMASK_READ_ONLY);

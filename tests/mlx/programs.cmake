@@ -1,4 +1,5 @@
-# Left out are the programs that look at the planner's kernels or at DLPack, and those that repeat many small plans.
+# MLX's CPU device hands each op to another thread, so programs that repeat many small plans, such as runtime_evaluation
+# and autodiff_functions, take minutes there and are left out.
 if(SINTER_SANITIZE)
   set(mlx_runs "backends_random_kernels|backends_random_kernels|SINTER_TEST_KERNELS=40"
                "ops_table|ops_table|SINTER_TEST_SHARD=0/16" kernels_attention_op network_convolution ops_own_kernels)
@@ -8,7 +9,8 @@ else()
   list(FILTER mlx_runs EXCLUDE REGEX "_out_of_memory$")
   list(APPEND mlx_runs backends_operations backends_reductions backends_random_kernels backends_scan_and_sort
                        "plan_random_programs|plan_random_programs|SINTER_TEST_PROGRAMS=200" cli_commands io_checkpoint
-                       models_language runtime_memory runtime_numbers runtime_ownership runtime_streams runtime_threads)
+                       models_language runtime_memory runtime_numbers runtime_ownership runtime_streams runtime_threads
+                       autodiff_backward autodiff_compiled cli_devices io_dlpack plan_fusion plan_recipes runtime_errors)
 endif()
 
 # AddressSanitizer can pass an exception on only if the C++ library is there from the start.

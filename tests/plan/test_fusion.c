@@ -1,4 +1,5 @@
 /* How many kernels a graph takes. A change in these numbers should be a decision. */
+#include "runtime/device.h"
 #include "support/counters.h"
 
 #include <stdlib.h>
@@ -18,6 +19,8 @@ static char *drawing(sn_status (*write)(FILE *, sn_tensor *const *, size_t), sn_
   assert_int_equal(fclose(file), 0);
   return text;
 }
+
+static bool has_own_norm_and_rope(void) { return test_device()->table->wants_norm_and_rope; }
 
 static sn_tensor *row_mean(sn_tensor *x) { return sn_mean(x, SN_DIMS(-1), true); }
 
@@ -43,7 +46,9 @@ TEST(a_residual_and_a_layer_norm_fuse_with_their_backward_pass) {
     for (int i = 0; i < 4; i++) results[form][i] = sn_keep(sn_grad(leaves[i]));
     results[form][4] = sn_keep(y);
     /* One for the rows, forward and backward, and one for the parameters' gradients. */
-    assert_int_equal(kernels_for(results[form], 5), 2);
+    uint64_t kernels = kernels_for(results[form], 5);
+    /* A device's own norm is a kernel between those. */
+    assert_int_equal(kernels, form && has_own_norm_and_rope() ? 4 : 2);
     sn_scope_end(scope);
     for (int i = 0; i < 4; i++) assert_ok(sn_zero_grad(leaves[i]));
   }
@@ -88,9 +93,15 @@ TEST(attention_writes_its_gradients_into_the_packed_projection) {
   for (int i = 0; i < 3; i++) parts[i] = sn_select(heads, 0, i);
   assert_ok(sn_backward_with(sn_attention(parts[0], parts[1], parts[2], NULL), upstream));
   sn_scope_end(scope);
-  assert_int_equal(counted(before, kernels_run), 2);
+  uint64_t kernels = counted(before, kernels_run);
   for (int i = 0; i < 3; i++)
     assert_close(sn_transpose(sn_select(sn_grad(packed), 2, i), 1, 2), sn_grad(apart[i]), 1e-6);
+  const char *name = sn_device_name(test_device());
+  if (strncmp(name, "mlx:", 4) == 0 || strncmp(name, "webgpu:", 7) == 0) {
+    print_message("skipped the count of kernels: on %s attention's backward pass is a composition\n", name);
+    skip();
+  }
+  assert_int_equal(kernels, 2);
 }
 
 TEST(the_gradient_of_the_logits_takes_their_place) {
@@ -149,9 +160,9 @@ TEST(kernel_counts) {
   sn_tensor *x = random_tensor(SN_DIMS(32, 32));
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     sn_tensor *y = cases[i].build(x);
-    uint64_t kernels = kernels_for(&y, 1);
-    if (kernels != cases[i].kernels)
-      fail_test("case %zu took %d kernels, not %d", i, (int)kernels, (int)cases[i].kernels);
+    uint64_t kernels = kernels_for(&y, 1), expected = cases[i].kernels;
+    if (cases[i].build == rope && has_own_norm_and_rope()) expected++;
+    if (kernels != expected) fail_test("case %zu took %d kernels, not %d", i, (int)kernels, (int)expected);
   }
 }
 

@@ -2,6 +2,7 @@
 #include "runtime/trainer.h"
 
 #include <pthread.h>
+#include <string.h>
 
 static sn_tensor *vector(void) { return tensor_of(SN_DIMS(3), SN_F32, VALUES(5, 6, 7)); }
 static sn_tensor *pick(double index) { return sn_gather(vector(), 0, tensor_of(SN_DIMS(2), SN_I64, VALUES(0, index))); }
@@ -54,7 +55,11 @@ TEST(messages_name_the_values) {
 TEST(running_out_of_device_memory_is_survived) {
   sn_tensor *weights = sn_variable(vector()), *huge = sn_full(test_device(), SN_DIMS(1LL << 48), 1, SN_F32);
   assert_ok(sn_assign(weights, sn_add_scalar(weights, 1)));
-  assert_error(sn_eval(&huge, 1), SN_ERROR_MEMORY, "out of memory");
+  /* MLX's limit on sizes is met before any memory is asked for. */
+  if (strncmp(sn_device_name(test_device()), "mlx:", 4) == 0)
+    assert_error(sn_eval(&huge, 1), SN_ERROR_UNSUPPORTED, "MLX's sizes end at");
+  else
+    assert_error(sn_eval(&huge, 1), SN_ERROR_MEMORY, "out of memory");
   assert_values(weights, 0, 6, 7, 8);
 }
 
