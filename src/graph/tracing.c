@@ -3,7 +3,8 @@
 atomic_int tracings_open;
 
 void tracing_begin(tracing *fresh) {
-  *fresh = (tracing){.scope = scope_innermost(), .stand_in_count = 1};
+  static atomic_int_fast64_t last_number;
+  *fresh = (tracing){.scope = scope_innermost(), .number = ++last_number, .stand_in_count = 1};
   scope_innermost()->settings.tracing = fresh;
   atomic_fetch_add(&tracings_open, 1);
 }
@@ -14,30 +15,53 @@ void tracing_end(tracing *done) {
     node_drop(done->variables.at[i].value, HOLD_FIRM);
     variable_release(done->variables.at[i].cell);
   }
+  for (size_t i = 0; i < done->unreal.count; i++) variable_release(done->unreal.at[i]);
   for (size_t i = 0; i < done->checks.count; i++) node_drop(done->checks.at[i], HOLD_WEAK);
   for (size_t i = 0; i < done->generators.count; i++) shared_release(done->generators.at[i]);
   node_drop(done->spare, HOLD_FIRM);
   fault_release(done->doubt);
   failure_release(done->error);
   free(done->variables.at);
+  free((void *)done->unreal.at);
   free((void *)done->checks.at);
   free((void *)done->generators.at);
   atomic_fetch_sub(&tracings_open, 1);
 }
 
+void tracing_claim(const tracing *open, node *leaf) {
+  leaf->traced = true;
+  leaf->offset = open->number;
+}
+
 node *tracing_stand_in(tracing *open, const node *model) {
   if (!open->doubt && !(open->doubt = fault_new(node_new(model->device, PRIM_BUFFER, &SN_SCALAR, SN_I64, NULL, 0, 0))))
     return NULL;
-  open->doubt->code->traced = true;
+  tracing_claim(open, open->doubt->code);
   bool empty = !shape_elements(&model->shape);
   node *made =
       node_new(model->device, empty ? PRIM_CONSTANT : PRIM_BUFFER, &model->shape, model->dtype, NULL, 0, empty);
   if (!made) return NULL;
-  made->traced = !empty;
+  if (!empty) tracing_claim(open, made);
   made->value.i64 = (int64_t)open->stand_in_count++;
   /* A first fault takes no memory. */
   if (!empty && model->device == open->doubt->code->device) (void)node_add_fault(made, open->doubt);
   return made;
+}
+
+sn_status tracing_note_variable(variable *cell) {
+  tracing *open = tracing_now();
+  if (!open || !cell->value->traced) return SN_OK;
+  if (!array_push(&open->unreal, cell)) return SN_ERROR_MEMORY;
+  atomic_fetch_add_explicit(&cell->references, 1, memory_order_relaxed);
+  return SN_OK;
+}
+
+sn_status tracing_check_kept(const tracing *open) {
+  for (size_t i = 0; i < open->unreal.count; i++)
+    if (open->unreal.at[i]->value->traced && atomic_load(&open->unreal.at[i]->references) > 1)
+      return fail(SN_ERROR_ARGUMENT, "a compiled function cannot keep a variable that it makes from its inputs, other "
+                                     "variables or random numbers: make it beforehand");
+  return SN_OK;
 }
 
 sn_status tracing_fail(tracing *open) {

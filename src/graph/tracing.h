@@ -14,11 +14,13 @@ typedef struct {
 
 struct tracing {
   const sn_scope *scope; /* the function's own */
+  int64_t number;        /* no other tracing has it. Its stand-ins and random keys carry it as their `offset` */
   bool in_backward_pass;
   size_t stand_in_count;
   fault
       *doubt; /* of every stand-in. Its code is the stand-in number 0, for the faults that a call's values will have */
   ARRAY(traced_variable) variables;
+  ARRAY(variable *) unreal;   /* held: those that were made from a traced value */
   ARRAY(node *) checks;       /* the codes of the index checks */
   ARRAY(shared *) generators; /* for each random op, whose key is a traced scalar that holds its place in this list */
   failure *error;             /* the first thing that went wrong, even if the function overlooked it */
@@ -36,6 +38,12 @@ void tracing_end(tracing *done);
 
 /* A buffer with no data, whose `value` is its number; for an empty shape, a constant. NULL with the error set. */
 node *tracing_stand_in(tracing *open, const node *model);
+/* Marks a new node without inputs as one whose value each call will give. */
+void tracing_claim(const tracing *open, node *leaf);
+/* For each new variable. */
+sn_status tracing_note_variable(variable *cell);
+/* Once the function's scopes have ended: fails if a variable that has no data is still held. */
+sn_status tracing_check_kept(const tracing *open);
 /* Makes the thread's last error the trace's too, and returns it. */
 sn_status tracing_fail(tracing *open);
 /* Fails if this thread is tracing, since `what` cannot be replayed. */

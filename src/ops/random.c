@@ -81,7 +81,8 @@ sn_tensor *random_bits(sn_device *device, sn_dims shape, sn_generator *generator
   if (replay_take_key(next_key, generator, &key.u64) != SN_OK) return tensor_of_last_error();
   sn_tensor *counter = as_dtype(record_iota(device, shape, index_dtype(shape_elements(&shape))), SN_U64);
   sn_tensor *given = record_bounds(record_scalar(device, SN_SCALAR, key, SN_U64), INT64_MIN, INT64_MAX);
-  if (!tensor_failed(given)) given->value->traced = tracing_now() != NULL;
+  const tracing *open = tracing_now();
+  if (open && !tensor_failed(given)) tracing_claim(open, given->value);
   return apply_binary(OP_RANDOM, given, counter);
 }
 

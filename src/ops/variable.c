@@ -32,7 +32,7 @@ static sn_tensor *new_variable(const char *op, sn_tensor *value, bool trainable)
   if (!cell) return tensor_adopt(NULL, leaf);
   *cell = (variable){.references = 1, .value = node_hold(start, HOLD_FIRM), .leaf = leaf, .trainable = trainable};
   pending_add(start, PENDING_KEPT);
-  sn_tensor *handle = tensor_of_variable(cell);
+  sn_tensor *handle = tracing_note_variable(cell) == SN_OK ? tensor_of_variable(cell) : tensor_of_last_error();
   variable_release(cell);
   return handle;
 }

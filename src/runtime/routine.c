@@ -78,10 +78,22 @@ static node *copy_node(routine *code, node *original, node **copies, node **inpu
   return copy;
 }
 
+/* The numbers of another tracing's stand-ins and keys would name other values here, or none. */
+static sn_status check_leaves(const tracing *open, const trace *walked) {
+  for (size_t i = 0; i < walked->nodes.count; i++) {
+    const node *value = walked->nodes.at[i];
+    if (value->traced && !value->input_count && value->offset != open->number)
+      return fail(SN_ERROR_ARGUMENT,
+                  "compiled_call: the function uses a tensor that was kept from another trace, and has no data");
+  }
+  return SN_OK;
+}
+
 /* Under the device's lock. Puts a held copy in the place of each root. */
-static sn_status copy_graph(routine *code, trace_root *roots, size_t count) {
+static sn_status copy_graph(routine *code, const tracing *open, trace_root *roots, size_t count) {
   trace *walked = &code->device->walked;
   TRY(trace_take(walked, roots, count, 0, examine_nothing));
+  TRY(check_leaves(open, walked));
   size_t total = walked->nodes.count, made = 0, most_inputs = 0;
   for (size_t i = 0; i < total; i++)
     if (walked->nodes.at[i]->primitive != PRIM_BUFFER && walked->nodes.at[i]->input_count > most_inputs)
@@ -191,10 +203,11 @@ static sn_status plan_stage(routine *code, size_t index, const trace_root *roots
   return SN_OK;
 }
 
-static sn_status plan_stages(routine *code, const stage_roots *stages, trace_root *roots, size_t total) {
+static sn_status plan_stages(routine *code, const tracing *open, const stage_roots *stages, trace_root *roots,
+                             size_t total) {
   TRY(evaluate_captured(code->device, roots, total));
   pthread_mutex_lock(&code->device->lock);
-  sn_status status = copy_graph(code, roots, total);
+  sn_status status = copy_graph(code, open, roots, total);
   pthread_mutex_unlock(&code->device->lock);
   TRY(status);
   trace walked = {0};
@@ -206,7 +219,7 @@ static sn_status plan_stages(routine *code, const stage_roots *stages, trace_roo
   return status;
 }
 
-routine *routine_new(sn_device *device, const stand_in_facts *facts, size_t stand_in_count, const stage_roots *stages,
+routine *routine_new(sn_device *device, const tracing *open, const stand_in_facts *facts, const stage_roots *stages,
                      size_t stage_count) {
   routine *code = allocate_zeroed(1, sizeof *code + stage_count * sizeof *code->stages);
   if (!code) return NULL;
@@ -215,7 +228,7 @@ routine *routine_new(sn_device *device, const stand_in_facts *facts, size_t stan
   code->stage_count = stage_count;
   ARRAY(trace_root) roots = {0};
   bool listed = array_reserve(&roots, 1) && roots.at;
-  for (size_t i = 0; i < stand_in_count && listed; i++) {
+  for (size_t i = 0; i < open->stand_in_count && listed; i++) {
     place home = facts[i].layout ? place_like(facts[i].layout) : (place){.alignment = ALLOCATED_ALIGNMENT};
     home.replaced = facts[i].replaced;
     listed = array_push(&code->places, home);
@@ -223,7 +236,7 @@ routine *routine_new(sn_device *device, const stand_in_facts *facts, size_t stan
   for (size_t i = 0; i < stage_count; i++)
     for (size_t k = 0; k < stages[i].count && listed; k++)
       listed = array_push(&roots, (trace_root){stages[i].roots[k], true});
-  bool planned = listed && plan_stages(code, stages, roots.at, roots.count) == SN_OK;
+  bool planned = listed && plan_stages(code, open, stages, roots.at, roots.count) == SN_OK;
   free(roots.at);
   if (planned) return code;
   routine_free(code);

@@ -5,6 +5,7 @@
 #ifndef SINTER_RUNTIME_ROUTINE_H
 #define SINTER_RUNTIME_ROUTINE_H
 
+#include "graph/tracing.h"
 #include "runtime/device.h"
 
 typedef struct routine routine;
@@ -20,8 +21,8 @@ typedef struct {
   size_t count;
 } stage_roots;
 
-/* NULL with the error set. */
-routine *routine_new(sn_device *device, const stand_in_facts *facts, size_t stand_in_count, const stage_roots *stages,
+/* There are facts for each of the tracing's stand-ins. NULL with the error set. */
+routine *routine_new(sn_device *device, const tracing *open, const stand_in_facts *facts, const stage_roots *stages,
                      size_t stage_count);
 void routine_free(routine *code);
 

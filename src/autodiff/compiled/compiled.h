@@ -40,6 +40,7 @@ typedef struct {
   size_t seed; /* a place */
   trace_checks checks;
   ARRAY(trace_gradient) gradients; /* none if it takes no gradient */
+  failure *backward_error;         /* optional: why it has no backward pass, for whoever asks for one */
 } trace_output;
 
 typedef struct {

@@ -196,6 +196,7 @@ static sn_status forbid_second_order(const rule_step *step, sn_tensor *gradient)
 static sn_status run_backward(rule_step *step, const compiled_history *saved, run_state *state) {
   const function_trace *from = state->from;
   const trace_output *output = &from->outputs[saved->output];
+  if (output->backward_error) return failure_raise(output->backward_error);
   for (size_t i = 0; i < routine_table_size(from->code); i++)
     if (saved->state->table[i]) state->table[i] = node_hold(saved->state->table[i], HOLD_WEAK);
   node *seed = state->table[output->seed] = node_hold(tensor_value(step->gradient), HOLD_WEAK);

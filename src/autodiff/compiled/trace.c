@@ -29,7 +29,10 @@ static void destroy(shared *self) {
   node_drop(gone->no_fault, HOLD_WEAK);
   for (size_t i = 0; i < gone->sources.count; i++) variable_release(gone->sources.at[i].cell);
   for (size_t i = 0; i < gone->draws.count; i++) sn_generator_release(gone->draws.at[i].generator);
-  for (size_t i = 0; i < gone->output_count; i++) free(gone->outputs[i].gradients.at);
+  for (size_t i = 0; i < gone->output_count; i++) {
+    free(gone->outputs[i].gradients.at);
+    failure_release(gone->outputs[i].backward_error);
+  }
   free(gone->sources.at);
   free(gone->draws.at);
   free(gone);
@@ -68,20 +71,24 @@ static sn_status add_code(tracer *t, size_t stage, sn_tensor *code, size_t *plac
   return add_root(t, stage, code->value, place, NO_PLACE);
 }
 
+static void forget_side_effects(tracer *t) {
+  while (t->open.checks.count) node_drop(t->open.checks.at[--t->open.checks.count], HOLD_WEAK);
+  pending_set_last_ordered(NULL);
+  t->codes.count = 0;
+}
+
 /* Ends a stage with what must run though no result needs it: its index checks and its ordered kernels. */
 static sn_status add_side_effects(tracer *t, size_t stage, trace_checks *checks) {
   sn_tensor *own = join_codes(NULL, t->open.checks.at, t->open.checks.count),
             *all = join_codes(own, t->codes.at, t->codes.count);
   if (all && t->open.doubt) all = join_codes(all, &t->open.doubt->code, 1);
-  while (t->open.checks.count) node_drop(t->open.checks.at[--t->open.checks.count], HOLD_WEAK);
   TRY(add_code(t, stage, own, &checks->own));
   TRY(add_code(t, stage, all, &checks->all));
   node *ordered = NULL;
   TRY(pending_last_ordered(t->result->device, &ordered));
   t->result->has_ordered |= ordered != NULL;
   if (ordered) TRY(add_root(t, stage, ordered, NULL, NO_PLACE));
-  pending_set_last_ordered(NULL);
-  t->codes.count = 0;
+  forget_side_effects(t);
   return SN_OK;
 }
 
@@ -165,8 +172,10 @@ static sn_status end_forward_pass(tracer *t) {
     if (now != (used ? used->stand_in : t->stand_ins[i]) && shape_elements(&now->shape))
       TRY(add_root(t, 0, now, NULL, i));
   }
-  if (!result->device) return fail(SN_ERROR_ARGUMENT, "compiled_call: the function has no output and assigns nothing");
-  return add_side_effects(t, 0, &result->checks);
+  if (!result->device && t->open.doubt) result->device = t->open.doubt->code->device;
+  if (result->device) TRY(add_side_effects(t, 0, &result->checks));
+  if (result->output_count || t->roots.count) return SN_OK;
+  return fail(SN_ERROR_ARGUMENT, "compiled_call: the function has no output and no effect");
 }
 
 /* Notes the source that each history at the end of the walk belongs to, and lists those histories. */
@@ -189,6 +198,13 @@ static sn_status find_takers(tracer *t, const walk *graph, trace_output *output,
   return SN_OK;
 }
 
+/* A plain call would succeed, and only a backward pass fail, as for a kernel that has no gradient rule. */
+static sn_status defer_error(tracer *t, trace_output *output) {
+  output->backward_error = failure_capture();
+  forget_side_effects(t);
+  return output->backward_error->status == SN_ERROR_MEMORY ? failure_raise(output->backward_error) : SN_OK;
+}
+
 static sn_status differentiate(tracer *t, size_t index, history **targets) {
   trace_output *output = &t->result->outputs[index];
   sn_tensor *seed = tensor_adopt(tracing_stand_in(&t->open, t->outputs[index]->value), NULL);
@@ -200,6 +216,11 @@ static sn_status differentiate(tracer *t, size_t index, history **targets) {
                                                     .targets = targets,
                                                     .target_count = output->gradients.count,
                                                     .floor = t->floor});
+  if (status != SN_OK) {
+    status = defer_error(t, output);
+    pass_end(&pass);
+    return status;
+  }
   size_t kept = 0;
   for (size_t i = 0; i < output->gradients.count && status == SN_OK; i++) {
     sn_tensor *gradient = pass_target(&pass, i)->gradient;
@@ -280,7 +301,7 @@ static sn_status make_routine(tracer *t, stand_in_facts *facts, stage_roots *sta
     return SN_ERROR_MEMORY;
   TRY(evaluate_alone(result->no_fault));
   result->options = atomic_load(&result->device->options);
-  result->code = routine_new(result->device, facts, t->open.stand_in_count, stages, 1 + result->output_count);
+  result->code = routine_new(result->device, &t->open, facts, stages, 1 + result->output_count);
   if (!result->code) return error_status();
   for (size_t i = 0; i < t->roots.count; i++) {
     const wanted_root *root = &t->roots.at[i];
@@ -310,6 +331,7 @@ static sn_status trace_function(tracer *t, sn_traced_function *function, void *c
   if (t->open.error) status = failure_raise(t->open.error);
   scope_close(&outer, NULL);
   pending_set_last_ordered(NULL);
+  if (status == SN_OK) status = tracing_check_kept(&t->open);
   if (status == SN_OK) status = add_draws(t);
   if (status == SN_OK) status = plan_passes(t);
   tracing_end(&t->open);
