@@ -29,6 +29,10 @@ void sn_compiled_clear(sn_compiled *compiled);
 /* How often the function has been traced. The 64 traces that were used last are kept. */
 uint64_t sn_compiled_trace_count(const sn_compiled *compiled);
 
+/* Whether this thread is tracing a function. Code that keeps a position or a count on the host should then fail, since
+ * later calls would not run it. */
+bool sn_is_tracing(void);
+
 SN_END_DECLARATIONS
 
 #endif

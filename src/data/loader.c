@@ -129,6 +129,8 @@ sn_status sn_loader_next(sn_loader *loader, sn_tensor **fields, size_t field_cou
   } else if (field_count != sn_dataset_field_count(loader->dataset)) {
     sn_fail(SN_ERROR_ARGUMENT, "loader_next: field_count is %zu, but the dataset has %zu", field_count,
             sn_dataset_field_count(loader->dataset));
+  } else if (sn_is_tracing()) {
+    sn_fail(SN_ERROR_ARGUMENT, "loader_next: a compiled function would keep this batch; pass the fields as inputs");
   } else if (loader->options.prefetch == SN_NO_PREFETCH) {
     sn_status status = read_batch(loader, loader->position, fields);
     loader->position += status == SN_OK;

@@ -41,6 +41,15 @@ void sn_kv_cache_release(sn_kv_cache *cache) {
 
 static sn_status no_cache(const char *call) { return sn_fail(SN_ERROR_ARGUMENT, "%s: the cache is NULL", call); }
 
+static sn_status check_length_use(const sn_kv_cache *cache, const char *call) {
+  if (!cache) return no_cache(call);
+  if (!sn_is_tracing()) return SN_OK;
+  return sn_fail(SN_ERROR_ARGUMENT,
+                 "%s: a compiled function would keep the cache's length as it is now; use variables, "
+                 "and pass the position as an input",
+                 call);
+}
+
 static sn_status assign_both(sn_kv_cache *cache, sn_tensor *keys, sn_tensor *values) {
   if (sn_check(keys) != SN_OK || sn_check(values) != SN_OK) return sn_last_status();
   sn_status status = sn_assign(cache->parts[KEYS], keys);
@@ -54,7 +63,7 @@ static sn_tensor *with_appended(const sn_kv_cache *cache, int part, sn_tensor *a
 }
 
 sn_status sn_kv_cache_append(sn_kv_cache *cache, sn_tensor *keys, sn_tensor *values) {
-  if (!cache) return no_cache("kv_cache_append");
+  if (check_length_use(cache, "kv_cache_append") != SN_OK) return sn_last_status();
   if (sn_check(keys) != SN_OK || sn_check(values) != SN_OK) return sn_last_status();
   sn_dims whole = sn_shape(cache->parts[KEYS]), expected = whole;
   int64_t count = expected.at[LENGTH_AXIS] = sn_size(keys, LENGTH_AXIS);
@@ -75,7 +84,7 @@ sn_status sn_kv_cache_append(sn_kv_cache *cache, sn_tensor *keys, sn_tensor *val
 
 sn_tensor *sn_kv_cache_attend(const sn_kv_cache *cache, sn_tensor *queries, const sn_attention_options *options) {
   sn_attention_options settings = OPTIONS_OR_DEFAULT(sn_attention_options, options);
-  if (!cache) return sn_error(SN_ERROR_ARGUMENT, "kv_cache_attend: the cache is NULL");
+  if (check_length_use(cache, "kv_cache_attend") != SN_OK) return sn_last_error_tensor();
   if (settings.key_lengths) return sn_error(SN_ERROR_ARGUMENT, "kv_cache_attend: the cache sets the key lengths");
   sn_scope *scope = sn_scope_begin();
   sn_tensor *keys = cache->parts[KEYS];
@@ -87,7 +96,7 @@ sn_tensor *sn_kv_cache_attend(const sn_kv_cache *cache, sn_tensor *queries, cons
 int64_t sn_kv_cache_length(const sn_kv_cache *cache) { return cache ? cache->length : 0; }
 
 sn_status sn_kv_cache_truncate(sn_kv_cache *cache, int64_t length) {
-  if (!cache) return no_cache("kv_cache_truncate");
+  if (check_length_use(cache, "kv_cache_truncate") != SN_OK) return sn_last_status();
   if (length < 0 || length > cache->length)
     return sn_fail(SN_ERROR_ARGUMENT, "kv_cache_truncate: cannot keep %" PRId64 " of %" PRId64 " positions", length,
                    cache->length);

@@ -260,7 +260,7 @@ sn_status module_enter(sn_module *module, bool accepted, const char *call, const
   if (!module) return sn_fail(SN_ERROR_ARGUMENT, "%s: the module is NULL", call);
   if (module->scope) return sn_fail(SN_ERROR_ARGUMENT, "%s: the module has not been ended", call);
   if (!accepted) return sn_fail(SN_ERROR_ARGUMENT, "%s: expected %s, not %s", call, expected, module->body.kind);
-  return atomic_load(&module->evaluated) ? SN_OK : module_evaluate(module);
+  return atomic_load(&module->evaluated) || sn_is_tracing() ? SN_OK : module_evaluate(module);
 }
 
 sn_tensor *sn_forward(sn_module *module, sn_tensor *x) {

@@ -35,6 +35,8 @@ double sn_scaler_value(const sn_scaler *scaler) { return scaler ? scaler->scale 
 
 sn_tensor *sn_scaler_scale(const sn_scaler *scaler, sn_tensor *loss) {
   if (!scaler) return sn_error(SN_ERROR_ARGUMENT, "scaler_scale: the scaler is NULL");
+  if (sn_is_tracing())
+    return sn_error(SN_ERROR_ARGUMENT, "scaler_scale: a compiled function would keep this scale; scale its result");
   sn_scope *scope = sn_scope_begin();
   return sn_scope_return(scope, sn_mul_scalar(optim_widened(loss), scaler->scale));
 }

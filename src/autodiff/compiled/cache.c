@@ -49,6 +49,8 @@ void sn_compiled_release(sn_compiled *compiled) {
 
 uint64_t sn_compiled_trace_count(const sn_compiled *compiled) { return compiled ? compiled->trace_count : 0; }
 
+bool sn_is_tracing(void) { return tracing_now() != NULL; }
+
 /* Under the lock. Overwrites the entry `at`, and gives the caller a reference. */
 static void put_first(sn_compiled *compiled, size_t at, function_trace *used) {
   for (; at > 0; at--) compiled->traces[at] = compiled->traces[at - 1];
