@@ -24,7 +24,7 @@ TEST(keeps_order_through_growth_replacement_and_removal) {
 
 TEST(finds_what_is_left_after_each_removal) {
   enum { COUNT = 64, STRIDE = 27 };
-  char names[COUNT][8];
+  char names[COUNT][16];
   sn_dict *dict = sn_dict_new();
   for (int i = 0; i < COUNT; i++) {
     (void)snprintf(names[i], sizeof names[i], "%d", i);
