@@ -31,6 +31,10 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM core_sources ${base_sources} ${PROJECT_SOURCE_DIR}/src/runtime/version.c)
 add_library(sinter_core STATIC ${core_sources})
 target_link_libraries(sinter_core PUBLIC sinter_base)
+if(NOT APPLE)
+  # Recording an op is many short calls, which need not go through the loader's tables.
+  target_compile_options(sinter_core PRIVATE -fno-plt -fno-semantic-interposition)
+endif()
 
 add_library(sinter SHARED src/runtime/version.c)
 add_library(sinter::sinter ALIAS sinter)

@@ -26,7 +26,8 @@ typedef struct {
  * heads / key heads neighbouring query heads, and a batch of 1 in k and v serves every row. A query that may see no key
  * gives zeros. Gradients reach q, k, v, a float mask and the sinks.
  *
- * Memory is linear in the length, except in f64, for a mask's gradient, and for sn_derivative with gradients on. */
+ * Memory is linear in the length, except in f64, on MLX and WebGPU, for a mask's gradient, and for sn_derivative with
+ * gradients on. */
 sn_tensor *sn_attention(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options);
 
 SN_END_DECLARATIONS

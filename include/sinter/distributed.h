@@ -36,7 +36,7 @@ int sn_group_local_rank(const sn_group *group);
 int sn_group_local_size(const sn_group *group);
 /* The libraries in use, in one line for people. After the first collective on a GPU it says how that travels. */
 const char *sn_group_description(const sn_group *group);
-/* As sn_device_open, but "cuda" and "auto" take the GPUs of a machine in turn, by local rank. It is not collective. */
+/* As sn_device_open, but "cuda" and "auto" take a machine's CUDA GPUs in turn, by local rank. It is not collective. */
 sn_device *sn_group_open_device(const sn_group *group, const char *name);
 
 /* These are graph ops, and have gradients: those of the sum of all ranks' losses. If one rank's `x` depends on an index
