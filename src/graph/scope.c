@@ -1,5 +1,7 @@
 #include "graph/scope.h"
 
+#include "graph/blocks.h"
+
 #include <stdlib.h>
 
 static _Thread_local sn_scope *innermost;
@@ -61,8 +63,7 @@ void scope_remove(sn_tensor *x) {
 
 sn_tensor *scope_close(sn_scope *scope, sn_tensor *result) {
   sn_scope *survivor = scope->outer;
-  while (innermost != survivor) {
-    sn_scope *ending = innermost;
+  for (sn_scope *ending = innermost, *outer; ending != survivor; ending = outer) {
     if (result && result->scope == ending) {
       scope_remove(result);
       scope_add(survivor, result);
@@ -71,10 +72,10 @@ sn_tensor *scope_close(sn_scope *scope, sn_tensor *result) {
       scope_remove(x);
       tensor_free(x);
     }
-    innermost = ending->outer;
+    innermost = outer = ending->outer;
     if (!ending->on_heap) continue;
     shared_release(ending->stream);
-    free(ending);
+    block_give_back(ending, sizeof *ending);
   }
   return result;
 }

@@ -88,6 +88,7 @@ static bool settle(watched *check, bool wait) {
 }
 
 void checks_collect(bool wait) {
+  if (!thread.open.count) return;
   size_t kept = 0;
   for (size_t i = 0; i < thread.open.count; i++) {
     watched *check = &thread.open.at[i];

@@ -1,4 +1,5 @@
 /* The public face of scopes. It is here, not in the graph, because ending a scope may submit work. */
+#include "graph/blocks.h"
 #include "graph/scope.h"
 #include "runtime/pending.h"
 
@@ -16,7 +17,7 @@ static int stand_in_depth(const sn_scope *scope) {
 }
 
 sn_scope *sn_scope_begin(void) {
-  sn_scope *scope = failed_scope_depth ? NULL : malloc(sizeof *scope);
+  sn_scope *scope = failed_scope_depth ? NULL : block_take(sizeof *scope);
   if (!scope) return &stand_ins[failed_scope_depth < STAND_IN_COUNT ? failed_scope_depth++ : STAND_IN_COUNT - 1];
   scope_open(scope);
   scope->on_heap = true;

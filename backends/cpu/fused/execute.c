@@ -60,6 +60,14 @@ static indexing indexing_of(const step *current, const view *positions) {
   return (indexing){view_grid(positions, sizeof(int64_t)), current->operand.memory->index_stride * current->size};
 }
 
+/* For a few elements the general loop would spend its time on choosing how. */
+static inline void copy_tile(const sized_moves *moves, const grid *to, const grid *from, extent span, int size) {
+  if (span.rows == 1 && span.width < CHUNK && to->column_stride == size && from->column_stride == size)
+    memmove(to->at, from->at, (size_t)span.width * (size_t)size);
+  else
+    moves->copy(to, from, span.rows, span.width);
+}
+
 static inline void load(const tile_cursor *cursor, const step *current, view *views, extent span) {
   const sized_moves *moves = &cursor->code->moves->by_size[current->size];
   view *out = &views[current->number];
@@ -84,7 +92,7 @@ static inline void load(const tile_cursor *cursor, const step *current, view *vi
     const indexing index = indexing_of(current, &views[current->inputs[0]]);
     moves->gather(&to, &from, &index, span.rows, span.width);
   } else {
-    moves->copy(&to, &from, span.rows, span.width);
+    copy_tile(moves, &to, &from, span, current->size);
   }
 }
 
@@ -95,7 +103,7 @@ static inline void store(const tile_cursor *cursor, const step *current, const v
     const indexing index = indexing_of(current, &views[current->inputs[1]]);
     current->indexed(&to, &from, &index, span.rows, span.width);
   } else if (to.at != from.at) {
-    cursor->code->moves->by_size[current->size].copy(&to, &from, span.rows, span.width);
+    copy_tile(&cursor->code->moves->by_size[current->size], &to, &from, span, current->size);
   }
 }
 
