@@ -224,6 +224,7 @@
     <elf-symbol name='sn_init_uniform' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_init_xavier_normal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_init_xavier_uniform' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_is_tracing' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_is_variable' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_isclose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_isfinite' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -245,6 +246,7 @@
     <elf-symbol name='sn_kv_cache_truncate' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_l1_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_last_error' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_last_error_tensor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_last_status' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_layer_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_leaky_relu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -637,6 +639,7 @@
     </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='cache.c' language='LANG_C11'>
+    <type-decl name='bool' size-in-bits='8' id='c894953d'/>
     <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
     <typedef-decl name='sn_traced_function' type-id='0aade11d' id='0d40103e'/>
     <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
@@ -656,6 +659,9 @@
     </function-decl>
     <function-decl name='sn_compiled_trace_count' mangled-name='sn_compiled_trace_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_compiled_trace_count'>
       <return type-id='9c313c2d'/>
+    </function-decl>
+    <function-decl name='sn_is_tracing' mangled-name='sn_is_tracing' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_is_tracing'>
+      <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_compiled_call' mangled-name='sn_compiled_call' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_compiled_call'>
       <parameter type-id='b59d7dce'/>
@@ -700,7 +706,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='csv_dataset.c' language='LANG_C11'>
-    <type-decl name='bool' size-in-bits='8' id='c894953d'/>
     <enum-decl name='sn_csv_header' naming-typedef-id='8b7fe27e' id='6dd4f892'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='SN_CSV_HEADER_AUTO' value='0'/>
@@ -2666,6 +2671,9 @@
       <parameter type-id='c9fe421c'/>
       <parameter type-id='80f4b756'/>
       <parameter is-variadic='yes'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_last_error_tensor' mangled-name='sn_last_error_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_last_error_tensor'>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_shape' mangled-name='sn_shape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_shape'>
