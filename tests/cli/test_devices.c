@@ -25,7 +25,7 @@ TEST(greedy_tokens_are_the_cpus) {
   skip();
 #endif
   char text[2000] = "";
-  for (int i = 0; i < 60; i++) (void)snprintf(strchr(text, '\0'), 32, "the square of %d is %d; ", i, i * i);
+  for (int i = 0; i < 60; i++) (void)snprintf(strchr(text, '\0'), 64, "the square of %d is %d; ", i, i * i);
   write_text("text", text);
   tool_succeed("train gpt --data text --layers 1 --width 32 --context 16 --batch 8 --steps 60 --learning-rate 1e-2 "
                "--out run --device cpu");
