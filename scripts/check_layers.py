@@ -17,7 +17,7 @@ SPECIAL = {
     "src/base": PUBLIC_TYPES,
     "src/text": PUBLIC_TYPES,
     "src/interface": [*PUBLIC_TYPES, "src/base"],
-    "transports": [*PUBLIC_TYPES, "src/base", "src/distributed/transport.h", "backends/cuda/library.h"],
+    "transports": [*PUBLIC_TYPES, "src/base", "src/distributed/transport.h", "backends/cuda/device/library.h"],
     "models": PUBLIC,
     "cli": PUBLIC,
     "examples": PUBLIC,

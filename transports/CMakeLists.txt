@@ -15,7 +15,7 @@ target_link_libraries(sinter-mpi PRIVATE MPI::MPI_C)
 set_target_properties(sinter-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(TARGET nccl_headers)
-  sinter_add_plugin(nccl nccl.c ../backends/cuda/library.c)
+  sinter_add_plugin(nccl nccl.c ../backends/cuda/device/library.c)
   target_include_directories(sinter-nccl PRIVATE ../backends)
   target_link_libraries(sinter-nccl PRIVATE nccl_headers)
 endif()

@@ -1,7 +1,7 @@
 /* Collectives on a GPU's memory. NCCL runs on a stream of its own, so that the device's stream computes meanwhile: an
  * event makes it wait for the input, and another makes the device's stream wait for the result. */
 #include "base/memory.h"
-#include "cuda/library.h"
+#include "cuda/device/library.h"
 #include "distributed/transport.h"
 
 #include <cuda.h>

@@ -1,7 +1,7 @@
 /* The plug-in's table. Each function makes the device's context current, and leaves the caller's as it found it. */
-#include "cuda/program.h"
-#include "cuda/stream.h"
-#include "cuda/transfer.h"
+#include "cuda/device/stream.h"
+#include "cuda/device/transfer.h"
+#include "cuda/program/program.h"
 #include "emitter/schedule.h"
 
 #include <inttypes.h>

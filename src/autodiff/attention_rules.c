@@ -2,7 +2,7 @@
  *   centre = sum(G O);  dS = P (D (G V^T) - centre);  dQ = scale dS K;  dK = scale dS^T Q;  dV = (P D)^T G.
  * A sink is a score whose value is zero, so its gradient is -centre times its weight. */
 #include "autodiff/rules.h"
-#include "ops/attention.h"
+#include "ops/attention/attention.h"
 
 /* Both are [batch, heads, queries, 1]. */
 static void give_to_sinks(rule_step *step, sn_tensor *sink_weight, sn_tensor *centre) {

@@ -1,6 +1,6 @@
 /* The public ways to start a backward pass. */
 #include "autodiff/pass.h"
-#include "ops/variable.h"
+#include "ops/access/variable.h"
 #include "runtime/pending.h"
 
 /* The call's inputs are the output and its optional gradient. */

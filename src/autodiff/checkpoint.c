@@ -1,7 +1,7 @@
 /* Gradient checkpointing. The first run records histories only to learn what older ones the function's result depends
  * on. One history then replaces them: its inputs are the arguments, which it saves, and after them those older ones. */
 #include "autodiff/pass.h"
-#include "ops/replay.h"
+#include "ops/record/replay.h"
 
 typedef struct {
   sn_function *function;

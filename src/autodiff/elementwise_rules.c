@@ -1,6 +1,6 @@
 /* The gradients of element-wise ops. Formulas of several steps see halves as f32, and so round once. */
 #include "autodiff/rules.h"
-#include "ops/formula.h"
+#include "ops/elementwise/formula.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* The gradients of views, slices, joins, indexing and matrix products. */
 #include "autodiff/rules.h"
-#include "ops/matmul.h"
-#include "ops/view.h"
+#include "ops/linalg/matmul.h"
+#include "ops/shape/view.h"
 
 GRADIENT(reshape) { rule_give(step, 0, as_shape(step->gradient, rule_shape(step, 0))); }
 GRADIENT(expand) { rule_give(step, 0, step->gradient); }

@@ -4,7 +4,7 @@
 
 #include "autodiff/rules.h"
 #include "autodiff/walk.h"
-#include "ops/view.h"
+#include "ops/shape/view.h"
 
 typedef struct {
   const char *op;

@@ -1,8 +1,8 @@
 /* The gradients of reductions, softmax and scans. */
 #include "autodiff/rules.h"
-#include "ops/formula.h"
-#include "ops/reduce.h"
-#include "ops/view.h"
+#include "ops/elementwise/formula.h"
+#include "ops/reduction/reduce.h"
+#include "ops/shape/view.h"
 
 #include <math.h>
 

@@ -11,7 +11,7 @@
 #ifndef SINTER_AUTODIFF_RULES_H
 #define SINTER_AUTODIFF_RULES_H
 
-#include "ops/compose.h"
+#include "ops/record/compose.h"
 
 typedef struct backward_pass backward_pass;
 

@@ -2,7 +2,7 @@
 #include "cuda/emulation.h"
 
 #include "backends/sketch.h"
-#include "cuda/compiler.h"
+#include "cuda/compile/compiler.h"
 
 static sn_counters counters(void) {
   sn_counters now = {0};

@@ -1,6 +1,6 @@
 #include "cuda/emulation.h"
 
-#include "cuda/disk_cache.h"
+#include "cuda/compile/disk_cache.h"
 
 #include <fcntl.h>
 #include <ftw.h>

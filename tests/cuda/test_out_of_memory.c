@@ -1,8 +1,8 @@
 /* Fails each host allocation in turn, from opening the device through compiling and capturing to closing it. */
 #include "backends/sketch.h"
+#include "cuda/device/transfer.h"
 #include "cuda/emulation.h"
-#include "cuda/program.h"
-#include "cuda/transfer.h"
+#include "cuda/program/program.h"
 #include "support/allocation.h"
 
 enum { LENGTH = 8, SLOTS = 3, KERNELS = 3, RUNS = 3 };

@@ -1,7 +1,7 @@
 /* Programs of many kernels, run again and again: every run must give the twin's results, whatever was captured. */
 #include "backends/sketch.h"
 #include "base/hash.h"
-#include "cuda/driver.h"
+#include "cuda/device/driver.h"
 #include "cuda/emulation.h"
 
 #include <dlfcn.h>

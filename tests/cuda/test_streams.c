@@ -2,7 +2,7 @@
  * streams are kept busy, so on either a missing dependency gives a wrong value. */
 #include "cuda/emulation.h"
 
-#include "cuda/driver.h"
+#include "cuda/device/driver.h"
 #include "support/counters.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The three convolutions, through cuDNN's graph API: in f32 or halves, with no bias. */
 #include "cuda/dnn/handle.h"
-#include "cuda/tuning.h"
+#include "cuda/program/tuning.h"
 #include "interface/problems.h"
 
 typedef cudnnBackendDescriptor_t descriptor;

@@ -2,7 +2,7 @@
 #ifndef SINTER_CUDA_DNN_FUSED_ATTENTION_H
 #define SINTER_CUDA_DNN_FUSED_ATTENTION_H
 
-#include "cuda/runner.h"
+#include "cuda/program/runner.h"
 #include "interface/problems.h"
 
 /* Released with setup_release. */

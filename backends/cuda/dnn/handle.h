@@ -3,7 +3,7 @@
 #define SINTER_CUDA_DNN_HANDLE_H
 
 #include "base/setups.h"
-#include "cuda/runner.h"
+#include "cuda/program/runner.h"
 
 #include <cudnn.h>
 

@@ -12,7 +12,7 @@
 #define SINTER_CUDA_FUSED_INLINE_H
 
 #include "cuda/fused/source.h"
-#include "cuda/runner.h"
+#include "cuda/program/runner.h"
 
 enum { MOST_EPILOGUES = 3 };
 

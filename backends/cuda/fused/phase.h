@@ -3,7 +3,7 @@
 #define SINTER_CUDA_FUSED_PHASE_H
 
 #include "cuda/fused/source.h"
-#include "cuda/runner.h"
+#include "cuda/program/runner.h"
 
 typedef struct {
   device_function *function;

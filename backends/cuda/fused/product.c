@@ -2,7 +2,7 @@
  * activation or its gradient, say, with the sums of the columns that a bias needs. */
 #include "cuda/fused/phase.h"
 
-#include "cuda/tensor_map.h"
+#include "cuda/named/tensor_map.h"
 #include "interface/problems.h"
 
 #include <stdio.h>

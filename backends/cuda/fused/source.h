@@ -2,7 +2,7 @@
 #ifndef SINTER_CUDA_FUSED_SOURCE_H
 #define SINTER_CUDA_FUSED_SOURCE_H
 
-#include "cuda/runner.h"
+#include "cuda/program/runner.h"
 #include "emitter/schedule.h"
 #include "emitter/text.h"
 

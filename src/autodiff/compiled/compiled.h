@@ -2,7 +2,7 @@
 #ifndef SINTER_AUTODIFF_COMPILED_COMPILED_H
 #define SINTER_AUTODIFF_COMPILED_COMPILED_H
 
-#include "ops/check.h"
+#include "ops/record/check.h"
 #include "runtime/routine.h"
 
 #define NO_PLACE SIZE_MAX

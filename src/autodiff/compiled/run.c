@@ -1,7 +1,7 @@
 /* Running a trace: its forward pass at a call, and a backward pass as the gradient rule of an output. */
 #include "autodiff/compiled/compiled.h"
 #include "autodiff/rules.h"
-#include "ops/random.h"
+#include "ops/creation/random.h"
 #include "runtime/checks.h"
 #include "runtime/pending.h"
 

@@ -2,7 +2,7 @@
 #include "autodiff/compiled/compiled.h"
 #include "autodiff/pass.h"
 #include "graph/tracing.h"
-#include "ops/random.h"
+#include "ops/creation/random.h"
 #include "runtime/evaluate.h"
 #include "runtime/pending.h"
 

@@ -1,7 +1,7 @@
 /* Calls of users' kernels: checking the operands, compiling ahead, and recording. */
 #include "base/hash.h"
-#include "ops/check.h"
 #include "ops/kernel/kernel.h"
+#include "ops/record/check.h"
 #include "runtime/device.h"
 
 enum { DEFAULT_GROUP = 256, LARGEST_GROUP = 1024, ALLOCATED_ALIGNMENT = 16 };

@@ -1,6 +1,6 @@
 /* Checking and copying the definition of a user's kernel. */
-#include "ops/check.h"
 #include "ops/kernel/kernel.h"
+#include "ops/record/check.h"
 
 enum { LONGEST_NAME = 48, MOST_NAMES = 1 + CUSTOM_MAX_OPERANDS + SN_KERNEL_MAX_CONSTANTS };
 

@@ -1,6 +1,6 @@
 #include "ops/network/activation.h"
 
-#include "ops/recipe.h"
+#include "ops/record/recipe.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef SINTER_OPS_NETWORK_FORMULA_H
 #define SINTER_OPS_NETWORK_FORMULA_H
 
-#include "ops/formula.h"
+#include "ops/elementwise/formula.h"
 
 static inline sn_tensor *is_positive(sn_tensor *x) { return apply_binary(OP_LESS, constant_like(x, 0), x); }
 

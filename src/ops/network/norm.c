@@ -1,6 +1,6 @@
 #include "ops/network/norm.h"
 
-#include "ops/recipe.h"
+#include "ops/record/recipe.h"
 #include "runtime/device.h"
 
 enum { SAMPLED_SHARE = 32, LEAST_TO_SAMPLE = 1 << 18 };

@@ -1,6 +1,6 @@
 /* Rotary and sinusoidal positions. */
 #include "ops/network/formula.h"
-#include "ops/recipe.h"
+#include "ops/record/recipe.h"
 #include "runtime/device.h"
 
 #include <math.h>

@@ -1,0 +1,296 @@
+/* Attention, forward and backward: through cuDNN where it serves, and otherwise through the kernels/attention*.cu. */
+#include "base/setups.h"
+#include "cuda/dnn/fused_attention.h"
+#include "cuda/named/tensor_map.h"
+#include "emitter/text.h"
+
+#include <stdio.h>
+
+extern const char arithmetic_cu[], attention_cu[], attention_decoding_cu[], attention_tiled_cu[], tiles_f32_cu[],
+    attention_pipelined_cu[], hopper_cu[], tiles_half_cu[];
+
+enum { DECODING_THREADS = 512, MOST_DECODED_QUERIES = 4, MOST_WIDTH = 512, STATIC_SHARED_BYTES = 512 };
+
+/* Where a query sees more than this on average, cuDNN is faster. */
+enum { MOST_PIPELINED_KEYS = 4096 };
+
+/* As in kernels/attention.cu. */
+typedef struct {
+  struct {
+    CUdeviceptr at;
+    attention_strides strides;
+  } views[ATTENTION_ROLE_COUNT];
+  CUdeviceptr scratch;
+  int32_t heads, key_heads, queries, keys, causal, wide_lengths, splits;
+  uint32_t drop_below;
+  float scale, kept_scale;
+} attention_arguments;
+
+/* As in kernels/attention_pipelined.cu. */
+enum { SIDE = 64, PIPELINE_SHARED_BYTES = (2 * 7 + 12) * SIDE * 128 + 7 * 512 + 256 };
+
+typedef struct {
+  int32_t turns, tiles, paired, zero;
+} pipeline_turns;
+
+typedef struct {
+  CUtensorMap maps[5];
+  pipeline_turns turns;
+} pipeline_sources;
+
+typedef struct {
+  attention_problem problem;
+  fused_attention *fused;
+  bool tensor_cores, pipelined;
+  int pack, tile, team; /* the team of a pipelined kernel is its groups */
+  int64_t splits;
+  int step_count;
+  struct {
+    device_function *function;
+    launch_shape shape;
+    pipeline_turns turns;
+  } steps[2];
+} attention_state;
+
+/* The size of `tiles` in kernels/attention_tiled.cu. Each row is padded by 16 bytes. */
+static int64_t shared_bytes_for(const attention_problem *p, int64_t tile, bool tensor_cores) {
+  int64_t size = tensor_cores ? 2 : 4, relay = tensor_cores ? 16 : tile * (tile * size + 16);
+  int64_t key_row = round_up(p->width, 16) * size + 16, value_row = round_up(p->value_width, 16) * size + 16;
+  return tile * (2 * key_row + (1 + p->backward) * value_row) + relay;
+}
+
+/* The largest that fits shared memory and leaves a thread at most 64 sums; 0 if none does. */
+static int tile_for(const backend_device *device, const attention_problem *p) {
+  int64_t columns = divide_up(p->width, 16) + divide_up(p->value_width, 16);
+  for (int tile = 64; tile >= 16; tile /= 2)
+    if (shared_bytes_for(p, tile, false) + STATIC_SHARED_BYTES <= device->shared_bytes && tile / 16 * columns <= 64)
+      return tile;
+  return 0;
+}
+
+static bool attention_supports(backend_device *device, const kernel *work) {
+  attention_problem p = attention_problem_of(work);
+  int64_t length = max_i64(p.queries, p.keys);
+  return (p.dtype == SN_F32 || dtype_is_half(p.dtype)) && max_i64(p.width, p.value_width) <= MOST_WIDTH &&
+         length <= 1 << 30 && p.batch * p.heads <= INT32_MAX / length && tile_for(device, &p) > 0;
+}
+
+/* 16 bytes' worth of elements if every row of q, k, v, the result and their gradients starts and ends on such a
+ * boundary, or else 1. */
+static int pack_for(const program *code, const kernel *work, const attention_problem *p) {
+  int pack = 16 / (int)dtype_size(p->dtype);
+  int64_t bits = p->width | p->value_width;
+  for (int role = 0; role < ATTENTION_ROLE_COUNT; role++) {
+    bool has_rows = role <= ATTENTION_V || (role >= ATTENTION_OUT && role != ATTENTION_LOG_SUM);
+    if (!has_rows || p->places[role] == NO_OPERAND) continue;
+    const attention_strides *strides = &p->strides[role];
+    if (operand_alignment(code, &work->operands[p->places[role]]) < 16) return 1;
+    bits |= strides->batch | strides->head | strides->row;
+  }
+  return bits % pack == 0 ? pack : 1;
+}
+
+static sn_status add_step(preparation *context, attention_state *state, const char *macro, const char *entry,
+                          launch_shape shape) {
+  const attention_problem *p = &state->problem;
+  char defines[320];
+  (void)snprintf(
+      defines, sizeof defines,
+      "#define %s\n#define OFFSET i64\n#define ELEMENT %s\n#define WIDTH %d\n#define VALUE_WIDTH %d\n#define PACK %d\n"
+      "#define MASK %d\n#define DROPOUT %d\n#define TILE %d\n#define TEAM %d\n#define HALF_NAME \"%s\"\n",
+      macro, dtype_name(p->dtype), (int)p->width, (int)p->value_width, state->pack,
+      !p->options.has_mask ? 0
+      : p->boolean_mask    ? 1
+                           : 2,
+      p->options.drop_below != 0, state->tile, state->team, dtype_name(p->dtype));
+  state->steps[state->step_count].shape = shape;
+  text source = {0};
+  text_add(&source, arithmetic_cu);
+  text_add(&source, attention_cu);
+  if (state->tile) text_add(&source, state->tensor_cores ? tiles_half_cu : tiles_f32_cu);
+  if (state->pipelined) text_add(&source, hopper_cu);
+  text_add(&source, state->pipelined ? attention_pipelined_cu
+                    : state->tile    ? attention_tiled_cu
+                                     : attention_decoding_cu);
+  sn_status status =
+      source.failed ? SN_ERROR_MEMORY
+                    : function_request(context, defines, source.at, entry, &state->steps[state->step_count++].function);
+  free(source.at);
+  return status;
+}
+
+/* Long keys are split among blocks if the queries alone would leave processors idle. */
+static sn_status prepare_decoding(preparation *context, attention_state *state, int64_t *scratch_bytes) {
+  const attention_problem *p = &state->problem;
+  int64_t rows = p->batch * p->heads * p->queries;
+  for (state->team = 1; state->team < 32 && (int64_t)state->team * state->pack < max_i64(p->width, p->value_width);)
+    state->team *= 2;
+  state->splits = p->keys <= 1024 ? 1 : max_i64(1, min_i64(p->keys / 256, 2L * context->device->processors / rows));
+  launch_shape shape = {
+      .grid = {(unsigned)rows, (unsigned)state->splits}, .block = {DECODING_THREADS}, .starts_early = true};
+  TRY(add_step(context, state, "DECODING", "attention_decoding", shape));
+  if (state->splits == 1) return SN_OK;
+  *scratch_bytes = rows * state->splits * (p->value_width + 2) * (int64_t)sizeof(float);
+  shape.grid[1] = 1;
+  return add_step(context, state, "MERGING", "attention_merging", shape);
+}
+
+static sn_status prepare_tiled(preparation *context, attention_state *state, int64_t *scratch_bytes) {
+  const attention_problem *p = &state->problem;
+  state->tensor_cores = dtype_is_half(p->dtype) && state->pack > 1 && context->device->architecture >= 80 &&
+                        max_i64(p->width, p->value_width) <= 128;
+  state->tile = state->tensor_cores ? 64 : tile_for(context->device, p);
+  launch_shape shape = {.grid = {(unsigned)(p->batch * p->heads * divide_up(p->queries, state->tile))},
+                        .block = {state->tensor_cores ? 128 : 256},
+                        .shared_bytes = (unsigned)shared_bytes_for(p, state->tile, state->tensor_cores)};
+  if (!p->backward) return add_step(context, state, "FORWARD", "attention_forward", shape);
+  *scratch_bytes = p->batch * p->heads * p->queries * (int64_t)sizeof(float);
+  TRY(add_step(context, state, "QUERY_GRADIENT", "attention_query_gradient", shape));
+  shape.grid[0] = (unsigned)(p->batch * p->key_heads * divide_up(p->keys, state->tile));
+  return add_step(context, state, "KEY_GRADIENTS", "attention_key_gradients", shape);
+}
+
+/* Whether some input repeats along an axis, which the copy engine cannot read. */
+static bool is_broadcast(const attention_problem *p) {
+  static const attention_role inputs[] = {ATTENTION_Q, ATTENTION_K, ATTENTION_V, ATTENTION_OUT_GRADIENT};
+  for (size_t i = 0; i < COUNT_OF(inputs) - !p->backward; i++) {
+    const attention_strides *strides = &p->strides[inputs[i]];
+    bool of_keys = inputs[i] == ATTENTION_K || inputs[i] == ATTENTION_V;
+    if ((!strides->batch && p->batch > 1) || (!strides->head && (of_keys ? p->key_heads : p->heads) > 1) ||
+        !strides->row)
+      return true;
+  }
+  return false;
+}
+
+/* What both cuDNN and the pipelined kernels ask for. Small work never repays setting them up. */
+static bool is_large_and_plain(const attention_state *state) {
+  const attention_problem *p = &state->problem;
+  const attention_attributes *options = &p->options;
+  double work = (double)p->batch * (double)p->heads * (double)p->queries * (double)p->keys * (double)p->width;
+  return dtype_is_half(p->dtype) && state->pack > 1 && work >= 1 << 24 && !options->has_mask && !options->has_lengths &&
+         !options->has_sinks && options->scale > 0 && (!options->causal || p->queries <= p->keys) && !is_broadcast(p);
+}
+
+static bool suits_pipeline(const backend_device *device, const attention_state *state) {
+  const attention_problem *p = &state->problem;
+  return device->architecture == 90 && p->width == SIDE && p->value_width == SIDE && is_large_and_plain(state);
+}
+
+/* Pairs of tiles even out a causal mask's work, as long as there are enough of them to fill the device. */
+static sn_status add_pipelined_step(preparation *context, attention_state *state, const char *macro, int groups,
+                                    int64_t heads, int64_t rows) {
+  int64_t processors = context->device->processors, tiles = divide_up(rows, (int64_t)groups * SIDE);
+  heads *= state->problem.batch;
+  bool paired = state->problem.options.causal && heads * tiles > processors;
+  int64_t turns = heads * (paired ? divide_up(tiles, 2) : tiles);
+  state->team = groups;
+  state->steps[state->step_count].turns = (pipeline_turns){(int32_t)turns, (int32_t)tiles, paired, 0};
+  launch_shape shape = {.grid = {(unsigned)min_i64(turns, processors)},
+                        .block = {128 * ((unsigned)groups + 1)},
+                        .shared_bytes = PIPELINE_SHARED_BYTES,
+                        .starts_early = true};
+  return add_step(context, state, macro, "attention_pipelined", shape);
+}
+
+static sn_status prepare_pipelined(preparation *context, attention_state *state, int64_t *scratch_bytes) {
+  const attention_problem *p = &state->problem;
+  state->pipelined = true;
+  bool fills = p->batch * p->heads * divide_up(p->queries, 4L * SIDE) >= context->device->processors;
+  /* More groups hide more waiting, but only the forward pass without dropout leaves registers for four. */
+  int groups = fills && !p->options.drop_below ? 4 : 2;
+  if (!p->backward) return add_pipelined_step(context, state, "FORWARD", groups, p->heads, p->queries);
+  *scratch_bytes = p->batch * p->heads * round_up(p->queries, SIDE) * 2 * (int64_t)sizeof(float);
+  TRY(add_pipelined_step(context, state, "QUERY_GRADIENT", 2, p->heads, p->queries));
+  return add_pipelined_step(context, state, "KEY_GRADIENTS", 2, p->key_heads, p->keys);
+}
+
+static sn_status prepare_steps(preparation *context, attention_state *state, int64_t *scratch_bytes) {
+  const attention_problem *p = &state->problem;
+  if (!p->backward && p->queries <= MOST_DECODED_QUERIES) return prepare_decoding(context, state, scratch_bytes);
+  bool pipelines = suits_pipeline(context->device, state);
+  if (pipelines && p->keys <= MOST_PIPELINED_KEYS * (p->options.causal ? 2 : 1))
+    return prepare_pipelined(context, state, scratch_bytes);
+#ifdef SINTER_HAS_CUDNN_FRONTEND
+  if (is_large_and_plain(state)) TRY(fused_attention_find(context, p, &state->fused, scratch_bytes));
+#endif
+  return state->fused ? SN_OK : (pipelines ? prepare_pipelined : prepare_tiled)(context, state, scratch_bytes);
+}
+
+static sn_status attention_prepare(preparation *context, const kernel *work, void **result, int64_t *scratch_bytes) {
+  attention_state *state = allocate_zeroed(1, sizeof *state);
+  if (!state) return SN_ERROR_MEMORY;
+  state->problem = attention_problem_of(work);
+  state->pack = pack_for(context->code, work, &state->problem);
+  sn_status status = prepare_steps(context, state, scratch_bytes);
+  if (status == SN_OK)
+    *result = state;
+  else
+    free(state);
+  return status;
+}
+
+static sn_status launch_pipelined(const attention_state *state, const launch *at, attention_arguments *arguments) {
+  static const attention_role roles[] = {ATTENTION_Q, ATTENTION_K, ATTENTION_V, ATTENTION_OUT, ATTENTION_OUT_GRADIENT};
+  const attention_problem *p = &state->problem;
+  pipeline_sources from = {0};
+  for (int i = 0; i < (p->backward ? 5 : 3); i++) {
+    const attention_strides *strides = &p->strides[roles[i]];
+    bool of_keys = roles[i] == ATTENTION_K || roles[i] == ATTENTION_V;
+    const map_axis axes[] = {{SIDE, 1},
+                             {of_keys ? p->keys : p->queries, strides->row},
+                             {of_keys ? p->key_heads : p->heads, strides->head},
+                             {p->batch, strides->batch}};
+    TRY(tensor_map_of(&from.maps[i], arguments->views[roles[i]].at, axes, COUNT_OF(axes), SIDE));
+  }
+  for (int i = 0; i < state->step_count; i++) {
+    from.turns = state->steps[i].turns;
+    TRY(function_launch(state->steps[i].function, at, &state->steps[i].shape, (void *[]){&from, arguments}));
+  }
+  return SN_OK;
+}
+
+static sn_status attention_launch(void *prepared, const launch *at) {
+  const attention_state *state = prepared;
+#ifdef SINTER_HAS_CUDNN_FRONTEND
+  if (state->fused) return fused_attention_launch(state->fused, at);
+#endif
+  const attention_problem *p = &state->problem;
+  attention_arguments arguments = {.scratch = at->scratch,
+                                   .heads = (int32_t)p->heads,
+                                   .key_heads = (int32_t)p->key_heads,
+                                   .queries = (int32_t)p->queries,
+                                   .keys = (int32_t)p->keys,
+                                   .causal = (int32_t)p->options.causal,
+                                   .wide_lengths = (int32_t)p->wide_lengths,
+                                   .splits = (int32_t)state->splits,
+                                   .drop_below = (uint32_t)p->options.drop_below,
+                                   .scale = (float)p->options.scale,
+                                   .kept_scale = (float)p->options.kept_scale};
+  for (int role = 0; role < ATTENTION_ROLE_COUNT; role++) {
+    if (p->places[role] != NO_OPERAND) arguments.views[role].at = at->operands[p->places[role]];
+    arguments.views[role].strides = p->strides[role];
+  }
+  if (state->pipelined) return launch_pipelined(state, at, &arguments);
+  for (int i = 0; i < state->step_count; i++)
+    TRY(function_launch(state->steps[i].function, at, &state->steps[i].shape, (void *[]){&arguments}));
+  return SN_OK;
+}
+
+static void attention_discard(void *state) {
+  setup_release(((attention_state *)state)->fused);
+  free(state);
+}
+
+static const char *attention_describe(void *prepared) {
+  const attention_state *state = prepared;
+  if (state->pipelined) return "pipelined";
+  return state->fused ? "cuDNN" : state->tensor_cores ? "tensor cores" : state->tile ? "tiled" : "decoding";
+}
+
+extern const runner attention_runner;
+const runner attention_runner = {.supports = attention_supports,
+                                 .prepare = attention_prepare,
+                                 .launch = attention_launch,
+                                 .discard = attention_discard,
+                                 .describe = attention_describe};

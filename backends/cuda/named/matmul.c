@@ -1,0 +1,201 @@
+/* Matmul of floats: thin products through kernels/thin.cu, and the rest through cuBLASLt. */
+#include "base/setups.h"
+#include "cuda/named/blas.h"
+
+#include <stdio.h>
+
+extern const char thin_cu[], spread_cu[];
+
+/* cuBLASLt puts the batch on an axis of the grid, which ends at 65,535. */
+enum { BATCH_SLICE = 1 << 15 };
+
+/* As in kernels/thin.cu. */
+typedef struct {
+  CUdeviceptr at;
+  matrix_strides strides;
+} thin_view;
+
+typedef struct {
+  thin_view x, matrix, out, bias;
+  int64_t vectors, length, depth, blocks_along, groups;
+} thin_arguments;
+
+typedef struct {
+  matmul_problem problem;
+  blas_work *slices, *rest; /* of the batch */
+  device_function *function, *spread;
+  thin_arguments arguments;
+  bool swapped;
+  int threads;
+} matmul_state;
+
+static bool matmul_supports(backend_device *device, const kernel *work) {
+  const operand *a = &work->operands[0], *b = &work->operands[1];
+  return dtype_is_float(a->dtype) && (a->dtype != SN_BF16 || device->architecture >= 80) &&
+         (a->shape.at[1] | a->shape.at[2] | b->shape.at[2]) <= INT32_MAX;
+}
+
+/* Whether an operand's lines, `apart` elements from one another, can be read `pack` elements at a time. */
+static bool is_packed(const preparation *context, const operand *view, int64_t pack, int64_t batch, int64_t apart) {
+  return operand_alignment(context->code, view) == 16 && batch % pack == 0 && apart % pack == 0;
+}
+
+/* How kernels/thin.cu shares out the work. A block takes `span` of the length. */
+typedef struct {
+  int64_t pack, team, span, threads;
+} thin_shape;
+
+/* `lines` is the length, over the whole batch and all groups of vectors. */
+static thin_shape shape_along_depth(const preparation *context, const kernel *work, const thin_problem *thin,
+                                    int64_t lines) {
+  const operand *x = &work->operands[thin->swapped], *matrix = &work->operands[!thin->swapped];
+  thin_shape shape = {.pack = 16 / (int64_t)dtype_size(x->dtype), .team = 4, .threads = 256};
+  if (thin->depth % shape.pack || thin->x.column != 1 ||
+      !is_packed(context, x, shape.pack, thin->x.batch, thin->vectors > 1 ? thin->x.row : 0) ||
+      !is_packed(context, matrix, shape.pack, thin->matrix.batch, thin->matrix.row))
+    shape.pack = 1;
+  /* Up to four loads of a thread are in flight at once. Work that fills the device twice over is better in more. */
+  int64_t row_loads = thin->depth / shape.pack;
+  int64_t loads = (double)lines * (double)row_loads > 4 * 2048.0 * context->device->processors ? 12 : 4;
+  while (shape.team < shape.threads && shape.team * loads < row_loads) shape.team *= 2;
+  shape.span = shape.threads / shape.team;
+  return shape;
+}
+
+static thin_shape shape_along_length(const preparation *context, const kernel *work, const thin_problem *thin,
+                                     int64_t lines) {
+  const operand *matrix = &work->operands[!thin->swapped];
+  int64_t size = (int64_t)dtype_size(matrix->dtype);
+  thin_shape shape = {.pack = 16 / size, .team = 32, .threads = 256};
+  if (thin->length % shape.pack || !is_packed(context, matrix, shape.pack, thin->matrix.batch, thin->matrix.column))
+    shape.pack = 1;
+  /* Narrower teams make more blocks, down to one 32-byte sector a row. Past that, blocks grow. */
+  int64_t narrowest = 32 / (shape.pack * size);
+  while (shape.team > narrowest && lines < shape.team * shape.pack * 2 * context->device->processors) shape.team /= 2;
+  if (shape.team == narrowest && thin->depth * shape.team > 4 * shape.threads)
+    shape.threads = thin->vectors == 1 ? 1024 : 512;
+  shape.span = shape.team * shape.pack;
+  return shape;
+}
+
+static sn_status prepare_thin(preparation *context, const kernel *work, const thin_problem *thin, matmul_state *state) {
+  sn_dtype dtype = work->operands[0].dtype;
+  int64_t vectors = min_i64(thin->vectors, THIN_MOST_VECTORS), groups = divide_up(thin->vectors, vectors);
+  int64_t lines = state->problem.batch * groups * thin->length;
+  bool along_depth = thin->matrix.column == 1 && (thin->depth > 1 || thin->matrix.row != 1);
+  thin_shape shape = (along_depth ? shape_along_depth : shape_along_length)(context, work, thin, lines);
+  state->threads = (int)shape.threads;
+  state->swapped = thin->swapped;
+  state->arguments =
+      (thin_arguments){{0, thin->x},  {0, thin->matrix}, {0, thin->out}, {0, thin->bias},
+                       thin->vectors, thin->length,      thin->depth,    divide_up(thin->length, shape.span),
+                       groups};
+  if (state->problem.batch * groups * state->arguments.blocks_along > INT32_MAX)
+    return fail(SN_ERROR_UNSUPPORTED, "cuda: matmul: a result of %s needs more blocks than a launch can have",
+                SHAPE_TEXT(work->operands[work->operand_count - 1].shape));
+  char defines[192];
+  (void)snprintf(defines, sizeof defines,
+                 "#define ELEMENT %s\n#define SUM %s\n#define VECTORS %d\n#define PACK %d\n#define TEAM %d\n"
+                 "#define THREADS %d\n#define ALONG_DEPTH %d\n",
+                 dtype_name(dtype), dtype == SN_F64 ? "f64" : "f32", (int)vectors, (int)shape.pack, (int)shape.team,
+                 state->threads, along_depth);
+  return function_request(context, defines, thin_cu, "thin", &state->function);
+}
+
+/* For halves in rows that are not aligned, cuBLASLt rounds the product and only then adds the bias. Starting from a
+ * result that holds the bias rounds once. */
+static bool spreads_bias(const preparation *context, const kernel *work, const matmul_problem *p) {
+  return p->has_bias && dtype_is_half(p->dtype) &&
+         !(is_packed(context, &work->operands[0], 8, p->a.batch, max_i64(p->a.row, p->a.column)) &&
+           is_packed(context, &work->operands[1], 8, p->b.batch, max_i64(p->b.row, p->b.column)) &&
+           is_packed(context, &work->operands[2], 8, 0, p->n));
+}
+
+/* Sets `*found` if cuBLASLt takes every slice of the batch. */
+static sn_status prepare_library(preparation *context, const kernel *work, matmul_state *state, bool *found) {
+  bool spreads = spreads_bias(context, work, &state->problem);
+  matmul_problem rest = state->problem;
+  rest.has_bias &= !spreads;
+  matmul_problem slice = rest;
+  slice.batch = BATCH_SLICE;
+  rest.batch %= BATCH_SLICE;
+  bool has_slices = state->problem.batch >= BATCH_SLICE;
+  if (has_slices) TRY(blas_find(context, work, &slice, &state->slices));
+  if (rest.batch) TRY(blas_find(context, work, &rest, &state->rest));
+  *found = (state->slices || !has_slices) && (state->rest || !rest.batch);
+  return *found && spreads ? function_request(context, NULL, spread_cu, "spread", &state->spread) : SN_OK;
+}
+
+static void matmul_discard(void *state) {
+  setup_release(((matmul_state *)state)->slices);
+  setup_release(((matmul_state *)state)->rest);
+  free(state);
+}
+
+/* The thin kernel takes any number of vectors, so it also serves where cuBLASLt has no algorithm. It gives a row to one
+ * block, so a few very long rows are better off with the library. */
+static sn_status matmul_prepare(preparation *context, const kernel *work, void **result, int64_t *scratch_bytes) {
+  matmul_state *state = allocate_zeroed(1, sizeof *state);
+  if (!state) return SN_ERROR_MEMORY;
+  state->problem = matmul_problem_of(work);
+  thin_problem thin;
+  bool found = false, is_thin = thin_problem_of(&state->problem, &thin);
+  sn_status status = SN_OK;
+  if (!is_thin || (thin.depth > 1 << 14 && state->problem.batch * thin.length < 1024))
+    status = prepare_library(context, work, state, &found);
+  if (status == SN_OK && !found) status = prepare_thin(context, work, &thin, state);
+  if (status != SN_OK) {
+    matmul_discard(state);
+    return status;
+  }
+  if (state->slices) *scratch_bytes = blas_scratch_bytes(state->slices);
+  if (state->rest) *scratch_bytes = max_i64(*scratch_bytes, blas_scratch_bytes(state->rest));
+  *result = state;
+  return SN_OK;
+}
+
+static sn_status launch_thin(const matmul_state *state, const launch *at) {
+  thin_arguments arguments = state->arguments;
+  arguments.x.at = at->operands[state->swapped];
+  arguments.matrix.at = at->operands[!state->swapped];
+  arguments.bias.at = state->problem.has_bias ? at->operands[2] : 0;
+  arguments.out.at = at->operands[2 + state->problem.has_bias];
+  launch_shape shape = {.grid = {(unsigned)(state->problem.batch * arguments.groups * arguments.blocks_along)},
+                        .block = {(unsigned)state->threads},
+                        .starts_early = true};
+  return function_launch(state->function, at, &shape, (void *[]){&arguments});
+}
+
+static sn_status launch_spread(const matmul_state *state, const launch *at) {
+  enum { THREADS = 128, MOST_ROWS = 1024 };
+  CUdeviceptr bias = at->operands[2], out = at->operands[3];
+  int64_t rows = state->problem.batch * state->problem.m, columns = state->problem.n;
+  launch_shape shape = {.grid = {(unsigned)divide_up(columns, THREADS), (unsigned)min_i64(rows, MOST_ROWS)},
+                        .block = {THREADS}};
+  return function_launch(state->spread, at, &shape, (void *[]){&out, &bias, &rows, &columns});
+}
+
+static sn_status matmul_launch(void *prepared, const launch *at) {
+  const matmul_state *state = prepared;
+  if (state->function) return launch_thin(state, at);
+  if (state->spread) TRY(launch_spread(state, at));
+  const matmul_problem *p = &state->problem;
+  int64_t step = BATCH_SLICE * (int64_t)dtype_size(p->dtype);
+  launch slice = *at;
+  for (int64_t left = p->batch; left > 0; left -= BATCH_SLICE) {
+    TRY(blas_launch(left >= BATCH_SLICE ? state->slices : state->rest, &slice));
+    slice.operands[0] += (CUdeviceptr)step * p->a.batch;
+    slice.operands[1] += (CUdeviceptr)step * p->b.batch;
+    slice.operands[2 + p->has_bias] += (CUdeviceptr)step * p->m * p->n;
+  }
+  return SN_OK;
+}
+
+static const char *matmul_describe(void *state) { return ((matmul_state *)state)->function ? "thin" : "cuBLASLt"; }
+
+extern const runner matmul_runner;
+const runner matmul_runner = {.supports = matmul_supports,
+                              .prepare = matmul_prepare,
+                              .launch = matmul_launch,
+                              .discard = matmul_discard,
+                              .describe = matmul_describe};

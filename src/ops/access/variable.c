@@ -1,0 +1,230 @@
+#include "ops/access/variable.h"
+
+#include "graph/tracing.h"
+#include "ops/record/check.h"
+#include "ops/record/new_node.h"
+#include "ops/record/replay.h"
+#include "runtime/evaluate.h"
+#include "runtime/pending.h"
+
+static sn_status check_variable(const char *op, const sn_tensor *x) {
+  TRY(tensor_check(op, "variable", x));
+  return x->variable ? SN_OK : fail(SN_ERROR_ARGUMENT, "%s: the tensor is not a variable", op);
+}
+
+static sn_status check_gradient_use(const char *op, const sn_tensor *x) {
+  TRY(check_variable(op, x));
+  return tracing_forbid("use a collected gradient: use sn_derivatives");
+}
+
+static sn_status check_trainable_dtype(const char *op, sn_dtype dtype) {
+  if (dtype_is_float(dtype)) return SN_OK;
+  return fail(SN_ERROR_DTYPE, "%s: only a floating-point variable collects a gradient, not %s", op, dtype_name(dtype));
+}
+
+static sn_tensor *new_variable(const char *op, sn_tensor *value, bool trainable) {
+  if (tensor_check(op, "value", value) != SN_OK) return tensor_of_last_error();
+  node *start = tensor_value(value);
+  if ((trainable && check_trainable_dtype(op, start->dtype) != SN_OK) || pending_reserve(1) != SN_OK)
+    return tensor_of_last_error();
+  history *leaf = history_new(start->device, RULE_LEAF, 0, NULL, 0);
+  variable *cell = leaf ? allocate(1, sizeof *cell) : NULL;
+  if (!cell) return tensor_adopt(NULL, leaf);
+  *cell = (variable){.references = 1, .value = node_hold(start, HOLD_FIRM), .leaf = leaf, .trainable = trainable};
+  pending_add(start, PENDING_KEPT);
+  sn_tensor *handle = tracing_note_variable(cell) == SN_OK ? tensor_of_variable(cell) : tensor_of_last_error();
+  variable_release(cell);
+  return handle;
+}
+
+sn_tensor *sn_variable(sn_tensor *value) { return new_variable("variable", value, true); }
+sn_tensor *sn_state(sn_tensor *value) { return new_variable("state", value, false); }
+
+sn_tensor *sn_share(sn_tensor *x) {
+  if (tensor_check("share", "x", x) != SN_OK) return tensor_of_last_error();
+  return x->variable ? tensor_of_variable(x->variable) : tensor_new(x->value, x->past);
+}
+
+sn_tensor *sn_detach(sn_tensor *x) {
+  if (tensor_check("detach", "x", x) != SN_OK || replay_note_use(x) != SN_OK) return tensor_of_last_error();
+  return tensor_new(tensor_value(x), NULL);
+}
+
+bool sn_is_variable(const sn_tensor *x) { return x && x->variable; }
+bool sn_same_variable(const sn_tensor *a, const sn_tensor *b) {
+  return sn_is_variable(a) && b && a->variable == b->variable;
+}
+bool sn_requires_grad(const sn_tensor *x) { return x && !tensor_failed(x) && tensor_history(x); }
+
+sn_status sn_set_requires_grad(sn_tensor *variable_handle, bool on) {
+  TRY(check_variable("set_requires_grad", variable_handle));
+  if (on) TRY(check_trainable_dtype("set_requires_grad", variable_handle->variable->value->dtype));
+  variable_handle->variable->trainable = on;
+  return SN_OK;
+}
+
+static sn_status check_fits(const char *op, const node *old, const node *fresh) {
+  if (old->device != fresh->device)
+    return fail(SN_ERROR_DEVICE, "%s: the target is on %s but the value is on %s", op, old->device->name,
+                fresh->device->name);
+  if (!shape_equal(&old->shape, &fresh->shape))
+    return fail(SN_ERROR_SHAPE, "%s: the target has shape %s but the value has %s", op, SHAPE_TEXT(old->shape),
+                SHAPE_TEXT(fresh->shape));
+  if (old->dtype != fresh->dtype)
+    return fail(SN_ERROR_DTYPE, "%s: the target is %s but the value is %s", op, dtype_name(old->dtype),
+                dtype_name(fresh->dtype));
+  return SN_OK;
+}
+
+/* What the target will stand for. NULL with the error set. */
+static node *assigned_value(node *old, node *fresh) {
+  if (!shape_elements(&old->shape)) return node_hold(old, HOLD_WEAK);
+  if (!fresh->fault && node_is_evaluated(fresh)) return node_hold(fresh, HOLD_WEAK);
+  node *inputs[] = {fresh, old, fresh->fault ? fresh->fault->code : NULL};
+  node *value = node_new(old->device, PRIM_ASSIGN, &old->shape, old->dtype, inputs, fresh->fault ? 3 : 2, 0);
+  if (!value) return NULL;
+  infer_bounds(value);
+  if (node_add_fault(value, fresh->fault ? old->fault : NULL) == SN_OK &&
+      (!settings()->eager || evaluate_alone(value) == SN_OK))
+    return value;
+  node_drop(value, HOLD_WEAK);
+  return NULL;
+}
+
+static sn_status assign_all(const char *op, sn_tensor *const *targets, sn_tensor *const *values, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    TRY(tensor_check(op, "target", targets[i]));
+    TRY(tensor_check(op, "value", values[i]));
+    if (!tracing_now()) TRY(tracing_check_real(tensor_value(values[i])));
+    TRY(check_fits(op, tensor_value(targets[i]), tensor_value(values[i])));
+  }
+  replay_log *second_run = replay_in_progress();
+  for (size_t i = 0; second_run && i < count; i++) TRY(replay_assign(second_run, targets[i], tensor_value(values[i])));
+  if (second_run) return SN_OK;
+  for (size_t i = 0; i < count; i++) TRY(tracing_check_target(targets[i]));
+  TRY(pending_reserve(count));
+  node *one, **fresh = count <= 1 ? &one : allocate(count, sizeof(node *));
+  size_t made = 0;
+  while (fresh && made < count &&
+         (fresh[made] = assigned_value(tensor_value(targets[made]), tensor_value(values[made]))))
+    made++;
+  for (size_t i = 0; i < made; i++) {
+    if (made == count) {
+      tensor_replace(targets[i], fresh[i]);
+      pending_add(fresh[i], PENDING_STATE);
+    }
+    node_drop(fresh[i], HOLD_WEAK);
+  }
+  if (fresh != &one) free(fresh);
+  return made == count ? SN_OK : error_status();
+}
+
+sn_status sn_assign(sn_tensor *target, sn_tensor *value) { return assign_all("assign", &target, &value, 1); }
+
+sn_status sn_apply_step(sn_tensor *const *targets, sn_tensor *const *values, size_t count) {
+  if (count && (!targets || !values))
+    return fail(SN_ERROR_ARGUMENT, "apply_step: %s is NULL", targets ? "values" : "targets");
+  TRY(tracing_forbid("take an optimizer step: take it outside, or use sn_assign"));
+  TRY(pending_take_error(true));
+  TRY(assign_all("apply_step", targets, values, count));
+  return pending_end_phase(PHASE_STEP);
+}
+
+sn_status sn_variable_reset(sn_tensor *variable_handle, sn_tensor *value) {
+  TRY(check_variable("variable_reset", variable_handle));
+  TRY(tracing_forbid("reset a variable"));
+  TRY(tensor_check("variable_reset", "value", value));
+  node *start = tensor_value(value);
+  if (variable_handle->variable->trainable) TRY(check_trainable_dtype("variable_reset", start->dtype));
+  TRY(pending_reserve(1));
+  /* A new leaf, since what was recorded before would bring gradients of the old shape. */
+  history *leaf = history_new(start->device, RULE_LEAF, 0, NULL, 0);
+  if (!leaf) return SN_ERROR_MEMORY;
+  history_release(variable_handle->variable->leaf);
+  variable_handle->variable->leaf = leaf;
+  tensor_replace(variable_handle, start);
+  pending_add(start, PENDING_KEPT);
+  return SN_OK;
+}
+
+/* A handle to what the leaf has collected, or NULL. */
+static sn_tensor *collected(const history *leaf) {
+  pthread_mutex_lock(&gradient_lock);
+  node *gradient = leaf->gradient ? node_hold(leaf->gradient, HOLD_WEAK) : NULL;
+  pthread_mutex_unlock(&gradient_lock);
+  return gradient ? tensor_adopt(gradient, NULL) : NULL;
+}
+
+/* After a reserve, if `gradient` is given. Returns the old one, for the caller to drop. */
+static node *exchange_gradient(history *leaf, node *gradient) {
+  node *old = leaf->gradient;
+  leaf->gradient = gradient ? node_hold(gradient, HOLD_FIRM) : NULL;
+  if (gradient) pending_add(gradient, PENDING_STATE);
+  return old;
+}
+
+static void replace_gradient(history *leaf, node *gradient) {
+  pthread_mutex_lock(&gradient_lock);
+  node *old = exchange_gradient(leaf, gradient);
+  pthread_mutex_unlock(&gradient_lock);
+  node_drop(old, HOLD_FIRM);
+}
+
+sn_tensor *sn_grad(sn_tensor *variable_handle) {
+  if (check_gradient_use("grad", variable_handle) != SN_OK) return tensor_of_last_error();
+  const node *value = variable_handle->variable->value;
+  sn_tensor *gradient = collected(variable_handle->variable->leaf);
+  return gradient ? gradient : record_constant(value->device, value->shape, (scalar){0}, value->dtype);
+}
+
+bool sn_has_grad(const sn_tensor *x) {
+  if (!sn_is_variable(x)) return false;
+  pthread_mutex_lock(&gradient_lock);
+  bool has = x->variable->leaf->gradient != NULL;
+  pthread_mutex_unlock(&gradient_lock);
+  return has;
+}
+
+sn_status sn_set_grad(sn_tensor *variable_handle, sn_tensor *gradient) {
+  TRY(check_gradient_use("set_grad", variable_handle));
+  TRY(tensor_check("set_grad", "gradient", gradient));
+  TRY(check_fits("set_grad", variable_handle->variable->value, tensor_value(gradient)));
+  TRY(pending_reserve(1));
+  replace_gradient(variable_handle->variable->leaf, tensor_value(gradient));
+  return SN_OK;
+}
+
+sn_status sn_zero_grad(sn_tensor *variable_handle) {
+  TRY(check_gradient_use("zero_grad", variable_handle));
+  replace_gradient(variable_handle->variable->leaf, NULL);
+  return SN_OK;
+}
+
+/* Under the gradient lock, so that threads that share a variable lose none of each other's gradients. */
+static sn_status add_gradients(history *const *leaves, sn_tensor *const *gradients, size_t count, sn_tensor **sums) {
+  for (size_t i = 0; i < count; i++) {
+    node *old = leaves[i]->gradient;
+    sums[i] = old ? record_operation(OP_ADD, tensor_new(old, NULL), gradients[i], NULL) : gradients[i];
+    TRY(tensor_check("backward", "gradient", sums[i]));
+  }
+  TRY(pending_reserve(count + 1));
+  for (size_t i = 0; i < count; i++) node_drop(exchange_gradient(leaves[i], tensor_value(sums[i])), HOLD_FIRM);
+  return SN_OK;
+}
+
+sn_status collect_gradients(sn_tensor *loss, history *const *leaves, sn_tensor *const *gradients, size_t count) {
+  TRY(tracing_forbid("call sn_backward: call it on the result, or use sn_derivatives"));
+  TRY(tracing_check_real(tensor_value(loss)));
+  TRY(pending_begin_round());
+  sn_tensor **sums = allocate(count, sizeof(sn_tensor *));
+  if (!sums) return SN_ERROR_MEMORY;
+  sn_scope local;
+  scope_open(&local);
+  pthread_mutex_lock(&gradient_lock);
+  sn_status status = add_gradients(leaves, gradients, count, sums);
+  pthread_mutex_unlock(&gradient_lock);
+  if (status == SN_OK) pending_add(tensor_value(loss), PENDING_LOSS);
+  scope_close(&local, NULL);
+  free(sums);
+  return status == SN_OK ? pending_end_phase(PHASE_BACKWARD) : status;
+}

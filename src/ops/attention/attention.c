@@ -1,0 +1,137 @@
+#include "ops/attention/attention.h"
+
+#include <math.h>
+
+static const char op[] = "attention";
+
+static bool check_shapes(sn_tensor *q, sn_tensor *k, sn_tensor *v) {
+  sn_dims a = sn_shape(q), b = sn_shape(k), c = sn_shape(v);
+  const char *cause = NULL;
+  if (a.count != 4 || b.count != 4 || c.count != 4)
+    cause = "q, k and v must be [batch, heads, length, width]";
+  else if (a.at[3] != b.at[3])
+    cause = "q and k differ in width";
+  else if (b.at[0] != c.at[0] || b.at[1] != c.at[1] || b.at[2] != c.at[2])
+    cause = "k and v differ in batch, heads or length";
+  else if (b.at[0] != a.at[0] && b.at[0] != 1)
+    cause = "the batch of k and v must be that of q, or 1";
+  else if (b.at[1] ? a.at[1] % b.at[1] != 0 : a.at[1] != 0)
+    cause = "the heads of q must be a multiple of those of k and v";
+  return !cause ||
+         refuse(SN_ERROR_SHAPE, "%s: %s: q %s, k %s, v %s", op, cause, SHAPE_TEXT(a), SHAPE_TEXT(b), SHAPE_TEXT(c));
+}
+
+static bool check_mask(sn_tensor *mask, const sn_dims *scores) {
+  sn_dtype dtype = sn_dtype_of(mask);
+  if (dtype != SN_BOOL && !dtype_is_float(dtype))
+    return refuse(SN_ERROR_DTYPE, "%s: mask must be bool or floating point, not %s", op, dtype_name(dtype));
+  return check_broadcasts_to(op, "mask", mask, scores);
+}
+
+static bool check_sinks(sn_tensor *sinks, int64_t heads) {
+  if (!dtype_is_float(sn_dtype_of(sinks)))
+    return refuse(SN_ERROR_DTYPE, "%s: sinks must be floating point, not %s", op, dtype_name(sn_dtype_of(sinks)));
+  return (sn_rank(sinks) == 1 && sn_size(sinks, 0) == heads) ||
+         refuse(SN_ERROR_SHAPE, "%s: sinks must be [%" PRId64 "], one for each head, not %s", op, heads,
+                SHAPE_TEXT(sn_shape(sinks)));
+}
+
+static bool check_options(const sn_attention_options *options, const sn_dims *scores) {
+  if (!(options->dropout >= 0 && options->dropout <= 1))
+    return refuse(SN_ERROR_ARGUMENT, "%s: dropout must be from 0 to 1, not %g", op, options->dropout);
+  if (!isfinite(options->scale))
+    return refuse(SN_ERROR_ARGUMENT, "%s: scale must be finite, not %g", op, options->scale);
+  sn_tensor *lengths = options->key_lengths;
+  return check_reserved(op, options) && (!options->mask || check_mask(options->mask, scores)) &&
+         (!options->sinks || check_sinks(options->sinks, scores->at[1])) &&
+         (!lengths || (check_integer(op, "key_lengths", lengths) &&
+                       check_broadcasts_to(op, "key_lengths", lengths, &SN_DIMS(scores->at[0]))));
+}
+
+static attention_attributes attributes_of(const sn_attention_options *options, int64_t width) {
+  return (attention_attributes){.scale = options->scale != 0 ? options->scale : 1 / sqrt((double)max_i64(width, 1)),
+                                .kept_scale = options->dropout < 1 ? 1 / (1 - options->dropout) : 0,
+                                .causal = options->causal,
+                                .has_mask = options->mask != NULL,
+                                .has_lengths = options->key_lengths != NULL,
+                                .has_sinks = options->sinks != NULL,
+                                .drop_below = min_i64(llround(ldexp(options->dropout, 32)), UINT32_MAX)};
+}
+
+static sn_tensor *mask_input(sn_tensor *mask, sn_dtype working) {
+  sn_dims given = sn_shape(mask), shape = SN_DIMS(1, 1, 1, 1);
+  for (int axis = 0; axis < given.count; axis++) shape.at[4 - given.count + axis] = given.at[axis];
+  return as_shape(sn_dtype_of(mask) == SN_BOOL ? mask : as_dtype(mask, working), shape);
+}
+
+static attention_inputs inputs_of(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options) {
+  sn_dtype working = dtype_for_arithmetic(sn_dtype_of(q));
+  sn_tensor *lengths = options->key_lengths;
+  attention_inputs inputs = {{q, broadcast_to(k, shape_with(sn_shape(k), 0, sn_size(q, 0))),
+                              broadcast_to(v, shape_with(sn_shape(v), 0, sn_size(q, 0)))},
+                             attributes_of(options, sn_size(q, 3))};
+  if (options->mask) inputs.at[ATTENTION_MASK] = mask_input(options->mask, working);
+  if (lengths)
+    inputs.at[ATTENTION_LENGTHS] = record_checked_index(
+        "attention: key_lengths", as_shape(lengths, SN_DIMS(sn_element_count(lengths))), sn_size(k, 2) + 1, false);
+  inputs.at[ATTENTION_SINKS] = as_dtype(options->sinks, working);
+  if (inputs.options.drop_below)
+    inputs.at[ATTENTION_DROPOUT_KEY] = random_bits(sn_device_of(q), SN_DIMS(1), options->generator);
+  return inputs;
+}
+
+named_call attention_call(kernel_kind kind, const attention_inputs *inputs) {
+  named_call call = {.kind = kind};
+  call.attributes.attention = inputs->options;
+  for (int role = 0; role < ATTENTION_INPUT_COUNT; role++)
+    if (inputs->at[role]) call.inputs[call.input_count++] = inputs->at[role];
+  return call;
+}
+
+/* Notes the kernel's results among the inputs, for the backward pass. With a width of 0 the scores are 0, and the
+ * result is not the zeros that a kernel gives for empty inputs. */
+static sn_tensor *attend(attention_inputs *inputs) {
+  sn_dims q = sn_shape(inputs->at[ATTENTION_Q]), v = sn_shape(inputs->at[ATTENTION_V]);
+  named_call call = attention_call(KERNEL_ATTENTION, inputs);
+  sn_tensor *results[2];
+  call.output_count = 2;
+  call.outputs[0].shape = SN_DIMS(q.at[0], q.at[2], q.at[1], v.at[3]);
+  call.outputs[0].dtype = sn_dtype_of(inputs->at[ATTENTION_Q]);
+  call.outputs[1].shape = SN_DIMS(q.at[0], q.at[1], q.at[2]);
+  call.outputs[1].dtype = SN_F32;
+  if ((q.at[3] > 0 || !shape_elements(&v)) && record_named(&call, results)) {
+    inputs->at[ATTENTION_OUT] = results[0];
+    inputs->at[ATTENTION_LOG_SUM] = results[1];
+    return tensor_failed(results[1]) ? results[1] : sn_transpose(results[0], 1, 2);
+  }
+  attention_terms terms = attention_compose(inputs);
+  sn_tensor *weights = attention_grouped(inputs, attention_drop(inputs, terms.weights));
+  return as_dtype(attention_ungrouped(inputs, sn_matmul(weights, terms.v)), call.outputs[0].dtype);
+}
+
+/* Runs in the op's scope, where gradients are on if the caller's are. */
+static sn_tensor *attend_with_rule(attention_inputs *inputs, scope_settings *in_force) {
+  for (int role = 0; role < ATTENTION_INPUT_COUNT; role++)
+    if (inputs->at[role] && tensor_failed(inputs->at[role])) return inputs->at[role];
+  bool grad = in_force->grad;
+  in_force->grad = false;
+  in_force->autocast = SN_F32;
+  sn_tensor *result = attend(inputs);
+  in_force->grad = grad;
+  return record_history(result, RULE_ATTENTION, SAVE_INPUTS, inputs->at, ATTENTION_INPUT_COUNT, &inputs->options,
+                        sizeof inputs->options);
+}
+
+sn_tensor *sn_attention(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options) {
+  static const sn_attention_options defaults;
+  if (!options) options = &defaults;
+  op_call call = OP_CALL_OPTIONAL(op, 3, q, k, v, options->mask, options->key_lengths, options->sinks);
+  if (!op_begin(&call) || !check_shapes(q, k, v)) return op_failed(&call);
+  sn_dims scores = shape_with(sn_shape(q), 3, sn_size(k, 2));
+  q = autocast_lower(q), k = autocast_lower(k), v = autocast_lower(v);
+  if (sn_check(q) != SN_OK || sn_check(k) != SN_OK || sn_check(v) != SN_OK || !check_float(op, q) ||
+      !check_same_dtype(op, q, k) || !check_same_dtype(op, q, v) || !check_options(options, &scores))
+    return op_failed(&call);
+  attention_inputs inputs = inputs_of(q, k, v, options);
+  return op_end(&call, attend_with_rule(&inputs, &call.scope.settings));
+}

@@ -1,0 +1,70 @@
+/* Attention written in ordinary ops. */
+#include "ops/attention/attention.h"
+
+#include <math.h>
+
+sn_tensor *attention_grouped(const attention_inputs *inputs, sn_tensor *x) {
+  sn_dims q = sn_shape(inputs->at[ATTENTION_Q]);
+  int64_t key_heads = sn_size(inputs->at[ATTENTION_K], 1);
+  return as_shape(x, SN_DIMS(q.at[0], key_heads, q.at[1] / key_heads * q.at[2], sn_size(x, 3)));
+}
+
+sn_tensor *attention_ungrouped(const attention_inputs *inputs, sn_tensor *x) {
+  return as_shape(x, shape_with(sn_shape(inputs->at[ATTENTION_Q]), 3, sn_size(x, 3)));
+}
+
+sn_tensor *attention_drop(const attention_inputs *inputs, sn_tensor *x) {
+  if (!inputs->options.drop_below || tensor_failed(x)) return x;
+  sn_tensor *places = record_iota(sn_device_of(x), sn_shape(x), index_dtype(sn_element_count(x)));
+  sn_tensor *bits = apply_binary(OP_RANDOM, inputs->at[ATTENTION_DROPOUT_KEY], as_dtype(places, SN_U64));
+  sn_tensor *dropped = apply_constant(OP_LESS, as_dtype(bits, SN_U32), (double)inputs->options.drop_below);
+  return sn_masked_fill(sn_mul_scalar(x, inputs->options.kept_scale), dropped, 0);
+}
+
+/* True for the keys that lie past `lengths` (optional) or, under a causal mask, ahead of the query; NULL if none do. */
+static sn_tensor *unseen_keys(const attention_inputs *inputs, sn_tensor *lengths) {
+  sn_device *device = sn_device_of(inputs->at[ATTENTION_Q]);
+  int64_t queries = sn_size(inputs->at[ATTENTION_Q], 2), keys = sn_size(inputs->at[ATTENTION_K], 2);
+  if (!lengths && !inputs->options.causal) return NULL;
+  sn_tensor *seen = lengths ? lengths : sn_full(device, SN_SCALAR, (double)keys, SN_I64);
+  if (inputs->options.causal)
+    seen = sn_add(seen, sn_sub_scalar(positions_along(device, 4, 2, queries), (double)(queries - 1)));
+  return sn_greater_equal(positions_along(device, 4, 3, keys), seen);
+}
+
+/* A softmax in which the sink takes a share, and a row with no term gives zeros. */
+static void weigh(attention_terms *terms, sn_tensor *scores, sn_tensor *sinks) {
+  sn_tensor *top = sn_max(sn_detach(scores), SN_DIMS(3), true);
+  if (sinks) top = sn_maximum(top, sn_detach(sinks));
+  top = sn_masked_fill(top, sn_equal_scalar(top, -INFINITY), 0);
+  sn_tensor *powers = sn_exp(sn_sub(scores, top)), *sink_power = sinks ? sn_exp(sn_sub(sinks, top)) : NULL;
+  sn_tensor *total = sn_sum(powers, SN_DIMS(3), true);
+  if (sinks) total = sn_add(total, sink_power);
+  total = sn_masked_fill(total, sn_equal_scalar(total, 0), 1);
+  terms->weights = sn_div(powers, total);
+  if (sinks) terms->sink_weight = sn_div(sink_power, total);
+}
+
+attention_terms attention_compose(const attention_inputs *inputs) {
+  sn_tensor *mask = inputs->at[ATTENTION_MASK], *lengths = inputs->at[ATTENTION_LENGTHS];
+  sn_tensor *sinks = inputs->at[ATTENTION_SINKS];
+  attention_terms terms = {.q = attention_grouped(inputs, widened(inputs->at[ATTENTION_Q])),
+                           .k = widened(inputs->at[ATTENTION_K]),
+                           .v = widened(inputs->at[ATTENTION_V])};
+  if (lengths) {
+    lengths = as_shape(lengths, SN_DIMS(sn_size(lengths, 0), 1, 1, 1));
+    sn_tensor *keys = inputs->at[ATTENTION_K];
+    sn_tensor *unused = sn_greater_equal(positions_along(sn_device_of(keys), 4, 2, sn_size(keys, 2)), lengths);
+    terms.k = sn_masked_fill(terms.k, unused, 0);
+    terms.v = sn_masked_fill(terms.v, unused, 0);
+  }
+  sn_tensor *dots = attention_ungrouped(inputs, sn_matmul(terms.q, sn_transpose(terms.k, 2, 3)));
+  sn_tensor *scores = sn_mul_scalar(dots, inputs->options.scale), *unseen = unseen_keys(inputs, lengths);
+  if (mask && sn_dtype_of(mask) == SN_BOOL)
+    scores = sn_masked_fill(scores, sn_logical_not(mask), -INFINITY);
+  else if (mask)
+    scores = sn_add(scores, mask);
+  if (unseen) scores = sn_masked_fill(scores, unseen, -INFINITY);
+  weigh(&terms, scores, sinks ? as_shape(sinks, SN_DIMS(sn_size(sinks, 0), 1, 1)) : NULL);
+  return terms;
+}

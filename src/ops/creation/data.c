@@ -1,0 +1,164 @@
+/* A tensor's properties, and tensors made from the caller's data. */
+#include "ops/creation/foreign.h"
+#include "ops/record/check.h"
+#include "ops/record/new_node.h"
+#include "runtime/evaluate.h"
+#include "runtime/transfer.h"
+
+/* Integer data up to these counts may well be indices, and is scanned for its bounds. Longer bytes are usually pixels.
+ */
+enum { SCANNED_ELEMENTS = 1 << 17, SCANNED_BYTES = 1 << 12 };
+
+sn_status sn_check(const sn_tensor *x) { return tensor_check("check", "x", x); }
+
+sn_tensor *sn_error(sn_status status, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  error_set_list(status == SN_OK ? SN_ERROR_ARGUMENT : status, format ? format : "", arguments);
+  va_end(arguments);
+  return tensor_of_last_error();
+}
+
+sn_tensor *sn_last_error_tensor(void) { return sn_error(error_status(), "%s", error_text()); }
+
+static const node *value_or_null(const sn_tensor *x) { return x && !tensor_failed(x) ? tensor_value(x) : NULL; }
+
+sn_dims sn_shape(const sn_tensor *x) {
+  const node *value = value_or_null(x);
+  return value ? value->shape : SN_SCALAR;
+}
+
+int sn_rank(const sn_tensor *x) {
+  const node *value = value_or_null(x);
+  return value ? value->shape.count : 0;
+}
+
+int64_t sn_element_count(const sn_tensor *x) {
+  const node *value = value_or_null(x);
+  return value ? shape_elements(&value->shape) : 0;
+}
+
+int64_t sn_size(const sn_tensor *x, int axis) {
+  const node *value = value_or_null(x);
+  int rank = value ? value->shape.count : 0;
+  return axis >= -rank && axis < rank ? value->shape.at[axis < 0 ? axis + rank : axis] : 0;
+}
+
+sn_dtype sn_dtype_of(const sn_tensor *x) {
+  const node *value = value_or_null(x);
+  return value ? value->dtype : SN_F32;
+}
+
+sn_device *sn_device_of(const sn_tensor *x) {
+  const node *value = value_or_null(x);
+  return value ? value->device : NULL;
+}
+
+/* Takes over the reference to `storage`, which may be NULL after a failure. */
+static node *evaluated_node(sn_device *device, buffer *storage, const sn_dims *shape, sn_dtype dtype) {
+  node *value = storage ? node_new(device, PRIM_BUFFER, shape, dtype, NULL, 0, 0) : NULL;
+  if (value) {
+    infer_bounds(value);
+    node_attach(value, &storage->owner, 0, ROW_MAJOR);
+  }
+  shared_release((shared *)storage);
+  return value;
+}
+
+#define SCAN_BOUNDS(type)                                                                                              \
+  for (int64_t i = 0; i < count; i++) {                                                                                \
+    type element;                                                                                                      \
+    memcpy(&element, (const char *)data + i * (int64_t)sizeof element, sizeof element);                                \
+    low = min_i64(low, (int64_t)element);                                                                              \
+    high = max_i64(high, (int64_t)element);                                                                            \
+  }
+
+static void scan_bounds(node *value, const void *data) {
+  int64_t count = shape_elements(&value->shape), low = INT64_MAX, high = INT64_MIN;
+  if (!dtype_is_integer(value->dtype) || count > (dtype_size(value->dtype) == 1 ? SCANNED_BYTES : SCANNED_ELEMENTS))
+    return;
+  switch (value->dtype) {
+  case SN_U8: SCAN_BOUNDS(uint8_t) break;
+  case SN_U16: SCAN_BOUNDS(uint16_t) break;
+  case SN_U32: SCAN_BOUNDS(uint32_t) break;
+  case SN_I8: SCAN_BOUNDS(int8_t) break;
+  case SN_I16: SCAN_BOUNDS(int16_t) break;
+  case SN_I32: SCAN_BOUNDS(int32_t) break;
+  default: SCAN_BOUNDS(int64_t) break;
+  }
+  if (value->dtype == SN_U64 && low < 0) return;
+  value->low = low;
+  value->high = high;
+}
+
+static bool holds_only_bits(const uint8_t *bytes, int64_t count) {
+  uint8_t all = 0;
+  for (int64_t i = 0; i < count; i++) all |= bytes[i];
+  return all <= 1;
+}
+
+static sn_tensor *upload(sn_device *device, const void *data, const sn_dims *shape, sn_dtype dtype) {
+  int64_t bytes = shape_elements(shape) * (int64_t)dtype_size(dtype);
+  node *value = evaluated_node(device, upload_buffer(device, data, bytes), shape, dtype);
+  if (value) scan_bounds(value, data);
+  return tensor_adopt(value, NULL);
+}
+
+/* Kernels and bounds rely on a bool being 0 or 1, which the caller's bytes need not be. Releases `bytes`. */
+static sn_tensor *truths_of(sn_tensor *bytes) {
+  sn_tensor *truths = record_cast(OP_CAST, bytes, SN_BOOL);
+  sn_release(bytes);
+  return truths;
+}
+
+sn_tensor *sn_from_data(sn_device *device, const void *data, sn_dims shape, sn_dtype dtype) {
+  if (!check_creation("from_data", device, &shape, dtype)) return tensor_of_last_error();
+  if (!shape_elements(&shape)) return record_constant(device, shape, (scalar){0}, dtype);
+  if (!data) return tensor_fail(SN_ERROR_ARGUMENT, "from_data: data is NULL, for shape %s", SHAPE_TEXT(shape));
+  if (dtype != SN_BOOL || holds_only_bits(data, shape_elements(&shape))) return upload(device, data, &shape, dtype);
+  return truths_of(upload(device, data, &shape, SN_U8));
+}
+
+bool check_addresses(const char *op, const sn_device *device) {
+  return !device->table->import_memory ||
+         refuse(SN_ERROR_UNSUPPORTED, "%s: memory on %s has no addresses; use sn_webgpu_%s", op, device->name, op);
+}
+
+static bool check_wrapped(const void *memory, const sn_dims *shape, sn_dtype dtype) {
+  if (!shape_elements(shape)) return true;
+  if (!memory) return refuse(SN_ERROR_ARGUMENT, "wrap: memory is NULL, for shape %s", SHAPE_TEXT(*shape));
+  return (uintptr_t)memory % dtype_size(dtype) == 0 ||
+         refuse(SN_ERROR_ARGUMENT, "wrap: the address %p is not aligned for %s", memory, dtype_name(dtype));
+}
+
+/* Uses the bytes as they are if the device finds them all 0 or 1. Takes over the reference to `storage`. */
+static sn_tensor *wrap_truths(sn_device *device, buffer *storage, const sn_dims *shape) {
+  sn_tensor *bytes = tensor_adopt(evaluated_node(device, storage, shape, SN_U8), NULL);
+  sn_tensor *peak = record_reduce(REDUCE_MAX, bytes, ~0U, SN_U8);
+  uint8_t highest = UINT8_MAX;
+  bool known =
+      !tensor_failed(peak) && evaluate_alone(peak->value) == SN_OK && download(peak->value, &highest, SN_U8) == SN_OK;
+  sn_release(peak);
+  if (!known || highest > 1) return truths_of(bytes);
+  shared_retain(&storage->owner);
+  sn_release(bytes);
+  return tensor_adopt(evaluated_node(device, storage, shape, SN_BOOL), NULL);
+}
+
+sn_tensor *wrap_memory(sn_device *device, void *memory, const sn_dims *shape, sn_dtype dtype,
+                       void (*release)(void *context), void *context) {
+  int64_t bytes = device ? shape_elements(shape) * (int64_t)dtype_size(dtype) : 0;
+  buffer *storage = bytes ? buffer_wrap(device, memory, bytes, release, context) : NULL;
+  if (storage && dtype == SN_BOOL) return wrap_truths(device, storage, shape);
+  if (storage) return tensor_adopt(evaluated_node(device, storage, shape, dtype), NULL);
+  sn_tensor *result = device && !bytes ? record_constant(device, *shape, (scalar){0}, dtype) : tensor_of_last_error();
+  if (release) release(context);
+  return result;
+}
+
+sn_tensor *sn_wrap(sn_device *device, const void *memory, sn_dims shape, sn_dtype dtype, void (*release)(void *context),
+                   void *context) {
+  bool valid = check_creation("wrap", device, &shape, dtype) && check_addresses("wrap", device) &&
+               check_wrapped(memory, &shape, dtype);
+  return wrap_memory(valid ? device : NULL, (void *)memory, &shape, dtype, release, context);
+}

@@ -1,0 +1,31 @@
+#include "ops/record/record.h"
+
+#include <sinter/scope.h>
+
+static bool takes_gradient(const sn_tensor *x) { return x && !tensor_failed(x) && tensor_history(x); }
+
+sn_tensor *record_history(sn_tensor *result, rule kind, unsigned save, sn_tensor *const *inputs, size_t count,
+                          const void *attributes, size_t attribute_size) {
+  if (tensor_failed(result)) return result;
+  if (result->past) history_release(result->past);
+  result->past = NULL;
+  size_t takers = 0;
+  for (size_t i = 0; i < count; i++) takers += takes_gradient(inputs[i]);
+  if (!takers || !settings()->grad || !dtype_is_float(result->value->dtype)) return result;
+  history *past = history_new(result->value->device, kind, count, attributes, attribute_size);
+  if (!past) {
+    sn_release(result);
+    return tensor_of_last_error();
+  }
+  for (size_t i = 0; i < count; i++) {
+    if (!inputs[i] || tensor_failed(inputs[i])) continue;
+    node *value = tensor_value(inputs[i]);
+    history *parent = history_retain(tensor_history(inputs[i]));
+    bool saved = save & SAVE_INPUTS || (save & SAVE_OTHERS && takers > (parent != NULL));
+    past->inputs[i] =
+        (history_input){parent, saved ? node_hold(value, HOLD_SAVED) : NULL, value->shape, value->dtype, value->device};
+  }
+  if (save & SAVE_OUTPUT) past->output = node_hold(result->value, HOLD_SAVED);
+  result->past = past;
+  return result;
+}
