@@ -134,6 +134,12 @@ static int write_attention(builder *b, const kernel *job, const int *inputs) {
     given[role] = problem.places[role] == NO_OPERAND ? NO_STEP : inputs[problem.places[role]];
     if (dtype_is_float(dtype_of(b, given[role]))) given[role] = converted(b, given[role], dtype);
   }
+  if (problem.options.has_mask && !problem.boolean_mask) {
+    /* Metal's kernel multiplies the mask by log2(e), which would make the lowest floats infinite. */
+    const int given_mask = given[ATTENTION_MASK];
+    given[ATTENTION_MASK] = choose(b, with_number(b, OP_NOT_EQUAL, given_mask, -INFINITY),
+                                   with_number(b, OP_MAXIMUM, given_mask, -0x1p127), given_mask);
+  }
   int lengths = converted(b, given[ATTENTION_LENGTHS], SN_I32);
   if (lengths) { /* a NaN past the keys in use must not reach the result, even with a weight of 0 */
     lengths = reshaped(b, lengths, BOX(shape_of(b, lengths).sizes[0], 1, 1, 1));

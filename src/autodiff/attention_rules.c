@@ -24,7 +24,10 @@ static bool give_by_kernel(rule_step *step, attention_inputs inputs) {
     if (rule_wants(step, i)) rule_give(step, i, sn_transpose(results[i], 1, 2));
   if (!rule_wants(step, ATTENTION_SINKS)) return true;
   sn_tensor *products = sn_mul(widened(step->gradient), widened(sn_transpose(inputs.at[ATTENTION_OUT], 1, 2)));
-  sn_tensor *log_weight = sn_sub(sn_unsqueeze(inputs.at[ATTENTION_SINKS], 1), inputs.at[ATTENTION_LOG_SUM]);
+  sn_tensor *log_weight = sn_unsqueeze(inputs.at[ATTENTION_SINKS], 1), *log_sum = inputs.at[ATTENTION_LOG_SUM];
+  int64_t queries = sn_size(step->gradient, 2);
+  if (attention_splits_log_sum(&inputs)) log_weight = sn_sub(log_weight, sn_slice(log_sum, 2, queries, SN_END, 1));
+  log_weight = sn_sub(log_weight, sn_slice(log_sum, 2, 0, queries, 1));
   give_to_sinks(step, sn_unsqueeze(sn_exp(log_weight), 3), sn_sum(products, SN_DIMS(3), true));
   return true;
 }

@@ -28,7 +28,9 @@ typedef enum {
  *   size 1 broadcast; i32 or i64 key lengths [batch] or [1], in 0..keys; f32 sinks [heads]; a u64 dropout key [1]
  *   -> out [batch, queries, heads, value width], f32 log-sum-exp of the scores and the sink [batch, heads, queries]. A
  *   query whose softmax has no term gives zeros and a log-sum-exp of +infinity. The log-sum-exp need not be written by
- *   a back end that declines the backward kernel.
+ *   a back end that declines the backward kernel. Under a mask such as -1e9 one f32 would round away all but the top
+ *   score, so with an f32 mask it is [batch, heads, 2 queries], in two terms: for each query the logarithm of the sum
+ *   of e^(score - top), and then for each its top score, or 0 if it has none.
  * attention_backward: the same inputs, then out, its gradient and the log-sum-exp -> dq [batch, queries, heads, width],
  *   dk [batch, keys, key heads, width], dv [batch, keys, key heads, value width].
  * quantized_matmul: x [..., k]; u32 codes, scales and biases that stand for a matrix, as in sinter/quantize.h; then

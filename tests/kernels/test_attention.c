@@ -1,6 +1,7 @@
 /* The attention kernels against the composition, which is what f64 runs; test_attention_op.c ties that to PyTorch. */
 #include "kernels/cases.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ enum {
   DROPOUT = 64,
   SHARED_BATCH = 128,
   PACKED = 256, /* q, k and v lie [batch, length, heads, width] inside wider rows */
+  FINITE = 512, /* a mask that hides whole rows with large finite numbers, and the next rows with -infinity */
   EVERYTHING = CAUSAL | ADDITIVE | LENGTHS | SINKS | DROPOUT
 };
 
@@ -41,6 +43,12 @@ static const attention_case cases[] = {
     {"tiled: f16", SN_F16, 1, 2, 2, 65, 65, 64, 64, CAUSAL | PACKED},
     {"tiled: bf16, odd widths", SN_BF16, 1, 2, 2, 20, 70, 12, 7, BOOLEAN},
     {"tiled: f16, wide", SN_F16, 1, 1, 1, 70, 20, 128, 120, PADDING},
+    {"tiled: finite mask", SN_F32, 2, 2, 2, 70, 101, 16, 16, FINITE},
+    {"tiled: finite mask, sinks", SN_F32, 2, 2, 1, 35, 40, 16, 16, FINITE | SINKS | CAUSAL},
+    {"tiled: finite mask, bf16", SN_BF16, 2, 2, 1, 50, 70, 32, 24, FINITE | CAUSAL},
+    {"tiled: finite mask, f16", SN_F16, 1, 2, 2, 65, 65, 64, 64, FINITE},
+    {"decoding: finite mask", SN_F32, 2, 2, 2, 3, 77, 16, 16, FINITE},
+    {"decoding: finite mask, a long cache", SN_BF16, 1, 1, 1, 1, 1300, 16, 16, FINITE},
     {"decoding: one query", SN_F32, 2, 3, 3, 1, 300, 64, 64, PACKED},
     {"decoding: a cache", SN_BF16, 4, 9, 3, 1, 70, 64, 64, LENGTHS | CAUSAL},
     {"decoding: a long cache", SN_F16, 4, 1, 1, 1, 1300, 16, 16, LENGTHS | SINKS},
@@ -68,6 +76,17 @@ static void add_lengths(const attention_case *one, sn_tensor **given) {
   for (int i = K; i <= V; i++) given[i] = sn_masked_fill(given[i], unused, NAN);
 }
 
+/* Where f32 would round a score into the mask and f64 would not, the query is zero. */
+static void add_finite_mask(const attention_case *one, sn_tensor **given) {
+  double lowest = one->dtype == SN_BF16 ? -0x1.FEp127 : -FLT_MAX;
+  sn_tensor *rows = sn_remainder_scalar(sn_arange(test_device(), 0, (double)one->queries, 1, SN_I64), 6);
+  sn_tensor *levels = tensor_of(SN_DIMS(6, 1), SN_F32, VALUES(-1e9, -65504, lowest, 0, -INFINITY, 1e9));
+  levels = sn_index_select(levels, 0, rows);
+  given[MASK] = sn_expand(levels, SN_DIMS(one->queries, one->keys));
+  sn_tensor *size = sn_abs(levels);
+  given[Q] = sn_masked_fill(given[Q], sn_logical_and(sn_greater_scalar(size, 0), sn_less_scalar(size, 1e30)), 0);
+}
+
 static void make_inputs(const attention_case *one, sn_tensor **given) {
   int64_t key_batch = one->traits & SHARED_BATCH ? 1 : one->batch;
   given[Q] = random_values(SN_DIMS(one->batch, one->heads, one->queries, one->width), 2, one->dtype);
@@ -83,6 +102,7 @@ static void make_inputs(const attention_case *one, sn_tensor **given) {
     sn_tensor *chosen = sn_less_scalar(random_values(SN_DIMS(one->queries, one->keys), 1, SN_F32), 0);
     given[MASK] = sn_logical_and(chosen, sn_unsqueeze(later, 1));
   }
+  if (one->traits & FINITE) add_finite_mask(one, given);
   if (one->traits & LENGTHS) add_lengths(one, given);
 }
 

@@ -173,6 +173,20 @@ TEST(a_nan_reaches_only_its_query) {
   }
 }
 
+/* As in PyTorch, the scores are rounded away in the sum with the mask, so the weights are equal. */
+TEST(a_finite_mask_over_a_whole_row_gives_equal_weights) {
+  static const sn_dtype dtypes[] = {SN_F32, SN_BF16, SN_F16};
+  for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
+    sn_tensor *q = tensor_of(SN_DIMS(1, 1, 1, 1), dtypes[i], VALUES(1));
+    sn_tensor *k = tensor_of(SN_DIMS(1, 1, 4, 1), dtypes[i], VALUES(1, 2, 3, 6)), *v = sn_variable(k);
+    sn_attention_options options = {.mask = sn_full(test_device(), SN_DIMS(4), -1e9, SN_F32)};
+    sn_tensor *out = sn_attention(q, k, v, &options);
+    assert_values(out, 1e-6, 3);
+    assert_ok(sn_backward(sn_sum(out, SN_ALL_AXES, false)));
+    assert_values(sn_grad(v), 1e-6, 0.25, 0.25, 0.25, 0.25);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest others[] = {scoped_test(bad_tensors_are_named),
                                       scoped_test(bad_options_are_named),
@@ -182,6 +196,7 @@ int main(void) {
                                       scoped_test(dropout_drops_its_share_and_scales_the_rest),
                                       scoped_test(autocast_lowers_it),
                                       scoped_test(empty_tensors_are_legal),
+                                      scoped_test(a_finite_mask_over_a_whole_row_gives_equal_weights),
                                       scoped_test(a_nan_reaches_only_its_query)};
   return run_cases(CASE_TABLE(cases, check_case), others, COUNT_OF(others));
 }

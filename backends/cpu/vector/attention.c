@@ -173,9 +173,8 @@ static void forward_panel(const attention_head *at, int64_t query, const tiled_s
     for (f32 *sums = s->result_t + lane; sums < s->result_t + width * PANEL; sums += PANEL)
       store_f32(sums, load_f32(sums) * factor);
   }
-  f32 *log_sums = (f32 *)rows_of(at, ATTENTION_LOG_SUM, query).at;
   for (int64_t i = 0; i < block.queries; i++)
-    log_sums[i] = log_sum_of(tops[i / WIDE][i % WIDE], totals[i / WIDE][i % WIDE]);
+    store_log_sum(at, query + i, tops[i / WIDE][i % WIDE], totals[i / WIDE][i % WIDE]);
   unpack_panel(rows_of(at, ATTENTION_OUT, query), s, &block, width);
 }
 
@@ -236,12 +235,20 @@ static void backward_block(const attention_head *at, const score_block *block, c
   add_for_queries(s->result_t, s->keys, p->width, s->score_gradient_t, block);
 }
 
+static void subtract_tops(const score_block *block, const f32 *tops) {
+  for (int64_t lane = 0; lane < block->queries; lane += WIDE)
+    for (f32 *scores = block->at + lane; scores < block->at + block->keys * PANEL; scores += PANEL)
+      store_f32(scores, load_f32(scores) - load_f32(tops + lane));
+}
+
 static void backward_panel(const attention_head *at, int64_t query, const tiled_scratch *s) {
   const attention_problem *p = at->problem;
   score_block block = {.queries = min_i64(PANEL, p->queries - query)};
   matrix_view gradient = rows_of(at, ATTENTION_OUT_GRADIENT, query);
-  f32 log_sums[PANEL], centres[PANEL] = {0};
+  f32 log_sums[PANEL], tops[PANEL], centres[PANEL] = {0};
   PRODUCTS.pack(log_sums, 0, view_transposed(rows_of(at, ATTENTION_LOG_SUM, query)), 1, block.queries);
+  if (splits_log_sum(p))
+    PRODUCTS.pack(tops, 0, view_transposed(rows_of(at, ATTENTION_LOG_SUM, p->queries + query)), 1, block.queries);
   PRODUCTS.pack(s->gradient, s->value_row, gradient, block.queries, p->value_width);
   pack_panel(s->gradient_t, gradient, &block, p->value_width);
   pack_panel(s->result_t, rows_of(at, ATTENTION_OUT, query), &block, p->value_width);
@@ -253,7 +260,10 @@ static void backward_panel(const attention_head *at, int64_t query, const tiled_
   }
   PRODUCTS.pack(s->queries, s->key_row, rows_of(at, ATTENTION_Q, query), block.queries, p->width);
   block = begin_panel(at, query, s);
-  while (next_scores(at, &block, s)) backward_block(at, &block, log_sums, centres, s);
+  while (next_scores(at, &block, s)) {
+    if (splits_log_sum(p)) subtract_tops(&block, tops);
+    backward_block(at, &block, log_sums, centres, s);
+  }
   scale_rows(s->result_t, PANEL, p->width, block.queries, (f32)p->options.scale);
   unpack_panel(rows_of(at, ATTENTION_Q_GRADIENT, query), s, &block, p->width);
 }

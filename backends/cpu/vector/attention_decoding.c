@@ -35,7 +35,7 @@ static f32 weigh(const attention_head *at, int64_t query, f32 *scores) {
   }
   f32 total = weight_of(sink - shift)[0];
   for (int lane = 0; lane < WIDE; lane++) total += totals[lane];
-  *(f32 *)rows_of(at, ATTENTION_LOG_SUM, query).at = log_sum_of(top, total);
+  store_log_sum(at, query, top, total);
   apply_dropout(at, &block, NULL);
   return total == 0 ? 0 : 1 / total;
 }

@@ -155,7 +155,15 @@ static inline void scale_rows(f32 *at, int64_t row, int64_t rows, int64_t column
     for (int64_t j = 0; j < columns; j += WIDE) store_f32(at + i * row + j, load_f32(at + i * row + j) * factor);
 }
 
-static inline f32 log_sum_of(f32 top, f32 total) { return total == 0 ? INFINITY : top + logf(total); }
+/* Whether the log-sum-exp is kept in two terms; see interface/named.h. */
+static inline bool splits_log_sum(const attention_problem *p) { return p->options.has_mask && !p->boolean_mask; }
+
+static inline void store_log_sum(const attention_head *at, int64_t query, f32 top, f32 total) {
+  f32 *log_sum = (f32 *)rows_of(at, ATTENTION_LOG_SUM, query).at;
+  bool splits = splits_log_sum(at->problem);
+  *log_sum = total == 0 ? INFINITY : (splits ? 0 : top) + logf(total);
+  if (splits) log_sum[at->problem->queries] = total == 0 ? 0 : top;
+}
 
 void SIMD_NAME(schedule_decoding)(attention_schedule *schedule);
 

@@ -76,6 +76,17 @@ INLINE f32 weight_of(f32 score, f32 top) { return exponential(score - (top == -E
 INLINE f32 inverse_of(f32 total) { return total == 0 ? 0 : 1 / total; }
 INLINE f32 log_sum_of(f32 top, f32 total) { return total == 0 ? ENDLESS : top + logf(total); }
 
+/* With an f32 mask the log-sum-exp is kept in two terms; see interface/named.h. */
+INLINE void store_log_sum(const arguments &a, f32 *place, f32 top, f32 total) {
+  *place = log_sum_of(MASK == 2 ? 0 : top, total);
+  if (MASK == 2) place[a.queries] = total == 0 ? 0 : top;
+}
+
+/* The term to subtract from a score before the other. */
+INLINE f32 stored_top(const arguments &a, const head &h, int query) {
+  return MASK == 2 && query < a.queries ? row_of<f32>(a.log_sum, h.batch, h.index, query)[a.queries] : 0;
+}
+
 /* Over the lanes of a warp whose numbers differ only in the bits from FROM to below TO. */
 template <int FROM, int TO>
 INLINE f32 sum_across(f32 value) {

@@ -196,7 +196,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_decoding(const a
   EACH(w, WARPS) sum = fmaf(shared.sums[w][column < VALUE_WIDTH ? column : 0], __shfl_sync(~0U, fade, w), sum);
   if (a.splits == 1) {
     if (column < VALUE_WIDTH) *out = from_f32<T>(sum * inverse_of(total));
-    if (column == THREADS - 1) *log_sum = log_sum_of(top, total);
+    if (column == THREADS - 1) store_log_sum(a, log_sum, top, total);
   } else {
     f32 *mine = a.scratch + ((i64)blockIdx.x * a.splits + blockIdx.y) * SHARE_SIZE;
     if (column < VALUE_WIDTH) mine[2 + column] = sum;
@@ -217,7 +217,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_merging(const ar
       total = fmaf(share[1], fade, total), sum = fmaf(share[2 + column], fade, sum);
     }
     result_row(a, head_of_block(a))[column] = from_f32<T>(sum * inverse_of(total));
-    if (column == 0) *log_sum_place(a, head_of_block(a)) = log_sum_of(top, total);
+    if (column == 0) store_log_sum(a, log_sum_place(a, head_of_block(a)), top, total);
   }
 }
 #endif

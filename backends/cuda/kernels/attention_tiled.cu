@@ -121,7 +121,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_forward(const ar
     int query = own.first + own_row(i);
     if (query >= a.queries) continue;
     store(out, i, inverse_of(total[i]), row_of<T>(a.out, h.batch, h.index, query));
-    if (leads_its_rows()) *row_of<f32>(a.log_sum, h.batch, h.index, query) = log_sum_of(top[i], total[i]);
+    if (leads_its_rows()) store_log_sum(a, row_of<f32>(a.log_sum, h.batch, h.index, query), top[i], total[i]);
   }
 }
 #endif
@@ -138,13 +138,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_query_gradient(c
   load_queries(a, h, own.first, s);
   load(s.v, a.out, h.batch, h.index, own.first, a.queries);
   __syncthreads();
-  f32 centre[OWN], log_sum[OWN];
+  f32 centre[OWN], top[OWN], log_sum[OWN];
   EACH(i, OWN) {
     int row = own_row(i), query = own.first + row;
     f32 sum = 0;
     for (int c = threadIdx.x % SHARING; c < VALUE_WIDTH; c += SHARING)
       sum = fmaf(to_f32(s.gradient.at[row][c]), to_f32(s.v.at[row][c]), sum);
     centre[i] = sum_across<1, SHARING>(sum);
+    top[i] = stored_top(a, h, query);
     log_sum[i] = query < a.queries ? *row_of<f32>(a.log_sum, h.batch, h.index, query) : ENDLESS;
     if (query < a.queries && leads_its_rows()) a.scratch[place_of(a, h, query)] = centre[i];
   }
@@ -156,7 +157,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_query_gradient(c
     dots scores(s.q, s.k), pulls(s.gradient, s.v);
     EACH(i, OWN) EACH(j, OTHERS) {
       int query = own.first + own_row(i), key = first + other_row(j);
-      f32 weight = exponential(score_of(a, h, query, key, scores.at[i][j]) - log_sum[i]);
+      f32 weight = exponential(score_of(a, h, query, key, scores.at[i][j]) - top[i] - log_sum[i]);
       pulls.at[i][j] = weight * (drops.factor(a, i, j) * pulls.at[i][j] - centre[i]);
     }
     dq.add(pulls, s.k, s.between);
@@ -171,11 +172,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_query_gradient(c
 #ifdef KEY_GRADIENTS
 INLINE void add_query_tile(const arguments &a, const head &h, int first_query, int first_key, tiles &s, sums<WIDTH> &dk,
                            sums<VALUE_WIDTH> &dv) {
-  __shared__ f32 log_sums[TILE], centres[TILE];
+  __shared__ f32 tops[MASK == 2 ? TILE : 1], log_sums[TILE], centres[TILE];
   __syncthreads();
   load_queries(a, h, first_query, s);
   if (threadIdx.x < TILE) {
     int query = first_query + threadIdx.x;
+    if (MASK == 2) tops[threadIdx.x] = stored_top(a, h, query);
     log_sums[threadIdx.x] = query < a.queries ? *row_of<f32>(a.log_sum, h.batch, h.index, query) : ENDLESS;
     centres[threadIdx.x] = query < a.queries ? a.scratch[place_of(a, h, query)] : 0;
   }
@@ -184,7 +186,8 @@ INLINE void add_query_tile(const arguments &a, const head &h, int first_query, i
   dots scores(s.k, s.q), pulls(s.v, s.gradient);
   EACH(j, OTHERS) EACH(i, OWN) {
     int query = first_query + other_row(j), key = first_key + own_row(i);
-    f32 weight = exponential(score_of(a, h, query, key, scores.at[i][j]) - log_sums[other_row(j)]);
+    f32 top = MASK == 2 ? tops[other_row(j)] : 0;
+    f32 weight = exponential(score_of(a, h, query, key, scores.at[i][j]) - top - log_sums[other_row(j)]);
     f32 factor = drops.factor(a, i, j);
     scores.at[i][j] = weight * factor;
     pulls.at[i][j] = weight * (factor * pulls.at[i][j] - centres[other_row(j)]);

@@ -9,7 +9,7 @@
 extern const char arithmetic_cu[], attention_cu[], attention_decoding_cu[], attention_tiled_cu[], tiles_f32_cu[],
     attention_pipelined_cu[], hopper_cu[], tiles_half_cu[];
 
-enum { DECODING_THREADS = 512, MOST_DECODED_QUERIES = 4, MOST_WIDTH = 512, STATIC_SHARED_BYTES = 512 };
+enum { DECODING_THREADS = 512, MOST_DECODED_QUERIES = 4, MOST_WIDTH = 512, STATIC_SHARED_BYTES = 768 };
 
 /* Where a query sees more than this on average, cuDNN is faster. */
 enum { MOST_PIPELINED_KEYS = 4096 };

@@ -97,7 +97,7 @@ static sn_tensor *attend(attention_inputs *inputs) {
   call.output_count = 2;
   call.outputs[0].shape = SN_DIMS(q.at[0], q.at[2], q.at[1], v.at[3]);
   call.outputs[0].dtype = sn_dtype_of(inputs->at[ATTENTION_Q]);
-  call.outputs[1].shape = SN_DIMS(q.at[0], q.at[1], q.at[2]);
+  call.outputs[1].shape = SN_DIMS(q.at[0], q.at[1], q.at[2] * (attention_splits_log_sum(inputs) ? 2 : 1));
   call.outputs[1].dtype = SN_F32;
   if ((q.at[3] > 0 || !shape_elements(&v)) && record_named(&call, results)) {
     inputs->at[ATTENTION_OUT] = results[0];

@@ -14,6 +14,11 @@ typedef struct {
   attention_attributes options;
 } attention_inputs;
 
+/* Whether the kernels keep the log-sum-exp in two terms; see interface/named.h. */
+static inline bool attention_splits_log_sum(const attention_inputs *inputs) {
+  return inputs->at[ATTENTION_MASK] && sn_dtype_of(inputs->at[ATTENTION_MASK]) != SN_BOOL;
+}
+
 /* With the inputs that are present, and no outputs yet. */
 named_call attention_call(kernel_kind kind, const attention_inputs *inputs);
 
