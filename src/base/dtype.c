@@ -2,17 +2,15 @@
 
 #include <math.h>
 
-const char *dtype_name(sn_dtype dtype) {
-  static const char *const names[DTYPE_COUNT] = {"bool", "u8",  "u16", "u32",  "u64", "i8", "i16",
-                                                 "i32",  "i64", "f16", "bf16", "f32", "f64"};
-  return dtype_is_valid(dtype) ? names[dtype] : "invalid";
-}
-
-sn_dtype dtype_for_arithmetic(sn_dtype dtype) {
-  if (dtype_is_half(dtype)) return SN_F32;
-  if (dtype == SN_U32) return SN_I64;
-  return dtype_is_integer(dtype) && dtype_size(dtype) < 4 ? SN_I32 : dtype;
-}
+const dtype_facts dtype_table[DTYPE_COUNT] = {
+    [SN_BOOL] = {"bool", 1, DTYPE_TRUTH, SN_BOOL}, [SN_U8] = {"u8", 1, DTYPE_UNSIGNED, SN_I32},
+    [SN_U16] = {"u16", 2, DTYPE_UNSIGNED, SN_I32}, [SN_U32] = {"u32", 4, DTYPE_UNSIGNED, SN_I64},
+    [SN_U64] = {"u64", 8, DTYPE_UNSIGNED, SN_U64}, [SN_I8] = {"i8", 1, DTYPE_SIGNED, SN_I32},
+    [SN_I16] = {"i16", 2, DTYPE_SIGNED, SN_I32},   [SN_I32] = {"i32", 4, DTYPE_SIGNED, SN_I32},
+    [SN_I64] = {"i64", 8, DTYPE_SIGNED, SN_I64},   [SN_F16] = {"f16", 2, DTYPE_FLOAT, SN_F32},
+    [SN_BF16] = {"bf16", 2, DTYPE_FLOAT, SN_F32},  [SN_F32] = {"f32", 4, DTYPE_FLOAT, SN_F32},
+    [SN_F64] = {"f64", 8, DTYPE_FLOAT, SN_F64},
+};
 
 float f16_to_f32(uint16_t half) {
   uint32_t sign = (uint32_t)(half & 0x8000U) << 16, magnitude = half & 0x7fffU;

@@ -5,23 +5,38 @@
 #include <sinter/types.h>
 #include <string.h>
 
-enum { DTYPE_COUNT = SN_F64 + 1 };
+typedef enum { DTYPE_TRUTH, DTYPE_UNSIGNED, DTYPE_SIGNED, DTYPE_FLOAT } dtype_family;
+
+typedef struct {
+  char name[12];
+  unsigned char size, family;
+  unsigned char arithmetic; /* the dtype that arithmetic on it is done in */
+} dtype_facts;
+
+/* All that is known of a dtype comes from its row, and nothing from its place in the enum. */
+enum { DTYPE_COUNT = 13 };
+extern const dtype_facts dtype_table[DTYPE_COUNT];
 
 static inline bool dtype_is_valid(sn_dtype dtype) { return (unsigned)dtype < DTYPE_COUNT; }
-static inline bool dtype_is_float(sn_dtype dtype) { return dtype >= SN_F16 && dtype <= SN_F64; }
-static inline bool dtype_is_half(sn_dtype dtype) { return dtype == SN_F16 || dtype == SN_BF16; }
-static inline bool dtype_is_integer(sn_dtype dtype) { return dtype >= SN_U8 && dtype <= SN_I64; }
-static inline bool dtype_is_unsigned(sn_dtype dtype) { return dtype >= SN_U8 && dtype <= SN_U64; }
-
-static inline size_t dtype_size(sn_dtype dtype) {
-  static const unsigned char sizes[DTYPE_COUNT] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
-  return sizes[dtype];
+static inline const char *dtype_name(sn_dtype dtype) {
+  return dtype_is_valid(dtype) ? dtype_table[dtype].name : "invalid";
 }
 
-const char *dtype_name(sn_dtype dtype);
+/* These are false for a number that is no dtype. */
+static inline bool dtype_is(sn_dtype dtype, dtype_family family) {
+  return dtype_is_valid(dtype) && dtype_table[dtype].family == family;
+}
+static inline bool dtype_is_float(sn_dtype dtype) { return dtype_is(dtype, DTYPE_FLOAT); }
+static inline bool dtype_is_half(sn_dtype dtype) { return dtype_is_float(dtype) && dtype_table[dtype].size == 2; }
+static inline bool dtype_is_unsigned(sn_dtype dtype) { return dtype_is(dtype, DTYPE_UNSIGNED); }
+static inline bool dtype_is_integer(sn_dtype dtype) {
+  return dtype_is_unsigned(dtype) || dtype_is(dtype, DTYPE_SIGNED);
+}
 
-/* The dtype that arithmetic on `dtype` is done in: bool, i32, i64, u64, f32 or f64. */
-sn_dtype dtype_for_arithmetic(sn_dtype dtype);
+/* These take a valid dtype. */
+static inline size_t dtype_size(sn_dtype dtype) { return dtype_table[dtype].size; }
+/* One of bool, i32, i64, u64, f32 and f64. */
+static inline sn_dtype dtype_for_arithmetic(sn_dtype dtype) { return (sn_dtype)dtype_table[dtype].arithmetic; }
 
 /* One element of any dtype, as it lies in memory, with the unused bytes zero. */
 typedef union {
