@@ -23,6 +23,8 @@ SPECIAL = {
     "examples": PUBLIC,
     "bench": PUBLIC,
 }
+# These need no code from the library, so every layer may include them.
+FOR_ALL = ["src/text", "src/base/hash.h", "src/base/clock.h"]
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')
 
 
@@ -32,7 +34,7 @@ def layer_of(path: Path) -> str:
 
 
 def visible_from(layer: str) -> list[str]:
-    """The folders and files that a layer may include besides itself and src/text, which has only headers."""
+    """The folders and files that a layer may include besides itself and those for all."""
     if layer in SPECIAL:
         return SPECIAL[layer]
     if layer in ENGINE:
@@ -51,7 +53,7 @@ def resolve(name: str, source: Path) -> Path | None:
 
 def faults(source: Path) -> Iterator[str]:
     layer = layer_of(source)
-    allowed = [layer, "src/text", *visible_from(layer)]
+    allowed = [layer, *FOR_ALL, *visible_from(layer)]
     for number, line in enumerate(source.read_text(encoding="utf-8").splitlines(), 1):
         match = INCLUDE.match(line)
         if not match:

@@ -57,7 +57,9 @@ typedef struct {
   uint64_t bytes_in_use; /* by tensors and by the working memory of plans */
   uint64_t bytes_cached; /* free, and kept for reuse */
   uint64_t peak_bytes;   /* the most in use since sn_device_trim */
-  uint64_t reserved[11];
+  uint64_t bytes_kept;   /* by plans, libraries' descriptors, kernels, graphs and packed weights, to save time later */
+  uint64_t structures_built; /* plans that needed planning, since no earlier one had their graph in other sizes */
+  uint64_t reserved[9];
 } sn_counters;
 
 sn_status sn_device_counters(sn_device *device, sn_counters *counters);

@@ -10,16 +10,18 @@
 #include <sinter/device.h>
 
 /* Raised by any change to the files in this folder. A plug-in of another version is refused. */
-enum { BACKEND_INTERFACE_VERSION = 2 };
+enum { BACKEND_INTERFACE_VERSION = 3 };
 
 enum {
-  MEMORY_ALIGNMENT = 256, /* of what allocate returns, of values in the workspace, and of scratch */
-  WORKSPACE_SLOT = 0      /* holds the values that live only within a run; the planner reuses its ranges */
+  MEMORY_ALIGNMENT = 256,   /* of what allocate returns, of values in the workspace, and of scratch */
+  ALLOCATED_ALIGNMENT = 16, /* what a program may count on for a slot that Sinter has allocated */
+  WORKSPACE_SLOT = 0        /* holds the values that live only within a run; the planner reuses its ranges */
 };
 
 typedef struct {
   int64_t bytes;
-  int alignment; /* of its address in every run: 16, or for wrapped memory perhaps just the element size */
+  int alignment; /* of its address in every run: ALLOCATED_ALIGNMENT, or for wrapped memory perhaps just the element
+                    size */
   bool written;  /* a slot that is written overlaps no other */
 } slot_info;
 
@@ -89,7 +91,9 @@ typedef struct {
   /* Optional. How many of these kernels, from the first on, it would like to run as one; see kernel.joined. They have
    * no place in memory yet: slots and offsets only tell values apart, and nothing is marked transient. */
   size_t (*joins)(const kernel *kernels, size_t count, unsigned options);
-  /* Does all that can fail for want of memory or support, and says how much scratch a run needs. */
+  /* Does all that can fail for want of memory or support, and says how much scratch a run needs. It is called for each
+   * new shape while the user waits, and many programs run only once. So it must cost about what a run costs the host:
+   * see kernel.twin, and leave timing, capturing and slow set-up for programs that come back. */
   sn_status (*prepare)(backend_device *device, const program *code, backend_program **prepared, int64_t *scratch_bytes);
   /* Several threads may run one program at once, each with its own workspace. A failure here loses the outputs. */
   sn_status (*run)(backend_device *device, backend_program *prepared, const bindings *bound);
@@ -97,7 +101,13 @@ typedef struct {
 
   /* The rest is optional. */
 
-  /* Gives back what the back end, or a library under it, caches for itself. */
+  /* All the memory that a prepared program holds apart from shared cache entries, on the host and the device, with an
+   * estimate for what a library hides. Asked after `prepare` and after each run, so it must be quick. */
+  int64_t (*program_bytes)(backend_program *prepared);
+  /* The same for what the back end keeps beside its programs: descriptors, kernels, packed weights. The runtime counts
+   * both against the memory limit. */
+  int64_t (*kept_bytes)(backend_device *device);
+  /* Gives back what the back end, or a library under it, caches for itself. It may overlap with runs. */
   void (*trim)(backend_device *device);
   /* How much of its memory the system must keep resident. */
   sn_status (*set_wired_limit)(backend_device *device, int64_t bytes);

@@ -101,6 +101,12 @@ typedef struct {
    * earlier one of them touches, except that a point may store where it has loaded a transient value. Running them one
    * by one is right too. */
   size_t joined;
+  /* If not 0, the kernel this many places earlier differs from this one only in where its operands lie, as the same
+   * kernel of two layers does. So what was prepared for that one serves for this, as long as it holds no slot, offset,
+   * `begin` or `end`. Their operands have the same offsets modulo 16, slots of the same alignment that are written or
+   * not alike, and share memory among themselves in the same way. Where kernels are joined, all of this holds for the
+   * two runs as wholes. The earlier kernel has no twin itself. */
+  size_t twin;
 } kernel;
 
 static inline size_t kernel_span(const kernel *first) { return first->joined ? first->joined : 1; }

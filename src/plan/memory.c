@@ -1,7 +1,7 @@
 #include "plan/planner.h"
 #include "plan/workspace.h"
 
-enum { ALLOCATED_ALIGNMENT = 16, SMALL_BYTES = 256 << 10, MOST_UNSHARED_BYTES = 1 << 20 };
+enum { SMALL_BYTES = 256 << 10, MOST_UNSHARED_BYTES = 1 << 20 };
 
 /* A GPU runs small kernels side by side, unless sharing memory ties them together. */
 static bool is_better_unshared(const planner *p, const storage *place) {

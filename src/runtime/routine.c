@@ -4,8 +4,6 @@
 
 #include "runtime/evaluate.h"
 
-enum { ALLOCATED_ALIGNMENT = 16 };
-
 typedef struct {
   enum { PLACE_GIVEN, PLACE_FIXED, PLACE_KEY, PLACE_MADE } kind;
   node *fixed; /* held: data that the function captured, or a scalar */

@@ -4,7 +4,7 @@
 #include "ops/record/check.h"
 #include "runtime/device.h"
 
-enum { DEFAULT_GROUP = 256, LARGEST_GROUP = 1024, ALLOCATED_ALIGNMENT = 16 };
+enum { DEFAULT_GROUP = 256, LARGEST_GROUP = 1024 };
 
 /* A checked call, as a program of one kernel whose operands each have a slot. */
 struct sn_prepared_kernel {
