@@ -20,11 +20,12 @@ sn_compiled *sn_compile(sn_traced_function *function, size_t output_count, void 
 void sn_compiled_release(sn_compiled *compiled);
 
 /* Gives what the function would, and submits its work at once. Variables that it reads or assigns stay live, each call
- * draws new random numbers, and gradients pass through it to first order. All else that it takes from outside its
- * inputs is fixed when it is traced. On failure every output is the error. Several threads may call at once. */
+ * draws new random numbers, and gradients pass through it to first order. It is traced anew when a module or a watched
+ * number that it used has changed. All else that it takes from outside its inputs is fixed when it is traced. On
+ * failure every output is the error. Several threads may call at once. */
 sn_status sn_compiled_call(sn_compiled *compiled, sn_tensor *const *inputs, size_t count, sn_tensor **outputs);
 
-/* Forgets the traces, for when something fixed in them has changed, such as a module's training mode. */
+/* Forgets the traces, for when something fixed in them has changed, such as a plain number in its context. */
 void sn_compiled_clear(sn_compiled *compiled);
 /* How often the function has been traced. The 64 traces that were used last are kept. */
 uint64_t sn_compiled_trace_count(const sn_compiled *compiled);
@@ -32,6 +33,18 @@ uint64_t sn_compiled_trace_count(const sn_compiled *compiled);
 /* Whether this thread is tracing a function. Code that keeps a position or a count on the host should then fail, since
  * later calls would not run it. */
 bool sn_is_tracing(void);
+
+/* A number on the host that compiled functions watch, for a mode or a setting of your own. A trace that got it serves
+ * only while it has that value, and serves again when the value comes back. Any thread may get or set it. */
+typedef struct sn_watched sn_watched;
+
+/* NULL on failure. */
+sn_watched *sn_watched_new(int64_t value);
+/* The traces that got it no longer serve. NULL is fine. */
+void sn_watched_release(sn_watched *number);
+/* 0 of NULL. */
+int64_t sn_watched_get(const sn_watched *number);
+void sn_watched_set(sn_watched *number, int64_t value);
 
 SN_END_DECLARATIONS
 

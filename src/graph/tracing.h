@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "graph/scope.h"
+#include "graph/watched.h"
 
 typedef struct {
   variable *cell;         /* held */
@@ -20,11 +21,12 @@ struct tracing {
   fault
       *doubt; /* of every stand-in. Its code is the stand-in number 0, for the faults that a call's values will have */
   ARRAY(traced_variable) variables;
-  ARRAY(variable *) unreal;   /* held: those that were made from a traced value */
-  ARRAY(node *) checks;       /* the codes of the index checks */
-  ARRAY(shared *) generators; /* for each random op, whose key is a traced scalar that holds its place in this list */
-  failure *error;             /* the first thing that went wrong, even if the function overlooked it */
-  node *spare;                /* the value of a variable that there was no memory to note */
+  ARRAY(variable *) unreal;     /* held: those that were made from a traced value */
+  ARRAY(node *) checks;         /* the codes of the index checks */
+  ARRAY(shared *) generators;   /* for each random op, whose key is a traced scalar that holds its place in this list */
+  dependency_list dependencies; /* the watched numbers that it used; the finished trace takes them over */
+  failure *error;               /* the first thing that went wrong, even if the function overlooked it */
+  node *spare;                  /* the value of a variable that there was no memory to note */
 };
 
 /* NULL outside one. */

@@ -39,7 +39,7 @@ index_name layer_index_name(size_t index) {
 }
 
 sn_tensor *layer_dropout(const sn_module *module, sn_tensor *x, double probability) {
-  return probability > 0 && module->body.training ? sn_dropout(x, probability, NULL) : x;
+  return probability > 0 && sn_module_is_training(module) ? sn_dropout(x, probability, NULL) : x;
 }
 
 dims_words nn_dims_words(sn_dims dims) {

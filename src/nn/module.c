@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { MESSAGE_SIZE = 1024 };
+enum { TRAINING = 1, ONE_MOVE = 2 }; /* the parts of a body's state */
 
 void *nn_allocate(size_t count, size_t size) {
   void *memory = calloc(count ? count : 1, size);
@@ -73,7 +74,7 @@ sn_module *sn_module_begin(const char *kind, sn_forward_function *forward) {
   atomic_init(&module->evaluated, false);
   module->scope = scope;
   module->body.forward = forward;
-  module->body.training = true;
+  if (!(module->body.state = sn_watched_new(TRAINING))) layer_check(module, SN_ERROR_MEMORY);
   if (layer_require(module, kind != NULL, "the kind is NULL") && kind) module->body.kind = copy_text(module, kind);
   return module;
 }
@@ -240,6 +241,7 @@ void sn_module_release(sn_module *module) {
     free(body->children);
     free(body->tensors);
     free(body->data);
+    sn_watched_release(body->state);
     free(body->description);
     free(body->kind);
     free(last->failure);
@@ -252,14 +254,26 @@ void module_exchange(sn_module *a, sn_module *b) {
   module_body body = a->body;
   a->body = b->body;
   b->body = body;
+  sn_watched_set(a->body.state, sn_watched_get(a->body.state) + ONE_MOVE);
+  sn_watched_set(b->body.state, sn_watched_get(b->body.state) + ONE_MOVE);
   atomic_store(&a->evaluated, false);
   atomic_store(&b->evaluated, false);
+}
+
+const module_body *module_read(const sn_module *module) {
+  (void)sn_watched_get(module->body.state);
+  return &module->body;
+}
+
+void module_set_mode(sn_module *module, bool training) {
+  sn_watched_set(module->body.state, (sn_watched_get(module->body.state) & ~TRAINING) | (training ? TRAINING : 0));
 }
 
 sn_status module_enter(sn_module *module, bool accepted, const char *call, const char *expected) {
   if (!module) return sn_fail(SN_ERROR_ARGUMENT, "%s: the module is NULL", call);
   if (module->scope) return sn_fail(SN_ERROR_ARGUMENT, "%s: the module has not been ended", call);
   if (!accepted) return sn_fail(SN_ERROR_ARGUMENT, "%s: expected %s, not %s", call, expected, module->body.kind);
+  module_read(module);
   return atomic_load(&module->evaluated) || sn_is_tracing() ? SN_OK : module_evaluate(module);
 }
 
@@ -276,14 +290,16 @@ sn_tensor *sn_forward(sn_module *module, sn_tensor *x) {
   return sn_scope_return(scope, sn_share(result));
 }
 
-void *sn_module_data(const sn_module *module) { return module ? module->body.data : NULL; }
+void *sn_module_data(const sn_module *module) { return module ? module_read(module)->data : NULL; }
 
-const char *sn_module_kind(const sn_module *module) { return module ? module->body.kind : NULL; }
+const char *sn_module_kind(const sn_module *module) { return module ? module_read(module)->kind : NULL; }
 
-size_t sn_module_child_count(const sn_module *module) { return module ? module->body.child_count : 0; }
+size_t sn_module_child_count(const sn_module *module) { return module ? module_read(module)->child_count : 0; }
 
 sn_module *sn_module_child_at(const sn_module *module, size_t index) {
-  return module && index < module->body.child_count ? module->body.children[index].module : NULL;
+  return module && index < module_read(module)->child_count ? module->body.children[index].module : NULL;
 }
 
-bool sn_module_is_training(const sn_module *module) { return module && module->body.training; }
+bool sn_module_is_training(const sn_module *module) {
+  return module && (sn_watched_get(module->body.state) & TRAINING);
+}

@@ -27,7 +27,9 @@ typedef struct {
   module_tensor *tensors;
   module_child *children;
   size_t tensor_count, child_count;
-  bool training;
+  /* Bit 0 is the training mode, and the rest counts the times that the body has moved. Whatever reads the body gets
+   * this, so compiled functions notice both. */
+  sn_watched *state;
 } module_body;
 
 struct sn_module {
@@ -43,6 +45,10 @@ struct sn_module {
 };
 
 void module_exchange(sn_module *a, sn_module *b);
+/* Makes a function that is being traced depend on the module as it is now. */
+const module_body *module_read(const sn_module *module);
+/* For this module alone. */
+void module_set_mode(sn_module *module, bool training);
 
 /* The check that starts a layer's own call. `accepted` says whether the module is of the `expected` kind. */
 sn_status module_enter(sn_module *module, bool accepted, const char *call, const char *expected);

@@ -96,7 +96,7 @@ static sn_status make_replacements(const module_walk *walk, const conversion *ho
     sn_module *layer = layer_of(walk, &walk->tensors[i]);
     replacements[i] = how->replacement(layer, replacements[first], how->settings);
     if (!replacements[i]) return sn_last_status();
-    replacements[i]->body.training = layer->body.training;
+    module_set_mode(replacements[i], sn_module_is_training(layer));
     count++;
   }
   return count ? SN_OK : sn_fail(SN_ERROR_ARGUMENT, "%s: found no layer to convert", how->call);

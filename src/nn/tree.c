@@ -7,7 +7,7 @@
 
 /* Goes down through the children whose names begin `*name`, and takes those names off. */
 static const sn_module *descend(const sn_module *module, const char **name) {
-  for (size_t i = 0; i < module->body.child_count;) {
+  for (size_t i = 0; i < module_read(module)->child_count;) {
     const module_child *child = &module->body.children[i++];
     if (!name_is_under(*name, child->name)) continue;
     *name += strlen(child->name) + 1;
@@ -66,7 +66,7 @@ sn_status sn_module_replace(sn_module *module, const char *name, sn_module *repl
 sn_status sn_module_set_training(sn_module *module, bool on) {
   module_walk walk;
   sn_status status = module_walk_begin(module, "module_set_training", &walk);
-  for (size_t i = 0; i < walk.module_count; i++) walk.modules[i].module->body.training = on;
+  for (size_t i = 0; i < walk.module_count; i++) module_set_mode(walk.modules[i].module, on);
   module_walk_end(&walk);
   return status;
 }

@@ -33,7 +33,7 @@ static bool list_modules(sn_module *root, module_walk *walk) {
   if (!add_visit(walk, &capacity, (module_visit){.module = root, .path = join_path("", "")})) return false;
   for (size_t at = 0;;) {
     module_visit *visit = &walk->modules[at];
-    if (visit->next_child == visit->module->body.child_count) {
+    if (visit->next_child == module_read(visit->module)->child_count) {
       if (at == 0) return true;
       at = visit->parent;
       continue;

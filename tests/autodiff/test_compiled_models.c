@@ -341,9 +341,97 @@ TEST(what_keeps_a_number_on_the_host_refuses_to_be_traced) {
   sn_kv_cache_release(cache);
 }
 
+static sn_status run_model(sn_tensor *const *in, size_t count, sn_tensor **out, void *place) {
+  (void)count;
+  out[0] = sn_forward(*(sn_module **)place, in[0]);
+  return SN_OK;
+}
+
+static sn_module *normed_network(void) {
+  sn_device *device = test_device();
+  return SN_SEQUENTIAL(sn_nn_batch_norm(device, 64, NULL), sn_nn_dropout(0.5), sn_nn_linear(device, 64, 3, NULL));
+}
+
+static void to_evaluation(sn_module **model) { assert_ok(sn_module_set_training(*model, false)); }
+static void to_training(sn_module **model) { assert_ok(sn_module_set_training(*model, true)); }
+static void stop_dropout(sn_module **model) { assert_ok(sn_module_set_training(sn_module_child(*model, "1"), false)); }
+static void replace_dropout(sn_module **model) { assert_ok(sn_module_replace(*model, "1", sn_nn_relu())); }
+static void quantize(sn_module **model) { assert_ok(sn_module_quantize(*model, 8, 64, NULL)); }
+static void merge_lora(sn_module **model) { assert_ok(sn_module_merge_lora(*model)); }
+
+static void replace_head(sn_module **model) {
+  assert_ok(sn_module_replace(*model, "2", sn_nn_linear(test_device(), 64, 3, NULL)));
+}
+
+static void add_lora(sn_module **model) {
+  assert_ok(sn_module_add_lora(*model, NULL, 2, NULL));
+  assert_ok(sn_assign(sn_module_tensor(*model, "2.lora_B.weight"), sn_ones(test_device(), SN_DIMS(3, 2), SN_F32)));
+}
+
+static void start_over(sn_module **model) {
+  sn_module_release(*model);
+  *model = normed_network();
+}
+
+TEST(a_changed_module_gives_what_a_plain_call_does) {
+  const struct {
+    void (*change)(sn_module **model);
+    uint64_t traces;
+  } steps[] = {{to_training, 1}, {to_evaluation, 2}, {to_training, 2},  {to_evaluation, 2},
+               {to_training, 2}, {stop_dropout, 3},  {replace_head, 4}, {replace_dropout, 5},
+               {add_lora, 6},    {merge_lora, 7},    {quantize, 8},     {start_over, 9}};
+  sn_module *models[2];
+  for (int k = 0; k < 2; k++) {
+    sn_manual_seed(1);
+    models[k] = normed_network();
+  }
+  sn_compiled *compiled = sn_compile(run_model, 1, &models[1], NULL);
+  for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+    sn_tensor *x = random_tensor(SN_DIMS(4, 64)), *y[2];
+    for (int k = 0; k < 2; k++) {
+      sn_manual_seed(2 + i);
+      steps[i].change(&models[k]);
+      assert_ok(k ? sn_compiled_call(compiled, &x, 1, &y[k]) : run_model(&x, 1, &y[k], &models[k]));
+    }
+    assert_close(y[1], y[0], 1e-4);
+    assert_close(sn_module_tensor(models[1], "0.running_mean"), sn_module_tensor(models[0], "0.running_mean"), 1e-5);
+    assert_int_equal(sn_compiled_trace_count(compiled), steps[i].traces);
+  }
+  sn_compiled_release(compiled);
+  for (int k = 0; k < 2; k++) sn_module_release(models[k]);
+}
+
+/* It also runs a module of its own, and sets a number for a while, neither of which is a reason to trace again. */
+static sn_status times_watched(sn_tensor *const *in, size_t count, sn_tensor **out, void *context) {
+  (void)count;
+  sn_watched **numbers = context;
+  sn_module *own = sn_nn_relu();
+  sn_watched_set(numbers[1], 10);
+  out[0] = sn_mul_scalar(sn_forward(own, in[0]), (double)(sn_watched_get(numbers[0]) * sn_watched_get(numbers[1])));
+  sn_watched_set(numbers[1], 0);
+  sn_module_release(own);
+  return SN_OK;
+}
+
+TEST(a_watched_number_chooses_the_trace) {
+  sn_watched *numbers[] = {sn_watched_new(0), sn_watched_new(0)};
+  sn_compiled *compiled = sn_compile(times_watched, 1, (void *)numbers, NULL);
+  sn_tensor *x = tensor_of(SN_DIMS(1), SN_F32, VALUES(1)), *y;
+  for (int i = 0; i < 6; i++) {
+    sn_watched_set(numbers[0], 2 + i % 2);
+    assert_ok(sn_compiled_call(compiled, &x, 1, &y));
+    assert_values(y, 0, 20 + 10 * (i % 2));
+  }
+  assert_int_equal(sn_compiled_trace_count(compiled), 2);
+  sn_compiled_release(compiled);
+  for (int i = 0; i < 2; i++) sn_watched_release(numbers[i]);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scoped_test(a_module_trains_as_it_does_plainly),
+      scoped_test(a_changed_module_gives_what_a_plain_call_does),
+      scoped_test(a_watched_number_chooses_the_trace),
       scoped_test(layers_that_have_never_run_give_their_values_and_gradients),
       scratch_test(weights_from_a_file_stay_live),
       scoped_test(ordered_kernels_run_once_in_each_call_and_in_order),

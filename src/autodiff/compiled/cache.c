@@ -28,15 +28,23 @@ sn_compiled *sn_compile(sn_traced_function *function, size_t output_count, void 
   return made;
 }
 
-void sn_compiled_clear(sn_compiled *compiled) {
-  if (!compiled) return;
+/* Without `all`, only those that can never serve again, which may be what keeps a replaced layer's weights alive. */
+static void drop_traces(sn_compiled *compiled, bool all) {
   function_trace *dropped[MOST_TRACES];
   pthread_mutex_lock(&compiled->lock);
-  size_t count = compiled->count;
-  for (size_t i = 0; i < count; i++) dropped[i] = compiled->traces[i];
-  compiled->count = 0;
+  size_t count = 0, kept = 0;
+  for (size_t i = 0; i < compiled->count; i++)
+    if (all || dependencies_are_dead(&compiled->traces[i]->dependencies))
+      dropped[count++] = compiled->traces[i];
+    else
+      compiled->traces[kept++] = compiled->traces[i];
+  compiled->count = kept;
   pthread_mutex_unlock(&compiled->lock);
   for (size_t i = 0; i < count; i++) shared_release(&dropped[i]->owner);
+}
+
+void sn_compiled_clear(sn_compiled *compiled) {
+  if (compiled) drop_traces(compiled, true);
 }
 
 void sn_compiled_release(sn_compiled *compiled) {
@@ -69,6 +77,7 @@ static function_trace *find_trace(sn_compiled *compiled, sn_tensor *const *input
 
 static function_trace *add_trace(sn_compiled *compiled, sn_tensor *const *inputs, size_t count) {
   compiled->trace_count++;
+  drop_traces(compiled, false);
   function_trace *made =
       function_trace_new(compiled->function, compiled->context, inputs, count, compiled->output_count);
   if (!made) return NULL;

@@ -2,6 +2,7 @@
 #ifndef SINTER_AUTODIFF_COMPILED_COMPILED_H
 #define SINTER_AUTODIFF_COMPILED_COMPILED_H
 
+#include "graph/watched.h"
 #include "ops/record/check.h"
 #include "runtime/routine.h"
 
@@ -56,6 +57,7 @@ typedef struct {
   bool grad;
   sn_dtype autocast;
   unsigned options;
+  dependency_list dependencies;
 
   size_t input_count, output_count;
   ARRAY(trace_source) sources; /* the inputs first */
@@ -69,7 +71,7 @@ typedef struct {
 /* The inputs are checked. NULL with the error set. */
 function_trace *function_trace_new(sn_traced_function *function, void *context, sn_tensor *const *inputs, size_t count,
                                    size_t output_count);
-/* Whether it serves for these inputs, with the variables and the settings as they now are. */
+/* Whether it serves for these inputs, with the variables, settings and watched numbers as they now are. */
 bool function_trace_fits(const function_trace *from, sn_tensor *const *inputs, size_t count);
 /* Sets the outputs, in the innermost scope. */
 sn_status function_trace_run(function_trace *from, sn_tensor *const *inputs, sn_tensor **outputs);

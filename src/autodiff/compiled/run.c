@@ -50,7 +50,7 @@ static node *value_of(const function_trace *from, sn_tensor *const *inputs, size
 
 bool function_trace_fits(const function_trace *from, sn_tensor *const *inputs, size_t count) {
   if (count != from->input_count || from->grad != settings()->grad || from->autocast != settings()->autocast ||
-      from->options != atomic_load(&from->device->options))
+      from->options != atomic_load(&from->device->options) || !dependencies_hold(&from->dependencies))
     return false;
   for (size_t i = 0; i < from->sources.count; i++) {
     const trace_source *was = &from->sources.at[i];

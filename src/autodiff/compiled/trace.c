@@ -33,6 +33,7 @@ static void destroy(shared *self) {
     free(gone->outputs[i].gradients.at);
     failure_release(gone->outputs[i].backward_error);
   }
+  dependencies_free(&gone->dependencies);
   free(gone->sources.at);
   free(gone->draws.at);
   free(gone);
@@ -334,6 +335,8 @@ static sn_status trace_function(tracer *t, sn_traced_function *function, void *c
   if (status == SN_OK) status = tracing_check_kept(&t->open);
   if (status == SN_OK) status = add_draws(t);
   if (status == SN_OK) status = plan_passes(t);
+  dependencies_seal(&t->open.dependencies);
+  t->result->dependencies = t->open.dependencies;
   tracing_end(&t->open);
   return status;
 }
