@@ -30,6 +30,8 @@
 
 #include <sinter/functional.h>
 
+#include <sinter/handle.h>
+
 #include <sinter/index.h>
 
 #include <sinter/init.h>

@@ -22,6 +22,8 @@ static void free_checkpoint(void *attributes) {
 static sn_tensor *run_function(const checkpoint *saved, sn_tensor *const *arguments, uint64_t *floor) {
   *floor = history_latest_serial();
   sn_tensor *result = saved->function(arguments, saved->argument_count, saved->context);
+  if (tensor_check_lent("gradient_checkpoint", arguments, saved->argument_count) != SN_OK)
+    return tensor_of_last_error();
   return result ? result : tensor_fail(SN_ERROR_ARGUMENT, "gradient_checkpoint: the function returned NULL");
 }
 
@@ -100,7 +102,7 @@ static sn_tensor *second_run(const rule_step *step, sn_tensor **arguments, uint6
   replay_log log;
   sn_tensor *result =
       replay_begin(&log, &saved->log) == SN_OK ? run_function(saved, arguments, floor) : tensor_of_last_error();
-  result = tensor_failed(result) ? tensor_of_failure(result->error)
+  result = tensor_failed(result) ? tensor_of_failure(tensor_body(result)->error)
                                  : tensor_new(tensor_value(result), tensor_history(result));
   replay_end(&log);
   return scope_close(&local, result);

@@ -19,6 +19,7 @@ static sn_tensor *call_forward(const custom_call *custom, sn_tensor *const *inpu
     return op_fail(&call, SN_ERROR_ARGUMENT, "%s: forward or backward is NULL", call.name);
   sn_tensor *result = custom->op.forward(inputs, count, custom->context);
   if (!result) return op_fail(&call, SN_ERROR_ARGUMENT, "%s: forward returned NULL", call.name);
+  if (tensor_check_lent(call.name, inputs, count) != SN_OK) return op_failed(&call);
   /* The function's own handle may be a variable, or have a history, if it came from outside. */
   return op_end_with_rule(&call, sn_detach(result), RULE_CUSTOM, SAVE_INPUTS | SAVE_OUTPUT, custom, sizeof *custom);
 }
@@ -28,8 +29,8 @@ sn_tensor *sn_apply_custom(const sn_custom_op *op, sn_tensor *const *inputs, siz
   custom_call custom = {*op, context};
   if (!op->name) custom.op.name = "apply_custom";
   sn_tensor *result = call_forward(&custom, inputs, count);
-  if (result->past)
-    result->past->cleanup = release_context;
+  if (tensor_body(result)->past)
+    tensor_body(result)->past->cleanup = release_context;
   else
     release_context(&custom);
   return result;

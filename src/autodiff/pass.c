@@ -36,29 +36,24 @@ sn_tensor *rule_output(const rule_step *step) {
   return tensor_new(step->past->output, step->pass->request.differentiable ? step->past : NULL);
 }
 
-static void move_to(sn_scope *scope, sn_tensor *x) {
-  scope_remove(x);
-  scope_add(scope, x);
-}
-
 static bool note_failure(backward_pass *pass, sn_tensor *x) {
-  if (tensor_failed(x) && !pass->error) pass->error = failure_retain(x->error);
+  if (tensor_failed(x) && !pass->error) pass->error = failure_retain(tensor_body(x)->error);
   return tensor_failed(x);
 }
 
 /* A handle on `x` that outlives the step, or NULL on failure. `x` stays usable until the step ends. */
 static sn_tensor *hold_for_pass(backward_pass *pass, sn_tensor *x) {
-  if (!tensor_failed(x) && x->scope != &pass->step)
+  if (!tensor_failed(x) && tensor_body(x)->scope != &pass->step)
     x = tensor_new(tensor_value(x), pass->request.differentiable ? tensor_history(x) : NULL);
   if (note_failure(pass, x)) return NULL;
-  move_to(&pass->scope, x);
+  scope_take(&pass->scope, x);
   return x;
 }
 
 static void accumulate(backward_pass *pass, vertex_state *state, sn_tensor *gradient) {
   if (state->gradient) {
     gradient = sn_add(state->gradient, gradient);
-    move_to(&pass->step, state->gradient);
+    scope_take(&pass->step, state->gradient);
   }
   state->gradient = hold_for_pass(pass, gradient);
 }
@@ -129,11 +124,11 @@ static void settle(backward_pass *pass, vertex_state *state) {
   bool listed = true;
   for (size_t next = state->last_piece; next && listed; next = pass->pieces.at[next - 1].previous) {
     const gradient_piece *piece = &pass->pieces.at[next - 1];
-    move_to(&pass->step, piece->gradient);
-    if (piece->index) move_to(&pass->step, piece->index);
+    scope_take(&pass->step, piece->gradient);
+    if (piece->index) scope_take(&pass->step, piece->index);
     listed = array_push(&own, *piece);
   }
-  if (state->gradient) move_to(&pass->step, state->gradient);
+  if (state->gradient) scope_take(&pass->step, state->gradient);
   state->gradient =
       hold_for_pass(pass, listed ? add_pieces(state->gradient, own.at, own.count) : tensor_of_last_error());
   free(own.at);
@@ -165,7 +160,7 @@ static void run_vertex(backward_pass *pass, vertex *place, vertex_state *state) 
   if (state->gradient && !pass->error && (!state->target || feeds_a_target(pass, place))) {
     rule kind = place->past->rule;
     rule_step step = {state->gradient, place->past->attributes, place->past, rules[kind].name, pass, place->first_edge};
-    if (!state->target) move_to(&pass->step, state->gradient);
+    if (!state->target) scope_take(&pass->step, state->gradient);
     rules[kind].run(&step);
   }
   scope_close(&pass->step, NULL);

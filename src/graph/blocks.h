@@ -1,4 +1,4 @@
-/* Memory for nodes, handles and histories. A step makes and frees hundreds of them, more than malloc keeps at hand, so
+/* Memory for nodes, scopes and histories. A step makes and frees hundreds of them, more than malloc keeps at hand, so
  * each thread keeps a bounded stock of its own. A block may be given back on any thread. */
 #ifndef SINTER_GRAPH_BLOCKS_H
 #define SINTER_GRAPH_BLOCKS_H

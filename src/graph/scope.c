@@ -45,34 +45,28 @@ void scope_open(sn_scope *scope) {
   *scope = (sn_scope){.outer = outer, .settings = outer ? outer->settings : *default_settings()};
 }
 
-void scope_add(sn_scope *scope, sn_tensor *x) {
-  if (!scope) return;
-  x->scope = scope;
-  x->previous = NULL;
-  x->next = scope->handles;
-  if (x->next) x->next->previous = x;
-  scope->handles = x;
-}
-
-void scope_remove(sn_tensor *x) {
-  if (!x->scope) return;
-  *(x->previous ? &x->previous->next : &x->scope->handles) = x->next;
-  if (x->next) x->next->previous = x->previous;
-  x->scope = NULL;
+void scope_take(sn_scope *scope, sn_tensor *x) {
+  handle_slot *slot = slot_find(x, SLOT_TENSOR);
+  if (!slot) return;
+  scope_unlink((tensor_fields *)slot->content);
+  scope_link(scope, (tensor_fields *)slot->content);
 }
 
 sn_tensor *scope_close(sn_scope *scope, sn_tensor *result) {
   sn_scope *survivor = scope->outer;
+  tensor_fields *returned = result ? tensor_body(result) : NULL;
   for (sn_scope *ending = innermost, *outer; ending != survivor; ending = outer) {
-    if (result && result->scope == ending) {
-      scope_remove(result);
-      scope_add(survivor, result);
+    if (returned && returned->scope == ending) {
+      scope_unlink(returned);
+      scope_link(survivor, returned);
+      returned = NULL;
     }
-    for (sn_tensor *x; (x = ending->handles);) {
-      scope_remove(x);
+    for (tensor_fields *x; (x = ending->handles);) {
+      scope_unlink(x);
       tensor_free(x);
     }
     innermost = outer = ending->outer;
+    if (ending->slot) slot_give_back(ending->slot);
     if (!ending->on_heap) continue;
     shared_release(ending->stream);
     block_give_back(ending, sizeof *ending);

@@ -14,11 +14,14 @@ typedef struct {
   tracing *tracing;   /* and inside a compiled one */
 } scope_settings;
 
+/* The public functions take a handle, and never the address of this. */
 struct sn_scope {
   sn_scope *outer;
-  sn_tensor *handles;
+  tensor_fields *handles;
+  handle_slot *slot; /* what the user holds; a scope on the stack seldom has one */
   scope_settings settings;
-  shared *stream; /* held; takes the work on its device, here and in the scopes inside */
+  shared *stream;           /* held; takes the work on its device, here and in the scopes inside */
+  const void *outer_handle; /* optional: tells whether `outer` has ended while this one was swapped out */
   bool on_heap;
   bool submits; /* its end submits the thread's pending work */
   bool overdue; /* so does this, but for the sake of its result: it may be what keeps a backlog alive */
@@ -41,8 +44,24 @@ void scope_open(sn_scope *scope);
 /* Closes it and the scopes inside it. `result` (optional) moves to the enclosing scope, and is returned. */
 sn_tensor *scope_close(sn_scope *scope, sn_tensor *result);
 
-void scope_add(sn_scope *scope, sn_tensor *x);
-void scope_remove(sn_tensor *x);
+/* Makes `scope` the owner of `x` in place of the scope that is. With NULL the caller is. */
+void scope_take(sn_scope *scope, sn_tensor *x);
+
+static inline void scope_link(sn_scope *scope, tensor_fields *x) {
+  if (!scope) return;
+  x->scope = scope;
+  x->previous = NULL;
+  x->next = scope->handles;
+  if (x->next) x->next->previous = x;
+  scope->handles = x;
+}
+
+static inline void scope_unlink(tensor_fields *x) {
+  if (!x->scope) return;
+  *(x->previous ? &x->previous->next : &x->scope->handles) = x->next;
+  if (x->next) x->next->previous = x->previous;
+  x->scope = NULL;
+}
 
 /* While it is above zero, this thread is inside a scope that could not be allocated, and can make no handle. */
 extern _Thread_local int failed_scope_depth;

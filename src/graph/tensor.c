@@ -2,12 +2,27 @@
 
 #include "base/memory.h"
 #include "graph/backlog.h"
-#include "graph/blocks.h"
 #include "graph/scope.h"
 
-/* These stand in when there is no memory even for an error. They are never freed and belong to no scope. */
-static failure no_memory = {.status = SN_ERROR_MEMORY, .text = "out of host memory"};
-static sn_tensor no_memory_tensor = {.error = &no_memory};
+_Static_assert(sizeof(tensor_fields) <= SLOT_CONTENT_BYTES, "a tensor lies in its slot");
+
+/* These stand in when there is no memory even for an error, and for handles that name no tensor. They are never freed
+ * and belong to no scope. */
+static failure no_memory = {.status = SN_ERROR_MEMORY, .text = "out of host memory", .is_static = true};
+static failure released = {.status = SN_ERROR_ARGUMENT,
+                           .text = "the tensor was released, by sn_release or by the end of its scope; see sn_keep",
+                           .is_static = true};
+static failure other_kind = {.status = SN_ERROR_ARGUMENT, .text = "the handle is not a tensor's", .is_static = true};
+static tensor_fields no_memory_body = {.error = &no_memory}, released_body = {.error = &released},
+                     other_kind_body = {.error = &other_kind};
+#define NO_MEMORY_TENSOR ((sn_tensor *)&no_memory_body)
+
+tensor_fields *tensor_without_slot(const sn_tensor *x) {
+  if (x == NO_MEMORY_TENSOR) return &no_memory_body;
+  tensor_fields *body = ((uintptr_t)x & SLOT_USE_MASK) == SLOT_TENSOR ? &released_body : &other_kind_body;
+  failure_raise(body->error);
+  return body;
+}
 
 failure *failure_capture(void) {
   size_t length = strlen(error_text()) + 1;
@@ -18,12 +33,12 @@ failure *failure_capture(void) {
 }
 
 failure *failure_retain(failure *error) {
-  if (error != &no_memory) atomic_fetch_add_explicit(&error->references, 1, memory_order_relaxed);
+  if (!error->is_static) atomic_fetch_add_explicit(&error->references, 1, memory_order_relaxed);
   return error;
 }
 
 void failure_release(failure *error) {
-  if (error && error != &no_memory && atomic_fetch_sub_explicit(&error->references, 1, memory_order_acq_rel) == 1)
+  if (error && !error->is_static && atomic_fetch_sub_explicit(&error->references, 1, memory_order_acq_rel) == 1)
     free(error);
 }
 
@@ -31,7 +46,17 @@ sn_status failure_raise(const failure *error) { return fail(error->status, "%s",
 
 sn_status tensor_check(const char *op, const char *what, const sn_tensor *x) {
   if (!x) return fail(SN_ERROR_ARGUMENT, "%s: %s is NULL", op, what);
-  return tensor_failed(x) ? failure_raise(x->error) : SN_OK;
+  const failure *error = tensor_body(x)->error;
+  if (!error) return SN_OK;
+  return error == &released || error == &other_kind ? fail(error->status, "%s: %s: %s", op, what, error->text)
+                                                    : failure_raise(error);
+}
+
+sn_status tensor_check_lent(const char *op, sn_tensor *const *inputs, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (inputs[i] && tensor_body(inputs[i]) == &released_body)
+      return fail(SN_ERROR_ARGUMENT, "%s: the function released its input %zu, which it only borrows", op, i);
+  return SN_OK;
 }
 
 void variable_release(variable *cell) {
@@ -41,7 +66,7 @@ void variable_release(variable *cell) {
   free(cell);
 }
 
-static void drop_contents(const sn_tensor *x) {
+static void drop_contents(const tensor_fields *x) {
   if (x->past) history_release(x->past);
   node_drop(x->value, x->firm ? HOLD_FIRM : HOLD_WEAK);
   if (x->variable) variable_release(x->variable);
@@ -57,21 +82,22 @@ static void count_handle(node *value) {
 }
 
 /* Takes over the references in `contents`. */
-static inline sn_tensor *handle_for(sn_tensor contents) {
-  sn_tensor *x = failed_scope_depth ? NULL : block_take(sizeof *x);
-  if (!x) {
+static inline sn_tensor *handle_for(tensor_fields contents) {
+  handle_slot *slot = failed_scope_depth ? NULL : slot_take(SLOT_TENSOR);
+  if (!slot) {
     drop_contents(&contents);
     failure_raise(&no_memory);
-    return &no_memory_tensor;
+    return NO_MEMORY_TENSOR;
   }
+  tensor_fields *x = (tensor_fields *)slot->content;
   *x = contents;
   if (x->value) count_handle(x->value);
-  scope_add(scope_innermost(), x);
-  return x;
+  scope_link(scope_innermost(), x);
+  return slot_handle(slot);
 }
 
 sn_tensor *tensor_adopt(node *value, history *past) {
-  if (value) return handle_for((sn_tensor){.value = value, .past = past});
+  if (value) return handle_for((tensor_fields){.value = value, .past = past});
   history_release(past);
   return tensor_of_last_error();
 }
@@ -82,14 +108,14 @@ sn_tensor *tensor_new(node *value, history *past) {
 
 sn_tensor *tensor_of_variable(variable *cell) {
   atomic_fetch_add_explicit(&cell->references, 1, memory_order_relaxed);
-  return handle_for((sn_tensor){.variable = cell});
+  return handle_for((tensor_fields){.variable = cell});
 }
 
-sn_tensor *tensor_of_failure(failure *error) { return handle_for((sn_tensor){.error = failure_retain(error)}); }
+sn_tensor *tensor_of_failure(failure *error) { return handle_for((tensor_fields){.error = failure_retain(error)}); }
 
-sn_tensor *tensor_of_last_error(void) { return handle_for((sn_tensor){.error = failure_capture()}); }
+sn_tensor *tensor_of_last_error(void) { return handle_for((tensor_fields){.error = failure_capture()}); }
 
-static void note_handle_gone(const sn_tensor *x) {
+static void note_handle_gone(const tensor_fields *x) {
   node *value = x->value;
   if (!value || atomic_fetch_sub_explicit(&value->handles, 1, memory_order_relaxed) != 1) return;
   if (atomic_load_explicit(&value->references, memory_order_relaxed) == 1) return;
@@ -103,9 +129,11 @@ void variable_replace(variable *cell, node *held) {
   node_drop(old, HOLD_FIRM);
 }
 
-void tensor_replace(sn_tensor *x, node *value) {
+void tensor_replace(sn_tensor *handle, node *value) {
+  tensor_fields *x = tensor_body(handle);
+  node *old = tensor_value(handle);
   node_hold(value, HOLD_FIRM);
-  if (!node_is_evaluated(tensor_value(x))) backlog_add(tensor_value(x));
+  if (!node_is_evaluated(old)) backlog_add(old);
   if (x->variable) {
     variable_replace(x->variable, value);
     return;
@@ -119,25 +147,23 @@ void tensor_replace(sn_tensor *x, node *value) {
 }
 
 /* Only its own thread may touch a scope's list, so a keep from another thread owns the handle alongside the scope. */
-void tensor_keep(sn_tensor *x) {
-  if (x == &no_memory_tensor) return;
+void tensor_keep(tensor_fields *x) {
   if (atomic_exchange(&x->kept, true) || (x->scope && !scope_is_open(x->scope))) {
     atomic_fetch_add_explicit(&x->other_owners, 1, memory_order_relaxed);
     return;
   }
-  scope_remove(x);
+  scope_unlink(x);
   if (!x->value || x->firm) return;
   node_drop(node_hold(x->value, HOLD_FIRM), HOLD_WEAK);
   x->firm = true;
 }
 
-void tensor_free(sn_tensor *x) {
-  if (x == &no_memory_tensor) return;
+void tensor_free(tensor_fields *x) {
   if (atomic_load_explicit(&x->other_owners, memory_order_acquire) > 0 &&
       atomic_fetch_sub_explicit(&x->other_owners, 1, memory_order_acq_rel) > 0)
     return;
   note_handle_gone(x);
-  scope_remove(x);
+  scope_unlink(x);
   drop_contents(x);
-  block_give_back(x, sizeof *x);
+  slot_give_back((handle_slot *)((char *)x - offsetof(handle_slot, content)));
 }

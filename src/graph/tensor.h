@@ -1,9 +1,11 @@
-/* Handles: what the user holds. One names a value and its history, or a variable, or an error. */
+/* Tensor handles: what the user holds. One names a value and its history, or a variable, or an error. An sn_tensor * is
+ * not an address (see slots.h); tensor_body finds what it names. A released one reads as an error tensor. */
 #ifndef SINTER_GRAPH_TENSOR_H
 #define SINTER_GRAPH_TENSOR_H
 
 #include "base/error.h"
 #include "graph/history.h"
+#include "graph/slots.h"
 
 #include <sinter/tensor.h>
 
@@ -12,6 +14,7 @@ typedef struct {
   atomic_int references;
   sn_status status;
   const char *text;
+  bool is_static; /* and so not counted */
 } failure;
 
 /* A copy of the thread's last error; one that says memory ran out if there is no room for that. */
@@ -28,7 +31,7 @@ typedef struct {
   bool trainable;
 } variable;
 
-struct sn_tensor {
+typedef struct tensor_fields {
   node *value; /* these two are NULL for a variable or an error */
   history *past;
   variable *variable;
@@ -37,8 +40,17 @@ struct sn_tensor {
   atomic_bool kept;
   atomic_int other_owners; /* keeps that did not take the first owner's place */
   sn_scope *scope;
-  sn_tensor *previous, *next;
-};
+  struct tensor_fields *previous, *next;
+} tensor_fields;
+
+/* The fields of a static error tensor that says why `x` names no slot. If that is a mistake it sets the last error. */
+__attribute__((cold, returns_nonnull)) tensor_fields *tensor_without_slot(const sn_tensor *x);
+
+/* Never NULL. Those of an error tensor must not be written. */
+static inline tensor_fields *tensor_body(const sn_tensor *x) {
+  handle_slot *slot = slot_find(x, SLOT_TENSOR);
+  return slot ? (tensor_fields *)slot->content : tensor_without_slot(x);
+}
 
 extern atomic_int tracings_open;
 node **variable_traced_value(variable *cell);
@@ -49,17 +61,23 @@ static inline node **variable_value(variable *cell) {
 }
 
 /* For a handle that is no error. */
-static inline node *tensor_value(const sn_tensor *x) { return x->variable ? *variable_value(x->variable) : x->value; }
-
-static inline history *tensor_history(const sn_tensor *x) {
-  if (!x->variable) return x->past;
-  return x->variable->trainable ? x->variable->leaf : NULL;
+static inline node *tensor_value(const sn_tensor *x) {
+  const tensor_fields *body = tensor_body(x);
+  return body->variable ? *variable_value(body->variable) : body->value;
 }
 
-static inline bool tensor_failed(const sn_tensor *x) { return x->error != NULL; }
+static inline history *tensor_history(const sn_tensor *x) {
+  const tensor_fields *body = tensor_body(x);
+  if (!body->variable) return body->past;
+  return body->variable->trainable ? body->variable->leaf : NULL;
+}
 
-/* Fails if the argument `what` of `op` is NULL, or with its error if it is one. */
+static inline bool tensor_failed(const sn_tensor *x) { return tensor_body(x)->error != NULL; }
+
+/* Fails if the argument `what` of `op` is NULL or was released, or with its error if it is one. */
 sn_status tensor_check(const char *op, const char *what, const sn_tensor *x);
+/* After a user's function has been lent `inputs`: fails if it has released one. */
+sn_status tensor_check_lent(const char *op, sn_tensor *const *inputs, size_t count);
 
 /* These return a fresh handle in the innermost scope, never NULL. */
 
@@ -75,14 +93,15 @@ sn_tensor *tensor_of_last_error(void);
 
 /* Makes a handle or its variable stand for `value`, firmly and without history. */
 void tensor_replace(sn_tensor *x, node *value);
-/* Gives it an owner that tensor_free ends, in place of this thread's scope or the caller, and holds its value firmly.
+/* Gives a live handle an owner that tensor_free ends, in place of this thread's scope or the caller, and holds its
+ * value firmly.
  */
-void tensor_keep(sn_tensor *x);
+void tensor_keep(tensor_fields *x);
 
 /* Takes over a firm reference. */
 void variable_replace(variable *cell, node *held);
 void variable_release(variable *cell);
-/* Ends one owner, and frees it with the last. */
-void tensor_free(sn_tensor *x);
+/* Ends one owner of a live handle, and frees it with the last. */
+void tensor_free(tensor_fields *x);
 
 #endif

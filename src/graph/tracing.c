@@ -79,10 +79,10 @@ sn_status tracing_forbid(const char *what) {
 sn_status tracing_check_target(const sn_tensor *target) {
   const tracing *open = tracing_now();
   if (!open) return SN_OK;
-  if (target->variable)
+  if (tensor_body(target)->variable)
     return open->in_backward_pass ? tracing_forbid("assign to a variable in a gradient rule") : SN_OK;
   for (const sn_scope *inside = scope_innermost(); inside != open->scope->outer; inside = inside->outer)
-    if (target->scope == inside) return SN_OK;
+    if (tensor_body(target)->scope == inside) return SN_OK;
   return tracing_forbid("assign to a tensor from outside it that is not a variable");
 }
 

@@ -3,8 +3,11 @@
 #include "graph/tracing.h"
 
 #include <sinter/compile.h>
+#include <sinter/handle.h>
 
-struct watched {
+static const char WATCHED[] = "watched number";
+
+struct watched_number {
   shared owner; /* the user, and each list of dependencies */
   atomic_int_fast64_t value;
   atomic_bool released;
@@ -13,19 +16,21 @@ struct watched {
 static void destroy(shared *self) { free(self); }
 
 sn_watched *sn_watched_new(int64_t value) {
-  watched *made = allocate(1, sizeof *made);
-  if (made) *made = (watched){{1, destroy}, value, false};
-  return (sn_watched *)made;
+  watched_number *made = allocate(1, sizeof *made);
+  if (made) *made = (watched_number){{1, destroy}, value, false};
+  sn_watched *handle = sn_handle_new(WATCHED, made);
+  if (!handle) free(made);
+  return handle;
 }
 
 void sn_watched_release(sn_watched *handle) {
-  watched *number = (watched *)handle;
+  watched_number *number = sn_handle_end(WATCHED, handle, "watched_release");
   if (!number) return;
   atomic_store(&number->released, true);
   shared_release(&number->owner);
 }
 
-static void note_use(watched *number, int64_t value, bool sets) {
+static void note_use(watched_number *number, int64_t value, bool sets) {
   tracing *open = tracing_now();
   if (!open) return;
   for (size_t i = open->dependencies.count; i-- > 0;) {
@@ -43,7 +48,7 @@ static void note_use(watched *number, int64_t value, bool sets) {
 }
 
 int64_t sn_watched_get(const sn_watched *handle) {
-  watched *number = (watched *)handle;
+  watched_number *number = handle ? sn_handle_object(WATCHED, handle, "watched_get") : NULL;
   if (!number) return 0;
   int64_t value = atomic_load(&number->value);
   note_use(number, value, false);
@@ -51,7 +56,7 @@ int64_t sn_watched_get(const sn_watched *handle) {
 }
 
 void sn_watched_set(sn_watched *handle, int64_t value) {
-  watched *number = (watched *)handle;
+  watched_number *number = handle ? sn_handle_object(WATCHED, handle, "watched_set") : NULL;
   if (!number) return;
   atomic_store(&number->value, value);
   note_use(number, value, true);
@@ -75,7 +80,7 @@ bool dependencies_are_dead(const dependency_list *list) {
 
 bool dependencies_hold(const dependency_list *list) {
   for (size_t i = 0; i < list->count; i++) {
-    const watched *number = list->at[i].number;
+    const watched_number *number = list->at[i].number;
     if (atomic_load(&number->value) != list->at[i].value || atomic_load(&number->released)) return false;
   }
   return true;

@@ -5,10 +5,10 @@
 
 #include "base/memory.h"
 
-typedef struct watched watched;
+typedef struct watched_number watched_number;
 
 typedef struct {
-  watched *number; /* held */
+  watched_number *number; /* held */
   int64_t value;
   bool was_set; /* by the function. A later call would not set it, so it must have that value already */
 } dependency;

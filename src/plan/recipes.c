@@ -22,7 +22,7 @@ static sn_tensor *compose(const planner *p, const traced *entry, expansion *part
     const traced *input = &p->nodes[entry->inputs[used]];
     inputs[i] = tensor_adopt(node_new(p->request->device, PRIM_SCALAR, &input->shape, input->dtype, NULL, 0, 0), NULL);
     if (tensor_failed(inputs[i])) return inputs[i];
-    parts->stand_ins[used++] = inputs[i]->value;
+    parts->stand_ins[used++] = tensor_body(inputs[i])->value;
   }
   return how.compose(inputs, how.settings);
 }
@@ -76,7 +76,7 @@ sn_status import_recipe(planner *p, int number, const demand *wanted) {
   local.settings = (scope_settings){.autocast = SN_F32};
   sn_tensor *result = compose(p, &nodes[number], &parts);
   sn_status status = tensor_check("recipe", "result", result);
-  if (status == SN_OK) status = take_apart(result->value, &parts);
+  if (status == SN_OK) status = take_apart(tensor_body(result)->value, &parts);
   if (status == SN_OK) {
     p->nodes = parts.nodes;
     p->places = parts.places;

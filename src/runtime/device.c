@@ -8,18 +8,12 @@
 static const char *const backend_names[] = {"cpu", "webgpu", "mlx", "cuda"};
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
-static sn_device *open_devices;
+static sn_device *all_devices;
 
 const char *sn_backend_name(size_t index) { return index < COUNT_OF(backend_names) ? backend_names[index] : NULL; }
 
 static void destroy(shared *self) {
   sn_device *device = (sn_device *)self;
-  pthread_mutex_lock(&registry_lock);
-  sn_device **link = &open_devices;
-  while (*link != device) link = &(*link)->next;
-  *link = device->next;
-  pthread_mutex_unlock(&registry_lock);
-
   plan_cache_clear(&device->plans);
   trace_free(&device->walked);
   pool_trim(device);
@@ -29,12 +23,28 @@ static void destroy(shared *self) {
   pthread_mutex_destroy(&device->queues.lock);
   pthread_mutex_destroy(&device->lock);
   pthread_cond_destroy(&device->landed);
-  free(device);
+  pthread_mutex_lock(&registry_lock);
+  device->idle = true;
+  pthread_mutex_unlock(&registry_lock);
 }
 
-/* A device whose last reference has gone may still be listed, and must not come back. */
+sn_status device_check(const char *op, const sn_device *device) {
+  if (!device) return fail(SN_ERROR_ARGUMENT, "%s: device is NULL", op);
+  if (is_handle(device)) return fail(SN_ERROR_ARGUMENT, "%s: the handle is not a device's", op);
+  if (atomic_load_explicit(&device->owner.references, memory_order_relaxed) > 0) return SN_OK;
+  return fail(SN_ERROR_ARGUMENT, "%s: the device %s was released: it has been closed", op, device->name);
+}
+
+static bool is_usable(const char *op, const sn_device *device) { return device && device_check(op, device) == SN_OK; }
+
+static sn_device *count_open(sn_device *device) {
+  if (device) atomic_fetch_add(&device->opens, 1);
+  return device;
+}
+
+/* A device whose last reference has gone may still be closing, and must not come back. */
 static sn_device *retain_open(const char *name) {
-  for (sn_device *device = open_devices; device; device = device->next) {
+  for (sn_device *device = all_devices; device; device = device->next) {
     long references = strcmp(device->name, name) == 0 ? atomic_load(&device->owner.references) : 0;
     while (references > 0)
       if (atomic_compare_exchange_weak(&device->owner.references, &references, references + 1)) return device;
@@ -42,18 +52,29 @@ static sn_device *retain_open(const char *name) {
   return NULL;
 }
 
+/* Under the lock. An idle device of that name, listed and otherwise zero. NULL with the error set. */
+static sn_device *idle_device(const char *name) {
+  sn_device *device = all_devices;
+  while (device && !(device->idle && strcmp(device->name, name) == 0)) device = device->next;
+  sn_device *next = device ? device->next : all_devices;
+  if (!device && (device = allocate(1, sizeof *device))) all_devices = device;
+  if (!device) return NULL;
+  *device = (sn_device){.idle = true, .next = next};
+  (void)snprintf(device->name, sizeof device->name, "%s", name);
+  return device;
+}
+
 static sn_device *create(const char *kind, int index, void *const *adopted, const char *name) {
   const backend *table = backend_load(kind);
-  sn_device *device = table ? allocate_zeroed(1, sizeof *device) : NULL;
+  sn_device *device = table ? idle_device(name) : NULL;
   if (!device || (adopted ? table->adopt(adopted, &device->handle) : table->open(index, &device->handle)) != SN_OK) {
-    free(device);
     error_set(error_status() == SN_ERROR_MEMORY ? SN_ERROR_MEMORY : SN_ERROR_DEVICE, "cannot open device %s: %s", name,
               error_text());
     return NULL;
   }
   device->owner = (shared){1, destroy};
+  device->idle = false;
   device->table = table;
-  (void)snprintf(device->name, sizeof device->name, "%s", name);
   device->pool.limit = INT64_MAX;
   device->queues.main.handle = device->handle;
   device->queues.all[0] = &device->queues.main;
@@ -61,12 +82,11 @@ static sn_device *create(const char *kind, int index, void *const *adopted, cons
   pthread_mutex_init(&device->pool.lock, NULL);
   pthread_mutex_init(&device->lock, NULL);
   pthread_cond_init(&device->landed, NULL);
-  device->next = open_devices;
-  return open_devices = device;
+  return device;
 }
 
 static sn_device *open_one(const char *kind, int index) {
-  char name[sizeof open_devices->name];
+  char name[sizeof all_devices->name];
   if (strcmp(kind, "cpu") == 0 && index == 0)
     (void)snprintf(name, sizeof name, "%s", kind);
   else
@@ -80,12 +100,12 @@ static sn_device *open_one(const char *kind, int index) {
 
 sn_device *device_adopt(const char *kind, void *const *natives) {
   static unsigned adoptions;
-  char name[sizeof open_devices->name];
+  char name[sizeof all_devices->name];
   pthread_mutex_lock(&registry_lock);
   (void)snprintf(name, sizeof name, "%s:host%u", kind, adoptions++);
   sn_device *device = create(kind, 0, natives, name);
   pthread_mutex_unlock(&registry_lock);
-  return device;
+  return count_open(device);
 }
 
 /* Asking MLX or WebGPU loads large libraries for good, and Mesa's may print. So on Linux, where MLX has no Metal and a
@@ -130,50 +150,59 @@ sn_device *sn_device_open(const char *name) {
     error_set(SN_ERROR_ARGUMENT, "device_open: name is NULL");
     return NULL;
   }
-  if (strcmp(name, "auto") == 0) return open_fastest();
+  if (strcmp(name, "auto") == 0) return count_open(open_fastest());
   /* An adopted device has no number, and is known by its name only while it is open. */
   pthread_mutex_lock(&registry_lock);
   sn_device *known = retain_open(name);
   pthread_mutex_unlock(&registry_lock);
-  if (known) return known;
+  if (known) return count_open(known);
   size_t length = strcspn(name, ":");
   int index = parse_index(name + length);
   for (size_t i = 0; i < COUNT_OF(backend_names) && index >= 0; i++)
     if (strlen(backend_names[i]) == length && strncmp(name, backend_names[i], length) == 0)
-      return open_one(backend_names[i], index);
+      return count_open(open_one(backend_names[i], index));
   error_set(SN_ERROR_DEVICE, "unknown device \"%s\": the devices are auto, cpu, cuda, webgpu and mlx, as in cuda:1",
             name);
   return NULL;
 }
 
 void sn_device_close(sn_device *device) {
-  if (!device) return;
+  if (!is_usable("device_close", device)) return;
+  long opens = atomic_load(&device->opens);
+  while (opens > 0 && !atomic_compare_exchange_weak(&device->opens, &opens, opens - 1)) continue;
+  if (opens == 0) {
+    error_set(SN_ERROR_ARGUMENT, "device_close: the device %s was released: it has been closed once for each open",
+              device->name);
+    return;
+  }
   pending_prune();
   shared_release(&device->owner);
 }
 
-const char *sn_device_name(const sn_device *device) { return device ? device->name : ""; }
+const char *sn_device_name(const sn_device *device) { return is_usable("device_name", device) ? device->name : ""; }
 
 const char *sn_device_description(const sn_device *device) {
-  return device ? device->table->describe(device->handle) : "";
+  return is_usable("device_description", device) ? device->table->describe(device->handle) : "";
 }
 
-bool sn_device_queues_work(const sn_device *device) { return device && !device->table->host_memory; }
+bool sn_device_queues_work(const sn_device *device) {
+  return is_usable("device_queues_work", device) && !device->table->host_memory;
+}
 
 bool sn_device_has_dtype(const sn_device *device, sn_dtype dtype) {
-  return device && dtype_is_valid(dtype) &&
+  return is_usable("device_has_dtype", device) && dtype_is_valid(dtype) &&
          (!device->table->has_dtype || device->table->has_dtype(device->handle, dtype));
 }
 
 sn_status sn_synchronize(sn_device *device) {
-  if (!device) return fail(SN_ERROR_ARGUMENT, "synchronize: device is NULL");
+  TRY(device_check("synchronize", device));
   TRY(pending_submit(NULL, 0));
   TRY(queues_wait(device));
   return pending_take_error(false);
 }
 
 sn_status sn_device_set_option(sn_device *device, sn_device_option option, bool on) {
-  if (!device) return fail(SN_ERROR_ARGUMENT, "device_set_option: device is NULL");
+  TRY(device_check("device_set_option", device));
   if ((unsigned)option > SN_OPTION_DETERMINISTIC)
     return fail(SN_ERROR_ARGUMENT, "device_set_option: there is no option %d", (int)option);
   if (on)
@@ -184,8 +213,8 @@ sn_status sn_device_set_option(sn_device *device, sn_device_option option, bool 
 }
 
 sn_status sn_device_counters(sn_device *device, sn_counters *counters) {
-  if (!device || !counters)
-    return fail(SN_ERROR_ARGUMENT, "device_counters: %s is NULL", device ? "counters" : "device");
+  TRY(device_check("device_counters", device));
+  if (!counters) return fail(SN_ERROR_ARGUMENT, "device_counters: counters is NULL");
   pending_prune();
   pthread_mutex_lock(&device->lock);
   pthread_mutex_lock(&device->pool.lock);
@@ -204,20 +233,20 @@ sn_status sn_device_counters(sn_device *device, sn_counters *counters) {
 }
 
 sn_status sn_device_trim(sn_device *device) {
-  if (!device) return fail(SN_ERROR_ARGUMENT, "device_trim: device is NULL");
+  TRY(device_check("device_trim", device));
   pending_prune();
   pool_trim(device);
   return SN_OK;
 }
 
 sn_status sn_device_set_memory_limit(sn_device *device, uint64_t bytes) {
-  if (!device) return fail(SN_ERROR_ARGUMENT, "device_set_memory_limit: device is NULL");
+  TRY(device_check("device_set_memory_limit", device));
   pool_set_limit(device, bytes && bytes < INT64_MAX ? (int64_t)bytes : INT64_MAX);
   return SN_OK;
 }
 
 sn_status sn_device_set_wired_limit(sn_device *device, uint64_t bytes) {
-  if (!device) return fail(SN_ERROR_ARGUMENT, "device_set_wired_limit: device is NULL");
+  TRY(device_check("device_set_wired_limit", device));
   if (!device->table->set_wired_limit)
     return fail(SN_ERROR_UNSUPPORTED, "device_set_wired_limit: %s has no wired memory", device->name);
   return device->table->set_wired_limit(device->handle, bytes < INT64_MAX ? (int64_t)bytes : INT64_MAX);

@@ -3,18 +3,21 @@
 #include "runtime/pending.h"
 #include "runtime/stream.h"
 
+#include <sinter/handle.h>
 #include <time.h>
 
-struct sn_event {
+static const char EVENT[] = "event";
+
+typedef struct {
   sn_device *device; /* held */
   backend_event *mark;
   pthread_mutex_t lock; /* guards the next two */
   backend_reading *reading;
   buffer *read;
   struct timespec time;
-};
+} event_state;
 
-static sn_status begin_reading(sn_event *event) {
+static sn_status begin_reading(event_state *event) {
   const sn_device *device = event->device;
   const int64_t word = 0;
   event->read = buffer_new(event->device, &event->device->queues.main, sizeof word);
@@ -23,7 +26,7 @@ static sn_status begin_reading(sn_event *event) {
   return device->table->read_begin(device->handle, event->read->memory, 0, sizeof word, &event->reading);
 }
 
-static sn_status end_reading(sn_event *event, void *word) {
+static sn_status end_reading(event_state *event, void *word) {
   const sn_device *device = event->device;
   pthread_mutex_lock(&event->lock);
   sn_status status = event->reading ? device->table->read_end(device->handle, event->reading, word) : SN_OK;
@@ -34,7 +37,7 @@ static sn_status end_reading(sn_event *event, void *word) {
   return status;
 }
 
-static sn_status record(sn_event *event, const sn_stream *stream) {
+static sn_status record(event_state *event, const stream_state *stream) {
   const backend *table = stream->device->table;
   clock_gettime(CLOCK_MONOTONIC, &event->time);
   if (!table->event_new) return table->host_memory ? SN_OK : begin_reading(event);
@@ -42,24 +45,37 @@ static sn_status record(sn_event *event, const sn_stream *stream) {
   return table->event_record(stream->line->handle, event->mark);
 }
 
-sn_event *sn_stream_record(sn_stream *stream) {
-  sn_status status = stream ? pending_flush() : fail(SN_ERROR_ARGUMENT, "stream_record: stream is NULL");
-  sn_event *event = stream && status == SN_OK ? allocate(1, sizeof *event) : NULL;
-  if (!event) return NULL;
-  *event = (sn_event){.device = stream->device, .lock = PTHREAD_MUTEX_INITIALIZER};
-  shared_retain(&event->device->owner);
-  if (record(event, stream) == SN_OK) return event;
-  sn_event_release(event);
-  return NULL;
+static void free_event(event_state *event) {
+  if (!event) return;
+  sn_device *device = event->device;
+  if (event->mark) device->table->event_free(device->handle, event->mark);
+  end_reading(event, NULL);
+  pthread_mutex_destroy(&event->lock);
+  free(event);
+  shared_release(&device->owner);
 }
 
-sn_status sn_stream_wait_event(sn_stream *stream, sn_event *event) {
-  if (!stream || !event) return fail(SN_ERROR_ARGUMENT, "stream_wait_event: %s is NULL", stream ? "event" : "stream");
-  if (event->device != stream->device) return sn_event_wait(event);
+sn_event *sn_stream_record(sn_stream *stream_handle) {
+  const stream_state *stream = stream_of(stream_handle, "stream_record");
+  event_state *event = stream && pending_flush() == SN_OK ? allocate(1, sizeof *event) : NULL;
+  if (!event) return NULL;
+  *event = (event_state){.device = stream->device, .lock = PTHREAD_MUTEX_INITIALIZER};
+  shared_retain(&event->device->owner);
+  sn_event *handle = record(event, stream) == SN_OK ? sn_handle_new(EVENT, event) : NULL;
+  if (!handle) free_event(event);
+  return handle;
+}
+
+sn_status sn_stream_wait_event(sn_stream *stream_handle, sn_event *event_handle) {
+  const stream_state *stream = stream_of(stream_handle, "stream_wait_event");
+  const event_state *event = stream ? sn_handle_object(EVENT, event_handle, "stream_wait_event") : NULL;
+  if (!event) return SN_ERROR_ARGUMENT;
+  if (event->device != stream->device) return sn_event_wait(event_handle);
   return event->mark ? stream->device->table->event_follow(stream->line->handle, event->mark) : SN_OK;
 }
 
-bool sn_event_ready(sn_event *event) {
+bool sn_event_ready(sn_event *handle) {
+  event_state *event = handle ? sn_handle_object(EVENT, handle, "event_ready") : NULL;
   if (!event) return true;
   const sn_device *device = event->device;
   if (event->mark) return device->table->event_ready(device->handle, event->mark);
@@ -70,34 +86,30 @@ bool sn_event_ready(sn_event *event) {
   return ready;
 }
 
-sn_status sn_event_wait(sn_event *event) {
-  if (!event) return fail(SN_ERROR_ARGUMENT, "event_wait: event is NULL");
+sn_status sn_event_wait(sn_event *handle) {
+  event_state *event = sn_handle_object(EVENT, handle, "event_wait");
+  if (!event) return SN_ERROR_ARGUMENT;
   int64_t word;
   return event->mark ? event->device->table->event_wait(event->device->handle, event->mark) : end_reading(event, &word);
 }
 
-sn_status sn_event_seconds(sn_event *start, sn_event *end, double *seconds) {
-  if (!start || !end || !seconds)
-    return fail(SN_ERROR_ARGUMENT, "event_seconds: %s is NULL", !start ? "start" : !end ? "end" : "seconds");
+sn_status sn_event_seconds(sn_event *first, sn_event *last, double *seconds) {
+  if (!first || !last || !seconds)
+    return fail(SN_ERROR_ARGUMENT, "event_seconds: %s is NULL", !first ? "start" : !last ? "end" : "seconds");
+  const event_state *start = sn_handle_object(EVENT, first, "event_seconds");
+  const event_state *end = sn_handle_object(EVENT, last, "event_seconds");
+  if (!start || !end) return SN_ERROR_ARGUMENT;
   const sn_device *device = start->device;
   if (end->device != device)
     return fail(SN_ERROR_DEVICE, "event_seconds: the events are on %s and %s", device->name, end->device->name);
   if (!device->table->host_memory && !device->table->event_seconds)
     return fail(SN_ERROR_UNSUPPORTED, "event_seconds: %s has no clock", device->name);
-  TRY(sn_event_wait(start));
-  TRY(sn_event_wait(end));
+  TRY(sn_event_wait(first));
+  TRY(sn_event_wait(last));
   if (device->table->event_seconds)
     return device->table->event_seconds(device->handle, start->mark, end->mark, seconds);
   *seconds = (double)(end->time.tv_sec - start->time.tv_sec) + 1e-9 * (double)(end->time.tv_nsec - start->time.tv_nsec);
   return SN_OK;
 }
 
-void sn_event_release(sn_event *event) {
-  if (!event) return;
-  sn_device *device = event->device;
-  if (event->mark) device->table->event_free(device->handle, event->mark);
-  end_reading(event, NULL);
-  pthread_mutex_destroy(&event->lock);
-  free(event);
-  shared_release(&device->owner);
-}
+void sn_event_release(sn_event *event) { free_event(sn_handle_end(EVENT, event, "event_release")); }

@@ -6,11 +6,14 @@
 
 #include <sinter/stream.h>
 
-struct sn_stream {
+typedef struct {
   shared owner;
   sn_device *device; /* held */
   queue *line;
-};
+} stream_state;
+
+/* NULL with the error set. */
+stream_state *stream_of(const sn_stream *handle, const char *call);
 
 queue *queue_of_scope(sn_device *device);
 

@@ -111,12 +111,12 @@ TEST(a_wait_reports_a_bad_index) {
 TEST(bad_arguments_are_named) {
   assert_null(sn_stream_new(NULL));
   assert_error(sn_last_status(), SN_ERROR_ARGUMENT, "stream_new: device is NULL");
-  assert_error(sn_scope_set_stream(*state, NULL), SN_ERROR_ARGUMENT, "scope_set_stream: stream is NULL");
-  assert_error(sn_stream_submit(NULL, NULL, 0), SN_ERROR_ARGUMENT, "stream_submit: stream is NULL");
+  assert_error(sn_scope_set_stream(*state, NULL), SN_ERROR_ARGUMENT, "scope_set_stream: the stream is NULL");
+  assert_error(sn_stream_submit(NULL, NULL, 0), SN_ERROR_ARGUMENT, "stream_submit: the stream is NULL");
   assert_error(sn_stream_submit(stream, NULL, 1), SN_ERROR_ARGUMENT, "stream_submit: tensors is NULL");
-  assert_error(sn_stream_wait(NULL), SN_ERROR_ARGUMENT, "stream_wait: stream is NULL");
-  assert_error(sn_stream_wait_event(stream, NULL), SN_ERROR_ARGUMENT, "stream_wait_event: event is NULL");
-  assert_error(sn_event_wait(NULL), SN_ERROR_ARGUMENT, "event_wait: event is NULL");
+  assert_error(sn_stream_wait(NULL), SN_ERROR_ARGUMENT, "stream_wait: the stream is NULL");
+  assert_error(sn_stream_wait_event(stream, NULL), SN_ERROR_ARGUMENT, "stream_wait_event: the event is NULL");
+  assert_error(sn_event_wait(NULL), SN_ERROR_ARGUMENT, "event_wait: the event is NULL");
   assert_error(sn_event_seconds(NULL, NULL, NULL), SN_ERROR_ARGUMENT, "event_seconds: start is NULL");
   assert_null(sn_stream_record(NULL));
   assert_null(sn_stream_native(NULL));

@@ -40,12 +40,12 @@ static run_state *state_new(function_trace *from) {
 }
 
 static variable *cell_of(const function_trace *from, sn_tensor *const *inputs, size_t source) {
-  return source < from->input_count ? inputs[source]->variable : from->sources.at[source].cell;
+  return source < from->input_count ? tensor_body(inputs[source])->variable : from->sources.at[source].cell;
 }
 
 static node *value_of(const function_trace *from, sn_tensor *const *inputs, size_t source) {
   const variable *cell = cell_of(from, inputs, source);
-  return cell ? cell->value : inputs[source]->value;
+  return cell ? cell->value : tensor_body(inputs[source])->value;
 }
 
 bool function_trace_fits(const function_trace *from, sn_tensor *const *inputs, size_t count) {
@@ -69,8 +69,8 @@ bool function_trace_fits(const function_trace *from, sn_tensor *const *inputs, s
 static sn_status check_aliases(const function_trace *from, sn_tensor *const *inputs) {
   const trace_source *all = from->sources.at;
   for (size_t i = 0; i < from->input_count; i++)
-    for (size_t k = i + 1; inputs[i]->variable && k < from->sources.count; k++)
-      if (cell_of(from, inputs, k) == inputs[i]->variable &&
+    for (size_t k = i + 1; tensor_body(inputs[i])->variable && k < from->sources.count; k++)
+      if (cell_of(from, inputs, k) == tensor_body(inputs[i])->variable &&
           (all[i].assigned != NO_PLACE || all[k].assigned != NO_PLACE))
         return fail(
             SN_ERROR_ARGUMENT,
@@ -140,7 +140,7 @@ static sn_status add_history(run_state *state, sn_tensor *const *inputs, size_t 
   const trace_output *output = &from->outputs[index];
   if (!output->gradients.count) return SN_OK;
   compiled_history saved = {state, index};
-  history *past = result->past =
+  history *past = tensor_body(result)->past =
       history_new(from->device, RULE_COMPILED, output->gradients.count, &saved, sizeof saved);
   if (!past) return SN_ERROR_MEMORY;
   shared_retain(&state->owner);
@@ -164,8 +164,8 @@ static sn_status run_call(run_state *state, sn_tensor *const *inputs, sn_tensor 
   for (size_t i = 0; i < from->output_count; i++) {
     const trace_output *output = &from->outputs[i];
     TRY(sn_check(outputs[i] = result_at(state, output->place, &output->shape, output->dtype)));
-    outputs[i]->value->low = output->low;
-    outputs[i]->value->high = output->high;
+    tensor_body(outputs[i])->value->low = output->low;
+    tensor_body(outputs[i])->value->high = output->high;
     TRY(add_history(state, inputs, i, outputs[i]));
   }
   for (size_t i = 0; i < routine_table_size(from->code); i++) {
@@ -186,7 +186,8 @@ sn_status function_trace_run(function_trace *from, sn_tensor *const *inputs, sn_
 /* So that differentiating a gradient is an error, and does not give zero. */
 static sn_status forbid_second_order(const rule_step *step, sn_tensor *gradient) {
   if (!settings()->grad) return SN_OK;
-  history *past = gradient->past = history_new(step->past->device, RULE_COMPILED, 2, NULL, sizeof(compiled_history));
+  history *past = tensor_body(gradient)->past =
+      history_new(step->past->device, RULE_COMPILED, 2, NULL, sizeof(compiled_history));
   if (!past) return SN_ERROR_MEMORY;
   past->inputs[0].parent = history_retain(step->past);
   past->inputs[1].parent = history_retain(tensor_history(step->gradient));

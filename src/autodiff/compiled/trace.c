@@ -69,7 +69,7 @@ static sn_status add_code(tracer *t, size_t stage, sn_tensor *code, size_t *plac
   *place = NO_PLACE;
   if (!code) return SN_OK;
   TRY(sn_check(code));
-  return add_root(t, stage, code->value, place, NO_PLACE);
+  return add_root(t, stage, tensor_body(code)->value, place, NO_PLACE);
 }
 
 static void forget_side_effects(tracer *t) {
@@ -105,15 +105,16 @@ static trace_source source_like(const node *stand_in, bool is_variable, bool tak
 
 static sn_status make_argument(tracer *t, size_t index, sn_tensor *input) {
   bool takes_gradient = tensor_history(input) != NULL;
-  node *stand_in = t->stand_ins[index] =
-      tracing_stand_in(&t->open, input->variable ? input->variable->value : input->value);
-  if (!stand_in || !array_push(&t->result->sources, source_like(stand_in, input->variable, takes_gradient)))
+  node *stand_in = t->stand_ins[index] = tracing_stand_in(
+      &t->open, tensor_body(input)->variable ? tensor_body(input)->variable->value : tensor_body(input)->value);
+  if (!stand_in ||
+      !array_push(&t->result->sources, source_like(stand_in, tensor_body(input)->variable, takes_gradient)))
     return SN_ERROR_MEMORY;
   sn_tensor *argument = tensor_new(stand_in, NULL);
-  if (input->variable) argument = takes_gradient ? sn_variable(argument) : sn_state(argument);
+  if (tensor_body(input)->variable) argument = takes_gradient ? sn_variable(argument) : sn_state(argument);
   TRY(sn_check(t->arguments[index] = argument));
-  if (input->variable || !takes_gradient) return SN_OK;
-  return (argument->past = history_new(stand_in->device, RULE_LEAF, 0, NULL, 0)) ? SN_OK : SN_ERROR_MEMORY;
+  if (tensor_body(input)->variable || !takes_gradient) return SN_OK;
+  return (tensor_body(argument)->past = history_new(stand_in->device, RULE_LEAF, 0, NULL, 0)) ? SN_OK : SN_ERROR_MEMORY;
 }
 
 sn_status call_traced_function(sn_traced_function *function, void *context, sn_tensor *const *inputs, size_t count,
@@ -122,6 +123,7 @@ sn_status call_traced_function(sn_traced_function *function, void *context, sn_t
   sn_status status = function(inputs, count, outputs, context);
   if (status != SN_OK && status != error_status())
     return fail(status, "compiled_call: the function failed and gave no reason");
+  if (status == SN_OK) status = tensor_check_lent("compiled_call", inputs, count);
   for (size_t i = 0; i < output_count && status == SN_OK; i++)
     status = outputs[i] ? sn_check(outputs[i])
                         : fail(SN_ERROR_ARGUMENT, "compiled_call: the function did not set output %zu", i);
@@ -161,7 +163,7 @@ static sn_status add_variables(tracer *t) {
 static sn_status end_forward_pass(tracer *t) {
   function_trace *result = t->result;
   for (size_t i = 0; i < result->output_count; i++) {
-    node *value = t->outputs[i]->value;
+    node *value = tensor_body(t->outputs[i])->value;
     result->outputs[i] =
         (trace_output){.shape = value->shape, .dtype = value->dtype, .low = value->low, .high = value->high};
     TRY(add_root(t, 0, value, &result->outputs[i].place, NO_PLACE));
@@ -208,11 +210,11 @@ static sn_status defer_error(tracer *t, trace_output *output) {
 
 static sn_status differentiate(tracer *t, size_t index, history **targets) {
   trace_output *output = &t->result->outputs[index];
-  sn_tensor *seed = tensor_adopt(tracing_stand_in(&t->open, t->outputs[index]->value), NULL);
+  sn_tensor *seed = tensor_adopt(tracing_stand_in(&t->open, tensor_body(t->outputs[index])->value), NULL);
   output->seed = t->open.stand_in_count - 1;
   backward_pass pass;
   sn_status status = pass_run(&pass, (pass_request){.op = "compiled_call",
-                                                    .root = t->outputs[index]->past,
+                                                    .root = tensor_body(t->outputs[index])->past,
                                                     .seed = seed,
                                                     .targets = targets,
                                                     .target_count = output->gradients.count,
@@ -235,7 +237,7 @@ static sn_status differentiate(tracer *t, size_t index, history **targets) {
 }
 
 static sn_status trace_backward_pass(tracer *t, size_t index) {
-  history *root = t->outputs[index]->past;
+  history *root = tensor_body(t->outputs[index])->past;
   if (!root) return SN_OK;
   walk graph = {0};
   sn_status status = walk_back(&graph, "compiled_call", root, t->floor, NULL, 0);

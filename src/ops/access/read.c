@@ -9,10 +9,12 @@
 
 enum { FEW_TENSORS = 16 };
 
-struct sn_reading {
+static const char READING[] = "reading";
+
+typedef struct {
   sn_dims shape;
   transfer data, code;
-};
+} reading_state;
 
 static sn_status check_list(const char *op, sn_tensor *const *tensors, size_t count) {
   if (count && !tensors) return fail(SN_ERROR_ARGUMENT, "%s: tensors is NULL", op);
@@ -30,8 +32,9 @@ sn_status sn_eval(sn_tensor *const *tensors, size_t count) {
   return status;
 }
 
-sn_status sn_stream_submit(sn_stream *stream, sn_tensor *const *tensors, size_t count) {
-  if (!stream) return fail(SN_ERROR_ARGUMENT, "stream_submit: stream is NULL");
+sn_status sn_stream_submit(sn_stream *handle, sn_tensor *const *tensors, size_t count) {
+  stream_state *stream = stream_of(handle, "stream_submit");
+  if (!stream) return SN_ERROR_ARGUMENT;
   TRY(check_list("stream_submit", tensors, count));
   for (size_t i = 0; i < count; i++)
     if (sn_device_of(tensors[i]) != stream->device)
@@ -125,27 +128,7 @@ sn_tensor *sn_export(sn_tensor *x, const void **memory) {
   return lent;
 }
 
-sn_reading *sn_read_begin(sn_tensor *x) {
-  node *value;
-  if (tensor_check("read_begin", "x", x) != SN_OK || evaluate_row_major(x, &value) != SN_OK) return NULL;
-  const fault *cause = tensor_value(x)->fault;
-  sn_reading *reading = allocate_zeroed(1, sizeof *reading);
-  sn_status status = reading ? SN_OK : SN_ERROR_MEMORY;
-  if (reading) reading->shape = value->shape;
-  if (status == SN_OK && cause) status = transfer_begin(&reading->code, cause->code);
-  if (status == SN_OK && value->buffer) status = transfer_begin(&reading->data, value);
-  node_drop(value, HOLD_WEAK);
-  if (status == SN_OK) return reading;
-  if (reading) sn_read_end(reading, NULL, 0, SN_F32);
-  return NULL;
-}
-
-bool sn_read_ready(sn_reading *reading) {
-  return !reading || (transfer_ready(&reading->code) && transfer_ready(&reading->data));
-}
-
-sn_status sn_read_end(sn_reading *reading, void *out, size_t count, sn_dtype dtype) {
-  if (!reading) return fail(SN_ERROR_ARGUMENT, "read_end: reading is NULL");
+static sn_status end_reading(reading_state *reading, void *out, size_t count, sn_dtype dtype) {
   int64_t code = 0;
   sn_status status = transfer_end(&reading->code, out ? &code : NULL, SN_I64);
   if (status == SN_OK && out) status = check_destination("read_end", &reading->shape, out, count, dtype);
@@ -153,6 +136,32 @@ sn_status sn_read_end(sn_reading *reading, void *out, size_t count, sn_dtype dty
   sn_status ended = transfer_end(&reading->data, status == SN_OK ? out : NULL, dtype);
   free(reading);
   return status == SN_OK ? ended : status;
+}
+
+sn_reading *sn_read_begin(sn_tensor *x) {
+  node *value;
+  if (tensor_check("read_begin", "x", x) != SN_OK || evaluate_row_major(x, &value) != SN_OK) return NULL;
+  const fault *cause = tensor_value(x)->fault;
+  reading_state *reading = allocate_zeroed(1, sizeof *reading);
+  sn_status status = reading ? SN_OK : SN_ERROR_MEMORY;
+  if (reading) reading->shape = value->shape;
+  if (status == SN_OK && cause) status = transfer_begin(&reading->code, cause->code);
+  if (status == SN_OK && value->buffer) status = transfer_begin(&reading->data, value);
+  node_drop(value, HOLD_WEAK);
+  sn_reading *handle = status == SN_OK ? sn_handle_new(READING, reading) : NULL;
+  if (reading && !handle) end_reading(reading, NULL, 0, SN_F32);
+  return handle;
+}
+
+bool sn_read_ready(sn_reading *handle) {
+  reading_state *reading = handle ? sn_handle_object(READING, handle, "read_ready") : NULL;
+  return !reading || (transfer_ready(&reading->code) && transfer_ready(&reading->data));
+}
+
+sn_status sn_read_end(sn_reading *handle, void *out, size_t count, sn_dtype dtype) {
+  if (!handle) return fail(SN_ERROR_ARGUMENT, "read_end: reading is NULL");
+  reading_state *reading = sn_handle_end(READING, handle, "read_end");
+  return reading ? end_reading(reading, out, count, dtype) : SN_ERROR_ARGUMENT;
 }
 
 static sn_status write_dot(const char *op, FILE *file, sn_tensor *const *tensors, size_t count, bool as_plan) {

@@ -9,7 +9,7 @@
 
 static sn_status check_variable(const char *op, const sn_tensor *x) {
   TRY(tensor_check(op, "variable", x));
-  return x->variable ? SN_OK : fail(SN_ERROR_ARGUMENT, "%s: the tensor is not a variable", op);
+  return tensor_body(x)->variable ? SN_OK : fail(SN_ERROR_ARGUMENT, "%s: the tensor is not a variable", op);
 }
 
 static sn_status check_gradient_use(const char *op, const sn_tensor *x) {
@@ -42,7 +42,8 @@ sn_tensor *sn_state(sn_tensor *value) { return new_variable("state", value, fals
 
 sn_tensor *sn_share(sn_tensor *x) {
   if (tensor_check("share", "x", x) != SN_OK) return tensor_of_last_error();
-  return x->variable ? tensor_of_variable(x->variable) : tensor_new(x->value, x->past);
+  return tensor_body(x)->variable ? tensor_of_variable(tensor_body(x)->variable)
+                                  : tensor_new(tensor_body(x)->value, tensor_body(x)->past);
 }
 
 sn_tensor *sn_detach(sn_tensor *x) {
@@ -50,16 +51,16 @@ sn_tensor *sn_detach(sn_tensor *x) {
   return tensor_new(tensor_value(x), NULL);
 }
 
-bool sn_is_variable(const sn_tensor *x) { return x && x->variable; }
+bool sn_is_variable(const sn_tensor *x) { return x && tensor_body(x)->variable; }
 bool sn_same_variable(const sn_tensor *a, const sn_tensor *b) {
-  return sn_is_variable(a) && b && a->variable == b->variable;
+  return sn_is_variable(a) && b && tensor_body(a)->variable == tensor_body(b)->variable;
 }
 bool sn_requires_grad(const sn_tensor *x) { return x && !tensor_failed(x) && tensor_history(x); }
 
 sn_status sn_set_requires_grad(sn_tensor *variable_handle, bool on) {
   TRY(check_variable("set_requires_grad", variable_handle));
-  if (on) TRY(check_trainable_dtype("set_requires_grad", variable_handle->variable->value->dtype));
-  variable_handle->variable->trainable = on;
+  if (on) TRY(check_trainable_dtype("set_requires_grad", tensor_body(variable_handle)->variable->value->dtype));
+  tensor_body(variable_handle)->variable->trainable = on;
   return SN_OK;
 }
 
@@ -135,13 +136,13 @@ sn_status sn_variable_reset(sn_tensor *variable_handle, sn_tensor *value) {
   TRY(tracing_forbid("reset a variable"));
   TRY(tensor_check("variable_reset", "value", value));
   node *start = tensor_value(value);
-  if (variable_handle->variable->trainable) TRY(check_trainable_dtype("variable_reset", start->dtype));
+  if (tensor_body(variable_handle)->variable->trainable) TRY(check_trainable_dtype("variable_reset", start->dtype));
   TRY(pending_reserve(1));
   /* A new leaf, since what was recorded before would bring gradients of the old shape. */
   history *leaf = history_new(start->device, RULE_LEAF, 0, NULL, 0);
   if (!leaf) return SN_ERROR_MEMORY;
-  history_release(variable_handle->variable->leaf);
-  variable_handle->variable->leaf = leaf;
+  history_release(tensor_body(variable_handle)->variable->leaf);
+  tensor_body(variable_handle)->variable->leaf = leaf;
   tensor_replace(variable_handle, start);
   pending_add(start, PENDING_KEPT);
   return SN_OK;
@@ -172,15 +173,15 @@ static void replace_gradient(history *leaf, node *gradient) {
 
 sn_tensor *sn_grad(sn_tensor *variable_handle) {
   if (check_gradient_use("grad", variable_handle) != SN_OK) return tensor_of_last_error();
-  const node *value = variable_handle->variable->value;
-  sn_tensor *gradient = collected(variable_handle->variable->leaf);
+  const node *value = tensor_body(variable_handle)->variable->value;
+  sn_tensor *gradient = collected(tensor_body(variable_handle)->variable->leaf);
   return gradient ? gradient : record_constant(value->device, value->shape, (scalar){0}, value->dtype);
 }
 
 bool sn_has_grad(const sn_tensor *x) {
   if (!sn_is_variable(x)) return false;
   pthread_mutex_lock(&gradient_lock);
-  bool has = x->variable->leaf->gradient != NULL;
+  bool has = tensor_body(x)->variable->leaf->gradient != NULL;
   pthread_mutex_unlock(&gradient_lock);
   return has;
 }
@@ -188,15 +189,15 @@ bool sn_has_grad(const sn_tensor *x) {
 sn_status sn_set_grad(sn_tensor *variable_handle, sn_tensor *gradient) {
   TRY(check_gradient_use("set_grad", variable_handle));
   TRY(tensor_check("set_grad", "gradient", gradient));
-  TRY(check_fits("set_grad", variable_handle->variable->value, tensor_value(gradient)));
+  TRY(check_fits("set_grad", tensor_body(variable_handle)->variable->value, tensor_value(gradient)));
   TRY(pending_reserve(1));
-  replace_gradient(variable_handle->variable->leaf, tensor_value(gradient));
+  replace_gradient(tensor_body(variable_handle)->variable->leaf, tensor_value(gradient));
   return SN_OK;
 }
 
 sn_status sn_zero_grad(sn_tensor *variable_handle) {
   TRY(check_gradient_use("zero_grad", variable_handle));
-  replace_gradient(variable_handle->variable->leaf, NULL);
+  replace_gradient(tensor_body(variable_handle)->variable->leaf, NULL);
   return SN_OK;
 }
 

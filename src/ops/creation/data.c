@@ -136,8 +136,8 @@ static sn_tensor *wrap_truths(sn_device *device, buffer *storage, const sn_dims 
   sn_tensor *bytes = tensor_adopt(evaluated_node(device, storage, shape, SN_U8), NULL);
   sn_tensor *peak = record_reduce(REDUCE_MAX, bytes, ~0U, SN_U8);
   uint8_t highest = UINT8_MAX;
-  bool known =
-      !tensor_failed(peak) && evaluate_alone(peak->value) == SN_OK && download(peak->value, &highest, SN_U8) == SN_OK;
+  bool known = !tensor_failed(peak) && evaluate_alone(tensor_body(peak)->value) == SN_OK &&
+               download(tensor_body(peak)->value, &highest, SN_U8) == SN_OK;
   sn_release(peak);
   if (!known || highest > 1) return truths_of(bytes);
   shared_retain(&storage->owner);

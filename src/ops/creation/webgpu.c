@@ -3,7 +3,7 @@
 #include "runtime/device.h"
 
 static sn_status check_webgpu(const char *op, const sn_device *device) {
-  if (!device) return fail(SN_ERROR_ARGUMENT, "%s: device is NULL", op);
+  TRY(device_check(op, device));
   if (strncmp(device->name, "webgpu:", strlen("webgpu:")) == 0) return SN_OK;
   return fail(SN_ERROR_DEVICE, "%s: %s is not a WebGPU device", op, device->name);
 }

@@ -106,7 +106,7 @@ static sn_tensor *with_number(const binary_op *spec, sn_tensor *x, double number
   if (spec->traits & GIVES_BOOL) return op_end(&call, result);
   result = as_dtype(result, dtype);
   /* The number is an input of the history, so it outlives the call's scope. */
-  scope_remove(other);
+  scope_take(NULL, other);
   call.inputs = operands;
   call.count = 2;
   result = end_binary(&call, spec, result);

@@ -15,7 +15,7 @@ sn_tensor *sn_any_failed(sn_tensor *const *tensors, size_t count) {
   sn_tensor *zero = record_constant(call.device, SN_SCALAR, (scalar){0}, SN_I64);
   if (tensor_failed(zero)) return op_end(&call, zero);
   for (size_t i = 0; i < count; i++)
-    if (node_add_fault(zero->value, tensor_value(tensors[i])->fault) != SN_OK) return op_failed(&call);
-  const fault *joined = zero->value->fault;
+    if (node_add_fault(tensor_body(zero)->value, tensor_value(tensors[i])->fault) != SN_OK) return op_failed(&call);
+  const fault *joined = tensor_body(zero)->value->fault;
   return op_end(&call, sn_not_equal(joined ? tensor_new(joined->code, NULL) : zero, zero));
 }

@@ -142,9 +142,9 @@ static sn_status record_call(const sn_prepared_kernel *form, op_call *call, sn_t
     memcpy(saved.constants, named.attributes.custom.constants, sizeof saved.constants);
     results[i] = record_history(results[i], RULE_KERNEL, is->backward ? SAVE_INPUTS | SAVE_OUTPUT : SAVE_NOTHING,
                                 named.inputs, call->count, &saved, sizeof saved);
-    if (!results[i]->past) continue;
+    if (!tensor_body(results[i])->past) continue;
     shared_retain(&form->kernel->owner);
-    results[i]->past->cleanup = release_history;
+    tensor_body(results[i])->past->cleanup = release_history;
   }
   return SN_OK;
 }

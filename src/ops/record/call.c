@@ -2,24 +2,27 @@
 #include "ops/record/compose.h"
 #include "ops/record/replay.h"
 
-static bool refuse_missing(const op_call *call, size_t index) {
+/* For an input that is NULL, an error or released. */
+static bool refuse_input(const op_call *call, size_t index) {
   const char *name = call->input_names;
-  if (!name) return refuse(SN_ERROR_ARGUMENT, "%s: tensor %zu of the list is NULL", call->name, index);
-  for (size_t i = 0; i < index && strchr(name, ','); i++) name = strchr(name, ',') + 1;
-  name += strspn(name, " ");
-  return refuse(SN_ERROR_ARGUMENT, "%s: %.*s is NULL", call->name, (int)strcspn(name, ","), name);
+  char what[64];
+  for (size_t i = 0; name && i < index && strchr(name, ','); i++) name = strchr(name, ',') + 1;
+  if (name) name += strspn(name, " ");
+  if (name)
+    (void)snprintf(what, sizeof what, "%.*s", (int)strcspn(name, ","), name);
+  else
+    (void)snprintf(what, sizeof what, "tensor %zu of the list", index);
+  (void)tensor_check(call->name, what, call->inputs[index]);
+  return false;
 }
 
 static bool check_inputs(op_call *call) {
   if (call->count && !call->inputs) return refuse(SN_ERROR_ARGUMENT, "%s: the list of tensors is NULL", call->name);
-  for (size_t i = 0; i < call->count; i++) {
-    if (!call->inputs[i] || !tensor_failed(call->inputs[i])) continue;
-    failure_raise(call->inputs[i]->error);
-    return false;
-  }
+  for (size_t i = 0; i < call->count; i++)
+    if (call->inputs[i] && tensor_failed(call->inputs[i])) return refuse_input(call, i);
   for (size_t i = 0; i < call->count; i++) {
     const sn_tensor *x = call->inputs[i];
-    if (!x && i < call->required) return refuse_missing(call, i);
+    if (!x && i < call->required) return refuse_input(call, i);
     if (!x) continue;
     sn_device *device = tensor_value(x)->device;
     if (call->device && device != call->device)
@@ -44,7 +47,7 @@ bool op_begin_with_rule(op_call *call) {
 }
 
 static sn_tensor *another_handle(const op_call *call, const sn_tensor *x) {
-  if (tensor_failed(x)) return tensor_of_failure(x->error);
+  if (tensor_failed(x)) return tensor_of_failure(tensor_body(x)->error);
   return tensor_new(tensor_value(x), call->scope.settings.grad ? tensor_history(x) : NULL);
 }
 
@@ -73,7 +76,7 @@ static sn_status blame_for_nan(const op_call *call, sn_tensor *result) {
 }
 
 sn_tensor *op_end(op_call *call, sn_tensor *result) {
-  if (result->scope != &call->scope) result = another_handle(call, result);
+  if (tensor_body(result)->scope != &call->scope) result = another_handle(call, result);
   result = scope_close(&call->scope, result);
   if (!settings()->detect_nan || tensor_failed(result) || blame_for_nan(call, result) == SN_OK) return result;
   sn_release(result);
@@ -84,9 +87,9 @@ sn_tensor *op_end_with_rule(op_call *call, sn_tensor *result, rule kind, unsigne
                             size_t attribute_size) {
   unsigned general = save & (SAVE_INPUT(0) - 1);
   result = record_history(op_end(call, result), kind, general, call->inputs, call->count, attributes, attribute_size);
-  if (save == general || !result->past) return result;
+  if (save == general || !tensor_body(result)->past) return result;
   for (size_t i = 0; i < call->count && save >= SAVE_INPUT(i); i++) {
-    history_input *input = &result->past->inputs[i];
+    history_input *input = &tensor_body(result)->past->inputs[i];
     if (save & SAVE_INPUT(i) && call->inputs[i] && !input->value)
       input->value = node_hold(tensor_value(call->inputs[i]), HOLD_SAVED);
   }
@@ -110,13 +113,10 @@ sn_tensor *op_also_return(op_call *call, sn_tensor *result, sn_tensor *extra, sn
 
 sn_status op_end_with_list(op_call *call, sn_status status, sn_tensor **results, size_t count) {
   for (size_t i = 0; i < count && status == SN_OK; i++) {
-    if (results[i]->scope != &call->scope) results[i] = another_handle(call, results[i]);
+    if (tensor_body(results[i])->scope != &call->scope) results[i] = another_handle(call, results[i]);
     status = sn_check(results[i]);
   }
-  for (size_t i = 0; i < count && status == SN_OK; i++) {
-    scope_remove(results[i]);
-    scope_add(call->scope.outer, results[i]);
-  }
+  for (size_t i = 0; i < count && status == SN_OK; i++) scope_take(call->scope.outer, results[i]);
   scope_close(&call->scope, NULL);
   for (size_t i = 0; results && i < count && status != SN_OK; i++) results[i] = tensor_of_last_error();
   return status;

@@ -1,5 +1,6 @@
 #include "base/operand_kind.h"
 #include "ops/record/compose.h"
+#include "runtime/device.h"
 
 static bool refuse_axis(const char *op, int64_t axis, int rank) {
   return refuse(SN_ERROR_SHAPE, "%s: axis %" PRId64 " is out of range for rank %d", op, axis, rank);
@@ -52,8 +53,7 @@ bool check_device_dtype(const char *op, const sn_device *device, sn_dtype dtype)
 }
 
 bool check_creation(const char *op, const sn_device *device, const sn_dims *shape, sn_dtype dtype) {
-  if (!device) return refuse(SN_ERROR_ARGUMENT, "%s: device is NULL", op);
-  return check_shape(op, shape) && check_device_dtype(op, device, dtype);
+  return device_check(op, device) == SN_OK && check_shape(op, shape) && check_device_dtype(op, device, dtype);
 }
 
 bool check_kind(const char *op, sn_dtype dtype, unsigned kinds) {

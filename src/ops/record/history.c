@@ -6,13 +6,14 @@ static bool takes_gradient(const sn_tensor *x) { return x && !tensor_failed(x) &
 
 sn_tensor *record_history(sn_tensor *result, rule kind, unsigned save, sn_tensor *const *inputs, size_t count,
                           const void *attributes, size_t attribute_size) {
-  if (tensor_failed(result)) return result;
-  if (result->past) history_release(result->past);
-  result->past = NULL;
+  tensor_fields *body = tensor_body(result);
+  if (body->error) return result;
+  if (body->past) history_release(body->past);
+  body->past = NULL;
   size_t takers = 0;
   for (size_t i = 0; i < count; i++) takers += takes_gradient(inputs[i]);
-  if (!takers || !settings()->grad || !dtype_is_float(result->value->dtype)) return result;
-  history *past = history_new(result->value->device, kind, count, attributes, attribute_size);
+  if (!takers || !settings()->grad || !dtype_is_float(body->value->dtype)) return result;
+  history *past = history_new(body->value->device, kind, count, attributes, attribute_size);
   if (!past) {
     sn_release(result);
     return tensor_of_last_error();
@@ -25,7 +26,7 @@ sn_tensor *record_history(sn_tensor *result, rule kind, unsigned save, sn_tensor
     past->inputs[i] =
         (history_input){parent, saved ? node_hold(value, HOLD_SAVED) : NULL, value->shape, value->dtype, value->device};
   }
-  if (save & SAVE_OUTPUT) past->output = node_hold(result->value, HOLD_SAVED);
-  result->past = past;
+  if (save & SAVE_OUTPUT) past->output = node_hold(body->value, HOLD_SAVED);
+  body->past = past;
   return result;
 }

@@ -11,10 +11,11 @@ static sn_tensor *number(sn_device *device, int64_t value) {
 static sn_tensor *with_new_check(sn_tensor *safe, sn_tensor *code) {
   sn_tensor *error = first_error((sn_tensor *[]){safe, code}, 2);
   if (error) return error;
-  fault_release(code->value->fault);
-  code->value->fault = NULL;
-  fault *cause = fault_new(node_hold(code->value, HOLD_WEAK));
-  bool added = cause && node_add_fault(safe->value, cause) == SN_OK && checks_watch(code->value) == SN_OK;
+  fault_release(tensor_body(code)->value->fault);
+  tensor_body(code)->value->fault = NULL;
+  fault *cause = fault_new(node_hold(tensor_body(code)->value, HOLD_WEAK));
+  bool added = cause && node_add_fault(tensor_body(safe)->value, cause) == SN_OK &&
+               checks_watch(tensor_body(code)->value) == SN_OK;
   fault_release(cause);
   return added ? safe : tensor_of_last_error();
 }
@@ -39,7 +40,7 @@ static sn_tensor *check_on_device(const char *op, sn_tensor *index, int64_t size
 }
 
 sn_tensor *record_checked_index(const char *op, sn_tensor *index, int64_t size, bool wrap) {
-  if (tensor_failed(index)) return tensor_of_failure(index->error);
+  if (tensor_failed(index)) return tensor_of_failure(tensor_body(index)->error);
   const node *given = tensor_value(index);
   if (!shape_elements(&given->shape) || (given->low >= 0 && given->high < size))
     return record_cast(OP_CAST, index, dtype_size(given->dtype) < 4 || given->dtype == SN_I32 ? SN_I32 : SN_I64);
@@ -50,7 +51,7 @@ sn_tensor *record_checked_index(const char *op, sn_tensor *index, int64_t size, 
 }
 
 sn_tensor *record_requirement(sn_tensor *condition, const char *message) {
-  if (tensor_failed(condition)) return tensor_of_failure(condition->error);
+  if (tensor_failed(condition)) return tensor_of_failure(tensor_body(condition)->error);
   sn_device *device = tensor_value(condition)->device;
   sn_scope local;
   scope_open(&local);

@@ -58,7 +58,7 @@ static void record_named_outputs(const named_call *call, sn_tensor **results) {
   }
   sn_tensor *all = record_primitive(PRIM_NAMED, &SN_DIMS(bytes), SN_U8, call->inputs, call->input_count, words, used);
   for (size_t i = 0; i < call->output_count; i++)
-    results[i] = tensor_failed(all) ? tensor_of_failure(all->error)
+    results[i] = tensor_failed(all) ? tensor_of_failure(tensor_body(all)->error)
                                     : record_primitive(PRIM_PART, &call->outputs[i].shape, call->outputs[i].dtype, &all,
                                                        1, &offsets[i], 1);
   sn_release(all);
@@ -76,7 +76,7 @@ bool record_named(const named_call *call, sn_tensor **results) {
   if (!error && !empty && !device_supports(call)) return false;
   if (!error && !empty) record_named_outputs(call, results);
   for (size_t i = 0; (error || empty) && i < call->output_count; i++)
-    results[i] = error ? tensor_of_failure(error->error)
+    results[i] = error ? tensor_of_failure(tensor_body(error)->error)
                        : record_finish(filled_node(&call->outputs[i].shape, (scalar){0}, call->outputs[i].dtype,
                                                    call->inputs, call->input_count));
   sn_release(error);

@@ -6,7 +6,7 @@ enum { FEW_INPUTS = 12 };
 
 sn_tensor *first_error(sn_tensor *const *inputs, size_t count) {
   for (size_t i = 0; i < count; i++)
-    if (tensor_failed(inputs[i])) return tensor_of_failure(inputs[i]->error);
+    if (tensor_failed(inputs[i])) return tensor_of_failure(tensor_body(inputs[i])->error);
   return NULL;
 }
 

@@ -18,9 +18,9 @@ static sn_status note(replay_log *log, variable *cell, hold why) {
 }
 
 sn_status replay_note_use(const sn_tensor *x) {
-  if (!x->variable) return SN_OK;
+  if (!tensor_body(x)->variable) return SN_OK;
   for (replay_log *log = settings()->replay; log && !log->first; log = log->outer)
-    TRY(note(log, x->variable, HOLD_SAVED));
+    TRY(note(log, tensor_body(x)->variable, HOLD_SAVED));
   return SN_OK;
 }
 
@@ -62,9 +62,9 @@ sn_status replay_begin(replay_log *second, const replay_log *first) {
 }
 
 sn_status replay_assign(replay_log *second, sn_tensor *target, node *value) {
-  if (target->variable) return substitute(second, target->variable, value);
+  if (tensor_body(target)->variable) return substitute(second, tensor_body(target)->variable, value);
   for (const sn_scope *inside = scope_innermost(); inside != second->scope->outer; inside = inside->outer)
-    if (target->scope == inside) tensor_replace(target, value);
+    if (tensor_body(target)->scope == inside) tensor_replace(target, value);
   return SN_OK;
 }
 
