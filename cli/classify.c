@@ -116,7 +116,7 @@ int command_classify(int argc, char **argv) {
   };
   command_line line = {.usage = "sinter classify MODEL IMAGE... [flags]",
                        .summary =
-                           "Shows the likeliest classes of PNG or JPEG images. MODEL is a folder of timm's, or a "
+                           "Shows the likeliest classes of PNG, JPEG or WebP images. MODEL is a folder of timm's, or a "
                            "name in the Hugging Face client's cache.",
                        .flags = flags,
                        .flag_count = COUNT(flags),

@@ -20,8 +20,8 @@ foreach(device cuda webgpu mlx)
 endforeach()
 
 if(APPLE)
-  message(STATUS "The tests of running out of memory and of resuming are off: they need GNU ld's --wrap and inotify")
-  list(FILTER test_mains EXCLUDE REGEX "/test_(out_of_memory|resume)\\.c$")
+  message(STATUS "The tests of running out of memory, of saving folders and of resuming are off: they need GNU ld's --wrap and inotify")
+  list(FILTER test_mains EXCLUDE REGEX "/test_(out_of_memory|folder|resume)\\.c$")
 endif()
 
 # Programs run side by side, so their idle threads must not spin. Kernels are cached in the build folder.

@@ -50,8 +50,10 @@ sn_dataset *sn_idx_dataset(const char *images_path, const char *labels_path);
 /* A file of little-endian integer ids, cut into windows that do not overlap. Fields: `length` ids, and the id after
  * each of them, both i64. With SN_U8 any text file serves. */
 sn_dataset *sn_token_dataset(const char *path, sn_dtype dtype, int64_t length);
-/* The PNG and JPEG files under one subfolder for each class, both in the order of their names. Fields: u8 [channels,
- * height, width]; an i64 class. By default images are grey if all are, else RGB, and resized to the median size. */
+/* The PNG, JPEG and WebP files under one subfolder for each class, both in the order of their names. Fields:
+ * [channels, height, width]; an i64 class. By default images are grey if all are, else RGB, laid on white and resized
+ * to the median size. They are u8, or all u16 if any has 16 bits. With `keep_alpha`, 2 or 4 channels show that the
+ * images use alpha. An image is decoded each time it is read, which fails if its file has changed since this call. */
 sn_dataset *sn_image_dataset(const char *folder, const sn_image_options *options);
 /* Fields: f32 [features], with a column of text as one feature for each of its values; an i64 class, which counts the
  * target's distinct values in sorted order. */

@@ -1,5 +1,6 @@
 /* Tensors in files. An error names the file and the cause. Every save is written beside its target, synced and renamed,
- * so the target is always either the old file or the whole new one. A format whose library was absent when Sinter was
+ * so the target is always either the old file or the whole new one. It keeps the old file's permissions, and is refused
+ * if that is read-only. A format whose library was absent when Sinter was
  * built gives SN_ERROR_UNSUPPORTED. Calls that return a dict give NULL on failure. */
 #ifndef SINTER_FILE_H
 #define SINTER_FILE_H
@@ -9,10 +10,15 @@
 typedef enum { SN_IMAGE_BILINEAR, SN_IMAGE_BICUBIC } sn_image_filter;
 
 typedef struct {
-  int channels; /* 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA; 0 is as in the file. Alpha is dropped, not blended */
-  sn_image_filter filter; /* for resizing, which is antialiased */
+  /* 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA; 0 is as in the file. Where alpha is dropped the picture is laid on white.
+   */
+  int channels;
+  sn_image_filter filter; /* for resizing, which is antialiased as in Pillow */
   int64_t height, width;  /* to resize to; 0 is as in the file */
-  uint64_t reserved[4];
+  /* SN_U8 or SN_U16, with white at the largest value of either; 0 is as in the file, which keeps every level. */
+  sn_dtype dtype;
+  bool keep_alpha; /* for sn_image_dataset with `channels` 0: alpha is a channel if any image is transparent anywhere */
+  uint64_t reserved[3];
 } sn_image_options;
 
 typedef enum { SN_CSV_HEADER_AUTO, SN_CSV_HEADER_YES, SN_CSV_HEADER_NO } sn_csv_header;
@@ -35,10 +41,11 @@ SN_BEGIN_DECLARATIONS
 sn_dict *sn_load_safetensors(sn_device *device, const char *path);
 /* The same, but never mapped: for a file that another program may overwrite. */
 sn_dict *sn_load_safetensors_unmapped(sn_device *device, const char *path);
-/* Saves the tensors and the metadata. Names and metadata must be UTF-8. */
+/* Saves the tensors and the metadata. Names and metadata must be UTF-8. A folder has one model, so a file named
+ * `model.safetensors` also replaces `model.safetensors.index.json` and its shards, and the other way round. */
 sn_status sn_save_safetensors(const char *path, const sn_dict *dict);
 /* Saves an index, named `NAME.safetensors.index.json`, and beside it shards of at most `shard_bytes` of data each. A
- * larger tensor gets a shard of its own. */
+ * larger tensor gets a shard of its own. They replace the old index and all its shards, as by sn_save_folder. */
 sn_status sn_save_safetensors_sharded(const char *index_path, const sn_dict *dict, uint64_t shard_bytes);
 
 /* NumPy's format: versions 1 to 3, either byte order, C or Fortran order. NumPy has no bf16, so saving one fails. */
@@ -56,10 +63,21 @@ sn_tensor *sn_load_raw(sn_device *device, const char *path, sn_dtype dtype);
 /* Saves `size` bytes of host memory. */
 sn_status sn_save_bytes(const char *path, const void *bytes, size_t size);
 
-/* A PNG or JPEG file as u8 [channels, height, width]. */
+/* Saves several files in an existing folder, all or none: after a failure, a crash or a kill, every program finds all
+ * the old files or all the new ones. `write` gets an empty folder, and saves the new files there by any means; on
+ * failure it returns sn_fail(...). They replace the files of the same names, and in the same step these go: the files
+ * named in `obsolete`, which is NULL or ends with NULL, and the safetensors that the new ones supersede, such as old
+ * shards. Other files stay. Nothing changes if a file to replace or remove is read-only. Each call first clears what a
+ * killed save left in the folder; to do only that, pass NULL for the last three arguments. */
+sn_status sn_save_folder(const char *folder, sn_status (*write)(const char *staging, void *context), void *context,
+                         const char *const *obsolete);
+
+/* A PNG, JPEG or WebP file as [channels, height, width], turned upright as its EXIF orientation says. It is u8, or u16
+ * for a PNG of 16 bits. */
 sn_tensor *sn_load_image(sn_device *device, const char *path, const sn_image_options *options);
-/* Its [channels, height, width], without decoding it. */
+/* The shape and the dtype that it has with no options, without decoding it. The second reads only the first bytes. */
 sn_status sn_image_shape(const char *path, sn_dims *shape);
+sn_status sn_image_dtype(const char *path, sn_dtype *dtype);
 
 /* One vector for each column, under the column's name, or its number from 1 if it has none. Numbers are f64. A column
  * of text is i64 indices into its sorted distinct values, which the metadata holds under the same name, one a line. */

@@ -215,7 +215,14 @@ static char *updated_config(const decoder *model, const weight_sink *sink) {
   return text;
 }
 
-static sn_status write_files(const decoder *model, const weight_sink *sink, const char *folder) {
+typedef struct {
+  const decoder *model;
+  const weight_sink *sink;
+} model_files;
+
+static sn_status write_files(const char *folder, void *context) {
+  const weight_sink *sink = ((model_files *)context)->sink;
+  const decoder *model = ((model_files *)context)->model;
   char *text = updated_config(model, sink);
   char *weights_path = text ? formatted("%s/model.safetensors", folder) : NULL;
   char *config_path = weights_path ? formatted("%s/config.json", folder) : NULL;
@@ -231,14 +238,12 @@ sn_status sn_language_model_save(const sn_module *module, const char *folder) {
   const decoder *model = decoder_of(module, "language_model_save");
   if (!model) return SN_ERROR_ARGUMENT;
   if (!folder) return sn_fail(SN_ERROR_ARGUMENT, "language_model_save: the folder is NULL");
-  if (folder_has(folder, "model.safetensors.index.json"))
-    return sn_fail(SN_ERROR_FILE, "%s: it holds the shards of a model, which would be loaded instead", folder);
   weight_sink sink = {
       .dict = sn_dict_new(), .dtype = dtype_of(model), .packed = model->quantized && !model->blocks[0].qkv.lora_up};
   if (!sink.dict) return sn_last_status();
   sn_scope *scope = plain_scope();
   sn_status status = gather_weights(&sink, model);
-  if (status == SN_OK) status = write_files(model, &sink, folder);
+  if (status == SN_OK) status = sn_save_folder(folder, write_files, &(model_files){model, &sink}, NULL);
   sn_scope_end(scope);
   sn_dict_release(sink.dict);
   return status;

@@ -9,7 +9,7 @@
 #include <sinter/models/vision.h>
 #include <stdlib.h>
 
-enum { CHANNELS = 3, MAX_SIDE = 1 << 14, MAX_CLASSES = 1 << 24, PRECISION_BITS = 22 };
+enum { CHANNELS = 3, MAX_SIDE = 1 << 14, MAX_CLASSES = 1 << 24 };
 
 struct sn_classifier {
   sn_module *network;
@@ -88,43 +88,27 @@ const char *sn_classifier_class_name(const sn_classifier *classifier, int64_t in
   return classifier ? config_peek_text(&classifier->settings, key) : NULL;
 }
 
-/* Keys's cubic with a = -0.5, or the triangle. */
-static sn_tensor *filter_at(sn_tensor *distance, bool bicubic) {
-  if (!bicubic) return sn_clamp_min(sn_scalar_sub(1, distance), 0);
-  sn_tensor *near = sn_add_scalar(sn_mul(sn_sub_scalar(sn_mul_scalar(distance, 1.5), 2.5), sn_square(distance)), 1);
-  sn_tensor *far =
-      sn_mul(sn_mul_scalar(sn_scalar_sub(1, distance), 0.5), sn_square(sn_clamp_min(sn_scalar_sub(2, distance), 0)));
-  return sn_where(sn_less_scalar(distance, 1), near, far);
-}
-
-/* Scales the last axis of u8 pixels to `size` and keeps its centre. Each result weighs the pixels under a filter that
- * widens as the image shrinks. The weights are rounded to 22 bits and the result to 8, as Pillow does, because a logit
- * shows a difference of one grey level. */
-static sn_tensor *scale_and_crop(const sn_classifier *self, sn_tensor *pixels, int64_t size) {
-  sn_device *cpu = sn_device_of(pixels);
-  double length = (double)sn_size(pixels, -1), scale = length / (double)size, spread = fmax(scale, 1);
-  double reach = (self->bicubic ? 2 : 1) * spread, first = nearbyint((double)(size - self->side) / 2);
-  sn_tensor *kept = sn_unsqueeze(sn_arange(cpu, first, first + (double)self->side, 1, SN_F64), 1);
-  sn_tensor *centres = sn_mul_scalar(sn_add_scalar(kept, 0.5), scale);
-  sn_tensor *taps = sn_add(sn_floor(sn_sub_scalar(centres, reach)), sn_arange(cpu, 0, 2 * ceil(reach) + 2, 1, SN_F64));
-  sn_tensor *inside = sn_clamp(taps, 0, length - 1);
-  sn_tensor *weights =
-      filter_at(sn_div_scalar(sn_abs(sn_sub(sn_add_scalar(taps, 0.5), centres)), spread), self->bicubic);
-  weights = sn_masked_fill(weights, sn_not_equal(taps, inside), 0);
-  weights = sn_round(sn_mul_scalar(sn_div(weights, sn_sum(weights, SN_DIMS(1), true)), 1 << PRECISION_BITS));
-  sn_tensor *sums = sn_sum(sn_mul(sn_index_select(pixels, -1, sn_cast(inside, SN_I64)), weights), SN_DIMS(-1), false);
-  return sn_cast(sn_add_scalar(sn_div_scalar(sums, 1 << PRECISION_BITS), 0.5), SN_U8);
+/* torchvision rounds half of what is left over to the even number. */
+static sn_tensor *centre_along(sn_tensor *pixels, int axis, int64_t side) {
+  int64_t first = (int64_t)nearbyint((double)(sn_size(pixels, axis) - side) / 2);
+  return sn_slice(pixels, axis, first, first + side, 1);
 }
 
 static sn_tensor *prepare(const sn_classifier *self, sn_device *cpu, const char *path) {
-  sn_tensor *pixels = sn_load_image(cpu, path, &(sn_image_options){.channels = CHANNELS});
+  sn_dims shape;
+  if (sn_image_shape(path, &shape) != SN_OK) return sn_last_error_tensor();
+  int64_t height = shape.at[1], width = shape.at[2], shorter = height < width ? height : width;
+  sn_tensor *pixels = sn_load_image(cpu, path,
+                                    &(sn_image_options){.channels = CHANNELS,
+                                                        .filter = self->bicubic ? SN_IMAGE_BICUBIC : SN_IMAGE_BILINEAR,
+                                                        .height = self->scaled_side * height / shorter,
+                                                        .width = self->scaled_side * width / shorter});
   if (sn_check(pixels) != SN_OK) return pixels;
-  int64_t height = sn_size(pixels, 1), width = sn_size(pixels, 2), shorter = height < width ? height : width;
-  pixels = sn_transpose(scale_and_crop(self, pixels, self->scaled_side * width / shorter), 1, 2);
-  pixels = sn_transpose(scale_and_crop(self, pixels, self->scaled_side * height / shorter), 1, 2);
+  double white = sn_dtype_of(pixels) == SN_U16 ? UINT16_MAX : UINT8_MAX;
+  pixels = centre_along(centre_along(pixels, 1, self->side), 2, self->side);
   sn_tensor *mean = sn_from_data(cpu, self->mean, SN_DIMS(CHANNELS, 1, 1), SN_F32);
   sn_tensor *deviation = sn_from_data(cpu, self->deviation, SN_DIMS(CHANNELS, 1, 1), SN_F32);
-  return sn_div(sn_sub(sn_div_scalar(sn_cast(pixels, SN_F32), UINT8_MAX), mean), deviation);
+  return sn_div(sn_sub(sn_div_scalar(sn_cast(pixels, SN_F32), white), mean), deviation);
 }
 
 sn_tensor *sn_classifier_load_image(const sn_classifier *classifier, const char *path) {

@@ -1,5 +1,6 @@
 /* Only the paths are held. An image is decoded each time it is read, so a dataset may be larger than memory. */
 #include "data/dataset.h"
+#include "text/file_stamp.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -9,6 +10,7 @@
 typedef struct {
   char *text;
   int64_t label;
+  file_stamp stamp;
 } listed;
 
 typedef struct {
@@ -22,7 +24,7 @@ typedef struct {
   sn_device *cpu;
 } images;
 
-static sn_status append(listing *list, const char *text, int64_t label) {
+static sn_status append(listing *list, const char *text, int64_t label, const FTSENT *entry) {
   if (list->count == list->capacity) {
     listed *grown = data_allocate(2 * list->capacity + 16, sizeof *grown);
     if (!grown) return SN_ERROR_MEMORY;
@@ -32,7 +34,7 @@ static sn_status append(listing *list, const char *text, int64_t label) {
   }
   char *copy = data_allocate(strlen(text) + 1, 1);
   if (!copy) return SN_ERROR_MEMORY;
-  list->at[list->count++] = (listed){memcpy(copy, text, strlen(text) + 1), label};
+  list->at[list->count++] = (listed){memcpy(copy, text, strlen(text) + 1), label, stamp_of(entry->fts_statp)};
   return SN_OK;
 }
 
@@ -76,12 +78,12 @@ static sn_status visit(images *set, FTS *walk, FTSENT *entry) {
   }
   if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) return cannot_list(entry->fts_path, entry->fts_errno);
   if (entry->fts_level == 0 && kind != FTS_D && kind != FTS_DP) return cannot_list(entry->fts_path, ENOTDIR);
-  if (entry->fts_level == 1 && kind == FTS_D) return append(&set->classes, entry->fts_name, label + 1);
+  if (entry->fts_level == 1 && kind == FTS_D) return append(&set->classes, entry->fts_name, label + 1, entry);
   if (entry->fts_level == 1 && kind == FTS_DP &&
       (!set->files.count || set->files.at[set->files.count - 1].label != label))
-    return sn_fail(SN_ERROR_FILE, "%s: the class has no PNG or JPEG files", entry->fts_path);
+    return sn_fail(SN_ERROR_FILE, "%s: the class has no PNG, JPEG or WebP files", entry->fts_path);
   if (entry->fts_level > 1 && (kind == FTS_F || kind == FTS_SLNONE) && has_image_ending(entry->fts_name))
-    return append(&set->files, entry->fts_path, label);
+    return append(&set->files, entry->fts_path, label, entry);
   return SN_OK;
 }
 
@@ -111,24 +113,46 @@ static int64_t median(int64_t *values, size_t count) {
   return values[count / 2];
 }
 
+/* Many files have an alpha channel that is opaque all over, so only the pixels can tell. */
+static sn_status find_transparency(const images *set, const char *path, bool *found) {
+  sn_scope *scope = sn_scope_begin();
+  sn_tensor *image = sn_load_image(set->cpu, path, &(sn_image_options){.channels = 2, .dtype = SN_U16});
+  const void *values;
+  sn_status status = sn_check(sn_export(image, &values));
+  int64_t area = status == SN_OK ? sn_element_count(image) / 2 : 0;
+  for (int64_t i = 0; i < area && !*found; i++) *found = ((const uint16_t *)values)[area + i] != UINT16_MAX;
+  sn_scope_end(scope);
+  return status;
+}
+
+/* A file that cannot be read is passed over here. It gives its error when its shape or its pixels are wanted. */
+static void choose_dtype(images *set) {
+  sn_dtype dtype = SN_U8;
+  for (size_t i = 0; i < set->files.count && dtype != SN_U16; i++) (void)sn_image_dtype(set->files.at[i].text, &dtype);
+  set->options.dtype = dtype;
+}
+
 /* Fills in what the options leave open by measuring every file. */
 static sn_status choose_shape(images *set) {
   sn_image_options *options = &set->options;
   size_t count = set->files.count;
+  if (!options->dtype) choose_dtype(set);
   if (options->channels && options->height && options->width) return SN_OK;
   int64_t *heights = data_allocate(2 * count, sizeof *heights);
   if (!heights) return SN_ERROR_MEMORY;
   int64_t *widths = heights + count;
-  bool colour = false;
+  bool colour = false, alpha = false;
   sn_status status = SN_OK;
   for (size_t i = 0; i < count && status == SN_OK; i++) {
     sn_dims shape = {0};
     status = sn_image_shape(set->files.at[i].text, &shape);
     colour |= shape.at[0] > 2;
+    if (status == SN_OK && options->keep_alpha && !options->channels && !alpha && shape.at[0] % 2 == 0)
+      status = find_transparency(set, set->files.at[i].text, &alpha);
     heights[i] = shape.at[1];
     widths[i] = shape.at[2];
   }
-  if (!options->channels) options->channels = colour ? 3 : 1;
+  if (!options->channels) options->channels = (colour ? 3 : 1) + alpha;
   if (!options->height) options->height = median(heights, count);
   if (!options->width) options->width = median(widths, count);
   free(heights);
@@ -137,9 +161,13 @@ static sn_status choose_shape(images *set) {
 
 static sn_status read_image(int64_t index, void *const *fields, void *context) {
   const images *set = context;
-  sn_tensor *image = sn_load_image(set->cpu, set->files.at[index].text, &set->options);
-  *(int64_t *)fields[1] = set->files.at[index].label;
-  return sn_read(image, fields[0], (size_t)sn_element_count(image), SN_U8);
+  const listed *file = &set->files.at[index];
+  sn_tensor *image = sn_load_image(set->cpu, file->text, &set->options);
+  if (sn_check(image) != SN_OK) return sn_last_status();
+  if (!same_size_and_time(file->stamp, stamp_at(file->text)))
+    return sn_fail(SN_ERROR_FILE, "%s: it has changed since the dataset was made", file->text);
+  *(int64_t *)fields[1] = file->label;
+  return sn_read(image, fields[0], (size_t)sn_element_count(image), set->options.dtype);
 }
 
 /* Loading the first image checks the options. */
@@ -166,14 +194,15 @@ sn_dataset *sn_image_dataset(const char *folder, const sn_image_options *options
   }
   for (size_t i = 0; i < set->classes.count; i++) names[i] = set->classes.at[i].text;
   sn_dims shape = SN_DIMS(set->options.channels, set->options.height, set->options.width);
-  sn_dataset *dataset = sn_dataset_new(&(sn_dataset_source){.count = (int64_t)set->files.count,
-                                                            .field_count = 2,
-                                                            .fields = {{shape, SN_U8}, {SN_SCALAR, SN_I64}},
-                                                            .read = read_image,
-                                                            .release = release_images,
-                                                            .context = set,
-                                                            .class_count = set->classes.count,
-                                                            .class_names = names});
+  sn_dataset *dataset =
+      sn_dataset_new(&(sn_dataset_source){.count = (int64_t)set->files.count,
+                                          .field_count = 2,
+                                          .fields = {{shape, set->options.dtype}, {SN_SCALAR, SN_I64}},
+                                          .read = read_image,
+                                          .release = release_images,
+                                          .context = set,
+                                          .class_count = set->classes.count,
+                                          .class_names = names});
   free((void *)names);
   return dataset;
 }

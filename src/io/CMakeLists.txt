@@ -1,5 +1,7 @@
 sinter_use_optional(sinter_core JANSSON jansson.h jansson)
-sinter_use_optional(sinter_core ZLIB zlib.h z)
+sinter_use_optional(sinter_core TURBOJPEG turbojpeg.h turbojpeg)
+sinter_use_optional(sinter_core SPNG spng.h spng)
+sinter_use_optional(sinter_core WEBP webp/decode.h webp)
 sinter_use_optional(sinter_core ZIP zip.h zip)
-sinter_use_optional(sinter_core STB stb/stb_image_resize.h "")
+sinter_use_optional(sinter_core ZLIB zlib.h z) # after those that use it, for a static link
 sinter_use_optional(sinter_core DLPACK dlpack/dlpack.h "")

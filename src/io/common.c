@@ -135,6 +135,11 @@ void io_swap_bytes(void *buffer, uint64_t bytes, size_t element_size) {
 
 bool io_is_cpu(const sn_device *device) { return strcmp(sn_device_name(device), "cpu") == 0; }
 
+const char *io_file_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
 bool io_ends_with(const char *text, const char *ending) {
   size_t length = strlen(text);
   return length >= strlen(ending) && strcmp(text + length - strlen(ending), ending) == 0;

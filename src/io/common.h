@@ -42,6 +42,8 @@ char *io_tensor_bytes(sn_tensor *x, size_t room, size_t *size);
 void io_swap_bytes(void *buffer, uint64_t bytes, size_t element_size);
 
 bool io_is_cpu(const sn_device *device);
+/* What follows the last slash. */
+const char *io_file_name(const char *path);
 bool io_ends_with(const char *text, const char *ending);
 
 #endif

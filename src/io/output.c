@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static sn_status create_partial(output_file *file) {
@@ -25,14 +24,41 @@ static sn_status create_partial(output_file *file) {
   }
 }
 
+sn_status output_check_target(int folder, const char *path, struct stat *old) {
+  if (fstatat(folder, path, old, 0) != 0) {
+    old->st_mode = 0;
+    return SN_OK;
+  }
+  if (!S_ISREG(old->st_mode)) return sn_fail(SN_ERROR_FILE, "it exists and is not a regular file");
+  /* A rename needs no right to the file, and root has every right, so both the mode and the right are looked at. */
+  if (!(old->st_mode & S_IWUSR) || (faccessat(folder, path, W_OK, AT_EACCESS) != 0 && errno == EACCES))
+    return sn_fail(SN_ERROR_FILE, "it is read-only, so it is not replaced");
+  return SN_OK;
+}
+
+/* Only root may give a file away, and some file systems have no permissions. Neither refusal does harm. */
+void output_inherit(int descriptor, const struct stat *old) {
+  if (!old->st_mode) return;
+  bool same_group =
+      fchown(descriptor, old->st_uid, old->st_gid) == 0 || fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
+  mode_t for_anyone = old->st_mode & S_IRWXO;
+  /* Another group must not get what was meant for the old one. */
+  (void)fchmod(descriptor, old->st_mode & (same_group ? 0777 : 0707 | for_anyone << 3));
+}
+
+void output_sync_folder(int folder, const char *path) {
+  int descriptor = openat(folder, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  (void)fsync(descriptor);
+  close(descriptor);
+}
+
 sn_status output_open(output_file *file, const char *path) {
   *file = (output_file){.path = path, .descriptor = -1};
   struct stat old;
-  bool exists = stat(path, &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) return sn_fail(SN_ERROR_FILE, "it exists and is not a regular file");
-  sn_status status = create_partial(file);
-  /* A private file stays private. File systems without permissions refuse, which does no harm. */
-  if (status == SN_OK && exists) (void)fchmod(file->descriptor, old.st_mode & 0777);
+  sn_status status = output_check_target(AT_FDCWD, path, &old);
+  if (status == SN_OK) status = create_partial(file);
+  if (status == SN_OK) output_inherit(file->descriptor, &old);
   return status;
 }
 
@@ -54,14 +80,10 @@ sn_status output_write(output_file *file, const void *bytes, size_t size) {
   return SN_OK;
 }
 
-/* Makes the rename last through a power cut. Not every file system can, and the file is whole either way. */
-static void sync_folder(char *path) {
+static void sync_folder_of(char *path) {
   char *slash = strrchr(path, '/');
   if (slash) slash[1] = '\0';
-  int folder = open(slash ? path : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (folder < 0) return;
-  (void)fsync(folder);
-  close(folder);
+  output_sync_folder(AT_FDCWD, slash ? path : ".");
 }
 
 sn_status output_finish(output_file *file, sn_status status) {
@@ -70,7 +92,7 @@ sn_status output_finish(output_file *file, sn_status status) {
     if (close(file->descriptor) != 0 && status == SN_OK) status = io_system_error("write");
     if (status == SN_OK && rename(file->partial_path, file->path) != 0) status = io_system_error("replace");
     if (status == SN_OK)
-      sync_folder(file->partial_path);
+      sync_folder_of(file->partial_path);
     else
       unlink(file->partial_path);
     free(file->partial_path);

@@ -2,8 +2,12 @@
 #include "io/safetensors.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define MODEL_FILE "model.safetensors"
+#define MODEL_INDEX "model" SAFETENSORS_INDEX_ENDING
 
 #ifdef SINTER_HAS_JANSSON
 #include "text/json.h"
@@ -65,10 +69,10 @@ sn_status shards_write(const char *index_path, const sn_dict *dict, uint64_t sha
 static char *choose_file(const char *path) {
   struct stat about;
   if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode)) return io_format("%s", path);
-  char *file = io_format("%s/model.safetensors.index.json", path);
+  char *file = io_format("%s/" MODEL_INDEX, path);
   if (!file || access(file, F_OK) == 0) return file;
   free(file);
-  return io_format("%s/model.safetensors", path);
+  return io_format("%s/" MODEL_FILE, path);
 }
 
 static sn_dict *load(sn_device *device, const char *path, bool may_map) {
@@ -85,12 +89,65 @@ static sn_dict *load(sn_device *device, const char *path, bool may_map) {
 sn_dict *sn_load_safetensors(sn_device *device, const char *path) { return load(device, path, true); }
 sn_dict *sn_load_safetensors_unmapped(sn_device *device, const char *path) { return load(device, path, false); }
 
+/* STEM-1-of-2.safetensors, with any number of digits. Some publishers repeat the ending after the stem. */
+static bool is_shard_of(const char *name, const char *stem, size_t length) {
+  if (strncmp(name, stem, length) != 0) return false;
+  name += length;
+  if (strncmp(name, ".safetensors", strlen(".safetensors")) == 0) name += strlen(".safetensors");
+  int end = 0;
+  (void)sscanf(name, "-%*[0-9]-of-%*[0-9].safetensors%n", &end);
+  return end > 0 && !name[end];
+}
+
+/* Loaders that are given a folder choose between its model's two forms, and differ in which they prefer. */
+bool safetensors_supersedes(const char *saved, const char *old) {
+  if (strcmp(saved, MODEL_FILE) == 0) saved = MODEL_INDEX;
+  if (strcmp(old, MODEL_FILE) == 0) old = MODEL_INDEX;
+  return io_ends_with(saved, SAFETENSORS_INDEX_ENDING) &&
+         (strcmp(saved, old) == 0 || is_shard_of(old, saved, strlen(saved) - strlen(SAFETENSORS_INDEX_ENDING)));
+}
+
+typedef struct {
+  const char *name;
+  const sn_dict *dict;
+  uint64_t shard_bytes; /* 0 for a single file */
+} weights;
+
+static sn_status write_weights(const char *staging, void *context) {
+  const weights *w = context;
+  char *path = io_format("%s/%s", staging, w->name);
+  if (!path) return SN_ERROR_MEMORY;
+  sn_status status = w->shard_bytes ? shards_write(path, w->dict, w->shard_bytes)
+                                    : safetensors_write(path, w->dict, 0, sn_dict_count(w->dict));
+  free(path);
+  return status;
+}
+
+static sn_status save_in_folder(const char *path, const sn_dict *dict, uint64_t shard_bytes) {
+  weights w = {io_file_name(path), dict, shard_bytes};
+  int length = (int)(w.name - path);
+  char *folder = length ? io_format("%.*s", length > 1 ? length - 1 : 1, path) : io_format(".");
+  sn_status status = folder ? sn_save_folder(folder, write_weights, &w, NULL) : SN_ERROR_MEMORY;
+  free(folder);
+  return status;
+}
+
 sn_status sn_save_safetensors(const char *path, const sn_dict *dict) {
   if (!path || !dict) return io_null_argument("save_safetensors", path ? "dict" : "path");
+  if (strcmp(io_file_name(path), MODEL_FILE) == 0) {
+    char *index = io_format("%s.index.json", path);
+    if (!index) return SN_ERROR_MEMORY;
+    bool has_shards = access(index, F_OK) == 0;
+    free(index);
+    if (has_shards) return save_in_folder(path, dict, 0);
+  }
   return safetensors_write(path, dict, 0, sn_dict_count(dict));
 }
 
 sn_status sn_save_safetensors_sharded(const char *index_path, const sn_dict *dict, uint64_t shard_bytes) {
   if (!index_path || !dict) return io_null_argument("save_safetensors_sharded", index_path ? "dict" : "index_path");
-  return shards_write(index_path, dict, shard_bytes);
+  if (!io_ends_with(index_path, SAFETENSORS_INDEX_ENDING))
+    return sn_fail(SN_ERROR_ARGUMENT, "%s: the name of an index must end in " SAFETENSORS_INDEX_ENDING, index_path);
+  if (shard_bytes == 0) return sn_fail(SN_ERROR_ARGUMENT, "save_safetensors_sharded: shard_bytes is 0");
+  return save_in_folder(index_path, dict, shard_bytes);
 }

@@ -6,6 +6,10 @@
 
 #define SAFETENSORS_MAX_HEADER 100000000 /* the format's own limit */
 #define SAFETENSORS_METADATA "__metadata__"
+#define SAFETENSORS_INDEX_ENDING ".safetensors.index.json"
+
+/* Whether saving a file named `saved` makes the file `old` in the same folder obsolete. */
+bool safetensors_supersedes(const char *saved, const char *old);
 
 /* Adds the file's tensors and metadata to `dict`. The caller puts the path in front of a failure. */
 sn_status safetensors_read(sn_dict *dict, sn_device *device, const char *path, bool may_map);

@@ -7,13 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define INDEX_ENDING ".safetensors.index.json"
-
-static const char *file_name_of(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
-}
-
 /* Only the name is checked. Links are followed, because the Hugging Face cache is made of them. */
 static sn_status check_map(json_t *map) {
   if (!json_is_object(map)) return sn_fail(SN_ERROR_FILE, "not a shard index: it has no \"weight_map\"");
@@ -31,7 +24,7 @@ static sn_status check_map(json_t *map) {
 /* Loads a shard into `pool`, where each tensor is named FILE/TENSOR and the metadata FILE marks it as loaded. */
 static sn_status load_shard(sn_dict *pool, sn_dict *dict, sn_device *device, const char *index_path, const char *file,
                             bool may_map) {
-  char *path = io_format("%.*s%s", (int)(file_name_of(index_path) - index_path), index_path, file);
+  char *path = io_format("%.*s%s", (int)(io_file_name(index_path) - index_path), index_path, file);
   char *prefix = io_format("%s/", file);
   sn_dict *shard = path && prefix ? sn_dict_new() : NULL;
   sn_status status = shard ? safetensors_read(shard, device, path, may_map) : SN_ERROR_MEMORY;
@@ -100,12 +93,12 @@ static sn_status write_shards(const char *index_path, const sn_dict *dict, uint6
   size_t shards = 0;
   size_t *ends = io_allocate(sn_dict_count(dict), sizeof *ends);
   sn_status status = ends ? plan_shards(dict, limit, ends, &shards, total) : SN_ERROR_MEMORY;
-  int stem = (int)(strlen(index_path) - strlen(INDEX_ENDING));
+  int stem = (int)(strlen(index_path) - strlen(SAFETENSORS_INDEX_ENDING));
   for (size_t shard = 0, first = 0; shard < shards && status == SN_OK; shard++) {
     char *path = io_format("%.*s-%05zu-of-%05zu.safetensors", stem, index_path, shard + 1, shards);
     status = path ? safetensors_write(path, dict, first, ends[shard]) : SN_ERROR_MEMORY;
     for (; first < ends[shard] && status == SN_OK; first++)
-      status = safetensors_set(map, sn_dict_name(dict, first), json_string(file_name_of(path)));
+      status = safetensors_set(map, sn_dict_name(dict, first), json_string(io_file_name(path)));
     free(path);
   }
   free(ends);
@@ -113,9 +106,6 @@ static sn_status write_shards(const char *index_path, const sn_dict *dict, uint6
 }
 
 sn_status shards_write(const char *index_path, const sn_dict *dict, uint64_t shard_bytes) {
-  if (!io_ends_with(index_path, INDEX_ENDING))
-    return sn_fail(SN_ERROR_ARGUMENT, "%s: the name of an index must end in " INDEX_ENDING, index_path);
-  if (shard_bytes == 0) return sn_fail(SN_ERROR_ARGUMENT, "save_safetensors_sharded: shard_bytes is 0");
   json_t *index = json_object();
   uint64_t total = 0;
   sn_status status = safetensors_set(index, "metadata", json_object());

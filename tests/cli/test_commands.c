@@ -150,7 +150,7 @@ static void write_pictures(const char *folder, int count) {
 }
 
 TEST(trains_on_a_folder_of_images) {
-  require_library("stb");
+  require_library("libspng");
   require_library("Jansson");
   write_pictures("own/train", 90);
   check_learns("train cnn --data own/train --epochs 3 --json --out run");
@@ -167,7 +167,7 @@ TEST(trains_on_a_folder_of_images) {
 }
 
 TEST(the_parts_of_a_dataset_are_not_its_classes) {
-  require_library("stb");
+  require_library("libspng");
   write_pictures("own/Training", 15);
   assert_holds(tool_succeed("train mlp --data own --epochs 1")->errors, "and 3 to test on\n3 classes");
   write_png("own/test/unsorted.png", PNG_GREY, 1, 1, (uint8_t[]){0});

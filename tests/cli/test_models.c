@@ -71,7 +71,7 @@ TEST(bad_flags_and_files_are_refused) {
 
 TEST(classes_are_ranked_and_named) {
   require_library("Jansson");
-  require_library("stb");
+  require_library("libspng");
   require_library("zlib");
   sn_module *network = sn_resnet(test_device(), 18, 3);
   assert_ok(sn_init_constant(sn_module_tensor(network, "fc.weight"), 0));

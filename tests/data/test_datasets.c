@@ -67,7 +67,7 @@ TEST(token_windows) {
 }
 
 TEST(image_folders) {
-  require_library("stb");
+  require_library("libspng");
   uint8_t flat[4 * 6 * 4];
   memset(flat, 10, sizeof flat);
   write_png("pets/dog/1.png", PNG_GREY, 2, 3, flat);
@@ -82,19 +82,57 @@ TEST(image_folders) {
   sn_dataset *colour = sn_image_dataset("pets", NULL);
   pair all = everything_in(colour);
   assert_shape(all.inputs, 3, 3, 2, 3);
-  assert_values(sn_max(all.inputs, SN_DIMS(2, 3), false), 0, 10, 10, 10, 10, 10, 10, 10, 20, 245);
+  assert_values(sn_max(all.inputs, SN_DIMS(2, 3), false), 0, 245, 245, 245, 10, 10, 10, 10, 20, 245);
   assert_values(all.targets, 0, 0, 1, 1);
   assert_string_equal(sn_dataset_class_name(colour, 0), "cat");
   assert_null(sn_dataset_class_name(colour, 2));
   write_text("pets/dog/1.png", "no longer an image");
-  assert_error(sn_check(everything_in(grey).targets), SN_ERROR_FILE, "dog/1.png: it is neither");
+  assert_error(sn_check(everything_in(grey).targets), SN_ERROR_FILE, "dog/1.png: it is not a PNG");
   assert_refused(sn_image_dataset("pets", NULL), SN_ERROR_FILE, "pets/dog/1.png");
   mkdir("pets/bird", 0777);
-  assert_refused(sn_image_dataset("pets", NULL), SN_ERROR_FILE, "pets/bird: the class has no PNG or JPEG");
+  assert_refused(sn_image_dataset("pets", NULL), SN_ERROR_FILE, "pets/bird: the class has no PNG, JPEG or WebP");
   assert_refused(sn_image_dataset("pets/dog", NULL), SN_ERROR_FILE, "no subfolders");
   assert_refused(sn_image_dataset("absent", NULL), SN_ERROR_FILE, "absent: cannot open");
   sn_dataset_release(colour);
   sn_dataset_release(grey);
+}
+
+static void assert_images(sn_image_options options, sn_dtype dtype, sn_tensor *expected) {
+  sn_dataset *dataset = sn_image_dataset("set", &options);
+  assert_int_equal(sn_dataset_field(dataset, 0).dtype, dtype);
+  assert_close(sn_cast(everything_in(dataset).inputs, SN_F32), expected, 0);
+  sn_dataset_release(dataset);
+}
+
+#define PIXELS(count, channels, ...) tensor_of(SN_DIMS(count, channels, 1, 1), SN_F32, VALUES(__VA_ARGS__))
+
+TEST(image_folders_keep_alpha_if_it_is_used) {
+  require_library("libspng");
+  write_png("set/a/opaque.png", PNG_GREY_ALPHA, 1, 1, (uint8_t[]){7, 255});
+  assert_images((sn_image_options){.keep_alpha = true}, SN_U8, PIXELS(1, 1, 7));
+  write_png("set/b/clear.png", PNG_GREY_ALPHA, 1, 1, (uint8_t[]){0, 55});
+  write_png("set/b/plain.png", PNG_GREY, 1, 1, (uint8_t[]){9});
+  assert_images((sn_image_options){.keep_alpha = true}, SN_U8, PIXELS(3, 2, 7, 255, 0, 55, 9, 255));
+  assert_images((sn_image_options){0}, SN_U8, PIXELS(3, 1, 7, 200, 9));
+}
+
+TEST(image_folders_keep_every_level) {
+  require_library("libspng");
+  write_png("set/a/plain.png", PNG_GREY, 1, 1, (uint8_t[]){2});
+  write_deep_png("set/b/deep.png", PNG_GREY, 1, 2, (uint16_t[]){100, 102});
+  assert_images((sn_image_options){.width = 1}, SN_U16, PIXELS(2, 1, 514, 101));
+  assert_images((sn_image_options){.channels = 1, .height = 1, .width = 1}, SN_U16, PIXELS(2, 1, 514, 101));
+  assert_images((sn_image_options){.width = 1, .dtype = SN_U8}, SN_U8, PIXELS(2, 1, 2, 0));
+}
+
+TEST(an_image_that_changes_under_its_dataset_is_an_error) {
+  require_library("libspng");
+  write_png("set/a/1.png", PNG_GREY, 1, 1, (uint8_t[]){1});
+  backdate("set/a/1.png");
+  sn_dataset *dataset = sn_image_dataset("set", NULL);
+  write_png("set/a/1.png", PNG_GREY, 1, 1, (uint8_t[]){2});
+  assert_error(sn_check(everything_in(dataset).inputs), SN_ERROR_FILE, "1.png: it has changed");
+  sn_dataset_release(dataset);
 }
 
 TEST(csv_features_and_targets) {
@@ -139,6 +177,9 @@ int main(void) {
       scratch_test(idx_pairs),
       scratch_test(token_windows),
       scratch_test(image_folders),
+      scratch_test(image_folders_keep_alpha_if_it_is_used),
+      scratch_test(image_folders_keep_every_level),
+      scratch_test(an_image_that_changes_under_its_dataset_is_an_error),
       scratch_test(csv_features_and_targets),
       scratch_test(csv_that_makes_no_dataset),
   };

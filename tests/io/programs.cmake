@@ -1,2 +1,3 @@
-# stb's JPEG writer shifts bits out of a signed integer.
-target_compile_options(io_image PRIVATE -fno-sanitize=shift)
+if(TARGET io_folder)
+  target_link_options(io_folder PRIVATE -Wl,--wrap=renameat,--wrap=unlinkat,--wrap=symlinkat,--wrap=linkat,--wrap=mkdirat,--wrap=fsync)
+endif()

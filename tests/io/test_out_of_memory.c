@@ -72,7 +72,7 @@ TEST(datasets) {
 }
 
 TEST(images) {
-  require_library("stb");
+  require_library("libspng");
   write_png("pets/cat/1.png", PNG_PALETTE, 1, 2, (uint8_t[]){1, 2});
   fail_each_allocation(load_images);
 }

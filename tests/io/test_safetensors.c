@@ -216,7 +216,7 @@ TEST(each_format_is_on_or_says_that_it_is_off) {
   assert_int_equal(sn_check(sn_load_idx(test_device(), "gzip")),
                    has_library("zlib") ? SN_ERROR_FILE : SN_ERROR_UNSUPPORTED);
   assert_int_equal(sn_check(sn_load_image(test_device(), "png", NULL)),
-                   has_library("stb") ? SN_ERROR_FILE : SN_ERROR_UNSUPPORTED);
+                   has_library("libspng") ? SN_ERROR_FILE : SN_ERROR_UNSUPPORTED);
   assert_int_equal(sn_check(sn_from_dlpack(NULL)), has_library("DLPack") ? SN_ERROR_ARGUMENT : SN_ERROR_UNSUPPORTED);
   sn_dict_release(dict);
 }

@@ -40,7 +40,7 @@ static void write_model(int depth) {
 
 TEST(pixels_and_logits_are_those_of_timm) {
   require_library("Jansson");
-  require_library("stb");
+  require_library("libspng");
   require_library("zlib");
   static uint8_t values[HEIGHT * WIDTH * 3];
   for (size_t i = 0; i < sizeof values; i++) values[i] = (uint8_t)(i * i % 251);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utime.h>
 
 #ifdef SINTER_HAS_ZLIB
 #include <zlib.h>
@@ -43,8 +44,14 @@ bool has_library(const char *name) {
 #ifdef SINTER_HAS_ZIP
                                 " libzip"
 #endif
-#ifdef SINTER_HAS_STB
-                                " stb"
+#ifdef SINTER_HAS_TURBOJPEG
+                                " libjpeg-turbo"
+#endif
+#ifdef SINTER_HAS_SPNG
+                                " libspng"
+#endif
+#ifdef SINTER_HAS_WEBP
+                                " libwebp"
 #endif
 #ifdef SINTER_HAS_DLPACK
                                 " DLPack"
@@ -85,6 +92,8 @@ char *read_bytes(const char *path, size_t *size) {
   if (size) *size = (size_t)about.st_size;
   return bytes;
 }
+
+void backdate(const char *path) { assert_int_equal(utime(path, &(struct utimbuf){1, 1}), 0); }
 
 bool same_files(const char *a, const char *b) {
   size_t sizes[2];
@@ -135,18 +144,18 @@ static uint8_t *put_chunk(uint8_t *at, const char *type, const void *data, size_
   return put_big_endian(at, crc32_z(0, checked, size + 4));
 }
 
-void write_png(const char *path, png_kind kind, int height, int width, const uint8_t *values) {
+static void write_samples(const char *path, png_kind kind, int height, int width, const uint8_t *values, int bytes) {
   enum { MOST = 1 << 16 };
   static const int channels[] = {
       [PNG_GREY] = 1, [PNG_RGB] = 3, [PNG_PALETTE] = 1, [PNG_GREY_ALPHA] = 2, [PNG_RGBA] = 4};
   static uint8_t rows[MOST], packed[2 * MOST], file[3 * MOST];
-  size_t row = (size_t)width * channels[kind];
+  size_t row = (size_t)width * channels[kind] * bytes;
   assert_true(height * (row + 1) <= MOST);
   memset(rows, 0, height * (row + 1)); /* each row begins with its filter: none */
-  for (int y = 0; y < height; y++) memcpy(rows + y * (row + 1) + 1, values + y * row, row);
+  for (size_t i = 0; i < height * row; i++) rows[i + i / row + 1] = values[i ^ (size_t)(bytes - 1)]; /* big-endian */
   uLongf packed_size = sizeof packed;
   assert_int_equal(compress(packed, &packed_size, rows, height * (row + 1)), Z_OK);
-  uint8_t header[13] = {[8] = 8, [9] = kind};
+  uint8_t header[13] = {[8] = 8 * bytes, [9] = kind};
   put_big_endian(put_big_endian(header, width), height);
   uint8_t palette[256][3];
   for (int i = 0; i < 256; i++) memcpy(palette[i], (uint8_t[]){i, 2 * i, 255 - i}, 3);
@@ -156,8 +165,16 @@ void write_png(const char *path, png_kind kind, int height, int width, const uin
   write_bytes(path, file, (size_t)(at - file));
 }
 #else
-void write_png(const char *path, png_kind kind, int height, int width, const uint8_t *values) {
-  (void)path, (void)kind, (void)height, (void)width, (void)values;
+static void write_samples(const char *path, png_kind kind, int height, int width, const uint8_t *values, int bytes) {
+  (void)path, (void)kind, (void)height, (void)width, (void)values, (void)bytes;
   require_library("zlib");
 }
 #endif
+
+void write_png(const char *path, png_kind kind, int height, int width, const uint8_t *values) {
+  write_samples(path, kind, height, width, values, 1);
+}
+
+void write_deep_png(const char *path, png_kind kind, int height, int width, const uint16_t *values) {
+  write_samples(path, kind, height, width, (const uint8_t *)values, 2);
+}

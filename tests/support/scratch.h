@@ -10,7 +10,8 @@ int scratch_begin(void **state);
 int scratch_end(void **state);
 #define scratch_test(function) cmocka_unit_test_setup_teardown(function, scratch_begin, scratch_end)
 
-/* Skips the test unless the library was built with the dependency: "Jansson", "zlib", "libzip", "stb" or "DLPack". */
+/* Skips the test unless the library was built with the dependency: "Jansson", "zlib", "libzip", "libjpeg-turbo",
+ * "libspng", "libwebp" or "DLPack". */
 void require_library(const char *name);
 bool has_library(const char *name);
 
@@ -19,6 +20,8 @@ void write_bytes(const char *path, const void *bytes, size_t size);
 void write_text(const char *path, const char *text);
 /* From malloc, with a zero byte after it. `size` may be NULL. */
 char *read_bytes(const char *path, size_t *size);
+/* Makes the file an old one. The clock of file times ticks too slowly to tell apart two writes in one test. */
+void backdate(const char *path);
 bool same_files(const char *a, const char *b);
 /* Without "." and "..". */
 size_t count_files(const char *folder);
@@ -29,5 +32,6 @@ void write_idx(const char *path, sn_dims shape, const uint8_t *values);
 typedef enum { PNG_GREY = 0, PNG_RGB = 2, PNG_PALETTE = 3, PNG_GREY_ALPHA = 4, PNG_RGBA = 6 } png_kind;
 /* Eight bits a value, interleaved. Colour i of the palette is (i, 2 i, 255 - i). Needs zlib. */
 void write_png(const char *path, png_kind kind, int height, int width, const uint8_t *values);
+void write_deep_png(const char *path, png_kind kind, int height, int width, const uint16_t *values);
 
 #endif

@@ -44,7 +44,8 @@ sn_module *sn_language_model_new(sn_device *device, const char *text, const sn_l
 const sn_language_model_info *sn_language_model_info_of(const sn_module *module);
 
 /* Writes config.json and model.safetensors into an existing folder, for transformers to load. LoRA is merged into the
- * weights, which are then floats. Without LoRA a quantized model stays packed, for MLX to load. */
+ * weights, which are then floats. Without LoRA a quantized model stays packed, for MLX to load. Both files replace
+ * the folder's old model, with any shards, in one step, as by sn_save_folder. */
 sn_status sn_language_model_save(const sn_module *module, const char *folder);
 
 SN_END_DECLARATIONS

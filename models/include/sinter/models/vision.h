@@ -21,7 +21,7 @@ void sn_classifier_release(sn_classifier *classifier);
 
 /* The network, borrowed. It starts in evaluation mode. */
 sn_module *sn_classifier_network(const sn_classifier *classifier);
-/* A PNG or JPEG file as the network expects it, f32 [3, height, width]: resized as Pillow does it, cropped to the
+/* An image file as the network expects it, f32 [3, height, width]: resized as Pillow does it, cropped to the
  * centre and normalized. */
 sn_tensor *sn_classifier_load_image(const sn_classifier *classifier, const char *path);
 /* 0 for NULL. */
