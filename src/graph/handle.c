@@ -1,6 +1,6 @@
 /* Handles of every kind but tensors: a slot that points to the object. */
 #include "base/memory.h"
-#include "graph/slots.h"
+#include "graph/scope.h"
 
 #include <sinter/handle.h>
 
@@ -10,7 +10,7 @@ void *sn_handle_new(const char *kind, void *object) {
     error_set(SN_ERROR_ARGUMENT, "handle_new: kind is NULL");
     return NULL;
   }
-  handle_slot *slot = slot_take(SLOT_OBJECT);
+  handle_slot *slot = slot_take(&thread_owner.slots, SLOT_OBJECT);
   if (!slot) return out_of_memory(1, sizeof *slot);
   slot->kind = kind;
   slot->object = object;
@@ -43,7 +43,7 @@ void *sn_handle_end(const char *kind, const void *handle, const char *call) {
   handle_slot *slot = slot_find(handle, SLOT_OBJECT);
   if (!slot || slot->kind != kind) return refuse_handle(kind, handle, call);
   void *object = slot->object;
-  slot_give_back(slot);
+  slot_give_back(&thread_owner.slots, slot);
   return object;
 }
 

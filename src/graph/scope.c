@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-static _Thread_local sn_scope *innermost;
-_Thread_local int failed_scope_depth;
+_Thread_local handle_owner thread_owner;
 
 static scope_settings defaults = {.grad = true, .autocast = SN_F32};
 
@@ -21,27 +20,28 @@ static const scope_settings *default_settings(void) {
 }
 
 const scope_settings *settings(void) {
-  const sn_scope *scope = innermost;
+  const sn_scope *scope = thread_owner.innermost;
   return scope ? &scope->settings : default_settings();
 }
 
-sn_scope *scope_innermost(void) { return innermost; }
+sn_scope *scope_innermost(void) { return thread_owner.innermost; }
 
 sn_scope *scope_exchange(sn_scope *scope) {
-  sn_scope *was = innermost;
-  innermost = scope;
+  sn_scope *was = thread_owner.innermost;
+  thread_owner.innermost = scope;
   return was;
 }
 
 bool scope_is_open(const sn_scope *scope) {
-  const sn_scope *open = innermost;
+  const sn_scope *open = thread_owner.innermost;
   while (open && open != scope) open = open->outer;
   return open;
 }
 
 void scope_open(sn_scope *scope) {
-  sn_scope *outer = innermost;
-  innermost = scope;
+  handle_owner *own = this_thread();
+  sn_scope *outer = own->innermost;
+  own->innermost = scope;
   *scope = (sn_scope){.outer = outer, .settings = outer ? outer->settings : *default_settings()};
 }
 
@@ -53,9 +53,10 @@ void scope_take(sn_scope *scope, sn_tensor *x) {
 }
 
 sn_tensor *scope_close(sn_scope *scope, sn_tensor *result) {
+  handle_owner *own = this_thread();
   sn_scope *survivor = scope->outer;
   tensor_fields *returned = result ? tensor_body(result) : NULL;
-  for (sn_scope *ending = innermost, *outer; ending != survivor; ending = outer) {
+  for (sn_scope *ending = own->innermost, *outer; ending != survivor; ending = outer) {
     if (returned && returned->scope == ending) {
       scope_unlink(returned);
       scope_link(survivor, returned);
@@ -63,10 +64,10 @@ sn_tensor *scope_close(sn_scope *scope, sn_tensor *result) {
     }
     for (tensor_fields *x; (x = ending->handles);) {
       scope_unlink(x);
-      tensor_free(x);
+      tensor_free(&own->slots, x);
     }
-    innermost = outer = ending->outer;
-    if (ending->slot) slot_give_back(ending->slot);
+    own->innermost = outer = ending->outer;
+    if (ending->slot) slot_give_back(&own->slots, ending->slot);
     if (!ending->on_heap) continue;
     shared_release(ending->stream);
     block_give_back(ending, sizeof *ending);

@@ -27,6 +27,22 @@ struct sn_scope {
   bool overdue; /* so does this, but for the sake of its result: it may be what keeps a backlog alive */
 };
 
+/* All that a thread needs to make and end handles, together since finding a thread-local costs a call. */
+typedef struct {
+  sn_scope *innermost;
+  int failed_depth; /* above zero inside a scope that could not be allocated, where no tensor can be made */
+  slot_list slots;
+} handle_owner;
+
+extern _Thread_local handle_owner thread_owner;
+
+/* The compiler would otherwise find the thread-local again for each use. */
+static inline handle_owner *this_thread(void) {
+  handle_owner *own = &thread_owner;
+  __asm__("" : "+r"(own));
+  return own;
+}
+
 /* Those of the innermost scope, or the defaults. */
 const scope_settings *settings(void);
 sn_scope *scope_innermost(void);
@@ -62,8 +78,5 @@ static inline void scope_unlink(tensor_fields *x) {
   if (x->next) x->next->previous = x->previous;
   x->scope = NULL;
 }
-
-/* While it is above zero, this thread is inside a scope that could not be allocated, and can make no handle. */
-extern _Thread_local int failed_scope_depth;
 
 #endif

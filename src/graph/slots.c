@@ -10,21 +10,14 @@ enum { CHUNK_BYTES = 1 << SLOT_CHUNK_BITS, CHUNK_SLOTS = CHUNK_BYTES / sizeof(ha
 enum { MOST_CHUNKS = sizeof slot_chunks / sizeof *slot_chunks, MOST_KEPT = 4 * CHUNK_SLOTS };
 #define ONE_AGE ((uint64_t)1 << 32)
 
-_Static_assert(sizeof(handle_slot) % (SLOT_USE_MASK + 1) == 0, "a slot's place leaves the low bits of its id free");
+_Static_assert(sizeof(handle_slot) % 16 == 0, "a slot's place leaves the low bits of its id free");
 
-_Atomic(char *) slot_chunks[MOST_CHUNKS];
+char *slot_chunks[MOST_CHUNKS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the next two */
 static size_t chunk_count;
 static handle_slot *batches;
 
-typedef struct {
-  handle_slot *first;
-  size_t count;
-  size_t most; /* zero unless the thread's exit is hooked */
-} free_list;
-
-static _Thread_local free_list thread_list;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -32,7 +25,7 @@ static void take_lock(void) { pthread_mutex_lock(&lock); }
 static void drop_lock(void) { pthread_mutex_unlock(&lock); }
 
 /* Hands the slots after the first `kept` to the other threads. */
-static void share_surplus(free_list *own, size_t kept) {
+static void share_surplus(slot_list *own, size_t kept) {
   if (own->count <= kept) return;
   handle_slot **link = &own->first;
   for (size_t i = 0; i < kept; i++) link = &(*link)->next_free;
@@ -47,7 +40,7 @@ static void share_surplus(free_list *own, size_t kept) {
 }
 
 static void on_thread_exit(void *own) {
-  ((free_list *)own)->most = 0;
+  ((slot_list *)own)->most = 0;
   share_surplus(own, 0);
 }
 
@@ -56,7 +49,7 @@ static void start_process(void) {
   (void)pthread_atfork(take_lock, drop_lock, drop_lock);
 }
 
-static void hook_thread_exit(free_list *own) {
+static void hook_thread_exit(slot_list *own) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start_process);
   if (has_exit_key && pthread_setspecific(exit_key, own) == 0) own->most = MOST_KEPT;
@@ -77,24 +70,26 @@ static handle_slot *new_batch(void) {
   handle_slot *slots = chunk_count < MOST_CHUNKS ? (handle_slot *)allocate_chunk() : NULL;
   if (!slots) return NULL;
   for (size_t i = 0; i < CHUNK_SLOTS; i++) {
-    atomic_init(&slots[i].id, ONE_AGE + chunk_count * CHUNK_BYTES + i * sizeof *slots + SLOT_FREE);
+    slots[i].id = ONE_AGE + chunk_count * CHUNK_BYTES + i * sizeof *slots + 1 + SLOT_FREE;
     slots[i].next_free = i + 1 < CHUNK_SLOTS ? &slots[i + 1] : NULL;
   }
   slots->batch_size = CHUNK_SLOTS;
-  atomic_store_explicit(&slot_chunks[chunk_count++], (char *)slots, memory_order_release);
+  slot_chunks[chunk_count++] = (char *)slots;
   return slots;
 }
 
-static inline handle_slot *take_first(free_list *own, slot_use use) {
+/* Atomic for the sake of slots_in_use, which reads the slots of all threads. */
+static void set_id(handle_slot *slot, uint64_t id) { __atomic_store_n(&slot->id, id, __ATOMIC_RELAXED); }
+
+static inline handle_slot *take_first(slot_list *own, slot_use use) {
   handle_slot *slot = own->first;
   own->first = slot->next_free;
   own->count--;
-  uint64_t id = atomic_load_explicit(&slot->id, memory_order_relaxed);
-  atomic_store_explicit(&slot->id, id - SLOT_FREE + use, memory_order_relaxed);
+  set_id(slot, slot->id - SLOT_FREE + use);
   return slot;
 }
 
-__attribute__((noinline)) static handle_slot *refill_and_take(free_list *own, slot_use use) {
+__attribute__((noinline)) static handle_slot *refill_and_take(slot_list *own, slot_use use) {
   if (!own->most) hook_thread_exit(own);
   take_lock();
   own->first = batches ? batches : new_batch();
@@ -105,20 +100,18 @@ __attribute__((noinline)) static handle_slot *refill_and_take(free_list *own, sl
   return take_first(own, use);
 }
 
-handle_slot *slot_take(slot_use use) {
-  free_list *own = &thread_list;
+handle_slot *slot_take(slot_list *own, slot_use use) {
   return own->first ? take_first(own, use) : refill_and_take(own, use);
 }
 
-__attribute__((noinline)) static void trim(free_list *own) {
+__attribute__((noinline)) static void trim(slot_list *own) {
   if (!own->most) hook_thread_exit(own);
   share_surplus(own, own->most / 2);
 }
 
-void slot_give_back(handle_slot *slot) {
-  free_list *own = &thread_list;
-  uint64_t id = (atomic_load_explicit(&slot->id, memory_order_relaxed) & ~(uint64_t)SLOT_USE_MASK) + ONE_AGE;
-  atomic_store_explicit(&slot->id, id + SLOT_FREE, memory_order_relaxed);
+void slot_give_back(slot_list *own, handle_slot *slot) {
+  uint64_t id = (slot->id & ~(uint64_t)SLOT_USE_MASK) + ONE_AGE;
+  set_id(slot, id + SLOT_FREE);
   /* After four billion uses the age has no new value left, and the slot is never used again. */
   if (id < ONE_AGE) return;
   slot->next_free = own->first;
@@ -128,9 +121,12 @@ void slot_give_back(handle_slot *slot) {
 
 size_t slots_in_use(void) {
   size_t count = 0;
-  const handle_slot *slots;
-  for (size_t chunk = 0; chunk < MOST_CHUNKS && (slots = (handle_slot *)atomic_load(&slot_chunks[chunk])); chunk++)
+  take_lock();
+  for (size_t chunk = 0; chunk < chunk_count; chunk++) {
+    const handle_slot *slots = (const handle_slot *)slot_chunks[chunk];
     for (size_t i = 0; i < CHUNK_SLOTS; i++)
-      count += (atomic_load_explicit(&slots[i].id, memory_order_relaxed) & SLOT_USE_MASK) != SLOT_FREE;
+      count += (__atomic_load_n(&slots[i].id, __ATOMIC_RELAXED) & SLOT_USE_MASK) != SLOT_FREE;
+  }
+  drop_lock();
   return count;
 }

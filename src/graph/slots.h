@@ -5,20 +5,19 @@
 #ifndef SINTER_GRAPH_SLOTS_H
 #define SINTER_GRAPH_SLOTS_H
 
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 _Static_assert(sizeof(void *) == sizeof(uint64_t), "a handle is given out as a pointer");
 
-enum { SLOT_CONTENT_BYTES = 72, SLOT_CHUNK_BITS = 16 };
+enum { SLOT_CONTENT_BYTES = 72, SLOT_CHUNK_BITS = 16, SLOT_PLACE_MASK = (1 << SLOT_CHUNK_BITS) - 16 };
 
-/* The low bits of a slot's id. A live slot's id is its handle. All are odd, so that no handle equals an address. */
-typedef enum { SLOT_TENSOR = 1, SLOT_FREE = 3, SLOT_OBJECT = 5, SLOT_USE_MASK = 15 } slot_use;
+/* A slot's id is its handle plus one of these, so one comparison tests both the age and the use. */
+typedef enum { SLOT_TENSOR = 0, SLOT_FREE = 2, SLOT_OBJECT = 4, SLOT_USE_MASK = 14 } slot_use;
 
 typedef struct handle_slot {
-  _Atomic uint64_t id;
+  uint64_t id;
   union {
     unsigned char content[SLOT_CONTENT_BYTES]; /* a tensor lies here, which spares it an allocation and a load */
     struct {
@@ -33,29 +32,37 @@ typedef struct handle_slot {
   };
 } handle_slot;
 
-extern __attribute__((visibility("hidden"))) _Atomic(char *) slot_chunks[1 << (32 - SLOT_CHUNK_BITS)];
+extern __attribute__((visibility("hidden"))) char *slot_chunks[1 << (32 - SLOT_CHUNK_BITS)];
 
-/* The slot of a live handle of that use, or NULL for any other number. */
+/* The slot of a live handle of that use, or NULL for any other number. Neither load can race with a store while the
+ * handle is live, so they are plain ones, which the compiler merges where an op looks at one handle several times. */
 static inline handle_slot *slot_find(const void *handle, slot_use use) {
   uint64_t id = (uintptr_t)handle;
-  char *chunk = atomic_load_explicit(&slot_chunks[(uint32_t)id >> SLOT_CHUNK_BITS], memory_order_acquire);
-  if (__builtin_expect(!chunk || (id & SLOT_USE_MASK) != use, 0)) return NULL;
-  handle_slot *slot = (handle_slot *)(chunk + (uint16_t)id - use);
-  return __builtin_expect(atomic_load_explicit(&slot->id, memory_order_relaxed) == id, 1) ? slot : NULL;
+  char *chunk = slot_chunks[(uint32_t)id >> SLOT_CHUNK_BITS];
+  if (__builtin_expect(!chunk, 0)) return NULL;
+  handle_slot *slot = (handle_slot *)(chunk + (id & SLOT_PLACE_MASK));
+  return __builtin_expect(slot->id == id + use, 1) ? slot : NULL;
 }
 
 static inline void *slot_handle(const handle_slot *slot) {
   /* NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is a number, and is never followed */
-  return (void *)(uintptr_t)atomic_load_explicit(&slot->id, memory_order_relaxed);
+  return (void *)(uintptr_t)(slot->id & ~(uint64_t)SLOT_USE_MASK);
 }
 
-/* Whether the pointer is or once was a handle, rather than an address. */
+/* Whether the pointer is or once was a handle, rather than an address: handles are odd. */
 static inline bool is_handle(const void *pointer) { return (uintptr_t)pointer & 1; }
 
+/* The free slots of one thread. It starts as zero, and must be thread-local. */
+typedef struct {
+  handle_slot *first;
+  size_t count;
+  size_t most; /* zero unless the thread's exit is hooked */
+} slot_list;
+
 /* NULL if memory runs out. Sets no error. */
-handle_slot *slot_take(slot_use use);
+handle_slot *slot_take(slot_list *own, slot_use use);
 /* Ends its handle. Any thread may give it back. */
-void slot_give_back(handle_slot *slot);
+void slot_give_back(slot_list *own, handle_slot *slot);
 size_t slots_in_use(void);
 
 #endif

@@ -19,9 +19,7 @@ static tensor_fields no_memory_body = {.error = &no_memory}, released_body = {.e
 
 tensor_fields *tensor_without_slot(const sn_tensor *x) {
   if (x == NO_MEMORY_TENSOR) return &no_memory_body;
-  tensor_fields *body = ((uintptr_t)x & SLOT_USE_MASK) == SLOT_TENSOR ? &released_body : &other_kind_body;
-  failure_raise(body->error);
-  return body;
+  return is_handle(x) && !slot_find(x, SLOT_OBJECT) ? &released_body : &other_kind_body;
 }
 
 failure *failure_capture(void) {
@@ -83,7 +81,8 @@ static void count_handle(node *value) {
 
 /* Takes over the references in `contents`. */
 static inline sn_tensor *handle_for(tensor_fields contents) {
-  handle_slot *slot = failed_scope_depth ? NULL : slot_take(SLOT_TENSOR);
+  handle_owner *own = this_thread();
+  handle_slot *slot = own->failed_depth ? NULL : slot_take(&own->slots, SLOT_TENSOR);
   if (!slot) {
     drop_contents(&contents);
     failure_raise(&no_memory);
@@ -92,7 +91,7 @@ static inline sn_tensor *handle_for(tensor_fields contents) {
   tensor_fields *x = (tensor_fields *)slot->content;
   *x = contents;
   if (x->value) count_handle(x->value);
-  scope_link(scope_innermost(), x);
+  scope_link(own->innermost, x);
   return slot_handle(slot);
 }
 
@@ -158,12 +157,12 @@ void tensor_keep(tensor_fields *x) {
   x->firm = true;
 }
 
-void tensor_free(tensor_fields *x) {
+void tensor_free(slot_list *own, tensor_fields *x) {
   if (atomic_load_explicit(&x->other_owners, memory_order_acquire) > 0 &&
       atomic_fetch_sub_explicit(&x->other_owners, 1, memory_order_acq_rel) > 0)
     return;
   note_handle_gone(x);
   scope_unlink(x);
   drop_contents(x);
-  slot_give_back((handle_slot *)((char *)x - offsetof(handle_slot, content)));
+  slot_give_back(own, (handle_slot *)((char *)x - offsetof(handle_slot, content)));
 }

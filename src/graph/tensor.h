@@ -43,8 +43,8 @@ typedef struct tensor_fields {
   struct tensor_fields *previous, *next;
 } tensor_fields;
 
-/* The fields of a static error tensor that says why `x` names no slot. If that is a mistake it sets the last error. */
-__attribute__((cold, returns_nonnull)) tensor_fields *tensor_without_slot(const sn_tensor *x);
+/* The fields of a static error tensor that says why `x` names no slot. */
+__attribute__((cold, pure, returns_nonnull)) tensor_fields *tensor_without_slot(const sn_tensor *x);
 
 /* Never NULL. Those of an error tensor must not be written. */
 static inline tensor_fields *tensor_body(const sn_tensor *x) {
@@ -60,7 +60,7 @@ static inline node **variable_value(variable *cell) {
   return atomic_load_explicit(&tracings_open, memory_order_relaxed) ? variable_traced_value(cell) : &cell->value;
 }
 
-/* For a handle that is no error. */
+/* NULL for an error, and for NULL. */
 static inline node *tensor_value(const sn_tensor *x) {
   const tensor_fields *body = tensor_body(x);
   return body->variable ? *variable_value(body->variable) : body->value;
@@ -102,6 +102,6 @@ void tensor_keep(tensor_fields *x);
 void variable_replace(variable *cell, node *held);
 void variable_release(variable *cell);
 /* Ends one owner of a live handle, and frees it with the last. */
-void tensor_free(tensor_fields *x);
+void tensor_free(slot_list *own, tensor_fields *x);
 
 #endif

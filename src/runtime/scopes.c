@@ -21,7 +21,7 @@ static int stand_in_depth(const sn_scope *scope) {
 static const char SCOPE[] = "scope";
 
 static handle_slot *slot_for(sn_scope *scope) {
-  handle_slot *slot = slot_take(SLOT_OBJECT);
+  handle_slot *slot = slot_take(&thread_owner.slots, SLOT_OBJECT);
   if (!slot) return NULL;
   slot->kind = SCOPE;
   slot->object = scope;
@@ -29,11 +29,11 @@ static handle_slot *slot_for(sn_scope *scope) {
 }
 
 static sn_scope *begin_failed_scope(void) {
-  return &stand_ins[failed_scope_depth < STAND_IN_COUNT ? failed_scope_depth++ : STAND_IN_COUNT - 1];
+  return &stand_ins[thread_owner.failed_depth < STAND_IN_COUNT ? thread_owner.failed_depth++ : STAND_IN_COUNT - 1];
 }
 
 sn_scope *sn_scope_begin(void) {
-  sn_scope *scope = failed_scope_depth ? NULL : block_take(sizeof *scope);
+  sn_scope *scope = thread_owner.failed_depth ? NULL : block_take(sizeof *scope);
   handle_slot *slot = scope ? slot_for(scope) : NULL;
   if (!slot) {
     if (scope) block_give_back(scope, sizeof *scope);
@@ -71,7 +71,7 @@ static void end_on_its_stream(sn_scope *scope, sn_tensor *result) {
 static sn_tensor *end_scope(const char *call, sn_scope *handle, sn_tensor *result) {
   int depth = stand_in_depth(handle);
   if (depth >= 0) {
-    if (depth < failed_scope_depth) failed_scope_depth = depth;
+    if (depth < thread_owner.failed_depth) thread_owner.failed_depth = depth;
     return result;
   }
   sn_scope *scope = scope_of(handle, call);
@@ -85,7 +85,7 @@ static sn_tensor *end_scope(const char *call, sn_scope *handle, sn_tensor *resul
     return result;
   }
   bool submits = false;
-  failed_scope_depth = 0;
+  thread_owner.failed_depth = 0;
   for (sn_scope *open = scope_innermost(), *outer, *end = scope->outer; open != end; open = outer) {
     outer = open->outer;
     submits |= open->submits || (open->overdue && result);
@@ -107,7 +107,7 @@ sn_scope *sn_scope_swap(sn_scope *handle) {
   /* A library's own scope gets its handle here. Without one the caller could not come back, so nothing is swapped. */
   if (was && !was->slot && !(was->slot = slot_for(was))) return begin_failed_scope();
   int depth = stand_in_depth(handle);
-  if (depth >= 0 && depth < failed_scope_depth) failed_scope_depth = depth;
+  if (depth >= 0 && depth < thread_owner.failed_depth) thread_owner.failed_depth = depth;
   for (sn_scope *scope = next; scope; scope = scope->outer)
     if (scope->outer_handle && !slot_find(scope->outer_handle, SLOT_OBJECT)) scope->outer = NULL;
   if (next || !handle) scope_exchange(next);
@@ -136,7 +136,7 @@ void sn_release(sn_tensor *x) {
   tensor_fields *body = live_tensor("release", x);
   if (!body) return;
   bool may_be_listed = body->firm || body->variable;
-  tensor_free(body);
+  tensor_free(&thread_owner.slots, body);
   if (may_be_listed) pending_prune_latest();
 }
 

@@ -29,7 +29,7 @@ static bool fails(void) { return left >= 0 ? left-- == 0 : keeps_failing; }
 
 WRAP(void *, malloc, NULL, (size_t size), (size))
 WRAP(void *, block_take, NULL, (size_t size), (size))
-WRAP(void *, slot_take, NULL, (int use), (use))
+WRAP(void *, slot_take, NULL, (void *own, int use), (own, use))
 WRAP(void *, calloc, NULL, (size_t count, size_t size), (count, size))
 WRAP(void *, realloc, NULL, (void *memory, size_t size), (memory, size))
 WRAP(int, posix_memalign, ENOMEM, (void **memory, size_t alignment, size_t size), (memory, alignment, size))

@@ -21,7 +21,12 @@ sn_tensor *sn_error(sn_status status, const char *format, ...) {
 
 sn_tensor *sn_last_error_tensor(void) { return sn_error(error_status(), "%s", error_text()); }
 
-static const node *value_or_null(const sn_tensor *x) { return x && !tensor_failed(x) ? tensor_value(x) : NULL; }
+/* The properties have no way to fail, so for a released handle they only set the last error. */
+static inline const node *value_or_null(const sn_tensor *x) {
+  if (slot_find(x, SLOT_TENSOR)) return tensor_value(x);
+  if (is_handle(x)) (void)sn_check(x);
+  return NULL;
+}
 
 sn_dims sn_shape(const sn_tensor *x) {
   const node *value = value_or_null(x);

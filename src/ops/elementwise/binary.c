@@ -43,6 +43,7 @@ static sn_tensor *floored_quotient(sn_tensor *a, sn_tensor *b) {
 }
 
 static sn_tensor *operand_as(sn_tensor *x, sn_dtype dtype, sn_dtype working, bool exact) {
+  if (dtype == working) return as_dtype(x, dtype);
   return as_dtype(exact && sn_rank(x) == 0 ? x : as_dtype(x, dtype), working);
 }
 

@@ -16,19 +16,23 @@ static bool refuse_input(const op_call *call, size_t index) {
   return false;
 }
 
+/* The input `first` is unfit, but an error in any input is the earlier cause. */
+static bool refuse_inputs(const op_call *call, size_t first) {
+  for (size_t i = first; i < call->count; i++)
+    if (call->inputs[i] && tensor_failed(call->inputs[i])) return refuse_input(call, i);
+  if (!call->inputs[first]) return refuse_input(call, first);
+  return refuse(SN_ERROR_DEVICE, "%s: the tensors are on different devices: %s and %s", call->name,
+                sn_device_name(call->device), sn_device_name(sn_device_of(call->inputs[first])));
+}
+
 static bool check_inputs(op_call *call) {
   if (call->count && !call->inputs) return refuse(SN_ERROR_ARGUMENT, "%s: the list of tensors is NULL", call->name);
-  for (size_t i = 0; i < call->count; i++)
-    if (call->inputs[i] && tensor_failed(call->inputs[i])) return refuse_input(call, i);
   for (size_t i = 0; i < call->count; i++) {
     const sn_tensor *x = call->inputs[i];
-    if (!x && i < call->required) return refuse_input(call, i);
-    if (!x) continue;
-    sn_device *device = tensor_value(x)->device;
-    if (call->device && device != call->device)
-      return refuse(SN_ERROR_DEVICE, "%s: the tensors are on different devices: %s and %s", call->name,
-                    sn_device_name(call->device), sn_device_name(device));
-    call->device = device;
+    if (!x && i >= call->required) continue;
+    const node *value = tensor_value(x);
+    if (!value || (call->device && value->device != call->device)) return refuse_inputs(call, i);
+    call->device = value->device;
     if (call->scope.settings.replay && replay_note_use(x) != SN_OK) return false;
   }
   return true;

@@ -82,13 +82,17 @@ bool check_same_dtype(const char *op, const sn_tensor *a, const sn_tensor *b) {
 
 bool check_broadcast(const char *op, sn_tensor *const *tensors, size_t count, sn_dims *shape) {
   *shape = SN_SCALAR;
+  bool is_new = false; /* the shape of a tensor needs no check */
   for (size_t i = 0; i < count; i++) {
     if (!tensors[i]) continue;
     const sn_dims *next = &tensor_value(tensors[i])->shape;
+    if (!shape->count) *shape = *next;
+    if (!next->count || shape_equal(shape, next)) continue;
+    is_new = true;
     if (!shape_broadcast(shape, next, shape))
       return refuse(SN_ERROR_SHAPE, "%s: shapes %s and %s do not broadcast", op, SHAPE_TEXT(*shape), SHAPE_TEXT(*next));
   }
-  return check_shape(op, shape);
+  return !is_new || check_shape(op, shape);
 }
 
 bool check_broadcasts_to(const char *op, const char *what, const sn_tensor *x, const sn_dims *shape) {
@@ -102,6 +106,10 @@ static int category(sn_dtype dtype) { return dtype == SN_BOOL ? 0 : dtype_is_flo
 
 /* Widens `*dtype` to hold `other` too. */
 static bool promote(const char *op, sn_dtype *dtype, sn_dtype other) {
+  if (*dtype == SN_BOOL || *dtype == other) {
+    *dtype = other;
+    return true;
+  }
   sn_dtype low = *dtype < other ? *dtype : other, high = *dtype < other ? other : *dtype;
   if (low == SN_F16 && high == SN_BF16) high = SN_F32;
   if (dtype_is_unsigned(low) && dtype_is_integer(high) && !dtype_is_unsigned(high)) {

@@ -2,9 +2,14 @@
 
 static bool is_absent(const sn_tensor *x) { return !x || tensor_failed(x); }
 
-sn_tensor *as_dtype(sn_tensor *x, sn_dtype dtype) {
-  if (is_absent(x) || tensor_value(x)->dtype == dtype) return x;
+/* Apart, so that the usual case, in which there is nothing to do, needs no stack frame. */
+__attribute__((noinline)) static sn_tensor *converted(sn_tensor *x, sn_dtype dtype) {
   return record_history(record_cast(OP_CAST, x, dtype), RULE_CAST, SAVE_NOTHING, &x, 1, NULL, 0);
+}
+
+sn_tensor *as_dtype(sn_tensor *x, sn_dtype dtype) {
+  const node *value = tensor_value(x);
+  return !value || value->dtype == dtype ? x : converted(x, dtype);
 }
 
 sn_tensor *as_shape(sn_tensor *x, sn_dims shape) {

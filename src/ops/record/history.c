@@ -2,7 +2,7 @@
 
 #include <sinter/scope.h>
 
-static bool takes_gradient(const sn_tensor *x) { return x && !tensor_failed(x) && tensor_history(x); }
+static bool takes_gradient(const sn_tensor *x) { return x && tensor_history(x); }
 
 sn_tensor *record_history(sn_tensor *result, rule kind, unsigned save, sn_tensor *const *inputs, size_t count,
                           const void *attributes, size_t attribute_size) {
@@ -19,9 +19,10 @@ sn_tensor *record_history(sn_tensor *result, rule kind, unsigned save, sn_tensor
     return tensor_of_last_error();
   }
   for (size_t i = 0; i < count; i++) {
-    if (!inputs[i] || tensor_failed(inputs[i])) continue;
+    history *parent = tensor_history(inputs[i]);
     node *value = tensor_value(inputs[i]);
-    history *parent = history_retain(tensor_history(inputs[i]));
+    if (!value) continue;
+    history_retain(parent);
     bool saved = save & SAVE_INPUTS || (save & SAVE_OTHERS && takers > (parent != NULL));
     past->inputs[i] =
         (history_input){parent, saved ? node_hold(value, HOLD_SAVED) : NULL, value->shape, value->dtype, value->device};

@@ -41,8 +41,10 @@ static node *record_node(primitive kind, const sn_dims *shape, sn_dtype dtype, s
   if (!values) return NULL;
   values[0] = tensor_value(inputs[0]);
   size_t used = 0;
+  bool has_fault = false;
   for (size_t i = 0; i < input_count; i++) {
-    node *input = tensor_value(inputs[i]);
+    node *input = i ? tensor_value(inputs[i]) : values[0];
+    has_fault |= input->fault != NULL;
     if (kind != PRIM_CONCAT || shape_elements(&input->shape)) values[used++] = input;
   }
   node *value = node_new(values[0]->device, kind, shape, dtype, values, used, word_count);
@@ -50,7 +52,7 @@ static node *record_node(primitive kind, const sn_dims *shape, sn_dtype dtype, s
   if (!value) return NULL;
   if (word_count) memcpy(value->words, words, word_count * sizeof *words);
   infer_bounds(value);
-  return with_faults(value, inputs, input_count);
+  return has_fault ? with_faults(value, inputs, input_count) : value;
 }
 
 /* Even in eager mode a value takes no memory that its inputs do not: constants and broadcasts stay as they are. */
@@ -93,17 +95,19 @@ sn_tensor *record_iota(sn_device *device, sn_dims shape, sn_dtype dtype) {
 sn_tensor *record_operation(operation op, sn_tensor *a, sn_tensor *b, sn_tensor *c) {
   sn_tensor *inputs[] = {a, b, c};
   size_t count = c ? 3 : b ? 2 : 1;
-  PASS_ERRORS(inputs, count);
-  sn_dims shape = tensor_value(a)->shape;
+  const node *values[3];
+  for (size_t i = 0; i < count; i++)
+    if (!(values[i] = tensor_value(inputs[i]))) return first_error(inputs, count);
+  sn_dims shape = values[0]->shape;
   for (size_t i = 1; i < count; i++) {
-    const sn_dims *other = &tensor_value(inputs[i])->shape;
+    const sn_dims *other = &values[i]->shape;
     if (!other->count || shape_equal(&shape, other)) continue;
     if (!shape_broadcast(&shape, other, &shape))
       return tensor_fail(SN_ERROR_SHAPE, "%s: shapes do not broadcast: %s and %s", operations[op].name,
                          SHAPE_TEXT(shape), SHAPE_TEXT(*other));
     if (shape_check(operations[op].name, &shape) != SN_OK) return tensor_of_last_error();
   }
-  sn_dtype dtype = tensor_value(inputs[count - 1])->dtype;
+  sn_dtype dtype = values[count - 1]->dtype;
   if (!operation_takes(op, dtype))
     return tensor_fail(SN_ERROR_DTYPE, "%s: not defined on %s", operations[op].name, dtype_name(dtype));
   return record_primitive(PRIM_ELEMENTWISE, &shape, operation_compares(op) ? SN_BOOL : dtype, inputs, count,
