@@ -25,6 +25,9 @@ void *sn_handle_new(const char *kind, void *object);
 void *sn_handle_object(const char *kind, const void *handle, const char *call);
 /* The same, and releases the handle; the object is the caller's to free. A NULL handle gives NULL and no error. */
 void *sn_handle_end(const char *kind, const void *handle, const char *call);
+/* Fails as those do, but goes by the text of `kind`, so it serves for others' kinds too: "dict", "module", "group"...
+ */
+sn_status sn_handle_check(const char *kind, const void *handle, const char *call);
 
 /* The live handles of the process, devices apart. It finds leaks, which a leak checker cannot, since the table refers
  * to every object. It takes time in proportion to the most handles that ever were live at once. */

@@ -13,7 +13,7 @@ typedef struct {
 } symbol;
 
 typedef struct {
-  const sn_tokenizer *tokenizer;
+  const tokenizer_object *tokenizer;
   bool no_special;
   pattern_search *search;
   int32_t *ids;
@@ -96,7 +96,7 @@ static sn_status make_room_for_word(encoder *self, size_t size) {
 
 /* A byte with no token becomes the unknown token or, as the files' authors have it, is left out if there is none. */
 static int32_t spell_in_bytes(encoder *self, const char *word, size_t size) {
-  const sn_tokenizer *tokenizer = self->tokenizer;
+  const tokenizer_object *tokenizer = self->tokenizer;
   int32_t count = 0;
   bool after_unknown = false;
   for (size_t i = 0; i < size; i++) {
@@ -148,7 +148,7 @@ static sn_status split(encoder *self, int depth, const char *text, size_t size) 
 }
 
 static const added_token *added_token_at(const encoder *self, bool late, const char *text, size_t size) {
-  const sn_tokenizer *tokenizer = self->tokenizer;
+  const tokenizer_object *tokenizer = self->tokenizer;
   const size_t *starts = &tokenizer->added_starts[(unsigned char)text[0]];
   for (const added_token *next = tokenizer->added + starts[0]; next < tokenizer->added + starts[1]; next++)
     if (next->late == late && next->size <= size && memcmp(next->bytes, text, next->size) == 0) return next;
@@ -190,18 +190,16 @@ static sn_status check_utf8(const char *text, size_t size) {
   return SN_OK;
 }
 
-sn_status sn_tokenizer_encode(const sn_tokenizer *tokenizer, const char *text, size_t size,
+sn_status sn_tokenizer_encode(const sn_tokenizer *handle, const char *text, size_t size,
                               const sn_encode_options *options, int32_t **ids, size_t *count) {
+  const tokenizer_object *tokenizer = sn_handle_object(TOKENIZER, handle, "tokenizer_encode");
   static const sn_encode_options defaults;
   if (!options) options = &defaults;
   if (ids) *ids = NULL;
   if (count) *count = 0;
-  if (!tokenizer || !ids || !count || (size && !text))
-    return sn_fail(SN_ERROR_ARGUMENT, "tokenizer_encode: %s is NULL",
-                   !tokenizer ? "tokenizer"
-                   : !ids     ? "ids"
-                   : !count   ? "count"
-                              : "text");
+  if (!tokenizer) return SN_ERROR_ARGUMENT;
+  if (!ids || !count || (size && !text))
+    return sn_fail(SN_ERROR_ARGUMENT, "tokenizer_encode: %s is NULL", !ids ? "ids" : !count ? "count" : "text");
   if (memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
     return sn_fail(SN_ERROR_ARGUMENT, "tokenizer_encode: the options' reserved space is not zero");
   encoder self = {

@@ -64,7 +64,7 @@ static size_t table_mask(size_t entries) {
   return size - 1;
 }
 
-static sn_status note_token(sn_tokenizer *self, const char *spelling, const json_t *number, size_t *bytes) {
+static sn_status note_token(tokenizer_object *self, const char *spelling, const json_t *number, size_t *bytes) {
   int32_t id = id_of(number);
   if (id == NO_TOKEN) return damaged("the token \"%.40s\" has no id from 0 to %d", spelling, MAX_IDS - 1);
   if (id >= self->size) self->size = id + 1;
@@ -72,7 +72,7 @@ static sn_status note_token(sn_tokenizer *self, const char *spelling, const json
   return SN_OK;
 }
 
-static sn_status make_tables(sn_tokenizer *self, json_t *vocabulary, const json_t *merges, const json_t *added) {
+static sn_status make_tables(tokenizer_object *self, json_t *vocabulary, const json_t *merges, const json_t *added) {
   size_t bytes = 1, at;
   const char *spelling;
   json_t *entry;
@@ -94,7 +94,7 @@ static sn_status make_tables(sn_tokenizer *self, json_t *vocabulary, const json_
   return SN_OK;
 }
 
-static sn_status read_vocabulary(sn_tokenizer *self, json_t *vocabulary, char **free_bytes) {
+static sn_status read_vocabulary(tokenizer_object *self, json_t *vocabulary, char **free_bytes) {
   const char *spelling;
   json_t *number;
   json_object_foreach(vocabulary, spelling, number) {
@@ -112,7 +112,7 @@ static sn_status read_vocabulary(sn_tokenizer *self, json_t *vocabulary, char **
 }
 
 /* A merge is two strings, or in older files one with a space in it. */
-static sn_status read_merge(sn_tokenizer *self, const json_t *vocabulary, const json_t *pair, size_t rank) {
+static sn_status read_merge(tokenizer_object *self, const json_t *vocabulary, const json_t *pair, size_t rank) {
   const char *both = json_string_value(pair), *space = both ? strchr(both, ' ') : NULL;
   const char *left = space ? both : json_string_value(json_array_get(pair, 0));
   const char *right = space ? space + 1 : json_string_value(json_array_get(pair, 1));
@@ -139,7 +139,7 @@ static int compare_added(const void *left, const void *right) {
   return order ? order : (a->size < b->size) - (a->size > b->size);
 }
 
-static sn_status read_added_tokens(sn_tokenizer *self, const json_t *added, char *free_bytes) {
+static sn_status read_added_tokens(tokenizer_object *self, const json_t *added, char *free_bytes) {
   static const char *const refused[] = {"single_word", "lstrip", "rstrip"};
   size_t count = json_array_size(added);
   for (size_t i = 0; i < count; i++) {
@@ -162,7 +162,7 @@ static sn_status read_added_tokens(sn_tokenizer *self, const json_t *added, char
   return SN_OK;
 }
 
-static sn_status read_model(sn_tokenizer *self, const json_t *model, const json_t *added) {
+static sn_status read_model(tokenizer_object *self, const json_t *model, const json_t *added) {
   json_t *vocabulary = json_object_get(model, "vocab"), *merges = json_object_get(model, "merges");
   if (*text_of(model, "type") && !has_type(model, "BPE"))
     return unsupported("the model type %.40s is not supported, only BPE", text_of(model, "type"));
@@ -205,7 +205,7 @@ static sn_status read_splitter(splitter *rule, const json_t *step) {
   return pattern_compile(pattern, &rule->pattern);
 }
 
-static sn_status read_pre_tokenizer(sn_tokenizer *self, const json_t *part) {
+static sn_status read_pre_tokenizer(tokenizer_object *self, const json_t *part) {
   bool is_in_bytes = false;
   for (const json_t *step; (step = step_of(part, "pretokenizers", (size_t)self->splitter_count));) {
     if (self->splitter_count == MAX_SPLITTERS) return unsupported("it has more than %d pre-tokenizers", MAX_SPLITTERS);
@@ -216,7 +216,7 @@ static sn_status read_pre_tokenizer(sn_tokenizer *self, const json_t *part) {
   return is_in_bytes ? SN_OK : unsupported("only byte-level BPE is supported, and it has no ByteLevel pre-tokenizer");
 }
 
-static sn_status read_template(sn_tokenizer *self, const json_t *step) {
+static sn_status read_template(tokenizer_object *self, const json_t *step) {
   template_part *part = &self->before;
   size_t at;
   json_t *piece;
@@ -230,8 +230,7 @@ static sn_status read_template(sn_tokenizer *self, const json_t *step) {
     if (!json_array_size(ids)) return damaged("the template's token \"%.40s\" has no ids", name);
     for (size_t i = 0; i < json_array_size(ids); i++) {
       int32_t id = id_of(json_array_get(ids, i));
-      if (!sn_tokenizer_bytes(self, id, NULL))
-        return damaged("the template's token \"%.40s\" is not in the vocabulary", name);
+      if (!token_of(self, id)) return damaged("the template's token \"%.40s\" is not in the vocabulary", name);
       if (part->count == MAX_TEMPLATE_TOKENS)
         return unsupported("its template has more than %d tokens", MAX_TEMPLATE_TOKENS);
       part->ids[part->count++] = id;
@@ -240,7 +239,7 @@ static sn_status read_template(sn_tokenizer *self, const json_t *step) {
   return SN_OK;
 }
 
-static sn_status read_all(sn_tokenizer *self, const json_t *file) {
+static sn_status read_all(tokenizer_object *self, const json_t *file) {
   const json_t *step = step_of(json_object_get(file, "normalizer"), "normalizers", 0);
   if (step) return unsupported("the normalizer %.40s is not supported", text_of(step, "type"));
   TRY(read_model(self, json_object_get(file, "model"), json_object_get(file, "added_tokens")));
@@ -266,12 +265,13 @@ sn_tokenizer *sn_tokenizer_load(const char *path) {
   if (!text) return NULL;
   json_t *file = parse_json_object(text, size, JSON_DECODE_INT_AS_REAL, "it");
   free(text);
-  sn_tokenizer *self = file ? calloc(1, sizeof *self) : NULL;
+  tokenizer_object *self = file ? calloc(1, sizeof *self) : NULL;
   sn_status status = self ? read_all(self, file) : file ? tokenizer_out_of_memory() : sn_last_status();
   json_decref(file);
-  if (status == SN_OK) return self;
-  sn_fail(status, "%s: %s", path, sn_last_error());
-  sn_tokenizer_release(self);
+  sn_tokenizer *handle = status == SN_OK ? sn_handle_new(TOKENIZER, self) : NULL;
+  if (handle) return handle;
+  sn_fail(status == SN_OK ? SN_ERROR_MEMORY : status, "%s: %s", path, sn_last_error());
+  tokenizer_free(self);
   return NULL;
 }
 

@@ -2,6 +2,7 @@
 #ifndef SINTER_MODELS_TOKENIZER_INSIDES_H
 #define SINTER_MODELS_TOKENIZER_INSIDES_H
 
+#include <sinter/handle.h>
 #include <sinter/models/tokenizer.h>
 
 enum { NO_TOKEN = -1, MAX_SPLITTERS = 8, MAX_TEMPLATE_TOKENS = 8 };
@@ -36,7 +37,7 @@ typedef struct {
   int32_t ids[MAX_TEMPLATE_TOKENS];
 } template_part;
 
-struct sn_tokenizer {
+typedef struct {
   int32_t size;
   token *tokens;
   char *spellings; /* the bytes of all of them */
@@ -53,11 +54,17 @@ struct sn_tokenizer {
   int splitter_count;
   splitter splitters[MAX_SPLITTERS];
   template_part before, after;
-};
+} tokenizer_object;
 
+extern const char TOKENIZER[]; /* the kind of handle */
+
+/* NULL is fine. */
+void tokenizer_free(tokenizer_object *tokenizer);
+/* NULL if there is no such token. */
+const token *token_of(const tokenizer_object *self, int32_t id);
 /* The entry for this word or pair, or the empty one where it belongs. */
-int32_t *word_entry(const sn_tokenizer *self, const char *bytes, size_t size);
-merge *merge_entry(const sn_tokenizer *self, int32_t left, int32_t right);
+int32_t *word_entry(const tokenizer_object *self, const char *bytes, size_t size);
+merge *merge_entry(const tokenizer_object *self, int32_t left, int32_t right);
 
 /* pattern.c. A search may be used by one thread at a time. */
 typedef struct pattern_search pattern_search;

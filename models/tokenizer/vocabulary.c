@@ -6,7 +6,9 @@
 
 static size_t scrambled(uint64_t bits) { return (size_t)(bits * 0x9e3779b97f4a7c15U >> 32); }
 
-int32_t *word_entry(const sn_tokenizer *self, const char *bytes, size_t size) {
+const char TOKENIZER[] = "tokenizer";
+
+int32_t *word_entry(const tokenizer_object *self, const char *bytes, size_t size) {
   uint64_t hash = size;
   for (size_t i = 0; i < size; i++) hash = (hash ^ (unsigned char)bytes[i]) * 0x100000001b3U;
   for (size_t at = scrambled(hash);; at++) {
@@ -16,14 +18,14 @@ int32_t *word_entry(const sn_tokenizer *self, const char *bytes, size_t size) {
   }
 }
 
-merge *merge_entry(const sn_tokenizer *self, int32_t left, int32_t right) {
+merge *merge_entry(const tokenizer_object *self, int32_t left, int32_t right) {
   for (size_t at = scrambled((uint64_t)(uint32_t)left << 24 ^ (uint32_t)right);; at++) {
     merge *entry = &self->merges[at & self->merge_mask];
     if (entry->left == NO_TOKEN || (entry->left == left && entry->right == right)) return entry;
   }
 }
 
-void sn_tokenizer_release(sn_tokenizer *tokenizer) {
+void tokenizer_free(tokenizer_object *tokenizer) {
   if (!tokenizer) return;
   for (int i = 0; i < tokenizer->splitter_count; i++) pattern_free(tokenizer->splitters[i].pattern);
   free(tokenizer->tokens);
@@ -34,19 +36,28 @@ void sn_tokenizer_release(sn_tokenizer *tokenizer) {
   free(tokenizer);
 }
 
-int32_t sn_tokenizer_size(const sn_tokenizer *tokenizer) { return tokenizer ? tokenizer->size : 0; }
-
-static const token *token_of(const sn_tokenizer *self, int32_t id) {
-  return id >= 0 && id < sn_tokenizer_size(self) && self->tokens[id].bytes ? &self->tokens[id] : NULL;
+void sn_tokenizer_release(sn_tokenizer *tokenizer) {
+  tokenizer_free(sn_handle_end(TOKENIZER, tokenizer, "tokenizer_release"));
 }
 
-const char *sn_tokenizer_bytes(const sn_tokenizer *tokenizer, int32_t id, size_t *size) {
+int32_t sn_tokenizer_size(const sn_tokenizer *handle) {
+  const tokenizer_object *tokenizer = handle ? sn_handle_object(TOKENIZER, handle, "tokenizer_size") : NULL;
+  return tokenizer ? tokenizer->size : 0;
+}
+
+const token *token_of(const tokenizer_object *self, int32_t id) {
+  return self && id >= 0 && id < self->size && self->tokens[id].bytes ? &self->tokens[id] : NULL;
+}
+
+const char *sn_tokenizer_bytes(const sn_tokenizer *handle, int32_t id, size_t *size) {
+  const tokenizer_object *tokenizer = handle ? sn_handle_object(TOKENIZER, handle, "tokenizer_bytes") : NULL;
   const token *found = token_of(tokenizer, id);
   if (size) *size = found ? found->size : 0;
   return found ? found->bytes : NULL;
 }
 
-bool sn_tokenizer_is_special(const sn_tokenizer *tokenizer, int32_t id) {
+bool sn_tokenizer_is_special(const sn_tokenizer *handle, int32_t id) {
+  const tokenizer_object *tokenizer = handle ? sn_handle_object(TOKENIZER, handle, "tokenizer_is_special") : NULL;
   const token *found = token_of(tokenizer, id);
   return found && found->special;
 }
@@ -67,17 +78,16 @@ static size_t copy_as_utf8(char *out, const char *bytes, size_t size) {
   return written;
 }
 
-sn_status sn_tokenizer_decode(const sn_tokenizer *tokenizer, const int32_t *ids, size_t count,
+sn_status sn_tokenizer_decode(const sn_tokenizer *handle, const int32_t *ids, size_t count,
                               const sn_decode_options *options, char **text, size_t *size) {
+  const tokenizer_object *tokenizer = sn_handle_object(TOKENIZER, handle, "tokenizer_decode");
   static const sn_decode_options defaults;
   if (!options) options = &defaults;
   if (text) *text = NULL;
   if (size) *size = 0;
-  if (!tokenizer || !text || (count && !ids))
-    return sn_fail(SN_ERROR_ARGUMENT, "tokenizer_decode: %s is NULL",
-                   !tokenizer ? "tokenizer"
-                   : !text    ? "text"
-                              : "ids");
+  if (!tokenizer) return SN_ERROR_ARGUMENT;
+  if (!text || (count && !ids))
+    return sn_fail(SN_ERROR_ARGUMENT, "tokenizer_decode: %s is NULL", !text ? "text" : "ids");
   if (memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
     return sn_fail(SN_ERROR_ARGUMENT, "tokenizer_decode: the options' reserved space is not zero");
   size_t most = 0, used = 0;

@@ -11,16 +11,18 @@
 
 enum { CHANNELS = 3, MAX_SIDE = 1 << 14, MAX_CLASSES = 1 << 24 };
 
-struct sn_classifier {
+static const char CLASSIFIER[] = "classifier";
+
+typedef struct {
   sn_module *network;
   config settings;
   int64_t classes;
   int64_t side, scaled_side; /* the shorter side is scaled to the second, and the first is cut from the centre */
   bool bicubic;
   float mean[CHANNELS], deviation[CHANNELS];
-};
+} classifier_object;
 
-static void read_preprocessing(sn_classifier *self) {
+static void read_preprocessing(classifier_object *self) {
   config *c = &self->settings;
   config_whole(c, "pretrained_cfg.input_size.0", REQUIRED, CHANNELS, CHANNELS);
   self->side = config_whole(c, "pretrained_cfg.input_size.1", REQUIRED, 1, MAX_SIDE);
@@ -38,7 +40,7 @@ static void read_preprocessing(sn_classifier *self) {
   }
 }
 
-static sn_status load(sn_classifier *self, sn_device *device, const char *folder) {
+static sn_status load(classifier_object *self, sn_device *device, const char *folder) {
   static const int depths[] = {18, 34, 50, 101, 152};
   self->settings = config_load(folder, "config.json");
   config *c = &self->settings;
@@ -59,30 +61,39 @@ static sn_status load(sn_classifier *self, sn_device *device, const char *folder
   return sn_module_set_training(self->network, false);
 }
 
-sn_classifier *sn_classifier_load(sn_device *device, const char *model) {
-  char *folder = sn_model_folder(model);
-  sn_classifier *self = folder ? calloc(1, sizeof *self) : NULL;
-  if (folder && !self) sn_fail(SN_ERROR_MEMORY, "out of host memory for a classifier");
-  if (self && load(self, device, folder) != SN_OK) {
-    sn_classifier_release(self);
-    self = NULL;
-  }
-  free(folder);
-  return self;
-}
-
-void sn_classifier_release(sn_classifier *classifier) {
+static void free_classifier(classifier_object *classifier) {
   if (!classifier) return;
   sn_module_release(classifier->network);
   config_close(&classifier->settings);
   free(classifier);
 }
 
-sn_module *sn_classifier_network(const sn_classifier *classifier) { return classifier ? classifier->network : NULL; }
+sn_classifier *sn_classifier_load(sn_device *device, const char *model) {
+  char *folder = sn_model_folder(model);
+  classifier_object *self = folder ? calloc(1, sizeof *self) : NULL;
+  if (folder && !self) sn_fail(SN_ERROR_MEMORY, "out of host memory for a classifier");
+  sn_classifier *handle = self && load(self, device, folder) == SN_OK ? sn_handle_new(CLASSIFIER, self) : NULL;
+  if (!handle) free_classifier(self);
+  free(folder);
+  return handle;
+}
 
-int64_t sn_classifier_class_count(const sn_classifier *classifier) { return classifier ? classifier->classes : 0; }
+void sn_classifier_release(sn_classifier *classifier) {
+  free_classifier(sn_handle_end(CLASSIFIER, classifier, "classifier_release"));
+}
 
-const char *sn_classifier_class_name(const sn_classifier *classifier, int64_t index) {
+sn_module *sn_classifier_network(const sn_classifier *handle) {
+  const classifier_object *classifier = handle ? sn_handle_object(CLASSIFIER, handle, "classifier_network") : NULL;
+  return classifier ? classifier->network : NULL;
+}
+
+int64_t sn_classifier_class_count(const sn_classifier *handle) {
+  const classifier_object *classifier = handle ? sn_handle_object(CLASSIFIER, handle, "classifier_class_count") : NULL;
+  return classifier ? classifier->classes : 0;
+}
+
+const char *sn_classifier_class_name(const sn_classifier *handle, int64_t index) {
+  const classifier_object *classifier = handle ? sn_handle_object(CLASSIFIER, handle, "classifier_class_name") : NULL;
   char key[48];
   (void)snprintf(key, sizeof key, "label_names.%" PRId64, index);
   return classifier ? config_peek_text(&classifier->settings, key) : NULL;
@@ -94,7 +105,7 @@ static sn_tensor *centre_along(sn_tensor *pixels, int axis, int64_t side) {
   return sn_slice(pixels, axis, first, first + side, 1);
 }
 
-static sn_tensor *prepare(const sn_classifier *self, sn_device *cpu, const char *path) {
+static sn_tensor *prepare(const classifier_object *self, sn_device *cpu, const char *path) {
   sn_dims shape;
   if (sn_image_shape(path, &shape) != SN_OK) return sn_last_error_tensor();
   int64_t height = shape.at[1], width = shape.at[2], shorter = height < width ? height : width;
@@ -111,8 +122,9 @@ static sn_tensor *prepare(const sn_classifier *self, sn_device *cpu, const char 
   return sn_div(sn_sub(sn_div_scalar(sn_cast(pixels, SN_F32), white), mean), deviation);
 }
 
-sn_tensor *sn_classifier_load_image(const sn_classifier *classifier, const char *path) {
-  if (!classifier) return sn_error(SN_ERROR_ARGUMENT, "classifier_load_image: the classifier is NULL");
+sn_tensor *sn_classifier_load_image(const sn_classifier *handle, const char *path) {
+  const classifier_object *classifier = sn_handle_object(CLASSIFIER, handle, "classifier_load_image");
+  if (!classifier) return sn_last_error_tensor();
   sn_device *cpu = sn_device_open("cpu");
   if (!cpu) return sn_last_error_tensor();
   sn_scope *scope = plain_scope();

@@ -6,10 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct sn_dataset {
+static const char DATASET[] = "dataset";
+
+typedef struct {
   sn_dataset_source source; /* its class names point into this allocation, after the struct */
   atomic_size_t owners;
-};
+} dataset_object;
 
 void *data_allocate(size_t count, size_t size) {
   void *memory = calloc(count ? count : 1, size ? size : 1);
@@ -53,10 +55,10 @@ static sn_status check_source(const sn_dataset_source *source) {
   return data_check_reserved("dataset_new", source->reserved, sizeof source->reserved);
 }
 
-static sn_dataset *copy_source(const sn_dataset_source *source) {
-  size_t size = sizeof(sn_dataset);
+static dataset_object *copy_source(const sn_dataset_source *source) {
+  size_t size = sizeof(dataset_object);
   for (size_t i = 0; i < source->class_count; i++) size += sizeof(char *) + strlen(source->class_names[i]) + 1;
-  sn_dataset *dataset = data_allocate(1, size);
+  dataset_object *dataset = data_allocate(1, size);
   if (!dataset) return NULL;
   const char **names = (const char **)(dataset + 1);
   char *text = (char *)(names + source->class_count);
@@ -70,34 +72,51 @@ static sn_dataset *copy_source(const sn_dataset_source *source) {
   return dataset;
 }
 
-sn_dataset *sn_dataset_new(const sn_dataset_source *source) {
-  if (!source) return data_null_argument("dataset_new", "source");
-  sn_dataset *dataset = check_source(source) == SN_OK ? copy_source(source) : NULL;
-  if (!dataset && source->release) source->release(source->context);
-  return dataset;
-}
-
-sn_dataset *dataset_retain(sn_dataset *dataset) {
-  atomic_fetch_add(&dataset->owners, 1);
-  return dataset;
-}
-
-void sn_dataset_release(sn_dataset *dataset) {
+static void let_go(dataset_object *dataset) {
   if (!dataset || atomic_fetch_sub(&dataset->owners, 1) > 1) return;
   if (dataset->source.release) dataset->source.release(dataset->source.context);
   free(dataset);
 }
 
-int64_t sn_dataset_count(const sn_dataset *dataset) { return dataset ? dataset->source.count : 0; }
-size_t sn_dataset_field_count(const sn_dataset *dataset) { return dataset ? dataset->source.field_count : 0; }
-size_t sn_dataset_class_count(const sn_dataset *dataset) { return dataset ? dataset->source.class_count : 0; }
-
-sn_field sn_dataset_field(const sn_dataset *dataset, size_t index) {
-  return index < sn_dataset_field_count(dataset) ? dataset->source.fields[index] : (sn_field){0};
+sn_dataset *sn_dataset_new(const sn_dataset_source *source) {
+  if (!source) return data_null_argument("dataset_new", "source");
+  dataset_object *dataset = check_source(source) == SN_OK ? copy_source(source) : NULL;
+  if (!dataset && source->release) source->release(source->context);
+  sn_dataset *handle = sn_handle_new(DATASET, dataset);
+  if (!handle) let_go(dataset);
+  return handle;
 }
 
-const char *sn_dataset_class_name(const sn_dataset *dataset, size_t index) {
-  return index < sn_dataset_class_count(dataset) ? dataset->source.class_names[index] : NULL;
+sn_dataset *dataset_share(const sn_dataset *handle, const char *call) {
+  dataset_object *dataset = sn_handle_object(DATASET, handle, call);
+  sn_dataset *other = sn_handle_new(DATASET, dataset);
+  if (other) atomic_fetch_add(&dataset->owners, 1);
+  return other;
+}
+
+void sn_dataset_release(sn_dataset *dataset) { let_go(sn_handle_end(DATASET, dataset, "dataset_release")); }
+
+int64_t sn_dataset_count(const sn_dataset *handle) {
+  const dataset_object *dataset = handle ? sn_handle_object(DATASET, handle, "dataset_count") : NULL;
+  return dataset ? dataset->source.count : 0;
+}
+size_t sn_dataset_field_count(const sn_dataset *handle) {
+  const dataset_object *dataset = handle ? sn_handle_object(DATASET, handle, "dataset_field_count") : NULL;
+  return dataset ? dataset->source.field_count : 0;
+}
+size_t sn_dataset_class_count(const sn_dataset *handle) {
+  const dataset_object *dataset = handle ? sn_handle_object(DATASET, handle, "dataset_class_count") : NULL;
+  return dataset ? dataset->source.class_count : 0;
+}
+
+sn_field sn_dataset_field(const sn_dataset *handle, size_t index) {
+  const dataset_object *dataset = handle ? sn_handle_object(DATASET, handle, "dataset_field") : NULL;
+  return dataset && index < dataset->source.field_count ? dataset->source.fields[index] : (sn_field){0};
+}
+
+const char *sn_dataset_class_name(const sn_dataset *handle, size_t index) {
+  const dataset_object *dataset = handle ? sn_handle_object(DATASET, handle, "dataset_class_name") : NULL;
+  return dataset && index < dataset->source.class_count ? dataset->source.class_names[index] : NULL;
 }
 
 sn_status fail_fields(sn_tensor **fields, size_t field_count) {
@@ -106,7 +125,7 @@ sn_status fail_fields(sn_tensor **fields, size_t field_count) {
   return status;
 }
 
-static sn_status check_indices(const char *call, const sn_dataset *dataset, const int64_t *indices, size_t count) {
+static sn_status check_indices(const char *call, const dataset_object *dataset, const int64_t *indices, size_t count) {
   for (size_t i = 0; i < count; i++) {
     int64_t index = indices ? indices[i] : (int64_t)i;
     if (index < 0 || index >= dataset->source.count)
@@ -152,10 +171,12 @@ static sn_status upload(sn_device *device, const sn_dataset_source *source, size
   return SN_OK;
 }
 
-sn_status sn_dataset_batch(sn_device *device, const sn_dataset *dataset, const int64_t *indices, size_t count,
+sn_status sn_dataset_batch(sn_device *device, const sn_dataset *handle, const int64_t *indices, size_t count,
                            sn_tensor **fields, size_t field_count) {
-  if (!device || !dataset || !fields) {
-    data_null_argument("dataset_batch", !device ? "device" : !dataset ? "dataset" : "fields");
+  const dataset_object *dataset = sn_handle_object(DATASET, handle, "dataset_batch");
+  if (!dataset) return fail_fields(fields, field_count);
+  if (!device || !fields) {
+    data_null_argument("dataset_batch", !device ? "device" : "fields");
     return fail_fields(fields, field_count);
   }
   char *buffers[SN_MAX_FIELDS] = {NULL};
@@ -170,7 +191,7 @@ sn_status sn_dataset_batch(sn_device *device, const sn_dataset *dataset, const i
 }
 
 typedef struct {
-  sn_dataset *whole; /* never a subset itself, so that reading does not recurse */
+  dataset_object *whole; /* never a subset itself, so that reading does not recurse */
   int64_t indices[];
 } subset;
 
@@ -180,18 +201,21 @@ static sn_status read_subset(int64_t index, void *const *fields, void *context) 
 }
 
 static void release_subset(void *context) {
-  sn_dataset_release(((subset *)context)->whole);
+  let_go(((subset *)context)->whole);
   free(context);
 }
 
-sn_dataset *sn_dataset_subset(sn_dataset *dataset, const int64_t *indices, size_t count) {
-  if (!dataset || (!indices && count)) return data_null_argument("dataset_subset", dataset ? "indices" : "dataset");
+sn_dataset *sn_dataset_subset(sn_dataset *handle, const int64_t *indices, size_t count) {
+  dataset_object *dataset = sn_handle_object(DATASET, handle, "dataset_subset");
+  if (!dataset) return NULL;
+  if (!indices && count) return data_null_argument("dataset_subset", "indices");
   if (check_indices("dataset_subset", dataset, indices, count) != SN_OK) return NULL;
   subset *s = data_allocate(1, sizeof *s + count * sizeof *indices);
   if (!s) return NULL;
   const subset *outer = dataset->source.read == read_subset ? dataset->source.context : NULL;
   for (size_t i = 0; i < count; i++) s->indices[i] = outer ? outer->indices[indices[i]] : indices[i];
-  s->whole = dataset_retain(outer ? outer->whole : dataset);
+  s->whole = outer ? outer->whole : dataset;
+  atomic_fetch_add(&s->whole->owners, 1);
   sn_dataset_source source = dataset->source;
   source.count = (int64_t)count;
   source.read = read_subset;

@@ -10,7 +10,8 @@ sn_status data_check_reserved(const char *call, const uint64_t *reserved, size_t
 /* Sets the error and gives NULL. */
 void *data_null_argument(const char *call, const char *argument);
 
-sn_dataset *dataset_retain(sn_dataset *dataset);
+/* Another handle on the same dataset, to be released on its own. NULL with the error set. */
+sn_dataset *dataset_share(const sn_dataset *handle, const char *call);
 size_t field_bytes(sn_field field);
 /* Makes every field the last error, and returns its status. */
 sn_status fail_fields(sn_tensor **fields, size_t field_count);

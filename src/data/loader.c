@@ -10,12 +10,14 @@
 
 enum { DEFAULT_PREFETCH = 8, MAX_PREFETCH = 1024 };
 
+static const char LOADER[] = "loader";
+
 /* Handles that belong to no scope; all are errors if reading failed. */
 typedef struct {
   sn_tensor *fields[SN_MAX_FIELDS];
 } batch;
 
-struct sn_loader {
+typedef struct {
   sn_device *device;
   sn_dataset *dataset;
   sn_loader_options options;
@@ -33,9 +35,9 @@ struct sn_loader {
   int64_t ready; /* batches in the ring; the one at `position` is in slot position % prefetch */
   bool stopping;
   batch ring[];
-};
+} loader_object;
 
-static sn_status read_batch(sn_loader *loader, int64_t position, sn_tensor **fields) {
+static sn_status read_batch(loader_object *loader, int64_t position, sn_tensor **fields) {
   int64_t examples = sn_dataset_count(loader->dataset);
   int64_t epoch = position / loader->batch_count;
   int64_t first = position % loader->batch_count * loader->batch_size;
@@ -56,7 +58,7 @@ static sn_status read_batch(sn_loader *loader, int64_t position, sn_tensor **fie
 }
 
 static void *read_ahead(void *context) {
-  sn_loader *loader = context;
+  loader_object *loader = context;
   sn_status status = SN_OK;
   pthread_mutex_lock(&loader->lock);
   while (status == SN_OK && !loader->stopping) {
@@ -76,7 +78,7 @@ static void *read_ahead(void *context) {
 }
 
 /* The host's signals are not for this thread, which inherits the mask. */
-static sn_status start(sn_loader *loader) {
+static sn_status start(loader_object *loader) {
   sigset_t all;
   sigset_t old;
   sigfillset(&all);
@@ -91,7 +93,7 @@ static void release_batch(const batch *b) {
   for (size_t i = 0; i < SN_MAX_FIELDS; i++) sn_release(b->fields[i]);
 }
 
-static void stop(sn_loader *loader) {
+static void stop(loader_object *loader) {
   if (!loader->running) return;
   pthread_mutex_lock(&loader->lock);
   loader->stopping = true;
@@ -102,7 +104,7 @@ static void stop(sn_loader *loader) {
   loader->running = loader->stopping = false;
 }
 
-static sn_status take_batch(sn_loader *loader, sn_tensor **fields, size_t field_count) {
+static sn_status take_batch(loader_object *loader, sn_tensor **fields, size_t field_count) {
   pthread_mutex_lock(&loader->lock);
   while (!loader->ready) pthread_cond_wait(&loader->changed, &loader->lock);
   pthread_mutex_unlock(&loader->lock);
@@ -123,9 +125,11 @@ static sn_status take_batch(sn_loader *loader, sn_tensor **fields, size_t field_
   return SN_OK;
 }
 
-sn_status sn_loader_next(sn_loader *loader, sn_tensor **fields, size_t field_count) {
-  if (!loader || !fields) {
-    data_null_argument("loader_next", loader ? "fields" : "loader");
+sn_status sn_loader_next(sn_loader *handle, sn_tensor **fields, size_t field_count) {
+  loader_object *loader = sn_handle_object(LOADER, handle, "loader_next");
+  if (!loader) return fail_fields(fields, field_count);
+  if (!fields) {
+    data_null_argument("loader_next", "fields");
   } else if (field_count != sn_dataset_field_count(loader->dataset)) {
     sn_fail(SN_ERROR_ARGUMENT, "loader_next: field_count is %zu, but the dataset has %zu", field_count,
             sn_dataset_field_count(loader->dataset));
@@ -153,32 +157,7 @@ static sn_status check_settings(int64_t examples, int64_t batch_size, const sn_l
   return data_check_reserved("loader_new", options->reserved, sizeof options->reserved);
 }
 
-sn_loader *sn_loader_new(sn_device *device, sn_dataset *dataset, int64_t batch_size, const sn_loader_options *options) {
-  if (!device || !dataset) return data_null_argument("loader_new", device ? "dataset" : "device");
-  sn_loader_options chosen = options ? *options : (sn_loader_options){0};
-  int64_t examples = sn_dataset_count(dataset);
-  if (check_settings(examples, batch_size, &chosen) != SN_OK) return NULL;
-  if (!chosen.prefetch) chosen.prefetch = DEFAULT_PREFETCH;
-  sn_loader *loader = data_allocate(1, sizeof *loader + (size_t)(chosen.prefetch + 1) * sizeof(batch));
-  if (!loader) return NULL;
-  *loader = (sn_loader){.dataset = dataset_retain(dataset),
-                        .options = chosen,
-                        .batch_size = batch_size,
-                        .batch_count = examples / batch_size + (!chosen.drop_last && examples % batch_size),
-                        .rank = sn_group_rank(chosen.group),
-                        .ranks = sn_group_size(chosen.group),
-                        .order_epoch = -1,
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .changed = PTHREAD_COND_INITIALIZER};
-  loader->order =
-      data_allocate((size_t)(chosen.shuffle || examples < batch_size ? examples : batch_size), sizeof(int64_t));
-  if (loader->order) loader->device = sn_device_open(sn_device_name(device)); /* keeps it alive */
-  if (loader->device) return loader;
-  sn_loader_release(loader);
-  return NULL;
-}
-
-void sn_loader_release(sn_loader *loader) {
+static void free_loader(loader_object *loader) {
   if (!loader) return;
   stop(loader);
   pthread_cond_destroy(&loader->changed);
@@ -189,11 +168,47 @@ void sn_loader_release(sn_loader *loader) {
   free(loader);
 }
 
-int64_t sn_loader_batch_count(const sn_loader *loader) { return loader ? loader->batch_count : 0; }
-int64_t sn_loader_position(const sn_loader *loader) { return loader ? loader->position : 0; }
+sn_loader *sn_loader_new(sn_device *device, sn_dataset *dataset, int64_t batch_size, const sn_loader_options *options) {
+  if (!device) return data_null_argument("loader_new", "device");
+  if (!*sn_device_name(device) || sn_handle_check("dataset", dataset, "loader_new") != SN_OK) return NULL;
+  sn_loader_options chosen = options ? *options : (sn_loader_options){0};
+  if (chosen.group && sn_handle_check("group", chosen.group, "loader_new") != SN_OK) return NULL;
+  int64_t examples = sn_dataset_count(dataset);
+  if (check_settings(examples, batch_size, &chosen) != SN_OK) return NULL;
+  if (!chosen.prefetch) chosen.prefetch = DEFAULT_PREFETCH;
+  loader_object *loader = data_allocate(1, sizeof *loader + (size_t)(chosen.prefetch + 1) * sizeof(batch));
+  if (!loader) return NULL;
+  *loader = (loader_object){.dataset = dataset_share(dataset, "loader_new"),
+                            .options = chosen,
+                            .batch_size = batch_size,
+                            .batch_count = examples / batch_size + (!chosen.drop_last && examples % batch_size),
+                            .rank = sn_group_rank(chosen.group),
+                            .ranks = sn_group_size(chosen.group),
+                            .order_epoch = -1,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .changed = PTHREAD_COND_INITIALIZER};
+  loader->order =
+      data_allocate((size_t)(chosen.shuffle || examples < batch_size ? examples : batch_size), sizeof(int64_t));
+  if (loader->order && loader->dataset) loader->device = sn_device_open(sn_device_name(device)); /* keeps it alive */
+  sn_loader *handle = loader->device ? sn_handle_new(LOADER, loader) : NULL;
+  if (!handle) free_loader(loader);
+  return handle;
+}
 
-sn_status sn_loader_seek(sn_loader *loader, int64_t position) {
-  if (!loader) return sn_fail(SN_ERROR_ARGUMENT, "loader_seek: loader is NULL");
+void sn_loader_release(sn_loader *loader) { free_loader(sn_handle_end(LOADER, loader, "loader_release")); }
+
+int64_t sn_loader_batch_count(const sn_loader *handle) {
+  const loader_object *loader = handle ? sn_handle_object(LOADER, handle, "loader_batch_count") : NULL;
+  return loader ? loader->batch_count : 0;
+}
+int64_t sn_loader_position(const sn_loader *handle) {
+  const loader_object *loader = handle ? sn_handle_object(LOADER, handle, "loader_position") : NULL;
+  return loader ? loader->position : 0;
+}
+
+sn_status sn_loader_seek(sn_loader *handle, int64_t position) {
+  loader_object *loader = sn_handle_object(LOADER, handle, "loader_seek");
+  if (!loader) return SN_ERROR_ARGUMENT;
   if (position < 0 || position > INT64_MAX / 2)
     return sn_fail(SN_ERROR_ARGUMENT, "loader_seek: the position %" PRId64 " is out of range", position);
   if (position == loader->position) return SN_OK;
@@ -202,8 +217,9 @@ sn_status sn_loader_seek(sn_loader *loader, int64_t position) {
   return SN_OK;
 }
 
-sn_dict *sn_loader_state_dict(const sn_loader *loader) {
-  if (!loader) return data_null_argument("loader_state_dict", "loader");
+sn_dict *sn_loader_state_dict(const sn_loader *handle) {
+  const loader_object *loader = sn_handle_object(LOADER, handle, "loader_state_dict");
+  if (!loader) return NULL;
   const struct {
     const char *key;
     uint64_t value;
@@ -223,8 +239,9 @@ sn_dict *sn_loader_state_dict(const sn_loader *loader) {
 }
 
 sn_status sn_loader_load_state_dict(sn_loader *loader, const sn_dict *state) {
-  if (!loader || !state)
-    return sn_fail(SN_ERROR_ARGUMENT, "loader_load_state_dict: %s is NULL", loader ? "state" : "loader");
+  const char *call = "loader_load_state_dict";
+  if (!sn_handle_object(LOADER, loader, call) || sn_handle_check("dict", state, call) != SN_OK)
+    return SN_ERROR_ARGUMENT;
   sn_dict *now = sn_loader_state_dict(loader);
   sn_status status = now ? SN_OK : SN_ERROR_MEMORY;
   for (size_t i = 1; status == SN_OK && sn_dict_metadata_key(now, i); i++) { /* all but the position */

@@ -27,8 +27,9 @@ sn_status sn_dataset_split(sn_dataset *dataset, int64_t held_out_count, uint64_t
                            sn_dataset **held_out) {
   if (rest) *rest = NULL;
   if (held_out) *held_out = NULL;
-  if (!dataset || !rest || !held_out) {
-    data_null_argument("dataset_split", !dataset ? "dataset" : !rest ? "rest" : "held_out");
+  if (sn_handle_check("dataset", dataset, "dataset_split") != SN_OK) return SN_ERROR_ARGUMENT;
+  if (!rest || !held_out) {
+    data_null_argument("dataset_split", !rest ? "rest" : "held_out");
     return SN_ERROR_ARGUMENT;
   }
   int64_t count = sn_dataset_count(dataset);

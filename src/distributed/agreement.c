@@ -16,18 +16,16 @@ sn_status restore_error(const saved_error *error) {
   return error->status == SN_OK ? SN_OK : sn_fail(error->status, "%s", error->text);
 }
 
-sn_status group_check(const sn_group *group, const char *call) {
-  return group ? restore_error(&group->failure) : sn_fail(SN_ERROR_ARGUMENT, "%s: group is NULL", call);
-}
+sn_status group_check(const group_object *group) { return group ? restore_error(&group->failure) : SN_ERROR_ARGUMENT; }
 
-sn_status group_strand(sn_group *group) {
+sn_status group_strand(group_object *group) {
   if (group->failure.status != SN_OK) return restore_error(&group->failure);
   group->failure = save_error(SN_ERROR_BACKEND);
   group->stranded = true;
   return restore_error(&group->failure);
 }
 
-sn_status group_catch_up(sn_group *group) {
+sn_status group_catch_up(group_object *group) {
   TRY(restore_error(&group->failure));
   if (!group->kernels_waiting) return SN_OK;
   if (sn_eval(NULL, 0) != SN_OK) return group_strand(group);
@@ -50,7 +48,7 @@ intent intent_of(const char *format, ...) {
   return what;
 }
 
-static sn_status transfer_now(sn_group *group, transfer what, const void *input, void *output) {
+static sn_status transfer_now(group_object *group, transfer what, const void *input, void *output) {
   const route *mpi = &group->mpi;
   if (!mpi->table) {
     memmove(output, input, transfer_input_bytes(&what, 1));
@@ -65,13 +63,13 @@ static transfer bytes_by(transfer_kind kind, int root, size_t bytes) {
   return (transfer){.kind = kind, .root = root, .dtype = SN_U8, .count = (int64_t)bytes, .element_bytes = 1};
 }
 
-static sn_status find_maxima(sn_group *group, int64_t *numbers, int64_t count) {
+static sn_status find_maxima(group_object *group, int64_t *numbers, int64_t count) {
   transfer what = {.kind = ALL_REDUCE, .maximum = true, .dtype = SN_I64, .count = count, .element_bytes = 8};
   return transfer_now(group, what, numbers, numbers);
 }
 
 /* Sets `*first` to the lowest rank for which `applies` is true, or to the group's size. */
-static sn_status find_first(sn_group *group, bool applies, int *first) {
+static sn_status find_first(group_object *group, bool applies, int *first) {
   int64_t negated = applies ? -group->place.rank : -group->place.size;
   sn_status status = find_maxima(group, &negated, 1);
   *first = (int)-negated;
@@ -79,7 +77,7 @@ static sn_status find_first(sn_group *group, bool applies, int *first) {
 }
 
 /* Every rank names the same two: rank 0, and the first that differs from it. */
-static sn_status explain_difference(sn_group *group, uint64_t hash, const char *text) {
+static sn_status explain_difference(group_object *group, uint64_t hash, const char *text) {
   struct {
     uint64_t hash;
     char text[MESSAGE_SIZE / 2 - 48];
@@ -97,7 +95,7 @@ static sn_status explain_difference(sn_group *group, uint64_t hash, const char *
   return SN_ERROR_BACKEND;
 }
 
-sn_status group_concur(sn_group *group, const intent *what, const char *detail) {
+sn_status group_concur(group_object *group, const intent *what, const char *detail) {
   TRY(restore_error(&group->failure));
   if (group->transfers_under_way) {
     sn_fail(SN_ERROR_BACKEND, "rank %d has left a collective unfinished, since other work failed", group->place.rank);
@@ -109,7 +107,7 @@ sn_status group_concur(sn_group *group, const intent *what, const char *detail) 
   return extremes[0] == ~extremes[1] ? SN_OK : explain_difference(group, what->hash, detail ? detail : what->text);
 }
 
-sn_status group_refuse(sn_group *group) {
+sn_status group_refuse(group_object *group) {
   saved_error own = save_error(sn_last_status());
   char detail[MESSAGE_SIZE + 16];
   (void)snprintf(detail, sizeof detail, "a failure: %s", own.text);
@@ -118,26 +116,28 @@ sn_status group_refuse(sn_group *group) {
   return restore_error(&own);
 }
 
-static sn_status begin_exchange(sn_group *group, const char *call, intent what) {
-  TRY(group_check(group, call));
+static sn_status begin_exchange(group_object *group, intent what) {
+  TRY(group_check(group));
   TRY(group_catch_up(group));
   return group_concur(group, &what, NULL);
 }
 
-sn_status sn_group_exchange(sn_group *group, const void *mine, size_t bytes, void *all) {
-  TRY(group_check(group, "group_exchange"));
+sn_status sn_group_exchange(sn_group *handle, const void *mine, size_t bytes, void *all) {
+  group_object *group = group_of(handle, "group_exchange");
+  TRY(group_check(group));
   if (bytes && (!mine || !all)) {
     sn_fail(SN_ERROR_ARGUMENT, "group_exchange: %s is NULL", mine ? "all" : "mine");
     return group_refuse(group);
   }
-  TRY(begin_exchange(group, "group_exchange", intent_of("group_exchange of %zu bytes", bytes)));
+  TRY(begin_exchange(group, intent_of("group_exchange of %zu bytes", bytes)));
   return bytes ? transfer_now(group, bytes_by(ALL_GATHER, 0, bytes), mine, all) : SN_OK;
 }
 
-sn_status sn_group_agree(sn_group *group, sn_status status) {
+sn_status sn_group_agree(sn_group *handle, sn_status status) {
   saved_error own = save_error(status), first = own;
+  group_object *group = group_of(handle, "group_agree");
   int rank = 0;
-  sn_status told = begin_exchange(group, "group_agree", intent_of("group_agree"));
+  sn_status told = begin_exchange(group, intent_of("group_agree"));
   if (told == SN_OK) told = find_first(group, status != SN_OK, &rank);
   if (told == SN_OK && rank < group->place.size)
     told = transfer_now(group, bytes_by(BROADCAST, rank, sizeof first), &first, &first);

@@ -9,7 +9,7 @@
 enum { MPI_BUCKET_BYTES = 4 << 20, NCCL_BUCKET_BYTES = 25 << 20 };
 
 typedef struct {
-  sn_group *group;
+  group_object *group;
   const collective *what;
   sn_tensor *const *tensors;
   size_t count;
@@ -108,7 +108,7 @@ static void unpack(packing *p) {
 
 /* Leaves the results in the parts. */
 static sn_status exchange_parts(packing *p) {
-  sn_group *group = p->group;
+  group_object *group = p->group;
   if (!group->mpi.table) {
     for (size_t i = 0; i < p->count; i++) p->parts[i] = sn_reshape(sn_detach(p->tensors[i]), result_shape(p, i));
     return SN_OK;
@@ -143,9 +143,9 @@ static sn_status record_in_scope(packing *p, sn_tensor **results) {
   return status;
 }
 
-sn_status record_collective(sn_group *group, const collective *what, sn_tensor *const *tensors, size_t count,
+sn_status record_collective(group_object *group, const collective *what, sn_tensor *const *tensors, size_t count,
                             sn_tensor **results) {
-  TRY(group_check(group, what->call));
+  TRY(group_check(group));
   if (count && (!tensors || !results)) {
     sn_fail(SN_ERROR_ARGUMENT, "%s: %s is NULL", what->call, tensors ? "results" : "tensors");
     return group_refuse(group);

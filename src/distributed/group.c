@@ -7,6 +7,10 @@
 
 enum { USUAL_TIMEOUT = 1800 };
 
+static const char GROUP[] = "group";
+
+group_object *group_of(const sn_group *handle, const char *call) { return sn_handle_object(GROUP, handle, call); }
+
 void *group_allocate(size_t count, size_t size) {
   void *memory = calloc(count + (count == 0), size);
   if (!memory) sn_fail(SN_ERROR_MEMORY, "out of host memory for a collective");
@@ -70,7 +74,7 @@ static sn_status check_options(sn_group_options *options) {
   return SN_OK;
 }
 
-static sn_status join(sn_group *group, sn_group_options options) {
+static sn_status join(group_object *group, sn_group_options options) {
   launch started = {true, 0};
   TRY(check_options(&options));
   if (!options.mpi_communicator) TRY(examine_launch(&started));
@@ -92,32 +96,35 @@ static sn_status join(sn_group *group, sn_group_options options) {
                  started.size, settings.description, group->place.size);
 }
 
-static void disconnect(sn_group *group) {
+static void disconnect(group_object *group) {
   if (group->nccl.table) group->nccl.table->close(group->nccl.line, !group->stranded);
   if (group->mpi.table) group->mpi.table->close(group->mpi.line, !group->stranded);
   for (int i = 0; i < ROUND_KERNEL_COUNT; i++) sn_kernel_release(group->kernels[i]);
   sn_device_close(group->gpu);
   sn_device_close(group->cpu);
+  sn_handle_end(GROUP, group->handle, "group_close");
   group->failure = (saved_error){SN_ERROR_ARGUMENT, "the group is closed"};
   group_release(group);
 }
 
 sn_group *sn_group_open(const sn_group_options *options) {
-  sn_group *group = group_allocate(1, sizeof *group);
+  group_object *group = group_allocate(1, sizeof *group);
   if (!group) return NULL;
-  *group = (sn_group){.references = 1, .place = {0, 1, 0, 1}, .description = "1 rank, without MPI"};
-  sn_status status = join(group, options ? *options : (sn_group_options){0});
-  if (status == SN_OK) return group;
+  *group = (group_object){.references = 1, .place = {0, 1, 0, 1}, .description = "1 rank, without MPI"};
+  group->handle = sn_handle_new(GROUP, group);
+  sn_status status = group->handle ? join(group, options ? *options : (sn_group_options){0}) : SN_ERROR_MEMORY;
+  if (status == SN_OK) return group->handle;
   sn_fail(status, "group_open: %s", sn_last_error());
   disconnect(group);
   return NULL;
 }
 
-void group_release(sn_group *group) {
+void group_release(group_object *group) {
   if (atomic_fetch_sub(&group->references, 1) == 1) free(group);
 }
 
-void sn_group_close(sn_group *group) {
+void sn_group_close(sn_group *handle) {
+  group_object *group = handle ? group_of(handle, "group_close") : NULL;
   if (!group) return;
   saved_error last = save_error(sn_last_status());
   char detail[MESSAGE_SIZE + 64];
@@ -129,11 +136,26 @@ void sn_group_close(sn_group *group) {
   restore_error(&last);
 }
 
-int sn_group_rank(const sn_group *group) { return group ? group->place.rank : 0; }
-int sn_group_size(const sn_group *group) { return group ? group->place.size : 1; }
-int sn_group_local_rank(const sn_group *group) { return group ? group->place.local_rank : 0; }
-int sn_group_local_size(const sn_group *group) { return group ? group->place.local_size : 1; }
-const char *sn_group_description(const sn_group *group) { return group ? group->description : ""; }
+int sn_group_rank(const sn_group *handle) {
+  const group_object *group = handle ? group_of(handle, "group_rank") : NULL;
+  return group ? group->place.rank : 0;
+}
+int sn_group_size(const sn_group *handle) {
+  const group_object *group = handle ? group_of(handle, "group_size") : NULL;
+  return group ? group->place.size : 1;
+}
+int sn_group_local_rank(const sn_group *handle) {
+  const group_object *group = handle ? group_of(handle, "group_local_rank") : NULL;
+  return group ? group->place.local_rank : 0;
+}
+int sn_group_local_size(const sn_group *handle) {
+  const group_object *group = handle ? group_of(handle, "group_local_size") : NULL;
+  return group ? group->place.local_size : 1;
+}
+const char *sn_group_description(const sn_group *handle) {
+  const group_object *group = handle ? group_of(handle, "group_description") : NULL;
+  return group ? group->description : "";
+}
 
 static sn_device *open_gpu(int index) {
   char name[24];
@@ -141,11 +163,9 @@ static sn_device *open_gpu(int index) {
   return sn_device_open(name);
 }
 
-sn_device *sn_group_open_device(const sn_group *group, const char *name) {
-  if (!group) {
-    sn_fail(SN_ERROR_ARGUMENT, "group_open_device: group is NULL");
-    return NULL;
-  }
+sn_device *sn_group_open_device(const sn_group *handle, const char *name) {
+  const group_object *group = group_of(handle, "group_open_device");
+  if (!group) return NULL;
   int turn = group->place.local_rank;
   bool takes_turns = name && (strcmp(name, "auto") == 0 || strcmp(name, "cuda") == 0);
   /* With fewer GPUs than ranks, the last that opens tells how many there are. */

@@ -38,8 +38,9 @@ typedef struct {
 
 typedef enum { START_KERNEL, RESIZING_START_KERNEL, FINISH_KERNEL, ROUND_KERNEL_COUNT } round_kernel;
 
-struct sn_group {
+typedef struct {
   atomic_int references; /* the opener's, the kernels', and those of ops that may yet be differentiated */
+  sn_group *handle;      /* released once it is closed */
   membership place;
   int64_t bucket_bytes;
   sn_device *cpu, *gpu; /* the second is the first GPU that a collective was given */
@@ -53,9 +54,11 @@ struct sn_group {
   saved_error failure; /* once set, every call returns it */
   bool stranded;       /* the other ranks may not know of it */
   char description[384];
-};
+} group_object;
 
-void group_release(sn_group *group);
+/* NULL with the error set. */
+group_object *group_of(const sn_group *handle, const char *call);
+void group_release(group_object *group);
 /* Loads libsinter-NAME.so. NULL on failure. */
 const transport *load_transport(const char *name);
 /* calloc that sets the error. */
@@ -63,28 +66,28 @@ void *group_allocate(size_t count, size_t size);
 
 /* agreement.c */
 
-/* Fails if the group is NULL or has failed. */
-sn_status group_check(const sn_group *group, const char *call);
+/* Fails if the group has failed, or is the NULL that group_of gave. */
+sn_status group_check(const group_object *group);
 /* Makes the thread's last error the group's for good, as one that only this rank may know of. */
-sn_status group_strand(sn_group *group);
+sn_status group_strand(group_object *group);
 /* Submits the collectives that are recorded. A rank must before it waits for the others, which may be waiting in one.
  */
-sn_status group_catch_up(sn_group *group);
+sn_status group_catch_up(group_object *group);
 
 /* Its hash starts as that of the text. */
 intent intent_of(const char *format, ...) SN_PRINTF(1, 2);
 void intent_mix(intent *what, const void *bytes, size_t size);
 /* Waits until every rank has an intent, and fails the group unless they are the same. `detail` (optional) is shown in
  * place of the text. */
-sn_status group_concur(sn_group *group, const intent *what, const char *detail);
+sn_status group_concur(group_object *group, const intent *what, const char *detail);
 /* For a collective call that fails with the thread's last error before it has told the others anything: tells them.
  * The group stays usable if all fail alike. Returns that error. */
-sn_status group_refuse(sn_group *group);
+sn_status group_refuse(group_object *group);
 
 /* routes.c */
 
 /* Sets `*direct` to the route for a device's memory, or to NULL if it has to go through the host. Collective. */
-sn_status find_route(sn_group *group, sn_device *device, const route **direct);
+sn_status find_route(group_object *group, sn_device *device, const route **direct);
 
 /* buckets.c */
 
@@ -96,7 +99,7 @@ typedef struct {
 } collective;
 
 /* Records the collective on each tensor, along axis 0 and without history. On failure there are no results. */
-sn_status record_collective(sn_group *group, const collective *what, sn_tensor *const *tensors, size_t count,
+sn_status record_collective(group_object *group, const collective *what, sn_tensor *const *tensors, size_t count,
                             sn_tensor **results);
 
 /* A tensor's dtype and shape, as in "f32 [2, 3]". */
@@ -114,11 +117,11 @@ sn_tensor *from_wire(const collective *what, sn_tensor *x, sn_dtype dtype, int r
 
 /* round.c */
 
-sn_status make_round_kernels(sn_group *group);
+sn_status make_round_kernels(group_object *group);
 
 /* Replaces each bucket by its result. One is [count] or, as the input of a scatter or the output of a gather, [ranks,
  * count]; a scatter has one bucket. The ranks first compare `purpose`. Temporaries go to the innermost scope. */
-sn_status record_round(sn_group *group, const route *direct, const collective *what, const intent *purpose,
+sn_status record_round(group_object *group, const route *direct, const collective *what, const intent *purpose,
                        sn_tensor **buckets, size_t count);
 
 #endif

@@ -19,15 +19,15 @@ static transfer transfer_of(const sn_kernel_arguments *arguments, const sn_kerne
                     .element_bytes = (int64_t)sn_dtype_size(output->dtype)};
 }
 
-static intent *remembered(sn_group *group, uint64_t hash) { return &group->purposes[hash % REMEMBERED_PURPOSES]; }
+static intent *remembered(group_object *group, uint64_t hash) { return &group->purposes[hash % REMEMBERED_PURPOSES]; }
 
-static sn_status open_round(sn_group *group, uint64_t hash) {
+static sn_status open_round(group_object *group, uint64_t hash) {
   const intent *known = remembered(group, hash);
   return group_concur(group, known->hash == hash ? known : &(intent){hash, "a collective"}, NULL);
 }
 
 static sn_status run_start(const sn_kernel_arguments *arguments, const route *path) {
-  sn_group *group = arguments->context;
+  group_object *group = arguments->context;
   TRY(restore_error(&group->failure));
   if (arguments->constants[OPENS_ROUND]) TRY(open_round(group, (uint64_t)arguments->constants[PURPOSE]));
   const sn_kernel_array *room = arguments->outputs;
@@ -40,7 +40,7 @@ static sn_status run_start(const sn_kernel_arguments *arguments, const route *pa
 }
 
 static sn_status run_finish(const sn_kernel_arguments *arguments, const route *path) {
-  sn_group *group = arguments->context;
+  group_object *group = arguments->context;
   TRY(restore_error(&group->failure));
   transfer what = transfer_of(arguments, arguments->outputs);
   if (!group->transfers_under_way) sn_fail(SN_ERROR_BACKEND, "the start of a collective was lost");
@@ -52,14 +52,20 @@ static sn_status run_finish(const sn_kernel_arguments *arguments, const route *p
   return SN_OK;
 }
 
-static sn_status start_on_cpu(const sn_kernel_arguments *a) { return run_start(a, &((sn_group *)a->context)->mpi); }
-static sn_status start_on_gpu(const sn_kernel_arguments *a) { return run_start(a, &((sn_group *)a->context)->nccl); }
-static sn_status finish_on_cpu(const sn_kernel_arguments *a) { return run_finish(a, &((sn_group *)a->context)->mpi); }
-static sn_status finish_on_gpu(const sn_kernel_arguments *a) { return run_finish(a, &((sn_group *)a->context)->nccl); }
+static sn_status start_on_cpu(const sn_kernel_arguments *a) { return run_start(a, &((group_object *)a->context)->mpi); }
+static sn_status start_on_gpu(const sn_kernel_arguments *a) {
+  return run_start(a, &((group_object *)a->context)->nccl);
+}
+static sn_status finish_on_cpu(const sn_kernel_arguments *a) {
+  return run_finish(a, &((group_object *)a->context)->mpi);
+}
+static sn_status finish_on_gpu(const sn_kernel_arguments *a) {
+  return run_finish(a, &((group_object *)a->context)->nccl);
+}
 
 static void release_group(void *context) { group_release(context); }
 
-sn_status make_round_kernels(sn_group *group) {
+sn_status make_round_kernels(group_object *group) {
   static const char *const constants[] = {"kind", "maximum", "root", "opens_round", "purpose"};
   /* A finish takes `source` to keep it in memory, and `check` for its result to depend on. */
   static const sn_kernel_operand inputs[] = {{.name = "x"}, {.name = "source"}, {.name = "check"}};
@@ -85,7 +91,7 @@ sn_status make_round_kernels(sn_group *group) {
   return SN_OK;
 }
 
-static sn_dims result_shape(const sn_group *group, const collective *what, const sn_tensor *bucket) {
+static sn_dims result_shape(const group_object *group, const collective *what, const sn_tensor *bucket) {
   return what->kind == ALL_GATHER ? SN_DIMS(group->place.size, sn_size(bucket, -1)) : SN_DIMS(sn_size(bucket, -1));
 }
 
@@ -94,7 +100,7 @@ static sn_kernel_options options_for(const collective *what) {
       .constants = {[KIND] = what->kind, [MAXIMUM] = what->how == SN_COMBINE_MAX, [ROOT] = what->root}};
 }
 
-static sn_tensor *record(sn_group *group, round_kernel which, sn_tensor *const *inputs,
+static sn_tensor *record(group_object *group, round_kernel which, sn_tensor *const *inputs,
                          const sn_kernel_options *options) {
   sn_tensor *result;
   group->kernels_waiting++;
@@ -104,7 +110,7 @@ static sn_tensor *record(sn_group *group, round_kernel which, sn_tensor *const *
 }
 
 /* `purpose` is given for the first of a round. */
-static sn_tensor *start(sn_group *group, const collective *what, const intent *purpose, sn_tensor *bucket) {
+static sn_tensor *start(group_object *group, const collective *what, const intent *purpose, sn_tensor *bucket) {
   sn_dims shape = result_shape(group, what, bucket);
   if (!sn_element_count(bucket)) return sn_zeros(sn_device_of(bucket), shape, sn_dtype_of(bucket));
   sn_kernel_options options = options_for(what);
@@ -119,7 +125,7 @@ static sn_tensor *start(sn_group *group, const collective *what, const intent *p
   return record(group, RESIZING_START_KERNEL, &bucket, &options);
 }
 
-static sn_tensor *finish(sn_group *group, const collective *what, sn_tensor *room, sn_tensor *source,
+static sn_tensor *finish(group_object *group, const collective *what, sn_tensor *room, sn_tensor *source,
                          sn_tensor *check) {
   if (!sn_element_count(room)) return room;
   sn_kernel_options options = options_for(what);
@@ -127,8 +133,8 @@ static sn_tensor *finish(sn_group *group, const collective *what, sn_tensor *roo
 }
 
 /* `failed` is an i32 [1]; it becomes the largest of the ranks'. With `checks` the results depend on that. */
-static sn_status record_transfers(sn_group *group, const collective *what, const intent *purpose, sn_tensor **buckets,
-                                  size_t count, sn_tensor **failed, bool checks) {
+static sn_status record_transfers(group_object *group, const collective *what, const intent *purpose,
+                                  sn_tensor **buckets, size_t count, sn_tensor **failed, bool checks) {
   static const collective largest = {.kind = ALL_REDUCE, .how = SN_COMBINE_MAX};
   if (sn_check(*failed) != SN_OK) return group_refuse(group);
   sn_tensor *own = *failed, *flag = start(group, &largest, purpose, own), *source = buckets[0];
@@ -142,8 +148,8 @@ static sn_status record_transfers(sn_group *group, const collective *what, const
 }
 
 /* Moving a bucket reports a failed check behind it, so the check is made anew on the way back. */
-static sn_status go_through_host(sn_group *group, const collective *what, const intent *purpose, sn_tensor **buckets,
-                                 size_t count) {
+static sn_status go_through_host(group_object *group, const collective *what, const intent *purpose,
+                                 sn_tensor **buckets, size_t count) {
   sn_device *device = sn_device_of(buckets[0]);
   saved_error cause = {SN_OK, FAILED_ELSEWHERE};
   if (sn_eval(buckets, count) != SN_OK) return group_refuse(group);
@@ -169,7 +175,7 @@ static sn_status go_through_host(sn_group *group, const collective *what, const 
   return SN_OK;
 }
 
-sn_status record_round(sn_group *group, const route *direct, const collective *what, const intent *purpose,
+sn_status record_round(group_object *group, const route *direct, const collective *what, const intent *purpose,
                        sn_tensor **buckets, size_t count) {
   if (!direct) return go_through_host(group, what, purpose, buckets, count);
   sn_tensor *failed = sn_reshape(sn_cast(sn_any_failed(buckets, count), SN_I32), SN_DIMS(1));

@@ -4,23 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void describe_route(sn_group *group, const char *how, const char *detail) {
+static void describe_route(group_object *group, const char *how, const char *detail) {
   size_t length = strlen(group->description);
   (void)snprintf(group->description + length, sizeof group->description - length, "; %s %s%.*s",
                  sn_device_name(group->gpu), how, (int)strcspn(detail, "\n"), detail);
 }
 
 /* SN_ERROR_UNSUPPORTED on every rank if NCCL cannot serve some rank. */
-static sn_status open_nccl(sn_group *group, channel_settings *settings) {
+static sn_status open_nccl(group_object *group, channel_settings *settings) {
   char *tickets = group_allocate((size_t)group->place.size, sizeof settings->ticket);
   const transport *table = tickets ? load_transport("nccl") : NULL;
   bool ready = table && table->prepare(group->place.rank == 0 ? settings->ticket : NULL) == SN_OK;
-  sn_status status = sn_group_agree(group, ready ? SN_OK : SN_ERROR_UNSUPPORTED);
-  if (ready && status == SN_OK) status = sn_group_exchange(group, settings->ticket, sizeof settings->ticket, tickets);
+  sn_status status = sn_group_agree(group->handle, ready ? SN_OK : SN_ERROR_UNSUPPORTED);
+  if (ready && status == SN_OK)
+    status = sn_group_exchange(group->handle, settings->ticket, sizeof settings->ticket, tickets);
   if (ready && status == SN_OK) {
     memcpy(settings->ticket, tickets, sizeof settings->ticket);
     sn_status opened = table->open(settings, &group->nccl.line);
-    status = sn_group_agree(group, opened);
+    status = sn_group_agree(group->handle, opened);
     if (status == SN_OK) group->nccl.table = table;
     if (status != SN_OK && opened == SN_OK) table->close(group->nccl.line, false);
   }
@@ -28,7 +29,7 @@ static sn_status open_nccl(sn_group *group, channel_settings *settings) {
   return status;
 }
 
-static sn_status connect_gpu(sn_group *group, sn_device *device) {
+static sn_status connect_gpu(group_object *group, sn_device *device) {
   TRY(group_catch_up(group));
   intent connecting = intent_of("its first collective on a GPU");
   TRY(group_concur(group, &connecting, NULL));
@@ -41,7 +42,7 @@ static sn_status connect_gpu(sn_group *group, sn_device *device) {
   return status == SN_OK || status == SN_ERROR_UNSUPPORTED ? SN_OK : group_strand(group);
 }
 
-sn_status find_route(sn_group *group, sn_device *device, const route **direct) {
+sn_status find_route(group_object *group, sn_device *device, const route **direct) {
   if (!group->gpu && strncmp(sn_device_name(device), "cuda:", 5) == 0) TRY(connect_gpu(group, device));
   *direct = device == group->cpu ? &group->mpi : device == group->gpu && group->nccl.table ? &group->nccl : NULL;
   return SN_OK;

@@ -3,6 +3,7 @@
 #include "graph/scope.h"
 
 #include <sinter/handle.h>
+#include <string.h>
 
 void *sn_handle_new(const char *kind, void *object) {
   if (!object) return NULL;
@@ -45,6 +46,13 @@ void *sn_handle_end(const char *kind, const void *handle, const char *call) {
   void *object = slot->object;
   slot_give_back(&thread_owner.slots, slot);
   return object;
+}
+
+sn_status sn_handle_check(const char *kind, const void *handle, const char *call) {
+  const handle_slot *slot = slot_find(handle, SLOT_OBJECT);
+  if (slot && kind && strcmp(slot->kind, kind) == 0) return SN_OK;
+  refuse_handle(kind, handle, call);
+  return SN_ERROR_ARGUMENT;
 }
 
 size_t sn_handle_count(void) { return slots_in_use(); }

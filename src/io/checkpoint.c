@@ -10,6 +10,10 @@
 
 static sn_status check_arguments(const char *call, const char *path, const sn_training_state *state) {
   if (!path || !state) return io_null_argument(call, path ? "state" : "path");
+  /* The other parts fail when they are used, but these would read as empty or as zero. */
+  if ((state->generator && sn_handle_check("generator", state->generator, call) != SN_OK) ||
+      (state->settings && sn_handle_check("dict", state->settings, call) != SN_OK))
+    return SN_ERROR_ARGUMENT;
   return io_check_reserved(call, state->reserved, sizeof state->reserved);
 }
 

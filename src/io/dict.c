@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const char DICT[] = "dict";
+
 typedef struct {
   void *value;
   size_t serial; /* rises from each entry to the next */
@@ -16,9 +18,9 @@ typedef struct {
   size_t count, capacity;
 } table;
 
-struct sn_dict {
+typedef struct {
   table tensors, metadata;
-};
+} dict_object;
 
 /* The slot of the index that holds `name`, or the free one where it belongs. The hash is FNV-1a. */
 static entry **slot_of(const table *t, const char *name) {
@@ -93,33 +95,47 @@ static void clear(table *t, void (*release)(void *)) {
 
 static void release_tensor(void *x) { sn_release(x); }
 
-sn_dict *sn_dict_new(void) { return io_allocate(1, sizeof(sn_dict)); }
+sn_dict *sn_dict_new(void) {
+  dict_object *dict = io_allocate(1, sizeof *dict);
+  sn_dict *handle = sn_handle_new(DICT, dict);
+  if (!handle) free(dict);
+  return handle;
+}
 
-void sn_dict_release(sn_dict *dict) {
+void sn_dict_release(sn_dict *handle) {
+  dict_object *dict = sn_handle_end(DICT, handle, "dict_release");
   if (!dict) return;
   clear(&dict->tensors, release_tensor);
   clear(&dict->metadata, free);
   free(dict);
 }
 
-sn_status sn_dict_set(sn_dict *dict, const char *name, sn_tensor *x) {
+sn_status sn_dict_set(sn_dict *handle, const char *name, sn_tensor *x) {
   if (x && sn_check(x) != SN_OK) return sn_last_status();
-  if (!dict || !name || !x) return io_null_argument("dict_set", !dict ? "dict" : !name ? "name" : "x");
+  dict_object *dict = sn_handle_object(DICT, handle, "dict_set");
+  if (!dict) return SN_ERROR_ARGUMENT;
+  if (!name || !x) return io_null_argument("dict_set", !name ? "name" : "x");
   sn_tensor *own = sn_keep(sn_share(x));
   if (sn_check(own) == SN_OK) return put(&dict->tensors, name, own, release_tensor);
   sn_release(own);
   return sn_last_status();
 }
 
-sn_tensor *sn_dict_get(const sn_dict *dict, const char *name) {
-  if (!dict || !name) return sn_error(SN_ERROR_ARGUMENT, "dict_get: %s is NULL", dict ? "name" : "dict");
+sn_tensor *sn_dict_get(const sn_dict *handle, const char *name) {
+  const dict_object *dict = sn_handle_object(DICT, handle, "dict_get");
+  if (!dict) return sn_last_error_tensor();
+  if (!name) return sn_error(SN_ERROR_ARGUMENT, "dict_get: name is NULL");
   const entry *found = find(&dict->tensors, name);
   return found ? sn_share(found->value) : sn_error(SN_ERROR_ARGUMENT, "dict_get: no tensor is named \"%s\"", name);
 }
 
-bool sn_dict_has(const sn_dict *dict, const char *name) { return dict && find(&dict->tensors, name); }
+bool sn_dict_has(const sn_dict *handle, const char *name) {
+  const dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_has") : NULL;
+  return dict && find(&dict->tensors, name);
+}
 
-bool sn_dict_remove(sn_dict *dict, const char *name) {
+bool sn_dict_remove(sn_dict *handle, const char *name) {
+  dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_remove") : NULL;
   entry *found = dict ? find(&dict->tensors, name) : NULL;
   if (!found) return false;
   unlist(&dict->tensors, found);
@@ -128,29 +144,37 @@ bool sn_dict_remove(sn_dict *dict, const char *name) {
   return true;
 }
 
-size_t sn_dict_count(const sn_dict *dict) { return dict ? dict->tensors.count : 0; }
-
-const char *sn_dict_name(const sn_dict *dict, size_t index) {
-  return index < sn_dict_count(dict) ? dict->tensors.entries[index]->name : NULL;
+size_t sn_dict_count(const sn_dict *handle) {
+  const dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_count") : NULL;
+  return dict ? dict->tensors.count : 0;
 }
 
-sn_status sn_dict_set_metadata(sn_dict *dict, const char *key, const char *value) {
-  if (!dict || !key || !value) return io_null_argument("dict_set_metadata", !dict ? "dict" : !key ? "key" : "value");
+const char *sn_dict_name(const sn_dict *handle, size_t index) {
+  const dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_name") : NULL;
+  return dict && index < dict->tensors.count ? dict->tensors.entries[index]->name : NULL;
+}
+
+sn_status sn_dict_set_metadata(sn_dict *handle, const char *key, const char *value) {
+  dict_object *dict = sn_handle_object(DICT, handle, "dict_set_metadata");
+  if (!dict) return SN_ERROR_ARGUMENT;
+  if (!key || !value) return io_null_argument("dict_set_metadata", !key ? "key" : "value");
   char *copy = io_format("%s", value);
   return copy ? put(&dict->metadata, key, copy, free) : SN_ERROR_MEMORY;
 }
 
-const char *sn_dict_metadata(const sn_dict *dict, const char *key) {
+const char *sn_dict_metadata(const sn_dict *handle, const char *key) {
+  const dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_metadata") : NULL;
   const entry *found = dict ? find(&dict->metadata, key) : NULL;
   return found ? found->value : NULL;
 }
 
-const char *sn_dict_metadata_key(const sn_dict *dict, size_t index) {
+const char *sn_dict_metadata_key(const sn_dict *handle, size_t index) {
+  const dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_metadata_key") : NULL;
   return dict && index < dict->metadata.count ? dict->metadata.entries[index]->name : NULL;
 }
 
 /* Copies the entries whose names begin with `from`, with `to` in its place. */
-static sn_status copy_renamed(sn_dict *dict, const sn_dict *source, const char *from, const char *to) {
+static sn_status copy_renamed(sn_dict *dict, const dict_object *source, const char *from, const char *to) {
   size_t tensors = source->tensors.count;
   size_t skipped = strlen(from);
   for (size_t i = 0; i < tensors + source->metadata.count; i++) {
@@ -166,14 +190,18 @@ static sn_status copy_renamed(sn_dict *dict, const sn_dict *source, const char *
 }
 
 sn_status sn_dict_merge(sn_dict *dict, const char *prefix, const sn_dict *source) {
-  if (!dict || !source) return io_null_argument("dict_merge", dict ? "source" : "dict");
+  if (!source) return io_null_argument("dict_merge", "source");
+  const dict_object *entries = sn_handle_object(DICT, source, "dict_merge");
+  if (!entries || !sn_handle_object(DICT, dict, "dict_merge")) return SN_ERROR_ARGUMENT;
   if (dict == source) return sn_fail(SN_ERROR_ARGUMENT, "dict_merge: a dict cannot be merged into itself");
-  return copy_renamed(dict, source, "", prefix ? prefix : "");
+  return copy_renamed(dict, entries, "", prefix ? prefix : "");
 }
 
-sn_dict *sn_dict_select(const sn_dict *dict, const char *prefix) {
-  if (!dict || !prefix) {
-    io_null_argument("dict_select", dict ? "prefix" : "dict");
+sn_dict *sn_dict_select(const sn_dict *handle, const char *prefix) {
+  const dict_object *dict = sn_handle_object(DICT, handle, "dict_select");
+  if (!dict) return NULL;
+  if (!prefix) {
+    io_null_argument("dict_select", "prefix");
     return NULL;
   }
   sn_dict *selected = sn_dict_new();

@@ -181,7 +181,8 @@ sn_dict *sn_load_npz(sn_device *device, const char *path) {
 }
 
 sn_status sn_save_npz(const char *path, const sn_dict *dict, bool compress) {
-  if (!path || !dict) return io_null_argument("save_npz", path ? "dict" : "path");
+  if (!path) return io_null_argument("save_npz", "path");
+  if (sn_handle_check("dict", dict, "save_npz") != SN_OK) return SN_ERROR_ARGUMENT;
   output_file file;
   sn_status status = output_open(&file, path);
   return output_finish(&file, status == SN_OK ? write_archive(&file, dict, compress) : status);

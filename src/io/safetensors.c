@@ -133,7 +133,8 @@ static sn_status save_in_folder(const char *path, const sn_dict *dict, uint64_t 
 }
 
 sn_status sn_save_safetensors(const char *path, const sn_dict *dict) {
-  if (!path || !dict) return io_null_argument("save_safetensors", path ? "dict" : "path");
+  if (!path) return io_null_argument("save_safetensors", "path");
+  if (sn_handle_check("dict", dict, "save_safetensors") != SN_OK) return SN_ERROR_ARGUMENT;
   if (strcmp(io_file_name(path), MODEL_FILE) == 0) {
     char *index = io_format("%s.index.json", path);
     if (!index) return SN_ERROR_MEMORY;
@@ -145,7 +146,8 @@ sn_status sn_save_safetensors(const char *path, const sn_dict *dict) {
 }
 
 sn_status sn_save_safetensors_sharded(const char *index_path, const sn_dict *dict, uint64_t shard_bytes) {
-  if (!index_path || !dict) return io_null_argument("save_safetensors_sharded", index_path ? "dict" : "index_path");
+  if (!index_path) return io_null_argument("save_safetensors_sharded", "index_path");
+  if (sn_handle_check("dict", dict, "save_safetensors_sharded") != SN_OK) return SN_ERROR_ARGUMENT;
   if (!io_ends_with(index_path, SAFETENSORS_INDEX_ENDING))
     return sn_fail(SN_ERROR_ARGUMENT, "%s: the name of an index must end in " SAFETENSORS_INDEX_ENDING, index_path);
   if (shard_bytes == 0) return sn_fail(SN_ERROR_ARGUMENT, "save_safetensors_sharded: shard_bytes is 0");

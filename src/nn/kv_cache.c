@@ -7,10 +7,17 @@
 enum { KEYS, VALUES, PARTS };
 enum { LENGTH_AXIS = 2 };
 
-struct sn_kv_cache {
+static const char CACHE[] = "cache";
+
+typedef struct {
   sn_tensor *parts[PARTS];
   int64_t length;
-};
+} cache_object;
+
+static void free_cache(cache_object *cache) {
+  for (int part = 0; cache && part < PARTS; part++) sn_release(cache->parts[part]);
+  free(cache);
+}
 
 sn_kv_cache *sn_kv_cache_new(sn_device *device, sn_dims shape, sn_dtype dtype) {
   if (shape.count != 4 || !sn_dtype_is_float(dtype)) {
@@ -19,7 +26,7 @@ sn_kv_cache *sn_kv_cache_new(sn_device *device, sn_dims shape, sn_dtype dtype) {
             nn_dims_words(shape).text);
     return NULL;
   }
-  sn_kv_cache *cache = nn_allocate(1, sizeof *cache);
+  cache_object *cache = nn_allocate(1, sizeof *cache);
   if (!cache) return NULL;
   sn_status status = SN_OK;
   /* One at a time: computed together, equal values could share storage, and the first append would copy it. */
@@ -29,20 +36,15 @@ sn_kv_cache *sn_kv_cache_new(sn_device *device, sn_dims shape, sn_dtype dtype) {
     sn_scope_end(scope);
     status = sn_eval(&cache->parts[part], 1);
   }
-  if (status == SN_OK) return cache;
-  sn_kv_cache_release(cache);
-  return NULL;
+  sn_kv_cache *handle = status == SN_OK ? sn_handle_new(CACHE, cache) : NULL;
+  if (!handle) free_cache(cache);
+  return handle;
 }
 
-void sn_kv_cache_release(sn_kv_cache *cache) {
-  for (int part = 0; cache && part < PARTS; part++) sn_release(cache->parts[part]);
-  free(cache);
-}
+void sn_kv_cache_release(sn_kv_cache *cache) { free_cache(sn_handle_end(CACHE, cache, "kv_cache_release")); }
 
-static sn_status no_cache(const char *call) { return sn_fail(SN_ERROR_ARGUMENT, "%s: the cache is NULL", call); }
-
-static sn_status check_length_use(const sn_kv_cache *cache, const char *call) {
-  if (!cache) return no_cache(call);
+static sn_status check_length_use(const cache_object *cache, const char *call) {
+  if (!cache) return SN_ERROR_ARGUMENT;
   if (!sn_is_tracing()) return SN_OK;
   return sn_fail(SN_ERROR_ARGUMENT,
                  "%s: a compiled function would keep the cache's length as it is now; use variables, "
@@ -50,19 +52,20 @@ static sn_status check_length_use(const sn_kv_cache *cache, const char *call) {
                  call);
 }
 
-static sn_status assign_both(sn_kv_cache *cache, sn_tensor *keys, sn_tensor *values) {
+static sn_status assign_both(cache_object *cache, sn_tensor *keys, sn_tensor *values) {
   if (sn_check(keys) != SN_OK || sn_check(values) != SN_OK) return sn_last_status();
   sn_status status = sn_assign(cache->parts[KEYS], keys);
   return status == SN_OK ? sn_assign(cache->parts[VALUES], values) : status;
 }
 
-static sn_tensor *with_appended(const sn_kv_cache *cache, int part, sn_tensor *added) {
+static sn_tensor *with_appended(const cache_object *cache, int part, sn_tensor *added) {
   sn_tensor *whole = cache->parts[part];
   return sn_slice_assign(whole, LENGTH_AXIS, cache->length, cache->length + sn_size(added, LENGTH_AXIS), 1,
                          sn_cast(added, sn_dtype_of(whole)));
 }
 
-sn_status sn_kv_cache_append(sn_kv_cache *cache, sn_tensor *keys, sn_tensor *values) {
+sn_status sn_kv_cache_append(sn_kv_cache *handle, sn_tensor *keys, sn_tensor *values) {
+  cache_object *cache = sn_handle_object(CACHE, handle, "kv_cache_append");
   if (check_length_use(cache, "kv_cache_append") != SN_OK) return sn_last_status();
   if (sn_check(keys) != SN_OK || sn_check(values) != SN_OK) return sn_last_status();
   sn_dims whole = sn_shape(cache->parts[KEYS]), expected = whole;
@@ -82,7 +85,8 @@ sn_status sn_kv_cache_append(sn_kv_cache *cache, sn_tensor *keys, sn_tensor *val
   return status;
 }
 
-sn_tensor *sn_kv_cache_attend(const sn_kv_cache *cache, sn_tensor *queries, const sn_attention_options *options) {
+sn_tensor *sn_kv_cache_attend(const sn_kv_cache *handle, sn_tensor *queries, const sn_attention_options *options) {
+  const cache_object *cache = sn_handle_object(CACHE, handle, "kv_cache_attend");
   sn_attention_options settings = OPTIONS_OR_DEFAULT(sn_attention_options, options);
   if (check_length_use(cache, "kv_cache_attend") != SN_OK) return sn_last_error_tensor();
   if (settings.key_lengths) return sn_error(SN_ERROR_ARGUMENT, "kv_cache_attend: the cache sets the key lengths");
@@ -93,9 +97,13 @@ sn_tensor *sn_kv_cache_attend(const sn_kv_cache *cache, sn_tensor *queries, cons
   return sn_scope_return(scope, sn_cast(y, sn_dtype_of(queries)));
 }
 
-int64_t sn_kv_cache_length(const sn_kv_cache *cache) { return cache ? cache->length : 0; }
+int64_t sn_kv_cache_length(const sn_kv_cache *handle) {
+  const cache_object *cache = handle ? sn_handle_object(CACHE, handle, "kv_cache_length") : NULL;
+  return cache ? cache->length : 0;
+}
 
-sn_status sn_kv_cache_truncate(sn_kv_cache *cache, int64_t length) {
+sn_status sn_kv_cache_truncate(sn_kv_cache *handle, int64_t length) {
+  cache_object *cache = sn_handle_object(CACHE, handle, "kv_cache_truncate");
   if (check_length_use(cache, "kv_cache_truncate") != SN_OK) return sn_last_status();
   if (length < 0 || length > cache->length)
     return sn_fail(SN_ERROR_ARGUMENT, "kv_cache_truncate: cannot keep %" PRId64 " of %" PRId64 " positions", length,
@@ -104,8 +112,9 @@ sn_status sn_kv_cache_truncate(sn_kv_cache *cache, int64_t length) {
   return SN_OK;
 }
 
-sn_status sn_kv_cache_reorder(sn_kv_cache *cache, sn_tensor *rows) {
-  if (!cache) return no_cache("kv_cache_reorder");
+sn_status sn_kv_cache_reorder(sn_kv_cache *handle, sn_tensor *rows) {
+  cache_object *cache = sn_handle_object(CACHE, handle, "kv_cache_reorder");
+  if (!cache) return SN_ERROR_ARGUMENT;
   if (sn_check(rows) != SN_OK) return sn_last_status();
   sn_dims expected = SN_DIMS(sn_size(cache->parts[KEYS], 0));
   if (!nn_same_dims(sn_shape(rows), expected))

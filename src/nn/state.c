@@ -99,7 +99,7 @@ static sn_status load_by_name(const module_walk *walk, const sn_dict *state, sn_
 
 sn_status sn_module_load_state_dict(sn_module *module, const sn_dict *state, const sn_load_options *options) {
   sn_load_options settings = OPTIONS_OR_DEFAULT(sn_load_options, options);
-  if (!state) return sn_fail(SN_ERROR_ARGUMENT, "load_state_dict: the dict is NULL");
+  if (sn_handle_check("dict", state, "load_state_dict") != SN_OK) return SN_ERROR_ARGUMENT;
   if (!RESERVED_IS_ZERO(settings)) return sn_fail(SN_ERROR_ARGUMENT, "load_state_dict: " RESERVED_TEXT);
   module_walk walk;
   sn_status status = module_walk_begin(module, "load_state_dict", &walk);

@@ -215,7 +215,7 @@ TEST(exchanges_on_the_host) {
 
 TEST(mistakes_that_all_make_leave_the_group_usable) {
   sn_tensor *x = floats(1), *result;
-  assert_error(sn_check(sn_all_reduce(NULL, x, SN_COMBINE_SUM)), SN_ERROR_ARGUMENT, "all_reduce: group is NULL");
+  assert_error(sn_check(sn_all_reduce(NULL, x, SN_COMBINE_SUM)), SN_ERROR_ARGUMENT, "all_reduce: the group is NULL");
   assert_error(sn_check(sn_all_reduce(group, NULL, SN_COMBINE_SUM)), SN_ERROR_ARGUMENT, "x is NULL");
   assert_error(sn_check(sn_all_reduce(group, x, (sn_combine)9)), SN_ERROR_ARGUMENT, "9 is not a way");
   assert_error(sn_check(sn_all_reduce(group, integers(1), SN_COMBINE_MEAN)), SN_ERROR_DTYPE, "not i64 [1]");

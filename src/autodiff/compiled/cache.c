@@ -4,7 +4,9 @@
 
 enum { MOST_TRACES = 64 };
 
-struct sn_compiled {
+static const char COMPILED[] = "compiled function";
+
+typedef struct {
   sn_traced_function *function;
   size_t output_count;
   void *context;
@@ -14,22 +16,23 @@ struct sn_compiled {
   pthread_mutex_t lock;
   size_t count;
   function_trace *traces[MOST_TRACES]; /* the latest used first */
-};
+} compiled_object;
 
 sn_compiled *sn_compile(sn_traced_function *function, size_t output_count, void *context,
                         void (*release)(void *context)) {
   if (!function) error_set(SN_ERROR_ARGUMENT, "compile: function is NULL");
   if (output_count > INT32_MAX) error_set(SN_ERROR_ARGUMENT, "compile: %zu outputs are too many", output_count);
-  sn_compiled *made = function && output_count <= INT32_MAX ? allocate(1, sizeof *made) : NULL;
-  if (made)
-    *made = (sn_compiled){function, output_count, context, release, .lock = PTHREAD_MUTEX_INITIALIZER};
-  else if (release)
-    release(context);
-  return made;
+  compiled_object *made = function && output_count <= INT32_MAX ? allocate(1, sizeof *made) : NULL;
+  if (made) *made = (compiled_object){function, output_count, context, release, .lock = PTHREAD_MUTEX_INITIALIZER};
+  sn_compiled *handle = sn_handle_new(COMPILED, made);
+  if (handle) return handle;
+  free(made);
+  if (release) release(context);
+  return NULL;
 }
 
 /* Without `all`, only those that can never serve again, which may be what keeps a replaced layer's weights alive. */
-static void drop_traces(sn_compiled *compiled, bool all) {
+static void drop_traces(compiled_object *compiled, bool all) {
   function_trace *dropped[MOST_TRACES];
   pthread_mutex_lock(&compiled->lock);
   size_t count = 0, kept = 0;
@@ -43,30 +46,35 @@ static void drop_traces(sn_compiled *compiled, bool all) {
   for (size_t i = 0; i < count; i++) shared_release(&dropped[i]->owner);
 }
 
-void sn_compiled_clear(sn_compiled *compiled) {
+void sn_compiled_clear(sn_compiled *handle) {
+  compiled_object *compiled = handle ? sn_handle_object(COMPILED, handle, "compiled_clear") : NULL;
   if (compiled) drop_traces(compiled, true);
 }
 
-void sn_compiled_release(sn_compiled *compiled) {
+void sn_compiled_release(sn_compiled *handle) {
+  compiled_object *compiled = sn_handle_end(COMPILED, handle, "compiled_release");
   if (!compiled) return;
-  sn_compiled_clear(compiled);
+  drop_traces(compiled, true);
   if (compiled->release) compiled->release(compiled->context);
   pthread_mutex_destroy(&compiled->lock);
   free(compiled);
 }
 
-uint64_t sn_compiled_trace_count(const sn_compiled *compiled) { return compiled ? compiled->trace_count : 0; }
+uint64_t sn_compiled_trace_count(const sn_compiled *handle) {
+  const compiled_object *compiled = handle ? sn_handle_object(COMPILED, handle, "compiled_trace_count") : NULL;
+  return compiled ? compiled->trace_count : 0;
+}
 
 bool sn_is_tracing(void) { return tracing_now() != NULL; }
 
 /* Under the lock. Overwrites the entry `at`, and gives the caller a reference. */
-static void put_first(sn_compiled *compiled, size_t at, function_trace *used) {
+static void put_first(compiled_object *compiled, size_t at, function_trace *used) {
   for (; at > 0; at--) compiled->traces[at] = compiled->traces[at - 1];
   compiled->traces[0] = used;
   shared_retain(&used->owner);
 }
 
-static function_trace *find_trace(sn_compiled *compiled, sn_tensor *const *inputs, size_t count) {
+static function_trace *find_trace(compiled_object *compiled, sn_tensor *const *inputs, size_t count) {
   function_trace *found = NULL;
   pthread_mutex_lock(&compiled->lock);
   for (size_t i = 0; i < compiled->count && !found; i++)
@@ -75,7 +83,7 @@ static function_trace *find_trace(sn_compiled *compiled, sn_tensor *const *input
   return found;
 }
 
-static function_trace *add_trace(sn_compiled *compiled, sn_tensor *const *inputs, size_t count) {
+static function_trace *add_trace(compiled_object *compiled, sn_tensor *const *inputs, size_t count) {
   compiled->trace_count++;
   drop_traces(compiled, false);
   function_trace *made =
@@ -89,7 +97,7 @@ static function_trace *add_trace(sn_compiled *compiled, sn_tensor *const *inputs
   return made;
 }
 
-static sn_status call_compiled(sn_compiled *compiled, op_call *call, bool detect_nan, sn_tensor **outputs) {
+static sn_status call_compiled(compiled_object *compiled, op_call *call, bool detect_nan, sn_tensor **outputs) {
   const scope_settings *now = settings();
   /* Debugging wants each op, and an enclosing trace or checkpoint must see what the function uses. */
   if (now->eager || detect_nan || now->tracing || now->replay) {
@@ -107,9 +115,10 @@ static sn_status call_compiled(sn_compiled *compiled, op_call *call, bool detect
   return status;
 }
 
-sn_status sn_compiled_call(sn_compiled *compiled, sn_tensor *const *inputs, size_t count, sn_tensor **outputs) {
-  if (!compiled || (!outputs && compiled->output_count))
-    return fail(SN_ERROR_ARGUMENT, "compiled_call: %s is NULL", compiled ? "outputs" : "compiled");
+sn_status sn_compiled_call(sn_compiled *handle, sn_tensor *const *inputs, size_t count, sn_tensor **outputs) {
+  compiled_object *compiled = sn_handle_object(COMPILED, handle, "compiled_call");
+  if (!compiled) return SN_ERROR_ARGUMENT;
+  if (!outputs && compiled->output_count) return fail(SN_ERROR_ARGUMENT, "compiled_call: outputs is NULL");
   bool detect_nan = settings()->detect_nan;
   /* The outputs may be written over the inputs, as in a loop that carries a state. */
   sn_tensor **given = inputs ? duplicate((const void *)inputs, count, sizeof(sn_tensor *)) : NULL;

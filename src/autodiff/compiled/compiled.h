@@ -45,7 +45,7 @@ typedef struct {
 } trace_output;
 
 typedef struct {
-  sn_generator *generator; /* held; NULL if the function made it and so always draws `key` */
+  shared *generator; /* held; NULL if the function made it and so always draws `key` */
   uint64_t key;
 } trace_draw;
 

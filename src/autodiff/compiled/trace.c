@@ -28,7 +28,7 @@ static void destroy(shared *self) {
   routine_free(gone->code);
   node_drop(gone->no_fault, HOLD_WEAK);
   for (size_t i = 0; i < gone->sources.count; i++) variable_release(gone->sources.at[i].cell);
-  for (size_t i = 0; i < gone->draws.count; i++) sn_generator_release(gone->draws.at[i].generator);
+  for (size_t i = 0; i < gone->draws.count; i++) shared_release(gone->draws.at[i].generator);
   for (size_t i = 0; i < gone->output_count; i++) {
     free(gone->outputs[i].gradients.at);
     failure_release(gone->outputs[i].backward_error);
@@ -269,7 +269,7 @@ static sn_status add_draws(tracer *t) {
   for (size_t i = 0; i < count; i++) {
     long holds = 0;
     for (size_t k = 0; k < count; k++) holds += all[k] == all[i];
-    draws[i] = (trace_draw){(sn_generator *)all[i], 0};
+    draws[i] = (trace_draw){all[i], 0};
     if (atomic_load(&all[i]->references) == holds)
       draws[i] = (trace_draw){NULL, generator_next_key(draws[i].generator)};
   }

@@ -7,42 +7,51 @@
 #include <float.h>
 #include <math.h>
 
-struct sn_generator {
+static const char GENERATOR[] = "generator";
+
+typedef struct {
   shared owner;
   pthread_mutex_t lock;
   sn_generator_state state;
-};
+} generator_object;
 
-static sn_generator default_generator = {.owner.references = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
+static generator_object default_generator = {.owner.references = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
 
-static sn_generator *lock(sn_generator *generator) {
-  if (!generator) generator = &default_generator;
-  pthread_mutex_lock(&generator->lock);
-  return generator;
+/* NULL with the error set. */
+static generator_object *generator_of(const sn_generator *handle, const char *call) {
+  return handle ? sn_handle_object(GENERATOR, handle, call) : &default_generator;
 }
 
 static void destroy(shared *self) {
-  pthread_mutex_destroy(&((sn_generator *)self)->lock);
+  pthread_mutex_destroy(&((generator_object *)self)->lock);
   free(self);
 }
 
 sn_generator *sn_generator_new(uint64_t seed) {
-  sn_generator *generator = allocate(1, sizeof *generator);
-  if (generator) *generator = (sn_generator){{1, destroy}, PTHREAD_MUTEX_INITIALIZER, {seed, 0}};
-  return generator;
+  generator_object *generator = allocate(1, sizeof *generator);
+  if (generator) *generator = (generator_object){{1, destroy}, PTHREAD_MUTEX_INITIALIZER, {seed, 0}};
+  sn_generator *handle = sn_handle_new(GENERATOR, generator);
+  if (!handle) free(generator);
+  return handle;
 }
 
-void sn_generator_release(sn_generator *generator) { shared_release((shared *)generator); }
+void sn_generator_release(sn_generator *generator) {
+  shared_release(sn_handle_end(GENERATOR, generator, "generator_release"));
+}
 
-sn_generator_state sn_generator_get_state(sn_generator *generator) {
-  generator = lock(generator);
+sn_generator_state sn_generator_get_state(sn_generator *handle) {
+  generator_object *generator = generator_of(handle, "generator_get_state");
+  if (!generator) return (sn_generator_state){0, 0};
+  pthread_mutex_lock(&generator->lock);
   sn_generator_state state = generator->state;
   pthread_mutex_unlock(&generator->lock);
   return state;
 }
 
-void sn_generator_set_state(sn_generator *generator, sn_generator_state state) {
-  generator = lock(generator);
+void sn_generator_set_state(sn_generator *handle, sn_generator_state state) {
+  generator_object *generator = generator_of(handle, "generator_set_state");
+  if (!generator) return;
+  pthread_mutex_lock(&generator->lock);
   generator->state = state;
   pthread_mutex_unlock(&generator->lock);
 }
@@ -57,8 +66,9 @@ static uint64_t scramble(uint64_t word) {
 }
 
 /* The seed is scrambled first, so that the keys of neighbouring seeds are not one sequence shifted. */
-uint64_t generator_next_key(sn_generator *generator) {
-  generator = lock(generator);
+uint64_t generator_next_key(shared *source) {
+  generator_object *generator = (generator_object *)source;
+  pthread_mutex_lock(&generator->lock);
   uint64_t key = scramble(scramble(generator->state.seed) + ++generator->state.counter * 0x9e3779b97f4a7c15U);
   pthread_mutex_unlock(&generator->lock);
   return key;
@@ -68,7 +78,7 @@ uint64_t generator_next_key(sn_generator *generator) {
 static uint64_t next_key(void *source) {
   tracing *open = tracing_now();
   if (!open) return generator_next_key(source);
-  shared *generator = source ? source : &default_generator.owner;
+  shared *generator = source;
   if (array_push(&open->generators, generator))
     shared_retain(generator);
   else
@@ -78,7 +88,8 @@ static uint64_t next_key(void *source) {
 
 sn_tensor *random_bits(sn_device *device, sn_dims shape, sn_generator *generator) {
   scalar key = {0};
-  if (replay_take_key(next_key, generator, &key.u64) != SN_OK) return tensor_of_last_error();
+  generator_object *source = generator_of(generator, "drawing random numbers");
+  if (!source || replay_take_key(next_key, source, &key.u64) != SN_OK) return tensor_of_last_error();
   sn_tensor *counter = as_dtype(record_iota(device, shape, index_dtype(shape_elements(&shape))), SN_U64);
   sn_tensor *given = record_bounds(record_scalar(device, SN_SCALAR, key, SN_U64), INT64_MIN, INT64_MAX);
   const tracing *open = tracing_now();

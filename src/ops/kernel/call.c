@@ -6,16 +6,18 @@
 
 enum { DEFAULT_GROUP = 256, LARGEST_GROUP = 1024 };
 
+static const char PREPARED[] = "prepared kernel";
+
 /* A checked call, as a program of one kernel whose operands each have a slot. */
-struct sn_prepared_kernel {
-  sn_kernel *kernel;
+typedef struct {
+  kernel_object *kernel;
   sn_device *device;
   kernel work;
   operand operands[CUSTOM_MAX_OPERANDS];
   slot_info slots[1 + CUSTOM_MAX_OPERANDS];
   program code;
   backend_program *compiled; /* holding it keeps the machine code in the back end's cache */
-};
+} kernel_form;
 
 static sn_status check_operand(const custom_kernel *custom, size_t place, const operand *operands) {
   const char *op = custom->is.name;
@@ -38,8 +40,7 @@ static sn_status check_operand(const custom_kernel *custom, size_t place, const 
   return SN_OK;
 }
 
-static sn_status describe_operands(sn_prepared_kernel *form, sn_tensor *const *inputs,
-                                   const sn_kernel_options *options) {
+static sn_status describe_operands(kernel_form *form, sn_tensor *const *inputs, const sn_kernel_options *options) {
   const custom_kernel *custom = form->kernel->custom;
   size_t input_count = custom->is.input_count;
   for (size_t i = 0; i < (size_t)form->work.operand_count; i++) {
@@ -71,7 +72,7 @@ static sn_status choose_sizes(const char *op, const char *what, const int64_t *g
   return SN_OK;
 }
 
-static sn_status describe_call(sn_prepared_kernel *form, const op_call *call, const sn_kernel_options *options) {
+static sn_status describe_call(kernel_form *form, const op_call *call, const sn_kernel_options *options) {
   static const sn_kernel_options defaults;
   if (!options) options = &defaults;
   if (!check_reserved(call->name, options)) return SN_ERROR_ARGUMENT;
@@ -96,13 +97,13 @@ static sn_status describe_call(sn_prepared_kernel *form, const op_call *call, co
               sn_device_description(form->device));
 }
 
-static sn_status compile(sn_prepared_kernel *form) {
+static sn_status compile(kernel_form *form) {
   int64_t scratch_bytes = 0;
   return form->device->table->prepare(form->device->handle, &form->code, &form->compiled, &scratch_bytes);
 }
 
 /* Of all that a source is compiled with. */
-static uint64_t hash_form(const sn_prepared_kernel *form) {
+static uint64_t hash_form(const kernel_form *form) {
   const custom_attributes *attributes = &form->work.attributes.custom;
   uint64_t hash = hash_bytes((uintptr_t)form->device->table, attributes->constants, sizeof attributes->constants);
   hash = hash_bytes(hash, attributes->group, sizeof attributes->group);
@@ -113,7 +114,7 @@ static uint64_t hash_form(const sn_prepared_kernel *form) {
 }
 
 /* So that a compile error comes back from the call, and does not fail a plan with other work in it. */
-static sn_status compile_once(sn_prepared_kernel *form) {
+static sn_status compile_once(kernel_form *form) {
   uint64_t hash = hash_form(form);
   atomic_uint_fast64_t *known = &form->kernel->compiled[hash % REMEMBERED_FORMS];
   if (atomic_load_explicit(known, memory_order_relaxed) == hash) return SN_OK;
@@ -123,9 +124,9 @@ static sn_status compile_once(sn_prepared_kernel *form) {
   return SN_OK;
 }
 
-static void release_history(void *attributes) { sn_kernel_release(((kernel_history *)attributes)->kernel); }
+static void release_history(void *attributes) { shared_release(&((kernel_history *)attributes)->kernel->owner); }
 
-static sn_status record_call(const sn_prepared_kernel *form, op_call *call, sn_tensor **results) {
+static sn_status record_call(const kernel_form *form, op_call *call, sn_tensor **results) {
   const sn_kernel_definition *is = &form->kernel->custom->is;
   named_call named = {.kind = KERNEL_CUSTOM,
                       .attributes = form->work.attributes,
@@ -149,19 +150,20 @@ static sn_status record_call(const sn_prepared_kernel *form, op_call *call, sn_t
   return SN_OK;
 }
 
-static sn_status begin(op_call *call, const sn_kernel *user_kernel) {
+static sn_status begin(op_call *call, const kernel_object *user_kernel) {
   const sn_kernel_definition *is = &user_kernel->custom->is;
   if (!op_begin(call)) return error_status();
   if (call->count == is->input_count) return SN_OK;
   return fail(SN_ERROR_ARGUMENT, "%s: takes %zu inputs, not %zu", call->name, is->input_count, call->count);
 }
 
-sn_status sn_kernel_call(sn_kernel *user_kernel, sn_tensor *const *inputs, size_t count,
-                         const sn_kernel_options *options, sn_tensor **results) {
-  if (!user_kernel || !results)
-    return fail(SN_ERROR_ARGUMENT, "kernel_call: %s is NULL", user_kernel ? "results" : "kernel");
+sn_status sn_kernel_call(sn_kernel *handle, sn_tensor *const *inputs, size_t count, const sn_kernel_options *options,
+                         sn_tensor **results) {
+  kernel_object *user_kernel = sn_handle_object(KERNEL_HANDLE, handle, "kernel_call");
+  if (!user_kernel) return SN_ERROR_ARGUMENT;
+  if (!results) return fail(SN_ERROR_ARGUMENT, "kernel_call: results is NULL");
   op_call call = OP_CALL_LIST(user_kernel->custom->is.name, inputs, count);
-  sn_prepared_kernel form;
+  kernel_form form;
   form.kernel = user_kernel;
   sn_status status = begin(&call, user_kernel);
   if (status == SN_OK) status = describe_call(&form, &call, options);
@@ -170,13 +172,19 @@ sn_status sn_kernel_call(sn_kernel *user_kernel, sn_tensor *const *inputs, size_
   return op_end_with_list(&call, status, results, user_kernel->custom->is.output_count);
 }
 
-sn_prepared_kernel *sn_kernel_prepare(sn_kernel *user_kernel, sn_tensor *const *examples, size_t count,
+static void free_prepared(kernel_form *prepared) {
+  if (!prepared) return;
+  prepared->device->table->discard(prepared->device->handle, prepared->compiled);
+  shared_release(&prepared->device->owner);
+  shared_release(&prepared->kernel->owner);
+  free(prepared);
+}
+
+sn_prepared_kernel *sn_kernel_prepare(sn_kernel *handle, sn_tensor *const *examples, size_t count,
                                       const sn_kernel_options *options) {
-  if (!user_kernel) {
-    error_set(SN_ERROR_ARGUMENT, "kernel_prepare: kernel is NULL");
-    return NULL;
-  }
-  sn_prepared_kernel *form = allocate_zeroed(1, sizeof *form);
+  kernel_object *user_kernel = sn_handle_object(KERNEL_HANDLE, handle, "kernel_prepare");
+  if (!user_kernel) return NULL;
+  kernel_form *form = allocate_zeroed(1, sizeof *form);
   if (!form) return NULL;
   form->kernel = user_kernel;
   op_call call = OP_CALL_LIST(user_kernel->custom->is.name, examples, count);
@@ -189,10 +197,12 @@ sn_prepared_kernel *sn_kernel_prepare(sn_kernel *user_kernel, sn_tensor *const *
   }
   shared_retain(&user_kernel->owner);
   shared_retain(&form->device->owner);
-  return form;
+  sn_prepared_kernel *prepared = sn_handle_new(PREPARED, form);
+  if (!prepared) free_prepared(form);
+  return prepared;
 }
 
-static sn_status check_as_prepared(const sn_prepared_kernel *form, const op_call *call) {
+static sn_status check_as_prepared(const kernel_form *form, const op_call *call) {
   if (call->device != form->device)
     return fail(SN_ERROR_DEVICE, "%s: was prepared for %s, but the inputs are on %s", call->name, form->device->name,
                 call->device->name);
@@ -208,10 +218,11 @@ static sn_status check_as_prepared(const sn_prepared_kernel *form, const op_call
   return SN_OK;
 }
 
-sn_status sn_prepared_kernel_call(sn_prepared_kernel *prepared, sn_tensor *const *inputs, size_t count,
+sn_status sn_prepared_kernel_call(sn_prepared_kernel *handle, sn_tensor *const *inputs, size_t count,
                                   sn_tensor **results) {
-  if (!prepared || !results)
-    return fail(SN_ERROR_ARGUMENT, "prepared_kernel_call: %s is NULL", prepared ? "results" : "prepared");
+  kernel_form *prepared = sn_handle_object(PREPARED, handle, "prepared_kernel_call");
+  if (!prepared) return SN_ERROR_ARGUMENT;
+  if (!results) return fail(SN_ERROR_ARGUMENT, "prepared_kernel_call: results is NULL");
   op_call call = OP_CALL_LIST(prepared->kernel->custom->is.name, inputs, count);
   sn_status status = begin(&call, prepared->kernel);
   if (status == SN_OK) status = check_as_prepared(prepared, &call);
@@ -220,9 +231,5 @@ sn_status sn_prepared_kernel_call(sn_prepared_kernel *prepared, sn_tensor *const
 }
 
 void sn_prepared_kernel_release(sn_prepared_kernel *prepared) {
-  if (!prepared) return;
-  prepared->device->table->discard(prepared->device->handle, prepared->compiled);
-  sn_device_close(prepared->device);
-  sn_kernel_release(prepared->kernel);
-  free(prepared);
+  free_prepared(sn_handle_end(PREPARED, prepared, "prepared_kernel_release"));
 }

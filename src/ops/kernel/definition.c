@@ -4,6 +4,8 @@
 
 enum { LONGEST_NAME = 48, MOST_NAMES = 1 + CUSTOM_MAX_OPERANDS + SN_KERNEL_MAX_CONSTANTS };
 
+const char KERNEL_HANDLE[] = "kernel";
+
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 typedef struct {
@@ -129,7 +131,7 @@ static custom_kernel *copy_definition(const sn_kernel_definition *definition) {
 }
 
 static void destroy(shared *self) {
-  sn_kernel *gone = (sn_kernel *)self;
+  kernel_object *gone = (kernel_object *)self;
   if (gone->custom->is.release) gone->custom->is.release(gone->custom->is.context);
   custom_kernel_release(gone->custom);
   free(gone);
@@ -140,14 +142,18 @@ sn_kernel *sn_kernel_new(const sn_kernel_definition *definition) {
     error_set(SN_ERROR_ARGUMENT, "kernel_new: definition is NULL");
     return NULL;
   }
-  sn_kernel *made = allocate_zeroed(1, sizeof *made);
+  kernel_object *made = allocate_zeroed(1, sizeof *made);
   if (made && (made->custom = copy_definition(definition))) {
     made->owner = (shared){1, destroy};
-    return made;
+    sn_kernel *handle = sn_handle_new(KERNEL_HANDLE, made);
+    if (!handle) destroy(&made->owner);
+    return handle;
   }
   free(made);
   if (definition->release) definition->release(definition->context);
   return NULL;
 }
 
-void sn_kernel_release(sn_kernel *user_kernel) { shared_release((shared *)user_kernel); }
+void sn_kernel_release(sn_kernel *user_kernel) {
+  shared_release(sn_handle_end(KERNEL_HANDLE, user_kernel, "kernel_release"));
+}
