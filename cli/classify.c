@@ -9,7 +9,7 @@
 #include <string.h>
 
 typedef struct {
-  const char *labels_path;
+  const char *labels_path, *encoding;
   int64_t top;
   char **images;
   int image_count;
@@ -24,13 +24,11 @@ typedef struct {
 
 /* One name a line. Blank lines are left out, so it is the count that shows whether the file fits the model. */
 static sn_status read_labels(judge *j) {
-  size_t size, count = 0, classes = (size_t)sn_classifier_class_count(j->classifier);
-  if (!(j->labels_text = read_flagged_file("--labels", j->labels_path, &size))) return sn_last_status();
-  if (strlen(j->labels_text) != size)
-    return sn_fail(SN_ERROR_FILE, "--labels %s: it has zero bytes: save it as UTF-8 text", j->labels_path);
+  size_t count = 0, classes = (size_t)sn_classifier_class_count(j->classifier);
+  if (!(j->labels_text = read_flagged_text("--labels", j->labels_path, j->encoding, NULL))) return sn_last_status();
   if (!(j->labels = (const char **)calloc(classes, sizeof *j->labels)))
     return sn_fail(SN_ERROR_MEMORY, "out of host memory");
-  char *rest = j->labels_text + mark_length(j->labels_text);
+  char *rest = j->labels_text;
   for (char *name; (name = strtok_r(rest, "\r\n", &rest));) {
     name += strspn(name, " \t");
     for (char *end = strchr(name, '\0'); end > name && strchr(" \t", end[-1]);) *--end = '\0';
@@ -113,6 +111,7 @@ int command_classify(int argc, char **argv) {
       {"--top", "N", "how many classes to show", .whole = &j.top, .low = 1, .high = 1e9},
       {"--labels", "FILE", "the names of the classes, one a line (default: those in the model's config)",
        .text = &j.labels_path},
+      ENCODING_FLAG(&j.encoding),
   };
   command_line line = {.usage = "sinter classify MODEL IMAGE... [flags]",
                        .summary =

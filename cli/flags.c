@@ -130,18 +130,10 @@ sn_device *open_flagged_device(const command_line *line, const char *fallback) {
   return device;
 }
 
-char *read_flagged_file(const char *name, const char *path, size_t *size) {
-  sn_device *cpu = sn_device_open("cpu");
-  sn_tensor *file = sn_load_raw(cpu, path, SN_U8);
-  *size = (size_t)sn_element_count(file);
-  char *text = calloc(*size + 1, 1);
-  sn_status status = text ? sn_read(file, text, *size, SN_U8) : sn_fail(SN_ERROR_MEMORY, "out of host memory");
-  sn_release(file);
-  sn_device_close(cpu);
-  if (status == SN_OK) return text;
-  sn_fail(status, "%s: %s", name, sn_last_error());
-  free(text);
-  return NULL;
+char *read_flagged_text(const char *name, const char *path, const char *encoding, size_t *size) {
+  char *text = sn_load_text(path, encoding, size);
+  if (!text) sn_fail(sn_last_status(), "%s %s", name, sn_last_error());
+  return text;
 }
 
 sn_csv_options csv_options_of(const csv_flags *csv) {
@@ -149,5 +141,6 @@ sn_csv_options csv_options_of(const csv_flags *csv) {
                           .decimal = "\0.,"[csv->decimal],
                           .header = (sn_csv_header)csv->header,
                           .ignore = csv->ignore,
-                          .text = csv->text};
+                          .text = csv->text,
+                          .encoding = csv->encoding};
 }

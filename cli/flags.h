@@ -41,17 +41,21 @@ bool is_help(const char *word);
  */
 sn_device *open_flagged_device(const command_line *line, const char *fallback);
 
-/* A file's `*size` bytes and then a zero, from malloc. NULL on failure. */
-char *read_flagged_file(const char *name, const char *path, size_t *size);
+/* The text file that the flag `name` gives, as from sn_load_text. */
+char *read_flagged_text(const char *name, const char *path, const char *encoding, size_t *size);
+
+#define ENCODING_FLAG(text_pointer)                                                                                    \
+  { "--encoding", "NAME", "of the text files, such as windows-1252 or UTF-16 (default: UTF-8)", .text = (text_pointer) }
 
 /* How to read a CSV file, for the commands that do. */
 typedef struct {
-  const char *ignore, *text;
+  const char *ignore, *text, *encoding;
   int separator, decimal, header;
 } csv_flags;
 
 #define CSV_FLAGS(csv)                                                                                                 \
-  {"--ignore", "COLUMNS", "CSV columns to leave out, with commas between", .text = &(csv)->ignore},                    \
+  ENCODING_FLAG(&(csv)->encoding),                                                                                     \
+      {"--ignore", "COLUMNS", "CSV columns to leave out, with commas between", .text = &(csv)->ignore},                \
       {"--text", "COLUMNS", "CSV columns to read as text, not numbers", .text = &(csv)->text},                         \
       {"--header", "auto|yes|no", "whether the CSV begins with column names", .choice = &(csv)->header},               \
       {"--decimal", "auto|point|comma", "the CSV's decimal mark", .choice = &(csv)->decimal}, {                        \

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -80,15 +81,34 @@ shape_text spell_shape(sn_dims shape) {
   return spelled;
 }
 
-size_t mark_length(const char *text) { return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; }
-
 bool ends_with(const char *text, const char *ending) {
   return strlen(text) >= strlen(ending) && strcasecmp(strchr(text, '\0') - strlen(ending), ending) == 0;
 }
 
+/* The library's messages say "the decimal option" for what the tool calls --decimal. */
+static void name_flags(const char *message, char *out) {
+  static const char *const options[][2] = {{"the encoding option", "--encoding"}, {"the decimal option", "--decimal"},
+                                           {"the header option", "--header"},     {"the ignore option", "--ignore"},
+                                           {"the text option", "--text"},         {"the target option", "--target"}};
+  while (*message) {
+    size_t i = 0;
+    while (i < COUNT(options) && strncmp(message, options[i][0], strlen(options[i][0])) != 0) i++;
+    if (i < COUNT(options)) {
+      out = stpcpy(out, options[i][1]);
+      message += strlen(options[i][0]);
+    } else {
+      *out++ = *message++;
+    }
+  }
+  *out = '\0';
+}
+
 int report_failure(int exit_status) {
+  char *message = strdup(sn_last_error()); /* room enough, since each flag is shorter than what it replaces */
+  if (message) name_flags(sn_last_error(), message);
   fputs("sinter: ", stderr);
-  put_plain(stderr, sn_last_error());
+  put_plain(stderr, message ? message : sn_last_error());
   fputc('\n', stderr);
+  free(message);
   return exit_status;
 }

@@ -31,11 +31,10 @@ typedef struct {
 
 /* "[2, 3]" */
 shape_text spell_shape(sn_dims shape);
-/* The length of the byte-order mark that begins the text: 3 or 0. */
-size_t mark_length(const char *text);
 bool ends_with(const char *text, const char *ending);
 
-/* Writes sn_last_error() to stderr as one line, and returns `exit_status`. */
+/* Writes sn_last_error() to stderr as one line, with flags in place of the library's options, and returns
+ * `exit_status`. */
 int report_failure(int exit_status);
 
 #endif

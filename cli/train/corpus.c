@@ -24,15 +24,11 @@ static sn_status tokenize(corpus *c, const char *text, size_t size, const char *
   return status == SN_OK ? SN_OK : sn_fail(status, "--data %s: %s", path, sn_last_error());
 }
 
-sn_status corpus_read(corpus *c, const char *path, const char *folder, int64_t vocabulary) {
+sn_status corpus_read(corpus *c, const char *path, const char *encoding, const char *folder, int64_t vocabulary) {
   size_t size;
-  char *text = read_flagged_file("--data", path, &size);
+  char *text = read_flagged_text("--data", path, encoding, &size);
   if (!text) return sn_last_status();
-  size_t mark = mark_length(text);
-  sn_status status =
-      strlen(text) == size
-          ? tokenize(c, text + mark, size - mark, folder, path)
-          : sn_fail(SN_ERROR_FILE, "--data %s: byte %zu is zero: expected text in UTF-8", path, strlen(text));
+  sn_status status = tokenize(c, text, size, folder, path);
   free(text);
   for (size_t i = 0; status == SN_OK && i < c->count; i++) {
     c->fingerprint = (c->fingerprint ^ (uint64_t)c->ids[i]) * 0x100000001b3 + 1;
@@ -135,7 +131,7 @@ sn_status save_tokenizer(const char *from, const char *to) {
       continue;
     }
     size_t size;
-    char *bytes = read_flagged_file("--from", join_path(from, names[i]).text, &size);
+    char *bytes = sn_load_text(join_path(from, names[i]).text, NULL, &size);
     sn_status status = bytes ? sn_save_bytes(target.text, bytes, size) : sn_last_status();
     free(bytes);
     if (status != SN_OK) return status;

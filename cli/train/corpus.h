@@ -15,7 +15,7 @@ typedef struct {
 } corpus;
 
 /* With the tokenizer of the model in `folder`, or with no folder as bytes. Close it also after a failure. */
-sn_status corpus_read(corpus *c, const char *path, const char *folder, int64_t vocabulary);
+sn_status corpus_read(corpus *c, const char *path, const char *encoding, const char *folder, int64_t vocabulary);
 /* Holds out the end of the text, and picks up to `most_tested` windows of it, evenly spread. */
 sn_status corpus_cut(corpus *c, const char *path, int64_t length, double holdout, int64_t most_tested);
 void corpus_close(corpus *c);

@@ -14,7 +14,7 @@ enum { USUAL_CONTEXT = 128, TESTED_BATCHES = 8, PARTS = 5, SHORTEST_PART = 20, L
 
 /* A number that is 0 was not given, and gets a default that depends on the others. */
 typedef struct {
-  const char *path, *from;
+  const char *path, *encoding, *from;
   int64_t steps, batch, context, seed;
   int64_t layers, width, heads;
   int64_t lora, bits;
@@ -111,7 +111,8 @@ static sn_status make_model(trainer *t) {
 }
 
 static sn_status make_loaders(trainer *t) {
-  if (corpus_read(&t->text, t->path, t->base, sn_language_model_info_of(t->state.model)->vocabulary) != SN_OK ||
+  if (corpus_read(&t->text, t->path, t->encoding, t->base, sn_language_model_info_of(t->state.model)->vocabulary) !=
+          SN_OK ||
       corpus_cut(&t->text, t->path, t->context, t->holdout, TESTED_BATCHES * t->batch) != SN_OK)
     return sn_last_status();
   int64_t windows = sn_dataset_count(t->text.train), batch = t->batch < windows ? t->batch : windows;
@@ -236,7 +237,8 @@ static void release(trainer *t) {
 int command_train_gpt(int argc, char **argv) {
   trainer t = {.steps = 500, .learning_rate = -1, .weight_decay = 0.1, .holdout = 0.1};
   flag flags[] = {
-      {"--data", "FILE", "the text, in UTF-8", .text = &t.path},
+      {"--data", "FILE", "the text", .text = &t.path},
+      ENCODING_FLAG(&t.encoding),
       {"--steps", "N", "optimizer steps", .whole = &t.steps, .low = 1, .high = 1e9},
       {"--batch", "N", "windows in a step, on all ranks together (default: 16, or 4 with --from)", .whole = &t.batch,
        .low = 1, .high = 1e6},

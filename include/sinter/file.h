@@ -30,7 +30,8 @@ typedef struct {
   sn_csv_header header; /* whether a line of column names comes first */
   const char *ignore;   /* the names of columns to leave out, with commas between */
   const char *text;     /* columns to read as text even where they hold numbers, listed in the same way */
-  uint64_t reserved[4];
+  const char *encoding; /* as for sn_load_text */
+  uint64_t reserved[3];
 } sn_csv_options;
 
 SN_BEGIN_DECLARATIONS
@@ -78,6 +79,11 @@ sn_tensor *sn_load_image(sn_device *device, const char *path, const sn_image_opt
 /* The shape and the dtype that it has with no options, without decoding it. The second reads only the first bytes. */
 sn_status sn_image_shape(const char *path, sn_dims *shape);
 sn_status sn_image_dtype(const char *path, sn_dtype *dtype);
+
+/* A text file as UTF-8, without a byte-order mark and with a zero byte after its `*size` bytes, for free(). `encoding`
+ * is the file's, as iconv names it, such as "windows-1252" or "UTF-16"; NULL is UTF-8. It is never guessed: bytes that
+ * do not fit it are an error that names the line. `size` may be NULL. NULL on failure. */
+char *sn_load_text(const char *path, const char *encoding, size_t *size);
 
 /* One vector for each column, under the column's name, or its number from 1 if it has none. Numbers are f64. A column
  * of text is i64 indices into its sorted distinct values, which the metadata holds under the same name, one a line. */

@@ -5,3 +5,6 @@ sinter_use_optional(sinter_core WEBP webp/decode.h webp)
 sinter_use_optional(sinter_core ZIP zip.h zip)
 sinter_use_optional(sinter_core ZLIB zlib.h z) # after those that use it, for a static link
 sinter_use_optional(sinter_core DLPACK dlpack/dlpack.h "")
+if(APPLE) # elsewhere it is part of the C library
+  target_link_libraries(sinter_core PUBLIC iconv)
+endif()

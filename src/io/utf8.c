@@ -20,14 +20,6 @@ bool utf8_is_valid(const char *text, size_t size) {
   return true;
 }
 
-char *utf8_put(char *out, uint32_t code) {
-  static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
-  int more = continuation_count(code);
-  *out++ = (char)(lead[more] | code >> (6 * more));
-  while (more--) *out++ = (char)(0x80 | (code >> (6 * more) & 0x3f));
-  return out;
-}
-
 uint32_t utf8_take(const char **at) {
   uint32_t code = (uint8_t) * (*at)++;
   int more = (code >= 0xc0) + (code >= 0xe0) + (code >= 0xf0);

@@ -9,7 +9,5 @@
 bool utf8_is_valid(const char *text, size_t size);
 /* Reads one character of valid text and moves past it. */
 uint32_t utf8_take(const char **at);
-/* Writes one to four bytes and returns their end. */
-char *utf8_put(char *out, uint32_t code);
 
 #endif

@@ -70,7 +70,7 @@ TEST(inspect_goes_by_the_ending) {
   assert_ok(sn_save_npy("x.npy", tensor_of(SN_DIMS(2), SN_I16, VALUES(1, 2))));
   assert_holds(tool_succeed("inspect x.npy")->out, "i16   [2]");
   write_text("x.CSV", "a;b\n1.234;2\n");
-  tool_refuse("inspect x.CSV", 1, "set the decimal option");
+  tool_refuse("inspect x.CSV", 1, "set --decimal");
   assert_holds(tool_succeed("inspect x.CSV --decimal comma --values --json")->out, "[1234]");
 }
 

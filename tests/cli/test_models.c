@@ -57,7 +57,10 @@ TEST(bad_flags_and_files_are_refused) {
   write_bytes("wide.txt", "a\0b\0", 4);
   tool_refuse("train gpt", 2, "--data FILE is missing");
   tool_refuse("train gpt --data short.txt", 1, "3 tokens are too few");
-  tool_refuse("train gpt --data wide.txt", 1, "byte 1 is zero");
+  tool_refuse("train gpt --data wide.txt", 1, "line 1 is not UTF-8 text, since it holds a zero byte");
+  write_text("latin.txt", "one\ncaf\xe9\n");
+  tool_refuse("train gpt --data latin.txt", 1, "--data latin.txt: line 2 is not UTF-8 text: set --encoding");
+  tool_refuse("train gpt --data latin.txt --encoding latin1", 1, "10 tokens are too few");
   tool_refuse("train gpt --data text.txt --heads 3", 2, "--heads 3 does not divide --width 256");
   tool_refuse("train gpt --data text.txt --from other --bits 4", 2, "--bits needs --lora");
   tool_refuse("train gpt --data text.txt --out other", 1, "it holds config.json");
@@ -90,6 +93,9 @@ TEST(classes_are_ranked_and_named) {
   assert_holds(tool_succeed("classify net a.png a.png --labels names.txt --json")->out,
                "}]}, {\"path\": \"a.png\", \"classes\": [{\"index\": 2, \"label\": \"dog\", \"probability\": 0.");
   tool_refuse("classify net a.png --labels net/config.json", 1, "1 names, but the model has 3 classes");
+  write_text("names.txt", "cat\nlion\nb\xe4r\n");
+  tool_refuse("classify net a.png --labels names.txt", 1, "line 3 is not UTF-8 text: set --encoding");
+  assert_holds(tool_succeed("classify net a.png --labels names.txt --encoding latin1")->out, "class 2  bär\n");
   tool_refuse("classify net a.png missing.png", 1, "missing.png");
 }
 

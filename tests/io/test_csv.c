@@ -65,9 +65,6 @@ TEST(reads_names_and_text) {
       {"a,a\n1,2\n", "a=1 a (2)=2"},
       {"label,1,2\n0,5,6\n", "label=0 1=5 2=6"},
       {"\"a, \"\"b\"\"\",c\n1,\"x\r\ny\"\n2,5in\"\n", "a, \"b\"=1,2 c=1,0(5in\"|x y)"},
-      {"gr\xf6\xdf"
-       "e,\x80\n1,2\n",
-       "größe=1 €=2"},
       {"x,y\n-inf,1e-3\n1e400,007\n", "x=-inf,inf y=0.001,7"},
       {"x,y\n1.234,2nd\n5.678,NA\n1.111,3rd\n", "x=1.234,5.678,1.111 y=0,2,1(2nd|3rd|NA)"},
   };
@@ -75,19 +72,42 @@ TEST(reads_names_and_text) {
     assert_string_equal(spell(load(cases[i][0], NULL)), cases[i][1]);
 }
 
-TEST(reads_utf16) {
-  write_bytes("little",
-              "\xff\xfe\xe9\0\t\0\x3d\xd8\0\xde\r\0\n\0"
-              "1\0\t\0"
-              "2\0",
-              20);
-  assert_string_equal(spell(sn_load_csv(test_device(), "little", NULL)), "é=1 😀=2");
-  write_bytes("big",
-              "\0x\0,\0y\0\n\0"
-              "1\0,\0"
-              "2",
-              14);
-  assert_string_equal(spell(sn_load_csv(test_device(), "big", NULL)), "x=1 y=2");
+#define BYTES(text) text, sizeof(text) - 1
+
+TEST(the_encoding_is_named_and_never_guessed) {
+  static const struct {
+    const char *bytes;
+    size_t size;
+    const char *encoding, *expected;
+  } cases[] = {
+      {BYTES("\366l,\200\n1,2\n"), "windows-1252", "öl=1 €=2"},
+      {BYTES("\344\340,y\n1,2\n"), "windows-1251", "да=1 y=2"},
+      {BYTES("\377\376\351\0\t\0\75\330\0\336\r\0\n\0001\0\t\0002\0"), "UTF-16", "é=1 😀=2"},
+      {BYTES("\0x\0,\0y\0\n\0001\0,\0002"), "UTF-16BE", "x=1 y=2"},
+      {BYTES("x,y\r\n1,a\r\n2,\366l\r\n"), NULL, "sheet: line 3 is not UTF-8 text: set the encoding option"},
+      {BYTES("x,y\n1,\303"), NULL, "sheet: line 2 is not UTF-8 text"},
+      {BYTES("x,y\n1,\355\240\200\n"), NULL, "sheet: line 2 is not UTF-8 text"},
+      {BYTES("\377\376x\0"), NULL, "sheet: line 1 is not UTF-8 text"},
+      {BYTES("x\0,\0y\0"), NULL, "sheet: line 1 is not UTF-8 text, since it holds a zero byte"},
+      {BYTES("x\n\201\n"), "windows-1252", "sheet: line 2 is not windows-1252 text"},
+      {BYTES("x\n1\n"), "runes", "sheet: the encoding option names \"runes\", which is not known"},
+  };
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    write_bytes("sheet", cases[i].bytes, cases[i].size);
+    const char *got = spell(sn_load_csv(test_device(), "sheet", &(sn_csv_options){.encoding = cases[i].encoding}));
+    if (strncmp(got, cases[i].expected, strlen(cases[i].expected)) != 0) fail_test("case %zu gave %s", i, got);
+  }
+}
+
+TEST(loads_text) {
+  size_t size;
+  write_text("text", "\357\273\277é\r\n");
+  char *text = sn_load_text("text", NULL, &size);
+  assert_string_equal(text, "é\r\n");
+  assert_int_equal(size, 4);
+  free(text);
+  assert_refused(sn_load_text("text", "ASCII", NULL), SN_ERROR_FILE, "text: line 1 is not ASCII text");
+  assert_refused(sn_load_text("absent", NULL, NULL), SN_ERROR_FILE, "absent: cannot open");
 }
 
 TEST(names_the_line_and_the_cause) {
@@ -166,7 +186,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       scratch_test(reads_one_table_however_it_was_saved),
       scratch_test(reads_names_and_text),
-      scratch_test(reads_utf16),
+      scratch_test(the_encoding_is_named_and_never_guessed),
+      scratch_test(loads_text),
       scratch_test(names_the_line_and_the_cause),
       scratch_test(options_settle_what_is_unclear),
       scratch_test(random_text_gives_a_table_or_an_error),

@@ -61,7 +61,7 @@ static sn_status load_tokens(void) { return load_a_batch(sn_token_dataset("sheet
 static sn_status load_images(void) { return load_a_batch(sn_image_dataset("pets", &(sn_image_options){.width = 3})); }
 
 TEST(datasets) {
-  write_text("sheet", "x,x,\xe9,label\n1.5,1,a,7\n2.5,1,a,8\n");
+  write_text("sheet", "x,x,é,label\n1.5,1,a,7\n2.5,1,a,8\n");
   write_idx("images", SN_DIMS(2, 1, 1), (uint8_t[]){1, 2});
   write_idx("labels", SN_DIMS(2), (uint8_t[]){1, 0});
   fail_each_allocation(load_csv);

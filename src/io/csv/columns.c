@@ -148,7 +148,7 @@ static sn_status convert_cell(const reader *r, column *c, csv_cell cell, size_t 
   if (csv_kind_of(cell) != CSV_MISSING)
     return sn_fail(SN_ERROR_FILE,
                    "line %" PRId64 ": \"%.*s\" in column \"%.100s\" is not a number: correct it, or name the column in "
-                   "the text or ignore option",
+                   "the text option or the ignore option",
                    r->row.line, CSV_SHOWN(cell), c->name);
   if (!c->is_text) c->numbers[row] = NAN;
   if (r->options.allow_missing) return SN_OK;
@@ -230,7 +230,7 @@ static sn_status check_options(const sn_csv_options *options) {
 sn_dict *sn_load_csv(sn_device *device, const char *path, const sn_csv_options *options) {
   sn_csv_options chosen = options ? *options : (sn_csv_options){0};
   if (io_check_load("load_csv", device, path) != SN_OK || check_options(&chosen) != SN_OK) return NULL;
-  char *text = csv_read_text(path);
+  char *text = csv_read_text(path, chosen.encoding);
   sn_dict *dict = text ? sn_dict_new() : NULL;
   sn_status status = dict ? read_columns(dict, device, text, &chosen) : sn_last_status();
   free(text);

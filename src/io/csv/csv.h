@@ -8,7 +8,7 @@
 #define CSV_MAX_COLUMNS (1 << 20)
 
 /* The file as UTF-8 with a zero byte at the end and none before, from malloc. NULL on failure. */
-char *csv_read_text(const char *path);
+char *csv_read_text(const char *path, const char *encoding);
 
 /* Without its quotes and the space around it. In a quoted cell, a quote is still doubled. */
 typedef struct {

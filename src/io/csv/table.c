@@ -47,7 +47,7 @@ static sn_status find_separator(csv_cursor *cursor, csv_row *row) {
 
 /* Excel names the separator in a first line such as sep=; */
 static void read_separator_line(csv_cursor *cursor) {
-  const char *at = cursor->at + (strncmp(cursor->at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+  const char *at = cursor->at;
   if (strncmp(at, "sep=", 4) != 0 || !at[4] || !strchr("\t;|,: ", at[4]) || !at[5] || !strchr("\r\n", at[5])) return;
   if (!cursor->separator) cursor->separator = at[4];
   cursor->at = at + 5;
