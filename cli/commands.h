@@ -18,8 +18,9 @@ int command_classify(int argc, char **argv);
 int command_generate(int argc, char **argv);
 int command_devices(int argc, char **argv);
 int command_inspect(int argc, char **argv);
+int command_predict(int argc, char **argv);
 int command_train(int argc, char **argv);
 int command_train_gpt(int argc, char **argv);
-int command_train_classifier(int argc, char **argv);
+int command_train_supervised(int argc, char **argv);
 
 #endif

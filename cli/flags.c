@@ -142,5 +142,8 @@ sn_csv_options csv_options_of(const csv_flags *csv) {
                           .header = (sn_csv_header)csv->header,
                           .ignore = csv->ignore,
                           .text = csv->text,
-                          .encoding = csv->encoding};
+                          .encoding = csv->encoding,
+                          .missing = csv->missing,
+                          .date_order = (sn_csv_date_order)csv->date_order,
+                          .keep_totals = csv->keep_totals};
 }

@@ -49,19 +49,27 @@ char *read_flagged_text(const char *name, const char *path, const char *encoding
 
 /* How to read a CSV file, for the commands that do. */
 typedef struct {
-  const char *ignore, *text, *encoding;
-  int separator, decimal, header;
+  const char *ignore, *text, *encoding, *missing;
+  int separator, decimal, header, date_order;
+  bool keep_totals;
 } csv_flags;
 
-#define CSV_FLAGS(csv)                                                                                                 \
-  ENCODING_FLAG(&(csv)->encoding),                                                                                     \
-      {"--ignore", "COLUMNS", "CSV columns to leave out, with commas between", .text = &(csv)->ignore},                \
-      {"--text", "COLUMNS", "CSV columns to read as text, not numbers", .text = &(csv)->text},                         \
-      {"--header", "auto|yes|no", "whether the CSV begins with column names", .choice = &(csv)->header},               \
-      {"--decimal", "auto|point|comma", "the CSV's decimal mark", .choice = &(csv)->decimal}, {                        \
-    "--separator", "auto|comma|semicolon|tab|bar|colon|space", "what parts the CSV's cells",                           \
-        .choice = &(csv)->separator                                                                                    \
-  }
+/* clang-format off */
+#define CSV_FORMAT_FLAGS(csv) \
+  ENCODING_FLAG(&(csv)->encoding), \
+  {"--separator", "auto|comma|semicolon|tab|bar|colon|space", "what parts the CSV's cells", \
+   .choice = &(csv)->separator}, \
+  {"--header", "auto|yes|no", "whether the CSV begins with column names", .choice = &(csv)->header}, \
+  {"--decimal", "auto|point|comma", "the CSV's decimal mark", .choice = &(csv)->decimal}, \
+  {"--date-order", "auto|day-first|month-first", "how to read 01/02/2024", .choice = &(csv)->date_order}, \
+  {"--missing", "WORDS", "more texts that stand for an empty cell, with commas between", .text = &(csv)->missing}, \
+  {"--keep-totals", NULL, "take a row that looks like totals as data", .on = &(csv)->keep_totals}
+
+#define CSV_FLAGS(csv) \
+  {"--ignore", "COLUMNS", "CSV columns to leave out, with commas between", .text = &(csv)->ignore}, \
+  {"--text", "COLUMNS", "CSV columns to read as text, not numbers or dates", .text = &(csv)->text}, \
+  CSV_FORMAT_FLAGS(csv)
+/* clang-format on */
 
 sn_csv_options csv_options_of(const csv_flags *csv);
 

@@ -102,6 +102,7 @@ int command_inspect(int argc, char **argv) {
   int exit_status;
   if (!parse_flags(&line, argc, argv, &exit_status)) return exit_status;
   sn_csv_options options = csv_options_of(&csv);
+  options.allow_missing = true;
   sn_device *device = open_flagged_device(&line, "cpu");
   sn_scope *scope = sn_scope_begin();
   sn_dict *dict = device ? load_by_ending(device, line.operands[0], &options) : NULL;

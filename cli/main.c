@@ -31,6 +31,7 @@ int main(int argc, char **argv) {
       {"devices", "list every back end: usable, or why not", command_devices},
       {"inspect", "show the names, shapes, dtypes and metadata in a file", command_inspect},
       {"train", "train a network", command_train},
+      {"predict", "apply a trained network to new rows or images", command_predict},
       {"generate", "continue a text with a language model", command_generate},
       {"classify", "name what images show", command_classify},
   };

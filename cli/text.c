@@ -20,6 +20,12 @@ static size_t decode(const char *at, unsigned *code) {
   return *code < smallest[length] || *code > 0x10ffff || *code >> 11 == 0xd800 >> 11 ? 0 : length;
 }
 
+bool is_utf8(const char *text) {
+  unsigned code;
+  for (size_t length; *text && (length = decode(text, &code));) text += length;
+  return !*text;
+}
+
 /* Control characters, and those that end a line or turn its direction. */
 static bool is_control(unsigned code) {
   return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
@@ -87,9 +93,16 @@ bool ends_with(const char *text, const char *ending) {
 
 /* The library's messages say "the decimal option" for what the tool calls --decimal. */
 static void name_flags(const char *message, char *out) {
-  static const char *const options[][2] = {{"the encoding option", "--encoding"}, {"the decimal option", "--decimal"},
-                                           {"the header option", "--header"},     {"the ignore option", "--ignore"},
-                                           {"the text option", "--text"},         {"the target option", "--target"}};
+  static const char *const options[][2] = {{"the encoding option", "--encoding"},
+                                           {"the decimal option", "--decimal"},
+                                           {"the header option", "--header"},
+                                           {"the ignore option", "--ignore"},
+                                           {"the text option", "--text"},
+                                           {"the target option", "--target"},
+                                           {"the task option", "--task"},
+                                           {"the missing option", "--missing"},
+                                           {"the date_order option", "--date-order"},
+                                           {"the keep_totals option", "--keep-totals"}};
   while (*message) {
     size_t i = 0;
     while (i < COUNT(options) && strncmp(message, options[i][0], strlen(options[i][0])) != 0) i++;

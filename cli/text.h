@@ -31,6 +31,7 @@ typedef struct {
 
 /* "[2, 3]" */
 shape_text spell_shape(sn_dims shape);
+bool is_utf8(const char *text);
 bool ends_with(const char *text, const char *ending);
 
 /* Writes sn_last_error() to stderr as one line, with flags in place of the library's options, and returns

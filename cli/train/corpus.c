@@ -111,30 +111,16 @@ static sn_status save_byte_tokenizer(const char *folder) {
   return sn_save_bytes(join_path(folder, "tokenizer_config.json").text, settings, sizeof settings - 1);
 }
 
-static const char *const names[] = {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
-                                    "chat_template.jinja", "generation_config.json"};
-
-const char *model_file_in(const char *folder) {
-  static const char *const others[] = {"model.safetensors", "config.json"};
-  for (size_t i = 0; i < COUNT(others) + COUNT(names); i++) {
-    const char *name = i < COUNT(others) ? others[i] : names[i - COUNT(others)];
-    if (access(join_path(folder, name).text, F_OK) == 0) return name;
-  }
-  return NULL;
-}
-
 sn_status save_tokenizer(const char *from, const char *to) {
+  static const char *const names[] = {TOKENIZER_NAMES};
+  if (!from) return save_byte_tokenizer(to);
   for (size_t i = 0; i < COUNT(names); i++) {
-    path_text target = join_path(to, names[i]);
-    if (!from || access(join_path(from, names[i]).text, F_OK) != 0) {
-      unlink(target.text); /* one from a model that this one overwrites would be taken for its own */
-      continue;
-    }
+    if (access(join_path(from, names[i]).text, F_OK) != 0) continue;
     size_t size;
     char *bytes = sn_load_text(join_path(from, names[i]).text, NULL, &size);
-    sn_status status = bytes ? sn_save_bytes(target.text, bytes, size) : sn_last_status();
+    sn_status status = bytes ? sn_save_bytes(join_path(to, names[i]).text, bytes, size) : sn_last_status();
     free(bytes);
     if (status != SN_OK) return status;
   }
-  return from ? SN_OK : save_byte_tokenizer(to);
+  return SN_OK;
 }

@@ -20,8 +20,6 @@ sn_status corpus_read(corpus *c, const char *path, const char *encoding, const c
 sn_status corpus_cut(corpus *c, const char *path, int64_t length, double holdout, int64_t most_tested);
 void corpus_close(corpus *c);
 
-/* The name of a file that saving a model and its tokenizer would replace or remove; NULL if there is none. */
-const char *model_file_in(const char *folder);
 /* Copies the tokenizer of the model in `from` to `to`, or with `from` NULL writes one whose tokens are the bytes. */
 sn_status save_tokenizer(const char *from, const char *to);
 

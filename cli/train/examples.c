@@ -27,16 +27,17 @@ static sn_status hold_out(examples *data, sn_dataset *all, const data_flags *fla
 }
 
 static sn_status open_csv(examples *data, const data_flags *flags) {
-  data->named = sn_csv_dataset(flags->path,
-                               &(sn_csv_dataset_options){.target = flags->target, .csv = csv_options_of(&flags->csv)});
-  if (!data->named) return sn_last_status();
-  size_t classes = sn_dataset_class_count(data->named);
-  if (classes > 10 && (int64_t)classes > sn_dataset_count(data->named) / 2)
-    return sn_fail(SN_ERROR_FILE,
-                   "%s: the target has %zu different values in %" PRId64
-                   " rows: name a column of classes with --target",
-                   flags->path, classes, sn_dataset_count(data->named));
-  return hold_out(data, data->named, flags);
+  sn_csv_fit_options options = {.target = flags->target,
+                                .task = flags->first_run ? SN_TASK_CLASSES : (sn_task)flags->task,
+                                .no_flags = flags->as_pixels,
+                                .no_offsets = flags->as_pixels || flags->first_run,
+                                .holdout = flags->holdout,
+                                .seed = (uint64_t)flags->seed,
+                                .csv = csv_options_of(&flags->csv)};
+  options.csv.keep_totals |= flags->first_run;
+  data->layout = sn_csv_fit(flags->path, &options, &data->train, &data->test);
+  if (data->layout) data->named = sn_dataset_subset(data->train, NULL, 0);
+  return data->named ? SN_OK : sn_last_status();
 }
 
 /* Finds "train-images-idx3-ubyte" under any of its usual spellings. If there is none, gives the commonest. */
@@ -93,7 +94,7 @@ static bool has_idx_files(const char *folder) {
          find_idx(folder, "t10k", "images", 3, &path) || find_idx(folder, "t10k", "labels", 1, &path);
 }
 
-static int64_t elements_of(sn_dims shape) {
+int64_t elements_of(sn_dims shape) {
   int64_t count = 1;
   for (int i = 0; i < shape.count; i++) count *= shape.at[i];
   return count;
@@ -103,7 +104,9 @@ static int64_t elements_of(sn_dims shape) {
 static sn_dataset *cached(const char *folder, const sn_image_options *options) {
   sn_dataset *files = sn_image_dataset(folder, options);
   int64_t count = sn_dataset_count(files);
-  if (!files || count * elements_of(sn_dataset_field(files, 0).shape) > MOST_CACHED_BYTES) return files;
+  sn_field image = sn_dataset_field(files, 0);
+  if (!files || count * elements_of(image.shape) * (int64_t)sn_dtype_size(image.dtype) > MOST_CACHED_BYTES)
+    return files;
   sn_device *cpu = sn_device_open("cpu");
   sn_tensor *fields[2];
   sn_dataset_batch(cpu, files, NULL, (size_t)count, fields, 2);
@@ -132,6 +135,7 @@ static sn_image_options image_options(const sn_dataset *named, int64_t side) {
   sn_dims shape = sn_dataset_field(named, 0).shape;
   double scale = fmin(1, LARGEST_SIDE / fmax((double)shape.at[1], (double)shape.at[2]));
   return (sn_image_options){.channels = (int)shape.at[0],
+                            .dtype = sn_dataset_field(named, 0).dtype,
                             .height = side ? side : (int64_t)ceil(scale * (double)shape.at[1] - 1e-9),
                             .width = side ? side : (int64_t)ceil(scale * (double)shape.at[2] - 1e-9)};
 }
@@ -173,8 +177,15 @@ static sn_status open_images(examples *data, const data_flags *flags) {
                   (find_part(flags->path, test_names, &test) || count_subfolders(flags->path) == 1);
   bool has_test = in_parts && count_subfolders(test.text);
   const char *folder = in_parts ? train.text : flags->path;
-  if (!(data->named = sn_image_dataset(folder, NULL))) return sn_last_status();
+  sn_image_options as_saved = {.dtype = flags->first_run ? SN_U8 : 0, .keep_alpha = !flags->first_run};
+  if (!(data->named = sn_image_dataset(folder, &as_saved))) return sn_last_status();
   sn_image_options options = image_options(data->named, flags->image_size);
+  data->from_images = true;
+  options.ignore_alpha = flags->first_run;
+  if (flags->first_height && !flags->image_size) {
+    options.height = flags->first_height;
+    options.width = flags->first_width;
+  }
   sn_dataset *all = cached(folder, &options);
   if (!all) return sn_last_status();
   if (has_test) {
@@ -192,6 +203,8 @@ static sn_status open_any(examples *data, const data_flags *flags) {
     return sn_fail(SN_ERROR_FILE, "--data %s: %s%s", flags->path, strerror(errno),
                    strcmp(flags->path, FASHION_MNIST) == 0 ? "; Debian's package dataset-fashion-mnist has it" : "");
   if (!is_folder(flags->path)) return open_csv(data, flags);
+  if (flags->task == SN_TASK_REGRESSION)
+    return sn_fail(SN_ERROR_ARGUMENT, "--task regression needs a CSV file, but %s is a folder", flags->path);
   if (has_idx_files(flags->path)) return open_idx(data, flags->path);
   if (count_subfolders(flags->path) || access(flags->path, R_OK) != 0) return open_images(data, flags);
   return sn_fail(SN_ERROR_FILE,
@@ -201,9 +214,10 @@ static sn_status open_any(examples *data, const data_flags *flags) {
 
 sn_status examples_open(examples *data, const data_flags *flags) {
   sn_scope *scope = sn_scope_begin();
+  data->drops_alpha = flags->first_run;
   sn_status status = open_any(data, flags);
   sn_scope_end(scope);
-  if (status != SN_OK || sn_dataset_class_count(data->named) > 1) return status;
+  if (status != SN_OK || sn_dataset_class_count(data->named) != 1) return status;
   return sn_fail(SN_ERROR_FILE, "%s: it has only one class, \"%s\", so there is nothing to learn", flags->path,
                  sn_dataset_class_name(data->named, 0));
 }
@@ -212,50 +226,5 @@ void examples_close(examples *data) {
   sn_dataset_release(data->train);
   sn_dataset_release(data->test);
   sn_dataset_release(data->named);
-}
-
-/* FNV-1a over the bits of the values. */
-static sn_status add_to_fingerprint(uint64_t *hash, sn_tensor *x) {
-  size_t count = (size_t)sn_element_count(x);
-  uint32_t *bits = calloc(count + 1, sizeof *bits);
-  if (!bits) return sn_fail(SN_ERROR_MEMORY, "out of host memory");
-  sn_status status = sn_read(x, bits, count, SN_F32);
-  for (size_t i = 0; i < count; i++) *hash = (*hash ^ bits[i] ^ (*hash >> 32)) * 0x100000001b3U;
-  free(bits);
-  return status;
-}
-
-/* Examples spread evenly over the dataset, with a few million values in all. */
-static void read_sample(const sn_dataset *dataset, sn_device *cpu, sn_tensor **fields) {
-  enum { BUDGET = 4 << 20, FEWEST = 32 };
-  int64_t total = sn_dataset_count(dataset);
-  int64_t count = BUDGET / (1 + elements_of(sn_dataset_field(dataset, 0).shape)) + FEWEST;
-  if (count > total) count = total;
-  int64_t *indices = calloc((size_t)count, sizeof *indices);
-  for (int64_t i = 0; indices && i < count; i++) indices[i] = i * total / count;
-  sn_dataset_batch(cpu, dataset, indices, (size_t)count, fields, 2);
-  free(indices);
-}
-
-sn_status measure_inputs(const sn_dataset *dataset, sn_dims shape, sn_device *device, input_statistics *statistics) {
-  sn_device *cpu = sn_device_open("cpu");
-  sn_scope *scope = sn_scope_begin();
-  sn_tensor *sample[2];
-  read_sample(dataset, cpu, sample);
-  sn_tensor *x = sn_reshape(sn_cast(sample[0], SN_F64), SN_DIMS(sn_size(sample[0], 0), shape.at[0], -1));
-  sn_tensor *deviation = sn_std(x, SN_DIMS(0, 2), 0, false);
-  sn_tensor *mean = sn_mean(x, SN_DIMS(0, 2), false);
-  sn_tensor *varies = sn_greater(deviation, sn_add_scalar(sn_mul_scalar(sn_abs(mean), 1e-9), 1e-30));
-  sn_tensor *scale = sn_where(varies, sn_scalar_div(1, deviation), sn_ones_like(deviation));
-  for (int i = 1; i < shape.count; i++) shape.at[i] = 1;
-  sn_tensor *results[] = {mean, scale};
-  for (size_t i = 0; i < COUNT(results); i++)
-    results[i] = sn_keep(sn_to_device(sn_reshape(sn_cast(results[i], SN_F32), shape), device));
-  *statistics = (input_statistics){results[0], results[1], 0xcbf29ce484222325U};
-  sn_status status = sn_eval(results, COUNT(results));
-  for (size_t i = 0; i < COUNT(sample) && status == SN_OK; i++)
-    status = add_to_fingerprint(&statistics->fingerprint, sample[i]);
-  sn_scope_end(scope);
-  sn_device_close(cpu);
-  return status;
+  sn_dict_release(data->layout);
 }

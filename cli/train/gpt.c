@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { USUAL_CONTEXT = 128, TESTED_BATCHES = 8, PARTS = 5, SHORTEST_PART = 20, LONGEST_PART = 1000 };
 
@@ -79,17 +78,14 @@ static sn_status settle_flags(trainer *t) {
   return sn_fail(SN_ERROR_ARGUMENT, "--heads %" PRId64 " does not divide --width %" PRId64, t->heads, t->width);
 }
 
-/* The folder may hold a model that no run of ours left, and it must never be the one being adapted. */
+/* The model that is being adapted must never be replaced. */
 static sn_status check_out_folder(const trainer *t) {
   const char *out = t->folder.path;
   struct stat a, b;
   if (!out) return SN_OK;
   if (t->base && stat(t->base, &a) == 0 && stat(out, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino)
     return sn_fail(SN_ERROR_FILE, "--out %s: it is the folder of --from", out);
-  if (access(join_path(out, "model.safetensors.index.json").text, F_OK) == 0)
-    return sn_fail(SN_ERROR_FILE, "--out %s: it holds the shards of a model", out);
-  const char *held = t->folder.overwrite || t->folder.has_checkpoint ? NULL : model_file_in(out);
-  return held ? sn_fail(SN_ERROR_FILE, "--out %s: it holds %s: add --overwrite to replace it", out, held) : SN_OK;
+  return SN_OK;
 }
 
 static sn_status make_model(trainer *t) {
@@ -180,6 +176,11 @@ static void report(const trainer *t, const outcome *result, bool json) {
   printf("}\n");
 }
 
+static sn_status write_model(const char *staging, void *context) {
+  const trainer *t = context;
+  return sn_language_model_save(t->state.model, staging) == SN_OK ? save_tokenizer(t->base, staging) : sn_last_status();
+}
+
 static int train(trainer *t, bool json) {
   int64_t part = (t->steps + PARTS - 1) / PARTS;
   training run = {.device = t->device,
@@ -202,8 +203,7 @@ static int train(trainer *t, bool json) {
   if (run_training(&run, &result) != SN_OK) return report_failure(EXIT_FAILURE);
   if (result.stopped_by) return report_stop(&run, &result);
   if (!leads(t->state.group)) return EXIT_SUCCESS;
-  const char *out = t->folder.path;
-  if (out && (sn_language_model_save(t->state.model, out) != SN_OK || save_tokenizer(t->base, out) != SN_OK))
+  if (t->folder.path && sn_save_folder(t->folder.path, write_model, t, NULL) != SN_OK)
     return report_failure(EXIT_FAILURE);
   report(t, &result, json);
   return EXIT_SUCCESS;
@@ -235,7 +235,8 @@ static void release(trainer *t) {
 }
 
 int command_train_gpt(int argc, char **argv) {
-  trainer t = {.steps = 500, .learning_rate = -1, .weight_decay = 0.1, .holdout = 0.1};
+  trainer t = {
+      .steps = 500, .learning_rate = -1, .weight_decay = 0.1, .holdout = 0.1, .folder = {.language_model = true}};
   flag flags[] = {
       {"--data", "FILE", "the text", .text = &t.path},
       ENCODING_FLAG(&t.encoding),

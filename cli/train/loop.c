@@ -12,6 +12,9 @@
 
 enum { RECORD_PERIOD = 20, WARM_UP_STEPS = 10 };
 
+/* Guessing gives a loss of about 1 to 12, whatever the network. */
+#define HOPELESS_LOSS 1e6
+
 typedef struct {
   const training *run;
   history records;
@@ -23,6 +26,7 @@ typedef struct {
   int64_t warm_from, timed_steps; /* steps after `warm_from` are timed */
   double timed_seconds;
   int stop_signal; /* that some rank has caught */
+  bool staged;     /* the save over the last run has begun to write */
 } loop;
 
 static volatile sig_atomic_t caught_signal;
@@ -37,15 +41,18 @@ static void catch_stop_signals(void) {
 
 static int64_t steps_taken(const loop *l) { return sn_loader_position(l->run->state.loader); }
 
+static sn_status diverged(const loop *l, const char *sign, int64_t step) {
+  return sn_fail(SN_ERROR_ARGUMENT, "training diverged: %s by step %" PRId64 ": try a lower --learning-rate%s", sign,
+                 step, l->run->folder->path ? "; the last good checkpoint is kept" : "");
+}
+
 static sn_status end_reading(loop *l) {
   if (!l->reading) return SN_OK;
   double sum = 0;
   sn_status status = sn_read_end(l->reading, &sum, 1, SN_F64);
   l->reading = NULL;
   if (status != SN_OK) return status;
-  if (!isfinite(sum))
-    return sn_fail(SN_ERROR_ARGUMENT, "the loss is no longer finite by step %.0f: try a lower --learning-rate",
-                   l->unread.step);
+  if (!isfinite(sum)) return diverged(l, "the loss is no longer finite", (int64_t)l->unread.step);
   l->unread.loss = sum / (l->unread.step - (double)history_last_step(&l->records));
   return history_add(&l->records, l->unread);
 }
@@ -122,20 +129,72 @@ static sn_status take_steps(loop *l, int64_t end) {
 
 static sn_status save_history(const loop *l) {
   sn_group *group = l->run->state.group;
-  return sn_group_agree(group, leads(group) ? folder_save_history(l->run->folder, &l->records) : SN_OK);
+  return sn_group_agree(group, leads(group) ? save_history_in(l->run->folder->path, &l->records) : SN_OK);
 }
 
-static sn_status save(const loop *l) {
+/* Every rank takes part, and the first writes. */
+static sn_status save_in(const loop *l, const char *path) {
   const training *run = l->run;
-  if (!run->folder->path) return SN_OK;
   sn_scope *scope = sn_scope_begin();
   sn_device *cpu = sn_device_open("cpu"); /* not every device has f64 */
   sn_status status = sn_dict_set(run->state.extra, "history", history_tensor(&l->records, cpu));
   if (status == SN_OK) status = sn_dict_set(run->state.extra, "loss_sum", sn_detach(l->loss_sum));
-  if (status == SN_OK) status = sn_save_checkpoint(join_path(run->folder->path, CHECKPOINT_NAME).text, &run->state);
+  if (status == SN_OK) status = sn_save_checkpoint(join_path(path, CHECKPOINT_NAME).text, &run->state);
   sn_device_close(cpu);
   sn_scope_end(scope);
-  return status == SN_OK ? save_history(l) : status;
+  return status == SN_OK && leads(run->state.group) ? save_history_in(path, &l->records) : status;
+}
+
+static sn_status save(const loop *l) {
+  const char *path = l->run->folder->path;
+  return path ? sn_group_agree(l->run->state.group, save_in(l, path)) : SN_OK;
+}
+
+static sn_status save_staged(const char *staging, void *context) {
+  loop *l = context;
+  l->staged = true;
+  sn_status status = sn_group_agree(l->run->state.group, SN_OK);
+  return status == SN_OK ? save_in(l, staging) : status;
+}
+
+/* The first files of this run take the place of all those of the run before, in one step. The other ranks wait to hear
+ * whether the first gets as far as writing. */
+static sn_status save_over_last_run(loop *l) {
+  const training *run = l->run;
+  sn_status status =
+      leads(run->state.group) ? folder_replace_run(run->folder, save_staged, l) : save_staged(run->folder->path, l);
+  if (!l->staged) status = sn_group_agree(run->state.group, status);
+  return sn_group_agree(run->state.group, status);
+}
+
+/* Takes over `state`, which is NULL if making it failed. */
+static sn_tensor *and_all_finite(sn_tensor *finite, sn_dict *state) {
+  if (!state) return sn_last_error_tensor();
+  for (size_t i = 0; i < sn_dict_count(state); i++) {
+    sn_tensor *x = sn_dict_get(state, sn_dict_name(state, i));
+    if (sn_dtype_is_float(sn_dtype_of(x)))
+      finite = sn_logical_and(finite, sn_to_device(sn_all(sn_isfinite(x), SN_ALL_AXES, false), sn_device_of(finite)));
+  }
+  sn_dict_release(state);
+  return finite;
+}
+
+/* A loss can stay finite while the optimizer's moments overflow, after which nothing is learned again. Such a state
+ * must neither replace a checkpoint nor pass for a result. */
+static sn_status check_health(const loop *l, int64_t epoch_start) {
+  const training *run = l->run;
+  sn_scope *scope = sn_scope_begin();
+  sn_scope_set_grad(scope, false);
+  sn_tensor *finite = and_all_finite(sn_isfinite(l->loss_sum), sn_module_parameters(run->state.model, NULL));
+  double all_finite = 0;
+  sn_status status = sn_item(and_all_finite(finite, sn_optimizer_state_dict(run->state.optimizer)), &all_finite);
+  sn_scope_end(scope);
+  if (status != SN_OK) return status;
+  if (all_finite == 0)
+    return diverged(l, "the weights or the optimizer's moments are no longer finite", steps_taken(l));
+  bool hopeless =
+      history_last_step(&l->records) > epoch_start && history_mean_loss(&l->records, epoch_start) > HOPELESS_LOSS;
+  return hopeless ? diverged(l, "the loss is above a million", steps_taken(l)) : SN_OK;
 }
 
 static sn_status restore(loop *l) {
@@ -157,10 +216,11 @@ static sn_status run_epoch(loop *l) {
   int64_t epoch = steps_taken(l) / run->epoch_steps;
   int64_t start = epoch * run->epoch_steps;
   int64_t end = start + run->epoch_steps < run->total_steps ? start + run->epoch_steps : run->total_steps;
-  if (take_steps(l, end) != SN_OK) return sn_last_status();
+  if (take_steps(l, end) != SN_OK || check_health(l, start) != SN_OK) return sn_last_status();
   if (steps_taken(l) == end && l->records.count) {
     record *last = &l->records.at[l->records.count - 1];
     if (run->test(run->context, last) != SN_OK) return sn_last_status();
+    if (!isfinite(last->test_loss)) return diverged(l, "the test loss is no longer finite", end);
     if (!leads(run->state.group)) return save(l);
     progress_hide(&l->bar);
     fprintf(stderr, "%s %" PRId64 "/%" PRId64 "  loss %.4f  test loss %.4f", l->bar.epoch_name, epoch + 1,
@@ -211,7 +271,10 @@ sn_status run_training(const training *run, outcome *result) {
   if (status == SN_OK && is_parallel(run)) status = distribute(run);
   if (status == SN_OK && run->folder->has_checkpoint) status = restore(&l);
   /* Saving first finds a folder that cannot be written before any time is spent. */
-  if (status == SN_OK) status = run->folder->has_checkpoint ? save_history(&l) : save(&l);
+  if (status == SN_OK && run->folder->path)
+    status = run->folder->has_checkpoint ? save_history(&l)
+             : run->folder->overwrite    ? save_over_last_run(&l)
+                                         : save(&l);
   if (status == SN_OK && leads(run->state.group)) announce(&l);
   int64_t half = (run->total_steps - steps_taken(&l)) / 2;
   l.warm_from = steps_taken(&l) + (half < WARM_UP_STEPS ? half : WARM_UP_STEPS);

@@ -32,7 +32,8 @@ typedef struct {
   double step_ms; /* NaN if too few steps were left to time */
 } outcome;
 
-/* Goes on from the folder's checkpoint if there is one. With a folder, SIGINT and SIGTERM save and stop. */
+/* Goes on from the folder's checkpoint if there is one. With a folder, SIGINT and SIGTERM save and stop. A run that
+ * diverges fails before it saves. */
 sn_status run_training(const training *run, outcome *result);
 /* Says that a signal stopped the run, and returns the exit status. */
 int report_stop(const training *run, const outcome *result);

@@ -31,11 +31,26 @@ typedef struct {
 } sn_dataset_source;
 
 typedef struct {
-  const char *target; /* a column's name; NULL is "label", "class", "target" or "y", or else the last */
+  const char *target; /* a column's name. NULL is "label" or "target", or else the last; an error if that is in doubt */
   bool regression;    /* the target is a number to predict, f32 [1], rather than a class */
   sn_csv_options csv;
-  uint64_t reserved[4];
+  /* Optional, from sn_csv_fit. It then decides the target and all that the columns become, and they go by name. */
+  const sn_dict *layout;
+  uint64_t reserved[3];
 } sn_csv_dataset_options;
+
+typedef enum { SN_TASK_AUTO, SN_TASK_CLASSES, SN_TASK_REGRESSION } sn_task;
+
+typedef struct {
+  const char *target; /* as for sn_csv_dataset */
+  sn_task task;       /* by default the target's values decide; it is an error if they leave it in doubt */
+  bool no_flags;      /* add no feature to say that a cell was empty */
+  bool no_offsets;    /* subtract nothing from a column that f32 is too coarse for */
+  double holdout;     /* the share of the rows to test on, from 0 up to 1; at least one row unless it is 0 */
+  uint64_t seed;      /* chooses them, as in sn_dataset_split */
+  sn_csv_options csv;
+  uint64_t reserved[4];
+} sn_csv_fit_options;
 
 SN_BEGIN_DECLARATIONS
 
@@ -56,8 +71,19 @@ sn_dataset *sn_token_dataset(const char *path, sn_dtype dtype, int64_t length);
  * images use alpha. An image is decoded each time it is read, which fails if its file has changed since this call. */
 sn_dataset *sn_image_dataset(const char *folder, const sn_image_options *options);
 /* Fields: f32 [features], with a column of text as one feature for each of its values; an i64 class, which counts the
- * target's distinct values in sorted order. */
+ * target's distinct values in sorted order. An empty cell gets its column's mean. Without a layout the features are
+ * this file's own, and a column that f32 is too coarse for is an error: to read a second file alike, or such a column,
+ * use sn_csv_fit. */
 sn_dataset *sn_csv_dataset(const char *path, const sn_csv_dataset_options *options);
+/* Splits a CSV file into datasets with those fields, and returns its layout: a new dict whose metadata says how each
+ * column became features, and which can be saved with a model. The means that fill empty cells, and that are taken off
+ * a column or target too large for f32, are those of `*train`. Rows without a target are left out. `test` may be NULL,
+ * and `*test` is NULL without a holdout. On failure all three are NULL. docs/data.md describes the layout. */
+sn_dict *sn_csv_fit(const char *path, const sn_csv_fit_options *options, sn_dataset **train, sn_dataset **test);
+/* Reads new rows by a layout. Columns and categories go by name, and the target and other columns are not read; a
+ * missing column or an unknown category is an error. The dict has "features", f32 [rows, features], and as i64 [rows]
+ * the "lines" that they are on and how many of their cells were "filled". NULL on failure. */
+sn_dict *sn_csv_features(sn_device *device, const char *path, const sn_dict *layout, const sn_csv_options *options);
 
 /* The examples at `indices`, which are copied. */
 sn_dataset *sn_dataset_subset(sn_dataset *dataset, const int64_t *indices, size_t count);

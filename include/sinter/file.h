@@ -18,20 +18,26 @@ typedef struct {
   /* SN_U8 or SN_U16, with white at the largest value of either; 0 is as in the file, which keeps every level. */
   sn_dtype dtype;
   bool keep_alpha; /* for sn_image_dataset with `channels` 0: alpha is a channel if any image is transparent anywhere */
+  bool ignore_alpha; /* every pixel is opaque in its stored colour, as after Pillow's convert("RGB") */
   uint64_t reserved[3];
 } sn_image_options;
 
 typedef enum { SN_CSV_HEADER_AUTO, SN_CSV_HEADER_YES, SN_CSV_HEADER_NO } sn_csv_header;
 
+typedef enum { SN_CSV_DATES_AUTO, SN_CSV_DAY_FIRST, SN_CSV_MONTH_FIRST } sn_csv_date_order;
+
 typedef struct {
-  char separator;       /* 0 finds it: comma, semicolon, tab, bar or spaces */
-  char decimal;         /* '.' or ','; 0 finds it */
-  bool allow_missing;   /* an empty or NA cell among numbers is NaN rather than an error */
-  sn_csv_header header; /* whether a line of column names comes first */
-  const char *ignore;   /* the names of columns to leave out, with commas between */
-  const char *text;     /* columns to read as text even where they hold numbers, listed in the same way */
-  const char *encoding; /* as for sn_load_text */
-  uint64_t reserved[3];
+  char separator;               /* 0 finds it: comma, semicolon, tab, bar or spaces */
+  char decimal;                 /* '.' or ','; 0 finds it */
+  bool allow_missing;           /* an empty or NA cell among numbers is NaN rather than an error */
+  sn_csv_header header;         /* whether a line of column names comes first */
+  const char *ignore;           /* the names of columns to leave out, with commas between */
+  const char *text;             /* columns to read as text even where they hold numbers, listed in the same way */
+  const char *encoding;         /* as for sn_load_text */
+  const char *missing;          /* more texts that stand for an empty cell, with commas between */
+  sn_csv_date_order date_order; /* how to read 01/02/2024 */
+  bool keep_totals;             /* a row that looks like the totals of those above it is data */
+  uint64_t reserved[1];
 } sn_csv_options;
 
 SN_BEGIN_DECLARATIONS
@@ -85,8 +91,9 @@ sn_status sn_image_dtype(const char *path, sn_dtype *dtype);
  * do not fit it are an error that names the line. `size` may be NULL. NULL on failure. */
 char *sn_load_text(const char *path, const char *encoding, size_t *size);
 
-/* One vector for each column, under the column's name, or its number from 1 if it has none. Numbers are f64. A column
- * of text is i64 indices into its sorted distinct values, which the metadata holds under the same name, one a line. */
+/* One vector for each column, under the column's name, or its number from 1 if it has none. Numbers are f64, and so are
+ * dates, as seconds since 1970 in UTC. A column of text is i64 indices into its sorted distinct values, which the
+ * metadata holds under the same name, one a line. */
 sn_dict *sn_load_csv(sn_device *device, const char *path, const sn_csv_options *options);
 
 SN_END_DECLARATIONS

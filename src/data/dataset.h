@@ -15,9 +15,6 @@ sn_dataset *dataset_share(const sn_dataset *handle, const char *call);
 size_t field_bytes(sn_field field);
 /* Makes every field the last error, and returns its status. */
 sn_status fail_fields(sn_tensor **fields, size_t field_count);
-/* As sn_tensor_dataset, with classes. */
-sn_dataset *dataset_of_tensors(sn_tensor *const *tensors, size_t count, const char *const *class_names,
-                               size_t class_count);
 /* Fills `order` with a permutation of 0 to count - 1. Checkpoints depend on this never changing. */
 void shuffle_order(int64_t *order, int64_t count, uint64_t seed, uint64_t epoch);
 

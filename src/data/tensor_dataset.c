@@ -45,8 +45,8 @@ static sn_status add_field(sn_dataset_source *source, sn_tensor *x, sn_device *c
   return sn_check(r->lent[i]);
 }
 
-sn_dataset *dataset_of_tensors(sn_tensor *const *tensors, size_t count, const char *const *class_names,
-                               size_t class_count) {
+static sn_dataset *dataset_of_tensors(sn_tensor *const *tensors, size_t count, const char *const *class_names,
+                                      size_t class_count) {
   sn_dataset_source source = {.field_count = count,
                               .read = read_row,
                               .release = release_rows,

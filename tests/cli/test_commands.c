@@ -11,6 +11,7 @@ TEST(every_command_has_help) {
   assert_holds(tool_succeed("train --help")->out, "cnn");
   assert_holds(tool_succeed("train mlp --help")->out,
                "--learning-rate X       where the cosine schedule starts (default: 0.003)");
+  assert_holds(tool_succeed("predict --help")->out, "--encoding");
   assert_holds(tool_succeed("inspect -h")->out, "--json");
   assert_holds(tool_succeed("devices --help")->out, "--device");
 }
@@ -130,7 +131,7 @@ TEST(trains_on_a_csv_file) {
   assert_int_equal(fclose(file), 0);
   check_learns("train mlp --data own.csv --target kind --epochs 3 --json");
   check_learns("train cnn --data own.csv --target kind --epochs 3 --json");
-  tool_refuse("train mlp --data own.csv", 1, "the target column \"p63\" does not hold a class");
+  tool_refuse("train mlp --data own.csv --task classes", 1, "the target column \"p63\" does not hold a class");
   tool_refuse("train cnn --data own.csv --target kind --ignore p0", 1, "an example is [63]");
   write_text("one.csv", "x,label\n1,a\n2,a\n");
   tool_refuse("train mlp --data one.csv", 1, "only one class");

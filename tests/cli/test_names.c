@@ -34,6 +34,9 @@ TEST(columns_classes_and_paths) {
   assert_lacks_the_name(NAME "/metrics.csv");
   assert_lacks_the_name(NAME "/curves.svg");
   harmless(tool_succeed("train mlp --data " NAME ".csv --epochs 1 --json --resume --out " NAME));
+  assert_holds(harmless(tool_succeed("predict " NAME " " NAME ".csv"))->out, SHOWN ".csv:2 ");
+  assert_holds(harmless(tool_succeed("predict " NAME " " NAME ".csv --json"))->out,
+               "\"b\\u001b[2J\\u009b2J\\u202e<b>\"]}");
   harmless(tool_succeed("inspect " NAME "/checkpoint.safetensors"));
 }
 

@@ -32,13 +32,14 @@ static bool has_ended(pid_t process) {
   return waitid(P_PID, (id_t)process, &about, WEXITED | WNOHANG | WNOWAIT) != 0 || about.si_pid != 0;
 }
 
-/* Resumes the run and signals it `delay` microseconds after `count` events of `kind` on files whose names hold `name`.
+/* Starts the tool and signals it `delay` microseconds after `count` events of `kind` on files whose names hold `name`.
  */
-static const tool_result *interrupt(int signal_number, uint32_t kind, const char *name, int count, unsigned delay) {
+static const tool_result *interrupt_command(const char *command, int signal_number, uint32_t kind, const char *name,
+                                            int count, unsigned delay) {
   mkdir("run", 0777);
   int watch = inotify_init1(IN_CLOEXEC);
   assert_true(inotify_add_watch(watch, "run", kind) >= 0);
-  pid_t process = tool_start(SETTINGS "--out run --resume", 0);
+  pid_t process = tool_start(command, 0);
   while (count > 0 && !has_ended(process)) {
     _Alignas(struct inotify_event) char events[4096];
     ssize_t size = poll(&(struct pollfd){watch, POLLIN, 0}, 1, 20) > 0 ? read(watch, events, sizeof events) : 0;
@@ -52,6 +53,10 @@ static const tool_result *interrupt(int signal_number, uint32_t kind, const char
   kill(process, signal_number);
   close(watch);
   return tool_wait(process);
+}
+
+static const tool_result *interrupt(int signal_number, uint32_t kind, const char *name, int count, unsigned delay) {
+  return interrupt_command(SETTINGS "--out run --resume", signal_number, kind, name, count, delay);
 }
 
 static long saved_position(void) {
@@ -164,6 +169,82 @@ TEST(keeps_files_that_no_run_left) {
   assert_false(same_files(paths[0], "original"));
 }
 
+/* So many pixels that a sample of a few million values leaves most examples out. */
+TEST(one_changed_label_is_refused) {
+  require_library("Jansson");
+  enum { COUNT = 30000, WIDE = 20 };
+  uint8_t *pixels = calloc(COUNT, WIDE * WIDE), labels[COUNT] = {1};
+  static const char *const paths[][2] = {{"data/train-images-idx3-ubyte", "data/train-labels-idx1-ubyte"},
+                                         {"data/t10k-images-idx3-ubyte", "data/t10k-labels-idx1-ubyte"}};
+  for (int set = 0; set < 2; set++) {
+    write_idx(paths[set][0], SN_DIMS(set ? 2 : COUNT, WIDE, WIDE), pixels);
+    write_idx(paths[set][1], SN_DIMS(set ? 2 : COUNT), labels);
+  }
+  free(pixels);
+  interrupt_command("train mlp --data data --out run --epochs 1000", SIGKILL, IN_MOVED_TO, "checkpoint", 1, 0);
+  for (int set = 0; set < 2; set++) {
+    for (int label = 1; label >= 0; label--) {
+      labels[1] = (uint8_t)label;
+      write_idx(paths[set][1], SN_DIMS(set ? 2 : COUNT), labels);
+      if (label) tool_refuse("train mlp --data data --out run --resume", 1, "saved with --data 30000 examples");
+    }
+  }
+}
+
+TEST(a_run_that_diverges_keeps_its_last_good_checkpoint) {
+  require_library("Jansson");
+  write_idx_folder("data", 30);
+  static const char *const commands[] = {
+      "train mlp --data data --learning-rate 1e4 --epochs 1 --batch 10 --out run --overwrite",
+      "train mlp --data data --learning-rate 1e4 --epochs 4 --batch 30 --out run --overwrite",
+      "train mlp --data data --learning-rate 1e6 --weight-decay 1000 --out run --overwrite"};
+  for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+    const tool_result *result = tool_run(commands[i]);
+    assert_int_equal(result->status, 1);
+    assert_holds(result->errors, "training diverged");
+    assert_int_not_equal(access("run/model.safetensors", F_OK), 0);
+    sn_dict *file = sn_load_safetensors(test_device(), "run/checkpoint.safetensors");
+    assert_true(sn_dict_count(file) > 0);
+    for (size_t at = 0; at < sn_dict_count(file); at++)
+      if (strncmp(sn_dict_name(file, at), "extra.", 6) != 0)
+        assert_values(sn_all(sn_isfinite(sn_dict_get(file, sn_dict_name(file, at))), SN_ALL_AXES, false), 0, 1);
+    sn_dict_release(file);
+  }
+}
+
+static bool checkpoint_is_of(const char *seed) {
+  sn_dict *file = sn_load_safetensors(test_device(), "run/checkpoint.safetensors");
+  if (!file) fail_test("%s", sn_last_error());
+  bool is = strcmp(sn_dict_metadata(file, "settings.--seed"), seed) == 0;
+  sn_dict_release(file);
+  return is;
+}
+
+#define GPT "train gpt --data text --layers 1 --width 8 --context 4 --out run --overwrite "
+#define MLP "train mlp --data data --out run --overwrite "
+
+TEST(a_folder_never_holds_two_runs) {
+  require_library("Jansson");
+  write_idx_folder("data", 30);
+  write_text("text", "to be, or not to be, that is the question");
+  static const char *const pairs[][2] = {{MLP "--epochs 1", MLP "--seed 1 --epochs 99999"},
+                                         {GPT "--steps 1", GPT "--seed 1 --steps 9999999"},
+                                         {GPT "--steps 1", MLP "--seed 1 --epochs 99999"}};
+  static const char *const results[] = {"run/model.safetensors", "run/config.json", "run/tokenizer.json"};
+  for (int round = 0; round < 9; round++) {
+    tool_succeed(pairs[round % 3][0]);
+    /* Ctrl-C once the new run has saved; a kill as its files begin to move, or as they end. */
+    interrupt_command(pairs[round % 3][1], round < 3 ? SIGINT : SIGKILL, IN_MOVED_TO,
+                      round / 3 == 1 ? "" : "checkpoint", round / 3 == 1 ? 1 : 2, 0);
+    bool is_old = checkpoint_is_of("0");
+    assert_true(!is_old || round / 3 == 1);
+    for (int i = 0; i < (round % 3 ? 3 : 1); i++) assert_int_equal(access(results[i], F_OK) == 0, is_old);
+  }
+  write_text("run/config.json", "mine");
+  tool_succeed(MLP "--epochs 1");
+  assert_int_equal(count_files("run"), 5);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scratch_test(survives_being_killed),
@@ -172,6 +253,9 @@ int main(void) {
       scratch_test(writes_metrics_and_curves),
       scratch_test(refuses_what_disagrees),
       scratch_test(keeps_files_that_no_run_left),
+      scratch_test(one_changed_label_is_refused),
+      scratch_test(a_run_that_diverges_keeps_its_last_good_checkpoint),
+      scratch_test(a_folder_never_holds_two_runs),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

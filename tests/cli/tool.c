@@ -17,7 +17,8 @@ extern char **environ;
 static pid_t spawn(char *words[64], size_t count, const char *arguments, size_t file_limit) {
   char line[1024];
   bool trains = strncmp(arguments, "train ", 6) == 0;
-  bool computes = trains || strncmp(arguments, "generate ", 9) == 0 || strncmp(arguments, "classify ", 9) == 0;
+  bool computes = trains || strncmp(arguments, "generate ", 9) == 0 || strncmp(arguments, "classify ", 9) == 0 ||
+                  strncmp(arguments, "predict ", 8) == 0;
   bool on_device = computes && !strstr(arguments, "--device");
   const char *added = trains ? " --deterministic --device " : " --device ";
   (void)snprintf(line, sizeof line, "%s%s%s", arguments, on_device ? added : "",
@@ -92,6 +93,7 @@ double json_number(const char *json, const char *key) {
   assert_holds(json, quoted);
   char *end;
   const char *start = strstr(json, quoted) + length;
+  start += *start == '[';
   double number = strtod(start, &end);
   assert_true(end > start);
   return number;

@@ -23,7 +23,7 @@ const tool_result *tool_succeed(const char *arguments);
 /* Fails the test unless the tool exits with `status`, no output, and one line on stderr that holds `cause`. */
 void tool_refuse(const char *arguments, int status, const char *cause);
 
-/* The number under `key` in a JSON object. */
+/* The number under `key` in a JSON object, or the first of a list there. */
 double json_number(const char *json, const char *key);
 void assert_holds(const char *text, const char *part);
 

@@ -156,8 +156,10 @@ TEST(csv_features_and_targets) {
 
 TEST(csv_that_makes_no_dataset) {
   static const char *const cases[][2] = {
-      {"a,b\n1,2\n3,4.5\n", "row 2 of the data: the target column \"b\" does not hold a class"},
+      {"a,b\n1,2\n3,4.5\n", "line 3: the target column \"b\" does not hold a class"},
       {"a,b\n1e39,2\n", "column \"a\" is too large for f32"},
+      {"a,b\n1,2\n3,\n", "line 3: the target column \"b\" has no value"},
+      {"a,b\n1,2024-01-02\n", "holds dates"},
       {"a\n1\n", "needs a column of features and a target"},
       {"name,b\nq,1\nr,1\ns,1\nt,1\nu,1\nv,1\nw,1\nx,1\nz,1\n", "column \"name\" has 9 different texts"},
   };

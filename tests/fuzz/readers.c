@@ -83,7 +83,32 @@ static sn_status read_csv(const uint8_t *data, size_t size) {
   sn_csv_options settled = {
       .decimal = size % 2 ? ',' : '.', .allow_missing = true, .header = SN_CSV_HEADER_YES, .text = "b"};
   (void)use_dataset(sn_csv_dataset("input", &(sn_csv_dataset_options){.regression = size % 3 == 0, .csv = settled}));
+  sn_dataset *train;
+  sn_csv_fit_options options = {.holdout = size % 2 * 0.3, .csv.missing = "q"};
+  sn_dict *layout = sn_csv_fit("input", &options, &train, NULL);
+  if (layout) { /* what a layout was learned from, it must read */
+    assert_ok(use_dataset(train));
+    assert_ok(use_dict(sn_csv_features(test_device(), "input", layout, NULL)));
+    (void)use_dataset(sn_csv_dataset("input", &(sn_csv_dataset_options){.layout = layout}));
+  }
+  sn_dict_release(layout);
   return use_dict(sn_load_csv(test_device(), "input", NULL));
+}
+
+/* A model's file or a checkpoint, as for read_safetensors. */
+static sn_status read_predictor(const uint8_t *data, size_t size) {
+  write_safetensors("model", data, size);
+  write_text("rows", "a,b,c\n1.5,x,2024-01-02\n,,\n2,y,\n");
+  sn_module *predictor = sn_predictor_load(test_device(), "model");
+  if (!predictor) return sn_last_status();
+  const sn_predictor_info *info = sn_predictor_info_of(predictor);
+  size_t count;
+  sn_prediction *results = info->takes_rows ? sn_predict_rows(predictor, "rows", NULL, &count)
+                                            : sn_predict_images(predictor, (const char *[]){"rows"}, 0);
+  sn_status status = results ? SN_OK : sn_last_status();
+  free(results);
+  sn_module_release(predictor);
+  return status;
 }
 
 /* The file, and after a zero byte the text to encode. */
@@ -164,5 +189,6 @@ const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetens
                                         {"tokenizer", "Jansson", read_tokenizer},
                                         {"config", "Jansson", read_config},
                                         {"checkpoint", "Jansson", read_checkpoint},
+                                        {"predictor", "Jansson", read_predictor},
                                         {"einsum", NULL, read_einsum},
                                         {NULL, NULL, NULL}};

@@ -65,6 +65,15 @@ TEST(reads_names_and_text) {
       {"a,a\n1,2\n", "a=1 a (2)=2"},
       {"label,1,2\n0,5,6\n", "label=0 1=5 2=6"},
       {"\"a, \"\"b\"\"\",c\n1,\"x\r\ny\"\n2,5in\"\n", "a, \"b\"=1,2 c=1,0(5in\"|x y)"},
+      {"x,y,z\n$5,12%,\"-£1,200.5\"\n-$4,0.5 %,3\n", "x=5,-4 y=0.12,0.005 z=-1200.5,3"},
+      {"x\n1970-01-02\n1970/1/2 00:01\n1970-01-02T01:00:01.5+01:00\n1969-12\n", "x=86400,86460,86401.5,-2678400"},
+      {"x,y\n29.02.2024,1\n01.03.24 1:00 PM,2\n", "x=1709164800,1709298000 y=1,2"},
+      {"x,y\n3/1/2024,2/29/2024\n", "x=1709251200 y=1709164800"},
+      {"x;y\nMarch 1, 2024;01-Mar-24\n1 Sept. 2000;1 mar 2024 12:00 AM\n",
+       "x=1709251200,967766400 y=1709251200,1709251200"},
+      {"x,y\n1,a\n2.5,b\n3.5,Total:\n1.75,Average\n", "x=1,2.5 y=0,1(a|b)"},
+      {"k,x\na,1\na,2\na Total,3\nb,4\nb,5\nb Total,9\nGrand Total,12\n", "k=0,0,1,1(a|b) x=1,2,4,5"},
+      {"k,x\ntotal,1\npartial,1\ntotal,2\n", "k=1,0,1(partial|total) x=1,1,2"},
       {"x,y\n-inf,1e-3\n1e400,007\n", "x=-inf,inf y=0.001,7"},
       {"x,y\n1.234,2nd\n5.678,NA\n1.111,3rd\n", "x=1.234,5.678,1.111 y=0,2,1(2nd|3rd|NA)"},
   };
@@ -121,9 +130,15 @@ TEST(names_the_line_and_the_cause) {
       {"x,y\n1,\"a\nb\"\noops,c\n2,d\n", "line 4: \"oops\" in column \"x\" is not a number"},
       {"x,y\n1,2\n3,\n5,6\n", "line 3: column \"y\" has no value"},
       {"x,y\n1,N/A\n3,4\n", "line 2: column \"y\" has no value (\"N/A\")"},
-      {"x,y\n1,12%\n3,4%\n", "line 2: \"12%\" in column \"y\" is not a number"},
-      {"x,y\n1,$5\n3,$4\n", "line 2: \"$5\""},
-      {"x,y\n1,2024-01-02\n3,2024-01-03\n", "line 2: \"2024-01-02\""},
+      {"x,y\n1,12%\n3,4\n", "line 3: \"4\" does not fit column \"y\", whose numbers are in %"},
+      {"x,y\n1,$5\n3,4 €\n", "line 3: \"4 €\" does not fit column \"y\", whose numbers are in $"},
+      {"x\n2024-01-02\n2023-02-29\n2024-01-03\n", "line 3: \"2023-02-29\" in column \"x\" is not a date"},
+      {"x\n24-01-15\n", "line 2: \"24-01-15\" in column \"x\" is not a number"},
+      {"x\n01/02/2024\n", "line 2: \"01/02/2024\" could have the day or the month first"},
+      {"x\n13/02/2024\n02/13/2024\n", "line 2 has the day first in \"13/02/2024\", but line 3 the month first"},
+      {"x\ntbd\n1\ntbd\n2\ntbd\n", "it mixes words such as \"tbd\""},
+      {"x,y\n1,1\n2,1\n3,2\n5,1\n11,5\n", "line 6 looks like a row of totals"},
+      {"x,y\n9,Total\n1,a\n2,a\n3,b\n3,b\n", "line 2 looks like a row of totals"},
       {"x,y\n1,\"2\n3,4\n", "line 2: a quote is opened and never closed"},
       {"x,y\n1,2\n3,\"a\"b\n", "line 3: text follows the end of a quoted cell"},
       {"x;y\n1.234;2\n", "line 2: the mark in \"1.234\" could set apart thousands or decimals"},
@@ -163,6 +178,12 @@ TEST(options_settle_what_is_unclear) {
       spell(load("day,\"a,b\",zip\n1.2.2024,5,01\n", &(sn_csv_options){.ignore = "a,b, day", .text = "zip"})),
       "zip=0(01)");
   assert_string_equal(spell(load("x\nno\nNo\nno\nno\n", &(sn_csv_options){.text = "x"})), "x=1,0,1,1(No|no)");
+  assert_string_equal(spell(load("x\n01/02/1970\n", &(sn_csv_options){.date_order = SN_CSV_MONTH_FIRST})), "x=86400");
+  assert_string_equal(spell(load("x,y\n1,a\n2,a\n3,Total\n", &(sn_csv_options){.keep_totals = true})),
+                      "x=1,2,3 y=1,1,0(Total|a)");
+  assert_string_equal(
+      spell(load("x\ntbd\n-9\n2\ntbd\n", &(sn_csv_options){.allow_missing = true, .missing = "tbd, -9"})),
+      "x=nan,nan,2,nan");
   assert_refused(load("x,y\n1,2\n", &(sn_csv_options){.ignore = "x,z"}), SN_ERROR_ARGUMENT, "names \"z\"");
   assert_refused(load("x,y\n1,2\n", &(sn_csv_options){.reserved = {1}}), SN_ERROR_ARGUMENT, "reserved");
 }

@@ -56,6 +56,18 @@ static sn_status load_a_batch(sn_dataset *dataset) {
 }
 
 static sn_status load_csv(void) { return load_a_batch(sn_csv_dataset("sheet", NULL)); }
+static sn_status fit_csv(void) {
+  sn_dataset *train, *test;
+  sn_dict *layout = sn_csv_fit("sheet", &(sn_csv_fit_options){.holdout = 0.5}, &train, &test);
+  sn_dict *rows = layout ? sn_csv_features(test_device(), "sheet", layout, NULL) : NULL;
+  sn_status status =
+      rows ? load_a_batch(sn_csv_dataset("sheet", &(sn_csv_dataset_options){.layout = layout})) : sn_last_status();
+  sn_dict_release(rows);
+  sn_dict_release(layout);
+  sn_dataset_release(train);
+  sn_dataset_release(test);
+  return status;
+}
 static sn_status load_idx(void) { return load_a_batch(sn_idx_dataset("images", "labels")); }
 static sn_status load_tokens(void) { return load_a_batch(sn_token_dataset("sheet", SN_U8, 2)); }
 static sn_status load_images(void) { return load_a_batch(sn_image_dataset("pets", &(sn_image_options){.width = 3})); }
@@ -65,6 +77,7 @@ TEST(datasets) {
   write_idx("images", SN_DIMS(2, 1, 1), (uint8_t[]){1, 2});
   write_idx("labels", SN_DIMS(2), (uint8_t[]){1, 0});
   fail_each_allocation(load_csv);
+  fail_each_allocation(fit_csv);
   fail_each_allocation(load_idx);
   prefetch = 1;
   fail_each_allocation(load_tokens);

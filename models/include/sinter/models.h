@@ -5,6 +5,7 @@
 #include <sinter/models/generate.h>
 #include <sinter/models/hub.h>
 #include <sinter/models/language.h>
+#include <sinter/models/predictor.h>
 #include <sinter/models/tokenizer.h>
 #include <sinter/models/vision.h>
 #include <sinter/sinter.h>

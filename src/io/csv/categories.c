@@ -49,11 +49,12 @@ static bool look_alike(const spelling *a, const spelling *b) {
   return a->decomposed != b->decomposed || (a->characters > 1 && !a->accented && !a->decomposed);
 }
 
-static sn_status check_spellings(const csv_text *texts, size_t count, const int64_t *codes, size_t distinct) {
+static sn_status check_spellings(const csv_text *texts, size_t count, const double *codes, size_t distinct) {
   spelling *spellings = io_allocate(distinct, sizeof *spellings);
   if (!spellings) return SN_ERROR_MEMORY;
   for (size_t i = 0; i < count; i++)
-    if (!spellings[codes[texts[i].row]].text) spellings[codes[texts[i].row]] = spelling_of(&texts[i]);
+    if (i == 0 || codes[texts[i].row] != codes[texts[i - 1].row])
+      spellings[(size_t)codes[texts[i].row]] = spelling_of(&texts[i]);
   qsort(spellings, distinct, sizeof *spellings, by_outline);
   sn_status status = SN_OK;
   for (size_t i = 1; i < distinct && status == SN_OK; i++) {
@@ -69,6 +70,25 @@ static sn_status check_spellings(const csv_text *texts, size_t count, const int6
   return status;
 }
 
+/* A column of measurements that mostly says "not taken" would make a category of each number. */
+static sn_status check_not_numbers(const csv_text *texts, size_t count, const double *codes) {
+  size_t numbers = 0, words = 0;
+  const csv_text *number = NULL, *word = NULL;
+  for (size_t i = 0; i < count; i++) {
+    if ((i && codes[texts[i].row] == codes[texts[i - 1].row]) || csv_kind_of(texts[i].cell) == CSV_MISSING) continue;
+    bool is_number = csv_is_amount(texts[i].cell) || csv_parse_date(texts[i].cell, &(csv_date){0});
+    *(is_number ? &number : &word) = &texts[i];
+    ++*(is_number ? &numbers : &words);
+  }
+  if (!number || !word || numbers <= words) return SN_OK;
+  return sn_fail(SN_ERROR_FILE,
+                 "it mixes words such as \"%.*s\" on line %" PRId64
+                 " with %zu different numbers, such as \"%.*s\" on line "
+                 "%" PRId64 ": list the words in the missing option if they stand for no value, or name the column in "
+                 "the text option",
+                 CSV_SHOWN(word->cell), word->line, numbers, CSV_SHOWN(number->cell), number->line);
+}
+
 static int by_text(const void *left, const void *right) {
   const csv_text *a = left;
   const csv_text *b = right;
@@ -76,23 +96,25 @@ static int by_text(const void *left, const void *right) {
   return order ? order : (a->row > b->row) - (a->row < b->row);
 }
 
-char *csv_encode_texts(csv_text *texts, size_t count, bool verbatim, int64_t *codes) {
+char *csv_encode_texts(csv_text *texts, size_t count, bool verbatim, double *codes, size_t *distinct) {
   qsort(texts, count, sizeof *texts, by_text);
   size_t size = 0;
   for (size_t i = 0; i < count; i++) size += texts[i].cell.length + 1;
   char *values = io_allocate(size, 1);
   if (!values) return NULL;
   char *end = values;
-  size_t distinct = 0;
+  *distinct = 0;
   for (size_t i = 0; i < count; i++) {
     if (i == 0 || csv_compare_cells(texts[i - 1].cell, texts[i].cell) != 0) {
-      if (distinct++) *end++ = '\n';
+      if ((*distinct)++) *end++ = '\n';
       end = csv_copy_cell(end, texts[i].cell);
     }
-    codes[texts[i].row] = (int64_t)distinct - 1;
+    codes[texts[i].row] = (double)(*distinct - 1);
   }
-  bool categories = 2 * distinct <= count; /* rather than names or prose */
-  if (verbatim || !categories || check_spellings(texts, count, codes, distinct) == SN_OK) return values;
+  bool categories = 2 * *distinct <= count; /* rather than names or prose */
+  if (verbatim || (check_not_numbers(texts, count, codes) == SN_OK &&
+                   (!categories || check_spellings(texts, count, codes, *distinct) == SN_OK)))
+    return values;
   free(values);
   return NULL;
 }

@@ -58,19 +58,35 @@ typedef struct {
   size_t row;
 } csv_text;
 
-/* Sorts `texts`, gives each row the rank of its text, and returns the distinct texts, one a line, from malloc. Unless
- * `verbatim`, refuses categories that seem to be one spelled in two ways. NULL on failure. */
-char *csv_encode_texts(csv_text *texts, size_t count, bool verbatim, int64_t *codes);
+/* Sorts `texts`, gives each row the rank of its text, and returns the `*distinct` texts, one a line, from malloc.
+ * Unless `verbatim`, refuses one category spelled in two ways, and numbers that a few words outnumber. NULL on failure.
+ */
+char *csv_encode_texts(csv_text *texts, size_t count, bool verbatim, double *codes, size_t *distinct);
 
 typedef enum {
   CSV_MISSING,
-  CSV_NUMERIC, /* meant as a quantity, though perhaps one that does not parse: 1.2.3, 12%, 5 kg, a date */
+  CSV_NUMERIC, /* meant as a quantity or a date, though perhaps one that does not parse: 1.2.3, 5 kg */
   CSV_TEXT
 } csv_kind;
 
 csv_kind csv_kind_of(csv_cell cell);
+/* Takes `start` off the front of the cell, if it is there. */
+bool csv_take(csv_cell *cell, const char *start);
 /* With `decimal` as the decimal mark, and thousands set apart by the other mark, spaces or apostrophes. With `value`
  * NULL it only checks. */
 bool csv_parse_number(csv_cell cell, char decimal, double *value);
+/* The same with a currency or percent sign, if any, which goes to `*unit` as a constant string. 12% is 0.12. */
+bool csv_parse_amount(csv_cell cell, char decimal, double *value, const char **unit);
+/* With either decimal mark. */
+bool csv_is_amount(csv_cell cell);
+
+/* Seconds since 1970 in UTC, read in each order; NaN where that gives no date. */
+typedef struct {
+  double day_first, month_first;
+  bool needs_order; /* the year is not first, and the month has no name */
+} csv_date;
+
+/* Whether the cell is a date in either order, with or without a time. */
+bool csv_parse_date(csv_cell cell, csv_date *date);
 
 #endif

@@ -105,7 +105,7 @@ static sn_status detect_header(const csv_row *first, csv_cursor below, csv_row *
     recurring += signs[i].recurs;
     if (signs[i].numeric <= 0 && rows) continue;
     names += csv_kind_of(cell) == CSV_TEXT && rows;
-    numbers += csv_parse_number(cell, '.', NULL) || csv_parse_number(cell, ',', NULL);
+    numbers += csv_is_amount(cell);
   }
   free(signs);
   *is_header = labelled || (!numbers && (names || (!recurring && !repeated)));
@@ -117,7 +117,7 @@ static sn_status detect_header(const csv_row *first, csv_cursor below, csv_row *
 
 static bool has_number(const csv_row *row) {
   for (size_t i = 0; i < row->used; i++)
-    if (csv_parse_number(row->cells[i], '.', NULL) || csv_parse_number(row->cells[i], ',', NULL)) return true;
+    if (csv_is_amount(row->cells[i])) return true;
   return false;
 }
 

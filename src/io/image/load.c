@@ -69,11 +69,17 @@ sn_status sn_image_dtype(const char *path, sn_dtype *dtype) {
   return format ? SN_OK : io_blame(path);
 }
 
+static void make_opaque(picture *p) {
+  for (int64_t i = 1; has_alpha(p->channels) && i <= p->height * p->width; i++)
+    set_sample(p->samples, p->deep, i * p->channels - 1, brightest(p->deep));
+}
+
 static sn_status decode(const image_file *file, const sn_image_options *options, picture *out) {
   *out = file->stored;
   int channels = options->channels ? options->channels : out->channels;
   bool deep = options->dtype ? options->dtype == SN_U16 : out->deep;
   sn_status status = file->format->decode(file, out);
+  if (status == SN_OK && options->ignore_alpha) make_opaque(out);
   if (status == SN_OK) status = picture_arrange(out, image_orientation(file), channels, deep);
   int64_t height = options->height ? options->height : out->height;
   int64_t width = options->width ? options->width : out->width;
