@@ -93,19 +93,23 @@ sn_optimizer *sn_muon(const sn_module *model, double learning_rate, double weigh
 void sn_optimizer_release(sn_optimizer *optimizer);
 
 /* Updates every parameter that has a gradient, and clears the gradients. On failure, which includes a failed backward
- * pass, it clears them too and changes nothing else. A step that turns out later to depend on an index out of range
- * changes no tensor but still counts as a step. */
+ * pass, it clears them too and changes nothing else.
+ *
+ * A step that turns out to depend on a failed check, such as a label out of range, is lost: it changes nothing and is
+ * not counted. Unless a read or a wait has reported that, a later step returns SN_ERROR_INDEX, and is taken all the
+ * same. */
 sn_status sn_optimizer_step(sn_optimizer *optimizer);
 /* Clears the gradients without a step. */
 sn_status sn_optimizer_zero_grad(sn_optimizer *optimizer);
-/* The steps taken; 0 for NULL. */
+/* The steps taken and not lost; 0 for NULL. Waits for the last two if they depend on checks on the device. */
 int64_t sn_optimizer_step_count(const sn_optimizer *optimizer);
 
 /* Moves the chosen parameters to a new group with settings of its own. All start in group 0, and new groups count on.
  */
 sn_status sn_optimizer_add_group(sn_optimizer *optimizer, const sn_selection *selection, double learning_rate,
                                  double weight_decay);
-/* The rate that the group's next step will use, with the schedule applied; NaN if there is no such group. */
+/* The rate that the group's next step will use, with the schedule applied; NaN if there is no such group. It does not
+ * wait for a device that queues work, and so takes the last two steps there not to be lost. */
 double sn_optimizer_learning_rate(const sn_optimizer *optimizer, size_t group);
 /* Sets the rate that the schedule multiplies. */
 sn_status sn_optimizer_set_learning_rate(sn_optimizer *optimizer, size_t group, double learning_rate);
@@ -146,7 +150,8 @@ typedef struct sn_ema sn_ema;
 
 /* The averages of parameters in half precision are f32. */
 sn_ema *sn_ema_new(const sn_module *model, double decay);
-/* average = decay * average + (1 - decay) * parameter. Call it after a step, in the same scope. */
+/* average = decay * average + (1 - decay) * parameter. Call it after a step, in the same scope. After a step that
+ * is lost to a failed check the averages stay as they are. */
 sn_status sn_ema_update(sn_ema *ema);
 /* Gives the parameters their averages, to evaluate or save the model; the next call gives them their own values back.
  */

@@ -49,7 +49,7 @@ sn_status sn_item(sn_tensor *x, double *out);
 
 /* A read that does not stall the device: begin it, do other work, then end it. */
 typedef struct sn_reading sn_reading;
-/* Evaluates `x` and starts to copy it to the host. NULL on failure. */
+/* Evaluates `x`, unless that is done, and starts to copy it to the host. NULL on failure. */
 sn_reading *sn_read_begin(sn_tensor *x);
 /* Whether sn_read_end would return without waiting. */
 bool sn_read_ready(sn_reading *reading);

@@ -26,12 +26,23 @@ sn_status sn_set_requires_grad(sn_tensor *variable, bool on);
 /* Makes `target` stand for `value`, without its history. Shape, dtype and device must be the same. If `value` turns out
  * to depend on an index out of range, `target` keeps its old value. */
 sn_status sn_assign(sn_tensor *target, sn_tensor *value);
+/* As sn_assign, for what a forward pass learns from its batch, such as a running mean. A variable also gets its old
+ * value back if the batch's loss turns out to depend on a failed check. That loss is the next one that is given to
+ * sn_backward, or whose read fails, before the scope ends; sn_scope_return hands the matter to the enclosing scope. */
+sn_status sn_assign_statistic(sn_tensor *target, sn_tensor *value);
 /* As sn_assign for a variable, but shape, dtype and device may change. Drops its gradient. */
 sn_status sn_variable_reset(sn_tensor *variable, sn_tensor *value);
 /* The end of an optimizer's step: assigns all or none. They are submitted as one plan by the next read or the end of
- * the innermost scope, or at once if none is open. Assigns nothing and returns the error if this thread's last backward
- * pass failed, or if an earlier step is now known to have failed. */
+ * the innermost scope, or at once if none is open. If any value turns out to depend on a failed check, such as a bad
+ * label's, the step is lost: all the targets keep their old values.
+ *
+ * Assigns nothing and returns the error if this thread's last backward pass failed, or if earlier work could not run.
+ * It also reports a failed check that has come to light, as SN_ERROR_INDEX, but then the assigns are made all the same.
+ */
 sn_status sn_apply_step(sn_tensor *const *targets, sn_tensor *const *values, size_t count);
+/* Whether this thread has made the assigns of an sn_apply_step since its last backward pass, and has had none refused
+ * since. Sets `*lost` (optional) to a bool scalar that says whether that step is lost, or to NULL if it cannot be. */
+bool sn_step_was_taken(sn_tensor **lost);
 
 /* The gradient collected so far; zeros if there is none. */
 sn_tensor *sn_grad(sn_tensor *variable);

@@ -29,6 +29,7 @@ typedef struct {
   node *value;
   history *leaf;
   bool trainable;
+  bool is_statistic; /* it has been given to sn_assign_statistic; see runtime/statistics.h */
 } variable;
 
 typedef struct tensor_fields {

@@ -37,7 +37,7 @@ static sn_tensor *batch_norm_forward(sn_module *module, sn_tensor *x) {
   sn_tensor *y = sn_batch_norm(x, self->running_mean, self->running_variance, self->weight, self->bias,
                                training || !self->running_mean, self->momentum, self->epsilon);
   if (training && self->batches && sn_check(y) == SN_OK &&
-      sn_assign(self->batches, sn_add_scalar(self->batches, 1)) != SN_OK)
+      sn_assign_statistic(self->batches, sn_add_scalar(self->batches, 1)) != SN_OK)
     return sn_last_error_tensor();
   return y;
 }

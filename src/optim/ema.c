@@ -81,10 +81,14 @@ sn_status sn_ema_update(sn_ema *ema) {
   if (!optim_check_present("ema_update", "average", ema)) return SN_ERROR_ARGUMENT;
   if (ema->swapped) return sn_fail(SN_ERROR_ARGUMENT, "ema_update: the model holds the averages: swap them back first");
   sn_scope *scope = optim_plain_scope();
+  sn_tensor *lost = NULL;
+  sn_step_was_taken(&lost);
   for (averaged *item = ema->items; item < ema->items + ema->count; item++) {
     sn_tensor *now = item->variable, *average = item->average;
     item->next =
         is_float(now) ? sn_add(average, sn_mul_scalar(sn_sub(optim_widened(now), average), 1 - ema->decay)) : now;
+    if (lost && (sn_check(lost) != SN_OK || sn_device_of(lost) == sn_device_of(average)))
+      item->next = sn_where(lost, average, item->next);
   }
   sn_status status = assign_next(ema, true);
   sn_scope_end(scope);

@@ -36,12 +36,21 @@ typedef struct {
   double learning_rate, weight_decay;
 } parameter_group;
 
+/* A step that is counted, though a failed check may have made it void; see lost.c. */
+typedef struct {
+  sn_tensor *lost;     /* kept; NULL if there is no doubt */
+  sn_reading *reading; /* of `lost`, once that has begun */
+} doubtful_step;
+
+enum { LAST_STEP, STEP_BEFORE_LAST, DOUBTFUL_STEPS };
+
 typedef struct {
   const char *name;
   sn_tensor *variable;
   sn_tensor *slots[SLOT_COUNT]; /* NULL until needed */
   size_t group;
   int64_t steps; /* those in which it had a gradient */
+  bool took_part[DOUBTFUL_STEPS];
 } parameter;
 
 struct sn_optimizer {
@@ -55,6 +64,7 @@ struct sn_optimizer {
   size_t group_count;
   sn_schedule *schedule;
   int64_t steps;
+  doubtful_step doubtful[DOUBTFUL_STEPS];
   int64_t lookahead_period;
   double lookahead_alpha;
   sn_tensor **targets, **values; /* room for one step's assigns */
@@ -62,9 +72,10 @@ struct sn_optimizer {
 
   sn_group *ranks; /* NULL unless it is distributed; not owned */
   bool sharded, averaged;
-  /* Errors: of averaging the present gradients; of an earlier step, which the others have yet to hear of; and of a step
-   * that the others may have taken, after which there is no other. */
-  sn_tensor *refusal, *late_error, *out_of_step;
+  /* Errors: of averaging the present gradients; a failed check, which the others have yet to hear of; one that all have
+   * heard of, for the next step to report; and of a step that the others may have taken, after which there is no other.
+   */
+  sn_tensor *refusal, *late_error, *agreed_error, *out_of_step;
 };
 
 sn_optimizer *optimizer_new(const sn_module *model, double learning_rate, double weight_decay, const algorithm *method,
@@ -82,6 +93,16 @@ sn_scope *optim_plain_scope(void);
 /* calloc that sets the error. */
 void *optim_allocate(size_t count, size_t size);
 
+/* Corrects the counts of steps for those that were lost. Without `wait`, not on a device that queues work. */
+sn_status optimizer_settle_steps(const sn_optimizer *optimizer, bool wait);
+/* The same before a step. It leaves the last step in doubt if the device can choose between the outcomes. */
+sn_status optimizer_settle_for_step(sn_optimizer *optimizer);
+/* Counts a step of the parameters that have gradients. `lost` is from sn_step_was_taken. */
+void optimizer_count_step(sn_optimizer *optimizer, sn_tensor *lost);
+void optimizer_forget_doubts(sn_optimizer *optimizer);
+/* sn_optimizer_step, which also says whether the step was taken: it may be though it reports an earlier one's error. */
+sn_status optimizer_step(sn_optimizer *optimizer, bool *taken);
+
 /* With sharded state a slot is flat, and holds this rank's share of the parameter's elements. */
 sn_dims parameter_slot_shape(const sn_optimizer *optimizer, const parameter *each);
 /* From a tensor in the parameter's shape to one in a slot's, and back from the gathered shards. */
@@ -90,7 +111,7 @@ sn_tensor *parameter_from_shards(const parameter *each, sn_tensor *gathered);
 /* If the optimizer is distributed: averages the gradients unless that is done, and returns how that went. */
 sn_status optimizer_ensure_averaged(sn_optimizer *optimizer);
 /* sn_apply_step for a distributed optimizer's assigns, which begin with those of the weights. `recorded` is the status
- * of making them. */
+ * of making them. It reports a failed check once all the ranks have heard of it. */
 sn_status optimizer_apply_in_step(sn_optimizer *optimizer, sn_status recorded, size_t weight_count, size_t count);
 
 /* The momentum that a schedule sets at a step, or NaN if it sets none. */

@@ -70,6 +70,8 @@ void sn_optimizer_release(sn_optimizer *optimizer) {
   sn_release(optimizer->all_finite);
   sn_release(optimizer->refusal);
   sn_release(optimizer->late_error);
+  sn_release(optimizer->agreed_error);
+  optimizer_forget_doubts(optimizer);
   sn_release(optimizer->out_of_step);
   sn_schedule_release(optimizer->schedule);
   sn_dict_release(optimizer->named);
@@ -81,7 +83,11 @@ void sn_optimizer_release(sn_optimizer *optimizer) {
   free(optimizer);
 }
 
-int64_t sn_optimizer_step_count(const sn_optimizer *optimizer) { return optimizer ? optimizer->steps : 0; }
+int64_t sn_optimizer_step_count(const sn_optimizer *optimizer) {
+  if (!optimizer) return 0;
+  (void)optimizer_settle_steps(optimizer, true);
+  return optimizer->steps;
+}
 
 sn_status sn_optimizer_add_group(sn_optimizer *optimizer, const sn_selection *selection, double learning_rate,
                                  double weight_decay) {
@@ -102,6 +108,7 @@ sn_status sn_optimizer_add_group(sn_optimizer *optimizer, const sn_selection *se
 
 double sn_optimizer_learning_rate(const sn_optimizer *optimizer, size_t group) {
   if (!optimizer || group >= optimizer->group_count) return NAN;
+  if (optimizer->schedule) (void)optimizer_settle_steps(optimizer, false);
   double factor = optimizer->schedule ? sn_schedule_factor(optimizer->schedule, optimizer->steps) : 1;
   return optimizer->groups[group].learning_rate * factor;
 }

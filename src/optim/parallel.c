@@ -5,16 +5,30 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_LATE_ERRORS = 16 };
-
 /* What a rank tells the others; a byte for each parameter follows, which says whether it has a gradient. */
 typedef struct {
   double examples;
-  bool failed;
+  bool failed, has_late_error;
 } report;
 
 static void remember_error(sn_tensor **place) {
   if (!*place) *place = sn_keep(sn_last_error_tensor());
+}
+
+/* A failed check comes to light at different times on different ranks. It is kept back, so that all report it at one
+ * step. */
+static sn_status apply_step_quietly(sn_optimizer *optimizer, size_t count) {
+  sn_status status = sn_apply_step(optimizer->targets, optimizer->values, count);
+  if (status == SN_OK || !sn_step_was_taken(NULL)) return status;
+  remember_error(&optimizer->late_error);
+  return SN_OK;
+}
+
+static sn_status take_error(sn_tensor **place) {
+  sn_status status = *place ? sn_check(*place) : SN_OK;
+  sn_release(*place);
+  *place = NULL;
+  return status;
 }
 
 static int64_t shard_length(const sn_optimizer *optimizer, const parameter *each) {
@@ -69,11 +83,8 @@ sn_status sn_optimizer_distribute(sn_optimizer *optimizer, sn_group *group, cons
 
 /* What would fail this rank's step. */
 static sn_status find_obstacle(sn_optimizer *optimizer, sn_tensor *loss, double examples) {
-  sn_status status = sn_apply_step(NULL, NULL, 0);
+  sn_status status = apply_step_quietly(optimizer, 0);
   if (optimizer->out_of_step) return sn_check(optimizer->out_of_step);
-  if (status == SN_OK && optimizer->late_error) status = sn_check(optimizer->late_error);
-  sn_release(optimizer->late_error);
-  optimizer->late_error = NULL;
   if (status != SN_OK) return status;
   if (!optim_check_range("average_gradients", "examples", examples, 0, INFINITY)) return SN_ERROR_ARGUMENT;
   if (!loss || examples == 0) return SN_OK;
@@ -84,9 +95,10 @@ static sn_status find_obstacle(sn_optimizer *optimizer, sn_tensor *loss, double 
 
 /* Leaves in `reports`, which has room for one more than the ranks, what all of them come to together. */
 static sn_status compare_reports(sn_optimizer *optimizer, char *reports, size_t size, double examples, sn_status own) {
-  report total = {examples, own != SN_OK};
+  report total = {examples, own != SN_OK, optimizer->late_error != NULL};
   memcpy(reports, &total.examples, sizeof total.examples);
   reports[offsetof(report, failed)] = (char)total.failed;
+  reports[offsetof(report, has_late_error)] = (char)total.has_late_error;
   char *used = reports + sizeof total;
   for (size_t i = 0; i < optimizer->count; i++)
     used[i] = (char)(examples > 0 && sn_has_grad(optimizer->parameters[i].variable));
@@ -97,12 +109,15 @@ static sn_status compare_reports(sn_optimizer *optimizer, char *reports, size_t 
     const char *theirs = reports + (1 + (size_t)rank) * size;
     report one;
     memcpy(&one, theirs, sizeof one);
-    total = (report){total.examples + one.examples, total.failed || one.failed};
+    total =
+        (report){total.examples + one.examples, total.failed || one.failed, total.has_late_error || one.has_late_error};
     for (size_t i = 0; i < optimizer->count; i++) used[i] = (char)(used[i] | theirs[sizeof one + i]);
   }
   memcpy(reports, &total, sizeof total);
   if (status != SN_OK) return error ? sn_check(error) : status;
   if (total.failed) return sn_group_agree(optimizer->ranks, error ? sn_check(error) : SN_OK);
+  if (total.has_late_error && sn_group_agree(optimizer->ranks, take_error(&optimizer->late_error)) != SN_OK)
+    remember_error(&optimizer->agreed_error);
   return total.examples > 0 ? SN_OK : sn_fail(SN_ERROR_ARGUMENT, "average_gradients: no rank has an example");
 }
 
@@ -172,12 +187,7 @@ static void gather_weights(sn_optimizer *optimizer, size_t count) {
 
 sn_status optimizer_apply_in_step(sn_optimizer *optimizer, sn_status recorded, size_t weight_count, size_t count) {
   if (recorded == SN_OK && optimizer->sharded) gather_weights(optimizer, weight_count);
-  sn_status status = recorded == SN_OK ? sn_apply_step(optimizer->targets, optimizer->values, count) : recorded;
-  /* An earlier step's bad index may come to light on this rank alone. It waits for the next step, which all refuse. */
-  for (int tries = 0; recorded == SN_OK && status == SN_ERROR_INDEX && tries < MOST_LATE_ERRORS; tries++) {
-    remember_error(&optimizer->late_error);
-    status = sn_apply_step(optimizer->targets, optimizer->values, count);
-  }
+  sn_status status = recorded == SN_OK ? apply_step_quietly(optimizer, count) : recorded;
   if (status != SN_OK) remember_error(&optimizer->out_of_step);
-  return status;
+  return status == SN_OK ? take_error(&optimizer->agreed_error) : status;
 }

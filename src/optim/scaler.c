@@ -71,12 +71,22 @@ sn_status sn_scaler_step(sn_scaler *scaler, sn_optimizer *optimizer) {
   if (!optimizer->all_finite) sn_scaler_unscale(scaler, optimizer);
   double finite = 0;
   sn_status status = sn_item(optimizer->all_finite, &finite);
-  if (status == SN_OK && finite != 0)
-    status = sn_optimizer_step(optimizer);
+  bool taken = false;
+  if (status == SN_ERROR_INDEX && sn_check(optimizer->all_finite) == SN_OK) {
+    /* The failed check makes this step void. It is taken so that an average of the weights sees that it was lost. */
+    sn_tensor *cause = sn_last_error_tensor();
+    (void)optimizer_step(optimizer, &taken);
+    status = sn_check(cause);
+    sn_release(cause);
+    return status;
+  }
+  bool overflowed = status == SN_OK && finite == 0;
+  if (status == SN_OK && !overflowed)
+    status = optimizer_step(optimizer, &taken);
   else
     sn_optimizer_zero_grad(optimizer);
-  scaler->stepped |= status == SN_OK;
-  scaler->skipped |= status == SN_OK && finite == 0;
+  scaler->stepped |= taken || overflowed;
+  scaler->skipped |= overflowed;
   return status;
 }
 

@@ -53,7 +53,9 @@ static sn_status put_state(const sn_optimizer *optimizer, sn_dict *state, double
 }
 
 sn_dict *sn_optimizer_state_dict(const sn_optimizer *optimizer) {
-  if (!optim_check_present("optimizer_state_dict", "optimizer", optimizer)) return NULL;
+  if (!optim_check_present("optimizer_state_dict", "optimizer", optimizer) ||
+      optimizer_settle_steps(optimizer, true) != SN_OK)
+    return NULL;
   sn_scope *scope = sn_scope_begin();
   sn_dict *state = sn_dict_new();
   double *numbers = optim_allocate(step_numbers(optimizer) + group_numbers(optimizer), sizeof(double));
@@ -117,6 +119,7 @@ static sn_status load_slots(const sn_optimizer *optimizer, const sn_dict *state,
 
 /* Leaves the old slots in `slots`. */
 static void take_state(sn_optimizer *optimizer, const double *steps, const double *groups, sn_tensor **slots) {
+  optimizer_forget_doubts(optimizer);
   optimizer->steps = (int64_t)steps[0];
   for (size_t i = 0; i < optimizer->group_count; i++)
     optimizer->groups[i] = (parameter_group){groups[2 * i], groups[2 * i + 1]};

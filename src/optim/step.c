@@ -36,34 +36,53 @@ typedef struct {
 
 enum { KEPT_SCALAR_SETS = 8 };
 
+/* What the schedule sets for one step. */
+typedef struct {
+  double factor, momentum;
+} scheduled;
+
 typedef struct {
   sn_optimizer *optimizer;
   hyperparameters settings;
-  double schedule_factor;
+  sn_tensor *last_lost; /* NULL unless the last step is in doubt */
+  scheduled if_kept, if_lost;
   step_scalars sets[KEPT_SCALAR_SETS];
   size_t sets_made;
   size_t weight_count, assign_count; /* the assigns of weights come first */
 } step;
 
-static bool share_scalars(const parameter *a, const parameter *b) {
+static bool share_scalars(const step *now, const parameter *a, const parameter *b) {
   return a->group == b->group && a->steps == b->steps && sn_device_of(a->variable) == sn_device_of(b->variable) &&
-         optim_working_dtype(a->variable) == optim_working_dtype(b->variable);
+         optim_working_dtype(a->variable) == optim_working_dtype(b->variable) &&
+         (!now->last_lost || a->took_part[LAST_STEP] == b->took_part[LAST_STEP]);
+}
+
+static step_scalars scalars_after(const step *now, const parameter *each, int64_t steps, scheduled point) {
+  step_scalars set = {.made_for = each};
+  const algorithm *method = now->optimizer->algorithm;
+  parameter_group group = now->optimizer->groups[each->group];
+  hyperparameters settings = now->settings;
+  settings.momentum = point.momentum;
+  double rate = group.learning_rate * point.factor, values[MAX_SCALARS];
+  method->scalars(&settings, rate, (double)steps + 1, values);
+  sn_device *device = sn_device_of(each->variable);
+  sn_dtype dtype = optim_working_dtype(each->variable);
+  for (int i = 0; i < method->scalar_count; i++) set.scalars[i] = sn_full(device, SN_SCALAR, values[i], dtype);
+  double decay = settings.decoupled ? 1 - rate * group.weight_decay : group.weight_decay;
+  if (group.weight_decay != 0) set.weight_decay = sn_full(device, SN_SCALAR, decay, dtype);
+  return set;
 }
 
 static const step_scalars *scalars_for(step *now, const parameter *each) {
   for (size_t i = 0; i < now->sets_made && i < KEPT_SCALAR_SETS; i++)
-    if (share_scalars(now->sets[i].made_for, each)) return &now->sets[i];
+    if (share_scalars(now, now->sets[i].made_for, each)) return &now->sets[i];
   step_scalars *set = &now->sets[now->sets_made++ % KEPT_SCALAR_SETS];
-  *set = (step_scalars){.made_for = each};
-  const algorithm *method = now->optimizer->algorithm;
-  parameter_group group = now->optimizer->groups[each->group];
-  double rate = group.learning_rate * now->schedule_factor, values[MAX_SCALARS];
-  method->scalars(&now->settings, rate, (double)each->steps + 1, values);
-  sn_device *device = sn_device_of(each->variable);
-  sn_dtype dtype = optim_working_dtype(each->variable);
-  for (int i = 0; i < method->scalar_count; i++) set->scalars[i] = sn_full(device, SN_SCALAR, values[i], dtype);
-  double decay = now->settings.decoupled ? 1 - rate * group.weight_decay : group.weight_decay;
-  if (group.weight_decay != 0) set->weight_decay = sn_full(device, SN_SCALAR, decay, dtype);
+  *set = scalars_after(now, each, each->steps, now->if_kept);
+  if (!now->last_lost) return set;
+  step_scalars again = scalars_after(now, each, each->steps - each->took_part[LAST_STEP], now->if_lost);
+  for (int i = 0; i < now->optimizer->algorithm->scalar_count; i++)
+    set->scalars[i] = sn_where(now->last_lost, again.scalars[i], set->scalars[i]);
+  if (set->weight_decay) set->weight_decay = sn_where(now->last_lost, again.weight_decay, set->weight_decay);
   return set;
 }
 
@@ -97,15 +116,22 @@ static void record_update(step *now, parameter *each) {
     if (each->slots[slot]) plan_assign(now, &now->assign_count, each->slots[slot], moments[slot]);
 }
 
+static bool follow_schedule(const sn_optimizer *optimizer, int64_t steps, scheduled *point) {
+  *point = (scheduled){1, optimizer->settings.momentum};
+  if (!optimizer->schedule) return true;
+  point->factor = sn_schedule_factor(optimizer->schedule, steps);
+  double momentum = schedule_momentum(optimizer->schedule, steps);
+  if (optimizer->algorithm->has_momentum && !isnan(momentum)) point->momentum = momentum;
+  return optim_check_range("optimizer_step", "the schedule's factor", point->factor, 0, INFINITY);
+}
+
 static sn_status record_updates(step *now) {
   sn_optimizer *optimizer = now->optimizer;
-  if (optimizer->schedule) {
-    now->schedule_factor = sn_schedule_factor(optimizer->schedule, optimizer->steps);
-    if (!optim_check_range("optimizer_step", "the schedule's factor", now->schedule_factor, 0, INFINITY))
-      return SN_ERROR_ARGUMENT;
-    double momentum = schedule_momentum(optimizer->schedule, optimizer->steps);
-    if (optimizer->algorithm->has_momentum && !isnan(momentum)) now->settings.momentum = momentum;
-  }
+  if (optimizer_settle_for_step(optimizer) != SN_OK) return sn_last_status();
+  now->last_lost = optimizer->doubtful[LAST_STEP].lost;
+  if ((now->last_lost && !follow_schedule(optimizer, optimizer->steps - 1, &now->if_lost)) ||
+      !follow_schedule(optimizer, optimizer->steps, &now->if_kept))
+    return SN_ERROR_ARGUMENT;
   for (size_t i = 0; i < optimizer->count; i++) now->assign_count += sn_has_grad(optimizer->parameters[i].variable);
   for (size_t i = 0; i < optimizer->count; i++) {
     if (!sn_has_grad(optimizer->parameters[i].variable)) continue;
@@ -116,41 +142,49 @@ static sn_status record_updates(step *now) {
   return SN_OK;
 }
 
-static sn_status apply_updates(sn_optimizer *optimizer) {
+static sn_status apply_updates(sn_optimizer *optimizer, bool *taken) {
   sn_status status = optimizer_ensure_averaged(optimizer);
   if (status != SN_OK) return status;
-  step now = {.optimizer = optimizer, .settings = optimizer->settings, .schedule_factor = 1};
+  step now = {.optimizer = optimizer, .settings = optimizer->settings};
   status = record_updates(&now);
-  if (optimizer->ranks) return optimizer_apply_in_step(optimizer, status, now.weight_count, now.assign_count);
-  return status == SN_OK ? sn_apply_step(optimizer->targets, optimizer->values, now.assign_count) : status;
+  bool recorded = status == SN_OK;
+  if (optimizer->ranks)
+    status = optimizer_apply_in_step(optimizer, status, now.weight_count, now.assign_count);
+  else if (recorded)
+    status = sn_apply_step(optimizer->targets, optimizer->values, now.assign_count);
+  sn_tensor *lost = NULL;
+  *taken = recorded && sn_step_was_taken(&lost);
+  if (lost && sn_check(lost) != SN_OK) status = sn_last_status(), lost = NULL;
+  if (*taken) optimizer_count_step(optimizer, lost);
+  return status;
 }
 
-static void clear_gradients(sn_optimizer *optimizer, bool stepped) {
-  for (size_t i = 0; i < optimizer->count; i++) {
-    parameter *each = &optimizer->parameters[i];
-    if (!sn_has_grad(each->variable)) continue;
-    each->steps += stepped;
-    sn_zero_grad(each->variable);
-  }
-  optimizer->steps += stepped;
+static void clear_gradients(sn_optimizer *optimizer) {
+  for (size_t i = 0; i < optimizer->count; i++)
+    if (sn_has_grad(optimizer->parameters[i].variable)) sn_zero_grad(optimizer->parameters[i].variable);
   sn_release(optimizer->all_finite);
   sn_release(optimizer->refusal);
   optimizer->all_finite = optimizer->refusal = NULL;
   optimizer->averaged = false;
 }
 
-sn_status sn_optimizer_step(sn_optimizer *optimizer) {
-  if (!optim_check_present("optimizer_step", "optimizer", optimizer)) return SN_ERROR_ARGUMENT;
+sn_status optimizer_step(sn_optimizer *optimizer, bool *taken) {
+  *taken = false;
   sn_scope *scope = optim_plain_scope();
-  sn_status status = apply_updates(optimizer);
+  sn_status status = apply_updates(optimizer, taken);
   /* Before the scope ends, which may submit the step: a gradient that is still held would have to be stored. */
-  clear_gradients(optimizer, status == SN_OK);
+  clear_gradients(optimizer);
   sn_scope_end(scope);
   return status;
 }
 
+sn_status sn_optimizer_step(sn_optimizer *optimizer) {
+  if (!optim_check_present("optimizer_step", "optimizer", optimizer)) return SN_ERROR_ARGUMENT;
+  return optimizer_step(optimizer, &(bool){false});
+}
+
 sn_status sn_optimizer_zero_grad(sn_optimizer *optimizer) {
   if (!optim_check_present("optimizer_zero_grad", "optimizer", optimizer)) return SN_ERROR_ARGUMENT;
-  clear_gradients(optimizer, false);
+  clear_gradients(optimizer);
   return SN_OK;
 }

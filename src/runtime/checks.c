@@ -1,5 +1,6 @@
 #include "runtime/checks.h"
 
+#include "base/cache.h"
 #include "base/hash.h"
 #include "graph/tracing.h"
 #include "runtime/pending.h"
@@ -8,19 +9,23 @@
 #include <inttypes.h>
 
 enum {
-  SITE_COUNT = 1 << 12,
-  SITE_PROBES = 16,
-  UNKNOWN_SITE = SITE_COUNT,
-  MAX_UNREAD = 256, /* evaluated checks that a thread may run ahead of */
+  SITE_NUMBERS = (1 << (63 - CHECK_INDEX_BITS)) - 1,
+  SITE_BYTES = 16 << 20, /* room for the latest 100,000 sites or so */
+  MAX_UNREAD = 256,      /* evaluated checks that a thread may run ahead of */
   MAX_FAILURES = 8,
   MESSAGE_SITE = -1 /* in place of a size: `op` is the whole message */
 };
 
-static pthread_mutex_t site_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct {
-  const char *op;
+/* What a code's number stands for. The number comes from a hash, so a site that is evicted gets it again later. */
+typedef struct {
+  char *op;
   int64_t size;
-} sites[SITE_COUNT];
+} site;
+
+static void clear_site(void *entry) { free(((site *)entry)->op); }
+
+static const cache_kind site_kind = {.size = sizeof(site), .clear = clear_site};
+static bounded_cache sites = BOUNDED_CACHE(SITE_BYTES, 1);
 
 typedef struct {
   node *code; /* held firmly */
@@ -34,37 +39,45 @@ static _Thread_local struct {
   int64_t failures[MAX_FAILURES];
 } thread;
 
-int64_t check_code_base(const char *op, int64_t size) {
-  uint64_t hash = hash_bytes((uint64_t)size, op, strlen(op));
-  int64_t site = UNKNOWN_SITE;
-  pthread_mutex_lock(&site_lock);
-  for (uint64_t probe = 0; probe < SITE_PROBES && site == UNKNOWN_SITE; probe++) {
-    size_t at = (hash + probe) % SITE_COUNT;
-    if (sites[at].op && (sites[at].size != size || strcmp(sites[at].op, op) != 0)) continue;
-    if (!sites[at].op) sites[at].op = size == MESSAGE_SITE ? duplicate(op, strlen(op) + 1, 1) : op;
-    if (!sites[at].op) break;
-    sites[at].size = size;
-    site = (int64_t)at;
+/* If memory runs out the site stays unknown, and its error is reported without its name. */
+static void add_site(int64_t number, const char *op, int64_t size) {
+  site *fresh = cache_entry_new(&sites, &site_kind, &number, sizeof number);
+  if (!fresh) return;
+  *fresh = (site){duplicate(op, strlen(op) + 1, 1), size};
+  if (fresh->op) {
+    cache_set_bytes(fresh, (int64_t)strlen(op));
+    cache_add(fresh);
   }
-  pthread_mutex_unlock(&site_lock);
-  return ((site + 1) << CHECK_INDEX_BITS) + CHECK_INDEX_LIMIT;
+  cache_release(fresh);
+}
+
+int64_t check_code_base(const char *op, int64_t size) {
+  for (uint64_t hash = hash_bytes((uint64_t)size, op, strlen(op));; hash++) {
+    int64_t number = 1 + (int64_t)(hash % SITE_NUMBERS);
+    site *known = cache_find(&sites, &site_kind, &number, sizeof number);
+    bool is_another = known && (known->size != size || strcmp(known->op, op) != 0);
+    if (!known) add_site(number, op, size);
+    cache_release(known);
+    if (!is_another) return (number << CHECK_INDEX_BITS) + CHECK_INDEX_LIMIT;
+  }
 }
 
 int64_t check_code_of_message(const char *message) { return check_code_base(message, MESSAGE_SITE); }
 
 static sn_status raise_code(int64_t code) {
-  int64_t site = (code >> CHECK_INDEX_BITS) - 1;
-  int64_t index = code - ((site + 1) << CHECK_INDEX_BITS) - CHECK_INDEX_LIMIT;
+  int64_t number = code >> CHECK_INDEX_BITS, index = code - (number << CHECK_INDEX_BITS) - CHECK_INDEX_LIMIT;
   const char *beyond = llabs(index) == CHECK_INDEX_LIMIT ? " or beyond" : "";
-  if (site == UNKNOWN_SITE && !index) return fail(SN_ERROR_INDEX, "a required condition is false");
-  if (site == UNKNOWN_SITE) return fail(SN_ERROR_INDEX, "index %" PRId64 "%s is out of range", index, beyond);
-  pthread_mutex_lock(&site_lock);
-  if (sites[site].size == MESSAGE_SITE)
-    error_set(SN_ERROR_INDEX, "%s", sites[site].op);
+  site *known = cache_find(&sites, &site_kind, &number, sizeof number);
+  if (!known && !index)
+    error_set(SN_ERROR_INDEX, "a required condition is false");
+  else if (!known)
+    error_set(SN_ERROR_INDEX, "index %" PRId64 "%s is out of range", index, beyond);
+  else if (known->size == MESSAGE_SITE)
+    error_set(SN_ERROR_INDEX, "%s", known->op);
   else
-    error_set(SN_ERROR_INDEX, "%s: index %" PRId64 "%s is out of range for size %" PRId64, sites[site].op, index,
-              beyond, sites[site].size);
-  pthread_mutex_unlock(&site_lock);
+    error_set(SN_ERROR_INDEX, "%s: index %" PRId64 "%s is out of range for size %" PRId64, known->op, index, beyond,
+              known->size);
+  cache_release(known);
   return SN_ERROR_INDEX;
 }
 

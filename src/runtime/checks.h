@@ -6,10 +6,10 @@
 
 #include "graph/node.h"
 
-#define CHECK_INDEX_BITS 48
+#define CHECK_INDEX_BITS 40
 #define CHECK_INDEX_LIMIT (((int64_t)1 << (CHECK_INDEX_BITS - 1)) - 1)
 
-/* What to add to a bad index, clamped to within CHECK_INDEX_LIMIT of zero, to make its code. `op` is a literal. */
+/* What to add to a bad index, clamped to within CHECK_INDEX_LIMIT of zero, to make its code. */
 int64_t check_code_base(const char *op, int64_t size);
 
 /* The code of a failed check that is reported as `message`, which is copied. */

@@ -198,7 +198,7 @@ sn_status sn_synchronize(sn_device *device) {
   TRY(device_check("synchronize", device));
   TRY(pending_submit(NULL, 0));
   TRY(queues_wait(device));
-  return pending_take_error(false);
+  return pending_take_error();
 }
 
 sn_status sn_device_set_option(sn_device *device, sn_device_option option, bool on) {
@@ -234,6 +234,7 @@ sn_status sn_device_counters(sn_device *device, sn_counters *counters) {
 
 sn_status sn_device_trim(sn_device *device) {
   TRY(device_check("device_trim", device));
+  pending_set_outcome((step_outcome){0});
   pending_prune();
   pool_trim(device);
   return SN_OK;

@@ -4,6 +4,7 @@
 #include "graph/tracing.h"
 #include "runtime/checks.h"
 #include "runtime/evaluate.h"
+#include "runtime/statistics.h"
 
 /* A loop that never reads is evaluated at the end of a scope once it has piled up this much. */
 enum { BACKLOG_MAX_NODES = 1 << 15, BACKLOG_MAX_BYTES = 64 << 20 };
@@ -22,12 +23,15 @@ static _Thread_local struct {
   node *last_ordered;
   training_phase phase; /* the furthest that the unsubmitted work has got */
   failure *step_error, *wait_error;
+  step_outcome outcome;
   bool cleans_up;
 } thread;
 
 static void clean_up(void *unused) {
   (void)unused;
   checks_forget();
+  statistics_end_thread();
+  node_drop(thread.outcome.lost, HOLD_FIRM);
   for (size_t i = 0; i < thread.entries.count; i++) node_drop(thread.entries.at[i].value, HOLD_WEAK);
   node_drop(thread.last_ordered, HOLD_WEAK);
   free(thread.entries.at);
@@ -205,7 +209,10 @@ sn_status pending_submit(node *const *targets, size_t count) { return submit(tar
 
 sn_status pending_flush(void) { return submit(NULL, 0, false, true); }
 
-sn_status pending_begin_round(void) { return thread.phase != PHASE_NONE ? pending_flush() : SN_OK; }
+sn_status pending_begin_round(void) {
+  pending_set_outcome((step_outcome){0});
+  return thread.phase != PHASE_NONE ? pending_flush() : SN_OK;
+}
 
 sn_status pending_end_phase(training_phase phase) {
   thread.phase = phase;
@@ -231,6 +238,7 @@ static bool round_is_ending(void) {
 }
 
 void pending_scope_ended(bool submits, node *result) {
+  statistics_scope_ended(result != NULL);
   pending_prune_latest();
   bool piled_up = backlog_reaches(1) && !round_is_ending();
   if ((!submits && !piled_up) || tracing_now()) return;
@@ -248,12 +256,28 @@ void pending_defer_error(bool also_waits) {
   if (!*first) *first = failure_capture();
 }
 
-sn_status pending_take_error(bool is_step) {
-  checks_collect(!is_step);
-  failure **first = is_step && thread.step_error ? &thread.step_error : &thread.wait_error;
-  if (!*first) return checks_take();
-  sn_status status = failure_raise(*first);
-  failure_release(*first);
-  *first = NULL;
+static sn_status raise_once(failure **error) {
+  sn_status status = failure_raise(*error);
+  failure_release(*error);
+  *error = NULL;
   return status;
 }
+
+sn_status pending_take_error(void) {
+  checks_collect(true);
+  return thread.wait_error ? raise_once(&thread.wait_error) : checks_take();
+}
+
+sn_status pending_take_refusal(void) {
+  checks_collect(false);
+  if (thread.step_error) return raise_once(&thread.step_error);
+  return thread.wait_error ? raise_once(&thread.wait_error) : SN_OK;
+}
+
+void pending_set_outcome(step_outcome outcome) {
+  if (outcome.lost) node_hold(outcome.lost, HOLD_FIRM);
+  node_drop(thread.outcome.lost, HOLD_FIRM);
+  thread.outcome = outcome;
+}
+
+step_outcome pending_outcome(void) { return thread.outcome; }

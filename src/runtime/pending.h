@@ -42,7 +42,19 @@ void pending_scope_ended(bool submits, node *result);
 /* Makes the thread's last error fail its next optimizer step; with `also_waits`, or its next wait if that comes first.
  */
 void pending_defer_error(bool also_waits);
-/* Raises a deferred error, once. */
-sn_status pending_take_error(bool is_step);
+/* Raises a deferred error, once. The first is for a wait, and raises a failed check too. The second is for a step,
+ * which goes on despite an earlier one's failed check. */
+sn_status pending_take_error(void);
+sn_status pending_take_refusal(void);
+
+/* What became of the thread's last optimizer step, until its next backward pass or trim. */
+typedef struct {
+  bool taken;
+  node *lost; /* optional: a bool scalar that is true if a failed check has made the step void */
+} step_outcome;
+
+/* Holds `lost` firmly. */
+void pending_set_outcome(step_outcome outcome);
+step_outcome pending_outcome(void);
 
 #endif

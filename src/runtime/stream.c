@@ -66,5 +66,5 @@ sn_status sn_stream_wait(sn_stream *handle) {
   if (!stream) return SN_ERROR_ARGUMENT;
   TRY(pending_submit(NULL, 0));
   TRY(stream->device->table->wait(stream->line->handle));
-  return pending_take_error(false);
+  return pending_take_error();
 }

@@ -177,7 +177,7 @@ TEST(a_checkpoint_resumes_on_another_number_of_ranks) {
   release(&twin);
 }
 
-/* Neither the step with the bad label changes a weight, nor the next, which reports it, whoever has read what. */
+/* The step with the bad label changes no weight. The next reports it and is taken, whoever has read what. */
 TEST(a_bad_label_on_one_rank) {
   require_company();
   enum { PLAIN, SHARDED, FOUND_BY_ITS_OWN_STEP, VARIANTS };
@@ -190,9 +190,10 @@ TEST(a_bad_label_on_one_rank) {
     assert_ok(take_step(&t, rank == 0 ? &loss : NULL));
     assert_true(isnan(loss));
     assert_values(sn_barrier(group, floats(1)), 0, 1); /* so that a GPU has got that far */
-    assert_error(take_step(&t, NULL), SN_ERROR_INDEX, rank < 2 ? "cross_entropy: index 10" : "on another rank");
     sn_dict *after = sn_module_state_dict(t.state.model);
     assert_same_dicts(after, before);
+    assert_error(take_step(&t, NULL), SN_ERROR_INDEX, rank < 2 ? "cross_entropy: index 10" : "on another rank");
+    assert_int_equal(sn_optimizer_step_count(t.state.optimizer), 1);
     assert_ok(take_step(&t, &loss));
     assert_true(isfinite(loss));
     assert_same_bits_on_all_ranks(&t);

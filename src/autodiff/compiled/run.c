@@ -4,6 +4,7 @@
 #include "ops/creation/random.h"
 #include "runtime/checks.h"
 #include "runtime/pending.h"
+#include "runtime/statistics.h"
 
 /* The values of one run. After a forward pass the outputs' histories hold it, with just what the backward passes read.
  */
@@ -108,6 +109,13 @@ static sn_status run_forward(run_state *state) {
   return status;
 }
 
+static sn_status note_statistics(const function_trace *from) {
+  for (const trace_source *next = from->sources.at; next < from->sources.at + from->sources.count; next++)
+    if (next->cell && next->cell->is_statistic && next->assigned != NO_PLACE && !next->is_local)
+      TRY(statistics_note(next->cell));
+  return SN_OK;
+}
+
 /* It cannot fail, since the old values may be gone. The plan has guarded the assigns against every fault. */
 static void assign_variables(run_state *state, sn_tensor *const *inputs) {
   const function_trace *from = state->from;
@@ -158,6 +166,7 @@ static sn_status run_call(run_state *state, sn_tensor *const *inputs, sn_tensor 
   const function_trace *from = state->from;
   TRY(check_aliases(from, inputs));
   TRY(take_sources(state, inputs));
+  TRY(note_statistics(from));
   TRY(run_forward(state));
   assign_variables(state, inputs);
   TRY(take_checks(state, &from->checks));

@@ -283,7 +283,9 @@ static void describe_stand_ins(function_trace *result, stand_in_facts *facts) {
   for (trace_source *next = result->sources.at; next < result->sources.at + result->sources.count; next++) {
     /* The tracing and the source each hold it. */
     next->is_local = next->cell && atomic_load(&next->cell->references) == 2;
-    facts[next->place].replaced = next->assigned != NO_PLACE && !next->is_local;
+    /* A statistic's old value is held until the loss is known. */
+    facts[next->place].replaced =
+        next->assigned != NO_PLACE && !next->is_local && !(next->cell && next->cell->is_statistic);
     if (next->cell && next->assigned == NO_PLACE && node_is_evaluated(next->cell->value))
       facts[next->place].layout = next->cell->value;
   }

@@ -4,6 +4,7 @@
 #include "runtime/checks.h"
 #include "runtime/evaluate.h"
 #include "runtime/pending.h"
+#include "runtime/statistics.h"
 #include "runtime/stream.h"
 #include "runtime/transfer.h"
 
@@ -69,6 +70,7 @@ static sn_status evaluate_row_major(const sn_tensor *x, node **result) {
 static sn_status report_fault(const node *value) {
   int64_t code = 0;
   if (value->fault) TRY(download(value->fault->code, &code, SN_I64));
+  if (code) TRY(statistics_end_batch(value->fault)); /* no backward pass may follow */
   return checks_report(code);
 }
 
@@ -139,8 +141,13 @@ static sn_status end_reading(reading_state *reading, void *out, size_t count, sn
 }
 
 sn_reading *sn_read_begin(sn_tensor *x) {
-  node *value;
-  if (tensor_check("read_begin", "x", x) != SN_OK || evaluate_row_major(x, &value) != SN_OK) return NULL;
+  if (tensor_check("read_begin", "x", x) != SN_OK) return NULL;
+  node *value = tensor_value(x);
+  /* A value that is there needs no submission, which would split the plan of a step that is being recorded. */
+  if (node_is_evaluated(value) && value->order == ROW_MAJOR && !value->fault && !settings()->tracing)
+    node_hold(value, HOLD_WEAK);
+  else if (evaluate_row_major(x, &value) != SN_OK)
+    return NULL;
   const fault *cause = tensor_value(x)->fault;
   reading_state *reading = allocate_zeroed(1, sizeof *reading);
   sn_status status = reading ? SN_OK : SN_ERROR_MEMORY;

@@ -4,8 +4,10 @@
 #include "ops/record/check.h"
 #include "ops/record/new_node.h"
 #include "ops/record/replay.h"
+#include "runtime/checks.h"
 #include "runtime/evaluate.h"
 #include "runtime/pending.h"
+#include "runtime/statistics.h"
 
 static sn_status check_variable(const char *op, const sn_tensor *x) {
   TRY(tensor_check(op, "variable", x));
@@ -77,28 +79,34 @@ static sn_status check_fits(const char *op, const node *old, const node *fresh) 
   return SN_OK;
 }
 
-/* What the target will stand for. NULL with the error set. */
-static node *assigned_value(node *old, node *fresh) {
+/* What the target will stand for. `of_step` (optional) covers the value's own fault, if that is on the same device.
+ * NULL with the error set. */
+static node *assigned_value(node *old, node *fresh, const fault *of_step) {
+  const fault *cause = of_step && of_step->code->device == old->device ? of_step : fresh->fault;
   if (!shape_elements(&old->shape)) return node_hold(old, HOLD_WEAK);
-  if (!fresh->fault && node_is_evaluated(fresh)) return node_hold(fresh, HOLD_WEAK);
-  node *inputs[] = {fresh, old, fresh->fault ? fresh->fault->code : NULL};
-  node *value = node_new(old->device, PRIM_ASSIGN, &old->shape, old->dtype, inputs, fresh->fault ? 3 : 2, 0);
+  if (!cause && node_is_evaluated(fresh)) return node_hold(fresh, HOLD_WEAK);
+  node *inputs[] = {fresh, old, cause ? cause->code : NULL};
+  node *value = node_new(old->device, PRIM_ASSIGN, &old->shape, old->dtype, inputs, cause ? 3 : 2, 0);
   if (!value) return NULL;
   infer_bounds(value);
-  if (node_add_fault(value, fresh->fault ? old->fault : NULL) == SN_OK &&
+  if (node_add_fault(value, cause ? old->fault : NULL) == SN_OK &&
       (!settings()->eager || evaluate_alone(value) == SN_OK))
     return value;
   node_drop(value, HOLD_WEAK);
   return NULL;
 }
 
-static sn_status assign_all(const char *op, sn_tensor *const *targets, sn_tensor *const *values, size_t count) {
+static sn_status check_assigns(const char *op, sn_tensor *const *targets, sn_tensor *const *values, size_t count) {
   for (size_t i = 0; i < count; i++) {
     TRY(tensor_check(op, "target", targets[i]));
     TRY(tensor_check(op, "value", values[i]));
     if (!tracing_now()) TRY(tracing_check_real(tensor_value(values[i])));
     TRY(check_fits(op, tensor_value(targets[i]), tensor_value(values[i])));
   }
+  return SN_OK;
+}
+
+static sn_status assign_all(sn_tensor *const *targets, sn_tensor *const *values, size_t count, const fault *of_step) {
   replay_log *second_run = replay_in_progress();
   for (size_t i = 0; second_run && i < count; i++) TRY(replay_assign(second_run, targets[i], tensor_value(values[i])));
   if (second_run) return SN_OK;
@@ -107,7 +115,7 @@ static sn_status assign_all(const char *op, sn_tensor *const *targets, sn_tensor
   node *one, **fresh = count <= 1 ? &one : allocate(count, sizeof(node *));
   size_t made = 0;
   while (fresh && made < count &&
-         (fresh[made] = assigned_value(tensor_value(targets[made]), tensor_value(values[made]))))
+         (fresh[made] = assigned_value(tensor_value(targets[made]), tensor_value(values[made]), of_step)))
     made++;
   for (size_t i = 0; i < made; i++) {
     if (made == count) {
@@ -120,15 +128,69 @@ static sn_status assign_all(const char *op, sn_tensor *const *targets, sn_tensor
   return made == count ? SN_OK : error_status();
 }
 
-sn_status sn_assign(sn_tensor *target, sn_tensor *value) { return assign_all("assign", &target, &value, 1); }
+sn_status sn_assign(sn_tensor *target, sn_tensor *value) {
+  TRY(check_assigns("assign", &target, &value, 1));
+  TRY(assign_all(&target, &value, 1, NULL));
+  const variable *cell = tensor_body(target)->variable;
+  if (cell && cell->is_statistic && !tracing_now() && !replay_in_progress()) statistics_forget(cell);
+  return SN_OK;
+}
+
+sn_status sn_assign_statistic(sn_tensor *target, sn_tensor *value) {
+  TRY(check_assigns("assign_statistic", &target, &value, 1));
+  variable *cell = tensor_body(target)->variable;
+  if (cell) cell->is_statistic = true;
+  if (cell && !tracing_now() && !replay_in_progress()) TRY(statistics_note(cell));
+  return assign_all(&target, &value, 1, NULL);
+}
+
+/* Sets `*passed` to a constant false that depends on all the values' checks, or leaves it NULL if they have none. */
+static sn_status join_faults(sn_tensor *const *values, size_t count, node **passed) {
+  for (size_t i = 0; i < count; i++) {
+    const node *value = tensor_value(values[i]);
+    if (!value->fault || (*passed && (*passed)->device != value->device)) continue;
+    if (!*passed && !(*passed = filled_node(&SN_SCALAR, (scalar){0}, SN_BOOL, &values[i], 1))) return SN_ERROR_MEMORY;
+    TRY(node_add_fault(*passed, value->fault));
+  }
+  return SN_OK;
+}
+
+/* Whether the step is lost is one more assign, of false over true. So it is also true if the step cannot run at all. */
+static sn_status assign_step(sn_tensor *const *targets, sn_tensor *const *values, size_t count, node *passed) {
+  node *lost = NULL;
+  if (passed) {
+    sn_tensor *truth = record_constant(passed->device, SN_SCALAR, scalar_from_integer(1, SN_BOOL), SN_BOOL);
+    lost = tensor_failed(truth) ? NULL : assigned_value(tensor_value(truth), passed, NULL);
+    sn_release(truth);
+    if (!lost) return error_status();
+  }
+  sn_status status = pending_reserve(count + 1);
+  if (status == SN_OK) status = assign_all(targets, values, count, passed ? passed->fault : NULL);
+  if (status == SN_OK) pending_set_outcome((step_outcome){true, lost});
+  if (status == SN_OK && lost) pending_add(lost, PENDING_STATE);
+  node_drop(lost, HOLD_WEAK);
+  return status;
+}
 
 sn_status sn_apply_step(sn_tensor *const *targets, sn_tensor *const *values, size_t count) {
+  pending_set_outcome((step_outcome){0});
   if (count && (!targets || !values))
     return fail(SN_ERROR_ARGUMENT, "apply_step: %s is NULL", targets ? "values" : "targets");
   TRY(tracing_forbid("take an optimizer step: take it outside, or use sn_assign"));
-  TRY(pending_take_error(true));
-  TRY(assign_all("apply_step", targets, values, count));
-  return pending_end_phase(PHASE_STEP);
+  TRY(pending_take_refusal());
+  TRY(check_assigns("apply_step", targets, values, count));
+  node *passed = NULL;
+  sn_status status = join_faults(values, count, &passed);
+  if (status == SN_OK) status = assign_step(targets, values, count, passed);
+  node_drop(passed, HOLD_WEAK);
+  if (status == SN_OK && (status = pending_end_phase(PHASE_STEP)) != SN_OK) pending_set_outcome((step_outcome){0});
+  return status == SN_OK ? checks_take() : status;
+}
+
+bool sn_step_was_taken(sn_tensor **lost) {
+  step_outcome last = pending_outcome();
+  if (lost) *lost = last.lost ? tensor_new(last.lost, NULL) : NULL;
+  return last.taken;
 }
 
 sn_status sn_variable_reset(sn_tensor *variable_handle, sn_tensor *value) {
@@ -141,6 +203,7 @@ sn_status sn_variable_reset(sn_tensor *variable_handle, sn_tensor *value) {
   /* A new leaf, since what was recorded before would bring gradients of the old shape. */
   history *leaf = history_new(start->device, RULE_LEAF, 0, NULL, 0);
   if (!leaf) return SN_ERROR_MEMORY;
+  statistics_forget(tensor_body(variable_handle)->variable);
   history_release(tensor_body(variable_handle)->variable->leaf);
   tensor_body(variable_handle)->variable->leaf = leaf;
   tensor_replace(variable_handle, start);
@@ -216,6 +279,7 @@ static sn_status add_gradients(history *const *leaves, sn_tensor *const *gradien
 sn_status collect_gradients(sn_tensor *loss, history *const *leaves, sn_tensor *const *gradients, size_t count) {
   TRY(tracing_forbid("call sn_backward: call it on the result, or use sn_derivatives"));
   TRY(tracing_check_real(tensor_value(loss)));
+  TRY(statistics_end_batch(tensor_value(loss)->fault));
   TRY(pending_begin_round());
   sn_tensor **sums = allocate(count, sizeof(sn_tensor *));
   if (!sums) return SN_ERROR_MEMORY;

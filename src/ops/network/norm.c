@@ -148,8 +148,8 @@ static bool update_running(sn_tensor *mean, sn_tensor *variance, const norm_stat
   sn_tensor *new_mean = moved_toward(mean, batch->mean, momentum);
   sn_tensor *unbiased = times(batch->variance, (double)count / (double)(count - 1));
   sn_tensor *new_variance = moved_toward(variance, unbiased, momentum);
-  return sn_check(new_variance) == SN_OK && sn_assign(mean, new_mean) == SN_OK &&
-         sn_assign(variance, new_variance) == SN_OK;
+  return sn_check(new_variance) == SN_OK && sn_assign_statistic(mean, new_mean) == SN_OK &&
+         sn_assign_statistic(variance, new_variance) == SN_OK;
 }
 
 sn_tensor *sn_batch_norm(sn_tensor *x, sn_tensor *running_mean, sn_tensor *running_variance, sn_tensor *weight,

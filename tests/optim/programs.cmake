@@ -1,0 +1,1 @@
+target_link_libraries(optim_lost_steps PRIVATE kernels_helpers)
