@@ -157,7 +157,6 @@ __attribute__((visibility("default"))) backend_entry sn_backend_entry;
 const backend *sn_backend_entry(error_sink *errors) {
   static const backend table = {.version = BACKEND_INTERFACE_VERSION,
                                 .host_memory = true,
-                                .wants_norm_and_rope = true,
                                 .open = open_device,
                                 .close = close_device,
                                 .describe = describe,

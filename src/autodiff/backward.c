@@ -23,8 +23,9 @@ static sn_status collect(const backward_pass *pass, sn_tensor *loss) {
   ARRAY(sn_tensor *) gradients = {0};
   bool listed = true;
   for (size_t i = 0; i < pass->graph.vertices.count && listed; i++)
-    if (pass->states[i].gradient)
-      listed = array_push(&leaves, pass->graph.vertices.at[i].past) && array_push(&gradients, pass->states[i].gradient);
+    if (pass->ledger.sums[i].gradient)
+      listed =
+          array_push(&leaves, pass->graph.vertices.at[i].past) && array_push(&gradients, pass->ledger.sums[i].gradient);
   sn_status status = listed ? collect_gradients(loss, leaves.at, gradients.at, leaves.count) : SN_ERROR_MEMORY;
   free((void *)leaves.at);
   free((void *)gradients.at);
@@ -89,7 +90,7 @@ static sn_status run_to_targets(op_call *call, pass_request request, sn_tensor *
     sn_tensor *gradient = pass_target(&pass, i)->gradient;
     results[i] = gradient ? tensor_new(tensor_value(gradient), tensor_history(gradient)) : sn_zeros_like(variables[i]);
   }
-  scope_exchange(&pass.scope);
+  scope_exchange(&pass.ledger.scope);
   pass_end(&pass);
   return status;
 }

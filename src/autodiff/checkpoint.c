@@ -123,7 +123,7 @@ static sn_status check_same_result(const rule_step *step, sn_tensor *result) {
 /* The arguments that the result depends on are listed among the older histories too, so only those take gradients. */
 static sn_status pass_through(rule_step *step, sn_tensor **arguments, history **targets) {
   size_t first = ((const checkpoint *)step->attributes)->argument_count, count = step->past->input_count - first;
-  pass_request request = step->pass->request;
+  pass_request request = pass_of(step)->request;
   sn_tensor *result = second_run(step, arguments, &request.floor);
   TRY(check_same_result(step, result));
   for (size_t i = 0; i < count; i++)

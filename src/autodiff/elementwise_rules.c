@@ -11,10 +11,11 @@
     rule_give(step, 0, formula);                                                                                       \
   }
 #define FROM_OUTPUT(name, formula)                                                                                     \
-  GRADIENT(name) {                                                                                                     \
-    sn_tensor *g = widened(step->gradient), *y = widened(rule_output(step));                                           \
-    rule_give(step, 0, formula);                                                                                       \
-  }
+  static sn_tensor *through_##name(sn_tensor *gradient, sn_tensor *output) {                                           \
+    sn_tensor *g = widened(gradient), *y = widened(output);                                                            \
+    return formula;                                                                                                    \
+  }                                                                                                                    \
+  GRADIENT(name) { rule_give(step, 0, through_##name(step->gradient, rule_output(step))); }
 
 FROM_OUTPUT(sqrt, sn_div(g, times(y, 2)))
 FROM_OUTPUT(rsqrt, sn_mul(times(g, -0.5), sn_mul(sn_square(y), y)))
@@ -42,15 +43,21 @@ FROM_INPUT(erf, sn_mul(g, times(sn_exp(sn_neg(sn_square(x))), M_2_SQRTPI)))
 FROM_INPUT(abs, sn_mul(g, sn_sign(x)))
 FROM_INPUT(square, sn_mul(g, times(x, 2)))
 
+/* A NaN output passes the gradient on, as in PyTorch. */
+static sn_tensor *through_relu(sn_tensor *g, sn_tensor *y) {
+  return zero_where(apply_constant(OP_LESS_EQUAL, y, 0), g);
+}
+GRADIENT(relu) { rule_give(step, 0, through_relu(step->gradient, rule_output(step))); }
+
+output_rule *const bounded_output_rules[RULE_COUNT] = {
+    [RULE_RELU] = through_relu, [RULE_TANH] = through_tanh, [RULE_SIGMOID] = through_sigmoid};
+
 GRADIENT(neg) { rule_give(step, 0, sn_neg(step->gradient)); }
 GRADIENT(cast) { rule_give(step, 0, step->gradient); }
 GRADIENT(to_device) { rule_give(step, 0, sn_to_device(step->gradient, step->past->inputs[0].device)); }
 
 /* Rounding and the like are flat wherever they have a slope. */
-GRADIENT(stepwise) {
-  for (size_t i = 0; i < step->past->input_count; i++)
-    if (rule_wants(step, i)) rule_give(step, i, constant_like(step->gradient, 0));
-}
+GRADIENT(stepwise) { rule_give_zeros(step); }
 
 /* A saved operand in the dtype that the formula is computed in. */
 static sn_tensor *operand_of(const rule_step *step, size_t input) {

@@ -1,6 +1,5 @@
-/* The gradients of views, slices, joins, indexing and matrix products. */
+/* The gradients of views, slices, joins and indexing. */
 #include "autodiff/rules.h"
-#include "ops/linalg/matmul.h"
 #include "ops/shape/view.h"
 
 GRADIENT(reshape) { rule_give(step, 0, as_shape(step->gradient, rule_shape(step, 0))); }
@@ -70,26 +69,4 @@ GRADIENT(scatter) {
   if (rule_wants(step, 2)) rule_give(step, 2, gather_in_range(g, axis_of(step), index));
   if (rule_wants(step, 0))
     rule_give(step, 0, scatter_in_range(g, axis_of(step), index, zeros_shaped(g, rule_shape(step, 2)), false));
-}
-
-static sn_tensor *transposed(sn_tensor *x) { return sn_transpose(x, -2, -1); }
-
-static sn_tensor *all_rows(sn_tensor *x) { return sn_flatten(x, 0, -2); }
-
-GRADIENT(matmul) {
-  const matmul_attributes *how = step->attributes;
-  sn_tensor *g = step->gradient;
-  if (rule_wants(step, 0)) {
-    sn_tensor *b = rule_input(step, 1);
-    rule_give(step, 0, how->transposed[0] ? transposed(sn_matmul(b, transposed(g))) : sn_matmul(g, transposed(b)));
-  }
-  if (rule_wants(step, 1)) {
-    sn_tensor *a = rule_input(step, 0);
-    /* For one matrix that served the whole batch, the product itself sums over the batch. */
-    if (batch_count(&step->past->inputs[1].shape) == 1) {
-      a = all_rows(a);
-      g = all_rows(g);
-    }
-    rule_give(step, 1, how->transposed[1] ? transposed(sn_matmul(transposed(g), a)) : sn_matmul(transposed(a), g));
-  }
 }

@@ -4,7 +4,6 @@
 
 #include "autodiff/rules.h"
 #include "autodiff/walk.h"
-#include "ops/shape/view.h"
 
 typedef struct {
   const char *op;
@@ -17,39 +16,23 @@ typedef struct {
   bool spends, detect_nan;
 } pass_request;
 
-/* A gradient that is zero outside a slice, or outside the places that an index names. */
 typedef struct {
-  sn_tensor *gradient;
-  sn_tensor *index; /* NULL for a slice; otherwise only the axis of `part` is set */
-  span part;
-  int64_t axis_size; /* of the whole */
-  size_t previous;   /* one more than the number of the piece before it for the same vertex, or 0 */
-} gradient_piece;
-
-typedef struct {
-  sn_tensor *gradient; /* NULL if there is none yet */
-  size_t last_piece;   /* numbered as `previous` is */
-  bool target, needed;
-} vertex_state;
-
-struct backward_pass {
+  gradient_ledger ledger; /* with a sum for each vertex */
   pass_request request;
   walk graph;
-  vertex_state *states;
-  ARRAY(gradient_piece) pieces;
-  sn_scope scope; /* owns the gradients of vertices */
-  sn_scope step;  /* owns the temporaries of the rule that is running */
-  failure *error; /* the first that a rule gave */
-};
+} backward_pass;
+
+/* The pass that is running a rule. */
+static inline const backward_pass *pass_of(const rule_step *step) { return (const backward_pass *)step->ledger; }
 
 /* Afterwards each target vertex has its gradient, or NULL for zero. They belong to the pass's scope, which stays the
  * innermost until pass_end. That is needed whatever the outcome. */
 sn_status pass_run(backward_pass *pass, pass_request request);
 void pass_end(backward_pass *pass);
 
-/* The state of one of the request's targets that is not NULL. */
-static inline vertex_state *pass_target(const backward_pass *pass, size_t index) {
-  return &pass->states[pass->graph.edges.at[1 + index]];
+/* The sum of one of the request's targets that is not NULL. */
+static inline gradient_sum *pass_target(const backward_pass *pass, size_t index) {
+  return &pass->ledger.sums[pass->graph.edges.at[1 + index]];
 }
 
 /* `gradient` (optional) plus the pieces, which this sorts. */

@@ -1,8 +1,7 @@
-/* The gradients of reductions, softmax and scans. */
+/* The gradients of reductions. */
 #include "autodiff/rules.h"
 #include "ops/elementwise/formula.h"
 #include "ops/reduction/reduce.h"
-#include "ops/shape/view.h"
 
 #include <math.h>
 
@@ -77,66 +76,3 @@ GRADIENT(norm) { rule_give(step, 0, norm_gradient(step, wide_input(step), parame
 GRADIENT(logsumexp) {
   rule_give(step, 0, sn_mul(wide_gradient(step), sn_exp(sn_sub(wide_input(step), wide_output(step)))));
 }
-
-GRADIENT(softmax) {
-  sn_tensor *g = widened(step->gradient), *y = widened(rule_output(step));
-  rule_give(step, 0, sn_mul(y, sn_sub(g, row_sums(step, sn_mul(g, y)))));
-}
-
-GRADIENT(log_softmax) {
-  sn_tensor *g = widened(step->gradient), *y = widened(rule_output(step));
-  rule_give(step, 0, sn_sub(g, sn_mul(sn_exp(y), row_sums(step, g))));
-}
-
-GRADIENT(cumsum) {
-  const scan_direction *scan = step->attributes;
-  rule_give(step, 0, sn_cumsum(step->gradient, scan->axis, !scan->reverse, scan->inclusive));
-}
-
-/* Element i of axis 1 becomes element i + distance, or 0 past the end. */
-static sn_tensor *from_ahead(sn_tensor *x, int64_t distance) {
-  return sn_pad(x, SN_DIMS(-distance, 0), SN_DIMS(distance, 0), SN_PAD_CONSTANT, 0);
-}
-
-/* Runs `gradient`, written for an inclusive forward scan along the middle of three axes, for any scan. */
-static void give_for_scan(rule_step *step, sn_tensor *(*gradient)(sn_tensor *x, sn_tensor *g, int64_t length)) {
-  const scan_direction *scan = step->attributes;
-  sn_dims shape = rule_shape(step, 0), around = shape_around(&shape, scan->axis),
-          flipped = scan->reverse ? SN_DIMS(1) : SN_SCALAR;
-  if (shape_elements(&shape) == 0) {
-    rule_give(step, 0, step->gradient);
-    return;
-  }
-  sn_tensor *x = sn_flip(as_shape(wide_input(step), around), flipped);
-  sn_tensor *g = sn_flip(as_shape(widened(step->gradient), around), flipped);
-  if (!scan->inclusive) g = from_ahead(g, 1);
-  rule_give(step, 0, as_shape(sn_flip(gradient(x, g, around.at[1]), flipped), shape));
-}
-
-/* The gradient of x[i] is the product of those before it times s[i], where s[i] = g[i] + x[i + 1] s[i + 1]. Solving
- * that by doubling divides by nothing, so zeros are right at every order. */
-static sn_tensor *running_product_gradient(sn_tensor *x, sn_tensor *g, int64_t length) {
-  sn_tensor *link = from_ahead(x, 1);
-  for (int64_t reach = 1; reach < length; reach *= 2) {
-    g = sn_add(g, sn_mul(link, from_ahead(g, reach)));
-    if (2 * reach < length) link = sn_mul(link, from_ahead(link, reach));
-  }
-  return sn_mul(sn_cumprod(x, 1, false, false), g);
-}
-
-/* Each result's gradient goes to the latest element that set or equalled the record. */
-static sn_tensor *running_max_gradient(sn_tensor *x, sn_tensor *g, int64_t length) {
-  x = sn_detach(x);
-  if (tensor_failed(x)) return x;
-  sn_tensor *is_record = sn_logical_or(sn_equal(x, sn_cummax(x, 1, false, true)), sn_isnan(x));
-  sn_tensor *holder = sn_cummax(only_where(is_record, positions_along(sn_device_of(x), 3, 1, length)), 1, false, true);
-  return scatter_in_range(sn_zeros_like(g), 1, holder, g, true);
-}
-
-static sn_tensor *running_min_gradient(sn_tensor *x, sn_tensor *g, int64_t length) {
-  return running_max_gradient(sn_neg(x), g, length);
-}
-
-GRADIENT(cumprod) { give_for_scan(step, running_product_gradient); }
-GRADIENT(cummax) { give_for_scan(step, running_max_gradient); }
-GRADIENT(cummin) { give_for_scan(step, running_min_gradient); }

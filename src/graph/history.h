@@ -9,6 +9,7 @@
 #include <pthread.h>
 
 typedef struct history history;
+typedef struct composite composite;
 
 typedef struct {
   history *parent; /* NULL if no gradient flows to this input */
@@ -21,8 +22,9 @@ typedef struct {
 struct history {
   atomic_int references;
   rule rule;
-  uint64_t serial;   /* rises with each history that any thread makes, so parents have lower ones */
-  atomic_bool spent; /* a backward pass has freed what it saved */
+  const composite *composite; /* the op of a RULE_COMPOSITE; see ops/record/composite.h */
+  uint64_t serial;            /* rises with each history that any thread makes, so parents have lower ones */
+  atomic_bool spent;          /* a backward pass has freed what it saved */
   sn_device *device;
   size_t input_count;
   history_input *inputs;

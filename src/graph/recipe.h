@@ -5,7 +5,7 @@
 
 #include "graph/tensor.h"
 
-enum { RECIPE_MAX_INPUTS = 3, RECIPE_SETTINGS = 3 };
+enum { RECIPE_MAX_INPUTS = 4, RECIPE_SETTINGS = 6 };
 
 /* A node's words. They are compared as bytes, so every field is 8 bytes wide. */
 typedef struct recipe {

@@ -1,9 +1,9 @@
-/* The names of the gradient rules. src/autodiff defines a function gradient_of_NAME for each. */
+/* The names of the gradient rules. src/autodiff defines a function gradient_of_NAME for each. All composite ops share
+ * one name, since their descriptors carry their rules. */
 #ifndef SINTER_GRAPH_RULE_H
 #define SINTER_GRAPH_RULE_H
 
-/* Of the ops on tensors. */
-#define TENSOR_RULES(X)                                                                                                \
+#define RULES(X)                                                                                                       \
   X(SQRT, sqrt)                                                                                                        \
   X(RSQRT, rsqrt)                                                                                                      \
   X(RECIPROCAL, reciprocal)                                                                                            \
@@ -12,6 +12,7 @@
   X(TAN, tan)                                                                                                          \
   X(TANH, tanh)                                                                                                        \
   X(SIGMOID, sigmoid)                                                                                                  \
+  X(RELU, relu)                                                                                                        \
   X(LOG, log)                                                                                                          \
   X(LOG2, log2)                                                                                                        \
   X(LOG10, log10)                                                                                                      \
@@ -53,12 +54,6 @@
   X(STD, std)                                                                                                          \
   X(NORM, norm)                                                                                                        \
   X(LOGSUMEXP, logsumexp)                                                                                              \
-  X(SOFTMAX, softmax)                                                                                                  \
-  X(LOG_SOFTMAX, log_softmax)                                                                                          \
-  X(CUMSUM, cumsum)                                                                                                    \
-  X(CUMPROD, cumprod)                                                                                                  \
-  X(CUMMAX, cummax)                                                                                                    \
-  X(CUMMIN, cummin)                                                                                                    \
   X(RESHAPE, reshape)                                                                                                  \
   X(EXPAND, expand)                                                                                                    \
   X(FLIP, flip)                                                                                                        \
@@ -72,27 +67,11 @@
   X(GATHER, gather)                                                                                                    \
   X(SCATTER_ADD, scatter_add)                                                                                          \
   X(SCATTER, scatter)                                                                                                  \
-  X(MATMUL, matmul)                                                                                                    \
+  X(COMPOSITE, composite)                                                                                              \
   X(CUSTOM, custom)                                                                                                    \
   X(KERNEL, kernel)                                                                                                    \
   X(COMPILED, compiled)                                                                                                \
   X(CHECKPOINT, checkpoint)
-
-/* Of the ops of neural networks. */
-#define NETWORK_RULES(X)                                                                                               \
-  X(RELU, relu)                                                                                                        \
-  X(ACTIVATION, activation)                                                                                            \
-  X(LINEAR, linear)                                                                                                    \
-  X(CONVOLUTION, convolution)                                                                                          \
-  X(MAX_POOL, max_pool) X(AVG_POOL, avg_pool) X(NORMALIZATION, normalization) X(CLASS_LOSS, class_loss)
-
-/* Of attention. */
-#define ATTENTION_RULES(X) X(ATTENTION, attention)
-
-/* Of quantized weights. */
-#define QUANTIZED_RULES(X) X(QUANTIZED_PRODUCT, quantized_product)
-
-#define RULES(X) TENSOR_RULES(X) NETWORK_RULES(X) ATTENTION_RULES(X) QUANTIZED_RULES(X)
 
 typedef enum {
   RULE_LEAF,

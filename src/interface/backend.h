@@ -57,7 +57,6 @@ typedef struct {
   int version;
   bool host_memory;           /* memory is the host's, and work is done when a call returns */
   bool custom_in_place;       /* the output of a user's kernel may lie where an input does */
-  bool wants_norm_and_rope;   /* as named kernels; other back ends get compositions, which fuse with their neighbours */
   int64_t longest_summed_row; /* the longest row of a kernel with INSTRUCTION_STORE_SUM; 0 if it takes none */
 
   /* The error says why the device is not usable. */

@@ -40,7 +40,8 @@ typedef enum {
  * rope: x [batch, heads, length, width], i32 first positions [batch], f32 frequencies [width / 2] -> a tensor like x.
  * custom: a user's kernel, with the operands that it declares; see interface/custom.h.
  *
- * Every back end runs scan and argsort. The others but custom have compositions, for a back end that declines. */
+ * Every back end runs scan and argsort. The others but custom have compositions, for a back end that declines. Those of
+ * norm and rope fuse with their neighbours, so a back end that runs fused kernels well should decline these two. */
 #define KERNEL_KINDS(X)                                                                                                \
   X(FUSED, fused, LAYOUT_DENSE, LAYOUT_DENSE)                                                                          \
   X(MATMUL, matmul, LAYOUT_MATRIX, LAYOUT_DENSE)                                                                       \

@@ -41,7 +41,7 @@ static void check_geometry(const geometry *row) {
     for (conv_role role = CONV_X; role <= CONV_Y; role++)
       if (role != conv.result) wide[role] = sn_cast(narrow[role] = all[role], SN_F64);
     sn_tensor *exact = convolve_by_matmul(&conv, wide);
-    assert_close(convolve("test", &conv, narrow), exact, 2e-5);
+    assert_close(convolve(&conv, narrow), exact, 2e-5);
     assert_close(convolve_by_matmul(&conv, narrow), exact, 2e-5);
     sn_tensor *sum = sn_sum(sn_mul(exact, all[conv.result]), SN_ALL_AXES, false);
     if (form) assert_close(sum, form, 1e-11);

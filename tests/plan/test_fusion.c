@@ -1,5 +1,4 @@
 /* How many kernels a graph takes. A change in these numbers should be a decision. */
-#include "runtime/device.h"
 #include "support/counters.h"
 
 #include <stdlib.h>
@@ -19,8 +18,6 @@ static char *drawing(sn_status (*write)(FILE *, sn_tensor *const *, size_t), sn_
   assert_int_equal(fclose(file), 0);
   return text;
 }
-
-static bool has_own_norm_and_rope(void) { return test_device()->table->wants_norm_and_rope; }
 
 static sn_tensor *row_mean(sn_tensor *x) { return sn_mean(x, SN_DIMS(-1), true); }
 
@@ -172,6 +169,32 @@ static int occurrences(const char *text, const char *word) {
   return count;
 }
 
+static int reads_of_whole_images(sn_tensor *gradient) {
+  char *text = drawing(sn_write_graph_dot, &gradient, 1);
+  int count = occurrences(text, "f32 [2, 3, 8, 8]\", shape=box");
+  free(text);
+  return count;
+}
+
+/* Asking for the gradient between the two ops makes each rule run on its own. */
+TEST(the_gradient_of_max_pooling_reads_an_activation_only_at_the_maxima) {
+  sn_tensor *(*const activations[])(sn_tensor * x) = {sn_relu, sn_tanh, sn_sigmoid};
+  const sn_pool_options pools[] = {{.stride = SN_DIMS(2)}, {.stride = SN_DIMS(1), .padding = SN_DIMS(1)}};
+  for (size_t i = 0; i < 3 * 2; i++) {
+    sn_tensor *x = sn_variable(random_tensor(SN_DIMS(2, 3, 8, 8))), *between = activations[i / 2](x), *apart[2];
+    sn_tensor *y = sn_max_pool(between, SN_DIMS(2, 2), &pools[i % 2]), *upstream = random_tensor(sn_shape(y)), *joined;
+    assert_ok(sn_eval((sn_tensor *[]){between, y}, 2));
+    assert_ok(sn_derivatives(y, upstream, &x, 1, &joined));
+    assert_ok(sn_derivatives(y, upstream, (sn_tensor *[]){x, between}, 2, apart));
+    assert_int_equal(reads_of_whole_images(joined), 0);
+    assert_int_equal(reads_of_whole_images(apart[0]), 1);
+    assert_close(joined, apart[0], 1e-5);
+    sn_tensor *sizes[] = {sn_sum(sn_mul(joined, x), SN_ALL_AXES, false),
+                          sn_sum(sn_mul(apart[0], x), SN_ALL_AXES, false)};
+    assert_close(sn_derivative(sizes[0], x), sn_derivative(sizes[1], x), 1e-5);
+  }
+}
+
 TEST(graphs_and_plans_are_drawn_without_running) {
   sn_tensor *x = random_tensor(SN_DIMS(8, 8)), *y = sn_exp(sn_neg(sn_matmul(x, x)));
   sn_counters before = counters_now();
@@ -195,6 +218,7 @@ int main(void) {
       scoped_test(a_reduction_may_index_in_its_own_kernel),
       scoped_test(a_large_layer_norm_may_sum_its_rows_in_the_same_kernel),
       scoped_test(kernel_counts),
+      scoped_test(the_gradient_of_max_pooling_reads_an_activation_only_at_the_maxima),
       scoped_test(graphs_and_plans_are_drawn_without_running),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

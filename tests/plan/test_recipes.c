@@ -1,6 +1,5 @@
 /* An op that needs no gradient is one node, and gives what its composition gives. */
 #include "graph/tensor.h"
-#include "runtime/device.h"
 #include "support/counters.h"
 
 static sn_tensor *layer_norm(sn_tensor *x, sn_tensor *vector) { return sn_layer_norm(x, vector, vector, 1e-5); }
@@ -45,7 +44,7 @@ static void compare_forms(sn_tensor *x, sn_tensor *vector) {
 }
 
 TEST(it_has_the_bits_and_the_kernels_of_the_composition) {
-  if (test_device()->table->wants_norm_and_rope) {
+  if (has_own_norm_and_rope()) {
     print_message("skipped: this device has kernels of its own for norms and RoPE\n");
     skip();
   }

@@ -1,5 +1,7 @@
 #include "support/counters.h"
 
+#include <string.h>
+
 sn_counters counters_now(void) {
   sn_counters counters;
   assert_ok(sn_device_counters(test_device(), &counters));
@@ -27,3 +29,5 @@ double item_of(sn_tensor *x) {
   assert_ok(sn_item(x, &value));
   return value;
 }
+
+bool has_own_norm_and_rope(void) { return strncmp(sn_device_name(test_device()), "mlx:", 4) == 0; }

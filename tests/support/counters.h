@@ -13,5 +13,7 @@ void assert_steady(const sn_counters *before);
 /* Evaluated normal numbers on the test device. */
 sn_tensor *random_tensor(sn_dims shape);
 double item_of(sn_tensor *x);
+/* Whether the test device takes the named kernels for these, in place of their compositions. */
+bool has_own_norm_and_rope(void);
 
 #endif

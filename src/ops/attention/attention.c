@@ -64,62 +64,50 @@ static sn_tensor *mask_input(sn_tensor *mask, sn_dtype working) {
   return as_shape(sn_dtype_of(mask) == SN_BOOL ? mask : as_dtype(mask, working), shape);
 }
 
-static attention_inputs inputs_of(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options) {
+static tensor_type attention_type(const composite_call *call) {
+  tensor_type type = type_of(call->inputs[ATTENTION_Q]);
+  type.shape.at[3] = sn_size(call->inputs[ATTENTION_V], 3);
+  return type;
+}
+
+static sn_tensor *compose_attention(composite_call *call) {
+  if (sn_size(call->inputs[ATTENTION_K], 2) == 0) return composite_zeros(call);
+  attention_terms terms = attention_compose(call);
+  sn_tensor *weights = attention_grouped(call, attention_drop(call, terms.weights));
+  return as_dtype(attention_ungrouped(call, sn_matmul(weights, terms.v)), call->type.dtype);
+}
+
+static sn_tensor *attention_kernel(composite_call *call) {
+  const attention_attributes *how = call->attributes;
+  const int64_t *size = call->type.shape.at;
+  tensor_type outputs[] = {{SN_DIMS(size[0], size[2], size[1], size[3]), call->type.dtype},
+                           {SN_DIMS(size[0], size[1], size[2] * (attention_splits_log_sum(call) ? 2 : 1)), SN_F32}};
+  named_call named = {KERNEL_ATTENTION, {.attention = *how}, call->inputs, ATTENTION_INPUT_COUNT, outputs, 2};
+  call->more[0] = record_named(&named, &call->more[1]);
+  return call->more[0] ? sn_transpose(call->more[0], 1, 2) : NULL;
+}
+
+static const composite attention = {.name = op,
+                                    .input_count = ATTENTION_INPUT_COUNT,
+                                    .attribute_size = sizeof(attention_attributes),
+                                    .type = attention_type,
+                                    .compose = compose_attention,
+                                    .kernel = attention_kernel,
+                                    .reverse = {attention_gradient, SAVE_INPUTS}};
+
+static sn_tensor *attend(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options) {
+  attention_attributes how = attributes_of(options, sn_size(q, 3));
   sn_dtype working = dtype_for_arithmetic(sn_dtype_of(q));
   sn_tensor *lengths = options->key_lengths;
-  attention_inputs inputs = {{q, broadcast_to(k, shape_with(sn_shape(k), 0, sn_size(q, 0))),
-                              broadcast_to(v, shape_with(sn_shape(v), 0, sn_size(q, 0)))},
-                             attributes_of(options, sn_size(q, 3))};
-  if (options->mask) inputs.at[ATTENTION_MASK] = mask_input(options->mask, working);
+  sn_tensor *inputs[ATTENTION_INPUT_COUNT] = {q, broadcast_to(k, shape_with(sn_shape(k), 0, sn_size(q, 0))),
+                                              broadcast_to(v, shape_with(sn_shape(v), 0, sn_size(q, 0)))};
+  if (options->mask) inputs[ATTENTION_MASK] = mask_input(options->mask, working);
   if (lengths)
-    inputs.at[ATTENTION_LENGTHS] = record_checked_index(
+    inputs[ATTENTION_LENGTHS] = record_checked_index(
         "attention: key_lengths", as_shape(lengths, SN_DIMS(sn_element_count(lengths))), sn_size(k, 2) + 1, false);
-  inputs.at[ATTENTION_SINKS] = as_dtype(options->sinks, working);
-  if (inputs.options.drop_below)
-    inputs.at[ATTENTION_DROPOUT_KEY] = random_bits(sn_device_of(q), SN_DIMS(1), options->generator);
-  return inputs;
-}
-
-named_call attention_call(kernel_kind kind, const attention_inputs *inputs) {
-  named_call call = {.kind = kind};
-  call.attributes.attention = inputs->options;
-  for (int role = 0; role < ATTENTION_INPUT_COUNT; role++)
-    if (inputs->at[role]) call.inputs[call.input_count++] = inputs->at[role];
-  return call;
-}
-
-/* Notes the kernel's results among the inputs, for the backward pass. With a width of 0 the scores are 0, and the
- * result is not the zeros that a kernel gives for empty inputs. */
-static sn_tensor *attend(attention_inputs *inputs) {
-  sn_dims q = sn_shape(inputs->at[ATTENTION_Q]), v = sn_shape(inputs->at[ATTENTION_V]);
-  named_call call = attention_call(KERNEL_ATTENTION, inputs);
-  sn_tensor *results[2];
-  call.output_count = 2;
-  call.outputs[0].shape = SN_DIMS(q.at[0], q.at[2], q.at[1], v.at[3]);
-  call.outputs[0].dtype = sn_dtype_of(inputs->at[ATTENTION_Q]);
-  call.outputs[1].shape = SN_DIMS(q.at[0], q.at[1], q.at[2] * (attention_splits_log_sum(inputs) ? 2 : 1));
-  call.outputs[1].dtype = SN_F32;
-  if ((q.at[3] > 0 || !shape_elements(&v)) && record_named(&call, results)) {
-    inputs->at[ATTENTION_OUT] = results[0];
-    inputs->at[ATTENTION_LOG_SUM] = results[1];
-    return tensor_failed(results[1]) ? results[1] : sn_transpose(results[0], 1, 2);
-  }
-  attention_terms terms = attention_compose(inputs);
-  sn_tensor *weights = attention_grouped(inputs, attention_drop(inputs, terms.weights));
-  return as_dtype(attention_ungrouped(inputs, sn_matmul(weights, terms.v)), call.outputs[0].dtype);
-}
-
-/* Runs in the op's scope, where gradients are on if the caller's are. */
-static sn_tensor *attend_with_rule(attention_inputs *inputs, scope_settings *in_force) {
-  for (int role = 0; role < ATTENTION_INPUT_COUNT; role++)
-    if (inputs->at[role] && tensor_failed(inputs->at[role])) return inputs->at[role];
-  bool grad = in_force->grad;
-  in_force->grad = false;
-  in_force->autocast = SN_F32;
-  sn_tensor *result = attend(inputs);
-  in_force->grad = grad;
-  return record_history(result, RULE_ATTENTION, SAVE_INPUTS, inputs->at, ATTENTION_INPUT_COUNT, &inputs->options,
-                        sizeof inputs->options);
+  inputs[ATTENTION_SINKS] = as_dtype(options->sinks, working);
+  if (how.drop_below) inputs[ATTENTION_DROPOUT_KEY] = random_bits(sn_device_of(q), SN_DIMS(1), options->generator);
+  return apply_composite(&attention, inputs, &how, NULL);
 }
 
 sn_tensor *sn_attention(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options) {
@@ -132,6 +120,5 @@ sn_tensor *sn_attention(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_atten
   if (sn_check(q) != SN_OK || sn_check(k) != SN_OK || sn_check(v) != SN_OK || !check_float(op, q) ||
       !check_same_dtype(op, q, k) || !check_same_dtype(op, q, v) || !check_options(options, &scores))
     return op_failed(&call);
-  attention_inputs inputs = inputs_of(q, k, v, options);
-  return op_end(&call, attend_with_rule(&inputs, &call.scope.settings));
+  return op_end(&call, attend(q, k, v, options));
 }

@@ -1,26 +1,21 @@
-/* What the attention op and its gradient rule share. */
+/* What the attention op and its backward op share. */
 #ifndef SINTER_OPS_ATTENTION_H
 #define SINTER_OPS_ATTENTION_H
 
 #include "interface/problems.h"
-#include "ops/record/compose.h"
+#include "ops/record/composite.h"
 
-/* The inputs of a history, and of the kernels, by attention_role; NULL where absent. They are as interface/named.h
- * says, but that f64 has its mask and sinks in f64. The result and the log-sum-exp are there if a kernel made them. */
-enum { ATTENTION_INPUT_COUNT = ATTENTION_LOG_SUM + 1 };
-
-typedef struct {
-  sn_tensor *at[ATTENTION_INPUT_COUNT];
-  attention_attributes options;
-} attention_inputs;
+/* Both ops have their inputs by attention_role, and attributes that begin with attention_attributes. The inputs are as
+ * interface/named.h says, but that f64 has its mask and sinks in f64. */
+enum { ATTENTION_INPUT_COUNT = ATTENTION_OUT };
 
 /* Whether the kernels keep the log-sum-exp in two terms; see interface/named.h. */
-static inline bool attention_splits_log_sum(const attention_inputs *inputs) {
-  return inputs->at[ATTENTION_MASK] && sn_dtype_of(inputs->at[ATTENTION_MASK]) != SN_BOOL;
+static inline bool attention_splits_log_sum(const composite_call *call) {
+  return call->inputs[ATTENTION_MASK] && sn_dtype_of(call->inputs[ATTENTION_MASK]) != SN_BOOL;
 }
 
-/* With the inputs that are present, and no outputs yet. */
-named_call attention_call(kernel_kind kind, const attention_inputs *inputs);
+/* The forward op's rule. If a kernel ran, its output and its log-sum-exp are saved as further results. */
+void attention_gradient(rule_step *step);
 
 /* The composition, which is differentiable. Halves are widened, and there is at least one key. */
 typedef struct {
@@ -30,11 +25,11 @@ typedef struct {
   sn_tensor *sink_weight; /* [batch, heads, queries, 1], or NULL */
 } attention_terms;
 
-attention_terms attention_compose(const attention_inputs *inputs);
+attention_terms attention_compose(const composite_call *call);
 /* Drops and scales `x`, which has the weights' shape. */
-sn_tensor *attention_drop(const attention_inputs *inputs, sn_tensor *x);
+sn_tensor *attention_drop(const composite_call *call, sn_tensor *x);
 /* [batch, heads, queries, n] as [batch, key heads, the queries of all the heads that share one, n], and back. */
-sn_tensor *attention_grouped(const attention_inputs *inputs, sn_tensor *x);
-sn_tensor *attention_ungrouped(const attention_inputs *inputs, sn_tensor *x);
+sn_tensor *attention_grouped(const composite_call *call, sn_tensor *x);
+sn_tensor *attention_ungrouped(const composite_call *call, sn_tensor *x);
 
 #endif

@@ -3,31 +3,33 @@
 
 #include <math.h>
 
-sn_tensor *attention_grouped(const attention_inputs *inputs, sn_tensor *x) {
-  sn_dims q = sn_shape(inputs->at[ATTENTION_Q]);
-  int64_t key_heads = sn_size(inputs->at[ATTENTION_K], 1);
+static const attention_attributes *options_of(const composite_call *call) { return call->attributes; }
+
+sn_tensor *attention_grouped(const composite_call *call, sn_tensor *x) {
+  sn_dims q = sn_shape(call->inputs[ATTENTION_Q]);
+  int64_t key_heads = sn_size(call->inputs[ATTENTION_K], 1);
   return as_shape(x, SN_DIMS(q.at[0], key_heads, q.at[1] / key_heads * q.at[2], sn_size(x, 3)));
 }
 
-sn_tensor *attention_ungrouped(const attention_inputs *inputs, sn_tensor *x) {
-  return as_shape(x, shape_with(sn_shape(inputs->at[ATTENTION_Q]), 3, sn_size(x, 3)));
+sn_tensor *attention_ungrouped(const composite_call *call, sn_tensor *x) {
+  return as_shape(x, shape_with(sn_shape(call->inputs[ATTENTION_Q]), 3, sn_size(x, 3)));
 }
 
-sn_tensor *attention_drop(const attention_inputs *inputs, sn_tensor *x) {
-  if (!inputs->options.drop_below || tensor_failed(x)) return x;
+sn_tensor *attention_drop(const composite_call *call, sn_tensor *x) {
+  if (!options_of(call)->drop_below || tensor_failed(x)) return x;
   sn_tensor *places = record_iota(sn_device_of(x), sn_shape(x), index_dtype(sn_element_count(x)));
-  sn_tensor *bits = apply_binary(OP_RANDOM, inputs->at[ATTENTION_DROPOUT_KEY], as_dtype(places, SN_U64));
-  sn_tensor *dropped = apply_constant(OP_LESS, as_dtype(bits, SN_U32), (double)inputs->options.drop_below);
-  return sn_masked_fill(sn_mul_scalar(x, inputs->options.kept_scale), dropped, 0);
+  sn_tensor *bits = apply_binary(OP_RANDOM, call->inputs[ATTENTION_DROPOUT_KEY], as_dtype(places, SN_U64));
+  sn_tensor *dropped = apply_constant(OP_LESS, as_dtype(bits, SN_U32), (double)options_of(call)->drop_below);
+  return sn_masked_fill(sn_mul_scalar(x, options_of(call)->kept_scale), dropped, 0);
 }
 
 /* True for the keys that lie past `lengths` (optional) or, under a causal mask, ahead of the query; NULL if none do. */
-static sn_tensor *unseen_keys(const attention_inputs *inputs, sn_tensor *lengths) {
-  sn_device *device = sn_device_of(inputs->at[ATTENTION_Q]);
-  int64_t queries = sn_size(inputs->at[ATTENTION_Q], 2), keys = sn_size(inputs->at[ATTENTION_K], 2);
-  if (!lengths && !inputs->options.causal) return NULL;
+static sn_tensor *unseen_keys(const composite_call *call, sn_tensor *lengths) {
+  sn_device *device = sn_device_of(call->inputs[ATTENTION_Q]);
+  int64_t queries = sn_size(call->inputs[ATTENTION_Q], 2), keys = sn_size(call->inputs[ATTENTION_K], 2);
+  if (!lengths && !options_of(call)->causal) return NULL;
   sn_tensor *seen = lengths ? lengths : sn_full(device, SN_SCALAR, (double)keys, SN_I64);
-  if (inputs->options.causal)
+  if (options_of(call)->causal)
     seen = sn_add(seen, sn_sub_scalar(positions_along(device, 4, 2, queries), (double)(queries - 1)));
   return sn_greater_equal(positions_along(device, 4, 3, keys), seen);
 }
@@ -45,21 +47,21 @@ static void weigh(attention_terms *terms, sn_tensor *scores, sn_tensor *sinks) {
   if (sinks) terms->sink_weight = sn_div(sink_power, total);
 }
 
-attention_terms attention_compose(const attention_inputs *inputs) {
-  sn_tensor *mask = inputs->at[ATTENTION_MASK], *lengths = inputs->at[ATTENTION_LENGTHS];
-  sn_tensor *sinks = inputs->at[ATTENTION_SINKS];
-  attention_terms terms = {.q = attention_grouped(inputs, widened(inputs->at[ATTENTION_Q])),
-                           .k = widened(inputs->at[ATTENTION_K]),
-                           .v = widened(inputs->at[ATTENTION_V])};
+attention_terms attention_compose(const composite_call *call) {
+  sn_tensor *mask = call->inputs[ATTENTION_MASK], *lengths = call->inputs[ATTENTION_LENGTHS];
+  sn_tensor *sinks = call->inputs[ATTENTION_SINKS];
+  attention_terms terms = {.q = attention_grouped(call, widened(call->inputs[ATTENTION_Q])),
+                           .k = widened(call->inputs[ATTENTION_K]),
+                           .v = widened(call->inputs[ATTENTION_V])};
   if (lengths) {
     lengths = as_shape(lengths, SN_DIMS(sn_size(lengths, 0), 1, 1, 1));
-    sn_tensor *keys = inputs->at[ATTENTION_K];
+    sn_tensor *keys = call->inputs[ATTENTION_K];
     sn_tensor *unused = sn_greater_equal(positions_along(sn_device_of(keys), 4, 2, sn_size(keys, 2)), lengths);
     terms.k = sn_masked_fill(terms.k, unused, 0);
     terms.v = sn_masked_fill(terms.v, unused, 0);
   }
-  sn_tensor *dots = attention_ungrouped(inputs, sn_matmul(terms.q, sn_transpose(terms.k, 2, 3)));
-  sn_tensor *scores = sn_mul_scalar(dots, inputs->options.scale), *unseen = unseen_keys(inputs, lengths);
+  sn_tensor *dots = attention_ungrouped(call, sn_matmul(terms.q, sn_transpose(terms.k, 2, 3)));
+  sn_tensor *scores = sn_mul_scalar(dots, options_of(call)->scale), *unseen = unseen_keys(call, lengths);
   if (mask && sn_dtype_of(mask) == SN_BOOL)
     scores = sn_masked_fill(scores, sn_logical_not(mask), -INFINITY);
   else if (mask)

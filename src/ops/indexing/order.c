@@ -1,62 +1,26 @@
-/* Ops that run along an axis in a kernel of their own: scans and sorting. */
-#include "ops/reduction/reduce.h"
+/* Sorting and selecting along an axis, all by way of argsort. */
+#include "ops/record/composite.h"
 
-static sn_tensor *record_along(const char *op, named_call *named, sn_tensor *x, sn_dtype dtype) {
-  if (tensor_failed(x)) return x;
-  named->input_count = named->output_count = 1;
-  named->inputs[0] = x;
-  named->outputs[0].shape = sn_shape(x);
-  named->outputs[0].dtype = dtype;
-  sn_tensor *result = NULL;
-  if (record_named(named, &result)) return result;
-  return tensor_fail(SN_ERROR_UNSUPPORTED, "%s: %s cannot run it on %s of shape %s", op,
-                     sn_device_name(sn_device_of(x)), dtype_name(sn_dtype_of(x)), SHAPE_TEXT(sn_shape(x)));
+static tensor_type argsort_type(const composite_call *call) { return (tensor_type){sn_shape(call->inputs[0]), SN_I64}; }
+
+static sn_tensor *argsort_kernel(composite_call *call) {
+  const argsort_attributes *how = call->attributes;
+  return record_named(&(named_call){KERNEL_ARGSORT, {.argsort = *how}, call->inputs, 1, &call->type, 1}, NULL);
 }
 
-static sn_tensor *scan(const char *op, reduction kind, rule gradient, sn_tensor *x, scan_direction direction) {
-  op_call call = OP_CALL(op, x);
-  sn_dims shape = sn_shape(x);
-  if (!op_begin_with_rule(&call) || !check_axis_or_scalar(op, &direction.axis, shape.count)) return op_failed(&call);
-  bool extreme = kind == REDUCE_MAX || kind == REDUCE_MIN;
-  sn_dtype dtype = extreme ? sn_dtype_of(x) : total_dtype(sn_dtype_of(x));
-  sn_dtype working = dtype == SN_BOOL ? SN_I32 : dtype_for_arithmetic(dtype);
-  named_call named = {.kind = KERNEL_SCAN};
-  named.attributes.scan = (scan_attributes){kind, direction.reverse, !direction.inclusive};
-  sn_tensor *result =
-      record_along(op, &named, as_shape(as_dtype(x, working), shape_around(&shape, direction.axis)), working);
-  /* The working dtype's extreme, which an exclusive scan starts with, would wrap in a narrower integer. */
-  if (extreme && !direction.inclusive && working != dtype && !dtype_is_float(dtype))
-    result = apply_constant(kind == REDUCE_MAX ? OP_MAXIMUM : OP_MINIMUM, result,
-                            scalar_to_double(reduction_identity(kind, dtype), dtype));
-  unsigned save = kind == REDUCE_SUM ? SAVE_NOTHING : SAVE_INPUTS;
-  return op_end_with_rule(&call, as_dtype(as_shape(result, shape), dtype), gradient, save, &direction,
-                          sizeof direction);
-}
+/* Of each row of a matrix. Every back end has the kernel, so there is no composition. */
+static const composite argsort = {.name = "argsort",
+                                  .input_count = 1,
+                                  .attribute_size = sizeof(argsort_attributes),
+                                  .type = argsort_type,
+                                  .kernel = argsort_kernel};
 
-sn_tensor *sn_cumsum(sn_tensor *x, int axis, bool reverse, bool inclusive) {
-  return scan("cumsum", REDUCE_SUM, RULE_CUMSUM, x, (scan_direction){axis, reverse, inclusive});
-}
-
-sn_tensor *sn_cumprod(sn_tensor *x, int axis, bool reverse, bool inclusive) {
-  return scan("cumprod", REDUCE_PROD, RULE_CUMPROD, x, (scan_direction){axis, reverse, inclusive});
-}
-
-sn_tensor *sn_cummax(sn_tensor *x, int axis, bool reverse, bool inclusive) {
-  return scan("cummax", REDUCE_MAX, RULE_CUMMAX, x, (scan_direction){axis, reverse, inclusive});
-}
-
-sn_tensor *sn_cummin(sn_tensor *x, int axis, bool reverse, bool inclusive) {
-  return scan("cummin", REDUCE_MIN, RULE_CUMMIN, x, (scan_direction){axis, reverse, inclusive});
-}
-
-static sn_tensor *sorted_positions(const char *op, sn_tensor *x, int axis, bool descending) {
+static sn_tensor *sorted_positions(sn_tensor *x, int axis, bool descending) {
   sn_dims shape = sn_shape(x), around = shape_around(&shape, axis);
-  named_call named = {.kind = KERNEL_ARGSORT};
-  named.attributes.argsort.descending = descending;
   sn_tensor *rows =
       as_shape(sn_transpose(as_shape(sn_detach(x), around), 1, 2), SN_DIMS(around.at[0] * around.at[2], around.at[1]));
-  sn_tensor *positions =
-      as_shape(record_along(op, &named, rows, SN_I64), SN_DIMS(around.at[0], around.at[2], around.at[1]));
+  sn_tensor *positions = apply_composite(&argsort, &rows, &(argsort_attributes){descending}, NULL);
+  positions = as_shape(positions, SN_DIMS(around.at[0], around.at[2], around.at[1]));
   return record_bounds(as_shape(sn_transpose(positions, 1, 2), shape), 0, max_i64(around.at[1] - 1, 0));
 }
 
@@ -69,7 +33,7 @@ static int64_t length_of(sn_tensor *x, int axis) { return sn_rank(x) > 0 ? sn_si
 sn_tensor *sn_argsort(sn_tensor *x, int axis, bool descending) {
   op_call call = OP_CALL("argsort", x);
   if (!begin_sort(&call, &axis)) return op_failed(&call);
-  return op_end(&call, sorted_positions(call.name, x, axis, descending));
+  return op_end(&call, sorted_positions(x, axis, descending));
 }
 
 sn_tensor *sn_argpartition(sn_tensor *x, int axis, int64_t kth) {
@@ -78,7 +42,7 @@ sn_tensor *sn_argpartition(sn_tensor *x, int axis, int64_t kth) {
   if (kth < -length_of(x, axis) || kth >= length_of(x, axis))
     return op_fail(&call, SN_ERROR_ARGUMENT, "argpartition: kth %" PRId64 " is out of range for axis %d of %s", kth,
                    axis, SHAPE_TEXT(sn_shape(x)));
-  return op_end(&call, sorted_positions(call.name, x, axis, false));
+  return op_end(&call, sorted_positions(x, axis, false));
 }
 
 /* The first `*count` in order, or with `count` NULL all. */
@@ -90,7 +54,7 @@ static sn_tensor *leading(const char *op, sn_tensor *x, int axis, const int64_t 
     valid = refuse(SN_ERROR_ARGUMENT, "%s: k %" PRId64 " is out of range for axis %d of %s", op, *count, axis,
                    SHAPE_TEXT(sn_shape(x)));
   if (!valid) return op_end(&call, op_also_return(&call, tensor_of_last_error(), NULL, indices));
-  sn_tensor *positions = sorted_positions(op, x, axis, descending);
+  sn_tensor *positions = sorted_positions(x, axis, descending);
   if (sn_rank(x) == 0) return op_end(&call, op_also_return(&call, x, positions, indices));
   if (count) positions = record_bounds(sn_slice(positions, axis, 0, *count, 1), 0, max_i64(sn_size(x, axis) - 1, 0));
   return op_end(&call, op_also_return(&call, gather_in_range(x, axis, positions), positions, indices));

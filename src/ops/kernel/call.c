@@ -128,15 +128,12 @@ static void release_history(void *attributes) { shared_release(&((kernel_history
 
 static sn_status record_call(const kernel_form *form, op_call *call, sn_tensor **results) {
   const sn_kernel_definition *is = &form->kernel->custom->is;
-  named_call named = {.kind = KERNEL_CUSTOM,
-                      .attributes = form->work.attributes,
-                      .input_count = is->input_count,
-                      .output_count = is->output_count};
-  for (size_t i = 0; i < is->input_count; i++) named.inputs[i] = call->inputs[i];
-  for (size_t i = 0; i < is->output_count; i++) {
-    named.outputs[i].shape = form->operands[is->input_count + i].shape;
-    named.outputs[i].dtype = form->operands[is->input_count + i].dtype;
-  }
+  const operand *written = form->operands + is->input_count;
+  tensor_type outputs[NAMED_MAX_OUTPUTS];
+  for (size_t i = 0; i < is->output_count; i++) outputs[i] = (tensor_type){written[i].shape, written[i].dtype};
+  sn_tensor *inputs[NAMED_MAX_INPUTS]; /* the caller's list may be the one that takes the results */
+  for (size_t i = 0; i < is->input_count; i++) inputs[i] = call->inputs[i];
+  named_call named = {KERNEL_CUSTOM, form->work.attributes, inputs, is->input_count, outputs, is->output_count};
   TRY(record_custom(&named, &form->kernel->owner, is->ordered, results));
   for (size_t i = 0; i < is->output_count; i++) {
     kernel_history saved = {form->kernel, i, {0}};

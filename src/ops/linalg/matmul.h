@@ -1,14 +1,10 @@
-/* What a matrix product notes for its gradient rule. */
+/* The matrix product, for the compositions of other ops. */
 #ifndef SINTER_OPS_MATMUL_H
 #define SINTER_OPS_MATMUL_H
 
 #include "ops/record/compose.h"
 
-typedef struct {
-  bool transposed[2]; /* the operand is a transposed view, so its gradient is best laid out the same way */
-} matmul_attributes;
-
-/* The number of matrices in a shape of rank 2 or more. */
-static inline int64_t batch_count(const sn_dims *shape) { return shape_elements_on(shape, all_axes(shape->count - 2)); }
+/* [batch, m, k] times [batch, k, n] plus an optional [n], all of one dtype. Differentiable. */
+sn_tensor *batched_product(sn_tensor *a, sn_tensor *b, sn_tensor *bias);
 
 #endif

@@ -45,7 +45,8 @@ static bool read_channels(conv_call *call) {
 /* Sets all but the counts, with the sizes of x. */
 static bool read_steps(conv_call *call) {
   const sn_conv_options *options = call->options;
-  int axes = call->conv.all.axes = sn_rank(call->weight) - FIRST_SPATIAL_AXIS;
+  int axes = sn_rank(call->weight) - FIRST_SPATIAL_AXIS;
+  call->conv.all.axes = axes;
   int64_t stride[MAX_SPATIAL_AXES], padding[MAX_SPATIAL_AXES], dilation[MAX_SPATIAL_AXES];
   if (!check_spatial_list(call->op, "stride", &options->stride, axes, 1, 1, stride) ||
       !check_spatial_list(call->op, "padding", &options->padding, axes, 0, 0, padding) ||
@@ -87,7 +88,8 @@ static bool size_forward(conv_call *call) {
 static bool size_transposed(conv_call *call) {
   if (call->options->same_padding) return refuse(SN_ERROR_ARGUMENT, "%s: same_padding is only for conv", call->op);
   int64_t extra[MAX_SPATIAL_AXES];
-  if (!check_spatial_list(call->op, "output_padding", &call->options->output_padding, call->conv.all.axes, 0, 0, extra))
+  if (!check_spatial_list(call->op, "output_padding", &call->options->output_padding, (int)call->conv.all.axes, 0, 0,
+                          extra))
     return false;
   for (int i = 0; i < call->conv.all.axes; i++) {
     window_axis *axis = &call->conv.all.along[i];
@@ -124,7 +126,7 @@ static sn_tensor *conv_op(const char *op, conv_role made, sn_tensor *x, sn_tenso
     return op_failed(&frame);
   sn_tensor *operands[CONV_ROLE_COUNT] = {[CONV_WEIGHT] = call.weight, [CONV_BIAS] = call.bias};
   operands[made == CONV_Y ? CONV_X : CONV_Y] = call.x;
-  sn_tensor *result = convolve(op, &call.conv, operands);
+  sn_tensor *result = convolve(&call.conv, operands);
   return op_end(&frame, batched ? result : sn_squeeze(result, SN_DIMS(0)));
 }
 

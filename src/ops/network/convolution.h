@@ -9,15 +9,15 @@
 typedef enum { CONV_X, CONV_WEIGHT, CONV_Y, CONV_BIAS, CONV_ROLE_COUNT } conv_role;
 
 typedef struct {
-  conv_role result;
+  int64_t result; /* a conv_role */
   int64_t batch, in_channels, out_channels, groups;
   windows all;
 } convolution;
 
 sn_dims convolution_shape(const convolution *conv, conv_role role);
 /* Differentiable. `operands` has one for each role, and NULL for the result. */
-sn_tensor *convolve(const char *op, const convolution *conv, sn_tensor *const *operands);
-/* What `convolve` records where the device declines, without the bias and with no history. */
+sn_tensor *convolve(const convolution *conv, sn_tensor *const *operands);
+/* The composition, without the bias. */
 sn_tensor *convolve_by_matmul(const convolution *conv, sn_tensor *const *operands);
 
 #endif

@@ -3,6 +3,7 @@
 #define SINTER_OPS_NETWORK_FORMULA_H
 
 #include "ops/elementwise/formula.h"
+#include "ops/record/composite.h"
 
 static inline sn_tensor *is_positive(sn_tensor *x) { return apply_binary(OP_LESS, constant_like(x, 0), x); }
 
@@ -29,13 +30,5 @@ static inline bool check_vector(const char *op, const char *what, const sn_tenso
 
 /* Whether `indices` can pick rows from a table of that shape. */
 bool check_embedding(const char *op, const sn_tensor *indices, sn_dims weight);
-
-/* Ends a call whose rule saves tensors that the op made itself. The call began with op_begin_with_rule, before which
- * sn_grad_enabled() gave `grad`. */
-static inline sn_tensor *op_end_saving(op_call *call, bool grad, sn_tensor *result, rule kind, unsigned save,
-                                       sn_tensor *const *inputs, size_t count, const void *attributes, size_t size) {
-  call->scope.settings.grad = grad;
-  return op_end(call, record_history(result, kind, save, inputs, count, attributes, size));
-}
 
 #endif

@@ -1,9 +1,53 @@
-#include "ops/network/norm.h"
-
-#include "ops/record/recipe.h"
-#include "runtime/device.h"
+/* Layer, RMS, group and batch norm are one op over different axes. It saves only its inputs: the rule asks for the
+ * statistics again, and within a plan those merge with the forward pass's. */
+#include "ops/network/formula.h"
 
 enum { SAMPLED_SHARE = 32, LEAST_TO_SAMPLE = 1 << 18 };
+enum { NORM_X, NORM_WEIGHT, NORM_BIAS, NORM_RUNNING_MEAN, NORM_RUNNING_VARIANCE };
+enum { OVER_ROWS, OVER_GROUPS, OVER_BATCH };
+
+typedef struct {
+  int64_t over, groups;
+  int64_t centered; /* false for RMS norm */
+  int64_t dtype;
+  double epsilon;
+} norm_settings;
+
+/* The settings, worked out for one shape of x. */
+typedef struct {
+  sn_dims shape, parameter_shape; /* what x, and the weight and bias, are seen as */
+  axis_set axes;                  /* those that the statistics reduce */
+  bool centered;
+  double epsilon;
+} normalization;
+
+static normalization normalization_of(const norm_settings *how, sn_dims x) {
+  if (how->over == OVER_ROWS)
+    return (normalization){x, SN_DIMS(x.at[x.count - 1]), 1U << (x.count - 1), how->centered, how->epsilon};
+  if (how->over == OVER_BATCH)
+    return (normalization){x, shape_along(x.count, 1, x.at[1]), all_axes(x.count) & ~2U, true, how->epsilon};
+  sn_dims around = shape_around(&x, 1);
+  int64_t each = around.at[1] / how->groups;
+  return (normalization){SN_DIMS(around.at[0], how->groups, each, around.at[2]), SN_DIMS(1, how->groups, each, 1),
+                         axes_from(2, 2), true, how->epsilon};
+}
+
+/* In f32 or f64, and differentiable. */
+typedef struct {
+  sn_tensor *mean, *variance;
+  sn_tensor *scale;  /* 1 / sqrt(variance + epsilon) */
+  sn_tensor *normal; /* (x - mean) * scale */
+} norm_statistics;
+
+/* A sum over the norm's axes, divided by the number of its terms. */
+static sn_tensor *norm_average(const normalization *norm, sn_tensor *sum) {
+  return sn_div(sum, constant_like(sum, (double)shape_elements_on(&norm->shape, norm->axes)));
+}
+
+/* An optional weight or bias, ready to meet `normal`. */
+static sn_tensor *norm_parameter(const normalization *norm, sn_tensor *parameter) {
+  return parameter ? widened(as_shape(parameter, norm->parameter_shape)) : NULL;
+}
 
 static sn_tensor *mean_of(const normalization *norm, sn_tensor *x) {
   return norm_average(norm, sum_over(x, norm->axes));
@@ -21,7 +65,7 @@ static void sampled_moments(const normalization *norm, sn_tensor *x, sn_tensor *
   statistics->mean = sn_add(estimate, error);
 }
 
-norm_statistics statistics_of(const normalization *norm, sn_tensor *x) {
+static norm_statistics statistics_of(const normalization *norm, sn_tensor *x) {
   norm_statistics statistics = {NULL, NULL, NULL, NULL};
   x = as_shape(x, norm->shape);
   sn_tensor *deviation = widened(x);
@@ -39,27 +83,100 @@ norm_statistics statistics_of(const normalization *norm, sn_tensor *x) {
   return statistics;
 }
 
-/* The first inputs are x, weight and bias. */
-static sn_tensor *scaled_and_shifted(sn_tensor *const *inputs, const normalization *norm, sn_tensor *normal,
-                                     sn_dtype dtype) {
-  sn_tensor *result = product_of(normal, norm_parameter(norm, inputs[NORM_WEIGHT]));
-  if (inputs[NORM_BIAS]) result = sn_add(result, norm_parameter(norm, inputs[NORM_BIAS]));
-  return as_shape(as_dtype(result, dtype), sn_shape(inputs[NORM_X]));
+static sn_tensor *scaled_and_shifted(const composite_call *call, const normalization *norm, sn_tensor *normal) {
+  sn_tensor *result = product_of(normal, norm_parameter(norm, call->inputs[NORM_WEIGHT]));
+  if (call->inputs[NORM_BIAS]) result = sn_add(result, norm_parameter(norm, call->inputs[NORM_BIAS]));
+  return as_shape(as_dtype(result, call->type.dtype), call->type.shape);
 }
 
-static sn_tensor *end_with_norm(op_call *call, const normalization *norm, sn_tensor *result) {
-  return op_end_with_rule(call, result, RULE_NORMALIZATION, SAVE_INPUT(NORM_X) | SAVE_INPUT(NORM_WEIGHT), norm,
-                          sizeof *norm);
+static tensor_type norm_type(const composite_call *call) {
+  const norm_settings *how = call->attributes;
+  return (tensor_type){sn_shape(call->inputs[NORM_X]), (sn_dtype)how->dtype};
 }
 
-static sn_tensor *by_own_statistics(sn_tensor *const *inputs, const normalization *norm, sn_dtype dtype) {
-  return scaled_and_shifted(inputs, norm, statistics_of(norm, inputs[NORM_X]).normal, dtype);
+/* A batch's mean and variance are further results. */
+static sn_tensor *compose_norm(composite_call *call) {
+  const norm_settings *how = call->attributes;
+  normalization norm = normalization_of(how, call->type.shape);
+  norm_statistics statistics = statistics_of(&norm, call->inputs[NORM_X]);
+  if (how->over == OVER_BATCH) {
+    call->more[0] = statistics.mean;
+    call->more[1] = statistics.variance;
+  }
+  return scaled_and_shifted(call, &norm, statistics.normal);
 }
 
-/* Of the norms that autocast runs in f32. */
-static sn_dtype result_dtype(const sn_tensor *x) {
-  return sn_autocast_dtype() == SN_F32 ? sn_dtype_of(x) : dtype_for_arithmetic(sn_dtype_of(x));
+static sn_tensor *norm_kernel(composite_call *call) {
+  const norm_settings *how = call->attributes;
+  if (how->over != OVER_ROWS) return NULL;
+  norm_attributes named = {how->epsilon, how->centered, call->inputs[NORM_WEIGHT] != NULL,
+                           call->inputs[NORM_BIAS] != NULL};
+  return record_named(&(named_call){KERNEL_NORM, {.norm = named}, call->inputs, 3, &call->type, 1}, NULL);
 }
+
+/* Whether a parameter has one value for each set of statistics, as in batch norm. */
+static bool parameters_follow_statistics(const normalization *norm) {
+  sn_dims reduced = shape_reduced(norm->shape, norm->axes, true);
+  return shape_equal(&reduced, &norm->parameter_shape);
+}
+
+static void give_parameter(rule_step *step, const normalization *norm, size_t input, sn_tensor *terms) {
+  int leading = norm->shape.count - norm->parameter_shape.count;
+  axis_set axes = 0;
+  for (int i = 0; i < norm->shape.count; i++)
+    if (sn_size(terms, i) != 1 && (i < leading || norm->parameter_shape.at[i - leading] == 1)) axes |= 1U << i;
+  rule_give(step, input, as_shape(axes ? sum_over(terms, axes) : terms, rule_shape(step, input)));
+}
+
+/* With g the gradient of `normal`, that of x is scale * (g - mean(g) - normal * mean(g * normal)). */
+static void norm_gradient(rule_step *step) {
+  const normalization seen = normalization_of(step->attributes, rule_shape(step, NORM_X)), *norm = &seen;
+  sn_tensor *gradient = widened(as_shape(step->gradient, norm->shape));
+  norm_statistics statistics = statistics_of(norm, rule_input(step, NORM_X));
+  sn_tensor *weight = norm_parameter(norm, rule_input(step, NORM_WEIGHT));
+  sn_tensor *for_bias = gradient, *for_weight = NULL;
+
+  if (rule_wants(step, NORM_X)) {
+    /* Then the weight can stay outside the two sums, which are the parameters' gradients too. */
+    bool shared_sums = parameters_follow_statistics(norm);
+    sn_tensor *inner = shared_sums ? gradient : product_of(gradient, weight);
+    sn_tensor *sum = norm->centered ? sum_over(inner, norm->axes) : NULL;
+    sn_tensor *aligned = sum_over(sn_mul(inner, statistics.normal), norm->axes);
+    if (sum) inner = sn_sub(inner, norm_average(norm, sum));
+    inner = sn_sub(inner, sn_mul(statistics.normal, norm_average(norm, aligned)));
+    sn_tensor *factor = shared_sums ? product_of(statistics.scale, weight) : statistics.scale;
+    rule_give(step, NORM_X, as_shape(sn_mul(inner, factor), rule_shape(step, NORM_X)));
+    if (shared_sums) {
+      for_bias = sum;
+      for_weight = aligned;
+    }
+  }
+  if (rule_wants(step, NORM_WEIGHT))
+    give_parameter(step, norm, NORM_WEIGHT, for_weight ? for_weight : sn_mul(gradient, statistics.normal));
+  if (rule_wants(step, NORM_BIAS)) give_parameter(step, norm, NORM_BIAS, for_bias);
+}
+
+static const composite own_statistics_norm = {.name = "norm",
+                                              .input_count = 3,
+                                              .attribute_size = sizeof(norm_settings),
+                                              .type = norm_type,
+                                              .compose = compose_norm,
+                                              .kernel = norm_kernel,
+                                              .reverse = {norm_gradient, SAVE_INPUT(NORM_X) | SAVE_INPUT(NORM_WEIGHT)}};
+
+static sn_tensor *compose_running_norm(composite_call *call) {
+  normalization norm = normalization_of(call->attributes, call->type.shape);
+  sn_tensor *scale = sn_rsqrt(plus(norm_parameter(&norm, call->inputs[NORM_RUNNING_VARIANCE]), norm.epsilon));
+  sn_tensor *deviation = sn_sub(widened(call->inputs[NORM_X]), norm_parameter(&norm, call->inputs[NORM_RUNNING_MEAN]));
+  return scaled_and_shifted(call, &norm, sn_mul(deviation, scale));
+}
+
+/* Batch norm outside training. */
+static const composite running_statistics_norm = {.name = "batch_norm",
+                                                  .input_count = 5,
+                                                  .attribute_size = sizeof(norm_settings),
+                                                  .type = norm_type,
+                                                  .compose = compose_running_norm};
 
 /* Checks a call whose inputs after x hold one value for each position on `axis`. Halves may have f32 parameters. */
 static bool check_norm(const op_call *call, int axis, double epsilon) {
@@ -80,41 +197,12 @@ static bool check_norm(const op_call *call, int axis, double epsilon) {
   return true;
 }
 
-static normalization over_rows(const sn_tensor *x, bool centered, double epsilon) {
-  return (normalization){sn_shape(x), SN_DIMS(sn_size(x, -1)), 1U << (sn_rank(x) - 1), centered, epsilon};
-}
-
-enum { CENTERED, EPSILON, DTYPE };
-
-static sn_tensor *compose_row_norm(sn_tensor *const *inputs, const scalar *settings) {
-  normalization norm = over_rows(inputs[NORM_X], settings[CENTERED].i64, settings[EPSILON].f64);
-  return by_own_statistics(inputs, &norm, (sn_dtype)settings[DTYPE].i64);
-}
-
-/* NULL if the device declines. */
-static sn_tensor *row_norm_by_kernel(const op_call *call, const normalization *norm, sn_dtype dtype) {
-  if (!call->device->table->wants_norm_and_rope) return NULL;
-  named_call named = {.kind = KERNEL_NORM,
-                      .attributes.norm = {norm->epsilon, norm->centered, call->inputs[NORM_WEIGHT] != NULL,
-                                          call->inputs[NORM_BIAS] != NULL},
-                      .output_count = 1,
-                      .outputs = {{norm->shape, dtype}}};
-  for (size_t i = 0; i < call->count; i++)
-    if (call->inputs[i]) named.inputs[named.input_count++] = call->inputs[i];
-  sn_tensor *result = NULL;
-  return record_named(&named, &result) ? result : NULL;
-}
-
 static sn_tensor *row_norm(const char *name, sn_tensor *x, sn_tensor *weight, sn_tensor *bias, bool centered,
                            double epsilon) {
   op_call call = OP_CALL_OPTIONAL(name, 1, x, weight, bias);
-  if (!op_begin_with_rule(&call) || !check_norm(&call, -1, epsilon)) return op_failed(&call);
-  normalization norm = over_rows(x, centered, epsilon);
-  sn_dtype dtype = result_dtype(x);
-  recipe how = {compose_row_norm,
-                .settings = {[CENTERED].i64 = centered, [EPSILON].f64 = epsilon, [DTYPE].i64 = dtype}};
-  sn_tensor *result = row_norm_by_kernel(&call, &norm, dtype);
-  return end_with_norm(&call, &norm, result ? result : record_recipe(&call, how, call.inputs, dtype));
+  if (!op_begin(&call) || !check_norm(&call, -1, epsilon)) return op_failed(&call);
+  norm_settings how = {OVER_ROWS, 1, centered, autocast_raised_dtype(x), epsilon};
+  return op_end(&call, apply_composite(&own_statistics_norm, call.inputs, &how, NULL));
 }
 
 sn_tensor *sn_layer_norm(sn_tensor *x, sn_tensor *weight, sn_tensor *bias, double epsilon) {
@@ -127,15 +215,13 @@ sn_tensor *sn_rms_norm(sn_tensor *x, sn_tensor *weight, double epsilon) {
 
 sn_tensor *sn_group_norm(sn_tensor *x, int64_t groups, sn_tensor *weight, sn_tensor *bias, double epsilon) {
   op_call call = OP_CALL_OPTIONAL("group_norm", 1, x, weight, bias);
-  if (!op_begin_with_rule(&call) || !check_norm(&call, 1, epsilon)) return op_failed(&call);
-  sn_dims shape = sn_shape(x), around = shape_around(&shape, 1);
-  int64_t channels = around.at[1];
+  if (!op_begin(&call) || !check_norm(&call, 1, epsilon)) return op_failed(&call);
+  int64_t channels = sn_size(x, 1);
   if (groups < 1 || groups > max_i64(channels, 1) || channels % groups != 0)
     return op_fail(&call, SN_ERROR_ARGUMENT, "group_norm: %" PRId64 " channels do not divide into %" PRId64 " groups",
                    channels, groups);
-  normalization norm = {SN_DIMS(around.at[0], groups, channels / groups, around.at[2]),
-                        SN_DIMS(1, groups, channels / groups, 1), axes_from(2, 2), true, epsilon};
-  return end_with_norm(&call, &norm, by_own_statistics(call.inputs, &norm, result_dtype(x)));
+  norm_settings how = {OVER_GROUPS, groups, true, autocast_raised_dtype(x), epsilon};
+  return op_end(&call, apply_composite(&own_statistics_norm, call.inputs, &how, NULL));
 }
 
 static sn_tensor *moved_toward(sn_tensor *running, sn_tensor *batch, double momentum) {
@@ -143,10 +229,11 @@ static sn_tensor *moved_toward(sn_tensor *running, sn_tensor *batch, double mome
   return as_dtype(sn_add(kept, sn_mul_scalar(as_shape(batch, sn_shape(running)), momentum)), sn_dtype_of(running));
 }
 
-static bool update_running(sn_tensor *mean, sn_tensor *variance, const norm_statistics *batch, int64_t count,
+/* `batch` holds the batch's mean and variance. */
+static bool update_running(sn_tensor *mean, sn_tensor *variance, sn_tensor *const *batch, int64_t count,
                            double momentum) {
-  sn_tensor *new_mean = moved_toward(mean, batch->mean, momentum);
-  sn_tensor *unbiased = times(batch->variance, (double)count / (double)(count - 1));
+  sn_tensor *new_mean = moved_toward(mean, batch[0], momentum);
+  sn_tensor *unbiased = times(batch[1], (double)count / (double)(count - 1));
   sn_tensor *new_variance = moved_toward(variance, unbiased, momentum);
   return sn_check(new_variance) == SN_OK && sn_assign_statistic(mean, new_mean) == SN_OK &&
          sn_assign_statistic(variance, new_variance) == SN_OK;
@@ -155,29 +242,23 @@ static bool update_running(sn_tensor *mean, sn_tensor *variance, const norm_stat
 sn_tensor *sn_batch_norm(sn_tensor *x, sn_tensor *running_mean, sn_tensor *running_variance, sn_tensor *weight,
                          sn_tensor *bias, bool training, double momentum, double epsilon) {
   op_call call = OP_CALL_OPTIONAL("batch_norm", 1, x, weight, bias, running_mean, running_variance);
-  if (!(training ? op_begin_with_rule(&call) : op_begin(&call)) || !check_norm(&call, 1, epsilon))
-    return op_failed(&call);
+  if (!op_begin(&call) || !check_norm(&call, 1, epsilon)) return op_failed(&call);
   if (!running_mean != !running_variance || (!training && !running_mean))
     return op_fail(&call, SN_ERROR_ARGUMENT, "batch_norm: %s is NULL",
                    running_mean ? "running_variance" : "running_mean");
-  int rank = sn_rank(x);
-  normalization norm = {sn_shape(x), shape_along(rank, 1, sn_size(x, 1)), all_axes(rank) & ~2U, true, epsilon};
-  if (!training) {
-    sn_tensor *scale = sn_rsqrt(plus(norm_parameter(&norm, running_variance), epsilon));
-    sn_tensor *normal = sn_mul(sn_sub(widened(x), norm_parameter(&norm, running_mean)), scale);
-    return op_end(&call, scaled_and_shifted(call.inputs, &norm, normal, sn_dtype_of(x)));
-  }
+  norm_settings how = {OVER_BATCH, 1, true, sn_dtype_of(x), epsilon};
+  if (!training) return op_end(&call, apply_composite(&running_statistics_norm, call.inputs, &how, NULL));
 
-  int64_t count = shape_elements_on(&norm.shape, norm.axes);
+  sn_dims shape = sn_shape(x);
+  int64_t count = shape_elements_on(&shape, all_axes(shape.count) & ~2U);
   if (count == 1)
     return op_fail(&call, SN_ERROR_SHAPE,
-                   "batch_norm: training needs more than one value for each channel, but x is %s",
-                   SHAPE_TEXT(norm.shape));
+                   "batch_norm: training needs more than one value for each channel, but x is %s", SHAPE_TEXT(shape));
   if (!(momentum >= 0 && momentum <= 1))
     return op_fail(&call, SN_ERROR_ARGUMENT, "batch_norm: momentum is %g, expected 0 to 1", momentum);
-  norm_statistics batch = statistics_of(&norm, x);
-  if (running_mean && count > 0 && !update_running(running_mean, running_variance, &batch, count, momentum))
-    return op_failed(&call);
-  call.count = NORM_BIAS + 1; /* the result does not depend on the running statistics */
-  return end_with_norm(&call, &norm, scaled_and_shifted(call.inputs, &norm, batch.normal, sn_dtype_of(x)));
+  sn_tensor *batch[COMPOSITE_MAX_MORE], *result = apply_composite(&own_statistics_norm, call.inputs, &how, batch);
+  if (tensor_failed(result) || !running_mean || count == 0) return op_end(&call, result);
+  call.scope.settings.grad = false;
+  if (!update_running(running_mean, running_variance, batch, count, momentum)) return op_failed(&call);
+  return op_end(&call, result);
 }

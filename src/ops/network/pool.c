@@ -1,29 +1,110 @@
-#include "ops/network/pool.h"
+/* Max and average pooling, with fixed or adaptive windows. */
+#include "ops/network/windows.h"
 
-static sn_dims pooled_shape(const pooling *pool, const sn_tensor *x) {
-  return windows_output_shape(&pool->all, sn_size(x, 0), sn_size(x, 1));
+typedef struct {
+  windows all;
+  int64_t with_padding; /* an average counts the padding */
+} pooling;
+
+static tensor_type pooled_type(const composite_call *call) {
+  const pooling *pool = call->attributes;
+  const sn_tensor *x = call->inputs[0];
+  return (tensor_type){windows_output_shape(&pool->all, sn_size(x, 0), sn_size(x, 1)), sn_dtype_of(x)};
 }
 
-static sn_tensor *end_with_maximum(op_call *call, bool grad, sn_tensor *x, const pooling *pool) {
-  sn_dtype dtype = sn_dtype_of(x);
-  axis_set inner = windows_inner_axes(&pool->all);
-  sn_tensor *taps = windows_read(&pool->all, x, scalar_to_double(scalar_lowest(dtype), dtype));
-  if (tensor_failed(taps)) return op_end(call, taps);
-  sn_tensor *greatest = record_reduce(REDUCE_MAX, taps, inner, dtype), *winner = NULL;
-  if (grad && sn_requires_grad(x))
-    winner = record_reduce(REDUCE_ARGMAX, taps, inner, index_dtype(windows_taps(&pool->all)));
-  if (winner && tensor_failed(winner)) return op_end(call, winner);
-  const bool rectified = winner && tensor_history(x)->rule == RULE_RELU;
-  return op_end_saving(call, grad, record_reshape(greatest, pooled_shape(pool, x)), RULE_MAX_POOL,
-                       SAVE_OTHERS | (rectified ? SAVE_OUTPUT : 0), TENSORS(x, winner), pool, sizeof *pool);
+/* The rule gets a further result: the tap that holds each window's maximum. */
+static sn_tensor *compose_max_pool(composite_call *call) {
+  const windows *all = &((const pooling *)call->attributes)->all;
+  sn_dtype dtype = call->type.dtype;
+  sn_tensor *taps = windows_read(all, call->inputs[0], scalar_to_double(scalar_lowest(dtype), dtype));
+  sn_tensor *greatest = record_reduce(REDUCE_MAX, taps, windows_inner_axes(all), dtype);
+  if (call->for_rule)
+    call->more[0] = record_reduce(REDUCE_ARGMAX, taps, windows_inner_axes(all), index_dtype(windows_taps(all)));
+  return as_shape(greatest, call->type.shape);
 }
 
-static sn_tensor *end_with_average(op_call *call, sn_tensor *x, const pooling *pool) {
+static sn_tensor *compose_avg_pool(composite_call *call) {
+  const pooling *pool = call->attributes;
+  sn_tensor *x = call->inputs[0];
   sn_tensor *sums = sum_over(widened(windows_read(&pool->all, x, 0)), windows_inner_axes(&pool->all));
-  sn_tensor *areas = windows_areas(&pool->all, call->device, pool->with_padding, dtype_for_arithmetic(sn_dtype_of(x)));
-  sn_tensor *means = as_dtype(sn_div(as_shape(sums, pooled_shape(pool, x)), areas), sn_dtype_of(x));
-  return op_end_with_rule(call, means, RULE_AVG_POOL, SAVE_NOTHING, pool, sizeof *pool);
+  sn_tensor *areas =
+      windows_areas(&pool->all, sn_device_of(x), pool->with_padding, dtype_for_arithmetic(call->type.dtype));
+  return as_dtype(sn_div(as_shape(sums, call->type.shape), areas), call->type.dtype);
 }
+
+/* Whether each element is in exactly one window, so that the input is [counts[0], taps[0], counts[1], taps[1], ...]. */
+static bool is_tiled(const windows *all) {
+  for (int i = 0; i < all->axes; i++) {
+    const window_axis *axis = &all->along[i];
+    if (axis->adaptive || axis->padding != 0 || axis->dilation != 1 || axis->stride != axis->taps ||
+        axis->count * axis->taps != axis->size)
+      return false;
+  }
+  return true;
+}
+
+/* That shape, with size 1 for the parts that are not asked for. */
+static sn_dims tiles_shape(const rule_step *step, const windows *all, bool with_windows, bool with_taps) {
+  sn_dims shape = with_windows ? rule_shape(step, 0) : SN_DIMS(1, 1);
+  shape.count = FIRST_SPATIAL_AXIS;
+  for (int i = 0; i < all->axes; i++) {
+    shape.at[shape.count++] = with_windows ? all->along[i].count : 1;
+    shape.at[shape.count++] = with_taps ? all->along[i].taps : 1;
+  }
+  return shape;
+}
+
+/* Gives each element the sum of `shares` over those of its candidate windows that are `chosen`. */
+static void give_from_windows(rule_step *step, const windows *all, sn_tensor *shares, sn_tensor *window,
+                              sn_tensor *chosen) {
+  sn_tensor *terms = only_where(chosen, look_up_in_planes(shares, window));
+  rule_give(step, 0, as_shape(sum_over(terms, windows_inner_axes(all)), rule_shape(step, 0)));
+}
+
+static void max_pool_gradient(rule_step *step) {
+  const windows *all = &((const pooling *)step->attributes)->all;
+  sn_tensor *winner = rule_input(step, 1), *gradient = step->gradient;
+  if (is_tiled(all)) {
+    sn_dims each_window = tiles_shape(step, all, true, false);
+    sn_tensor *tap = record_iota(step->past->device, tiles_shape(step, all, false, true), rule_dtype(step, 1));
+    sn_tensor *won = apply_binary(OP_EQUAL, as_shape(winner, each_window), tap);
+    rule_give(step, 0, as_shape(only_where(won, as_shape(gradient, each_window)), rule_shape(step, 0)));
+    return;
+  }
+  window_sources sources = windows_sources(all, step->past->device);
+  sn_tensor *tap = apply_where(sources.holds, sources.tap, constant_like(sources.tap, -1));
+  sn_tensor *won =
+      apply_binary(OP_EQUAL, look_up_in_planes(winner, sources.window), as_dtype(tap, rule_dtype(step, 1)));
+  give_from_windows(step, all, gradient, sources.window, won);
+}
+
+static void avg_pool_gradient(rule_step *step) {
+  const pooling *pool = step->attributes;
+  const windows *all = &pool->all;
+  sn_dtype wide = dtype_for_arithmetic(rule_dtype(step, 0));
+  sn_tensor *shares = sn_div(widened(step->gradient), windows_areas(all, step->past->device, pool->with_padding, wide));
+  if (is_tiled(all)) {
+    shares = broadcast_to(as_shape(shares, tiles_shape(step, all, true, false)), tiles_shape(step, all, true, true));
+    rule_give(step, 0, as_shape(shares, rule_shape(step, 0)));
+    return;
+  }
+  window_sources sources = windows_sources(all, step->past->device);
+  give_from_windows(step, all, shares, sources.window, sources.holds);
+}
+
+static const composite max_pool = {.name = "max_pool",
+                                   .input_count = 1,
+                                   .attribute_size = sizeof(pooling),
+                                   .type = pooled_type,
+                                   .compose = compose_max_pool,
+                                   .reverse = {max_pool_gradient, SAVE_INPUT(1), .picks = true}};
+
+static const composite avg_pool = {.name = "avg_pool",
+                                   .input_count = 1,
+                                   .attribute_size = sizeof(pooling),
+                                   .type = pooled_type,
+                                   .compose = compose_avg_pool,
+                                   .reverse = {avg_pool_gradient}};
 
 static bool plan_pooling(const char *op, const sn_tensor *x, const sn_dims *window, const sn_pool_options *options,
                          pooling *pool) {
@@ -68,41 +149,39 @@ static bool plan_adaptive_pooling(const char *op, const sn_tensor *x, const sn_d
 }
 
 sn_tensor *sn_max_pool(sn_tensor *x, sn_dims window, const sn_pool_options *options) {
-  bool grad = sn_grad_enabled();
   pooling pool;
   op_call call = OP_CALL("max_pool", x);
-  if (!op_begin_with_rule(&call) || !check_kind(call.name, sn_dtype_of(x), ON_NUMBER) ||
+  if (!op_begin(&call) || !check_kind(call.name, sn_dtype_of(x), ON_NUMBER) ||
       !plan_pooling(call.name, x, &window, options, &pool))
     return op_failed(&call);
-  return end_with_maximum(&call, grad, x, &pool);
+  return op_end(&call, apply_composite(&max_pool, &x, &pool, NULL));
 }
 
 sn_tensor *sn_avg_pool(sn_tensor *x, sn_dims window, const sn_pool_options *options) {
   pooling pool;
   op_call call = OP_CALL("avg_pool", x);
-  if (!op_begin_with_rule(&call) || !check_float(call.name, x) || !plan_pooling(call.name, x, &window, options, &pool))
+  if (!op_begin(&call) || !check_float(call.name, x) || !plan_pooling(call.name, x, &window, options, &pool))
     return op_failed(&call);
   for (int i = 0; i < pool.all.axes; i++)
     if (pool.all.along[i].dilation != 1)
       return op_fail(&call, SN_ERROR_ARGUMENT, "avg_pool: dilation is %" PRId64 ", but only max pooling takes one",
                      pool.all.along[i].dilation);
-  return end_with_average(&call, x, &pool);
+  return op_end(&call, apply_composite(&avg_pool, &x, &pool, NULL));
 }
 
 sn_tensor *sn_adaptive_max_pool(sn_tensor *x, sn_dims sizes) {
-  bool grad = sn_grad_enabled();
   pooling pool;
   op_call call = OP_CALL("adaptive_max_pool", x);
-  if (!op_begin_with_rule(&call) || !check_kind(call.name, sn_dtype_of(x), ON_NUMBER) ||
+  if (!op_begin(&call) || !check_kind(call.name, sn_dtype_of(x), ON_NUMBER) ||
       !plan_adaptive_pooling(call.name, x, &sizes, &pool))
     return op_failed(&call);
-  return end_with_maximum(&call, grad, x, &pool);
+  return op_end(&call, apply_composite(&max_pool, &x, &pool, NULL));
 }
 
 sn_tensor *sn_adaptive_avg_pool(sn_tensor *x, sn_dims sizes) {
   pooling pool;
   op_call call = OP_CALL("adaptive_avg_pool", x);
-  if (!op_begin_with_rule(&call) || !check_float(call.name, x) || !plan_adaptive_pooling(call.name, x, &sizes, &pool))
+  if (!op_begin(&call) || !check_float(call.name, x) || !plan_adaptive_pooling(call.name, x, &sizes, &pool))
     return op_failed(&call);
-  return end_with_average(&call, x, &pool);
+  return op_end(&call, apply_composite(&avg_pool, &x, &pool, NULL));
 }

@@ -1,7 +1,5 @@
 /* Rotary and sinusoidal positions. */
 #include "ops/network/formula.h"
-#include "ops/record/recipe.h"
-#include "runtime/device.h"
 
 #include <math.h>
 
@@ -30,34 +28,41 @@ static bool check_rope(const char *op, const sn_tensor *x, const sn_rope_options
          (!options->positions || check_broadcasts_to(op, "positions", options->positions, &shape));
 }
 
-static sn_tensor *rope_positions(sn_tensor *x, const sn_rope_options *options) {
-  sn_tensor *positions =
-      options->positions ? options->positions : positions_along(sn_device_of(x), 1, 0, sn_size(x, -2));
+/* All but x are optional. The offset is a float scalar. */
+enum { ROPE_X, ROPE_POSITIONS, ROPE_OFFSET, ROPE_FREQUENCIES, ROPE_INPUT_COUNT };
+
+typedef struct {
+  double base, scale;
+  int64_t interleaved;
+  int64_t exact_offset; /* an f32 holds it */
+} rope_settings;
+
+static sn_tensor *rope_positions(const composite_call *call) {
+  const rope_settings *how = call->attributes;
+  sn_tensor *x = call->inputs[ROPE_X], *positions = call->inputs[ROPE_POSITIONS];
+  if (!positions) positions = positions_along(sn_device_of(x), 1, 0, sn_size(x, -2));
   positions = as_dtype(positions, dtype_for_arithmetic(sn_dtype_of(x)));
-  /* A run-time scalar would keep the layers that are given one tensor of positions from sharing their angles. */
-  if (!options->positions || options->offset != 0) positions = sn_add_scalar(positions, (double)options->offset);
-  return options->scale != 0 && options->scale != 1 ? times(positions, options->scale) : positions;
+  if (call->inputs[ROPE_OFFSET]) positions = sn_add(positions, call->inputs[ROPE_OFFSET]);
+  return how->scale != 1 ? times(positions, how->scale) : positions;
 }
 
-enum { TURNED, POSITIONS, FREQUENCIES };
-enum { INTERLEAVED, BASE };
-
 /* The features are seen as [pairs, 2] or [2, pairs], and (a, b) turns to (a, b) cos + (b, a) (-sin, sin). */
-static sn_tensor *compose_rope(sn_tensor *const *inputs, const scalar *settings) {
-  sn_tensor *x = inputs[TURNED], *frequencies = inputs[FREQUENCIES];
+static sn_tensor *compose_rope(composite_call *call) {
+  const rope_settings *how = call->attributes;
+  sn_tensor *x = call->inputs[ROPE_X], *frequencies = call->inputs[ROPE_FREQUENCIES], *positions = rope_positions(call);
+  if (tensor_failed(positions)) return positions;
   sn_device *device = sn_device_of(x);
   sn_dtype dtype = dtype_for_arithmetic(sn_dtype_of(x));
   int64_t width = sn_size(x, -1);
-  int last = sn_rank(x) - 1, member_axis = (int)settings[INTERLEAVED].i64, pair_axis = !member_axis;
+  int last = sn_rank(x) - 1, member_axis = (int)how->interleaved, pair_axis = !member_axis;
   if (frequencies)
     frequencies = as_dtype(as_shape(frequencies, shape_along(2, pair_axis, width / 2)), dtype);
   else
-    frequencies =
-        frequencies_of(as_dtype(positions_along(device, 2, pair_axis, width / 2), dtype), settings[BASE].f64, width);
-  sn_dims spread = sn_shape(inputs[POSITIONS]);
+    frequencies = frequencies_of(as_dtype(positions_along(device, 2, pair_axis, width / 2), dtype), how->base, width);
+  sn_dims spread = sn_shape(positions);
   spread.at[spread.count++] = 1;
   spread.at[spread.count++] = 1;
-  sn_tensor *angles = sn_mul(as_shape(inputs[POSITIONS], spread), frequencies);
+  sn_tensor *angles = sn_mul(as_shape(positions, spread), frequencies);
   sn_tensor *signs = plus(times(as_dtype(positions_along(device, 2, member_axis, 2), dtype), 2), -1);
 
   sn_dims paired = shape_with(shape_with(sn_shape(x), last + member_axis, 2), last + pair_axis, width / 2);
@@ -67,32 +72,37 @@ static sn_tensor *compose_rope(sn_tensor *const *inputs, const scalar *settings)
   return as_shape(as_dtype(turned, sn_dtype_of(x)), sn_shape(x));
 }
 
-/* NULL if the device declines, or a gradient is wanted. Where positions are given, each row is a batch of its own. */
-static sn_tensor *rope_by_kernel(const op_call *call, sn_tensor *x, const sn_rope_options *options, double base) {
-  enum { FURTHEST_OFFSET = 1 << 30 };
-  sn_tensor *given = options->positions, *frequencies = options->frequencies;
-  if (!call->device->table->wants_norm_and_rope || tensor_failed(x) || !sn_element_count(x)) return NULL;
-  if (sn_grad_enabled() && (sn_requires_grad(x) || (frequencies && sn_requires_grad(frequencies)))) return NULL;
-  if ((given && !dtype_is_integer(sn_dtype_of(given))) || options->offset < -FURTHEST_OFFSET ||
-      options->offset > FURTHEST_OFFSET)
-    return NULL;
-  sn_dims shape = sn_shape(x), rows = shape;
-  int64_t width = shape.at[--rows.count], count = shape_elements(&rows), length = sn_size(x, -2);
-  sn_tensor *first = record_scalar(call->device, SN_DIMS(1), scalar_from_integer(options->offset, SN_I32), SN_I32);
-  if (given) first = sn_add(first, as_shape(broadcast_to(as_dtype(given, SN_I32), rows), SN_DIMS(count)));
+/* Where positions are given, each row is a batch of its own. */
+static sn_tensor *rope_kernel(composite_call *call) {
+  const rope_settings *how = call->attributes;
+  sn_tensor *x = call->inputs[ROPE_X], *given = call->inputs[ROPE_POSITIONS];
+  if (!how->exact_offset || (given && !dtype_is_integer(sn_dtype_of(given)))) return NULL;
+  sn_device *device = sn_device_of(x);
+  sn_dims rows = call->type.shape;
+  int64_t width = rows.at[--rows.count], count = shape_elements(&rows), length = rows.at[rows.count - 1];
+  tensor_type types[] = {
+      {given ? SN_DIMS(count, 1, 1, width) : SN_DIMS(1, count / length, length, width), call->type.dtype},
+      {SN_DIMS(given ? count : 1), SN_I32},
+      {SN_DIMS(width / 2), SN_F32}};
+  named_call named = {KERNEL_ROPE, {.rope = {how->scale, how->interleaved}}, NULL, COUNT_OF(types), types, 1};
+  if (!device_takes(device, &named, types)) return NULL;
+
+  sn_tensor *first = as_dtype(call->inputs[ROPE_OFFSET], SN_I32), *frequencies = call->inputs[ROPE_FREQUENCIES];
+  if (given) given = broadcast_to(as_dtype(given, SN_I32), rows);
+  first = as_shape(given && first ? sn_add(given, first) : given ? given : first, types[1].shape);
   frequencies = frequencies
                     ? as_dtype(frequencies, SN_F32)
-                    : frequencies_of(as_dtype(positions_along(call->device, 1, 0, width / 2), SN_F32), base, width);
-  sn_dims seen = given ? SN_DIMS(count, 1, 1, width) : SN_DIMS(1, count / length, length, width);
-  named_call named = {.kind = KERNEL_ROPE,
-                      .attributes.rope = {options->scale != 0 ? options->scale : 1, options->interleaved},
-                      .input_count = 3,
-                      .output_count = 1,
-                      .inputs = {as_shape(x, seen), first, frequencies},
-                      .outputs = {{seen, sn_dtype_of(x)}}};
-  sn_tensor *turned = NULL;
-  return record_named(&named, &turned) ? as_shape(turned, shape) : NULL;
+                    : frequencies_of(as_dtype(positions_along(device, 1, 0, width / 2), SN_F32), how->base, width);
+  named.inputs = (sn_tensor *[]){as_shape(x, types[0].shape), first, frequencies};
+  return as_shape(record_named(&named, NULL), call->type.shape);
 }
+
+static const composite rope = {.name = "rope",
+                               .input_count = ROPE_INPUT_COUNT,
+                               .attribute_size = sizeof(rope_settings),
+                               .type = like_first_input,
+                               .compose = compose_rope,
+                               .kernel = rope_kernel};
 
 sn_tensor *sn_rope(sn_tensor *x, const sn_rope_options *options) {
   static const sn_rope_options defaults;
@@ -102,15 +112,13 @@ sn_tensor *sn_rope(sn_tensor *x, const sn_rope_options *options) {
   int64_t features = sn_size(x, -1), width = options->width ? options->width : features;
   if (!check_rope(call.name, x, options, width)) return op_failed(&call);
   int last = sn_rank(x) - 1;
-  sn_tensor *part = width < features ? sn_slice(x, last, 0, width, 1) : x;
-  double base = options->base != 0 ? options->base : USUAL_BASE;
-  sn_tensor *turned = rope_by_kernel(&call, part, options, base);
-  if (!turned) {
-    sn_tensor *inputs[] = {
-        [TURNED] = part, [POSITIONS] = rope_positions(x, options), [FREQUENCIES] = options->frequencies};
-    recipe how = {compose_rope, .settings = {[INTERLEAVED].i64 = options->interleaved, [BASE].f64 = base}};
-    turned = record_recipe(&call, how, inputs, sn_dtype_of(x));
-  }
+  rope_settings how = {options->base != 0 ? options->base : USUAL_BASE, options->scale != 0 ? options->scale : 1,
+                       options->interleaved, fabs((double)options->offset) <= 0x1p24};
+  /* A run-time scalar would keep the layers that are given one tensor of positions from sharing their angles. */
+  sn_tensor *offset = !options->positions || options->offset != 0 ? wide_scalar(x, (double)options->offset) : NULL;
+  sn_tensor *inputs[] = {width < features ? sn_slice(x, last, 0, width, 1) : x, options->positions, offset,
+                         options->frequencies};
+  sn_tensor *turned = apply_composite(&rope, inputs, &how, NULL);
   return op_end(&call,
                 width < features ? sn_cat(TENSORS(turned, sn_slice(x, last, width, features, 1)), last) : turned);
 }

@@ -101,7 +101,7 @@ static sn_dtype position_dtype(const windows *all) {
 
 /* 0 to size - 1 along one axis of [1, 1, outer axes..., inner axes...]. */
 static sn_tensor *counting(const windows *all, sn_device *device, int axis, int64_t size) {
-  sn_dims shape = shape_along(FIRST_SPATIAL_AXIS + 2 * all->axes, FIRST_SPATIAL_AXIS + axis, size);
+  sn_dims shape = shape_along(FIRST_SPATIAL_AXIS + 2 * (int)all->axes, FIRST_SPATIAL_AXIS + axis, size);
   return record_iota(device, shape, position_dtype(all));
 }
 
@@ -162,7 +162,7 @@ sn_tensor *windows_read(const windows *all, sn_tensor *x, double fill) {
   do {
     const window_axis *axis = &all->along[i];
     sn_tensor *window = counting(all, sn_device_of(x), i, axis->count);
-    sn_tensor *tap = counting(all, sn_device_of(x), all->axes + i, axis->taps);
+    sn_tensor *tap = counting(all, sn_device_of(x), (int)all->axes + i, axis->taps);
     sn_tensor *wanted = apply_binary(OP_ADD, window_start(axis, window), affine(tap, axis->dilation, 0, 1));
     sn_tensor *position = stays_inside(axis) ? wanted : clamped(wanted, 0, axis->size - 1);
     if (axis->adaptive)
@@ -197,7 +197,7 @@ window_sources windows_sources(const windows *all, sn_device *device) {
     sn_tensor *position = counting(all, device, i, axis->size);
     sn_tensor *last = axis->adaptive ? affine(position, axis->count, axis->count - 1, axis->size)
                                      : affine(position, 1, axis->padding, axis->stride);
-    sn_tensor *wanted = apply_binary(OP_SUB, last, counting(all, device, all->axes + i, candidate_count(axis)));
+    sn_tensor *wanted = apply_binary(OP_SUB, last, counting(all, device, (int)all->axes + i, candidate_count(axis)));
     sn_tensor *window = clamped(wanted, 0, axis->count - 1);
     sn_tensor *offset = apply_binary(OP_SUB, position, window_start(axis, wanted));
     sn_tensor *tap = affine(offset, 1, 0, axis->dilation);

@@ -12,12 +12,12 @@ enum { FIRST_SPATIAL_AXIS = 2, MAX_SPATIAL_AXES = 3 };
 /* Tap k of window o is at o * stride - padding + k * dilation. Adaptive windows instead span floor(o * size / count) up
  * to ceil((o + 1) * size / count), and `taps` is no less than the longest. */
 typedef struct {
-  int64_t size, count, taps, stride, padding, dilation;
-  bool adaptive;
+  int64_t size, count, taps, stride, padding, dilation, adaptive;
 } window_axis;
 
+/* An attribute of composite ops: the axes that are not used are zero. */
 typedef struct {
-  int axes;
+  int64_t axes;
   window_axis along[MAX_SPATIAL_AXES];
 } windows;
 
@@ -41,7 +41,7 @@ sn_dims windows_output_shape(const windows *all, int64_t batch, int64_t channels
 int64_t windows_taps(const windows *all);
 /* The last `axes` axes of the tensors below. */
 static inline axis_set windows_inner_axes(const windows *all) {
-  return axes_from(FIRST_SPATIAL_AXIS + all->axes, all->axes);
+  return axes_from(FIRST_SPATIAL_AXIS + (int)all->axes, (int)all->axes);
 }
 
 /* [batch, channels, counts..., taps...], with `fill` for the taps outside x. */

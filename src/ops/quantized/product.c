@@ -1,43 +1,103 @@
 /* Products with quantized weights. */
+#include "ops/linalg/matmul.h"
 #include "ops/quantized/quantized.h"
+
+/* The inputs, which are as interface/named.h says. */
+enum { QUANTIZED_X, QUANTIZED_CODES, QUANTIZED_SCALES, QUANTIZED_BIASES, QUANTIZED_EXPERTS, QUANTIZED_BIAS };
+
+static sn_tensor *quantized_product(sn_tensor *x, const sn_quantized *weight, sn_tensor *experts, sn_tensor *bias,
+                                    bool transposed, bool allow_int8);
+
+static tensor_type product_type(const composite_call *call) {
+  const quantized_attributes *how = call->attributes;
+  const sn_tensor *scales = call->inputs[QUANTIZED_SCALES];
+  tensor_type type = type_of(call->inputs[QUANTIZED_X]);
+  type.shape.at[type.shape.count - 1] = how->transposed ? sn_size(scales, -2) : sn_size(scales, -1) * how->group_size;
+  return type;
+}
 
 /* The barrier keeps the forward and the backward pass from sharing one dequantized copy, which would live from the one
  * to the other. */
-static sn_tensor *composed_product(sn_tensor *x, sn_quantized weight, sn_tensor *experts, sn_tensor *bias,
-                                   bool transposed) {
-  sn_dims shape = quantized_shape(&weight);
-  int64_t batch = experts ? sn_size(x, 0) : 1, rows = shape.at[shape.count - 2], columns = shape.at[shape.count - 1];
-  int64_t m = experts ? sn_size(x, 1) : shape_elements_on(&tensor_value(x)->shape, all_axes(sn_rank(x) - 1));
-  weight = (sn_quantized){record_barrier(weight.codes), record_barrier(weight.scales), record_barrier(weight.biases),
-                          weight.bits, weight.group_size};
+static sn_tensor *compose_product(composite_call *call) {
+  const quantized_attributes *how = call->attributes;
+  sn_tensor *const *inputs = call->inputs, *x = inputs[QUANTIZED_X], *experts = inputs[QUANTIZED_EXPERTS];
+  sn_quantized weight = {record_barrier(inputs[QUANTIZED_CODES]), record_barrier(inputs[QUANTIZED_SCALES]),
+                         record_barrier(inputs[QUANTIZED_BIASES]), (int)how->bits, (int)how->group_size};
   if (experts) weight = quantized_rows(&weight, experts);
-  sn_tensor *matrices = as_shape(dequantized(&weight, sn_dtype_of(x)), SN_DIMS(batch, rows, columns));
-  if (transposed) matrices = sn_transpose(matrices, 1, 2);
-  return record_matmul(as_shape(x, SN_DIMS(batch, m, sn_size(x, -1))), matrices, bias);
+  int64_t batch = experts ? sn_size(x, 0) : 1, k = sn_size(x, -1), n = call->type.shape.at[sn_rank(x) - 1];
+  int64_t m = experts ? sn_size(x, 1) : shape_elements_on(&call->type.shape, all_axes(sn_rank(x) - 1));
+  sn_tensor *matrices = dequantized(&weight, sn_dtype_of(x));
+  matrices = how->transposed ? sn_transpose(as_shape(matrices, SN_DIMS(batch, n, k)), 1, 2)
+                             : as_shape(matrices, SN_DIMS(batch, k, n));
+  return as_shape(batched_product(as_shape(x, SN_DIMS(batch, m, k)), matrices, inputs[QUANTIZED_BIAS]),
+                  call->type.shape);
 }
 
-sn_tensor *quantized_product(sn_tensor *x, const sn_quantized *weight, sn_tensor *experts, sn_tensor *bias,
-                             bool transposed, bool allow_int8) {
-  op_call call = OP_CALL_OPTIONAL(transposed ? "quantized_linear" : "quantized_matmul", QUANTIZED_EXPERTS, x,
-                                  weight->codes, weight->scales, weight->biases, experts, bias);
-  if (!op_begin_with_rule(&call)) return op_failed(&call);
-  sn_dims matrix = quantized_shape(weight);
-  sn_dims shape = shape_with(sn_shape(x), sn_rank(x) - 1, matrix.at[matrix.count - 1 - transposed]);
-  if (!check_shape(call.name, &shape)) return op_failed(&call);
+static sn_tensor *product_kernel(composite_call *call) {
+  const quantized_attributes *how = call->attributes;
+  named_call named = {KERNEL_QUANTIZED_MATMUL, {.quantized = *how}, call->inputs, QUANTIZED_BIAS + 1, &call->type, 1};
+  return record_named(&named, NULL);
+}
+
+/* `terms` has one term for each element of the matrices that were used. */
+static void give_to_groups(rule_step *step, size_t input, sn_tensor *terms, sn_tensor *experts) {
+  sn_dims shape = rule_shape(step, input);
+  if (experts) shape.at[0] = sn_size(experts, 0);
+  sn_tensor *sums = as_shape(as_dtype(sn_sum(terms, SN_DIMS(1, 2), false), rule_dtype(step, input)), shape);
+  if (experts)
+    rule_give_gathered(step, input, sums, 0, as_shape(experts, SN_DIMS(shape.at[0], 1, 1)));
+  else
+    rule_give(step, input, sums);
+}
+
+/* The gradient of the values that the weight stands for, as a stack of matrices. */
+static sn_tensor *gradient_of_values(const rule_step *step, const quantized_attributes *forward) {
+  sn_dims shape = rule_shape(step, QUANTIZED_X);
+  int64_t batch = forward->has_experts ? shape.at[0] : 1;
+  int64_t m = forward->has_experts ? shape.at[1] : shape_elements_on(&shape, all_axes(shape.count - 1));
+  sn_tensor *x = as_shape(rule_input(step, QUANTIZED_X), SN_DIMS(batch, m, shape.at[shape.count - 1]));
+  sn_tensor *dy = as_shape(step->gradient, SN_DIMS(batch, m, sn_size(step->gradient, -1)));
+  return widened(forward->transposed ? sn_matmul(sn_transpose(dy, 1, 2), x) : sn_matmul(sn_transpose(x, 1, 2), dy));
+}
+
+static void product_gradient(rule_step *step) {
+  const quantized_attributes *forward = step->attributes;
+  sn_quantized weight = {rule_input(step, QUANTIZED_CODES), rule_input(step, QUANTIZED_SCALES),
+                         rule_input(step, QUANTIZED_BIASES), (int)forward->bits, (int)forward->group_size};
+  sn_tensor *experts = rule_input(step, QUANTIZED_EXPERTS);
+  if (rule_wants(step, QUANTIZED_BIAS)) rule_give(step, QUANTIZED_BIAS, step->gradient);
+  if (rule_wants(step, QUANTIZED_X))
+    rule_give(step, QUANTIZED_X,
+              quantized_product(step->gradient, &weight, experts, NULL, !forward->transposed, false));
+  if (!rule_wants(step, QUANTIZED_SCALES) && !rule_wants(step, QUANTIZED_BIASES)) return;
+
+  sn_tensor *values = gradient_of_values(step, forward);
+  if (experts) weight = quantized_rows(&weight, experts);
+  sn_tensor *codes = sn_check(values) != SN_OK          ? values
+                     : sn_check(weight.scales) != SN_OK ? weight.scales
+                                                        : unpacked_codes(&weight, sn_dtype_of(values));
+  values = tensor_failed(codes) ? codes : as_shape(values, sn_shape(codes));
+  if (rule_wants(step, QUANTIZED_SCALES)) give_to_groups(step, QUANTIZED_SCALES, sn_mul(values, codes), experts);
+  if (rule_wants(step, QUANTIZED_BIASES)) give_to_groups(step, QUANTIZED_BIASES, values, experts);
+}
+
+static const composite product_op = {
+    .name = "quantized_matmul",
+    .input_count = QUANTIZED_BIAS + 1,
+    .attribute_size = sizeof(quantized_attributes),
+    .type = product_type,
+    .compose = compose_product,
+    .kernel = product_kernel,
+    .reverse = {product_gradient,
+                SAVE_INPUT(QUANTIZED_CODES) | SAVE_INPUT(QUANTIZED_SCALES) | SAVE_INPUT(QUANTIZED_BIASES) |
+                    SAVE_INPUT(QUANTIZED_EXPERTS),
+                {[QUANTIZED_SCALES] = SAVE_INPUT(QUANTIZED_X), [QUANTIZED_BIASES] = SAVE_INPUT(QUANTIZED_X)}}};
+
+static sn_tensor *quantized_product(sn_tensor *x, const sn_quantized *weight, sn_tensor *experts, sn_tensor *bias,
+                                    bool transposed, bool allow_int8) {
   quantized_attributes how = {weight->bits, weight->group_size, transposed, experts != NULL, bias != NULL, allow_int8};
-  named_call named = {.kind = KERNEL_QUANTIZED_MATMUL,
-                      .attributes.quantized = how,
-                      .output_count = 1,
-                      .outputs = {{shape, sn_dtype_of(x)}}};
-  for (size_t i = 0; i < call.count; i++)
-    if (call.inputs[i]) named.inputs[named.input_count++] = call.inputs[i];
-  sn_tensor *result = NULL;
-  if (sn_size(x, -1) == 0 || !record_named(&named, &result))
-    result = as_shape(composed_product(x, *weight, experts, bias, transposed), shape);
-  unsigned save = SAVE_INPUT(QUANTIZED_CODES) | SAVE_INPUT(QUANTIZED_SCALES) | SAVE_INPUT(QUANTIZED_BIASES) |
-                  SAVE_INPUT(QUANTIZED_EXPERTS);
-  if (sn_requires_grad(weight->scales) || sn_requires_grad(weight->biases)) save |= SAVE_INPUT(QUANTIZED_X);
-  return op_end_with_rule(&call, result, RULE_QUANTIZED_PRODUCT, save, &how, sizeof how);
+  sn_tensor *inputs[] = {x, weight->codes, weight->scales, weight->biases, experts, bias};
+  return apply_composite(&product_op, inputs, &how, NULL);
 }
 
 static bool check_operands(const char *op, const sn_tensor *x, const sn_quantized *weight, const sn_tensor *experts,

@@ -89,15 +89,7 @@ sn_tensor *op_end(op_call *call, sn_tensor *result) {
 
 sn_tensor *op_end_with_rule(op_call *call, sn_tensor *result, rule kind, unsigned save, const void *attributes,
                             size_t attribute_size) {
-  unsigned general = save & (SAVE_INPUT(0) - 1);
-  result = record_history(op_end(call, result), kind, general, call->inputs, call->count, attributes, attribute_size);
-  if (save == general || !tensor_body(result)->past) return result;
-  for (size_t i = 0; i < call->count && save >= SAVE_INPUT(i); i++) {
-    history_input *input = &tensor_body(result)->past->inputs[i];
-    if (save & SAVE_INPUT(i) && call->inputs[i] && !input->value)
-      input->value = node_hold(tensor_value(call->inputs[i]), HOLD_SAVED);
-  }
-  return result;
+  return record_history(op_end(call, result), kind, save, call->inputs, call->count, attributes, attribute_size);
 }
 
 sn_tensor *op_failed(op_call *call) {

@@ -1,10 +1,9 @@
 /* The frame of a public op, and the checks of its arguments:
  *
- *   sn_tensor *sn_softmax(sn_tensor *x, int axis) {
- *     op_call call = OP_CALL("softmax", x);
- *     if (!op_begin_with_rule(&call) || !check_float(call.name, x) || !check_axis(call.name, &axis, sn_rank(x)))
- *       return op_failed(&call);
- *     return op_end_with_rule(&call, ..., RULE_SOFTMAX, SAVE_OUTPUT, &axis, sizeof axis);
+ *   sn_tensor *sn_relu(sn_tensor *x) {
+ *     op_call call = OP_CALL("relu", x);
+ *     if (!op_begin_with_rule(&call) || !check_kind(call.name, sn_dtype_of(x), ON_NUMBER)) return op_failed(&call);
+ *     return op_end_with_rule(&call, apply_constant(OP_MAXIMUM, x, 0), RULE_RELU, SAVE_OUTPUT, NULL, 0);
  *   }
  *
  * Between begin and end a scope on the stack owns the temporaries. Every begin, failed or not, needs one end. */
@@ -45,7 +44,7 @@ bool op_begin_with_rule(op_call *call);
 /* Each ends the call. `result` may be any handle, an input too; what comes back is fresh and in the caller's scope. If
  * NaN detection is on and the op made one, it is an error that names the op. */
 sn_tensor *op_end(op_call *call, sn_tensor *result);
-/* Also records a history over the call's inputs. `save` is as for record_history, and may add SAVE_INPUT(i). */
+/* Also records a history over the call's inputs. `save` is as for record_history. */
 sn_tensor *op_end_with_rule(op_call *call, sn_tensor *result, rule kind, unsigned save, const void *attributes,
                             size_t attribute_size);
 /* Returns the thread's last error. */
@@ -56,8 +55,6 @@ sn_tensor *op_failed(op_call *call);
 sn_tensor *op_also_return(op_call *call, sn_tensor *result, sn_tensor *extra, sn_tensor **out);
 /* Ends an op with a list of results, which are handles if `status` is SN_OK. On any failure all become the error. */
 sn_status op_end_with_list(op_call *call, sn_status status, sn_tensor **results, size_t count);
-
-#define SAVE_INPUT(index) (8U << (index))
 
 /* Each check is false, with an error that names `op`, if it fails. Tensors given to them are neither NULL nor errors.
  */

@@ -33,6 +33,10 @@ sn_tensor *autocast_lower(sn_tensor *x) {
 
 sn_tensor *autocast_raise(sn_tensor *x) { return settings()->autocast != SN_F32 ? widened(x) : x; }
 
+sn_dtype autocast_raised_dtype(const sn_tensor *x) {
+  return settings()->autocast != SN_F32 ? dtype_for_arithmetic(sn_dtype_of(x)) : sn_dtype_of(x);
+}
+
 sn_tensor *zeros_shaped(sn_tensor *x, sn_dims shape) {
   return tensor_failed(x) ? x : record_constant(sn_device_of(x), shape, (scalar){0}, sn_dtype_of(x));
 }
@@ -45,6 +49,11 @@ sn_tensor *constant_like(sn_tensor *x, double value) {
 sn_tensor *scalar_like(sn_tensor *x, double value) {
   if (tensor_failed(x)) return x;
   return record_scalar(sn_device_of(x), SN_SCALAR, scalar_from_double(value, sn_dtype_of(x)), sn_dtype_of(x));
+}
+
+sn_tensor *wide_scalar(const sn_tensor *x, double value) {
+  sn_dtype dtype = dtype_for_arithmetic(sn_dtype_of(x));
+  return record_scalar(sn_device_of(x), SN_SCALAR, scalar_from_double(value, dtype), dtype);
 }
 
 sn_tensor *positions_along(sn_device *device, int rank, int axis, int64_t size) {

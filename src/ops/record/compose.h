@@ -18,6 +18,8 @@ static inline sn_dtype widest_float(const sn_device *device) {
 /* Under autocast, a float other than f64 in autocast's dtype, or in f32. */
 sn_tensor *autocast_lower(sn_tensor *x);
 sn_tensor *autocast_raise(sn_tensor *x);
+/* The dtype that autocast_raise gives a float. */
+sn_dtype autocast_raised_dtype(const sn_tensor *x);
 
 /* These record no history. */
 
@@ -26,6 +28,8 @@ sn_tensor *zeros_shaped(sn_tensor *x, sn_dims shape);
 /* A constant, or a run-time scalar, of rank 0 with the device and dtype of `x`. */
 sn_tensor *constant_like(sn_tensor *x, double value);
 sn_tensor *scalar_like(sn_tensor *x, double value);
+/* A run-time scalar like widened(x), for a float that is no error. */
+sn_tensor *wide_scalar(const sn_tensor *x, double value);
 /* 0 to size - 1 along `axis` of a shape of `rank` whose other sizes are 1, in index_dtype(size). */
 sn_tensor *positions_along(sn_device *device, int rank, int axis, int64_t size);
 
@@ -42,9 +46,6 @@ static inline sn_tensor *apply_constant(operation op, sn_tensor *a, double b) {
 static inline sn_tensor *apply_where(sn_tensor *condition, sn_tensor *a, sn_tensor *b) {
   return record_operation(OP_WHERE, condition, a, b);
 }
-
-/* [batch, m, k] times [batch, k, n] plus an optional [n]: the named kernel, or its composition. */
-sn_tensor *record_matmul(sn_tensor *a, sn_tensor *b, sn_tensor *bias);
 
 /* Differentiable forms of record_gather and record_scatter, for an index that is known to be in range. */
 sn_tensor *gather_in_range(sn_tensor *x, int axis, sn_tensor *index);

@@ -18,12 +18,13 @@ sn_tensor *record_history(sn_tensor *result, rule kind, unsigned save, sn_tensor
     sn_release(result);
     return tensor_of_last_error();
   }
-  for (size_t i = 0; i < count; i++) {
+  unsigned listed = save / SAVE_INPUT(0);
+  for (size_t i = 0; i < count; i++, listed >>= 1) {
     history *parent = tensor_history(inputs[i]);
     node *value = tensor_value(inputs[i]);
     if (!value) continue;
     history_retain(parent);
-    bool saved = save & SAVE_INPUTS || (save & SAVE_OTHERS && takers > (parent != NULL));
+    bool saved = listed & 1U || save & SAVE_INPUTS || (save & SAVE_OTHERS && takers > (parent != NULL));
     past->inputs[i] =
         (history_input){parent, saved ? node_hold(value, HOLD_SAVED) : NULL, value->shape, value->dtype, value->device};
   }

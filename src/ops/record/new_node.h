@@ -13,6 +13,13 @@ node *filled_node(const sn_dims *shape, scalar number, sn_dtype dtype, sn_tensor
 sn_tensor *record_finish(node *value);
 /* The first of the inputs' errors as a fresh handle, or NULL. */
 sn_tensor *first_error(sn_tensor *const *inputs, size_t count);
+/* Copies the inputs that are not NULL, and returns their number. */
+static inline size_t list_present(sn_tensor *const *inputs, size_t count, sn_tensor **present) {
+  size_t used = 0;
+  for (size_t i = 0; i < count; i++)
+    if (inputs[i]) present[used++] = inputs[i];
+  return used;
+}
 
 /* record_bounds.c: sets `low` and `high` of a new node from its dtype, primitive and inputs. */
 void infer_bounds(node *value);

@@ -5,8 +5,7 @@
 #include "graph/recipe.h"
 #include "ops/record/check.h"
 
-/* What `how.compose` gives for the inputs, which has the shape of the first and the float type `dtype`. `call` is the
- * op in progress. The composition is recorded in full where its parts matter: for a gradient, and in eager mode. */
-sn_tensor *record_recipe(const op_call *call, recipe how, sn_tensor *const inputs[RECIPE_MAX_INPUTS], sn_dtype dtype);
+/* What `how.compose` gives for the inputs, which has the shape of the first and the float type `dtype`. */
+sn_tensor *record_recipe(recipe how, sn_tensor *const *inputs, size_t count, sn_dtype dtype);
 
 #endif

@@ -54,25 +54,38 @@ sn_tensor *record_bounds(sn_tensor *x, int64_t low, int64_t high);
 sn_tensor *record_barrier(sn_tensor *x);
 
 typedef struct {
+  sn_dims shape;
+  sn_dtype dtype;
+} tensor_type;
+
+static inline tensor_type type_of(const sn_tensor *x) {
+  const node *value = tensor_value(x);
+  return (tensor_type){value->shape, value->dtype};
+}
+
+enum { NAMED_MAX_INPUTS = 13 };
+
+typedef struct {
   kernel_kind kind;
   named_attributes attributes; /* zero where unused */
-  size_t input_count, output_count;
-  sn_tensor *inputs[13];
-  struct {
-    sn_dims shape;
-    sn_dtype dtype;
-  } outputs[NAMED_MAX_OUTPUTS];
+  sn_tensor *const *inputs;    /* those that are NULL are left out */
+  size_t input_count;
+  const tensor_type *outputs;
+  size_t output_count;
 } named_call;
 
-/* False if the device declines, and the op should record its composition. Otherwise sets `results`, which are errors if
- * an input is, and zeros if an input is empty. */
-bool record_named(const named_call *call, sn_tensor **results);
-/* The same for a user's kernel, whose operands are neither errors nor empty. The node holds `owner`. */
-sn_status record_custom(named_call *call, shared *owner, bool ordered, sn_tensor **results);
+/* A named kernel, none of whose operands is empty. Returns NULL if the device declines. Otherwise it returns the first
+ * result and sets `more` to the others; all are errors if an input is. */
+sn_tensor *record_named(const named_call *call, sn_tensor **more);
+/* Asks the device before the inputs exist, for a call whose inputs take work to make. */
+bool device_takes(sn_device *device, const named_call *call, const tensor_type *inputs);
+/* A user's kernel, whose operands are neither errors nor empty. The node holds `owner`. */
+sn_status record_custom(const named_call *call, shared *owner, bool ordered, sn_tensor **results);
 
 /* What a gradient rule needs. SAVE_OTHERS saves an input only if some other input takes a gradient, as a product does.
  */
 enum { SAVE_NOTHING = 0, SAVE_INPUTS = 1, SAVE_OTHERS = 2, SAVE_OUTPUT = 4 };
+#define SAVE_INPUT(index) (8U << (index))
 
 /* Gives `result`, a handle that the caller has just made, the history of a differentiable op in place of any it had, if
  * gradients are on, it is a float and an input takes one. Inputs may be NULL. Returns it, or releases it for an error.

@@ -186,29 +186,3 @@ sn_tensor *sn_max_with_indices(sn_tensor *x, int axis, bool keepdims, sn_tensor 
 sn_tensor *sn_min_with_indices(sn_tensor *x, int axis, bool keepdims, sn_tensor **indices) {
   return extreme_with_indices("min_with_indices", REDUCE_ARGMIN, x, axis, keepdims, indices);
 }
-
-static sn_tensor *softmax_of(sn_tensor *x, reduce_attributes *how) {
-  sn_tensor *weights = apply_unary(OP_EXP, apply_binary(OP_SUB, x, max_of(x, how)));
-  sn_tensor *total = sum_of(weights, how); /* at least 1, so its reciprocal is safe, and saves a division an element */
-  return apply_binary(OP_MUL, weights, apply_binary(OP_DIV, constant_like(total, 1), total));
-}
-
-static sn_tensor *log_softmax_of(sn_tensor *x, reduce_attributes *how) {
-  sn_tensor *shifted = apply_binary(OP_SUB, x, max_of(x, how));
-  return apply_binary(OP_SUB, shifted, apply_unary(OP_LOG, sum_of(apply_unary(OP_EXP, shifted), how)));
-}
-
-static sn_tensor *normalize_along(const char *op, reducer *formula, rule kind, sn_tensor *x, int axis) {
-  op_call call = OP_CALL(op, x);
-  if (!op_begin_with_rule(&call) || !check_float(op, x) || !check_axis_or_scalar(op, &axis, sn_rank(x)))
-    return op_failed(&call);
-  reduce_attributes how = {.axes = only_axis(axis, sn_rank(x))};
-  sn_tensor *result = in_full_float(&(reduce_op){.formula = formula, .traits = AUTOCAST_RAISES}, x, &how);
-  return op_end_with_rule(&call, result, kind, SAVE_OUTPUT, &how, sizeof how);
-}
-
-sn_tensor *sn_softmax(sn_tensor *x, int axis) { return normalize_along("softmax", softmax_of, RULE_SOFTMAX, x, axis); }
-
-sn_tensor *sn_log_softmax(sn_tensor *x, int axis) {
-  return normalize_along("log_softmax", log_softmax_of, RULE_LOG_SOFTMAX, x, axis);
-}

@@ -1,4 +1,4 @@
-/* What the ops that reduce or scan note for their gradient rules. */
+/* What the ops that reduce note for their gradient rules. */
 #ifndef SINTER_OPS_REDUCE_H
 #define SINTER_OPS_REDUCE_H
 
@@ -8,11 +8,6 @@ typedef struct {
   axis_set axes;
   double parameter; /* a variance's degrees of freedom, or a norm's order */
 } reduce_attributes;
-
-typedef struct {
-  int axis;
-  bool reverse, inclusive;
-} scan_direction;
 
 /* What sums and products of a dtype give. */
 static inline sn_dtype total_dtype(sn_dtype dtype) { return dtype_is_float(dtype) || dtype == SN_U64 ? dtype : SN_I64; }

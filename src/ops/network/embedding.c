@@ -1,36 +1,5 @@
-/* Linear maps and embeddings. */
+/* Looking up rows of a table. */
 #include "ops/network/formula.h"
-
-static bool check_linear(const char *op, const sn_tensor *x, const sn_tensor *weight, const sn_tensor *bias) {
-  if (sn_rank(weight) != 2)
-    return refuse(SN_ERROR_SHAPE, "%s: weight is %s, expected [out, in]", op, SHAPE_TEXT(sn_shape(weight)));
-  if (sn_rank(x) == 0 || sn_size(x, -1) != sn_size(weight, 1))
-    return refuse(SN_ERROR_SHAPE, "%s: the last sizes of x and weight differ: %s and %s", op, SHAPE_TEXT(sn_shape(x)),
-                  SHAPE_TEXT(sn_shape(weight)));
-  return check_vector(op, "bias", bias, sn_size(weight, 0)) && check_float(op, x) && check_same_dtype(op, x, weight) &&
-         (!bias || check_same_dtype(op, x, bias));
-}
-
-static sn_tensor *linear(sn_tensor *x, sn_tensor *weight, sn_tensor *bias) {
-  op_call call = OP_CALL_OPTIONAL("linear", 2, x, weight, bias);
-  if (!op_begin_with_rule(&call) || !check_linear(call.name, x, weight, bias)) return op_failed(&call);
-  int last = sn_rank(x) - 1;
-  int64_t out = sn_size(weight, 0), in = sn_size(weight, 1);
-  sn_dims shape = shape_with(sn_shape(x), last, out);
-  if (!check_shape(call.name, &shape)) return op_failed(&call);
-  sn_tensor *rows = as_shape(x, SN_DIMS(1, shape_elements_on(&shape, all_axes(last)), in));
-  sn_tensor *product = record_matmul(rows, record_view(weight, SN_DIMS(1, in, out), SN_DIMS(0, 1, in), 0), bias);
-  unsigned save = (sn_requires_grad(weight) ? SAVE_INPUT(0) : 0) | (sn_requires_grad(x) ? SAVE_INPUT(1) : 0);
-  return op_end_with_rule(&call, as_shape(product, shape), RULE_LINEAR, save, NULL, 0);
-}
-
-/* The casts come before the op, so that its rule saves the narrow copies. */
-sn_tensor *sn_linear(sn_tensor *x, sn_tensor *weight, sn_tensor *bias) {
-  if (settings()->autocast == SN_F32) return linear(x, weight, bias);
-  sn_scope local;
-  scope_open(&local);
-  return scope_close(&local, linear(autocast_lower(x), autocast_lower(weight), autocast_lower(bias)));
-}
 
 bool check_embedding(const char *op, const sn_tensor *indices, sn_dims weight) {
   if (weight.count != 2)
