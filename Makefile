@@ -32,11 +32,11 @@ test:
 	ctest --test-dir "$(BUILD)" -j $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
 
 lint:
-	$(call configure,test backends lint,ON)
+	$(call configure,test backends lint clang14,ON)
 	@JOBS=$(JOBS) scripts/lint.sh "$(BUILD)"
 
 format:
-	@$(SETUP) lint
+	@$(SETUP) lint clang14
 	@scripts/lint.sh --format
 
 install: all

@@ -4,9 +4,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${1:-build/threads}
-llvm=/usr/lib/llvm-14/lib
 
-scripts/setup.sh build optional test lint
+scripts/setup.sh build optional test threads
+archers=(/usr/lib/llvm-*/lib/libarcher.so)
+llvm=$(dirname "${archers[-1]}")
 cmake -S . -B "$build" -G Ninja -DSINTER_SANITIZE=thread -DOpenMP_gomp_LIBRARY=$llvm/libomp.so "${@:2}"
 cmake --build "$build" -j "${JOBS:-$(nproc)}" --target runtime_threads
 

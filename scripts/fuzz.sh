@@ -11,7 +11,7 @@ readers=("${@:2}")
 build=$(realpath -m "${BUILD:-build/fuzzing}")
 
 scripts/setup.sh build optional test fuzz
-CC=clang-14 cmake -S . -B "$build" -G Ninja -DSINTER_SANITIZE=fuzzer-no-link,address,undefined >/dev/null
+CC=clang cmake -S . -B "$build" -G Ninja -DSINTER_SANITIZE=fuzzer-no-link,address,undefined >/dev/null
 cmake --build "$build" --target fuzzer
 
 for reader in "${readers[@]}"; do

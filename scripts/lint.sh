@@ -6,12 +6,14 @@ cd "$(dirname "$0")/.." || exit
 
 deps=${DEPS:-build/deps}
 tools=$deps/lint/bin
+clang_format=$(command -v clang-format-14 || echo "$deps/clang14/bin/clang-format")
+clang_tidy=$(command -v clang-tidy-14 || echo "$deps/clang14/bin/clang-tidy")
 sources() { git ls-files --cached --others --exclude-standard -- "$@"; }
 mapfile -t c_files < <(sources '*.[ch]' '*.cpp' '*.cu' '*.cuh')
 mapfile -t python_files < <(sources '*.py')
 
 if [ "$1" = --format ]; then
-  clang-format-14 -i "${c_files[@]}" && "$tools/ruff" format -q "${python_files[@]}" &&
+  "$clang_format" -i "${c_files[@]}" && "$tools/ruff" format -q "${python_files[@]}" &&
     "$tools/python" scripts/write_reference.py
   exit
 fi
@@ -40,8 +42,8 @@ tidy() {
       others+=("$file")
     fi
   done
-  printf '%s\n' "${built[@]}" | xargs -P "${JOBS:-2}" -n 4 clang-tidy-14 -p "$build" --quiet || status=1
-  clang-tidy-14 --quiet "${others[@]}" -- -Iinclude -Imodels/include -isystem "$deps/llama/include" \
+  printf '%s\n' "${built[@]}" | xargs -P "${JOBS:-2}" -n 4 "$clang_tidy" -p "$build" --quiet || status=1
+  "$clang_tidy" --quiet "${others[@]}" -- -Iinclude -Imodels/include -isystem "$deps/llama/include" \
     -isystem "$deps/native/include" -fopenmp -march=native || status=1
   return $status
 } 2> >(grep -v 'warnings\? generated' >&2)
@@ -51,7 +53,7 @@ check() {
   echo "lint: $1"
   "${@:2}" || failed+=("$1")
 }
-check clang-format clang-format-14 --dry-run --Werror "${c_files[@]}"
+check clang-format "$clang_format" --dry-run --Werror "${c_files[@]}"
 check layers "$tools/python" scripts/check_layers.py "${c_files[@]}"
 check reference "$tools/python" scripts/write_reference.py --check
 check "ruff check" "$tools/ruff" check -q "${python_files[@]}"

@@ -19,7 +19,7 @@ is_present() {
     header:*) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$name" | "${CC:-cc}" -E -x c - ;;
     module:*) python3 -c "import $name" ;;
     library:*) PATH=$PATH:/sbin ldconfig -p | grep -F "$name" ;;
-    file:*) test -e "$name" ;;
+    file:*) compgen -G "$name" ;;
   esac >/dev/null 2>&1
 }
 
@@ -109,7 +109,7 @@ has_system_cuda() {
 
 for group in "$@"; do
   case $group in
-    build | test | data | arm | fuzz | package | vulkan) install_system_packages "$group" ;;
+    build | test | data | arm | fuzz | threads | package | vulkan) install_system_packages "$group" ;;
     optional)
       install_system_packages optional || echo "setup: building without them" >&2
       if has_system_cuda; then
@@ -136,13 +136,14 @@ for group in "$@"; do
       "$deps/model/bin/hf" download distilbert/distilgpt2 config.json generation_config.json tokenizer.json \
         model.safetensors >/dev/null
       ;;
+    clang14) install_system_packages clang14 || install_conda_packages clang14 ;;
     lint | peer | runtimes)
       install_system_packages "$group"
       install_pip_packages "$group" environment
       ;;
     *)
       echo "setup: no group '$group'; there are build, optional, test, data, arm, cuda, webgpu, vulkan, mlx, backends," \
-        "lint, fuzz, package, model, peer, runtimes, native and llama" >&2
+        "lint, clang14, threads, fuzz, package, model, peer, runtimes, native and llama" >&2
       exit 2
       ;;
   esac

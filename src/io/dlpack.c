@@ -187,13 +187,13 @@ struct DLManagedTensor *sn_to_dlpack(sn_tensor *x) {
 #if defined(DLPACK_MAJOR_VERSION) && DLPACK_MAJOR_VERSION == 1
 
 static void release_versioned(void *context) {
-  DLManagedTensorVersioned *managed = context;
+  struct DLManagedTensorVersioned *managed = context;
   if (managed->deleter) managed->deleter(managed);
 }
 
-static void delete_versioned(DLManagedTensorVersioned *managed) { end_loan(managed->manager_ctx, managed); }
+static void delete_versioned(struct DLManagedTensorVersioned *managed) { end_loan(managed->manager_ctx, managed); }
 
-sn_tensor *sn_from_dlpack_versioned(DLManagedTensorVersioned *managed) {
+sn_tensor *sn_from_dlpack_versioned(struct DLManagedTensorVersioned *managed) {
   if (!managed) return sn_error(SN_ERROR_ARGUMENT, "from_dlpack_versioned: managed is NULL");
   uint32_t major = managed->version.major;
   if (major == DLPACK_MAJOR_VERSION) return import(&managed->dl_tensor, release_versioned, managed);
@@ -201,13 +201,13 @@ sn_tensor *sn_from_dlpack_versioned(DLManagedTensorVersioned *managed) {
   return sn_error(SN_ERROR_UNSUPPORTED, "from_dlpack_versioned: version %" PRIu32 " is not supported: 1 is", major);
 }
 
-DLManagedTensorVersioned *sn_to_dlpack_versioned(sn_tensor *x) {
-  DLManagedTensorVersioned *managed = io_allocate(1, sizeof *managed + sizeof(loan));
+struct DLManagedTensorVersioned *sn_to_dlpack_versioned(sn_tensor *x) {
+  struct DLManagedTensorVersioned *managed = io_allocate(1, sizeof *managed + sizeof(loan));
   if (!managed) return NULL;
-  *managed = (DLManagedTensorVersioned){.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
-                                        .manager_ctx = managed + 1,
-                                        .deleter = delete_versioned,
-                                        .flags = DLPACK_FLAG_BITMASK_READ_ONLY};
+  *managed = (struct DLManagedTensorVersioned){.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+                                               .manager_ctx = managed + 1,
+                                               .deleter = delete_versioned,
+                                               .flags = DLPACK_FLAG_BITMASK_READ_ONLY};
   if (lend(x, &managed->dl_tensor, managed->manager_ctx) == SN_OK) return managed;
   free(managed);
   return NULL;
