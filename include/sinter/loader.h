@@ -1,5 +1,8 @@
 /* A loader is an endless stream of batches, epoch after epoch, which a thread of its own reads ahead onto a device. A
- * batch depends only on the options and its position. One thread at a time may use a loader. */
+ * batch depends only on the options and its position. One thread at a time may use a loader.
+ *
+ * In a child of fork a loader for the CPU goes on from its position. The fork waits up to two seconds for an example
+ * that is being read. If that takes longer, or the loader is for another device, the child gets an error. */
 #ifndef SINTER_LOADER_H
 #define SINTER_LOADER_H
 

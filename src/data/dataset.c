@@ -1,6 +1,8 @@
 /* The dataset interface, and reading batches through it. */
 #include "data/dataset.h"
 
+#include "data/fork_gate.h"
+
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -146,6 +148,7 @@ static sn_status read_examples(const sn_dataset_source *source, const int64_t *i
   for (size_t i = 0; i < count && status == SN_OK; i++) {
     int64_t index = indices ? indices[i] : (int64_t)i;
     for (size_t field = 0; field < source->field_count; field++) places[field] = buffers[field] + i * sizes[field];
+    fork_gate_yield();
     sn_scope *scope = sn_scope_begin(); /* a source may make tensors, and the loader's thread has no scope */
     status = source->read(index, places, source->context);
     sn_scope_end(scope);

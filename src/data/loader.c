@@ -1,6 +1,7 @@
 /* The thread fills a ring with the batches from `position` on, and ends after one that fails. It is started by the
  * first call for a batch and stopped by a seek, so it never has to change course. */
 #include "data/dataset.h"
+#include "data/fork_gate.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -28,6 +29,7 @@ typedef struct {
   int64_t order_epoch;
 
   bool running;
+  unsigned generation; /* of the process whose thread and device it has */
   pthread_t thread;
   pthread_mutex_t lock; /* guards what follows */
   pthread_cond_t changed;
@@ -68,9 +70,11 @@ static void *read_ahead(void *context) {
     }
     int64_t position = loader->position + loader->ready;
     pthread_mutex_unlock(&loader->lock);
+    fork_gate_enter();
     status = read_batch(loader, position, loader->ring[position % loader->options.prefetch].fields);
     pthread_mutex_lock(&loader->lock);
     loader->ready++;
+    fork_gate_leave();
     pthread_cond_signal(&loader->changed);
   }
   pthread_mutex_unlock(&loader->lock);
@@ -93,6 +97,11 @@ static void release_batch(const batch *b) {
   for (size_t i = 0; i < SN_MAX_FIELDS; i++) sn_release(b->fields[i]);
 }
 
+static void forget_thread(loader_object *loader) {
+  while (loader->ready) release_batch(&loader->ring[(loader->position + --loader->ready) % loader->options.prefetch]);
+  loader->running = loader->stopping = false;
+}
+
 static void stop(loader_object *loader) {
   if (!loader->running) return;
   pthread_mutex_lock(&loader->lock);
@@ -100,8 +109,24 @@ static void stop(loader_object *loader) {
   pthread_cond_signal(&loader->changed);
   pthread_mutex_unlock(&loader->lock);
   pthread_join(loader->thread, NULL);
-  while (loader->ready) release_batch(&loader->ring[(loader->position + --loader->ready) % loader->options.prefetch]);
-  loader->running = loader->stopping = false;
+  forget_thread(loader);
+}
+
+/* In a child of fork the thread is gone, and the next batch starts another. That is not safe if the fork cut a read off
+ * halfway, or on a GPU, whose drivers do not survive a fork. Such a loader is left untouched. */
+static sn_status follow_forks(loader_object *loader, const char *call) {
+  if (loader->generation == fork_generation()) return SN_OK;
+  if (strcmp(sn_device_name(loader->device), "cpu") != 0)
+    return sn_fail(SN_ERROR_UNSUPPORTED, "%s: a loader for %s cannot be used in a child of fork", call,
+                   sn_device_name(loader->device));
+  if (loader->running && fork_cut_work_off_since(loader->generation))
+    return sn_fail(SN_ERROR_UNSUPPORTED, "%s: this is a child of a fork that came while an example was being read",
+                   call);
+  loader->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  loader->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+  loader->generation = fork_generation();
+  forget_thread(loader);
+  return SN_OK;
 }
 
 static sn_status take_batch(loader_object *loader, sn_tensor **fields, size_t field_count) {
@@ -135,6 +160,8 @@ sn_status sn_loader_next(sn_loader *handle, sn_tensor **fields, size_t field_cou
             sn_dataset_field_count(loader->dataset));
   } else if (sn_is_tracing()) {
     sn_fail(SN_ERROR_ARGUMENT, "loader_next: a compiled function would keep this batch; pass the fields as inputs");
+  } else if (follow_forks(loader, "loader_next") != SN_OK) {
+    return fail_fields(fields, field_count);
   } else if (loader->options.prefetch == SN_NO_PREFETCH) {
     sn_status status = read_batch(loader, loader->position, fields);
     loader->position += status == SN_OK;
@@ -158,7 +185,7 @@ static sn_status check_settings(int64_t examples, int64_t batch_size, const sn_l
 }
 
 static void free_loader(loader_object *loader) {
-  if (!loader) return;
+  if (!loader || follow_forks(loader, "loader_release") != SN_OK) return;
   stop(loader);
   pthread_cond_destroy(&loader->changed);
   pthread_mutex_destroy(&loader->lock);
@@ -175,6 +202,10 @@ sn_loader *sn_loader_new(sn_device *device, sn_dataset *dataset, int64_t batch_s
   if (chosen.group && sn_handle_check("group", chosen.group, "loader_new") != SN_OK) return NULL;
   int64_t examples = sn_dataset_count(dataset);
   if (check_settings(examples, batch_size, &chosen) != SN_OK) return NULL;
+  if (!fork_gate_install()) {
+    sn_fail(SN_ERROR_MEMORY, "loader_new: out of host memory");
+    return NULL;
+  }
   if (!chosen.prefetch) chosen.prefetch = DEFAULT_PREFETCH;
   loader_object *loader = data_allocate(1, sizeof *loader + (size_t)(chosen.prefetch + 1) * sizeof(batch));
   if (!loader) return NULL;
@@ -185,6 +216,7 @@ sn_loader *sn_loader_new(sn_device *device, sn_dataset *dataset, int64_t batch_s
                             .rank = sn_group_rank(chosen.group),
                             .ranks = sn_group_size(chosen.group),
                             .order_epoch = -1,
+                            .generation = fork_generation(),
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .changed = PTHREAD_COND_INITIALIZER};
   loader->order =
@@ -212,6 +244,7 @@ sn_status sn_loader_seek(sn_loader *handle, int64_t position) {
   if (position < 0 || position > INT64_MAX / 2)
     return sn_fail(SN_ERROR_ARGUMENT, "loader_seek: the position %" PRId64 " is out of range", position);
   if (position == loader->position) return SN_OK;
+  if (follow_forks(loader, "loader_seek") != SN_OK) return sn_last_status();
   stop(loader);
   loader->position = position;
   return SN_OK;
