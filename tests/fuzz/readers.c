@@ -78,6 +78,20 @@ static sn_status read_idx(const uint8_t *data, size_t size) {
   return use_tensor(sn_load_idx(test_device(), "input"));
 }
 
+/* The shape that a file declares must be the one that it has. Large images only waste the fuzzer's time. */
+static sn_status read_image(const uint8_t *data, size_t size) {
+  write_bytes("input", data, size);
+  sn_dims shape;
+  sn_dtype dtype;
+  if (sn_image_dtype("input", &dtype) != SN_OK || sn_image_shape("input", &shape) != SN_OK) return sn_last_status();
+  if (shape.at[1] * shape.at[2] > MOST_USED_ELEMENTS) return SN_OK;
+  sn_tensor *image = sn_load_image(test_device(), "input", NULL);
+  if (sn_check(image) != SN_OK) return sn_last_status();
+  assert_true(sn_dtype_of(image) == dtype && sn_size(image, 0) == shape.at[0] && sn_size(image, 1) == shape.at[1]);
+  sn_image_options options = {.channels = (int)(size % 5), .filter = size % 2, .height = (int64_t)size % 7, .width = 3};
+  return use_tensor(sn_load_image(test_device(), "input", &options));
+}
+
 static sn_status read_csv(const uint8_t *data, size_t size) {
   write_bytes("input", data, size);
   sn_csv_options settled = {
@@ -185,6 +199,9 @@ const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetens
                                         {"npy", NULL, read_npy},
                                         {"npz", "libzip", read_npz},
                                         {"idx", "zlib", read_idx},
+                                        {"png", "libspng", read_image},
+                                        {"jpeg", "libjpeg-turbo", read_image},
+                                        {"webp", "libwebp", read_image},
                                         {"csv", NULL, read_csv},
                                         {"tokenizer", "Jansson", read_tokenizer},
                                         {"config", "Jansson", read_config},
