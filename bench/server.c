@@ -61,7 +61,7 @@ static sn_tensor *own_share(const server *self, sn_tensor *whole) {
 
 static sn_status load_inputs(server *self) {
   if (self->inputs) return sn_fail(SN_ERROR_ARGUMENT, "the inputs are loaded already");
-  self->inputs = sn_load_safetensors_unmapped(self->device, file(self, "inputs"));
+  self->inputs = sn_load_safetensors(self->device, file(self, "inputs"));
   if (!self->inputs) return sn_last_status();
   for (int batch = 0; batch < MAX_BATCHES; batch++) {
     for (int index = 0; index < MAX_INPUTS; index++) {

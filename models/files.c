@@ -53,9 +53,13 @@ char *read_whole_file(const char *path, size_t *size) {
   return bytes;
 }
 
-sn_dict *load_weights(const char *folder) {
-  sn_device *cpu = sn_device_open("cpu");
-  sn_dict *weights = cpu ? sn_load_safetensors(cpu, folder) : NULL;
-  sn_device_close(cpu);
-  return weights;
+file_stamp config_stamp(const char *folder) {
+  char path[PATH_MAX];
+  (void)snprintf(path, sizeof path, "%s/config.json", folder);
+  return stamp_at(path);
+}
+
+sn_status check_same_config(const char *folder, file_stamp before) {
+  if (same_stamp(before, config_stamp(folder))) return SN_OK;
+  return sn_fail(SN_ERROR_FILE, "%s: the model changed while it was being read", folder);
 }

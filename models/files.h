@@ -2,6 +2,8 @@
 #ifndef SINTER_MODELS_FILES_H
 #define SINTER_MODELS_FILES_H
 
+#include "text/file_stamp.h"
+
 #include <sinter/dict.h>
 
 /* As printf, into memory that the caller frees. NULL, with the error set, if there is none. */
@@ -9,7 +11,9 @@ char *formatted(const char *format, ...) SN_PRINTF(1, 2);
 bool folder_has(const char *folder, const char *name);
 /* The bytes of a config or a tokenizer, from malloc. NULL, with the error set, on failure. */
 char *read_whole_file(const char *path, size_t *size);
-/* The folder's safetensors, on the CPU. NULL on failure. */
-sn_dict *load_weights(const char *folder);
+/* A save between reading the config and opening the weights would pair two models. So a loader stamps the config before
+ * the first, and checks it after the second. */
+file_stamp config_stamp(const char *folder);
+sn_status check_same_config(const char *folder, file_stamp before);
 
 #endif

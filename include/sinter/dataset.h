@@ -63,7 +63,8 @@ sn_dataset *sn_tensor_dataset(sn_tensor *const *tensors, size_t count);
 /* A pair of IDX files. Fields: the image as stored, with [height, width] given as [1, height, width]; an i64 label. */
 sn_dataset *sn_idx_dataset(const char *images_path, const char *labels_path);
 /* A file of little-endian integer ids, cut into windows that do not overlap. Fields: `length` ids, and the id after
- * each of them, both i64. With SN_U8 any text file serves. */
+ * each of them, both i64. With SN_U8 any text file serves. A file of up to 64 MiB is copied. A larger one is read as it
+ * is needed: it may be deleted or renamed over, but reading fails once it has been rewritten. */
 sn_dataset *sn_token_dataset(const char *path, sn_dtype dtype, int64_t length);
 /* The PNG, JPEG and WebP files under one subfolder for each class, both in the order of their names. Fields:
  * [channels, height, width]; an i64 class. By default images are grey if all are, else RGB, laid on white and resized

@@ -1,11 +1,14 @@
-/* Tensors in files. An error names the file and the cause. Every save is written beside its target, synced and renamed,
- * so the target is always either the old file or the whole new one. It keeps the old file's permissions, and is refused
- * if that is read-only. A format whose library was absent when Sinter was
- * built gives SN_ERROR_UNSUPPORTED. Calls that return a dict give NULL on failure. */
+/* Tensors in files. An error names the file and the cause. A load copies the values, so that they stay whatever becomes
+ * of the file, and fails if the file changes while it is being read. Every save is written beside its target, synced
+ * and renamed, so the target is always either the old file or the whole new one. It keeps the old file's permissions,
+ * and is refused if that is read-only. A format whose library was absent when Sinter was built gives
+ * SN_ERROR_UNSUPPORTED. Calls that return a dict give NULL on failure. */
 #ifndef SINTER_FILE_H
 #define SINTER_FILE_H
 
 #include <sinter/dict.h>
+
+typedef struct sn_safetensors sn_safetensors;
 
 typedef enum { SN_IMAGE_BILINEAR, SN_IMAGE_BICUBIC } sn_image_filter;
 
@@ -42,12 +45,25 @@ typedef struct {
 
 SN_BEGIN_DECLARATIONS
 
-/* Loads a safetensors file, the shards that a `.json` index lists, or a folder's `model.safetensors[.index.json]`.
- * On the CPU a large file is mapped. It may then be deleted or replaced by a rename, as Sinter's saves do, but must not
- * be rewritten in place while its tensors live. */
+/* Loads a safetensors file, the shards that a `.json` index lists, or a folder's `model.safetensors[.index.json]`. */
 sn_dict *sn_load_safetensors(sn_device *device, const char *path);
-/* The same, but never mapped: for a file that another program may overwrite. */
+/* Another name for the same call. */
 sn_dict *sn_load_safetensors_unmapped(sn_device *device, const char *path);
+/* On the CPU this maps each aligned tensor of 1 MiB or more rather than copying it, for weights that are larger than
+ * memory or that processes share. The file may then be deleted or renamed over, as Sinter's saves do. The caller must
+ * see to it that nothing rewrites it in place, as `cp` does: that changes the tensors or raises SIGBUS. */
+sn_dict *sn_load_safetensors_mapped(sn_device *device, const char *path);
+
+/* For loading one tensor at a time, so that not all are in memory at once. Opening takes what sn_load_safetensors does,
+ * reads only the headers, and gives NULL on failure. Threads may share the file. Closing NULL is fine. */
+sn_safetensors *sn_safetensors_open(const char *path);
+void sn_safetensors_close(sn_safetensors *file);
+/* The metadata, and under each tensor's name a stand-in on the CPU: zeros of its shape and dtype that take no memory.
+ */
+sn_dict *sn_safetensors_outline(const sn_safetensors *file);
+/* The tensor as it was when the file was opened, or an error if that version can no longer be read. */
+sn_tensor *sn_safetensors_read(const sn_safetensors *file, sn_device *device, const char *name);
+
 /* Saves the tensors and the metadata. Names and metadata must be UTF-8. A folder has one model, so a file named
  * `model.safetensors` also replaces `model.safetensors.index.json` and its shards, and the other way round. */
 sn_status sn_save_safetensors(const char *path, const sn_dict *dict);
@@ -65,8 +81,10 @@ sn_status sn_save_npz(const char *path, const sn_dict *dict, bool compress);
 /* The format of MNIST, plain or gzipped. */
 sn_tensor *sn_load_idx(sn_device *device, const char *path);
 
-/* A file with no header as a vector of little-endian values, mapped as by sn_load_safetensors. */
+/* A file with no header as a vector of little-endian values. */
 sn_tensor *sn_load_raw(sn_device *device, const char *path, sn_dtype dtype);
+/* The same, mapped as by sn_load_safetensors_mapped and on the same terms. */
+sn_tensor *sn_load_raw_mapped(sn_device *device, const char *path, sn_dtype dtype);
 /* Saves `size` bytes of host memory. */
 sn_status sn_save_bytes(const char *path, const void *bytes, size_t size);
 

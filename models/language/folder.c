@@ -141,12 +141,14 @@ static sn_module *assemble(weight_source *source, config *c, const decoder *sett
 }
 
 /* With no folder the weights are random. */
-static sn_module *build(weight_source *source, config *c, const char *folder) {
+static sn_module *build(weight_source *source, config *c, const char *folder, file_stamp stamp) {
   decoder settings = {0};
   if (c->status != SN_OK || read_settings(c, folder, &settings) != SN_OK) return NULL;
-  source->file = folder ? load_weights(folder) : NULL;
+  if (folder && (source->stored = sn_safetensors_open(folder)) && check_same_config(folder, stamp) == SN_OK)
+    source->file = sn_safetensors_outline(source->stored);
   sn_module *module = source->file || !folder ? assemble(source, c, &settings, folder) : NULL;
   sn_dict_release(source->file);
+  sn_safetensors_close(source->stored);
   return module;
 }
 
@@ -162,8 +164,9 @@ sn_module *sn_language_model_load(sn_device *device, const char *model, const sn
   if (open_source(&source, "language_model_load", device, model, options) != SN_OK) return NULL;
   char *folder = sn_model_folder(model);
   if (!folder) return NULL;
+  file_stamp stamp = config_stamp(folder);
   config c = config_load(folder, "config.json");
-  sn_module *module = build(&source, &c, folder);
+  sn_module *module = build(&source, &c, folder, stamp);
   config_close(&c);
   free(folder);
   return module;
@@ -173,7 +176,7 @@ sn_module *sn_language_model_new(sn_device *device, const char *text, const sn_l
   weight_source source;
   if (open_source(&source, "language_model_new", device, text, options) != SN_OK) return NULL;
   config c = config_parse(text, "the config");
-  sn_module *module = build(&source, &c, NULL);
+  sn_module *module = build(&source, &c, NULL, (file_stamp){0});
   config_close(&c);
   return module;
 }

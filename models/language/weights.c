@@ -46,7 +46,7 @@ static sn_tensor *take(weight_source *source, const char *name, const char *endi
   if (strcmp(found.text, expected.text) != 0 || !(packed ? dtype == SN_U32 : sn_dtype_is_float(dtype)))
     return sn_error(SN_ERROR_FILE, "the tensor \"%s\" is %s %s, but the config calls for %s %s", full.text,
                     sn_dtype_name(dtype), found.text, packed ? "u32" : "floats", expected.text);
-  return sn_to_device(x, source->device);
+  return sn_safetensors_read(source->stored, source->device, full.text);
 }
 
 static sn_tensor *take_vector(weight_source *source, const char *name, const char *ending, int64_t size, double start) {
@@ -161,8 +161,8 @@ static void add_lora(weight_source *source, const char *name, matrix *m, int64_t
   m->lora_scale = source->options.lora_alpha != 0 ? source->options.lora_alpha / (double)rank : 1;
 }
 
-/* On the CPU the file's tensors are used where they lie, unless they have to be copied anyway. Training gets one layout
- * on every device, so that its checkpoints can move. */
+/* On the CPU the file's tensors are used as they were read, unless they need converting anyway. Training gets one
+ * layout on every device, so that its checkpoints can move. */
 static bool stays_as_stored(const weight_source *source, const matrix *m) {
   const sn_language_model_options *options = &source->options;
   for (int i = 0; i < m->piece_count; i++)

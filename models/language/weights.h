@@ -17,7 +17,8 @@ weight_name name_of(const char *format, ...) SN_PRINTF(1, 2);
 typedef struct {
   sn_module *module; /* gets the variables */
   sn_device *device;
-  sn_dict *file;      /* on the CPU, and each tensor is removed as it is taken; NULL draws them */
+  sn_safetensors *stored;
+  sn_dict *file;      /* its outline, from which each tensor is removed as it is taken; NULL draws them */
   const char *prefix; /* of its names */
   sn_language_model_options options;
   bool has_quantized;

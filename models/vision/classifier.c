@@ -42,6 +42,7 @@ static void read_preprocessing(classifier_object *self) {
 
 static sn_status load(classifier_object *self, sn_device *device, const char *folder) {
   static const int depths[] = {18, 34, 50, 101, 152};
+  file_stamp stamp = config_stamp(folder);
   self->settings = config_load(folder, "config.json");
   config *c = &self->settings;
   if (!config_has(c, "architecture") && config_has(c, "model_type"))
@@ -53,12 +54,8 @@ static sn_status load(classifier_object *self, sn_device *device, const char *fo
   read_preprocessing(self);
   if (c->status != SN_OK) return c->status;
   self->network = sn_resnet(device, depth, self->classes);
-  sn_dict *weights = self->network ? load_weights(folder) : NULL;
-  if (!weights) return sn_last_status();
-  sn_status status = sn_module_load_state_dict(self->network, weights, NULL);
-  sn_dict_release(weights);
-  if (status != SN_OK) return sn_fail(status, "%s: %s", folder, sn_last_error());
-  return sn_module_set_training(self->network, false);
+  if (!self->network || sn_module_load(self->network, folder, NULL) != SN_OK) return sn_last_status();
+  return check_same_config(folder, stamp) == SN_OK ? sn_module_set_training(self->network, false) : SN_ERROR_FILE;
 }
 
 static void free_classifier(classifier_object *classifier) {

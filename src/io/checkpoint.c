@@ -147,7 +147,7 @@ static sn_status check_file(const sn_training_state *c, const sn_dict *file, sn_
 sn_status sn_load_checkpoint(const char *path, const sn_training_state *state) {
   if (check_arguments("load_checkpoint", path, state) != SN_OK) return SN_ERROR_ARGUMENT;
   sn_device *cpu = sn_device_open("cpu");
-  sn_dict *file = cpu ? sn_load_safetensors_unmapped(cpu, path) : NULL;
+  sn_dict *file = cpu ? sn_load_safetensors(cpu, path) : NULL;
   sn_generator_state generator = {0};
   sn_status status = !file ? sn_last_status() : check_file(state, file, &generator) == SN_OK ? SN_OK : io_blame(path);
   status = on_every_rank(state, status);

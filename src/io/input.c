@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -17,12 +18,13 @@
 
 sn_status input_open(input_file *file, const char *path) {
   /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-  *file = (input_file){open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), 0};
+  *file = (input_file){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   struct stat about;
   if (file->descriptor < 0 || fstat(file->descriptor, &about) != 0) return io_system_error("open");
   if (S_ISDIR(about.st_mode)) return sn_fail(SN_ERROR_FILE, "it is a folder, not a file");
   if (!S_ISREG(about.st_mode)) return sn_fail(SN_ERROR_FILE, "it is not a regular file");
   file->size = (uint64_t)about.st_size;
+  file->stamp = stamp_of(&about);
   return SN_OK;
 }
 
@@ -31,25 +33,32 @@ void input_close(input_file *file) {
   file->descriptor = -1;
 }
 
+sn_status input_changed(void) { return sn_fail(SN_ERROR_FILE, "it changed while it was being read"); }
+
 sn_status input_read(const input_file *file, uint64_t offset, void *out, uint64_t size) {
-  for (uint64_t done = 0; done < size;) {
-    ssize_t got = pread(file->descriptor, (char *)out + done, size - done, (off_t)(offset + done));
-    if (got == 0) return sn_fail(SN_ERROR_FILE, "cut off at byte %" PRIu64, offset + done);
+  uint64_t done = 0;
+  for (ssize_t got = 1; got && done<size; done += got> 0 ? (uint64_t)got : 0) {
+    got = pread(file->descriptor, (char *)out + done, size - done, (off_t)(offset + done));
     if (got < 0 && errno != EINTR) return io_system_error("read");
-    if (got > 0) done += (uint64_t)got;
   }
-  return SN_OK;
+  if (!same_stamp(file->stamp, stamp_of_open(file->descriptor))) return input_changed();
+  return done == size ? SN_OK : sn_fail(SN_ERROR_FILE, "cut off at byte %" PRIu64, offset + done);
 }
 
-/* Filling fresh memory costs more in page faults than in copying, unless the pages are huge. */
-static void prefer_huge_pages(char *bytes, uint64_t size) {
+/* Room for `size` bytes and a zero byte after them. Filling fresh memory costs more in page faults than in copying,
+ * unless the pages are huge, which they can be only between multiples of their size. */
+static char *room_for(uint64_t size) {
+  enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+  void *bytes;
+  if (posix_memalign(&bytes, size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE, size + 1) != 0) {
+    io_out_of_memory(size + 1);
+    return NULL;
+  }
 #ifdef MADV_HUGEPAGE
-  enum { HUGE_PAGE = 2 << 20 };
-  size_t lead = -(uintptr_t)bytes % HUGE_PAGE;
-  if (size >= lead + HUGE_PAGE) (void)madvise(bytes + lead, (size - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#else
-  (void)bytes, (void)size;
+  if (size >= HUGE_PAGE) (void)madvise(bytes, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 #endif
+  ((char *)bytes)[size] = 0;
+  return bytes;
 }
 
 typedef struct {
@@ -84,11 +93,15 @@ static sn_status read_in_shares(const input_file *file, uint64_t offset, char *o
   if (count > MOST_SHARES) count = MOST_SHARES;
   if (count < 2) return input_read(file, offset, out, size);
   share shares[MOST_SHARES];
+  sigset_t all, old; /* the host's signals are not for these threads, which inherit the mask */
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &old);
   for (uint64_t i = 0; i < count; i++) {
     uint64_t start = size / count * i;
     shares[i] = (share){file, offset + start, i + 1 < count ? size / count : size - start, .out = out + start};
     shares[i].started = i > 0 && pthread_create(&shares[i].thread, NULL, read_share, &shares[i]) == 0;
   }
+  pthread_sigmask(SIG_SETMASK, &old, NULL);
   sn_status status = SN_OK;
   for (share *s = shares; s < shares + count; s++) {
     if (s->started) pthread_join(s->thread, NULL);
@@ -98,8 +111,7 @@ static sn_status read_in_shares(const input_file *file, uint64_t offset, char *o
 }
 
 static char *read_copy(const input_file *file, uint64_t offset, uint64_t size) {
-  char *bytes = io_allocate(size + 1, 1);
-  if (bytes) prefer_huge_pages(bytes, size);
+  char *bytes = room_for(size);
   if (bytes && read_in_shares(file, offset, bytes, size) == SN_OK) return bytes;
   free(bytes);
   return NULL;
@@ -215,7 +227,7 @@ sn_tensor *stream_read_tensor(sn_device *device, input_stream *stream, sn_dims s
   return io_tensor_from_buffer(device, buffer, shape, dtype);
 }
 
-static sn_tensor *read_raw(sn_device *device, const input_file *file, sn_dtype dtype) {
+static sn_tensor *read_raw(sn_device *device, const input_file *file, sn_dtype dtype, bool may_map) {
   size_t size = sn_dtype_size(dtype);
   if (size == 0)
     sn_fail(SN_ERROR_DTYPE, "load_raw: %d is not a dtype", (int)dtype);
@@ -223,14 +235,22 @@ static sn_tensor *read_raw(sn_device *device, const input_file *file, sn_dtype d
     sn_fail(SN_ERROR_FILE, "cut off: %" PRIu64 " bytes are no whole number of %s values", file->size,
             sn_dtype_name(dtype));
   else
-    return input_tensor(device, file, 0, SN_DIMS((int64_t)(file->size / size)), dtype, true);
+    return input_tensor(device, file, 0, SN_DIMS((int64_t)(file->size / size)), dtype, may_map);
   return NULL;
 }
 
-sn_tensor *sn_load_raw(sn_device *device, const char *path, sn_dtype dtype) {
+static sn_tensor *load_raw(sn_device *device, const char *path, sn_dtype dtype, bool may_map) {
   if (io_check_load("load_raw", device, path) != SN_OK) return io_tensor_result(NULL, NULL);
   input_file file;
-  sn_tensor *x = input_open(&file, path) == SN_OK ? read_raw(device, &file, dtype) : NULL;
+  sn_tensor *x = input_open(&file, path) == SN_OK ? read_raw(device, &file, dtype, may_map) : NULL;
   input_close(&file);
   return io_tensor_result(x, path);
+}
+
+sn_tensor *sn_load_raw(sn_device *device, const char *path, sn_dtype dtype) {
+  return load_raw(device, path, dtype, false);
+}
+
+sn_tensor *sn_load_raw_mapped(sn_device *device, const char *path, sn_dtype dtype) {
+  return load_raw(device, path, dtype, true);
 }

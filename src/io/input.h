@@ -3,18 +3,22 @@
 #define SINTER_IO_INPUT_H
 
 #include "io/common.h"
+#include "text/file_stamp.h"
 
 #define IO_MAX_DECOMPRESSED ((uint64_t)64 << 30)
 
 typedef struct {
   int descriptor;
   uint64_t size;
+  file_stamp stamp; /* from when it was opened */
 } input_file;
 
 /* Opens a regular file. It may be closed whatever the outcome. */
 sn_status input_open(input_file *file, const char *path);
 void input_close(input_file *file);
-/* Reads exactly `size` bytes. */
+/* The failure of a reader whose file has changed. */
+sn_status input_changed(void);
+/* Reads exactly `size` bytes, and fails if the file has been written since it was opened. */
 sn_status input_read(const input_file *file, uint64_t offset, void *out, uint64_t size);
 /* A whole file of at most `limit` bytes, with a zero byte after it, in memory from malloc. NULL on failure. */
 char *input_read_all(const char *path, uint64_t limit, size_t *size);

@@ -1,13 +1,9 @@
-/* The public calls for safetensors, and what reading and writing share. */
+/* The calls that save safetensors, and what reading and writing share. */
 #include "io/safetensors.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#define MODEL_FILE "model.safetensors"
-#define MODEL_INDEX "model" SAFETENSORS_INDEX_ENDING
 
 #ifdef SINTER_HAS_JANSSON
 #include "text/json.h"
@@ -42,20 +38,9 @@ sn_status safetensors_set(json_t *object, const char *key, json_t *value) {
 
 #else
 
-static sn_status off(void) { return io_library_missing("safetensors", "Jansson"); }
-
-sn_status safetensors_read(sn_dict *dict, sn_device *device, const char *path, bool may_map) {
-  (void)dict, (void)device, (void)path, (void)may_map;
-  return off();
-}
-
-sn_status shards_read(sn_dict *dict, sn_device *device, const char *index_path, bool may_map) {
-  return safetensors_read(dict, device, index_path, may_map);
-}
-
 sn_status safetensors_write(const char *path, const sn_dict *dict, size_t first, size_t end) {
   (void)dict, (void)first, (void)end;
-  off();
+  io_library_missing("safetensors", "Jansson");
   return io_blame(path);
 }
 
@@ -64,30 +49,6 @@ sn_status shards_write(const char *index_path, const sn_dict *dict, uint64_t sha
 }
 
 #endif
-
-/* The file that `path` stands for, in memory from malloc. */
-static char *choose_file(const char *path) {
-  struct stat about;
-  if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode)) return io_format("%s", path);
-  char *file = io_format("%s/" MODEL_INDEX, path);
-  if (!file || access(file, F_OK) == 0) return file;
-  free(file);
-  return io_format("%s/" MODEL_FILE, path);
-}
-
-static sn_dict *load(sn_device *device, const char *path, bool may_map) {
-  if (io_check_load("load_safetensors", device, path) != SN_OK) return NULL;
-  char *file = choose_file(path);
-  sn_dict *dict = file ? sn_dict_new() : NULL;
-  sn_status status = SN_ERROR_MEMORY;
-  if (dict) status = (io_ends_with(file, ".json") ? shards_read : safetensors_read)(dict, device, file, may_map);
-  dict = io_dict_result(dict, status, file ? file : path);
-  free(file);
-  return dict;
-}
-
-sn_dict *sn_load_safetensors(sn_device *device, const char *path) { return load(device, path, true); }
-sn_dict *sn_load_safetensors_unmapped(sn_device *device, const char *path) { return load(device, path, false); }
 
 /* STEM-1-of-2.safetensors, with any number of digits. Some publishers repeat the ending after the stem. */
 static bool is_shard_of(const char *name, const char *stem, size_t length) {
@@ -101,8 +62,8 @@ static bool is_shard_of(const char *name, const char *stem, size_t length) {
 
 /* Loaders that are given a folder choose between its model's two forms, and differ in which they prefer. */
 bool safetensors_supersedes(const char *saved, const char *old) {
-  if (strcmp(saved, MODEL_FILE) == 0) saved = MODEL_INDEX;
-  if (strcmp(old, MODEL_FILE) == 0) old = MODEL_INDEX;
+  if (strcmp(saved, SAFETENSORS_MODEL_FILE) == 0) saved = SAFETENSORS_MODEL_INDEX;
+  if (strcmp(old, SAFETENSORS_MODEL_FILE) == 0) old = SAFETENSORS_MODEL_INDEX;
   return io_ends_with(saved, SAFETENSORS_INDEX_ENDING) &&
          (strcmp(saved, old) == 0 || is_shard_of(old, saved, strlen(saved) - strlen(SAFETENSORS_INDEX_ENDING)));
 }
@@ -135,7 +96,7 @@ static sn_status save_in_folder(const char *path, const sn_dict *dict, uint64_t 
 sn_status sn_save_safetensors(const char *path, const sn_dict *dict) {
   if (!path) return io_null_argument("save_safetensors", "path");
   if (sn_handle_check("dict", dict, "save_safetensors") != SN_OK) return SN_ERROR_ARGUMENT;
-  if (strcmp(io_file_name(path), MODEL_FILE) == 0) {
+  if (strcmp(io_file_name(path), SAFETENSORS_MODEL_FILE) == 0) {
     char *index = io_format("%s.index.json", path);
     if (!index) return SN_ERROR_MEMORY;
     bool has_shards = access(index, F_OK) == 0;

@@ -2,26 +2,37 @@
 #ifndef SINTER_IO_SAFETENSORS_H
 #define SINTER_IO_SAFETENSORS_H
 
-#include "io/common.h"
+#include "io/input.h"
 
 #define SAFETENSORS_MAX_HEADER 100000000 /* the format's own limit */
 #define SAFETENSORS_METADATA "__metadata__"
 #define SAFETENSORS_INDEX_ENDING ".safetensors.index.json"
+#define SAFETENSORS_MODEL_FILE "model.safetensors"
+#define SAFETENSORS_MODEL_INDEX "model" SAFETENSORS_INDEX_ENDING
 
 /* Whether saving a file named `saved` makes the file `old` in the same folder obsolete. */
 bool safetensors_supersedes(const char *saved, const char *old);
 
-/* Adds the file's tensors and metadata to `dict`. The caller puts the path in front of a failure. */
-sn_status safetensors_read(sn_dict *dict, sn_device *device, const char *path, bool may_map);
 /* Writes the tensors from `first` to before `end`, and all metadata. */
 sn_status safetensors_write(const char *path, const sn_dict *dict, size_t first, size_t end);
 
-/* The same for an index and its shards. */
-sn_status shards_read(sn_dict *dict, sn_device *device, const char *index_path, bool may_map);
+/* Writes an index and its shards. */
 sn_status shards_write(const char *index_path, const sn_dict *dict, uint64_t shard_bytes);
 
 #ifdef SINTER_HAS_JANSSON
 #include <jansson.h>
+
+typedef struct {
+  const char *name;
+  sn_dims shape;
+  sn_dtype dtype;
+  uint64_t begin, end; /* from the start of the data */
+} stored_tensor;
+
+/* The checked header, from each tensor's name to its entry. Its metadata goes to `metadata`. NULL on failure. */
+json_t *safetensors_header(const input_file *file, sn_dict *metadata, uint64_t *data_start);
+/* Fills in all but the name. */
+sn_status safetensors_entry(const json_t *entry, stored_tensor *t);
 
 /* NULL for a dtype that is none. */
 const char *safetensors_dtype_name(sn_dtype dtype);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct {
   sn_tensor *inputs, *targets;
@@ -64,6 +65,27 @@ TEST(token_windows) {
   assert_refused(sn_token_dataset("tokens", SN_U16, 6), SN_ERROR_FILE, "tokens: its 6 tokens are too few");
   assert_refused(sn_token_dataset("tokens", SN_F32, 1), SN_ERROR_DTYPE, "must be integers");
   assert_refused(sn_token_dataset("absent", SN_U8, 1), SN_ERROR_FILE, "absent: cannot open");
+}
+
+/* The larger size is past what is copied. */
+TEST(a_token_file_that_changes_gives_the_old_ids_or_an_error) {
+  for (off_t size = 2 << 20; size <= 128 << 20; size *= 64) {
+    write_bytes("tokens", "\1\2\3", 3);
+    assert_int_equal(truncate("tokens", size), 0);
+    backdate("tokens");
+    sn_dataset *dataset = sn_token_dataset("tokens", SN_U8, 2);
+    sn_tensor *fields[2];
+    assert_ok(sn_dataset_batch(test_device(), dataset, (int64_t[]){1, 0}, 2, fields, 2));
+    assert_values(fields[1], 0, 0, 0, 2, 3);
+    FILE *file = fopen("tokens", "r+b");
+    assert_true(file && fputs("\7\7\7", file) >= 0 && fclose(file) == 0);
+    sn_status status = sn_dataset_batch(test_device(), dataset, NULL, 1, fields, 2);
+    if (size == 2 << 20)
+      assert_values(fields[0], 0, 1, 2);
+    else
+      assert_error(status, SN_ERROR_FILE, "tokens: it has changed");
+    sn_dataset_release(dataset);
+  }
 }
 
 TEST(image_folders) {
@@ -178,6 +200,7 @@ int main(void) {
       scratch_test(tensors_subsets_and_splits),
       scratch_test(idx_pairs),
       scratch_test(token_windows),
+      scratch_test(a_token_file_that_changes_gives_the_old_ids_or_an_error),
       scratch_test(image_folders),
       scratch_test(image_folders_keep_alpha_if_it_is_used),
       scratch_test(image_folders_keep_every_level),

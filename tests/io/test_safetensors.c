@@ -132,7 +132,7 @@ TEST(a_mapped_file_may_be_saved_over) {
   require_library("Jansson");
   assert_ok(save_filled("weights.mapped", 1));
   sn_scope *scope = sn_scope_begin();
-  sn_dict *old = sn_load_safetensors(test_device(), "weights.mapped");
+  sn_dict *old = sn_load_safetensors_mapped(test_device(), "weights.mapped");
   assert_int_equal(is_mapped("weights.mapped"), strcmp(sn_device_name(test_device()), "cpu") == 0);
   assert_ok(sn_save_safetensors("weights.mapped", old));
   assert_ok(save_filled("weights.mapped", 2));
@@ -144,6 +144,70 @@ TEST(a_mapped_file_may_be_saved_over) {
   assert_int_equal(truncate("weights.mapped", 0), 0);
   assert_values(mean_of(copied), 0, 2);
   sn_dict_release(copied);
+}
+
+/* As `cp` does. */
+static void overwrite(const char *path, const char *source) {
+  size_t size;
+  char *bytes = read_bytes(source, &size);
+  FILE *file = fopen(path, "wb");
+  assert_true(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
+  free(bytes);
+}
+
+TEST(loaded_values_outlive_their_file) {
+  require_library("Jansson");
+  sn_module *saved = sn_nn_linear(test_device(), 1024, 1024, NULL),
+            *loaded = sn_nn_linear(test_device(), 1024, 1024, NULL);
+  assert_ok(sn_module_save(loaded, "other") | sn_module_save(saved, "layer") | sn_module_load(loaded, "layer", NULL));
+  sn_tensor *raw = sn_load_raw(test_device(), "layer", SN_F32),
+            *last = sn_mul_scalar(sn_slice(raw, 0, -8, INT64_MAX, 1), 2);
+  assert_ok(sn_eval(&last, 1));
+  write_text("smaller", "");
+  for (int i = 0; i < 2; i++) {
+    overwrite("layer", i ? "smaller" : "other");
+    assert_close(sn_module_tensor(loaded, "weight"), sn_module_tensor(saved, "weight"), 0);
+    assert_close(sn_mul_scalar(sn_slice(raw, 0, -8, INT64_MAX, 1), 2), last, 0);
+  }
+  sn_module_release(loaded);
+  sn_module_release(saved);
+}
+
+TEST(an_open_file_gives_one_version_or_an_error) {
+  require_library("Jansson");
+  assert_ok(save_filled("replaced", 1) | save_filled("rewritten", 1));
+  backdate("rewritten");
+  sn_safetensors *replaced = sn_safetensors_open("replaced"), *rewritten = sn_safetensors_open("rewritten");
+  sn_dict *outline = sn_safetensors_outline(replaced);
+  assert_shape(sn_dict_get(outline, "x"), LARGE);
+  sn_dict_release(outline);
+  assert_ok(save_filled("replaced", 2));
+  overwrite("rewritten", "replaced");
+  assert_values(sn_mean(sn_safetensors_read(replaced, test_device(), "x"), SN_ALL_AXES, false), 0, 1);
+  assert_error(sn_check(sn_safetensors_read(rewritten, test_device(), "x")), SN_ERROR_FILE,
+               "rewritten: it changed while");
+  assert_error(sn_check(sn_safetensors_read(replaced, test_device(), "y")), SN_ERROR_FILE, "it has no tensor \"y\"");
+  sn_safetensors_close(replaced);
+  sn_safetensors_close(rewritten);
+  assert_error(sn_check(sn_safetensors_read(replaced, test_device(), "x")), SN_ERROR_ARGUMENT, "released");
+}
+
+TEST(reads_more_shards_than_it_keeps_open) {
+  require_library("Jansson");
+  FILE *index = fopen("index.json", "w");
+  for (int i = 0; i < 70; i++) {
+    char name[16], header[128];
+    (void)snprintf(name, sizeof name, "%d", i);
+    (void)snprintf(header, sizeof header, "{\"%d\":{\"dtype\":\"U8\",\"shape\":[1],\"data_offsets\":[0,1]}}", i);
+    write_stored(name, header, &(char){(char)i}, 1);
+    (void)fprintf(index, "%s\"%d\": \"%d\"", i ? ", " : "{\"weight_map\": {", i, i);
+  }
+  assert_true(fputs("}}", index) >= 0 && fclose(index) == 0);
+  sn_safetensors *file = sn_safetensors_open("index.json");
+  assert_int_equal(rename("68", "69"), 0);
+  assert_values(sn_safetensors_read(file, test_device(), "67"), 0, 67);
+  assert_error(sn_check(sn_safetensors_read(file, test_device(), "69")), SN_ERROR_FILE, "index.json: 69: it changed");
+  sn_safetensors_close(file);
 }
 
 TEST(a_failed_save_leaves_the_old_file) {
@@ -228,6 +292,9 @@ int main(void) {
       scratch_test(loads_unaligned_data_and_odd_booleans),
       scratch_test(refuses_bad_headers),
       scratch_test(a_mapped_file_may_be_saved_over),
+      scratch_test(loaded_values_outlive_their_file),
+      scratch_test(an_open_file_gives_one_version_or_an_error),
+      scratch_test(reads_more_shards_than_it_keeps_open),
       scratch_test(a_failed_save_leaves_the_old_file),
       scratch_test(round_trips_shards),
       scratch_test(an_index_stays_in_its_folder),

@@ -35,7 +35,7 @@ typedef struct {
 SN_BEGIN_DECLARATIONS
 
 /* Loads config.json and the safetensors of `model`, as for sn_model_folder. NULL on failure; an architecture, a setting
- * or a tensor that is not supported is refused by name. On the CPU, weights that need no conversion stay mapped. */
+ * or a tensor that is not supported is refused by name. Once it is loaded, the model does not depend on its files. */
 sn_module *sn_language_model_load(sn_device *device, const char *model, const sn_language_model_options *options);
 /* A model with random weights from the default generator, given the `text` of a config.json. */
 sn_module *sn_language_model_new(sn_device *device, const char *text, const sn_language_model_options *options);

@@ -1,5 +1,4 @@
 /* The whole header is checked against the file's size before any tensor is loaded. */
-#include "io/input.h"
 #include "io/safetensors.h"
 
 #ifdef SINTER_HAS_JANSSON
@@ -7,14 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-  const char *name;
-  size_t place; /* in the header */
-  sn_dims shape;
-  sn_dtype dtype;
-  uint64_t begin, end; /* from the start of the data */
-} stored_tensor;
 
 static json_t *read_header(const input_file *file, uint64_t *data_start) {
   uint64_t length = 0;
@@ -67,7 +58,7 @@ static sn_status parse_dtype(const json_t *entry, sn_dtype *dtype) {
   return sn_fail(SN_ERROR_UNSUPPORTED, "the dtype %.40s is not supported", name);
 }
 
-static sn_status parse_entry(const json_t *entry, stored_tensor *t) {
+sn_status safetensors_entry(const json_t *entry, stored_tensor *t) {
   sn_dims offsets = {0};
   uint64_t bytes;
   if (parse_dtype(entry, &t->dtype) != SN_OK || parse_sizes(entry, "shape", &t->shape) != SN_OK ||
@@ -102,8 +93,8 @@ static sn_status parse_header(json_t *header, sn_dict *dict, stored_tensor *tens
       if (parse_metadata(entry, dict) != SN_OK) return sn_last_status();
       continue;
     }
-    tensors[*count] = (stored_tensor){.name = name, .place = *count};
-    if (parse_entry(entry, &tensors[(*count)++]) != SN_OK)
+    tensors[*count] = (stored_tensor){.name = name};
+    if (safetensors_entry(entry, &tensors[(*count)++]) != SN_OK)
       return sn_fail(sn_last_status(), "tensor \"%.200s\": %s", name, sn_last_error());
   }
   return SN_OK;
@@ -117,10 +108,6 @@ static int by_offset(const void *left, const void *right) {
   return a->begin != b->begin ? compare(a->begin, b->begin) : compare(a->end, b->end);
 }
 
-static int by_place(const void *a, const void *b) {
-  return compare(((const stored_tensor *)a)->place, ((const stored_tensor *)b)->place);
-}
-
 /* The tensors must tile the data exactly, so a file cannot make us load more than its own size. */
 static sn_status check_layout(stored_tensor *tensors, size_t count, uint64_t data_size) {
   qsort(tensors, count, sizeof *tensors, by_offset);
@@ -131,28 +118,22 @@ static sn_status check_layout(stored_tensor *tensors, size_t count, uint64_t dat
                      tensors[i].begin < end ? "overlaps another" : "follows a gap in the data");
     end = tensors[i].end;
   }
-  qsort(tensors, count, sizeof *tensors, by_place);
   if (end == data_size) return SN_OK;
   return sn_fail(SN_ERROR_FILE, "%s: the header declares %" PRIu64 " bytes of data, but there are %" PRIu64,
                  end > data_size ? "cut off" : "damaged", end, data_size);
 }
 
-sn_status safetensors_read(sn_dict *dict, sn_device *device, const char *path, bool may_map) {
-  input_file file;
-  uint64_t start = 0;
-  json_t *header = input_open(&file, path) == SN_OK ? read_header(&file, &start) : NULL;
+json_t *safetensors_header(const input_file *file, sn_dict *metadata, uint64_t *data_start) {
+  json_t *header = read_header(file, data_start);
   stored_tensor *tensors = header ? io_allocate(json_object_size(header), sizeof *tensors) : NULL;
   size_t count = 0;
-  sn_status status = tensors ? parse_header(header, dict, tensors, &count) : sn_last_status();
-  if (tensors && status == SN_OK) status = check_layout(tensors, count, file.size - start);
-  for (size_t i = 0; i < count && status == SN_OK; i++) {
-    const stored_tensor *t = &tensors[i];
-    status = io_dict_take(dict, t->name, input_tensor(device, &file, start + t->begin, t->shape, t->dtype, may_map));
-  }
+  bool sound = tensors && parse_header(header, metadata, tensors, &count) == SN_OK &&
+               check_layout(tensors, count, file->size - *data_start) == SN_OK;
   free(tensors);
+  json_object_del(header, SAFETENSORS_METADATA);
+  if (sound) return header;
   json_decref(header);
-  input_close(&file);
-  return status;
+  return NULL;
 }
 
 #endif
