@@ -1,6 +1,8 @@
 /* A group's life, and each rank's place in it. */
 #include "distributed/group.h"
 
+#include "distributed/launcher.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,37 +33,6 @@ const transport *load_transport(const char *name) {
   return NULL;
 }
 
-/* 0 if it is not set, and -1 if it is no positive whole number. */
-static long number_in_environment(const char *name) {
-  const char *text = getenv(name);
-  if (!text || !*text) return 0;
-  char *end;
-  long number = strtol(text, &end, 10);
-  return number > 0 && !*end ? number : -1;
-}
-
-typedef struct {
-  bool needs_mpi;
-  long size; /* 0 if the launcher does not say */
-} launch;
-
-/* mpirun's word comes first, since under Slurm it starts its own helpers with srun. A step of one task may be a shell,
- * in which several programs run in turn, whereas only one could initialize MPI. */
-static sn_status examine_launch(launch *found) {
-  long size = number_in_environment("OMPI_COMM_WORLD_SIZE");
-  long tasks = number_in_environment("SLURM_STEP_NUM_TASKS");
-  bool has_contact = getenv("PMIX_RANK") || getenv("PMI_RANK");
-  if (size <= 0 && tasks != 1) size = number_in_environment("PMI_SIZE");
-  if (size > 0)
-    *found = (launch){true, size};
-  else if (tasks > 0)
-    *found = (launch){tasks > 1, tasks};
-  else
-    *found = (launch){has_contact, 0};
-  if (size > 0 || tasks <= 1 || has_contact) return SN_OK;
-  return sn_fail(SN_ERROR_ARGUMENT, "srun started %ld tasks that cannot reach each other: add --mpi=pmix", tasks);
-}
-
 static sn_status check_options(sn_group_options *options) {
   for (size_t i = 0; i < sizeof options->reserved / sizeof *options->reserved; i++)
     if (options->reserved[i]) return sn_fail(SN_ERROR_ARGUMENT, "the reserved fields must be zero");
@@ -75,7 +46,7 @@ static sn_status check_options(sn_group_options *options) {
 }
 
 static sn_status join(group_object *group, sn_group_options options) {
-  launch started = {true, 0};
+  launch started = {true, 0, 1};
   TRY(check_options(&options));
   if (!options.mpi_communicator) TRY(examine_launch(&started));
   if (!(group->cpu = sn_device_open("cpu"))) return sn_last_status();
@@ -91,9 +62,9 @@ static sn_status join(group_object *group, sn_group_options options) {
   group->place = settings.place;
   (void)snprintf(group->description, sizeof group->description, "%d rank%s over %s", group->place.size,
                  group->place.size == 1 ? "" : "s", settings.description);
-  if (!started.size || started.size == group->place.size) return SN_OK;
-  return sn_fail(SN_ERROR_BACKEND, "the launcher started %ld processes, but %s sees %d: it belongs to another MPI",
-                 started.size, settings.description, group->place.size);
+  if (started.size ? started.size == group->place.size : started.least_size <= group->place.size) return SN_OK;
+  return sn_fail(SN_ERROR_BACKEND, "the launcher started %s%ld processes, but %s sees %d: it belongs to another MPI",
+                 started.size ? "" : "at least ", started.least_size, settings.description, group->place.size);
 }
 
 static void disconnect(group_object *group) {
