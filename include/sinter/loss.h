@@ -1,5 +1,12 @@
-/* Losses. Predictions are floating point. Halves are computed in f32, and under autocast the result stays f32. Where
- * nothing else is said, the tensors of a loss broadcast and there is one loss for each element. */
+/* Losses. Predictions are floating point. Halves are computed in f32, and under autocast the result stays f32.
+ *
+ * Where nothing else is said there is one loss for each element. Targets have the shape of the predictions, or of their
+ * last axes, as one target for all samples has. Weights and variances broadcast to the predictions. Any other shape is
+ * an error, so that [n, 1] against [n] never compares all pairs.
+ *
+ * A value outside a loss's domain is an SN_ERROR_INDEX when the result is read, as a class out of range is.
+ * Probabilities and the targets that go with them or with logits are from 0 to 1. Variances, rates, counts and the
+ * targets of sn_kl_div are not negative. A prediction that is NaN gives NaN. */
 #ifndef SINTER_LOSS_H
 #define SINTER_LOSS_H
 
@@ -41,7 +48,7 @@ typedef struct {
   uint64_t reserved[4];
 } sn_binary_cross_entropy_options;
 
-/* -(t log(p) + (1 - t) log(1 - p)), with each logarithm at least -100. A probability outside 0 to 1 gives NaN. */
+/* -(t log(p) + (1 - t) log(1 - p)), with each logarithm at least -100. */
 sn_tensor *sn_binary_cross_entropy(sn_tensor *probabilities, sn_tensor *targets,
                                    const sn_binary_cross_entropy_options *options);
 /* The same of sigmoid(logits), without overflow. */
@@ -72,7 +79,7 @@ typedef struct {
 } sn_gaussian_nll_options;
 
 /* (log(variance) + (mean - targets)^2 / variance) / 2. A `variance` of the shape of `mean` without its last axis holds
- * for that whole axis. A negative variance gives NaN. */
+ * for that whole axis. */
 sn_tensor *sn_gaussian_nll_loss(sn_tensor *mean, sn_tensor *targets, sn_tensor *variance,
                                 const sn_gaussian_nll_options *options);
 
@@ -87,11 +94,13 @@ typedef struct {
 /* exp(x) - targets * x. */
 sn_tensor *sn_poisson_nll_loss(sn_tensor *x, sn_tensor *targets, const sn_poisson_nll_options *options);
 
-/* max(0, margin - targets * (a - b)), for targets of 1 or -1. */
+/* max(0, margin - targets * (a - b)), for targets of 1 or -1, which broadcast to a - b. `a` and `b` have the same
+ * rank, unless one is a number. */
 sn_tensor *sn_margin_ranking_loss(sn_tensor *a, sn_tensor *b, sn_tensor *targets, double margin,
                                   sn_reduction reduction);
 
-/* The losses below compare vectors along the last axis, and give one loss for each. */
+/* The losses below compare vectors along the last axis, and give one loss for each. The tensors of vectors have the
+ * same rank, unless one is a single vector. */
 
 /* 1 - cos(a, b) where the target is 1, and max(0, cos(a, b) - margin) where it is -1. */
 sn_tensor *sn_cosine_embedding_loss(sn_tensor *a, sn_tensor *b, sn_tensor *targets, double margin,

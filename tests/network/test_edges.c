@@ -88,7 +88,6 @@ TEST(probabilities_of_0_and_1) {
   sn_tensor *losses = sn_binary_cross_entropy(p, targets, WITH(binary_cross_entropy, .reduction = SN_REDUCE_NONE));
   assert_values(losses, 0, 0, 100, 100, 0);
   assert_values(gradient_of(losses, p), 1e-6, 0, -1e12, 1e12, 0);
-  assert_values(sn_binary_cross_entropy(VECTOR(SN_F32, 1.5), VECTOR(SN_F32, 1), NULL), 0, NAN);
 
   sn_tensor *logits = VARIABLE(SN_DIMS(4), -200, -200, 200, 200);
   losses =
@@ -104,10 +103,10 @@ TEST(zero_distances_and_variances) {
   assert_values(gradient_of(sn_normalize(x, -1, 0.5), x), 0, 2, 2);
   assert_values(gradient_of(sn_contrastive_loss(x, origin, VECTOR(SN_U8, 0), 1, SN_REDUCE_SUM), x), 0, 0, 0);
   assert_values(gradient_of(sn_layer_norm(x, NULL, NULL, 1e-5), x), 0, 0, 0);
-  sn_tensor *variance = VARIABLE(SN_DIMS(1, 2), 0, -1);
+  sn_tensor *variance = VARIABLE(SN_DIMS(1, 2), 0, 1);
   sn_tensor *losses =
       sn_gaussian_nll_loss(x, origin, variance, WITH(gaussian_nll, .reduction = SN_REDUCE_NONE, .epsilon = 1));
-  assert_values(losses, 0, 0, NAN);
+  assert_values(losses, 0, 0, 0);
   assert_values(sn_select(gradient_of(losses, variance), 1, 0), 0, 0.5);
 }
 

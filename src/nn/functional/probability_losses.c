@@ -30,6 +30,16 @@ static sn_status binary_backward(sn_tensor *gradient, sn_tensor *const *inputs, 
   return SN_OK;
 }
 
+/* Begins a loss whose first tensors are the predictions and targets from 0 to 1, and whose others are weights. */
+static bool begin_binary(function_frame *frame) {
+  static const char *const names[] = {[2] = "weight", "positive_weight"};
+  if (!frame_begin(frame) || !require_targets_for(*frame->tensors[0], *frame->tensors[1])) return false;
+  for (size_t i = 2; i < frame->count; i++)
+    if (*frame->tensors[i] && !require_broadcasts_to(*frame->tensors[0], names[i], *frame->tensors[i])) return false;
+  demand_of_targets(frame, "targets", *frame->tensors[1], FROM_0_TO_1);
+  return true;
+}
+
 sn_tensor *sn_binary_cross_entropy(sn_tensor *probabilities, sn_tensor *targets,
                                    const sn_binary_cross_entropy_options *options) {
   static const sn_custom_op binary = {
@@ -38,7 +48,8 @@ sn_tensor *sn_binary_cross_entropy(sn_tensor *probabilities, sn_tensor *targets,
   sn_tensor *weight = options->weight, *positive_weight = options->positive_weight;
   function_frame frame = FRAME(binary.name, &probabilities, &targets, &weight, &positive_weight);
   frame.optional = 2;
-  if (!frame_begin(&frame) || !require_reserved(options)) return frame_failed(&frame);
+  if (!begin_binary(&frame) || !require_reserved(options)) return frame_failed(&frame);
+  demand_of_predictions(&frame, "probabilities", probabilities, FROM_0_TO_1);
   sn_tensor *true_share = broadcast_with(weighted(targets, positive_weight), probabilities);
   sn_tensor *inputs[BINARY_INPUT_COUNT] = {broadcast_with(probabilities, true_share), true_share,
                                            broadcast_with(sn_scalar_sub(1, targets), true_share)};
@@ -59,14 +70,14 @@ sn_tensor *sn_binary_cross_entropy_with_logits(sn_tensor *logits, sn_tensor *tar
   sn_tensor *weight = options->weight, *positive_weight = options->positive_weight;
   function_frame frame = FRAME("binary_cross_entropy_with_logits", &logits, &targets, &weight, &positive_weight);
   frame.optional = 2;
-  if (!frame_begin(&frame) || !require_reserved(options)) return frame_failed(&frame);
+  if (!begin_binary(&frame) || !require_reserved(options)) return frame_failed(&frame);
   return frame_end_loss(&frame, weighted(binary_from_logits(logits, targets, positive_weight), weight),
                         options->reduction);
 }
 
 sn_tensor *sn_focal_loss(sn_tensor *logits, sn_tensor *targets, double alpha, double gamma, sn_reduction reduction) {
   function_frame frame = FRAME("focal_loss", &logits, &targets);
-  if (!frame_begin(&frame) || !require_not_negative("gamma", gamma)) return frame_failed(&frame);
+  if (!begin_binary(&frame) || !require_not_negative("gamma", gamma)) return frame_failed(&frame);
   if (!(alpha <= 1)) return frame_end(&frame, sn_error(SN_ERROR_ARGUMENT, "alpha is %g, expected at most 1", alpha));
   sn_tensor *others = sn_scalar_sub(1, targets);
   sn_tensor *missed = sn_add(sn_mul(targets, sn_sigmoid(sn_neg(logits))), sn_mul(others, sn_sigmoid(logits)));
@@ -79,7 +90,8 @@ sn_tensor *sn_focal_loss(sn_tensor *logits, sn_tensor *targets, double alpha, do
 
 sn_tensor *sn_dice_loss(sn_tensor *probabilities, sn_tensor *targets, double smoothing, sn_reduction reduction) {
   function_frame frame = FRAME("dice_loss", &probabilities, &targets);
-  if (!frame_begin(&frame) || !require_not_negative("smoothing", smoothing)) return frame_failed(&frame);
+  if (!begin_binary(&frame) || !require_not_negative("smoothing", smoothing)) return frame_failed(&frame);
+  demand_of_predictions(&frame, "probabilities", probabilities, FROM_0_TO_1);
   sn_tensor *overlap = sn_mul(probabilities, targets);
   sn_dims sample = {0, {0}};
   for (int axis = 1; axis < sn_rank(overlap); axis++) sample.at[sample.count++] = axis;
@@ -90,7 +102,8 @@ sn_tensor *sn_dice_loss(sn_tensor *probabilities, sn_tensor *targets, double smo
 
 sn_tensor *sn_kl_div(sn_tensor *log_probabilities, sn_tensor *targets, bool log_targets, sn_reduction reduction) {
   function_frame frame = FRAME("kl_div", &log_probabilities, &targets);
-  if (!frame_begin(&frame)) return frame_failed(&frame);
+  if (!frame_begin(&frame) || !require_targets_for(log_probabilities, targets)) return frame_failed(&frame);
+  if (!log_targets) demand_of_targets(&frame, "targets", targets, NOT_NEGATIVE);
   /* 0 log(0) is 0. */
   sn_tensor *logs = log_targets ? targets : sn_log(sn_masked_fill(targets, sn_equal_scalar(targets, 0), 1));
   return frame_end_loss(&frame, sn_mul(log_targets ? sn_exp(targets) : targets, sn_sub(logs, log_probabilities)),

@@ -5,13 +5,13 @@
 
 sn_tensor *sn_mse_loss(sn_tensor *x, sn_tensor *targets, sn_reduction reduction) {
   function_frame frame = FRAME("mse_loss", &x, &targets);
-  if (!frame_begin(&frame)) return frame_failed(&frame);
+  if (!frame_begin(&frame) || !require_targets_for(x, targets)) return frame_failed(&frame);
   return frame_end_loss(&frame, sn_square(sn_sub(x, targets)), reduction);
 }
 
 sn_tensor *sn_l1_loss(sn_tensor *x, sn_tensor *targets, sn_reduction reduction) {
   function_frame frame = FRAME("l1_loss", &x, &targets);
-  if (!frame_begin(&frame)) return frame_failed(&frame);
+  if (!frame_begin(&frame) || !require_targets_for(x, targets)) return frame_failed(&frame);
   return frame_end_loss(&frame, sn_abs(sn_sub(x, targets)), reduction);
 }
 
@@ -24,13 +24,15 @@ static sn_tensor *huber(sn_tensor *difference, double delta) {
 
 sn_tensor *sn_huber_loss(sn_tensor *x, sn_tensor *targets, double delta, sn_reduction reduction) {
   function_frame frame = FRAME("huber_loss", &x, &targets);
-  if (!frame_begin(&frame) || !require_positive("delta", delta)) return frame_failed(&frame);
+  if (!frame_begin(&frame) || !require_targets_for(x, targets) || !require_positive("delta", delta))
+    return frame_failed(&frame);
   return frame_end_loss(&frame, huber(sn_sub(x, targets), delta), reduction);
 }
 
 sn_tensor *sn_smooth_l1_loss(sn_tensor *x, sn_tensor *targets, double beta, sn_reduction reduction) {
   function_frame frame = FRAME("smooth_l1_loss", &x, &targets);
-  if (!frame_begin(&frame) || !require_not_negative("beta", beta)) return frame_failed(&frame);
+  if (!frame_begin(&frame) || !require_targets_for(x, targets) || !require_not_negative("beta", beta))
+    return frame_failed(&frame);
   sn_tensor *difference = sn_sub(x, targets);
   return frame_end_loss(&frame, beta > 0 ? sn_div_scalar(huber(difference, beta), beta) : sn_abs(difference),
                         reduction);
@@ -49,12 +51,14 @@ sn_tensor *sn_gaussian_nll_loss(sn_tensor *mean, sn_tensor *targets, sn_tensor *
   if (!options) options = &defaults;
   double least = options->epsilon != 0 ? options->epsilon : 1e-6;
   function_frame frame = FRAME("gaussian_nll_loss", &mean, &targets, &variance);
-  if (!frame_begin(&frame) || !require_reserved(options) || !require_positive("epsilon", least))
+  if (!frame_begin(&frame) || !require_targets_for(mean, targets) || !require_reserved(options) ||
+      !require_positive("epsilon", least))
     return frame_failed(&frame);
   if (lacks_only_last_axis(variance, mean)) variance = sn_unsqueeze(variance, -1);
+  if (!require_broadcasts_to(mean, "variance", variance)) return frame_failed(&frame);
+  demand_of_predictions(&frame, "variance", variance, NOT_NEGATIVE);
   /* A variance that is raised to the least still gets the gradient there, so that it can recover. */
   sn_tensor *raised = sn_add_scalar(sn_sub(variance, sn_detach(variance)), least);
-  raised = sn_masked_fill(raised, sn_less_scalar(variance, 0), NAN);
   variance = sn_where(sn_less_scalar(variance, least), raised, variance);
   sn_tensor *twice = sn_add(sn_log(variance), sn_div(sn_square(sn_sub(mean, targets)), variance));
   if (options->full) twice = sn_add_scalar(twice, log(2 * M_PI));
@@ -73,8 +77,11 @@ sn_tensor *sn_poisson_nll_loss(sn_tensor *x, sn_tensor *targets, const sn_poisso
   if (!options) options = &defaults;
   double epsilon = options->epsilon != 0 ? options->epsilon : 1e-8;
   function_frame frame = FRAME("poisson_nll_loss", &x, &targets);
-  if (!frame_begin(&frame) || !require_reserved(options) || !require_positive("epsilon", epsilon))
+  if (!frame_begin(&frame) || !require_targets_for(x, targets) || !require_reserved(options) ||
+      !require_positive("epsilon", epsilon))
     return frame_failed(&frame);
+  demand_of_targets(&frame, "targets", targets, NOT_NEGATIVE);
+  if (options->is_rate) demand_of_predictions(&frame, "rates", x, NOT_NEGATIVE);
   sn_tensor *rate = options->is_rate ? x : sn_exp(x);
   sn_tensor *log_rate = options->is_rate ? sn_log(sn_add_scalar(x, epsilon)) : x;
   sn_tensor *losses = sn_sub(rate, sn_mul(targets, log_rate));

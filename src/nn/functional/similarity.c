@@ -27,8 +27,11 @@ static sn_tensor *hinge(sn_tensor *x, double margin) { return sn_clamp_min(sn_ad
 sn_tensor *sn_margin_ranking_loss(sn_tensor *a, sn_tensor *b, sn_tensor *targets, double margin,
                                   sn_reduction reduction) {
   function_frame frame = FRAME("margin_ranking_loss", &a, &b, &targets);
-  if (!frame_begin(&frame)) return frame_failed(&frame);
-  return frame_end_loss(&frame, hinge(sn_mul(targets, sn_sub(b, a)), margin), reduction);
+  if (!frame_begin(&frame) || !require_same_rank("a", a, "b", b, 0)) return frame_failed(&frame);
+  sn_tensor *lead = sn_sub(b, a);
+  if (sn_check(lead) != SN_OK || !require_broadcasts_to(lead, "targets", targets)) return frame_failed(&frame);
+  demand_of_targets(&frame, "targets", targets, PLUS_OR_MINUS_1);
+  return frame_end_loss(&frame, hinge(sn_mul(targets, lead), margin), reduction);
 }
 
 /* Labels of shape [n, 1] would broadcast with n losses into an n by n table. */
@@ -42,18 +45,21 @@ static sn_tensor *one_for_each(sn_tensor *labels, sn_tensor *pairs) {
 sn_tensor *sn_cosine_embedding_loss(sn_tensor *a, sn_tensor *b, sn_tensor *targets, double margin,
                                     sn_reduction reduction) {
   function_frame frame = FRAME("cosine_embedding_loss", &a, &b, &targets);
-  if (!frame_begin(&frame)) return frame_failed(&frame);
+  if (!frame_begin(&frame) || !require_same_rank("a", a, "b", b, 1)) return frame_failed(&frame);
+  demand_of_targets(&frame, "targets", targets, PLUS_OR_MINUS_1);
   sn_tensor *product = dot(a, b, -1);
   sn_tensor *squares = sn_mul(sn_add_scalar(dot(a, a, -1), 1e-12), sn_add_scalar(dot(b, b, -1), 1e-12));
   sn_tensor *cosine = sn_div(product, sn_sqrt(squares));
   targets = one_for_each(targets, cosine);
-  sn_tensor *unlike = sn_masked_fill(hinge(cosine, -margin), sn_not_equal_scalar(targets, -1), 0);
+  sn_tensor *unlike = hinge(cosine, -margin);
   return frame_end_loss(&frame, sn_where(sn_equal_scalar(targets, 1), sn_scalar_sub(1, cosine), unlike), reduction);
 }
 
 sn_tensor *sn_contrastive_loss(sn_tensor *a, sn_tensor *b, sn_tensor *similar, double margin, sn_reduction reduction) {
   function_frame frame = FRAME("contrastive_loss", &a, &b, &similar);
-  if (!frame_begin(&frame) || !require_not_negative("margin", margin)) return frame_failed(&frame);
+  if (!frame_begin(&frame) || !require_not_negative("margin", margin) || !require_same_rank("a", a, "b", b, 1))
+    return frame_failed(&frame);
+  demand_of_targets(&frame, "similar", similar, FROM_0_TO_1);
   sn_tensor *distance = sn_norm(sn_sub(a, b), SN_DIMS(-1), 2, false);
   sn_tensor *twice =
       sn_lerp(sn_square(hinge(sn_neg(distance), margin)), sn_square(distance), one_for_each(similar, distance));
@@ -71,7 +77,9 @@ sn_tensor *sn_triplet_margin_loss(sn_tensor *anchor, sn_tensor *positive, sn_ten
   if (chosen.epsilon == 0) chosen.epsilon = 1e-6;
   function_frame frame = FRAME("triplet_margin_loss", &anchor, &positive, &negative);
   if (!frame_begin(&frame) || !require_reserved(&chosen) || !require_not_negative("margin", margin) ||
-      !require_not_negative("p", chosen.p))
+      !require_not_negative("p", chosen.p) || !require_same_rank("anchor", anchor, "positive", positive, 1) ||
+      !require_same_rank("anchor", anchor, "negative", negative, 1) ||
+      !require_same_rank("positive", positive, "negative", negative, 1))
     return frame_failed(&frame);
   sn_tensor *near = triplet_distance(anchor, positive, &chosen), *far = triplet_distance(anchor, negative, &chosen);
   if (chosen.swap) far = sn_minimum(far, triplet_distance(positive, negative, &chosen));

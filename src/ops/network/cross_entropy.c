@@ -170,6 +170,14 @@ static sn_tensor *class_weights(sn_tensor *weight, const sn_tensor *scores) {
   return as_dtype(as_shape(weight, shape), dtype_for_arithmetic(sn_dtype_of(scores)));
 }
 
+/* The slack is for the rounding of targets that were mixed. */
+static sn_tensor *with_probabilities_checked(bool from_logits, sn_tensor *result, sn_tensor *targets) {
+  sn_tensor *from_middle = apply_unary(OP_ABS, apply_constant(OP_SUB, widened(targets), 0.5));
+  return sn_require(result, apply_constant(OP_LESS_EQUAL, from_middle, 0.5 + 1e-4),
+                    from_logits ? "cross_entropy: targets that are floating point must be probabilities, from 0 to 1"
+                                : "nll_loss: targets that are floating point must be probabilities, from 0 to 1");
+}
+
 static sn_tensor *soft_target_loss(bool from_logits, sn_tensor *scores, sn_tensor *targets,
                                    const sn_cross_entropy_options *options) {
   int axis = class_axis(scores);
@@ -228,8 +236,10 @@ static void read_targets(const char *op, sn_tensor *targets, const sn_cross_entr
 static sn_tensor *class_loss_op(op_call *call, bool from_logits, const sn_cross_entropy_options *options) {
   sn_tensor *scores = call->inputs[0], *targets = call->inputs[1];
   if (!op_begin(call) || !check_class_loss(call->name, scores, targets, options)) return op_failed(call);
-  if (dtype_is_float(sn_dtype_of(targets)))
-    return op_end(call, soft_target_loss(from_logits, scores, targets, options));
+  if (dtype_is_float(sn_dtype_of(targets))) {
+    sn_tensor *result = soft_target_loss(from_logits, scores, targets, options);
+    return op_end(call, with_probabilities_checked(from_logits, result, targets));
+  }
   if (sn_grad_enabled() && options->weight && sn_requires_grad(options->weight))
     return op_fail(call, SN_ERROR_ARGUMENT, "%s: with class targets, weight cannot take a gradient", call->name);
   sn_tensor *parts[CLASS_PART_COUNT] = {[CLASS_SCORES] = scores};
