@@ -51,6 +51,9 @@ sn_tensor *sn_module_add_parameter(sn_module *module, const char *name, sn_tenso
 sn_tensor *sn_module_add_buffer(sn_module *module, const char *name, sn_tensor *value);
 /* A buffer that is left out of the saved state: PyTorch's persistent=False. */
 sn_tensor *sn_module_add_unsaved_buffer(sn_module *module, const char *name, sn_tensor *value);
+/* Has a tensor that one of those three has just returned stay in f32 when the module is converted to half precision.
+ * That is for what rounding would spoil, such as frequencies, positions and running statistics. Returns `added`. */
+sn_tensor *sn_module_keep_precise(sn_module *module, sn_tensor *added);
 /* The settings that sn_module_print shows. */
 void sn_module_set_description(sn_module *module, const char *format, ...) SN_PRINTF(2, 3);
 /* Makes sn_module_end fail, as for a bad argument, unless an earlier failure already does. */
@@ -80,7 +83,7 @@ sn_status sn_module_set_training(sn_module *module, bool on);
 bool sn_module_is_training(const sn_module *module);
 
 /* Move or convert every tensor in place, or none; ties hold and gradients are dropped. Only floating-point tensors are
- * converted. */
+ * converted, and RoPE's tensors, running statistics and others that are kept precise not to less than f32. */
 sn_status sn_module_to_device(sn_module *module, sn_device *device);
 sn_status sn_module_to_dtype(sn_module *module, sn_dtype dtype);
 

@@ -24,7 +24,7 @@ typedef struct {
   double embedding_dropout, attention_dropout, residual_dropout;
   sn_tensor *(*activation)(sn_tensor *x);
   bool tied, quantized;
-  sn_tensor *frequency_bits; /* RoPE's f32 frequencies as integers, which no change of dtype rounds */
+  sn_tensor *frequencies; /* RoPE's */
   matrix tokens, positions, head;
   norm final_norm;
   block blocks[];

@@ -67,8 +67,9 @@ static void take_frequencies(weight_source *source, config *c, decoder *model) {
   for (int64_t i = 0; i < count; i++) frequencies[i] = 1 / powf((float)base, (float)i / (float)count) / (float)divisor;
   if (scaling == LLAMA3) scale_as_llama3(c, section, frequencies, count);
   if ((source->status = c->status) != SN_OK) return;
-  model->frequency_bits = sn_module_add_unsaved_buffer(
-      source->module, "rope_frequencies", sn_from_data(source->device, frequencies, SN_DIMS(count), SN_I32));
+  sn_tensor *given = sn_from_data(source->device, frequencies, SN_DIMS(count), SN_F32);
+  model->frequencies =
+      sn_module_keep_precise(source->module, sn_module_add_unsaved_buffer(source->module, "rope_frequencies", given));
 }
 
 static block take_block(weight_source *source, const decoder *model, const char *stem, bool attention_bias,
@@ -126,8 +127,7 @@ static sn_tensor *head_positions(const pass *p, sn_device *device) {
 static sn_tensor *run_blocks(const pass *p, sn_tensor *ids) {
   const decoder *model = p->model;
   sn_tensor *x = look_up(&model->tokens, ids, dtype_of(model));
-  sn_rope_options rope = {.frequencies = sn_bitcast(model->frequency_bits, SN_F32),
-                          .positions = head_positions(p, sn_device_of(ids))};
+  sn_rope_options rope = {.frequencies = model->frequencies, .positions = head_positions(p, sn_device_of(ids))};
   for (int64_t i = 0; i < model->info.layers; i++) {
     const block *b = &model->blocks[i];
     sn_tensor *qkv = split_heads(p, project(&b->qkv, normalize(model, &b->attention_norm, x)));

@@ -112,7 +112,10 @@ sn_module *sn_nn_rope(const sn_rope_options *options) {
   sn_rope_options self = OPTIONS_OR_DEFAULT(sn_rope_options, options);
   sn_module *module = sn_module_begin("RoPE", rope_forward);
   layer_require_reserved(module, self);
-  if (self.frequencies) self.frequencies = sn_module_add_unsaved_buffer(module, "frequencies", self.frequencies);
-  if (self.positions) self.positions = sn_module_add_unsaved_buffer(module, "positions", self.positions);
+  if (self.frequencies)
+    self.frequencies =
+        sn_module_keep_precise(module, sn_module_add_unsaved_buffer(module, "frequencies", self.frequencies));
+  if (self.positions)
+    self.positions = sn_module_keep_precise(module, sn_module_add_unsaved_buffer(module, "positions", self.positions));
   return sn_module_end(module, &self, sizeof self);
 }

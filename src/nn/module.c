@@ -184,7 +184,7 @@ static sn_tensor *add_tensor(sn_module *module, const char *name, sn_tensor *val
     return NULL;
   }
   module->body.tensors = tensors;
-  tensors[module->body.tensor_count++] = (module_tensor){copy, sn_keep(variable), role, borrowed};
+  tensors[module->body.tensor_count++] = (module_tensor){copy, sn_keep(variable), role, borrowed, false};
   return variable;
 }
 
@@ -198,6 +198,16 @@ sn_tensor *sn_module_add_buffer(sn_module *module, const char *name, sn_tensor *
 
 sn_tensor *sn_module_add_unsaved_buffer(sn_module *module, const char *name, sn_tensor *value) {
   return add_tensor(module, name, value, ROLE_UNSAVED_BUFFER);
+}
+
+sn_tensor *sn_module_keep_precise(sn_module *module, sn_tensor *added) {
+  for (size_t i = module && added ? module->body.tensor_count : 0; i-- > 0;) {
+    if (module->body.tensors[i].variable != added) continue;
+    module->body.tensors[i].precise = true;
+    return added;
+  }
+  layer_require(module, false, "the tensor to keep precise is not one that was added to it");
+  return NULL;
 }
 
 void sn_module_set_description(sn_module *module, const char *format, ...) {

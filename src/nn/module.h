@@ -12,6 +12,7 @@ typedef struct {
   sn_tensor *variable;
   tensor_role role;
   bool borrowed; /* it was a variable before it was added, so it may have other names */
+  bool precise;  /* see sn_module_keep_precise */
 } module_tensor;
 
 typedef struct {
@@ -71,7 +72,7 @@ typedef struct {
   tensor_role role;
   size_t visit;
   size_t first; /* the first entry that is the same variable */
-  bool may_be_tied;
+  bool may_be_tied, precise;
 } tensor_visit;
 
 typedef struct {

@@ -47,8 +47,10 @@ sn_module *sn_nn_batch_norm(sn_device *device, int64_t channels, const sn_nn_nor
   sn_module *module = sn_module_begin("BatchNorm", batch_norm_forward);
   norm_layer self = start_norm(module, device, SN_DIMS(channels), settings, 1e-5);
   if (!settings.no_running_stats) {
-    self.running_mean = sn_module_add_buffer(module, "running_mean", sn_zeros(device, self.shape, SN_F32));
-    self.running_variance = sn_module_add_buffer(module, "running_var", sn_ones(device, self.shape, SN_F32));
+    self.running_mean = sn_module_keep_precise(
+        module, sn_module_add_buffer(module, "running_mean", sn_zeros(device, self.shape, SN_F32)));
+    self.running_variance = sn_module_keep_precise(
+        module, sn_module_add_buffer(module, "running_var", sn_ones(device, self.shape, SN_F32)));
     self.batches = sn_module_add_buffer(module, "num_batches_tracked", sn_zeros(device, SN_SCALAR, SN_I64));
   }
   return sn_module_end(module, &self, sizeof self);

@@ -82,7 +82,8 @@ static sn_status convert(sn_module *module, const char *call, sn_device *device,
     sn_tensor *x = walk.tensors[i].variable;
     if (walk.tensors[i].first != i) continue;
     if (device && sn_device_of(x) != device) values[i] = sn_to_device(x, device);
-    if (!device && sn_dtype_is_float(sn_dtype_of(x)) && sn_dtype_of(x) != dtype) values[i] = sn_cast(x, dtype);
+    sn_dtype wanted = walk.tensors[i].precise && dtype != SN_F64 ? SN_F32 : dtype;
+    if (!device && sn_dtype_is_float(sn_dtype_of(x)) && sn_dtype_of(x) != wanted) values[i] = sn_cast(x, wanted);
   }
   status = values ? module_walk_set_values(&walk, values) : SN_ERROR_MEMORY;
   free((void *)values);

@@ -57,7 +57,8 @@ static bool list_own_tensors(module_walk *walk, size_t at, tensor_role role) {
     char *path = join_path(visit->path, tensor->name);
     if (!path) return false;
     size_t index = walk->tensor_count++;
-    walk->tensors[index] = (tensor_visit){path, tensor->variable, role, at, index, visit->shared || tensor->borrowed};
+    walk->tensors[index] =
+        (tensor_visit){path, tensor->variable, role, at, index, visit->shared || tensor->borrowed, tensor->precise};
   }
   return true;
 }
