@@ -21,7 +21,7 @@ sn_tensor *sn_empty_like(sn_tensor *x);
 
 /* start, start + step, ... short of `stop`. An integer dtype needs a whole `start` and `step`. */
 sn_tensor *sn_arange(sn_device *device, double start, double stop, double step, sn_dtype dtype);
-/* `count` evenly spaced values from `start` to `stop`, both included. */
+/* `count` evenly spaced values from `start` to `stop`, both included. An integer dtype truncates the ends first. */
 sn_tensor *sn_linspace(sn_device *device, double start, double stop, int64_t count, sn_dtype dtype);
 /* [rows, columns] with ones on the diagonal. */
 sn_tensor *sn_eye(sn_device *device, int64_t rows, int64_t columns, sn_dtype dtype);

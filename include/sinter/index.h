@@ -31,13 +31,14 @@ sn_tensor *sn_slice_axes_assign(sn_tensor *x, const sn_range *ranges, size_t cou
 /* For axis 1, result[i, j, k] = x[i, index[i, j, k], k]. `index` has x's rank, and is no larger on the other axes. */
 sn_tensor *sn_gather(sn_tensor *x, int axis, sn_tensor *index);
 /* The reverse: x[i, index[i, j, k], k] is set to, or increased by, values[i, j, k]. `values` is no smaller than
- * `index`, or has rank 0. Of repeated indices sn_scatter keeps one, and sn_scatter_add all. */
+ * `index`, or has rank 0. Of repeated indices sn_scatter keeps one value, which alone gets a gradient, and
+ * sn_scatter_add all. */
 sn_tensor *sn_scatter(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values);
 sn_tensor *sn_scatter_add(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values);
 
 /* Whole positions of an axis. `index` has any rank, and its axes take the place of `axis`; rank 0 counts as [1]. */
 sn_tensor *sn_index_select(sn_tensor *x, int axis, sn_tensor *index);
-/* The reverse: `values` broadcast to the shape that sn_index_select would give. */
+/* The reverse: `values` broadcast to the shape that sn_index_select would give. Repeats are as in sn_scatter. */
 sn_tensor *sn_index_assign(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values);
 sn_tensor *sn_index_add(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values);
 

@@ -33,14 +33,16 @@ sn_tensor *sn_normal(sn_device *device, sn_dims shape, double mean, double devia
                      sn_generator *generator);
 /* 1 with `probability`, else 0, in any dtype. */
 sn_tensor *sn_bernoulli(sn_device *device, sn_dims shape, double probability, sn_dtype dtype, sn_generator *generator);
-/* The same with a probability for each element, in the shape and dtype of `probabilities`. */
+/* The same with a probability for each element, in the shape and dtype of `probabilities`. One outside 0 to 1 is an
+ * SN_ERROR_INDEX when the result is read. */
 sn_tensor *sn_bernoulli_tensor(sn_tensor *probabilities, sn_generator *generator);
 /* Integers in [low, high), a range that the integer `dtype` must hold. */
 sn_tensor *sn_randint(sn_device *device, sn_dims shape, int64_t low, int64_t high, sn_dtype dtype,
                       sn_generator *generator);
 /* 0 to count - 1 in random order, as SN_I64. */
 sn_tensor *sn_permutation(sn_device *device, int64_t count, sn_generator *generator);
-/* One SN_I64 index along `axis`, which goes, drawn with the probabilities softmax(logits). */
+/* One SN_I64 index along `axis`, which goes, drawn with the probabilities softmax(logits). Where those are NaN it
+ * is an SN_ERROR_INDEX when the result is read. */
 sn_tensor *sn_categorical(sn_tensor *logits, int axis, sn_generator *generator);
 
 SN_END_DECLARATIONS

@@ -44,7 +44,8 @@ typedef enum {
  * Only SN_PAD_CONSTANT uses `value`. */
 sn_tensor *sn_pad(sn_tensor *x, sn_dims before, sn_dims after, sn_pad_mode mode, double value);
 
-/* Join one or more tensors along an axis they have, or along a new one. Dtypes promote. */
+/* Join one or more tensors along an axis they have, or along a new one. Dtypes promote. sn_cat passes over a
+ * tensor of shape [0], whatever the others' shapes. */
 sn_tensor *sn_cat(sn_tensor *const *parts, size_t count, int axis);
 sn_tensor *sn_stack(sn_tensor *const *parts, size_t count, int axis);
 /* Cuts an axis into `count` parts of the given sizes, which add up to it, or with `sizes` NULL into equal parts. On

@@ -42,7 +42,7 @@ sn_status fail_not_finite(const generation *g, size_t position) {
 }
 
 /* Logits [1, vocabulary] to a token [1, 1]. */
-static sn_tensor *choose(const generation *g, sn_tensor *logits) {
+static sn_tensor *choose(const generation *g, sn_tensor *logits, sn_tensor *broken) {
   const sn_generate_options *options = &g->options;
   if (options->temperature == 0) return sn_argmax(logits, 1, true);
   /* With the greatest at zero, a tiny temperature overflows only toward minus infinity. */
@@ -56,7 +56,7 @@ static sn_tensor *choose(const generation *g, sn_tensor *logits) {
     sn_tensor *likelier = sn_cumsum(sn_softmax(logits, 1), 1, false, false);
     logits = sn_masked_fill(logits, sn_greater_equal_scalar(likelier, fmax(options->top_p, 1e-30)), -INFINITY);
   }
-  sn_tensor *drawn = sn_unsqueeze(sn_categorical(logits, 1, options->generator), 1);
+  sn_tensor *drawn = sn_unsqueeze(sn_categorical(sn_masked_fill(logits, broken, 0), 1, options->generator), 1);
   return ranking ? sn_gather(ranking, 1, drawn) : drawn;
 }
 
@@ -67,7 +67,7 @@ static sn_reading *submit(generation *g, sn_tensor *ids, sn_tensor *last) {
   sn_tensor *logits = penalized(g, decode(g->model, &g->past, ids));
   /* Before the choice, which can then join its kernel. */
   sn_tensor *broken = sn_logical_not(sn_isfinite(sn_max(logits, SN_DIMS(1), true)));
-  sn_tensor *token = choose(g, logits);
+  sn_tensor *token = choose(g, logits, broken);
   sn_status status = sn_assign(last, token);
   if (status == SN_OK && g->seen) status = sn_assign(g->seen, seen_with(g, g->seen, token));
   sn_reading *reading = status == SN_OK ? sn_read_begin(sn_masked_fill(token, broken, -1)) : NULL;

@@ -93,6 +93,54 @@ TEST(repeated_indices_accumulate) {
   }
 }
 
+TEST(an_overwritten_value_has_no_gradient) {
+  sn_tensor *zeros = sn_zeros(test_device(), SN_DIMS(3), SN_F32), *twice = integers(1, 1);
+  sn_tensor *v = sn_variable(sn_ones(test_device(), SN_SCALAR, SN_F32));
+  assert_values(gradient(sn_index_assign(zeros, 0, twice, v), v), 0, 1);
+  assert_values(gradient(sn_scatter(zeros, 0, twice, v), v), 0, 1);
+  /* Whichever values stay, the sum of their squares has the derivative 2 v at them and 0 at the others. */
+  sn_tensor *rows = sn_variable(matrix(3, 2, 1, 2, 3, 4, 5, 6)), *x = sn_variable(matrix(2, 2, 0, 0, 0, 0));
+  sn_tensor *index = sn_reshape(integers(0, 1, 0, 0, -1, 0), SN_DIMS(3, 2));
+  sn_tensor *written[] = {sn_index_assign(x, 0, integers(1, 0, -1), rows), sn_scatter(x, 0, index, rows)};
+  for (int i = 0; i < 2; i++) {
+    sn_tensor *slopes = gradient(sn_square(written[i]), rows);
+    assert_close(total(sn_square(slopes)), total(sn_square(sn_mul_scalar(written[i], 2))), 0);
+    assert_values(total(sn_not_equal_scalar(slopes, 0)), 0, 4);
+    assert_values(gradient(written[i], x), 0, 0, 0, 0, 0);
+  }
+}
+
+TEST(corners_are_as_in_pytorch) {
+  assert_values(sn_linspace(test_device(), 1.5, 2.5, 3, SN_I64), 0, 1, 1, 2);
+  assert_values(sn_linspace(test_device(), -3.7, -0.5, 5, SN_I32), 0, -3, -2, -1, 0, 0);
+  sn_tensor *none = sn_variable(sn_zeros(test_device(), SN_DIMS(0), SN_F32)), *row = sn_variable(matrix(1, 2, 1, 2));
+  for (int axis = -2; axis < 2; axis++) {
+    assert_close(sn_cat((sn_tensor *[]){none, row, none}, 3, axis), row, 0);
+    assert_close(sn_cat((sn_tensor *[]){none, none}, 2, axis), none, 0);
+  }
+  assert_ok(sn_backward(total(sn_cat((sn_tensor *[]){row, none, row}, 3, 1))));
+  assert_values(sn_grad(row), 0, 2, 2);
+  assert_int_equal(sn_dtype_of(sn_cat((sn_tensor *[]){none, integers(1)}, 2, 0)), SN_F32);
+  sn_tensor *a = sn_cast(integers(0, 0, 1, 1), SN_BOOL), *b = sn_cast(integers(0, 1, 0, 1), SN_BOOL);
+  assert_values(sn_clamp_tensor(a, b, NULL), 0, 0, 1, 1, 1);
+  assert_values(sn_clamp_tensor(a, NULL, b), 0, 0, 0, 0, 1);
+  assert_int_equal(sn_dtype_of(sn_clamp_tensor(a, b, NULL)), SN_BOOL);
+  sn_tensor *weight = sn_reshape(integers(1, 2, 3, 0x1p24), SN_DIMS(2, 2));
+  assert_values(sn_linear(integers(1, 3), weight, integers(10, 2)), 0, 17, 0x3p24 + 5);
+  assert_values(sn_linear(sn_cast(integers(1, 3), SN_I32), sn_cast(weight, SN_I32), NULL), 0, 7, 0x3p24 + 3);
+}
+
+TEST(nothing_is_drawn_from_what_is_no_distribution) {
+  static const double bad_logits[] = {NAN, INFINITY, -INFINITY}, bad_chances[] = {NAN, 1.5, -0.5};
+  double drawn[2];
+  for (int i = 0; i < 3; i++) {
+    assert_error(sn_read(sn_categorical(matrix(2, 2, 0, 1, -INFINITY, bad_logits[i]), 1, NULL), drawn, 2, SN_F64),
+                 SN_ERROR_INDEX, "categorical: a row of logits");
+    assert_error(sn_read(sn_bernoulli_tensor(matrix(1, 2, 1, bad_chances[i]), NULL), drawn, 2, SN_F64), SN_ERROR_INDEX,
+                 "bernoulli_tensor: probabilities must be from 0 to 1");
+  }
+}
+
 TEST(a_value_is_used_twice) {
   sn_tensor *x = sn_variable(floats(3)), *h = sn_square(x), *y = sn_add(sn_mul(h, h), sn_mul_scalar(h, 5));
   assert_ok(sn_backward(y));
@@ -224,6 +272,9 @@ int main(void) {
       scoped_test(products_do_not_divide_by_their_inputs),
       scoped_test(broadcast_gradients_are_summed),
       scoped_test(repeated_indices_accumulate),
+      scoped_test(an_overwritten_value_has_no_gradient),
+      scoped_test(corners_are_as_in_pytorch),
+      scoped_test(nothing_is_drawn_from_what_is_no_distribution),
       scoped_test(a_value_is_used_twice),
       scoped_test(sigmoid_does_not_overflow),
       scoped_test(nan_is_not_skipped),

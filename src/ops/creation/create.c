@@ -76,6 +76,7 @@ sn_tensor *sn_linspace(sn_device *device, double start, double stop, int64_t cou
   if (!op_begin(&call) || !check_creation(call.name, device, &SN_DIMS(count), dtype) ||
       !check_kind(call.name, dtype, ON_NUMBER))
     return op_failed(&call);
+  if (!dtype_is_float(dtype)) start = trunc(start), stop = trunc(stop);
   /* Each half counts from its own end, so that both ends are exact. */
   double last = (double)(count - 1), step = count > 1 ? (stop - start) / last : 0;
   sn_tensor *steps = real_steps(device, count);

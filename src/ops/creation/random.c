@@ -178,7 +178,9 @@ sn_tensor *sn_bernoulli_tensor(sn_tensor *probabilities, sn_generator *generator
   sn_dtype dtype = sn_dtype_of(probabilities);
   sn_tensor *bits = random_bits(call.device, sn_shape(probabilities), generator);
   sn_tensor *u = fraction(bits, precision(dtype), dtype_for_arithmetic(dtype));
-  return op_end(&call, as_dtype(apply_binary(OP_LESS, u, widened(probabilities)), dtype));
+  sn_tensor *valid = sn_logical_and(sn_greater_equal_scalar(probabilities, 0), sn_less_equal_scalar(probabilities, 1));
+  sn_tensor *drawn = as_dtype(apply_binary(OP_LESS, u, widened(probabilities)), dtype);
+  return op_end(&call, sn_require(drawn, valid, "bernoulli_tensor: probabilities must be from 0 to 1"));
 }
 
 /* Modulo `width`, the lowest 2^64 mod width values of the bits would favour some results. They are drawn again until
@@ -226,5 +228,8 @@ sn_tensor *sn_categorical(sn_tensor *logits, int axis, sn_generator *generator) 
   sn_dtype working = dtype_for_arithmetic(sn_dtype_of(logits));
   sn_tensor *u = positive_fraction(random_bits(call.device, shape, generator), precision(working) - 1, working);
   sn_tensor *noise = apply_unary(OP_LOG, apply_unary(OP_NEG, apply_unary(OP_LOG, u)));
-  return op_end(&call, sn_argmax(apply_binary(OP_SUB, widened(logits), noise), axis, false));
+  sn_tensor *drawn = sn_argmax(apply_binary(OP_SUB, widened(logits), noise), axis, false);
+  sn_tensor *valid = sn_isfinite(sn_max(logits, SN_DIMS(axis), false));
+  return op_end(&call,
+                sn_require(drawn, valid, "categorical: a row of logits has a NaN or +infinity, or only -infinity"));
 }

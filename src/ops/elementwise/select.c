@@ -27,12 +27,12 @@ sn_tensor *sn_clamp_tensor(sn_tensor *x, sn_tensor *low, sn_tensor *high) {
   sn_dims shape;
   sn_dtype dtype;
   if (!op_begin_with_rule(&call) || !check_broadcast(call.name, call.inputs, 3, &shape) ||
-      !check_promotion(call.name, call.inputs, 3, &dtype) || !check_kind(call.name, dtype, ON_NUMBER))
+      !check_promotion(call.name, call.inputs, 3, &dtype))
     return op_failed(&call);
   if (!low && !high) return op_fail(&call, SN_ERROR_ARGUMENT, "clamp: low and high are both NULL");
   sn_tensor *result = as_dtype(x, dtype);
-  if (low) result = apply_binary(OP_MAXIMUM, result, as_dtype(low, dtype));
-  if (high) result = apply_binary(OP_MINIMUM, result, as_dtype(high, dtype));
+  if (low) result = apply_binary(dtype == SN_BOOL ? OP_OR : OP_MAXIMUM, result, as_dtype(low, dtype));
+  if (high) result = apply_binary(dtype == SN_BOOL ? OP_AND : OP_MINIMUM, result, as_dtype(high, dtype));
   return op_end_with_rule(&call, result, RULE_CLAMP, SAVE_INPUTS, NULL, 0);
 }
 

@@ -12,6 +12,20 @@ sn_tensor *scatter_in_range(sn_tensor *x, int axis, sn_tensor *index, sn_tensor 
                           SAVE_INPUT(1), &axis, sizeof axis);
 }
 
+/* Of the values that overwrite one place, only the one that stays has a gradient. A GPU may keep any of them, so one is
+ * chosen beforehand and the others write a copy of it. */
+static sn_tensor *write_in_range(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values, bool add) {
+  if (!add && settings()->grad && sn_requires_grad(values) && sn_size(index, axis) > 1 && sn_element_count(values)) {
+    sn_dims shape = sn_shape(index);
+    sn_tensor *own = broadcast_to(positions_along(sn_device_of(index), shape.count, axis, shape.at[axis]), shape);
+    sn_tensor *writers =
+        record_scatter(zeros_shaped(own, shape_with(shape, axis, sn_size(x, axis))), axis, index, own, false);
+    sn_tensor *chosen = record_gather(writers, axis, index);
+    values = sn_where(apply_binary(OP_EQUAL, chosen, own), values, record_gather(values, axis, chosen));
+  }
+  return scatter_in_range(x, axis, index, values, add);
+}
+
 static sn_tensor *at_least_vector(sn_tensor *x) { return sn_rank(x) > 0 ? x : as_shape(x, SN_DIMS(1)); }
 
 static sn_dims vector_shape(sn_tensor *x) { return sn_rank(x) > 0 ? sn_shape(x) : SN_DIMS(1); }
@@ -64,7 +78,7 @@ static sn_tensor *scatter(const char *op, sn_tensor *x, int axis, sn_tensor *ind
     return op_failed(&call);
   sn_dims shape = vector_shape(index), whole = vector_shape(x);
   values = sn_rank(values) > 0 ? corner(values, &shape, -1) : broadcast_to(values, shape);
-  sn_tensor *result = scatter_in_range(corner(x, &shape, axis), axis, checked_index(&call, axis, shape), values, add);
+  sn_tensor *result = write_in_range(corner(x, &shape, axis), axis, checked_index(&call, axis, shape), values, add);
   sn_range ranges[SN_MAX_RANK];
   size_t count = 0;
   for (int i = 0; i < shape.count; i++)
@@ -116,7 +130,7 @@ static sn_tensor *index_write(const char *op, sn_tensor *x, int axis, sn_tensor 
   if (!check_broadcasts_to(op, "values", values, &chosen.shape)) return op_failed(&call);
   values = as_shape(broadcast_to(values, chosen.shape), chosen.flat);
   return op_end(
-      &call, as_shape(scatter_in_range(at_least_vector(x), axis, checked_index(&call, axis, chosen.index), values, add),
+      &call, as_shape(write_in_range(at_least_vector(x), axis, checked_index(&call, axis, chosen.index), values, add),
                       sn_shape(x)));
 }
 

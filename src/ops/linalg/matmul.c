@@ -192,8 +192,8 @@ static bool check_linear(const char *op, const sn_tensor *x, const sn_tensor *we
   if (sn_rank(x) == 0 || sn_size(x, -1) != sn_size(weight, 1))
     return refuse(SN_ERROR_SHAPE, "%s: the last sizes of x and weight differ: %s and %s", op, SHAPE_TEXT(sn_shape(x)),
                   SHAPE_TEXT(sn_shape(weight)));
-  return check_vector(op, "bias", bias, sn_size(weight, 0)) && check_float(op, x) && check_same_dtype(op, x, weight) &&
-         (!bias || check_same_dtype(op, x, bias));
+  return check_vector(op, "bias", bias, sn_size(weight, 0)) && check_kind(op, sn_dtype_of(x), ON_NUMBER) &&
+         check_same_dtype(op, x, weight) && (!bias || check_same_dtype(op, x, bias));
 }
 
 sn_tensor *sn_linear(sn_tensor *x, sn_tensor *weight, sn_tensor *bias) {

@@ -5,10 +5,14 @@ static bool check_parts(const op_call *call) {
   return call->count > 0 || refuse(SN_ERROR_ARGUMENT, "%s: there are no tensors to join", call->name);
 }
 
-/* The parts may differ only along `axis`, or with `axis` -1 not at all. */
-static bool check_joint(const op_call *call, int axis) {
-  sn_dims first = sn_shape(call->inputs[0]), total = first;
-  for (size_t i = 1; i < call->count; i++) {
+/* As in PyTorch, a tensor of shape [0] can be joined to any other, so that a loop may start from it. */
+static bool fits_anywhere(const sn_tensor *x) { return sn_rank(x) == 1 && sn_size(x, 0) == 0; }
+
+/* The parts after `leader` may differ from it only along `axis`, or with `axis` -1 not at all. */
+static bool check_joint(const op_call *call, size_t leader, int axis) {
+  sn_dims first = sn_shape(call->inputs[leader]), total = first;
+  for (size_t i = leader + 1; i < call->count; i++) {
+    if (axis >= 0 && fits_anywhere(call->inputs[i])) continue;
     sn_dims shape = sn_shape(call->inputs[i]), expected = axis < 0 ? first : shape_with(first, axis, shape.at[axis]);
     if (!shape_equal(&shape, &expected))
       return refuse(SN_ERROR_SHAPE, "%s: tensor %zu has shape %s, which does not fit the first, %s", call->name, i,
@@ -20,15 +24,16 @@ static bool check_joint(const op_call *call, int axis) {
   return true;
 }
 
-/* Casts the parts, and with `shape` reshapes them. */
-static sn_tensor *joined(const op_call *call, int axis, const sn_dims *shape) {
+/* Casts the parts, and gives `shape` to all of them or to those that fit anywhere. */
+static sn_tensor *joined(const op_call *call, int axis, sn_dims shape, bool for_all) {
   sn_dtype dtype;
   sn_tensor **parts = NULL;
   if (check_promotion(call->name, call->inputs, call->count, &dtype))
     parts = allocate(call->count, sizeof(sn_tensor *));
   if (!parts) return tensor_of_last_error();
   for (size_t i = 0; i < call->count; i++)
-    parts[i] = as_dtype(shape ? as_shape(call->inputs[i], *shape) : call->inputs[i], dtype);
+    parts[i] =
+        as_dtype(for_all || fits_anywhere(call->inputs[i]) ? as_shape(call->inputs[i], shape) : call->inputs[i], dtype);
   sn_tensor *result = parts[0];
   if (call->count > 1)
     result = record_history(record_concat(parts, call->count, axis), RULE_CAT, SAVE_NOTHING, parts, call->count, &axis,
@@ -39,20 +44,23 @@ static sn_tensor *joined(const op_call *call, int axis, const sn_dims *shape) {
 
 sn_tensor *sn_cat(sn_tensor *const *parts, size_t count, int axis) {
   op_call call = OP_CALL_LIST("cat", parts, count);
-  if (!op_begin(&call) || !check_parts(&call) || !check_axis(call.name, &axis, sn_rank(parts[0])) ||
-      !check_joint(&call, axis))
+  if (!op_begin(&call) || !check_parts(&call)) return op_failed(&call);
+  size_t leader = 0;
+  while (leader + 1 < count && fits_anywhere(parts[leader])) leader++;
+  if (fits_anywhere(parts[leader])) axis = 0;
+  if (!check_axis(call.name, &axis, sn_rank(parts[leader])) || !check_joint(&call, leader, axis))
     return op_failed(&call);
-  return op_end(&call, joined(&call, axis, NULL));
+  return op_end(&call, joined(&call, axis, shape_with(sn_shape(parts[leader]), axis, 0), false));
 }
 
 sn_tensor *sn_stack(sn_tensor *const *parts, size_t count, int axis) {
   op_call call = OP_CALL_LIST("stack", parts, count);
   if (!op_begin(&call) || !check_parts(&call) || !check_room_for_axis(call.name, parts[0]) ||
-      !check_axis(call.name, &axis, sn_rank(parts[0]) + 1) || !check_joint(&call, -1))
+      !check_axis(call.name, &axis, sn_rank(parts[0]) + 1) || !check_joint(&call, 0, -1))
     return op_failed(&call);
   sn_dims total = shape_inserted(sn_shape(parts[0]), axis, (int64_t)count), each = shape_with(total, axis, 1);
   if (!check_shape(call.name, &total)) return op_failed(&call);
-  return op_end(&call, joined(&call, axis, &each));
+  return op_end(&call, joined(&call, axis, each, true));
 }
 
 /* Copies of the whole axis, or of each of its elements. */
