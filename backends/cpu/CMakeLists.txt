@@ -1,7 +1,7 @@
 # Sources in vector/ are compiled once for each instruction set; all others once.
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS *.c)
 file(GLOB vector_sources CONFIGURE_DEPENDS vector/*.c)
-list(FILTER cpu_sources EXCLUDE REGEX "/vector/[^/]*$")
+list(FILTER cpu_sources EXCLUDE REGEX "/(vector|onednn)/[^/]*$")
 target_sources(sinter_core PRIVATE ${cpu_sources})
 target_include_directories(sinter_core PUBLIC ${PROJECT_SOURCE_DIR}/backends)
 
@@ -20,7 +20,7 @@ endif()
 
 sinter_use_optional(sinter_core SLEEF sleef.h sleef)
 
-# Only its header is needed: onednn.c opens the library on first use, at worst from the folder where it is now.
+# Only its header is needed: onednn/library.c opens the library on first use, at worst from the folder where it is now.
 sinter_use_optional(sinter_core DNNL dnnl.h "")
 if(SINTER_HAS_DNNL)
   find_library(SINTER_DNNL_LIBRARY dnnl HINTS ${SINTER_DNNL_INCLUDE}/../lib)
@@ -29,6 +29,9 @@ if(SINTER_HAS_DNNL)
     set(dnnl_folder /usr/local/lib)
   endif()
   target_compile_definitions(sinter_core PRIVATE SINTER_DNNL_FOLDER="${dnnl_folder}")
+  target_sources(sinter_core PRIVATE onednn/library.c onednn/work.c onednn/matmul.c onednn/conv.c)
+else()
+  target_sources(sinter_core PRIVATE onednn/absent.c)
 endif()
 
 function(add_instruction_set name)

@@ -106,11 +106,11 @@ static int sort_threads(const backend_device *device, const sn_dims *shape) {
   return threads_for(device->threads, shape->at[0] > 1 ? SORT_COST * (double)shape_elements(shape) : 0);
 }
 
-static sn_status argsort_prepare(backend_device *device, const program *code, const kernel *job, void **state,
-                                 int64_t *scratch_bytes) {
-  (void)code, (void)state;
+static sn_status argsort_prepare(backend_device *device, const program *code, const kernel *job,
+                                 prepared_kernel *made) {
+  (void)code;
   const sn_dims *shape = &job->operands[0].shape;
-  *scratch_bytes = min_i64(sort_threads(device, shape), shape->at[0]) * 2 * shape->at[1] * (int64_t)sizeof(entry);
+  made->scratch_bytes = min_i64(sort_threads(device, shape), shape->at[0]) * 2 * shape->at[1] * (int64_t)sizeof(entry);
   return SN_OK;
 }
 

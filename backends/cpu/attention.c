@@ -8,8 +8,8 @@ static bool attention_supports(backend_device *device, const kernel *job) {
   return job->operands[0].dtype == SN_F32 || dtype_is_half(job->operands[0].dtype);
 }
 
-static sn_status attention_prepare(backend_device *device, const program *code, const kernel *job, void **state,
-                                   int64_t *scratch_bytes) {
+static sn_status attention_prepare(backend_device *device, const program *code, const kernel *job,
+                                   prepared_kernel *made) {
   (void)code;
   attention_schedule schedule = {.problem = attention_problem_of(job)};
   const attention_problem *p = &schedule.problem;
@@ -17,9 +17,8 @@ static sn_status attention_prepare(backend_device *device, const program *code, 
   /* A few queries take as long as several, since they wait for memory. */
   double rows = (double)p->batch * (double)p->heads * (double)max_i64(p->queries, THIN_MOST_VECTORS);
   schedule.threads = threads_for_products(device->threads, rows * (double)(p->keys * (p->width + p->value_width)));
-  *scratch_bytes = min_i64(schedule.threads, schedule.tasks) * schedule.thread_scratch;
-  *state = duplicate(&schedule, 1, sizeof schedule);
-  return *state ? SN_OK : SN_ERROR_MEMORY;
+  made->scratch_bytes = min_i64(schedule.threads, schedule.tasks) * schedule.thread_scratch;
+  return keep_state(made, &schedule, sizeof schedule);
 }
 
 static sn_status attention_launch(backend_device *device, const kernel *job, void *state, const bindings *bound,

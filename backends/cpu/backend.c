@@ -1,4 +1,5 @@
 /* The CPU's table of back-end functions: memory is the host's, and a program is a list of prepared kernels. */
+#include "base/clock.h"
 #include "base/memory.h"
 #include "cpu/device.h"
 #include "cpu/onednn.h"
@@ -6,10 +7,12 @@
 
 #include <stdio.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20, SETUP_BUDGET = 4 << 20, VERDICT_BUDGET = 512 << 10 };
 
 static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
     [KERNEL_FUSED] = &fused_hooks,
@@ -34,11 +37,18 @@ static bool cpu_packs_input(kernel_kind kind, const named_attributes *attributes
   return place == 1 && conv_forward_takes(kind, attributes, dtype);
 }
 
+/* A twin has a copy of its original's entry. */
+typedef struct {
+  const kernel_hooks *hooks;
+  void *state;
+} kernel_entry;
+
 struct backend_program {
   const program *code;
   size_t prepared_count;
+  int64_t bytes;
   bool needs_scratch;
-  void *states[];
+  kernel_entry entries[];
 };
 
 static sn_status cpu_open(int index, backend_device **opened) {
@@ -51,8 +61,9 @@ static sn_status cpu_open(int index, backend_device **opened) {
     free(device);
     return error_status();
   }
-  device->setups.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  device->packed.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  device->setups = (bounded_cache)BOUNDED_CACHE(SETUP_BUDGET, 0);
+  device->verdicts = (bounded_cache)BOUNDED_CACHE(VERDICT_BUDGET, 0);
+  device->packed = (packed_cache)PACKED_CACHE;
   device->isa = isa;
   device->threads = threads_available();
   threads_survive_forks();
@@ -67,10 +78,30 @@ static sn_status cpu_open(int index, backend_device **opened) {
   return SN_OK;
 }
 
+static void clear_caches(backend_device *device) {
+  cache_clear(&device->setups);
+  cache_clear(&device->verdicts);
+  packed_clear(&device->packed);
+}
+
+/* A program counts the set-ups that it holds as its own, since they outlive their eviction: the runtime's budget for
+ * programs then bounds them too. Here only those that may still be listed are counted. */
+static int64_t cpu_kept_bytes(backend_device *device) {
+  return min_i64(device->setups.bytes, SETUP_BUDGET) + device->verdicts.bytes + packed_bytes(&device->packed);
+}
+
+static int64_t cpu_program_bytes(backend_program *prepared) { return prepared->bytes; }
+
+static void cpu_trim(backend_device *device) {
+  clear_caches(device);
+#ifdef __GLIBC__
+  malloc_trim(0); /* free() gives back only what lies at the heap's end */
+#endif
+}
+
 static void cpu_close(backend_device *device) {
   if (device->timeline >= 0) close(device->timeline);
-  setup_cache_clear(&device->setups);
-  packed_forget(&device->packed, NULL);
+  clear_caches(device);
   free(device);
 }
 
@@ -95,7 +126,7 @@ void *cpu_memory(int64_t bytes) {
 static sn_status cpu_allocate(backend_device *device, int64_t bytes, void **memory) {
   *memory = cpu_memory(bytes);
   if (*memory) return SN_OK;
-  packed_forget(&device->packed, NULL); /* makes room for the runtime's second try */
+  packed_clear(&device->packed); /* makes room for the runtime's second try */
   return fail(SN_ERROR_MEMORY, "cpu: out of memory for %lld bytes", (long long)bytes);
 }
 
@@ -104,46 +135,34 @@ static void cpu_release(backend_device *device, void *memory) {
   free(memory);
 }
 
-static sn_status cpu_upload(backend_device *device, void *memory, const void *data, int64_t bytes) {
-  (void)device;
-  if (bytes) memcpy(memory, data, (size_t)bytes);
-  return SN_OK;
-}
-
-static sn_status cpu_download(backend_device *device, void *data, void *memory, int64_t offset, int64_t bytes) {
-  return cpu_upload(device, data, (char *)memory + offset, bytes);
-}
-
-static sn_status cpu_wait(backend_device *device) {
-  (void)device;
-  return SN_OK;
-}
-
 static bool cpu_supports(backend_device *device, const kernel *named) {
   const kernel_hooks *kind = hooks_for(named);
   return kind && (!kind->supports || kind->supports(device, named));
 }
 
 static void cpu_discard(backend_device *device, backend_program *prepared) {
+  (void)device;
   for (size_t i = 0; i < prepared->prepared_count; i++) {
-    const kernel_hooks *kind = hooks_for(&prepared->code->kernels[i]);
-    if (kind->discard)
-      kind->discard(device, prepared->states[i]);
-    else
-      free(prepared->states[i]);
+    const kernel_entry *entry = &prepared->entries[i];
+    if (!prepared->code->kernels[i].twin) (entry->hooks->discard ? entry->hooks->discard : free)(entry->state);
   }
   free(prepared);
 }
 
 static sn_status prepare_kernels(backend_device *device, backend_program *prepared, int64_t *scratch_bytes) {
   const program *code = prepared->code;
-  for (size_t i = 0; i < code->kernel_count; i++) {
+  for (size_t i = 0; i < code->kernel_count; prepared->prepared_count = ++i) {
     const kernel *job = &code->kernels[i];
-    if (!hooks_for(job)) return fail(SN_ERROR_UNSUPPORTED, "cpu: cannot run %s", kernel_kinds[job->kind].name);
-    int64_t bytes = 0;
-    if (hooks_for(job)->prepare) TRY(hooks_for(job)->prepare(device, code, job, &prepared->states[i], &bytes));
-    prepared->prepared_count++;
-    *scratch_bytes = max_i64(*scratch_bytes, bytes);
+    if (job->twin) {
+      prepared->entries[i] = prepared->entries[i - job->twin];
+      continue;
+    }
+    prepared_kernel made = {.hooks = hooks_for(job)};
+    if (!made.hooks) return fail(SN_ERROR_UNSUPPORTED, "cpu: cannot run %s", kernel_kinds[job->kind].name);
+    if (made.hooks->prepare) TRY(made.hooks->prepare(device, code, job, &made));
+    prepared->entries[i] = (kernel_entry){made.hooks, made.state};
+    prepared->bytes += made.state_bytes;
+    *scratch_bytes = max_i64(*scratch_bytes, made.scratch_bytes);
   }
   prepared->needs_scratch = *scratch_bytes > 0;
   return SN_OK;
@@ -151,9 +170,10 @@ static sn_status prepare_kernels(backend_device *device, backend_program *prepar
 
 static sn_status cpu_prepare(backend_device *device, const program *code, backend_program **result,
                              int64_t *scratch_bytes) {
-  backend_program *prepared = allocate_zeroed(1, sizeof *prepared + code->kernel_count * sizeof(void *));
+  const size_t size = sizeof(backend_program) + code->kernel_count * sizeof(kernel_entry);
+  backend_program *prepared = allocate(1, size);
   if (!prepared) return SN_ERROR_MEMORY;
-  prepared->code = code;
+  *prepared = (backend_program){.code = code, .bytes = (int64_t)size};
   *scratch_bytes = 0;
   sn_status status = prepare_kernels(device, prepared, scratch_bytes);
   if (status == SN_OK)
@@ -163,10 +183,10 @@ static sn_status cpu_prepare(backend_device *device, const program *code, backen
   return status;
 }
 
-static int64_t nanoseconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+static sn_status run_kernel(backend_device *device, const backend_program *prepared, size_t index,
+                            const bindings *bound, void *scratch) {
+  const kernel_entry *entry = &prepared->entries[index];
+  return entry->hooks->run(device, &prepared->code->kernels[index], entry->state, bound, scratch);
 }
 
 static sn_status run_timed(backend_device *device, backend_program *prepared, const bindings *bound, void *scratch) {
@@ -176,9 +196,9 @@ static sn_status run_timed(backend_device *device, backend_program *prepared, co
   timeline_event event = {.span = 1, .run = device->timed_runs++, .track = track, .how = isa_name(device->isa)};
   for (; event.index < prepared->prepared_count; event.index++) {
     event.first = &prepared->code->kernels[event.index];
-    event.start = nanoseconds_now();
-    TRY(hooks_for(event.first)->run(device, event.first, prepared->states[event.index], bound, scratch));
-    event.nanoseconds = nanoseconds_now() - event.start;
+    event.start = clock_nanoseconds();
+    TRY(run_kernel(device, prepared, event.index, bound, scratch));
+    event.nanoseconds = clock_nanoseconds() - event.start;
     (void)timeline_write(device->timeline, &event); /* a full disk must not lose the run's results */
   }
   return SN_OK;
@@ -187,10 +207,7 @@ static sn_status run_timed(backend_device *device, backend_program *prepared, co
 static sn_status cpu_run(backend_device *device, backend_program *prepared, const bindings *bound) {
   void *scratch = prepared->needs_scratch ? (char *)bound->slots[WORKSPACE_SLOT] + bound->scratch_offset : NULL;
   if (device->timeline >= 0) return run_timed(device, prepared, bound, scratch);
-  for (size_t i = 0; i < prepared->prepared_count; i++) {
-    const kernel *job = &prepared->code->kernels[i];
-    TRY(hooks_for(job)->run(device, job, prepared->states[i], bound, scratch));
-  }
+  for (size_t i = 0; i < prepared->prepared_count; i++) TRY(run_kernel(device, prepared, i, bound, scratch));
   return SN_OK;
 }
 
@@ -204,13 +221,13 @@ const backend *cpu_backend(void) {
                                 .count = cpu_count,
                                 .allocate = cpu_allocate,
                                 .release = cpu_release,
-                                .upload = cpu_upload,
-                                .download = cpu_download,
-                                .wait = cpu_wait,
                                 .supports = cpu_supports,
                                 .packs_input = cpu_packs_input,
                                 .prepare = cpu_prepare,
                                 .run = cpu_run,
-                                .discard = cpu_discard};
+                                .discard = cpu_discard,
+                                .program_bytes = cpu_program_bytes,
+                                .kept_bytes = cpu_kept_bytes,
+                                .trim = cpu_trim};
   return &table;
 }

@@ -1,50 +1,40 @@
-/* The convolutions that conv_forward.c leaves, through oneDNN or conv_weight.h. What neither can do is declined. */
+/* The convolutions that conv_forward.c leaves, through conv_weight.h or else oneDNN. What neither can do is declined.
+ */
 #include "cpu/conv_weight.h"
 #include "cpu/onednn.h"
 
 typedef struct {
-  onednn_work *library;
   const conv_weight_loops *loops, *winograd; /* the second is tried first, if it is set */
   conv_weight_schedule schedule, tiles;
 } conv_state;
 
-/* Sets `library` or `loops`, or neither. oneDNN's weight gradient beats the plain loops only with AVX-512. */
-static sn_status choose(backend_device *device, const kernel *job, conv_state *state) {
-  const conv_weight_loops *loops = ISA_PICK(device->isa, conv_weight);
-  const conv_problem *problem = &state->schedule.problem;
-  *state = (conv_state){.schedule.problem = conv_problem_of(job)};
-  state->schedule.threads = threads_for_products(device->threads, conv_work(problem));
-  bool loops_serve = job->kind == KERNEL_CONV_WEIGHT && loops->schedule(&state->schedule);
-  state->tiles = state->schedule;
-  state->winograd = ISA_PICK(device->isa, conv_weight_winograd);
-  if (!loops_serve || !state->winograd->schedule(&state->tiles)) state->winograd = NULL;
-  if (!loops_serve || (!state->winograd && strcmp(isa_name(device->isa), "avx512") == 0))
-    TRY(onednn_conv(device, problem, &state->library));
-  if (loops_serve && !state->library) state->loops = loops;
-  return SN_OK;
+/* Whether the loops of conv_weight.h take the kernel. They are as fast as oneDNN, and need no code for a new shape. */
+static bool schedule_loops(const backend_device *device, const kernel *job, conv_state *state) {
+  *state = (conv_state){.loops = ISA_PICK(device->isa, conv_weight), .schedule.problem = conv_problem_of(job)};
+  state->schedule.threads = threads_for_products(device->threads, conv_work(&state->schedule.problem));
+  return job->kind == KERNEL_CONV_WEIGHT && state->loops->schedule(&state->schedule);
 }
 
 static bool conv_supports(backend_device *device, const kernel *job) {
   conv_state state;
-  bool supported = choose(device, job, &state) == SN_OK && (state.library || state.loops);
-  setup_release(state.library);
-  return supported;
+  return schedule_loops(device, job, &state) || onednn_takes_conv(device, &state.schedule.problem);
 }
 
 static int64_t scratch_of(const conv_weight_schedule *s) { return s->threads * s->thread_bytes + s->sum_bytes; }
 
-static sn_status conv_prepare(backend_device *device, const program *code, const kernel *job, void **result,
-                              int64_t *scratch_bytes) {
+static sn_status conv_prepare(backend_device *device, const program *code, const kernel *job, prepared_kernel *made) {
   (void)code;
   conv_state state;
-  TRY(choose(device, job, &state));
-  if (!state.library && !state.loops)
-    return fail(SN_ERROR_UNSUPPORTED, "cpu: oneDNN cannot run this %s", kernel_kinds[job->kind].name);
-  *scratch_bytes = state.library ? onednn_scratch_bytes(state.library)
-                                 : max_i64(scratch_of(&state.schedule), scratch_of(&state.tiles));
-  *result = duplicate(&state, 1, sizeof state);
-  if (!*result) setup_release(state.library);
-  return *result ? SN_OK : SN_ERROR_MEMORY;
+  if (!schedule_loops(device, job, &state)) {
+    TRY(onednn_prepare_conv(device, &state.schedule.problem, made));
+    return made->state ? SN_OK
+                       : fail(SN_ERROR_UNSUPPORTED, "cpu: oneDNN cannot run this %s", kernel_kinds[job->kind].name);
+  }
+  state.tiles = state.schedule;
+  state.winograd = ISA_PICK(device->isa, conv_weight_winograd);
+  if (!state.winograd->schedule(&state.tiles)) state.winograd = NULL;
+  made->scratch_bytes = max_i64(scratch_of(&state.schedule), scratch_of(&state.tiles));
+  return keep_state(made, &state, sizeof state);
 }
 
 static void sum_blocks(void *context, int64_t begin, int64_t end, int thread) {
@@ -77,16 +67,9 @@ static sn_status conv_run(backend_device *device, const kernel *job, void *prepa
                           void *scratch) {
   (void)device;
   const conv_state *state = prepared;
-  if (state->library) return onednn_run(state->library, job, bound, scratch);
   if (!state->winograd || !run_loops(state->winograd, &state->tiles, job, bound, scratch))
     run_loops(state->loops, &state->schedule, job, bound, scratch);
   return SN_OK;
 }
 
-static void conv_discard(backend_device *device, void *state) {
-  (void)device;
-  setup_release(((conv_state *)state)->library);
-  free(state);
-}
-
-const kernel_hooks conv_hooks = {conv_supports, conv_prepare, conv_run, conv_discard};
+const kernel_hooks conv_hooks = {conv_supports, conv_prepare, conv_run, NULL};

@@ -15,7 +15,7 @@ typedef struct {
   way patches, winograd;   /* the second may have no method */
   weight_view weight;      /* without its address */
   int64_t weight_start;    /* in elements, from the operand's first */
-  bool weight_is_constant; /* during a run */
+  bool weight_is_constant; /* during a run, unless it lies in the workspace */
 } forward_state;
 
 bool conv_forward_takes(kernel_kind kind, const named_attributes *attributes, sn_dtype dtype) {
@@ -59,13 +59,12 @@ static void mirror(conv_problem *p, forward_state *state) {
 
 static int64_t weights_room(const way *how) { return round_up(how->schedule.packed_bytes, MEMORY_ALIGNMENT); }
 
-static sn_status forward_prepare(backend_device *device, const program *code, const kernel *job, void **result,
-                                 int64_t *scratch_bytes) {
+static sn_status forward_prepare(backend_device *device, const program *code, const kernel *job,
+                                 prepared_kernel *made) {
   conv_schedule wanted = {.problem = conv_problem_of(job)};
   const int64_t *strides = job->operands[1].strides;
   forward_state state = {.weight = {.out = strides[0], .in = strides[wanted.problem.axes + 1]}};
-  int slot = job->operands[1].slot;
-  state.weight_is_constant = slot != WORKSPACE_SLOT && !code->slots[slot].written;
+  state.weight_is_constant = !code->slots[job->operands[1].slot].written;
   for (int axis = 0; axis < wanted.problem.axes; axis++) state.weight.window[axis] = strides[axis + 1];
   wanted.threads = threads_for_products(device->threads, conv_work(&wanted.problem));
   if (job->kind == KERNEL_CONV_INPUT) mirror(&wanted.problem, &state);
@@ -74,10 +73,10 @@ static sn_status forward_prepare(backend_device *device, const program *code, co
   way *ways[] = {&state.patches, &state.winograd};
   for (size_t i = 0; i < COUNT_OF(ways); i++) {
     if (!ways[i]->method->schedule(&ways[i]->schedule)) ways[i]->method = NULL;
-    *scratch_bytes = max_i64(*scratch_bytes, weights_room(ways[i]) + wanted.threads * ways[i]->schedule.thread_scratch);
+    made->scratch_bytes =
+        max_i64(made->scratch_bytes, weights_room(ways[i]) + wanted.threads * ways[i]->schedule.thread_scratch);
   }
-  *result = duplicate(&state, 1, sizeof state);
-  return *result ? SN_OK : SN_ERROR_MEMORY;
+  return keep_state(made, &state, sizeof state);
 }
 
 typedef struct {
@@ -110,14 +109,16 @@ static bool run_way(backend_device *device, const kernel *job, const forward_sta
       .key = {bound->slots[weight->slot],
               {(int64_t)(intptr_t)w->at, how == &state->winograd, p->out_channels, p->in_channels, p->window[0],
                p->window[1], p->window[2], w->out, w->in, w->window[0], w->window[1], w->window[2]}},
-      .contents = state->weight_is_constant && bound->contents ? bound->contents[weight->slot] : 0,
+      .contents = state->weight_is_constant && weight->slot != WORKSPACE_SLOT && bound->contents
+                      ? bound->contents[weight->slot]
+                      : 0,
       .bytes = s->packed_bytes,
       .pack = pack_weights,
       .context = &work};
   packed_copy *held = NULL;
   work.run.packed = (float *)packed_acquire(&device->packed, &request, scratch, &held);
   parallel_for(s->threads, s->tasks, how->method->run, &work.run);
-  packed_release(held);
+  cache_release(held);
   return !atomic_load_explicit(&work.run.unreliable, memory_order_relaxed);
 }
 

@@ -2,7 +2,8 @@
 #ifndef SINTER_CPU_DEVICE_H
 #define SINTER_CPU_DEVICE_H
 
-#include "base/setups.h"
+#include "base/cache.h"
+#include "base/memory.h"
 #include "cpu/isa.h"
 #include "cpu/packed.h"
 #include "cpu/threads.h"
@@ -13,25 +14,40 @@
 struct backend_device {
   cpu_isa isa;
   int threads;
-  setup_cache setups;
+  bounded_cache setups, verdicts; /* oneDNN's code for a problem, and whether it takes one */
   char description[192];
   packed_cache packed;
   int timeline; /* the profile's file, or -1 */
   atomic_uint_fast64_t timed_runs;
 };
 
-/* `code` and `job` outlive the state. Several threads may run one state at once, each with its own scratch, which is
- * aligned to MEMORY_ALIGNMENT and holds nothing from earlier runs. */
+typedef struct kernel_hooks kernel_hooks;
+
 typedef struct {
+  const kernel_hooks *hooks; /* those that run and discard it */
+  void *state;
+  int64_t state_bytes, scratch_bytes;
+} prepared_kernel;
+
+/* `code` and `job` outlive the state. A state also runs the twins of the kernel that it was prepared for, so addresses
+ * come from the `job` that `run` is given. Several threads may run one state at once, each with its own scratch, which
+ * is aligned to MEMORY_ALIGNMENT and holds nothing from earlier runs. */
+struct kernel_hooks {
   /* NULL if it takes every kernel of its kind. */
   bool (*supports)(backend_device *device, const kernel *job);
-  /* `*state` starts as NULL and `*scratch_bytes` as 0. On failure it leaves nothing to discard. May be NULL. */
-  sn_status (*prepare)(backend_device *device, const program *code, const kernel *job, void **state,
-                       int64_t *scratch_bytes);
+  /* `made` starts with these hooks and zeros. On failure it leaves nothing to discard. May be NULL. */
+  sn_status (*prepare)(backend_device *device, const program *code, const kernel *job, prepared_kernel *made);
   sn_status (*run)(backend_device *device, const kernel *job, void *state, const bindings *bound, void *scratch);
   /* NULL if free() releases the state. */
-  void (*discard)(backend_device *device, void *state);
-} kernel_hooks;
+  void (*discard)(void *state);
+};
+
+/* Makes a copy of `state` the kernel's. */
+static inline sn_status keep_state(prepared_kernel *made, const void *state, size_t size) {
+  made->state = duplicate(state, 1, size);
+  made->state_bytes = (int64_t)size;
+  return made->state ? SN_OK : SN_ERROR_MEMORY;
+}
 
 /* The table in backend.c gives each kind of kernel one of these. */
 extern const kernel_hooks fused_hooks, scan_hooks, argsort_hooks, custom_hooks;

@@ -2,102 +2,114 @@
 
 #include "cpu/device.h"
 
-#include <stdlib.h>
-#include <string.h>
+/* More than the cache counts for an entry's header and key, and for growing its table. */
+enum { BOOKKEEPING_BYTES = 64 << 10 };
 
 struct packed_copy {
-  atomic_long references;
+  uint64_t contents;
+  atomic_uint_fast64_t last_use;
   int64_t bytes;
-  _Alignas(MEMORY_ALIGNMENT) char data[];
+  void *data;
 };
 
-void packed_release(packed_copy *held) {
-  if (held && atomic_fetch_sub_explicit(&held->references, 1, memory_order_acq_rel) == 1) free(held);
-}
+typedef struct {
+  atomic_uint_fast64_t contents, last_use;
+} sighting;
 
-static void drop_copy(packed_cache *cache, packed_entry *entry) {
-  if (entry->copy) cache->bytes -= entry->copy->bytes;
-  packed_release(entry->copy);
-  entry->copy = NULL;
-}
+static void free_copy(void *entry) { free(((packed_copy *)entry)->data); }
 
-static packed_entry *find(packed_cache *cache, const packed_key *key) {
-  for (packed_entry *entry = cache->entries; entry < cache->entries + cache->count; entry++)
-    if (entry->key.slot == key->slot && memcmp(entry->key.form, key->form, sizeof key->form) == 0) return entry;
+static const cache_kind copy_kind = {.size = sizeof(packed_copy), .clear = free_copy};
+static const cache_kind sighting_kind = {.size = sizeof(sighting)};
+
+static bool is_same(const void *entry, const void *other) { return entry == other; }
+
+/* A copy of other contents can never serve again, so it is dropped. */
+static packed_copy *find_copy(packed_cache *cache, const packed_request *request, uint64_t now) {
+  packed_copy *copy = cache_find(&cache->copies, &copy_kind, &request->key, sizeof request->key);
+  if (!copy) return NULL;
+  copy->last_use = now;
+  if (copy->contents == request->contents) return copy;
+  cache_evict_if(&cache->copies, &copy_kind, is_same, copy);
+  cache_release(copy);
   return NULL;
 }
 
-/* The least recently used entry; with `filled`, of those that have a copy. */
-static packed_entry *oldest(packed_cache *cache, bool filled) {
-  packed_entry *found = NULL;
-  for (packed_entry *entry = cache->entries; entry < cache->entries + cache->count; entry++)
-    if ((entry->copy || !filled) && (!found || entry->last_use < found->last_use)) found = entry;
-  return found;
+/* Notes the request. Returns when the same contents came last, or 0 if they are new. */
+static uint64_t note_sighting(packed_cache *cache, const packed_request *request, uint64_t now) {
+  sighting *seen = cache_find(&cache->sightings, &sighting_kind, &request->key, sizeof request->key);
+  if (!seen) {
+    if (!(seen = cache_entry_new(&cache->sightings, &sighting_kind, &request->key, sizeof request->key))) return 0;
+    cache_add(seen);
+  }
+  const uint64_t before = atomic_exchange(&seen->last_use, now);
+  const bool same = atomic_exchange(&seen->contents, request->contents) == request->contents;
+  cache_release(seen);
+  return same ? before : 0;
+}
+
+typedef struct {
+  uint64_t before;
+  int64_t *missing; /* bytes */
+} shortage;
+
+static bool gives_way(const void *entry, const void *context) {
+  const packed_copy *copy = entry;
+  const shortage *need = context;
+  if (*need->missing <= 0 || copy->last_use > need->before) return false;
+  *need->missing -= copy->bytes;
+  return true;
 }
 
 /* Only copies that have lain idle since `before` give way, so a model that outgrows the cache keeps its first layers
  * and does not evict each one just before it is wanted. */
 static bool make_room(packed_cache *cache, int64_t bytes, uint64_t before) {
-  while (bytes <= PACKED_MOST_BYTES && cache->bytes + bytes > PACKED_MOST_BYTES) {
-    packed_entry *idle = oldest(cache, true);
-    if (!idle || idle->last_use > before) return false;
-    drop_copy(cache, idle);
-  }
-  return bytes <= PACKED_MOST_BYTES;
+  if (bytes + BOOKKEEPING_BYTES > PACKED_MOST_BYTES) return false;
+  int64_t missing = cache->copies.bytes + bytes + BOOKKEEPING_BYTES - PACKED_MOST_BYTES;
+  if (missing > 0) cache_evict_if(&cache->copies, &copy_kind, gives_way, &(shortage){before, &missing});
+  return missing <= 0;
 }
 
-/* Notes the request. Gives the copy if there is one, and otherwise returns whether to make one. */
-static bool look_up(packed_cache *cache, const packed_request *request, packed_copy **held) {
-  packed_entry *entry = find(cache, &request->key);
-  if (!entry || entry->contents != request->contents) {
-    if (!entry) entry = cache->count < PACKED_ENTRIES ? &cache->entries[cache->count++] : oldest(cache, false);
-    drop_copy(cache, entry);
-    *entry = (packed_entry){request->key, request->contents, ++cache->clock, NULL};
-    return false;
+/* NULL if memory runs out. */
+static packed_copy *make_copy(packed_cache *cache, const packed_request *request, uint64_t now) {
+  packed_copy *copy = cache_entry_new(&cache->copies, &copy_kind, &request->key, sizeof request->key);
+  if (!copy || !(copy->data = cpu_memory(request->bytes))) {
+    cache_release(copy);
+    return NULL;
   }
-  uint64_t before = entry->last_use;
-  entry->last_use = ++cache->clock;
-  *held = entry->copy;
-  if (*held) atomic_fetch_add_explicit(&(*held)->references, 1, memory_order_relaxed);
-  return !*held && make_room(cache, request->bytes, before);
+  copy->contents = request->contents, copy->bytes = request->bytes;
+  copy->last_use = now;
+  cache_set_bytes(copy, request->bytes);
+  request->pack(request->context, copy->data);
+  cache_add(copy);
+  cache->copies_made++;
+  return copy;
 }
 
-/* Other threads may have changed the cache while the copy was made. */
-static void keep(packed_cache *cache, const packed_request *request, packed_copy *made) {
-  pthread_mutex_lock(&cache->lock);
-  packed_entry *entry = find(cache, &request->key);
-  if (entry && entry->contents == request->contents && !entry->copy && make_room(cache, made->bytes, 0)) {
-    atomic_fetch_add_explicit(&made->references, 1, memory_order_relaxed);
-    entry->copy = made;
-    cache->bytes += made->bytes;
-  }
-  pthread_mutex_unlock(&cache->lock);
-  atomic_fetch_add_explicit(&cache->copies_made, 1, memory_order_relaxed);
+static packed_copy *find_or_make_copy(packed_cache *cache, const packed_request *request) {
+  const uint64_t now = ++cache->clock;
+  packed_copy *copy = find_copy(cache, request, now);
+  if (copy) return copy;
+  const uint64_t before = note_sighting(cache, request, now);
+  return before && make_room(cache, request->bytes, before) ? make_copy(cache, request, now) : NULL;
 }
 
 const void *packed_acquire(packed_cache *cache, const packed_request *request, void *scratch, packed_copy **held) {
-  *held = NULL;
-  pthread_mutex_lock(&cache->lock);
-  bool wanted = request->contents && look_up(cache, request, held);
-  pthread_mutex_unlock(&cache->lock);
+  *held = request->contents ? find_or_make_copy(cache, request) : NULL;
   if (*held) return (*held)->data;
-  packed_copy *made = wanted ? cpu_memory((int64_t)sizeof *made + request->bytes) : NULL;
-  request->pack(request->context, made ? made->data : scratch);
-  if (!made) return scratch;
-  atomic_init(&made->references, 1);
-  made->bytes = request->bytes;
-  keep(cache, request, made);
-  *held = made;
-  return made->data;
+  request->pack(request->context, scratch);
+  return scratch;
+}
+
+static bool is_from_slot(const void *entry, const void *slot) {
+  return ((const packed_key *)cache_key(entry, NULL))->slot == slot;
 }
 
 void packed_forget(packed_cache *cache, const void *slot) {
-  pthread_mutex_lock(&cache->lock);
-  for (int i = cache->count - 1; i >= 0; i--) {
-    if (slot && cache->entries[i].key.slot != slot) continue;
-    drop_copy(cache, &cache->entries[i]);
-    cache->entries[i] = cache->entries[--cache->count];
-    cache->entries[cache->count].copy = NULL;
-  }
-  pthread_mutex_unlock(&cache->lock);
+  cache_evict_if(&cache->copies, &copy_kind, is_from_slot, slot);
+  cache_evict_if(&cache->sightings, &sighting_kind, is_from_slot, slot);
+}
+
+void packed_clear(packed_cache *cache) {
+  cache_clear(&cache->copies);
+  cache_clear(&cache->sightings);
 }

@@ -3,12 +3,9 @@
 #ifndef SINTER_CPU_PACKED_H
 #define SINTER_CPU_PACKED_H
 
-#include "base/error.h"
+#include "base/cache.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-
-enum { PACKED_ENTRIES = 512, PACKED_MOST_BYTES = 256 << 20, PACKED_FORM_WORDS = 12 };
+enum { PACKED_MOST_BYTES = 256 << 20, SIGHTINGS_MOST_BYTES = 256 << 10, PACKED_FORM_WORDS = 12 };
 
 typedef struct {
   const void *slot;
@@ -17,21 +14,14 @@ typedef struct {
 
 typedef struct packed_copy packed_copy;
 
+/* Start it with PACKED_CACHE. */
 typedef struct {
-  packed_key key;
-  uint64_t contents, last_use;
-  packed_copy *copy; /* NULL if the contents have only been seen */
-} packed_entry;
-
-/* Zero-initialized but for `lock`, it is empty. */
-typedef struct {
-  pthread_mutex_t lock;
-  int64_t bytes;
-  uint64_t clock;
-  atomic_uint_fast64_t copies_made;
-  int count;
-  packed_entry entries[PACKED_ENTRIES];
+  bounded_cache copies, sightings; /* the second has the contents that each key came with last */
+  atomic_uint_fast64_t clock, copies_made;
 } packed_cache;
+
+#define PACKED_CACHE                                                                                                   \
+  { .copies = BOUNDED_CACHE(PACKED_MOST_BYTES, 0), .sightings = BOUNDED_CACHE(SIGHTINGS_MOST_BYTES, 0) }
 
 typedef struct {
   packed_key key;
@@ -42,10 +32,12 @@ typedef struct {
 } packed_request;
 
 /* The packed weights: a kept copy, or else `scratch`, filled now. It cannot fail. They stay valid until `*held`, which
- * may be NULL, goes to packed_release. */
+ * may be NULL, goes to cache_release. */
 const void *packed_acquire(packed_cache *cache, const packed_request *request, void *scratch, packed_copy **held);
-void packed_release(packed_copy *held);
-/* Drops what was made from a slot's memory, or with NULL everything. */
+/* Drops what was made from a slot's memory. */
 void packed_forget(packed_cache *cache, const void *slot);
+void packed_clear(packed_cache *cache);
+
+static inline int64_t packed_bytes(packed_cache *cache) { return cache->copies.bytes + cache->sightings.bytes; }
 
 #endif

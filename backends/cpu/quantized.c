@@ -30,8 +30,8 @@ static const quantized_method *choose_method(cpu_isa isa, const quantized_proble
   return thin ? ISA_PICK(isa, quantized_thin) : ISA_PICK(isa, quantized_panels);
 }
 
-static sn_status quantized_prepare(backend_device *device, const program *code, const kernel *job, void **result,
-                                   int64_t *scratch_bytes) {
+static sn_status quantized_prepare(backend_device *device, const program *code, const kernel *job,
+                                   prepared_kernel *made) {
   (void)code;
   quantized_state state = {.problem = quantized_problem_of(job)};
   const quantized_problem *problem = &state.problem;
@@ -43,9 +43,8 @@ static sn_status quantized_prepare(backend_device *device, const program *code, 
   /* Reading a weight from memory takes as long as several multiplications. */
   double weights = (double)problem->batch * (double)problem->n * (double)problem->k;
   state.threads = threads_for_products(device->threads, weights * (double)(problem->m + 3));
-  *scratch_bytes = state.shared_bytes + state.threads * state.thread_bytes;
-  *result = duplicate(&state, 1, sizeof state);
-  return *result ? SN_OK : SN_ERROR_MEMORY;
+  made->scratch_bytes = state.shared_bytes + state.threads * state.thread_bytes;
+  return keep_state(made, &state, sizeof state);
 }
 
 static sn_status quantized_run_kernel(backend_device *device, const kernel *job, void *prepared, const bindings *bound,

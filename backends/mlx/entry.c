@@ -71,21 +71,6 @@ static void release_memory(backend_device *device, void *memory) {
   bridge_release(memory);
 }
 
-static sn_status upload(backend_device *device, void *memory, const void *data, int64_t bytes) {
-  (void)device;
-  if (bytes > 0) memcpy(memory, data, (size_t)bytes);
-  return SN_OK;
-}
-
-static sn_status download(backend_device *device, void *data, void *memory, int64_t offset, int64_t bytes) {
-  return upload(device, data, (char *)memory + offset, bytes);
-}
-
-static sn_status wait_for_nothing(backend_device *device) {
-  (void)device;
-  return SN_OK;
-}
-
 static bool supports(backend_device *device, const kernel *named) {
   return named->kind == KERNEL_CUSTOM ? custom_has_code(named, device->on_gpu) : named_is_supported(named);
 }
@@ -146,6 +131,10 @@ static sn_status prepare(backend_device *device, const program *code, backend_pr
   return status;
 }
 
+static int64_t program_bytes(backend_program *prepared) {
+  return (int64_t)(sizeof *prepared + prepared->segments.capacity * sizeof(segment)) + prepared->bytes;
+}
+
 static sn_status run(backend_device *device, backend_program *prepared, const bindings *bound) {
   (void)device;
   for (size_t i = 0; i < prepared->segments.count; i++) TRY(segment_run(&prepared->segments.at[i], bound));
@@ -163,13 +152,11 @@ const backend *sn_backend_entry(error_sink *errors) {
                                 .count = count,
                                 .allocate = allocate_memory,
                                 .release = release_memory,
-                                .upload = upload,
-                                .download = download,
-                                .wait = wait_for_nothing,
                                 .supports = supports,
                                 .prepare = prepare,
                                 .run = run,
                                 .discard = discard,
+                                .program_bytes = program_bytes,
                                 .trim = trim,
                                 .set_wired_limit = set_wired_limit,
                                 .is_accelerator = is_accelerator,

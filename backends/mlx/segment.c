@@ -151,6 +151,9 @@ static bool make_result(segment *part, int *value) {
   return array_push(&part->results, made);
 }
 
+/* MLX's compiler keeps its trace of a function. This is a guess at what it holds for each step. */
+enum { TRACED_STEP_BYTES = 512 };
+
 sn_status segment_end(translation *t) {
   TRY(t->steps.status);
   segment *part = &t->open;
@@ -171,6 +174,9 @@ sn_status segment_end(translation *t) {
   TRY(bridge_function_new(&code, t->steps.on_gpu, t->compiled, &part->function));
   if (!array_push(&t->made->segments, *part)) return SN_ERROR_MEMORY;
   t->made->segments.at[t->made->segments.count - 1].steps = t->steps.steps.at;
+  t->made->bytes +=
+      (int64_t)(t->steps.steps.capacity * sizeof(step) + part->results.capacity * sizeof(int) +
+                part->stores.capacity * sizeof(store) + (t->compiled ? code.step_count * TRACED_STEP_BYTES : 0));
   *part = (segment){0};
   return builder_start(&t->steps);
 }

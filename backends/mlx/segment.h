@@ -27,6 +27,7 @@ typedef struct {
 
 struct backend_program {
   ARRAY(segment) segments;
+  int64_t bytes; /* that the segments hold */
 };
 
 typedef struct {

@@ -173,7 +173,7 @@ static sn_status device_new(backend_device **device) {
     return fail(SN_ERROR_DEVICE, "webgpu: wgpu-native is release %u, but %d is needed", release, SUPPORTED_RELEASE);
   if (!(*device = allocate_zeroed(1, sizeof **device))) return SN_ERROR_MEMORY;
   pthread_mutex_init(&(*device)->lock, NULL);
-  pthread_mutex_init(&(*device)->pipelines.lock, NULL);
+  (*device)->pipelines = (bounded_cache)BOUNDED_CACHE(PIPELINE_BUDGET, 0);
   return SN_OK;
 }
 
@@ -217,9 +217,7 @@ sn_status device_adopt_natives(void *const *natives, backend_device **device) {
 }
 
 void device_close(backend_device *device) {
-  memory_free(device, device->staging);
-  while (device->spare_count) memory_free(device, device->spares[--device->spare_count]);
-  setup_cache_clear(&device->pipelines);
+  device_trim(device);
   for (size_t i = 0; i < COUNT_OF(device->group_layouts); i++)
     if (device->group_layouts[i]) wgpuBindGroupLayoutRelease(device->group_layouts[i]);
   /* The last release of a device polls it, which a lost one may not survive. */

@@ -1,5 +1,7 @@
 #include "webgpu/device.h"
 
+#include "webgpu/memory.h"
+
 static sn_status report_loss(void) { return fail(SN_ERROR_DEVICE, "webgpu: the device is lost"); }
 
 static void begin_scopes(backend_device *device) {
@@ -118,4 +120,18 @@ sn_status device_wait(backend_device *device) {
   device->uploaded = 0;
   TRY(device_leave(device, device_submit(device, wgpuDeviceCreateCommandEncoder(device->native, NULL), &index)));
   return device_poll(device, &index);
+}
+
+int64_t device_kept_bytes(backend_device *device) { return device->pipelines.bytes + device->buffer_bytes; }
+
+void device_trim(backend_device *device) {
+  cache_clear(&device->pipelines);
+  pthread_mutex_lock(&device->lock);
+  while (device->spare_count) memory_free(device, device->spares[--device->spare_count]);
+  if (!device->staging_users) {
+    memory_free(device, device->staging);
+    device->staging = NULL;
+  }
+  device->buffer_bytes = device->staging ? device->staging->bytes : 0;
+  pthread_mutex_unlock(&device->lock);
 }

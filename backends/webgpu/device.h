@@ -4,13 +4,13 @@
 #ifndef SINTER_WEBGPU_DEVICE_H
 #define SINTER_WEBGPU_DEVICE_H
 
+#include "base/cache.h"
 #include "base/memory.h"
-#include "base/setups.h"
 #include "interface/backend.h"
 
 #include <wgpu.h>
 
-enum { MOST_BINDINGS = 48, SUBMISSIONS_AHEAD = 32 };
+enum { MOST_BINDINGS = 48, SUBMISSIONS_AHEAD = 32, PIPELINE_BUDGET = 64 << 20 };
 
 /* What kernels keep within. */
 typedef struct {
@@ -33,11 +33,13 @@ struct backend_device {
   bool software;
   char description[256];
   atomic_bool lost;
-  setup_cache pipelines;
+  atomic_int_fast64_t buffer_bytes; /* of `staging` and `spares` */
+  bounded_cache pipelines;
 
   pthread_mutex_t lock; /* guards the device's error scopes, and all below */
   WGPUBindGroupLayout group_layouts[MOST_BINDINGS + 1];
   device_memory *staging;    /* see layout.c */
+  size_t staging_users;      /* programs */
   device_memory *spares[16]; /* for small readings, since a driver takes long to allocate */
   size_t spare_count;
   uint64_t last_serial;
@@ -50,6 +52,10 @@ struct backend_device {
 sn_status device_open(int index, backend_device **device);
 sn_status device_adopt_natives(void *const *natives, backend_device **device);
 void device_close(backend_device *device);
+
+/* The pipelines, the staging memory and the spares. */
+int64_t device_kept_bytes(backend_device *device);
+void device_trim(backend_device *device);
 
 sn_status device_enter(backend_device *device);
 /* Gives `status`, or else the first error of the calls since the last check. */

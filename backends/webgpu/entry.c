@@ -6,6 +6,7 @@ static const char *describe(backend_device *device) { return device->description
 static void count(backend_device *device, sn_counters *counters) {
   counters->kernels_compiled = device->pipelines.misses;
 }
+static int64_t program_bytes(backend_program *prepared) { return prepared->bytes; }
 static bool is_accelerator(backend_device *device) { return !device->software; }
 static bool has_dtype(backend_device *device, sn_dtype dtype) { return dtype != SN_F64 || device->limits.f64; }
 static void *native_device(backend_device *device) { return device->native; }
@@ -48,6 +49,9 @@ const backend *sn_backend_entry(error_sink *errors) {
                                 .prepare = program_prepare,
                                 .run = program_run,
                                 .discard = program_discard,
+                                .program_bytes = program_bytes,
+                                .kept_bytes = device_kept_bytes,
+                                .trim = device_trim,
                                 .native_queue = native_queue,
                                 .is_accelerator = is_accelerator,
                                 .has_dtype = has_dtype,

@@ -1,7 +1,9 @@
 #include "webgpu/pipeline.h"
 
-#include "base/hash.h"
 #include "webgpu/library.h"
+
+/* No driver tells what a pipeline holds, so this is a guess: a fixed part, and code that grows with the source. */
+enum { PIPELINE_BYTES = 32 << 10, BYTES_A_CHARACTER = 8 };
 
 typedef struct {
   backend_device *device;
@@ -28,40 +30,27 @@ static sn_status compile(const request *asked, pipeline *made) {
   return SN_OK;
 }
 
-typedef struct {
-  pipeline compiled;
-  char *source; /* before linking */
-} cached_pipeline;
-
-static sn_status make(void *context, const void *key, void *setup) {
+static sn_status make(void *context, const void *key, void *entry, int64_t *bytes) {
   (void)key;
   const request *asked = context;
-  cached_pipeline *made = setup;
-  if (!(made->source = duplicate(asked->source->at, asked->source->count + 1, 1))) return SN_ERROR_MEMORY;
   if (asked->link) library_link(asked->source);
   if (asked->source->failed) return SN_ERROR_MEMORY;
+  *bytes += PIPELINE_BYTES + BYTES_A_CHARACTER * (int64_t)asked->source->count;
   TRY(device_enter(asked->device));
-  return device_leave(asked->device, compile(asked, &made->compiled));
+  return device_leave(asked->device, compile(asked, entry));
 }
 
-static void clear(void *setup) {
-  cached_pipeline *made = setup;
-  if (made->compiled.native) wgpuComputePipelineRelease(made->compiled.native);
-  free(made->source);
+static void clear(void *entry) {
+  const pipeline *made = entry;
+  if (made->native) wgpuComputePipelineRelease(made->native);
 }
 
-/* The key is the source's hash, and a number that tells apart the sources that share one. */
+/* The key is the source before linking. */
 sn_status pipeline_acquire(backend_device *device, text *source, bool link, int binding_count, pipeline **compiled) {
-  uint64_t key[] = {hash_bytes(0, source->at, source->count), 0};
-  static const setup_kind kind = {sizeof key, sizeof(cached_pipeline), make, clear};
-  for (size_t length = source->count;; key[1]++) {
-    void *found = NULL;
-    TRY(setup_acquire(&device->pipelines, &kind, key, &(request){device, source, link, binding_count}, &found));
-    const char *known = ((cached_pipeline *)found)->source;
-    if (strlen(known) == length && memcmp(known, source->at, length) == 0) {
-      *compiled = found;
-      return SN_OK;
-    }
-    setup_release(found);
-  }
+  static const cache_kind kind = {sizeof(pipeline), clear, make};
+  void *found = NULL;
+  TRY(cache_acquire(&device->pipelines, &kind, source->at, source->count,
+                    &(request){device, source, link, binding_count}, &found));
+  *compiled = found;
+  return SN_OK;
 }

@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 
+enum { BIND_GROUP_BYTES = 1024 }; /* a guess at what wgpu and the driver hold for one */
+
 void dispatch_free(dispatch *step) {
   if (step->group) wgpuBindGroupRelease(step->group);
-  setup_release(step->compiled);
+  cache_release(step->compiled);
   free(step->bindings.at);
   free(step->staged.at);
 }
@@ -16,6 +18,11 @@ void program_truncate(backend_program *prepared, size_t count) {
 void program_discard(backend_device *device, backend_program *prepared) {
   program_truncate(prepared, 0);
   memory_free(device, prepared->arguments);
+  if (prepared->uses_staging) {
+    pthread_mutex_lock(&device->lock);
+    device->staging_users--;
+    pthread_mutex_unlock(&device->lock);
+  }
   free(prepared->dispatches.at);
   free(prepared->words.at);
   free(prepared->scalars.at);
@@ -69,9 +76,12 @@ static sn_status make_memory(backend_program *prepared) {
   TRY(memory_new(device, (int64_t)(prepared->words.count * sizeof(uint32_t)),
                  WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst, &prepared->arguments));
   if (!prepared->scalars.count) write_arguments(prepared);
+  prepared->uses_staging = prepared->staging_bytes > 0;
+  device->staging_users += prepared->uses_staging;
   if (prepared->staging_bytes <= (device->staging ? device->staging->bytes : 0)) return SN_OK;
   device_memory *old = device->staging;
   TRY(memory_new(device, prepared->staging_bytes, STORAGE_USAGE, &device->staging));
+  device->buffer_bytes += device->staging->bytes - (old ? old->bytes : 0);
   memory_free(device, old);
   return SN_OK;
 }
@@ -84,6 +94,17 @@ static sn_status check_sizes(const backend_device *device, const program *code) 
       return fail(SN_ERROR_MEMORY, "webgpu: out of memory: %" PRId64 " bytes are more than the device's buffers hold",
                   code->slots[i].bytes);
   return SN_OK;
+}
+
+static int64_t count_bytes(const backend_program *prepared) {
+  size_t bytes = sizeof *prepared + prepared->dispatches.capacity * sizeof(dispatch) +
+                 prepared->words.capacity * sizeof(uint32_t) + prepared->scalars.capacity * sizeof(scalar_use);
+  for (size_t i = 0; i < prepared->dispatches.count; i++) {
+    const dispatch *step = &prepared->dispatches.at[i];
+    bytes +=
+        BIND_GROUP_BYTES + step->bindings.capacity * sizeof(slot_range) + step->staged.capacity * sizeof(staged_range);
+  }
+  return (int64_t)bytes + prepared->arguments->bytes;
 }
 
 sn_status program_prepare(backend_device *device, const program *code, backend_program **prepared,
@@ -100,6 +121,7 @@ sn_status program_prepare(backend_device *device, const program *code, backend_p
     program_discard(device, made);
     return status;
   }
+  made->bytes = count_bytes(made);
   *scratch_bytes = made->scratch_bytes;
   *prepared = made;
   return SN_OK;

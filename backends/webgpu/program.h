@@ -43,7 +43,9 @@ struct backend_program {
   ARRAY(uint32_t) words;
   ARRAY(scalar_use) scalars;
   int64_t scratch_bytes, staging_bytes;
+  bool uses_staging; /* it is counted among the device's staging_users */
   device_memory *arguments;
+  int64_t bytes; /* all that it holds but its pipelines */
 };
 
 /* Entries of the back end's table. */

@@ -29,11 +29,13 @@ static sn_status start_copy(backend_device *device, backend_reading *reading, co
                             int64_t offset) {
   int64_t bytes = round_up(reading->skipped + reading->bytes, COPY_ALIGNMENT);
   TRY(memory_check(device, from));
-  if (bytes <= SMALL_READING && device->spare_count)
+  if (bytes <= SMALL_READING && device->spare_count) {
     reading->copy = device->spares[--device->spare_count];
-  else
+    device->buffer_bytes -= reading->copy->bytes;
+  } else {
     TRY(memory_new(device, max_i64(bytes, SMALL_READING), WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst,
                    &reading->copy));
+  }
   WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device->native, NULL);
   memory_copy(encoder, reading->copy, 0, from, offset - reading->skipped, bytes);
   TRY(device_submit(device, encoder, &reading->submission));
@@ -77,6 +79,7 @@ static sn_status copy_out(backend_device *device, backend_reading *reading, char
   if (reading->copy->bytes > SMALL_READING || device->spare_count == COUNT_OF(device->spares)) return SN_OK;
   wgpuBufferUnmap(reading->copy->chunks[0]);
   device->spares[device->spare_count++] = reading->copy;
+  device->buffer_bytes += reading->copy->bytes;
   reading->copy = NULL;
   return SN_OK;
 }

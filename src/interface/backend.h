@@ -70,12 +70,12 @@ typedef struct {
   sn_status (*allocate)(backend_device *device, int64_t bytes, void **memory);
   void (*release)(backend_device *device, void *memory);
 
+  /* With `host_memory` the entries from here to `wait` are NULL, and the runtime copies for itself. */
   /* Returns once `data` may be changed. */
   sn_status (*upload)(backend_device *device, void *memory, const void *data, int64_t bytes);
   /* Waits for the queue up to here. */
   sn_status (*download)(backend_device *device, void *data, void *memory, int64_t offset, int64_t bytes);
-  /* A download that does not wait; NULL with `host_memory`. read_end frees the reading, and copies unless `data` is
-   * NULL. */
+  /* A download that does not wait. read_end frees the reading, and copies unless `data` is NULL. */
   sn_status (*read_begin)(backend_device *device, void *memory, int64_t offset, int64_t bytes,
                           backend_reading **reading);
   bool (*read_ready)(backend_device *device, backend_reading *reading);
@@ -150,6 +150,18 @@ typedef struct {
   /* The library's buffer, and in place of an offset in `memory` the one in that. */
   sn_status (*export_memory)(backend_device *device, void *memory, void **native, int64_t *offset);
 } backend;
+
+/* `upload` and `wait`, for any back end. */
+static inline sn_status backend_upload(const backend *table, backend_device *stream, void *memory, const void *data,
+                                       int64_t bytes) {
+  if (!table->host_memory) return table->upload(stream, memory, data, bytes);
+  if (bytes > 0) memcpy(memory, data, (size_t)bytes);
+  return SN_OK;
+}
+
+static inline sn_status backend_wait(const backend *table, backend_device *stream) {
+  return table->host_memory ? SN_OK : table->wait(stream);
+}
 
 /* The one symbol that the plug-in libsinter-NAME.so exports. It passes `errors` to error_forward_to. */
 #define BACKEND_ENTRY_NAME "sn_backend_entry"

@@ -151,7 +151,7 @@ queue *queue_open(sn_device *device, void *const *adopted) {
 
 void queue_close(sn_device *device, queue *line) {
   backend_device *handle = line->handle;
-  device->table->wait(handle);
+  backend_wait(device->table, handle);
   pool_close_shelf(device, &line->unused);
   pthread_mutex_lock(&device->queues.lock);
   line->finished = device->queues.clock;
@@ -171,7 +171,7 @@ sn_status queues_wait(sn_device *device) {
     pthread_mutex_unlock(&set->lock);
     TRY(status);
   }
-  return device->table->wait(device->handle);
+  return backend_wait(device->table, device->handle);
 }
 
 void queues_free(sn_device *device) {

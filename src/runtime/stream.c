@@ -65,6 +65,6 @@ sn_status sn_stream_wait(sn_stream *handle) {
   const stream_state *stream = stream_of(handle, "stream_wait");
   if (!stream) return SN_ERROR_ARGUMENT;
   TRY(pending_submit(NULL, 0));
-  TRY(stream->device->table->wait(stream->line->handle));
+  TRY(backend_wait(stream->device->table, stream->line->handle));
   return pending_take_error();
 }

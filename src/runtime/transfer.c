@@ -16,9 +16,9 @@ static sn_status note_use(queue *line, buffer *memory, bool written) {
 buffer *upload_buffer(sn_device *device, const void *data, int64_t bytes) {
   queue *line = current_queue(device);
   buffer *made = buffer_new(device, line, bytes);
-  if (!made ||
-      (order_use(line, made, true) == SN_OK &&
-       device->table->upload(line->handle, made->memory, data, bytes) == SN_OK && note_use(line, made, true) == SN_OK))
+  if (!made || (order_use(line, made, true) == SN_OK &&
+                backend_upload(device->table, line->handle, made->memory, data, bytes) == SN_OK &&
+                note_use(line, made, true) == SN_OK))
     return made;
   shared_release(&made->owner);
   return NULL;
@@ -34,7 +34,7 @@ static sn_status follow_contents(const node *value, queue **line) {
 sn_status await_contents(const node *value) {
   queue *line;
   TRY(follow_contents(value, &line));
-  return value->device->table->wait(line->handle);
+  return backend_wait(value->device->table, line->handle);
 }
 
 /* From `reading` if there is one, which this ends, and otherwise through `line`. */

@@ -34,6 +34,7 @@ typedef struct {
   void *memory[SKETCH_SLOTS];
   scalar scalars[SKETCH_SCALARS];
   uint64_t seed;
+  bool repeated;  /* runs after a copy of itself on other slots, whose prepared state it may share; see kernel.twin */
   bool any_order; /* runs without SN_OPTION_DETERMINISTIC */
   /* A float may be off by relative * |expected| + absolute. With both 0 it must have the same bits, or both be NaN. */
   double relative, absolute;

@@ -88,27 +88,61 @@ static void require(sn_status status, const sketch *draft) {
   if (status != SN_OK) fail_test("%s: %s", draft->name, error_text());
 }
 
+/* The slots of a repeated sketch come twice, and its first kernel has the second set. */
+typedef struct {
+  kernel kernels[2];
+  operand operands[KERNEL_MAX_OPERANDS];
+  slot_info slots[2 * SKETCH_SLOTS];
+  program code;
+} sketch_program;
+
+static void make_program(const sketch *draft, sketch_program *made) {
+  const size_t copies = draft->repeated ? 2 : 1;
+  made->code = (program){.kernel_count = copies,
+                         .slot_count = copies * draft->slot_count,
+                         .scalar_count = draft->scalar_count,
+                         .kernels = made->kernels,
+                         .slots = made->slots,
+                         .options = draft->any_order ? 0 : 1U << SN_OPTION_DETERMINISTIC};
+  for (size_t slot = 0; slot < made->code.slot_count; slot++)
+    made->slots[slot] = draft->slots[slot % draft->slot_count];
+  made->kernels[0] = made->kernels[1] = draft->job;
+  if (!draft->repeated) return;
+  for (int i = 0; i < draft->job.operand_count; i++) {
+    made->operands[i] = draft->operands[i];
+    if (made->operands[i].slot != NO_SLOT) made->operands[i].slot += (int32_t)draft->slot_count;
+  }
+  made->kernels[0].operands = made->operands;
+  made->kernels[1].twin = 1;
+}
+
 void sketch_run(const sketch *draft, const subject *on, void **results) {
   const backend *table = on->table;
-  const program code = {1,           draft->slot_count, draft->scalar_count,
-                        &draft->job, draft->slots,      draft->any_order ? 0 : 1U << SN_OPTION_DETERMINISTIC};
+  sketch_program made;
+  make_program(draft, &made);
   backend_program *prepared = NULL;
   int64_t scratch_bytes = 0;
-  void *slots[SKETCH_SLOTS] = {0};
-  require(table->prepare(on->device, &code, &prepared, &scratch_bytes), draft);
+  void *slots[2 * SKETCH_SLOTS] = {0};
+  require(table->prepare(on->device, &made.code, &prepared, &scratch_bytes), draft);
+  if (table->program_bytes) assert_true(table->program_bytes(prepared) > 0);
   require(table->allocate(on->device, max_i64(scratch_bytes, 1), &slots[WORKSPACE_SLOT]), draft);
   if (table->host_memory) memset(slots[WORKSPACE_SLOT], 0xff, (size_t)scratch_bytes);
-  for (size_t slot = 1; slot < draft->slot_count; slot++) {
-    require(table->allocate(on->device, draft->slots[slot].bytes, &slots[slot]), draft);
-    require(table->upload(on->device, slots[slot], draft->memory[slot], draft->slots[slot].bytes), draft);
+  for (size_t slot = 1; slot < made.code.slot_count; slot++) {
+    const int64_t bytes = made.slots[slot].bytes;
+    require(table->allocate(on->device, max_i64(bytes, 1), &slots[slot]), draft);
+    if (bytes)
+      require(backend_upload(table, on->device, slots[slot], draft->memory[slot % draft->slot_count], bytes), draft);
   }
   require(table->run(on->device, prepared, &(bindings){.slots = slots, .scalars = draft->scalars}), draft);
   for (size_t slot = 1; slot < draft->slot_count; slot++) {
     results[slot] = malloc((size_t)draft->slots[slot].bytes);
     assert_non_null(results[slot]);
-    require(table->download(on->device, results[slot], slots[slot], 0, draft->slots[slot].bytes), draft);
+    if (table->host_memory)
+      memcpy(results[slot], slots[slot], (size_t)draft->slots[slot].bytes);
+    else
+      require(table->download(on->device, results[slot], slots[slot], 0, draft->slots[slot].bytes), draft);
   }
-  for (size_t slot = 0; slot < draft->slot_count; slot++) table->release(on->device, slots[slot]);
+  for (size_t slot = 0; slot < made.code.slot_count; slot++) table->release(on->device, slots[slot]);
   table->discard(on->device, prepared);
 }
 

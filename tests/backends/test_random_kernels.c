@@ -21,7 +21,9 @@ static sketch *random_box(const char *sort, int seed, bool reduces) {
   }
   axis_set reduced = reduces ? 1 + (axis_set)sketch_random(dice, (1 << sizes.count) - 1) : 0;
   sketch_free(dice);
-  return sketch_begin(sizes, reduced, "%s %d", sort, seed);
+  sketch *draft = sketch_begin(sizes, reduced, "%s %d", sort, seed);
+  draft->repeated = seed % 3 == 0;
+  return draft;
 }
 
 static layout random_layout(sketch *draft, bool broadcasts) {

@@ -96,7 +96,8 @@ scalar twin_compute(operation op, sn_dtype from, sn_dtype to, const scalar *argu
   if (op == OP_BITCAST) return arguments[0];
   if (op == OP_WHERE) return arguments[arguments[0].u8 ? 1 : 2];
   const scalar a = arguments[0], b = arguments[operations[op].arity - 1];
+  const int bits = 8 * (int)dtype_size(from);
   if (dtype_is_float(from))
     return scalar_from_double(on_floats(op, scalar_to_double(a, from), scalar_to_double(b, from)), to);
-  return scalar_from_integer((int64_t)on_integers(op, widen(a, from), widen(b, from), 8 * (int)dtype_size(from)), to);
+  return scalar_from_integer((int64_t)on_integers(op, widen(a, from), widen(b, from), bits), to);
 }

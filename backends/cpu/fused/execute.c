@@ -16,9 +16,14 @@ static int64_t elements_to_tile(const tile_cursor *cursor, const int64_t *stride
   return elements;
 }
 
+/* The steps point at the operands of the kernel that they were made for. */
+static inline const operand *own_operand(const tile_cursor *cursor, const access *where) {
+  return cursor->operands + (where->memory - cursor->code->job->operands);
+}
+
 /* `shift` is the elements that an index adds. */
 static inline grid memory_grid(const tile_cursor *cursor, const access *where, int size, int64_t shift) {
-  const operand *memory = where->memory;
+  const operand *memory = own_operand(cursor, where);
   int64_t offset = memory->offset + (elements_to_tile(cursor, memory->strides) + shift) * size;
   return (grid){(char *)cursor->bound->slots[memory->slot] + offset, where->row_stride, where->column_stride};
 }
@@ -139,7 +144,7 @@ static void fill(const tile_cursor *cursor, const step *current, const view *vie
   case STEP_SCALAR: spread(out->at, (const char *)&cursor->bound->scalars[current->source], 1); break;
   case STEP_SPREAD: spread(out->at, views[current->inputs[0]].at, span.width); break;
   case STEP_POSITION:
-    current->count(out, numbering->memory->offset + elements_to_tile(cursor, numbering->memory->strides),
+    current->count(out, own_operand(cursor, numbering)->offset + elements_to_tile(cursor, numbering->memory->strides),
                    numbering->row_stride, numbering->column_stride, span.rows, span.chunks);
     break;
   default: break;

@@ -214,7 +214,6 @@ static void place_all(placer *state) {
     for (int k = 1; k < MOST_INPUTS && current->kind == STEP_COMPUTE; k++)
       if (current->inputs[k] == NO_STEP) current->inputs[k] = current->inputs[0];
   }
-  memcpy(state->code->steps.at, state->ordered, (size_t)state->count * sizeof(step));
 }
 
 sn_status place_steps(tile_program *code) {
@@ -223,7 +222,9 @@ sn_status place_steps(tile_program *code) {
   state.lives = allocate_zeroed(code->steps.count, sizeof(lifetime));
   bool allocated = state.ordered && state.lives;
   if (allocated) place_all(&state);
-  free(state.ordered);
+  free(code->steps.at);
+  code->steps.at = state.ordered;
+  code->steps.capacity = code->steps.count;
   free(state.lives);
   return allocated ? SN_OK : SN_ERROR_MEMORY;
 }

@@ -8,6 +8,7 @@ enum { STACK_SCRATCH = 4096 };
 
 typedef struct {
   const tile_program *code;
+  const operand *operands;
   const bindings *bound;
   char *scratch;
   int stage; /* the one that blocks in parts have reached */
@@ -88,6 +89,7 @@ static void run_pass(tile_cursor *cursor, int stage, int64_t tile_count) {
 
 static void start_thread(tile_cursor *cursor, const launch *task, int thread) {
   cursor->code = task->code;
+  cursor->operands = task->operands;
   cursor->bound = task->bound;
   cursor->scratch = task->scratch + thread * task->code->thread_bytes;
   cursor->tile = 0;
@@ -169,7 +171,7 @@ static bool fits_stack(const tile_program *code) {
 
 /* The kernel as it is while its guard holds. */
 typedef struct {
-  const operand *guard;
+  int guard; /* an operand */
   tile_program code;
   kernel job;
   instruction instructions[];
@@ -182,16 +184,17 @@ typedef struct {
 
 static sn_status fused_run(backend_device *device, const kernel *job, void *prepared, const bindings *bound,
                            void *scratch) {
-  (void)job;
   const fused_state *state = prepared;
-  const bool holds = state->usual && *(const uint8_t *)operand_address(state->usual->guard, bound);
+  const bool holds = state->usual && *(const uint8_t *)operand_address(&job->operands[state->usual->guard], bound);
   const tile_program *code = holds ? &state->usual->code : &state->code;
   if (code->is_adam) {
-    run_adam(device, code->job, &code->adam, bound, code->threads);
+    kernel own = *code->job;
+    own.operands = job->operands;
+    run_adam(device, &own, &code->adam, bound, code->threads);
     return SN_OK;
   }
   alignas(64) char stack[STACK_SCRATCH];
-  launch task = {code, bound, fits_stack(code) ? stack : scratch, 0};
+  launch task = {code, job->operands, bound, fits_stack(code) ? stack : scratch, 0};
   if (code->tiles.parts == 1) {
     parallel_for(code->threads, code->tiles.blocks.length, run_blocks, &task);
     return SN_OK;
@@ -204,8 +207,7 @@ static sn_status fused_run(backend_device *device, const kernel *job, void *prep
   return SN_OK;
 }
 
-static void fused_discard(backend_device *device, void *prepared) {
-  (void)device;
+static void fused_discard(void *prepared) {
   fused_state *state = prepared;
   if (state->usual) free(state->usual->code.steps.at);
   free(state->usual);
@@ -213,13 +215,14 @@ static void fused_discard(backend_device *device, void *prepared) {
   free(state);
 }
 
-/* Raises `*scratch_bytes` to what the program needs. */
+/* Adds the program's needs to those in `made`. */
 static sn_status make_program(const backend_device *device, const kernel *job, tile_program *code,
-                              int64_t *scratch_bytes) {
+                              prepared_kernel *made) {
   code->job = job;
   TRY(compile_steps(device, code));
   TRY(place_steps(code));
   plan_fetches(code);
+  made->state_bytes += (int64_t)(code->steps.capacity * sizeof(step));
   code->is_adam = find_adam(job, &code->adam);
   int64_t stride = 1;
   for (int axis = job->fused.rank - 1; axis >= 0; axis--) {
@@ -231,35 +234,37 @@ static sn_status make_program(const backend_device *device, const kernel *job, t
   code->threads = tasks > 1 ? threads_for(device->threads, code->tiles.work) : 1;
   if (code->threads > 1) code->thread_bytes = round_up(code->thread_bytes, MEMORY_ALIGNMENT);
   const int64_t bytes = code->threads * code->thread_bytes + (code->tiles.parts > 1 ? tasks * code->part_bytes : 0);
-  if (!fits_stack(code)) *scratch_bytes = max_i64(*scratch_bytes, bytes);
+  if (!fits_stack(code)) made->scratch_bytes = max_i64(made->scratch_bytes, bytes);
   return SN_OK;
 }
 
 static sn_status make_programs(const backend_device *device, const kernel *job, fused_state *state,
-                               int64_t *scratch_bytes) {
-  TRY(make_program(device, job, &state->code, scratch_bytes));
+                               prepared_kernel *made) {
+  TRY(make_program(device, job, &state->code, made));
   const int guard = state->code.tiles.work >= WORK_PER_THREAD ? find_guard(&job->fused) : NO_ARGUMENT;
   if (guard == NO_ARGUMENT) return SN_OK;
-  usual_case *usual = allocate_zeroed(1, sizeof *usual + (size_t)job->fused.instruction_count * sizeof(instruction));
+  const size_t size = sizeof(usual_case) + (size_t)job->fused.instruction_count * sizeof(instruction);
+  usual_case *usual = allocate_zeroed(1, size);
   if (!usual) return SN_ERROR_MEMORY;
   state->usual = usual;
-  usual->guard = &job->operands[job->fused.instructions[guard].source];
+  made->state_bytes += (int64_t)size;
+  usual->guard = job->fused.instructions[guard].source;
   usual->job = *job;
   usual->job.fused.instructions = usual->instructions;
   assume_guard(&job->fused, guard, usual->instructions);
-  return make_program(device, &usual->job, &usual->code, scratch_bytes);
+  return make_program(device, &usual->job, &usual->code, made);
 }
 
-static sn_status fused_prepare(backend_device *device, const program *whole, const kernel *job, void **result,
-                               int64_t *scratch_bytes) {
+static sn_status fused_prepare(backend_device *device, const program *whole, const kernel *job, prepared_kernel *made) {
   (void)whole;
   fused_state *state = allocate_zeroed(1, sizeof *state);
   if (!state) return SN_ERROR_MEMORY;
-  sn_status status = make_programs(device, job, state, scratch_bytes);
+  made->state_bytes = sizeof *state;
+  sn_status status = make_programs(device, job, state, made);
   if (status == SN_OK)
-    *result = state;
+    made->state = state;
   else
-    fused_discard(device, state);
+    fused_discard(state);
   return status;
 }
 

@@ -124,6 +124,7 @@ void assume_guard(const fused_kernel *fused, int guard, instruction *out);
 /* One thread's state. */
 typedef struct {
   const tile_program *code;
+  const operand *operands; /* of the kernel that runs, which may be a twin of the one that `code` was made for */
   const bindings *bound;
   char *scratch;
   int64_t origin[KERNEL_MAX_AXES + 1]; /* of the tile */
