@@ -28,6 +28,8 @@ void *sn_handle_end(const char *kind, const void *handle, const char *call);
 /* Fails as those do, but goes by the text of `kind`, so it serves for others' kinds too: "dict", "module", "group"...
  */
 sn_status sn_handle_check(const char *kind, const void *handle, const char *call);
+/* Whether a handle other than a device's is live. It sets no error, so a handle can serve as a weak reference. */
+bool sn_handle_is_live(const void *handle);
 
 /* The live handles of the process, devices apart. It finds leaks, which a leak checker cannot, since the table refers
  * to every object. It takes time in proportion to the most handles that ever were live at once. */

@@ -1,7 +1,8 @@
 /* Modules: trees of named parameters and buffers with a forward function, named and ordered as in PyTorch.
  *
  * A constructor returns NULL on failure. Whatever is given a child module owns it, even if it then fails, and a NULL
- * child makes it fail with the child's cause. So constructors nest, and one check of the outermost is enough.
+ * child makes it fail with the child's cause. So constructors nest, and one check of the outermost is enough. A child
+ * that already has a parent is shared by both.
  *
  * Threads may run one module at once in evaluation mode. No other thread may use a module while it is changed. */
 #ifndef SINTER_MODULE_H
@@ -19,7 +20,8 @@ sn_tensor *sn_forward(sn_module *module, sn_tensor *x);
 
 /* Another owner of the same module, which can then stand in two places of a tree. Returns `module`. */
 sn_module *sn_module_share(sn_module *module);
-/* NULL is fine. Optimizers and dicts that share its tensors stay valid. */
+/* NULL is fine. Optimizers and dicts that share its tensors stay valid. For a module that only its parents own, it does
+ * nothing but set the last error. */
 void sn_module_release(sn_module *module);
 
 /* A module of your own is a struct and a forward function:
@@ -75,7 +77,7 @@ size_t sn_module_child_count(const sn_module *module);
 sn_module *sn_module_child_at(const sn_module *module, size_t index);
 
 /* Puts `replacement` in the place of the child `name`, as for a new head. Pointers to the child now stand for it.
- * Neither may be shared. */
+ * Neither may be shared. An optimizer that was made before fails its next step if its parameters have changed. */
 sn_status sn_module_replace(sn_module *module, const char *name, sn_module *replacement);
 
 /* Training mode, in which modules start, or evaluation mode, for the whole tree. Dropout and batch norm heed it. */
@@ -101,6 +103,10 @@ typedef struct {
 sn_dict *sn_module_parameters(const sn_module *module, const sn_selection *selection);
 /* A new module with no forward function that shares the chosen parameters, to give an optimizer part of a model. */
 sn_module *sn_module_select(const sn_module *module, const sn_selection *selection);
+/* For code that keeps a selection, as optimizers do. Fails, in the name of `call`, if its source has since gained or
+ * lost a trainable parameter that it would choose. `loaded` (optional) tells whether weights were loaded into the
+ * source since it was last asked. Any module that is no selection passes. */
+sn_status sn_module_check_source(const sn_module *selection, const char *call, bool *loaded);
 /* Frozen parameters collect no gradient, so optimizers leave them alone. */
 sn_status sn_module_set_frozen(sn_module *module, const sn_selection *selection, bool frozen);
 /* Clears the gradients of all parameters. */

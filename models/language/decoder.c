@@ -51,6 +51,7 @@ sn_tensor *decoder_forward(sn_module *module, sn_tensor *ids) {
 }
 
 decoder *decoder_of(const sn_module *module, const char *call) {
+  if (module && sn_handle_check("module", module, call) != SN_OK) return NULL;
   if (module && strcmp(sn_module_kind(module), DECODER_KIND) == 0) return sn_module_data(module);
   sn_fail(SN_ERROR_ARGUMENT, "%s: expected a language model, not %s", call, module ? sn_module_kind(module) : "NULL");
   return NULL;

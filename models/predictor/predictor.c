@@ -166,6 +166,7 @@ sn_module *predictor_new(sn_device *device, const sn_dict *description, double m
 }
 
 sn_module *sn_predictor_new(sn_device *device, const sn_dict *description) {
+  if (description && sn_handle_check("dict", description, "predictor_new") != SN_OK) return NULL;
   if (device && description) return predictor_new(device, description, INFINITY);
   sn_fail(SN_ERROR_ARGUMENT, "predictor_new: the %s is NULL", device ? "description" : "device");
   return NULL;
@@ -173,6 +174,7 @@ sn_module *sn_predictor_new(sn_device *device, const sn_dict *description) {
 
 predictor *predictor_of(const sn_module *module, const char *call) {
   const char *kind = sn_module_kind(module);
+  if (module && sn_handle_check("module", module, call) != SN_OK) return NULL;
   if (kind && strcmp(kind, KIND) == 0) return sn_module_data(module);
   sn_fail(SN_ERROR_ARGUMENT, "%s: expected a predictor, not %s", call, kind ? kind : "NULL");
   return NULL;

@@ -55,4 +55,6 @@ sn_status sn_handle_check(const char *kind, const void *handle, const char *call
   return SN_ERROR_ARGUMENT;
 }
 
+bool sn_handle_is_live(const void *handle) { return slot_find(handle, SLOT_OBJECT) || slot_find(handle, SLOT_TENSOR); }
+
 size_t sn_handle_count(void) { return slots_in_use(); }

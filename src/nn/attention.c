@@ -100,7 +100,8 @@ sn_module *sn_nn_attention(sn_device *device, int64_t width, int64_t heads, cons
   if (!settings.no_bias) self.bias = layer_add_constant(module, "in_proj_bias", device, SN_DIMS(INPUTS * width), 0);
   sn_nn_linear_options linear = {.no_bias = settings.no_bias};
   self.output = sn_module_add(module, "out_proj", sn_nn_linear(device, width, width, &linear));
-  if (self.output && !settings.no_bias) layer_check(module, layer_restart(self.output->body.tensors[1].variable, 0));
+  if (self.output && !settings.no_bias)
+    layer_check(module, layer_restart(module_read(self.output)->tensors[1].variable, 0));
   sn_module_set_description(module, "%" PRId64 ", heads %" PRId64, width, heads);
   return sn_module_end(module, &self, sizeof self);
 }

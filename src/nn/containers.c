@@ -2,8 +2,8 @@
 #include "nn/module.h"
 
 static sn_tensor *sequential_forward(sn_module *module, sn_tensor *x) {
-  for (size_t i = 0; i < module->body.child_count; i++) {
-    sn_tensor *next = sn_forward(module->body.children[i].module, x);
+  for (size_t i = 0; i < sn_module_child_count(module); i++) {
+    sn_tensor *next = sn_forward(sn_module_child_at(module, i), x);
     if (i > 0) sn_release(x);
     x = next;
   }
@@ -22,8 +22,7 @@ sn_module *sn_nn_parameters(sn_tensor *const *variables, size_t count) {
   layer_require(module, variables || count == 0, "the list of variables is NULL");
   for (size_t i = 0; variables && i < count; i++) {
     sn_module_add_parameter(module, layer_index_name(i).text, variables[i]);
-    layer_require(module, !module || module->status != SN_OK || sn_is_variable(variables[i]),
-                  "tensor %zu is not a variable", i);
+    layer_require(module, !layer_is_sound(module) || sn_is_variable(variables[i]), "tensor %zu is not a variable", i);
   }
   return sn_module_end(module, NULL, 0);
 }

@@ -70,7 +70,7 @@ sn_module *sn_nn_elu(double alpha) {
 }
 
 static sn_tensor *prelu_forward(sn_module *module, sn_tensor *x) {
-  return sn_prelu(x, module->body.tensors[0].variable);
+  return sn_prelu(x, module_read(module)->tensors[0].variable);
 }
 
 sn_module *sn_nn_prelu(sn_device *device, int64_t count) {

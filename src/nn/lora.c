@@ -111,7 +111,7 @@ static sn_status compute_merged_weights(const module_walk *walk, sn_tensor **val
     sn_tensor *weight = linear_weight(self->base);
     /* The base is the next module, and a linear layer's first tensor is its weight. */
     while (at < walk->tensor_count && walk->tensors[at].visit <= i) at++;
-    if (!weight || atomic_load(&self->base->owners) > 1 || is_tied(walk, at))
+    if (!weight || atomic_load(&module_of(self->base)->owners) > 1 || is_tied(walk, at))
       return sn_fail(SN_ERROR_UNSUPPORTED,
                      "module_merge_lora: the base of \"%s\" is not a linear layer with a weight of its own",
                      walk->modules[i].path);
@@ -122,8 +122,10 @@ static sn_status compute_merged_weights(const module_walk *walk, sn_tensor **val
 
 /* The wrapper becomes its base, and the base the wrapper, which goes. */
 static void unwrap(sn_module *wrapper) {
-  sn_module *base = wrapper->body.children[0].module;
-  wrapper->body.children[0].module = NULL;
+  module_child *place = &module_of(wrapper)->body.children[0];
+  sn_module *base = place->module;
+  place->module = NULL;
+  atomic_store(&module_of(base)->loose_owners, 1); /* the wrapper's ownership passes to this function */
   module_exchange(wrapper, base);
   sn_module_release(base);
 }

@@ -20,6 +20,10 @@ typedef struct {
   sn_module *module;
 } module_child;
 
+enum { STATE_TRAINING = 1, STATE_ONE_MOVE = 2 }; /* the parts of a body's state */
+
+typedef struct selection_source selection_source;
+
 /* All that makes a module what it is. Exchanging two bodies replaces a module under those who point to it. */
 typedef struct {
   char *kind, *description;
@@ -31,22 +35,37 @@ typedef struct {
   /* Bit 0 is the training mode, and the rest counts the times that the body has moved. Whatever reads the body gets
    * this, so compiled functions notice both. */
   sn_watched *state;
+  selection_source *source; /* only a selection has one */
 } module_body;
 
-struct sn_module {
+typedef struct module_object {
   module_body body;
+  sn_module *handle;
   atomic_size_t owners;
-  atomic_bool evaluated; /* the tensors of the whole tree have been computed */
-  sn_module *next_to_free;
+  atomic_size_t loose_owners; /* those that are not parents, and so may call sn_module_release */
+  uint64_t loads;             /* how often weights have been loaded into it */
+  atomic_bool evaluated;      /* the tensors of the whole tree have been computed */
+  struct module_object *next_to_free;
   /* Only between sn_module_begin and sn_module_end: */
   sn_scope *scope;
   sn_status status;
   char *failure;
   sn_dict *names; /* as metadata: whether each is a child's, a tensor's, or only begins a dotted name */
-};
+} module_object;
+
+extern const char MODULE_HANDLE[];
+/* Rises whenever any module is exchanged or loaded, so that selections need not look at their sources at each step. */
+extern atomic_uint_fast64_t module_changes;
+
+/* NULL for NULL, and with the error set for a handle that is not a live module's. */
+module_object *module_of(const sn_module *module);
+
+/* Turns a loose owner into one that the caller must end with module_let_go. False if only parents own the module. */
+bool module_take_loose_owner(module_object *self);
+void module_let_go(module_object *self);
 
 void module_exchange(sn_module *a, sn_module *b);
-/* Makes a function that is being traced depend on the module as it is now. */
+/* Makes a function that is being traced depend on the module as it is now. Never NULL: what is no module is empty. */
 const module_body *module_read(const sn_module *module);
 /* For this module alone. */
 void module_set_mode(sn_module *module, bool training);
@@ -54,7 +73,7 @@ void module_set_mode(sn_module *module, bool training);
 /* The check that starts a layer's own call. `accepted` says whether the module is of the `expected` kind. */
 sn_status module_enter(sn_module *module, bool accepted, const char *call, const char *expected);
 static inline bool module_runs(const sn_module *module, sn_forward_function *forward) {
-  return module && module->body.forward == forward;
+  return module_read(module)->forward == forward;
 }
 
 /* Walks. Both lists are in PyTorch's order, and name each part by its dotted path. */
@@ -86,12 +105,22 @@ sn_status module_walk_begin(const sn_module *root, const char *call, module_walk
 void module_walk_end(module_walk *walk);
 /* Computes the tensors that are still pending, together, so that the first step has the same plan as the others. */
 sn_status module_evaluate(sn_module *module);
+/* "parent.name", or `name` if the parent is empty. The caller frees it. NULL with the error set. */
+char *name_join(const char *parent, const char *name);
 /* Whether `name` begins with `parent` and a dot. */
 bool name_is_under(const char *name, const char *parent);
 /* The patterns of sn_selection. */
 bool name_matches(const char *pattern, const char *name);
 /* Gives each entry of the walk its non-NULL entry of `values`, once all have been computed. */
 sn_status module_walk_set_values(const module_walk *walk, sn_tensor **values);
+
+bool selection_chooses(const sn_selection *selection, const tensor_visit *tensor);
+typedef sn_status parameter_action(const char *name, sn_tensor *variable, void *context);
+/* Acts once on each parameter that is chosen under any of its names. */
+sn_status for_each_chosen(const sn_module *module, const char *call, const sn_selection *given,
+                          parameter_action *action, void *context);
+/* NULL is fine. */
+void selection_source_free(selection_source *source);
 
 /* calloc that sets the error. */
 void *nn_allocate(size_t count, size_t size);
@@ -112,6 +141,8 @@ bool layer_require(sn_module *module, bool condition, const char *format, ...) S
 bool layer_require_at_least(sn_module *module, const char *name, int64_t value, int64_t least);
 bool layer_require_probability(sn_module *module, double probability);
 #define layer_require_reserved(module, options) layer_require(module, RESERVED_IS_ZERO(options), RESERVED_TEXT)
+/* Whether nothing has failed since sn_module_begin. */
+bool layer_is_sound(const sn_module *module);
 /* Makes the module fail with the last error, unless `status` is SN_OK. */
 void layer_check(sn_module *module, sn_status status);
 

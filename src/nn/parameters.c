@@ -1,7 +1,7 @@
 /* Choosing parameters, and what is done to those chosen. */
 #include "nn/module.h"
 
-static bool is_chosen(const tensor_visit *tensor, const sn_selection *selection) {
+bool selection_chooses(const sn_selection *selection, const tensor_visit *tensor) {
   int rank = sn_rank(tensor->variable);
   return tensor->role == ROLE_PARAMETER && rank >= selection->min_rank &&
          (selection->max_rank == 0 || rank <= selection->max_rank) &&
@@ -9,11 +9,8 @@ static bool is_chosen(const tensor_visit *tensor, const sn_selection *selection)
          !(selection->except && name_matches(selection->except, tensor->path));
 }
 
-typedef sn_status parameter_action(const char *name, sn_tensor *variable, void *context);
-
-/* Acts once on each parameter that is chosen under any of its names. */
-static sn_status for_each_chosen(const sn_module *module, const char *call, const sn_selection *given,
-                                 parameter_action *action, void *context) {
+sn_status for_each_chosen(const sn_module *module, const char *call, const sn_selection *given,
+                          parameter_action *action, void *context) {
   sn_selection selection = OPTIONS_OR_DEFAULT(sn_selection, given);
   if (!RESERVED_IS_ZERO(selection)) return sn_fail(SN_ERROR_ARGUMENT, "%s: " RESERVED_TEXT, call);
   module_walk walk;
@@ -21,7 +18,7 @@ static sn_status for_each_chosen(const sn_module *module, const char *call, cons
   size_t chosen = 0;
   for (size_t i = 0; status == SN_OK && i < walk.tensor_count; i++) {
     tensor_visit *first = &walk.tensors[walk.tensors[i].first];
-    if (!first->variable || !is_chosen(&walk.tensors[i], &selection)) continue;
+    if (!first->variable || !selection_chooses(&selection, &walk.tensors[i])) continue;
     status = action(first->path, first->variable, context);
     first->variable = NULL;
     chosen++;
@@ -43,16 +40,6 @@ sn_dict *sn_module_parameters(const sn_module *module, const sn_selection *selec
   if (dict && for_each_chosen(module, "module_parameters", selection, add_to_dict, dict) == SN_OK) return dict;
   sn_dict_release(dict);
   return NULL;
-}
-
-static sn_status add_to_module(const char *name, sn_tensor *variable, void *module) {
-  return sn_module_add_parameter(module, name, variable) ? SN_OK : SN_ERROR_MEMORY;
-}
-
-sn_module *sn_module_select(const sn_module *module, const sn_selection *selection) {
-  sn_module *chosen = sn_module_begin("Selection", NULL);
-  layer_check(chosen, for_each_chosen(module, "module_select", selection, add_to_module, chosen));
-  return sn_module_end(chosen, NULL, 0);
 }
 
 static sn_status freeze(const char *name, sn_tensor *variable, void *frozen) {

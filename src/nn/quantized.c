@@ -113,7 +113,7 @@ static sn_status convert(sn_module *model, const conversion *how) {
     if (status == SN_OK && replacements[i]) module_exchange(layer_of(&walk, &walk.tensors[i]), replacements[i]);
     sn_module_release(replacements[i]);
   }
-  for (size_t i = 0; i < walk.module_count; i++) atomic_store(&walk.modules[i].module->evaluated, false);
+  for (size_t i = 0; i < walk.module_count; i++) atomic_store(&module_of(walk.modules[i].module)->evaluated, false);
   free((void *)replacements);
   sn_scope_end(scope);
   module_walk_end(&walk);
@@ -138,7 +138,7 @@ static bool chooses_plain(const module_walk *walk, const tensor_visit *tensor, c
 
 static sn_module *quantized_replacement(sn_module *layer, const sn_module *tied, const void *settings) {
   const quantization *how = settings;
-  const module_body *body = &layer->body;
+  const module_body *body = module_read(layer);
   sn_quantized weight = tied ? ((const quantized_layer *)sn_module_data(tied))->weight
                              : sn_quantize(body->tensors[0].variable, how->bits, how->group_size);
   if (embedding_weight(layer)) return sn_nn_quantized_embedding(weight);
@@ -164,7 +164,7 @@ static bool chooses_quantized(const module_walk *walk, const tensor_visit *tenso
 static sn_module *plain_replacement(sn_module *layer, const sn_module *tied, const void *settings) {
   (void)settings;
   const quantized_layer *self = sn_module_data(layer);
-  sn_tensor *weight = tied ? tied->body.tensors[0].variable : sn_dequantize(self->weight);
+  sn_tensor *weight = tied ? module_read(tied)->tensors[0].variable : sn_dequantize(self->weight);
   if (sn_check(weight) != SN_OK) return NULL;
   sn_device *device = sn_device_of(weight);
   int64_t rows = sn_size(weight, 0), columns = sn_size(weight, 1);

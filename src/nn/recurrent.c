@@ -53,7 +53,7 @@ enum { INPUT_WEIGHT, HIDDEN_WEIGHT, INPUT_BIAS, HIDDEN_BIAS, PARTS };
 static sn_tensor *parameter_of(const sn_module *module, int pass, int part) {
   const recurrent_layer *self = sn_module_data(module);
   int parts = self->has_bias ? PARTS : INPUT_BIAS;
-  return part < parts ? module->body.tensors[(size_t)pass * parts + part].variable : NULL;
+  return part < parts ? module_read(module)->tensors[(size_t)pass * parts + part].variable : NULL;
 }
 
 /* `x` is [length, batch, features], `active` is optional and [length, batch, 1], and `steps` has room for the length.
@@ -205,7 +205,7 @@ static sn_module *make_recurrent(cell_kind cell, sn_device *device, int64_t in, 
   layer_require_at_least(module, "in", in, 1);
   layer_require_at_least(module, "hidden", hidden, 1);
   layer_require_at_least(module, "layers", self.layers, 1);
-  for (int layer = 0; module && module->status == SN_OK && layer < self.layers; layer++)
+  for (int layer = 0; layer_is_sound(module) && layer < self.layers; layer++)
     for (int direction = 0; direction < self.directions; direction++) add_pass(module, device, &self, layer, direction);
   sn_module_set_description(module, "%" PRId64 " -> %" PRId64 ", layers %d%s", in, hidden, self.layers,
                             settings.bidirectional ? ", bidirectional" : "");

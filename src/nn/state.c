@@ -108,6 +108,8 @@ sn_status sn_module_load_state_dict(sn_module *module, const sn_dict *state, con
   sn_tensor **values = (sn_tensor **)nn_allocate(walk.tensor_count, sizeof(sn_tensor *));
   sn_dict *known = sn_dict_new();
   status = values && known ? load_by_name(&walk, state, settings, values, known) : SN_ERROR_MEMORY;
+  for (size_t i = 0; status == SN_OK && i < walk.module_count; i++) module_of(walk.modules[i].module)->loads++;
+  if (status == SN_OK) atomic_fetch_add(&module_changes, 1);
   sn_dict_release(known);
   free((void *)values);
   sn_scope_end(scope);

@@ -155,7 +155,7 @@ static sn_module *make_stack(block_plan plan, int64_t layers) {
   sn_module *module = sn_module_begin(plan.decodes ? "TransformerDecoder" : "TransformerEncoder", stack_forward);
   layer_require_at_least(module, "layers", layers, 1);
   sn_module *blocks = sn_module_begin("List", NULL);
-  for (int64_t i = 0; blocks && blocks->status == SN_OK && i < layers; i++)
+  for (int64_t i = 0; layer_is_sound(blocks) && i < layers; i++)
     sn_module_add(blocks, layer_index_name((size_t)i).text, make_block(plan));
   transformer_stack self = {.blocks = sn_module_add(module, "layers", sn_module_end(blocks, NULL, 0)),
                             .decodes = plan.decodes};

@@ -8,7 +8,7 @@
 /* Goes down through the children whose names begin `*name`, and takes those names off. */
 static const sn_module *descend(const sn_module *module, const char **name) {
   for (size_t i = 0; i < module_read(module)->child_count;) {
-    const module_child *child = &module->body.children[i++];
+    const module_child *child = &module_read(module)->children[i++];
     if (!name_is_under(*name, child->name)) continue;
     *name += strlen(child->name) + 1;
     module = child->module;
@@ -18,12 +18,13 @@ static const sn_module *descend(const sn_module *module, const char **name) {
 }
 
 static void *find_part(const sn_module *module, const char *name, const char *call, bool tensor) {
-  if (!module || !name) {
-    sn_fail(SN_ERROR_ARGUMENT, "%s: the %s is NULL", call, module ? "name" : "module");
+  if (!sn_handle_object(MODULE_HANDLE, module, call)) return NULL;
+  if (!name) {
+    sn_fail(SN_ERROR_ARGUMENT, "%s: the name is NULL", call);
     return NULL;
   }
   const char *rest = name;
-  const module_body *body = &descend(module, &rest)->body;
+  const module_body *body = module_read(descend(module, &rest));
   for (size_t i = 0; tensor && i < body->tensor_count; i++)
     if (strcmp(body->tensors[i].name, rest) == 0) return body->tensors[i].variable;
   for (size_t i = 0; !tensor && i < body->child_count; i++)
@@ -42,24 +43,30 @@ sn_tensor *sn_module_tensor(const sn_module *module, const char *name) {
   return variable ? sn_share(variable) : sn_last_error_tensor();
 }
 
+static bool module_is_loose(const sn_module *module) { return atomic_load(&module_of(module)->loose_owners) > 0; }
+
 static sn_status check_replacement(sn_module *child, sn_module *replacement) {
   module_walk walk;
   sn_status status = module_walk_begin(replacement, "module_replace", &walk);
   if (status != SN_OK) return status;
-  bool shared = atomic_load(&child->owners) > 1 || atomic_load(&replacement->owners) > 1;
+  bool shared = atomic_load(&module_of(child)->owners) > 1 || atomic_load(&module_of(replacement)->owners) > 1;
+  if (module_of(replacement)->scope)
+    status = sn_fail(SN_ERROR_ARGUMENT, "module_replace: the replacement has not been ended");
+  shared |= !module_is_loose(replacement);
   for (size_t i = 0; i < walk.module_count; i++) shared |= walk.modules[i].module == child;
   module_walk_end(&walk);
-  return shared ? sn_fail(SN_ERROR_ARGUMENT, "module_replace: the child or its replacement is shared") : SN_OK;
+  return shared ? sn_fail(SN_ERROR_ARGUMENT, "module_replace: the child or its replacement is shared") : status;
 }
 
 sn_status sn_module_replace(sn_module *module, const char *name, sn_module *replacement) {
   if (!replacement)
     return sn_last_status() != SN_OK ? sn_last_status()
                                      : sn_fail(SN_ERROR_ARGUMENT, "module_replace: the replacement is NULL");
+  if (!sn_handle_object(MODULE_HANDLE, replacement, "module_replace")) return SN_ERROR_ARGUMENT;
   sn_module *child = find_part(module, name, "module_replace", false);
   sn_status status = child ? check_replacement(child, replacement) : sn_last_status();
   if (child && status == SN_OK) module_exchange(child, replacement);
-  sn_module_release(replacement);
+  if (module_is_loose(replacement)) sn_module_release(replacement);
   return status;
 }
 
@@ -94,6 +101,7 @@ static sn_status convert(sn_module *module, const char *call, sn_device *device,
 
 sn_status sn_module_to_device(sn_module *module, sn_device *device) {
   if (!device) return sn_fail(SN_ERROR_ARGUMENT, "module_to_device: the device is NULL");
+  if (!*sn_device_name(device)) return SN_ERROR_ARGUMENT; /* it has been closed, as the error says */
   return convert(module, "module_to_device", device, SN_F32);
 }
 
@@ -105,7 +113,7 @@ sn_status sn_module_to_dtype(sn_module *module, sn_dtype dtype) {
 
 static bool print_visit(FILE *file, const module_walk *walk, size_t at, int64_t count) {
   const module_visit *visit = &walk->modules[at];
-  const module_body *body = &visit->module->body;
+  const module_body *body = module_read(visit->module);
   const char *name = visit->path + strlen(walk->modules[visit->parent].path) + (visit->depth > 1);
   bool ok = fprintf(file, "%*s%s%s%s", (int)(2 * visit->depth), "", name, at ? ": " : "", body->kind) >= 0;
   if (body->description) ok &= fprintf(file, "(%s)", body->description) >= 0;

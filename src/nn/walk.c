@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char *join_path(const char *parent, const char *name) {
+char *name_join(const char *parent, const char *name) {
   size_t size = strlen(parent) + strlen(name) + 2;
   char *path = nn_allocate(size, 1);
   if (path) (void)snprintf(path, size, "%s%s%s", parent, *parent ? "." : "", name);
@@ -30,7 +30,7 @@ static bool add_visit(module_walk *walk, size_t *capacity, module_visit visit) {
 
 static bool list_modules(sn_module *root, module_walk *walk) {
   size_t capacity = 0;
-  if (!add_visit(walk, &capacity, (module_visit){.module = root, .path = join_path("", "")})) return false;
+  if (!add_visit(walk, &capacity, (module_visit){.module = root, .path = name_join("", "")})) return false;
   for (size_t at = 0;;) {
     module_visit *visit = &walk->modules[at];
     if (visit->next_child == module_read(visit->module)->child_count) {
@@ -38,12 +38,12 @@ static bool list_modules(sn_module *root, module_walk *walk) {
       at = visit->parent;
       continue;
     }
-    const module_child *child = &visit->module->body.children[visit->next_child++];
+    const module_child *child = &module_read(visit->module)->children[visit->next_child++];
     module_visit next = {.module = child->module,
-                         .path = join_path(visit->path, child->name),
+                         .path = name_join(visit->path, child->name),
                          .parent = at,
                          .depth = visit->depth + 1,
-                         .shared = visit->shared || atomic_load(&child->module->owners) > 1};
+                         .shared = visit->shared || atomic_load(&module_of(child->module)->owners) > 1};
     if (!add_visit(walk, &capacity, next)) return false;
     at = walk->module_count - 1;
   }
@@ -51,10 +51,11 @@ static bool list_modules(sn_module *root, module_walk *walk) {
 
 static bool list_own_tensors(module_walk *walk, size_t at, tensor_role role) {
   const module_visit *visit = &walk->modules[at];
-  for (size_t i = 0; i < visit->module->body.tensor_count; i++) {
-    const module_tensor *tensor = &visit->module->body.tensors[i];
+  const module_body *body = module_read(visit->module);
+  for (size_t i = 0; i < body->tensor_count; i++) {
+    const module_tensor *tensor = &body->tensors[i];
     if (tensor->role != role) continue;
-    char *path = join_path(visit->path, tensor->name);
+    char *path = name_join(visit->path, tensor->name);
     if (!path) return false;
     size_t index = walk->tensor_count++;
     walk->tensors[index] =
@@ -65,7 +66,7 @@ static bool list_own_tensors(module_walk *walk, size_t at, tensor_role role) {
 
 static bool list_tensors(module_walk *walk) {
   size_t count = 0;
-  for (size_t i = 0; i < walk->module_count; i++) count += walk->modules[i].module->body.tensor_count;
+  for (size_t i = 0; i < walk->module_count; i++) count += module_read(walk->modules[i].module)->tensor_count;
   walk->tensors = nn_allocate(count, sizeof *walk->tensors);
   if (!walk->tensors) return false;
   for (size_t i = 0; i < walk->module_count; i++)
@@ -89,7 +90,7 @@ static void find_ties(module_walk *walk) {
 
 sn_status module_walk_begin(const sn_module *root, const char *call, module_walk *walk) {
   *walk = (module_walk){0};
-  if (!root) return sn_fail(SN_ERROR_ARGUMENT, "%s: the module is NULL", call);
+  if (!sn_handle_object(MODULE_HANDLE, root, call)) return SN_ERROR_ARGUMENT;
   if (!list_modules((sn_module *)root, walk) || !list_tensors(walk)) {
     module_walk_end(walk);
     return sn_fail(SN_ERROR_MEMORY, "%s: out of memory", call);
@@ -123,7 +124,7 @@ sn_status module_evaluate(sn_module *module) {
   sn_status status = module_walk_begin(module, "forward", &walk);
   if (status == SN_OK) status = evaluate_tensors(&walk, NULL);
   for (size_t i = 0; status == SN_OK && i < walk.module_count; i++)
-    atomic_store(&walk.modules[i].module->evaluated, true);
+    atomic_store(&module_of(walk.modules[i].module)->evaluated, true);
   module_walk_end(&walk);
   return status;
 }
