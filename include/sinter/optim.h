@@ -3,7 +3,10 @@
  * An optimizer shares the parameters of the module it is given and does not own the module. For part of a model use
  * sn_module_select, and for loose variables sn_nn_parameters. Gradients add up until the step, so to accumulate over
  * several batches call sn_backward on each. Constructors return NULL on failure; given a NULL module they fail with its
- * cause. Parameters in half precision are updated in f32 and have f32 moments. */
+ * cause. Parameters in half precision are updated in f32 and have f32 moments.
+ *
+ * Optimizers and averages follow their model when it is moved, converted, loaded, frozen or unfrozen. If it gains or
+ * loses a trainable parameter, as by sn_module_replace, LoRA or quantizing, they fail and name the parameter. */
 #ifndef SINTER_OPTIM_H
 #define SINTER_OPTIM_H
 
@@ -113,10 +116,11 @@ sn_status sn_optimizer_add_group(sn_optimizer *optimizer, const sn_selection *se
 double sn_optimizer_learning_rate(const sn_optimizer *optimizer, size_t group);
 /* Sets the rate that the schedule multiplies. */
 sn_status sn_optimizer_set_learning_rate(sn_optimizer *optimizer, size_t group, double learning_rate);
-/* Every group follows `schedule`, which the optimizer owns from now on, also on failure. */
+/* Every group follows `schedule`, which the optimizer owns from now on, also on failure. Several optimizers may be
+ * given the same one. */
 sn_status sn_optimizer_set_schedule(sn_optimizer *optimizer, sn_schedule *schedule);
 /* Lookahead: after every `period` steps a slow copy of the weights moves `alpha` of the way to them, and they restart
- * from it. The paper uses 5 and 0.5. */
+ * from it. The paper uses 5 and 0.5. Loading weights without the optimizer's state restarts the slow copy. */
 sn_status sn_optimizer_set_lookahead(sn_optimizer *optimizer, int64_t period, double alpha);
 
 /* A new dict of the moments, step counts and learning rates as they are now. The count is the schedule's position. */
@@ -145,7 +149,8 @@ sn_tensor *sn_clip_grad_norm(const sn_module *model, double limit);
 /* Clamps each element of the gradients to [-limit, limit]. */
 sn_status sn_clip_grad_value(const sn_module *model, double limit);
 
-/* An exponential moving average of a model's parameters, which starts at their present values. */
+/* An exponential moving average of a model's parameters, which starts at their present values, or at those
+ * that are loaded before its first update. */
 typedef struct sn_ema sn_ema;
 
 /* The averages of parameters in half precision are f32. */

@@ -36,7 +36,8 @@ sn_schedule *sn_schedule_one_cycle(int64_t steps, const sn_one_cycle_options *op
 /* `factor(step, context)`, as LambdaLR. `context` must outlive the schedule. */
 sn_schedule *sn_schedule_custom(double (*factor)(int64_t step, void *context), void *context);
 
-/* These own the schedules they are given, also on failure. They nest up to 64 deep. */
+/* These own the schedules they are given, also on failure. One that is given twice is shared. They nest up to 64 deep.
+ */
 
 /* Rises as 1/steps, 2/steps, ... 1, then runs `after` from its beginning. */
 sn_schedule *sn_schedule_warmup(int64_t steps, sn_schedule *after);
@@ -49,7 +50,7 @@ sn_schedule *sn_schedule_every(int64_t period, sn_schedule *inner);
 
 /* The factor for the step that follows `step` earlier ones. NaN of NULL or of a negative step. */
 double sn_schedule_factor(const sn_schedule *schedule, int64_t step);
-/* NULL is fine. */
+/* NULL is fine. For a schedule that has been given away, it does nothing but set the last error. */
 void sn_schedule_release(sn_schedule *schedule);
 
 SN_END_DECLARATIONS

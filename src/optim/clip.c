@@ -42,6 +42,7 @@ static sn_dict *parameters_to_clip(const char *call, const sn_module *model, dou
   if (!optim_check_present(call, "module", model) ||
       (limit != INFINITY && !optim_check_range(call, "the limit", limit, 0, INFINITY)))
     return NULL;
+  if (sn_module_check_source(model, call, NULL) != SN_OK) return NULL;
   sn_dict *parameters = sn_module_parameters(model, NULL);
   if (!parameters || sn_dict_count(parameters) > 0) return parameters;
   sn_dict_release(parameters);

@@ -17,7 +17,7 @@ static sn_status begin_reading(doubtful_step *step) {
   return step->reading ? SN_OK : sn_last_status();
 }
 
-static sn_status settle(sn_optimizer *optimizer, int age) {
+static sn_status settle(optimizer_object *optimizer, int age) {
   doubtful_step *step = &optimizer->doubtful[age];
   if (!step->lost) return SN_OK;
   bool lost = false;
@@ -32,8 +32,8 @@ static sn_status settle(sn_optimizer *optimizer, int age) {
   return SN_OK;
 }
 
-sn_status optimizer_settle_steps(const sn_optimizer *optimizer, bool wait) {
-  sn_optimizer *own = (sn_optimizer *)optimizer; /* the true counts do not change; they only become known */
+sn_status optimizer_settle_steps(const optimizer_object *optimizer, bool wait) {
+  optimizer_object *own = (optimizer_object *)optimizer; /* the true counts do not change; they only become known */
   sn_status status = SN_OK;
   for (int age = DOUBTFUL_STEPS; status == SN_OK && age-- > 0;) {
     const doubtful_step *step = &own->doubtful[age];
@@ -43,7 +43,7 @@ sn_status optimizer_settle_steps(const sn_optimizer *optimizer, bool wait) {
 }
 
 /* Lookahead's merges are another plan, so there the host has to know. */
-static bool device_can_choose(const sn_optimizer *optimizer, const sn_device *device) {
+static bool device_can_choose(const optimizer_object *optimizer, const sn_device *device) {
   int64_t period = optimizer->lookahead_period;
   if (period && (optimizer->steps % period == 0 || (optimizer->steps + 1) % period == 0)) return false;
   for (size_t i = 0; i < optimizer->count; i++)
@@ -51,7 +51,7 @@ static bool device_can_choose(const sn_optimizer *optimizer, const sn_device *de
   return sn_device_queues_work(device);
 }
 
-sn_status optimizer_settle_for_step(sn_optimizer *optimizer) {
+sn_status optimizer_settle_for_step(optimizer_object *optimizer) {
   doubtful_step *last = &optimizer->doubtful[LAST_STEP];
   sn_status status = last->lost ? begin_reading(last) : SN_OK;
   if (status == SN_OK) status = settle(optimizer, STEP_BEFORE_LAST);
@@ -59,7 +59,7 @@ sn_status optimizer_settle_for_step(sn_optimizer *optimizer) {
   return settle(optimizer, LAST_STEP);
 }
 
-void optimizer_count_step(sn_optimizer *optimizer, sn_tensor *lost) {
+void optimizer_count_step(optimizer_object *optimizer, sn_tensor *lost) {
   optimizer->doubtful[STEP_BEFORE_LAST] = optimizer->doubtful[LAST_STEP];
   optimizer->doubtful[LAST_STEP] = (doubtful_step){sn_keep(lost), NULL};
   optimizer->steps++;
@@ -70,6 +70,6 @@ void optimizer_count_step(sn_optimizer *optimizer, sn_tensor *lost) {
   }
 }
 
-void optimizer_forget_doubts(sn_optimizer *optimizer) {
+void optimizer_forget_doubts(optimizer_object *optimizer) {
   for (int age = 0; age < DOUBTFUL_STEPS; age++) forget(&optimizer->doubtful[age]);
 }

@@ -53,7 +53,7 @@ typedef struct {
   bool took_part[DOUBTFUL_STEPS];
 } parameter;
 
-struct sn_optimizer {
+typedef struct {
   const algorithm *algorithm;
   hyperparameters settings;
   sn_module *selection; /* of all its parameters, to choose groups from */
@@ -67,6 +67,7 @@ struct sn_optimizer {
   doubtful_step doubtful[DOUBTFUL_STEPS];
   int64_t lookahead_period;
   double lookahead_alpha;
+  bool state_is_loaded;          /* and so goes with the weights that were loaded since the last step */
   sn_tensor **targets, **values; /* room for one step's assigns */
   sn_tensor *all_finite;         /* set by the loss scaler once it has unscaled the present gradients */
 
@@ -76,14 +77,19 @@ struct sn_optimizer {
    * heard of, for the next step to report; and of a step that the others may have taken, after which there is no other.
    */
   sn_tensor *refusal, *late_error, *agreed_error, *out_of_step;
-};
+} optimizer_object;
+
+/* NULL with the error set. */
+optimizer_object *optimizer_of(const sn_optimizer *handle, const char *call);
+/* Fails if the model has gained or lost parameters, and otherwise catches up with weights that were loaded into it. */
+sn_status optimizer_follow_model(const optimizer_object *optimizer, const char *call);
 
 sn_optimizer *optimizer_new(const sn_module *model, double learning_rate, double weight_decay, const algorithm *method,
                             hyperparameters settings);
 /* Computes the parameters and moments now, so that the first step has the same plan as the others. */
-sn_status optimizer_prepare(sn_optimizer *optimizer);
+sn_status optimizer_prepare(optimizer_object *optimizer);
 /* Makes the moments that a parameter lacks, and moves its slots to its device and dtype if those have changed. */
-sn_status parameter_make_moments(const sn_optimizer *optimizer, parameter *each);
+sn_status parameter_make_moments(const optimizer_object *optimizer, parameter *each);
 /* The dtype in which a parameter is updated, and its moments are kept. */
 sn_dtype optim_working_dtype(const sn_tensor *variable);
 /* `x` in that dtype. */
@@ -94,26 +100,31 @@ sn_scope *optim_plain_scope(void);
 void *optim_allocate(size_t count, size_t size);
 
 /* Corrects the counts of steps for those that were lost. Without `wait`, not on a device that queues work. */
-sn_status optimizer_settle_steps(const sn_optimizer *optimizer, bool wait);
+sn_status optimizer_settle_steps(const optimizer_object *optimizer, bool wait);
 /* The same before a step. It leaves the last step in doubt if the device can choose between the outcomes. */
-sn_status optimizer_settle_for_step(sn_optimizer *optimizer);
+sn_status optimizer_settle_for_step(optimizer_object *optimizer);
 /* Counts a step of the parameters that have gradients. `lost` is from sn_step_was_taken. */
-void optimizer_count_step(sn_optimizer *optimizer, sn_tensor *lost);
-void optimizer_forget_doubts(sn_optimizer *optimizer);
+void optimizer_count_step(optimizer_object *optimizer, sn_tensor *lost);
+void optimizer_forget_doubts(optimizer_object *optimizer);
 /* sn_optimizer_step, which also says whether the step was taken: it may be though it reports an earlier one's error. */
-sn_status optimizer_step(sn_optimizer *optimizer, bool *taken);
+sn_status optimizer_step(optimizer_object *optimizer, bool *taken);
 
 /* With sharded state a slot is flat, and holds this rank's share of the parameter's elements. */
-sn_dims parameter_slot_shape(const sn_optimizer *optimizer, const parameter *each);
+sn_dims parameter_slot_shape(const optimizer_object *optimizer, const parameter *each);
 /* From a tensor in the parameter's shape to one in a slot's, and back from the gathered shards. */
-sn_tensor *parameter_shard(const sn_optimizer *optimizer, const parameter *each, sn_tensor *whole);
+sn_tensor *parameter_shard(const optimizer_object *optimizer, const parameter *each, sn_tensor *whole);
 sn_tensor *parameter_from_shards(const parameter *each, sn_tensor *gathered);
 /* If the optimizer is distributed: averages the gradients unless that is done, and returns how that went. */
-sn_status optimizer_ensure_averaged(sn_optimizer *optimizer);
+sn_status optimizer_ensure_averaged(optimizer_object *optimizer);
 /* sn_apply_step for a distributed optimizer's assigns, which begin with those of the weights. `recorded` is the status
  * of making them. It reports a failed check once all the ranks have heard of it. */
-sn_status optimizer_apply_in_step(sn_optimizer *optimizer, sn_status recorded, size_t weight_count, size_t count);
+sn_status optimizer_apply_in_step(optimizer_object *optimizer, sn_status recorded, size_t weight_count, size_t count);
 
+/* Becomes an owner of a schedule: in the caller's place, or beside the one that has already taken it. False, with the
+ * error set, if it was released. */
+bool schedule_take(sn_schedule *schedule, const char *call);
+/* Ends that ownership. NULL is fine. */
+void schedule_let_go(sn_schedule *schedule);
 /* The momentum that a schedule sets at a step, or NaN if it sets none. */
 double schedule_momentum(const sn_schedule *schedule, int64_t step);
 bool schedule_sets_momentum(const sn_schedule *schedule);

@@ -3,12 +3,18 @@
 
 #include <stdlib.h>
 
+static const char OPTIMIZER[] = "optimizer";
+
+optimizer_object *optimizer_of(const sn_optimizer *handle, const char *call) {
+  return sn_handle_object(OPTIMIZER, handle, call);
+}
+
 static bool check_group(const char *call, double learning_rate, double weight_decay) {
   return optim_check_range(call, "the learning rate", learning_rate, 0, INFINITY) &&
          optim_check_range(call, "the weight decay", weight_decay, 0, INFINITY);
 }
 
-static sn_status take_parameters(sn_optimizer *optimizer, const sn_module *model) {
+static sn_status take_parameters(optimizer_object *optimizer, const sn_module *model) {
   const char *call = optimizer->algorithm->name;
   if (!(optimizer->selection = sn_module_select(model, NULL)) ||
       !(optimizer->named = sn_module_parameters(model, NULL)))
@@ -31,7 +37,7 @@ static sn_status take_parameters(sn_optimizer *optimizer, const sn_module *model
   return SN_OK;
 }
 
-sn_status optimizer_prepare(sn_optimizer *optimizer) {
+sn_status optimizer_prepare(optimizer_object *optimizer) {
   size_t count = 0;
   for (size_t i = 0; i < optimizer->count; i++) {
     parameter *each = &optimizer->parameters[i];
@@ -45,23 +51,20 @@ sn_status optimizer_prepare(sn_optimizer *optimizer) {
   return sn_eval(optimizer->targets, count);
 }
 
-sn_optimizer *optimizer_new(const sn_module *model, double learning_rate, double weight_decay, const algorithm *method,
-                            hyperparameters settings) {
-  if (!check_group(method->name, learning_rate, weight_decay)) return NULL;
-  sn_optimizer *optimizer = optim_allocate(1, sizeof *optimizer);
-  if (!optimizer) return NULL;
-  optimizer->algorithm = method;
-  optimizer->settings = settings;
-  optimizer->groups = optim_allocate(1, sizeof(parameter_group));
-  if (!optimizer->groups || take_parameters(optimizer, model) != SN_OK || optimizer_prepare(optimizer) != SN_OK) {
-    sn_optimizer_release(optimizer);
-    return NULL;
+/* Lookahead's slow weights would pull loaded weights back towards the old ones, so they start anew. */
+sn_status optimizer_follow_model(const optimizer_object *optimizer, const char *call) {
+  optimizer_object *own = (optimizer_object *)optimizer;
+  bool loaded = false;
+  sn_status status = sn_module_check_source(own->selection, call, &loaded);
+  for (size_t i = 0; loaded && !own->state_is_loaded && i < own->count; i++) {
+    sn_release(own->parameters[i].slots[SLOW_SLOT]);
+    own->parameters[i].slots[SLOW_SLOT] = NULL;
   }
-  optimizer->groups[optimizer->group_count++] = (parameter_group){learning_rate, weight_decay};
-  return optimizer;
+  if (loaded) own->state_is_loaded = false;
+  return status;
 }
 
-void sn_optimizer_release(sn_optimizer *optimizer) {
+static void free_optimizer(optimizer_object *optimizer) {
   if (!optimizer) return;
   for (size_t i = 0; i < optimizer->count; i++) {
     sn_release(optimizer->parameters[i].variable);
@@ -73,7 +76,7 @@ void sn_optimizer_release(sn_optimizer *optimizer) {
   sn_release(optimizer->agreed_error);
   optimizer_forget_doubts(optimizer);
   sn_release(optimizer->out_of_step);
-  sn_schedule_release(optimizer->schedule);
+  schedule_let_go(optimizer->schedule);
   sn_dict_release(optimizer->named);
   sn_module_release(optimizer->selection);
   free(optimizer->parameters);
@@ -83,17 +86,37 @@ void sn_optimizer_release(sn_optimizer *optimizer) {
   free(optimizer);
 }
 
-int64_t sn_optimizer_step_count(const sn_optimizer *optimizer) {
+sn_optimizer *optimizer_new(const sn_module *model, double learning_rate, double weight_decay, const algorithm *method,
+                            hyperparameters settings) {
+  if (!check_group(method->name, learning_rate, weight_decay)) return NULL;
+  optimizer_object *optimizer = optim_allocate(1, sizeof *optimizer);
+  if (!optimizer) return NULL;
+  optimizer->algorithm = method;
+  optimizer->settings = settings;
+  optimizer->groups = optim_allocate(1, sizeof(parameter_group));
+  bool ready = optimizer->groups && take_parameters(optimizer, model) == SN_OK && optimizer_prepare(optimizer) == SN_OK;
+  if (ready) optimizer->groups[optimizer->group_count++] = (parameter_group){learning_rate, weight_decay};
+  sn_optimizer *handle = ready ? sn_handle_new(OPTIMIZER, optimizer) : NULL;
+  if (!handle) free_optimizer(optimizer);
+  return handle;
+}
+
+void sn_optimizer_release(sn_optimizer *optimizer) {
+  free_optimizer(sn_handle_end(OPTIMIZER, optimizer, "optimizer_release"));
+}
+
+int64_t sn_optimizer_step_count(const sn_optimizer *handle) {
+  const optimizer_object *optimizer = handle ? optimizer_of(handle, "optimizer_step_count") : NULL;
   if (!optimizer) return 0;
   (void)optimizer_settle_steps(optimizer, true);
   return optimizer->steps;
 }
 
-sn_status sn_optimizer_add_group(sn_optimizer *optimizer, const sn_selection *selection, double learning_rate,
+sn_status sn_optimizer_add_group(sn_optimizer *handle, const sn_selection *selection, double learning_rate,
                                  double weight_decay) {
+  optimizer_object *optimizer = optimizer_of(handle, "optimizer_add_group");
   const char *call = "optimizer_add_group";
-  if (!optim_check_present(call, "optimizer", optimizer) || !check_group(call, learning_rate, weight_decay))
-    return SN_ERROR_ARGUMENT;
+  if (!optimizer || !check_group(call, learning_rate, weight_decay)) return SN_ERROR_ARGUMENT;
   parameter_group *groups = realloc(optimizer->groups, (optimizer->group_count + 1) * sizeof *groups);
   if (!groups) return sn_fail(SN_ERROR_MEMORY, "%s: out of memory", call);
   optimizer->groups = groups;
@@ -106,39 +129,44 @@ sn_status sn_optimizer_add_group(sn_optimizer *optimizer, const sn_selection *se
   return SN_OK;
 }
 
-double sn_optimizer_learning_rate(const sn_optimizer *optimizer, size_t group) {
+double sn_optimizer_learning_rate(const sn_optimizer *handle, size_t group) {
+  const optimizer_object *optimizer = handle ? optimizer_of(handle, "optimizer_learning_rate") : NULL;
   if (!optimizer || group >= optimizer->group_count) return NAN;
   if (optimizer->schedule) (void)optimizer_settle_steps(optimizer, false);
   double factor = optimizer->schedule ? sn_schedule_factor(optimizer->schedule, optimizer->steps) : 1;
   return optimizer->groups[group].learning_rate * factor;
 }
 
-sn_status sn_optimizer_set_learning_rate(sn_optimizer *optimizer, size_t group, double learning_rate) {
+sn_status sn_optimizer_set_learning_rate(sn_optimizer *handle, size_t group, double learning_rate) {
+  optimizer_object *optimizer = optimizer_of(handle, "optimizer_set_learning_rate");
   const char *call = "optimizer_set_learning_rate";
-  if (!optim_check_present(call, "optimizer", optimizer) || !check_group(call, learning_rate, 0))
-    return SN_ERROR_ARGUMENT;
+  if (!optimizer || !check_group(call, learning_rate, 0)) return SN_ERROR_ARGUMENT;
   if (group >= optimizer->group_count)
     return sn_fail(SN_ERROR_ARGUMENT, "%s: there is no group %zu among %zu", call, group, optimizer->group_count);
   optimizer->groups[group].learning_rate = learning_rate;
   return SN_OK;
 }
 
-sn_status sn_optimizer_set_schedule(sn_optimizer *optimizer, sn_schedule *schedule) {
-  if (!optimizer || !schedule) {
-    sn_schedule_release(schedule);
-    return optim_inherit_failure("optimizer_set_schedule", optimizer ? "schedule" : "optimizer");
+sn_status sn_optimizer_set_schedule(sn_optimizer *handle, sn_schedule *schedule) {
+  const char *call = "optimizer_set_schedule";
+  if (!schedule) return optim_inherit_failure(call, "schedule");
+  if (!schedule_take(schedule, call)) return SN_ERROR_ARGUMENT;
+  optimizer_object *optimizer = handle ? optimizer_of(handle, call) : NULL;
+  if (!optimizer) {
+    schedule_let_go(schedule);
+    return optim_inherit_failure(call, "optimizer");
   }
-  sn_schedule_release(optimizer->schedule);
+  schedule_let_go(optimizer->schedule);
   optimizer->schedule = schedule;
   if (!optimizer->algorithm->has_momentum || !schedule_sets_momentum(schedule)) return SN_OK;
   optimizer->settings.uses[0] = true;
   return optimizer_prepare(optimizer);
 }
 
-sn_status sn_optimizer_set_lookahead(sn_optimizer *optimizer, int64_t period, double alpha) {
+sn_status sn_optimizer_set_lookahead(sn_optimizer *handle, int64_t period, double alpha) {
+  optimizer_object *optimizer = optimizer_of(handle, "optimizer_set_lookahead");
   const char *call = "optimizer_set_lookahead";
-  if (!optim_check_present(call, "optimizer", optimizer) ||
-      !optim_check_range(call, "the period", (double)period, 1, INFINITY) ||
+  if (!optimizer || !optim_check_range(call, "the period", (double)period, 1, INFINITY) ||
       !optim_check_range(call, "alpha", alpha, 0, 1))
     return SN_ERROR_ARGUMENT;
   optimizer->lookahead_period = period;

@@ -4,12 +4,14 @@
 #include <float.h>
 #include <stdlib.h>
 
-struct sn_scaler {
+static const char SCALER[] = "scaler";
+
+typedef struct {
   sn_scaler_options settings;
   double scale;
   double good_steps;     /* in a row, since the scale last changed */
   bool stepped, skipped; /* since the last update */
-};
+} scaler_object;
 
 sn_scaler *sn_scaler_new(const sn_scaler_options *options) {
   const char *call = "scaler_new";
@@ -24,27 +26,34 @@ sn_scaler *sn_scaler_new(const sn_scaler_options *options) {
       !optim_check_range(call, "the backoff factor", settings.backoff_factor, FLT_MIN, 1) ||
       !optim_check_range(call, "the growth interval", (double)settings.growth_interval, 1, INFINITY))
     return NULL;
-  sn_scaler *scaler = optim_allocate(1, sizeof *scaler);
-  if (scaler) *scaler = (sn_scaler){.settings = settings, .scale = settings.initial_scale};
-  return scaler;
+  scaler_object *scaler = optim_allocate(1, sizeof *scaler);
+  if (scaler) *scaler = (scaler_object){.settings = settings, .scale = settings.initial_scale};
+  sn_scaler *handle = sn_handle_new(SCALER, scaler);
+  if (!handle) free(scaler);
+  return handle;
 }
 
-void sn_scaler_release(sn_scaler *scaler) { free(scaler); }
+void sn_scaler_release(sn_scaler *scaler) { free(sn_handle_end(SCALER, scaler, "scaler_release")); }
 
-double sn_scaler_value(const sn_scaler *scaler) { return scaler ? scaler->scale : NAN; }
+double sn_scaler_value(const sn_scaler *handle) {
+  const scaler_object *scaler = handle ? sn_handle_object(SCALER, handle, "scaler_value") : NULL;
+  return scaler ? scaler->scale : NAN;
+}
 
-sn_tensor *sn_scaler_scale(const sn_scaler *scaler, sn_tensor *loss) {
-  if (!scaler) return sn_error(SN_ERROR_ARGUMENT, "scaler_scale: the scaler is NULL");
+sn_tensor *sn_scaler_scale(const sn_scaler *handle, sn_tensor *loss) {
+  const scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_scale");
+  if (!scaler) return sn_last_error_tensor();
   if (sn_is_tracing())
     return sn_error(SN_ERROR_ARGUMENT, "scaler_scale: a compiled function would keep this scale; scale its result");
   sn_scope *scope = sn_scope_begin();
   return sn_scope_return(scope, sn_mul_scalar(optim_widened(loss), scaler->scale));
 }
 
-sn_status sn_scaler_unscale(sn_scaler *scaler, sn_optimizer *optimizer) {
+sn_status sn_scaler_unscale(sn_scaler *handle, sn_optimizer *optimizer_handle) {
+  optimizer_object *optimizer = optimizer_of(optimizer_handle, "scaler_unscale");
+  scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_unscale");
   const char *call = "scaler_unscale";
-  if (!optim_check_present(call, "scaler", scaler) || !optim_check_present(call, "optimizer", optimizer))
-    return SN_ERROR_ARGUMENT;
+  if (!scaler || !optimizer) return SN_ERROR_ARGUMENT;
   if (optimizer->all_finite) return sn_fail(SN_ERROR_ARGUMENT, "%s: these gradients are unscaled already", call);
   sn_scope *scope = optim_plain_scope();
   sn_device *device = sn_device_of(optimizer->parameters[0].variable);
@@ -64,11 +73,11 @@ sn_status sn_scaler_unscale(sn_scaler *scaler, sn_optimizer *optimizer) {
   return sn_check(optimizer->all_finite);
 }
 
-sn_status sn_scaler_step(sn_scaler *scaler, sn_optimizer *optimizer) {
-  if (!optim_check_present("scaler_step", "scaler", scaler) ||
-      !optim_check_present("scaler_step", "optimizer", optimizer))
-    return SN_ERROR_ARGUMENT;
-  if (!optimizer->all_finite) sn_scaler_unscale(scaler, optimizer);
+sn_status sn_scaler_step(sn_scaler *handle, sn_optimizer *optimizer_handle) {
+  optimizer_object *optimizer = optimizer_of(optimizer_handle, "scaler_step");
+  scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_step");
+  if (!scaler || !optimizer) return SN_ERROR_ARGUMENT;
+  if (!optimizer->all_finite) sn_scaler_unscale(handle, optimizer_handle);
   double finite = 0;
   sn_status status = sn_item(optimizer->all_finite, &finite);
   bool taken = false;
@@ -84,14 +93,15 @@ sn_status sn_scaler_step(sn_scaler *scaler, sn_optimizer *optimizer) {
   if (status == SN_OK && !overflowed)
     status = optimizer_step(optimizer, &taken);
   else
-    sn_optimizer_zero_grad(optimizer);
+    sn_optimizer_zero_grad(optimizer_handle);
   scaler->stepped |= taken || overflowed;
   scaler->skipped |= overflowed;
   return status;
 }
 
-sn_status sn_scaler_update(sn_scaler *scaler) {
-  if (!optim_check_present("scaler_update", "scaler", scaler)) return SN_ERROR_ARGUMENT;
+sn_status sn_scaler_update(sn_scaler *handle) {
+  scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_update");
+  if (!scaler) return SN_ERROR_ARGUMENT;
   if (scaler->skipped) {
     scaler->scale = fmax(scaler->scale * scaler->settings.backoff_factor, FLT_MIN);
     scaler->good_steps = 0;
@@ -103,8 +113,9 @@ sn_status sn_scaler_update(sn_scaler *scaler) {
   return SN_OK;
 }
 
-sn_dict *sn_scaler_state_dict(const sn_scaler *scaler) {
-  sn_dict *state = optim_check_present("scaler_state_dict", "scaler", scaler) ? sn_dict_new() : NULL;
+sn_dict *sn_scaler_state_dict(const sn_scaler *handle) {
+  const scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_state_dict");
+  sn_dict *state = scaler ? sn_dict_new() : NULL;
   if (state && optim_put_numbers(state, "scale", &scaler->scale, 1) == SN_OK &&
       optim_put_numbers(state, "good_steps", &scaler->good_steps, 1) == SN_OK)
     return state;
@@ -112,11 +123,11 @@ sn_dict *sn_scaler_state_dict(const sn_scaler *scaler) {
   return NULL;
 }
 
-sn_status sn_scaler_load_state_dict(sn_scaler *scaler, const sn_dict *state) {
+sn_status sn_scaler_load_state_dict(sn_scaler *handle, const sn_dict *state) {
+  scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_load_state_dict");
   const char *call = "scaler_load_state_dict";
-  if (!optim_check_present(call, "scaler", scaler) || !optim_check_present(call, "dict", state))
-    return SN_ERROR_ARGUMENT;
-  sn_scaler loaded = {.settings = scaler->settings};
+  if (!scaler || sn_handle_check("dict", state, call) != SN_OK) return SN_ERROR_ARGUMENT;
+  scaler_object loaded = {.settings = scaler->settings};
   if (optim_get_numbers(state, "scale", &loaded.scale, 1) != SN_OK ||
       optim_get_numbers(state, "good_steps", &loaded.good_steps, 1) != SN_OK ||
       !optim_check_range(call, "the scale", loaded.scale, FLT_MIN, FLT_MAX))

@@ -7,12 +7,12 @@
 
 static const double most_steps = 0x1p53; /* up to which f64 counts exactly */
 
-static size_t step_numbers(const sn_optimizer *optimizer) { return 1 + optimizer->count; }
+static size_t step_numbers(const optimizer_object *optimizer) { return 1 + optimizer->count; }
 
-static size_t group_numbers(const sn_optimizer *optimizer) { return 2 * optimizer->group_count; }
+static size_t group_numbers(const optimizer_object *optimizer) { return 2 * optimizer->group_count; }
 
 /* The caller frees it. NULL if memory runs out. */
-static char *slot_name(const sn_optimizer *optimizer, const parameter *each, int slot) {
+static char *slot_name(const optimizer_object *optimizer, const parameter *each, int slot) {
   const char *last = slot == SLOW_SLOT ? "slow" : optimizer->algorithm->moment_names[slot];
   size_t size = strlen(each->name) + strlen(last) + 2;
   char *name = optim_allocate(size, 1);
@@ -21,7 +21,7 @@ static char *slot_name(const sn_optimizer *optimizer, const parameter *each, int
 }
 
 /* Gathered shards go to the host one by one: the device may have no room for them all. */
-static sn_tensor *whole_slot(const sn_optimizer *optimizer, const parameter *each, int slot) {
+static sn_tensor *whole_slot(const optimizer_object *optimizer, const parameter *each, int slot) {
   if (!optimizer->sharded) return sn_detach(each->slots[slot]);
   sn_scope *scope = optim_plain_scope();
   sn_device *host = sn_device_open("cpu");
@@ -31,7 +31,7 @@ static sn_tensor *whole_slot(const sn_optimizer *optimizer, const parameter *eac
   return sn_scope_return(scope, whole);
 }
 
-static sn_status put_state(const sn_optimizer *optimizer, sn_dict *state, double *steps) {
+static sn_status put_state(const optimizer_object *optimizer, sn_dict *state, double *steps) {
   double *groups = steps + step_numbers(optimizer);
   steps[0] = (double)optimizer->steps;
   for (size_t i = 0; i < optimizer->count; i++) steps[1 + i] = (double)optimizer->parameters[i].steps;
@@ -52,8 +52,9 @@ static sn_status put_state(const sn_optimizer *optimizer, sn_dict *state, double
   return status;
 }
 
-sn_dict *sn_optimizer_state_dict(const sn_optimizer *optimizer) {
-  if (!optim_check_present("optimizer_state_dict", "optimizer", optimizer) ||
+sn_dict *sn_optimizer_state_dict(const sn_optimizer *handle) {
+  const optimizer_object *optimizer = optimizer_of(handle, "optimizer_state_dict");
+  if (!optimizer || optimizer_follow_model(optimizer, "optimizer_state_dict") != SN_OK ||
       optimizer_settle_steps(optimizer, true) != SN_OK)
     return NULL;
   sn_scope *scope = sn_scope_begin();
@@ -69,8 +70,8 @@ sn_dict *sn_optimizer_state_dict(const sn_optimizer *optimizer) {
 }
 
 /* Adds to `holder` a buffer for each slot that a parameter with steps behind it has, and notes them in `slots`. */
-static void expect_slots(const sn_optimizer *optimizer, const parameter *each, const sn_dict *state, sn_module *holder,
-                         sn_tensor **slots) {
+static void expect_slots(const optimizer_object *optimizer, const parameter *each, const sn_dict *state,
+                         sn_module *holder, sn_tensor **slots) {
   for (int slot = 0; slot < SLOT_COUNT; slot++) {
     if (slot == SLOW_SLOT ? !optimizer->lookahead_period : !optimizer->settings.uses[slot]) continue;
     char *name = slot_name(optimizer, each, slot);
@@ -88,7 +89,7 @@ static void expect_slots(const sn_optimizer *optimizer, const parameter *each, c
 }
 
 /* A kept variable for a slot that was loaded whole. A shard is copied, or it would hold on to the whole. */
-static sn_tensor *kept_slot(const sn_optimizer *optimizer, const parameter *each, sn_tensor *whole) {
+static sn_tensor *kept_slot(const optimizer_object *optimizer, const parameter *each, sn_tensor *whole) {
   if (!optimizer->sharded) return sn_keep(sn_share(whole));
   sn_scope *scope = optim_plain_scope();
   sn_tensor *shard =
@@ -99,7 +100,7 @@ static sn_tensor *kept_slot(const sn_optimizer *optimizer, const parameter *each
 }
 
 /* Loads the tensors into new variables by way of a module, which checks names and shapes. `slots` gets kept handles. */
-static sn_status load_slots(const sn_optimizer *optimizer, const sn_dict *state, const double *steps,
+static sn_status load_slots(const optimizer_object *optimizer, const sn_dict *state, const double *steps,
                             sn_tensor **slots) {
   sn_module *holder = sn_module_begin("Optimizer", NULL);
   sn_module_add_buffer(holder, "steps", sn_dict_get(state, "steps"));
@@ -118,8 +119,9 @@ static sn_status load_slots(const sn_optimizer *optimizer, const sn_dict *state,
 }
 
 /* Leaves the old slots in `slots`. */
-static void take_state(sn_optimizer *optimizer, const double *steps, const double *groups, sn_tensor **slots) {
+static void take_state(optimizer_object *optimizer, const double *steps, const double *groups, sn_tensor **slots) {
   optimizer_forget_doubts(optimizer);
+  optimizer->state_is_loaded = true;
   optimizer->steps = (int64_t)steps[0];
   for (size_t i = 0; i < optimizer->group_count; i++)
     optimizer->groups[i] = (parameter_group){groups[2 * i], groups[2 * i + 1]};
@@ -134,7 +136,7 @@ static void take_state(sn_optimizer *optimizer, const double *steps, const doubl
   }
 }
 
-static sn_status get_state(sn_optimizer *optimizer, const sn_dict *state, double *steps, sn_tensor **slots) {
+static sn_status get_state(optimizer_object *optimizer, const sn_dict *state, double *steps, sn_tensor **slots) {
   const char *saved_by = sn_dict_metadata(state, "algorithm");
   if (saved_by && strcmp(saved_by, optimizer->algorithm->name) != 0)
     return sn_fail(SN_ERROR_ARGUMENT, "load_state_dict: the state is of %s, not of %s", saved_by,
@@ -149,10 +151,11 @@ static sn_status get_state(sn_optimizer *optimizer, const sn_dict *state, double
   return status;
 }
 
-sn_status sn_optimizer_load_state_dict(sn_optimizer *optimizer, const sn_dict *state) {
+sn_status sn_optimizer_load_state_dict(sn_optimizer *handle, const sn_dict *state) {
+  optimizer_object *optimizer = optimizer_of(handle, "optimizer_load_state_dict");
   const char *call = "optimizer_load_state_dict";
-  if (!optim_check_present(call, "optimizer", optimizer) || !optim_check_present(call, "dict", state))
-    return SN_ERROR_ARGUMENT;
+  if (!optimizer || sn_handle_check("dict", state, call) != SN_OK) return SN_ERROR_ARGUMENT;
+  if (optimizer_follow_model(optimizer, call) != SN_OK) return sn_last_status();
   double *numbers = optim_allocate(step_numbers(optimizer) + group_numbers(optimizer), sizeof(double));
   sn_tensor **slots = (sn_tensor **)optim_allocate(optimizer->count, SLOT_COUNT * sizeof(sn_tensor *));
   sn_status status = numbers && slots ? get_state(optimizer, state, numbers, slots) : SN_ERROR_MEMORY;

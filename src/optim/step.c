@@ -10,7 +10,7 @@ static sn_status fill_slot(sn_tensor **slot, sn_tensor *value) {
   return SN_OK;
 }
 
-sn_status parameter_make_moments(const sn_optimizer *optimizer, parameter *each) {
+sn_status parameter_make_moments(const optimizer_object *optimizer, parameter *each) {
   sn_device *device = sn_device_of(each->variable);
   sn_dtype dtype = optim_working_dtype(each->variable);
   sn_status status = SN_OK;
@@ -42,7 +42,7 @@ typedef struct {
 } scheduled;
 
 typedef struct {
-  sn_optimizer *optimizer;
+  optimizer_object *optimizer;
   hyperparameters settings;
   sn_tensor *last_lost; /* NULL unless the last step is in doubt */
   scheduled if_kept, if_lost;
@@ -92,7 +92,7 @@ static void plan_assign(step *now, size_t *count, sn_tensor *target, sn_tensor *
 }
 
 static sn_tensor *look_ahead(step *now, parameter *each, sn_tensor *before, sn_tensor *fast) {
-  const sn_optimizer *optimizer = now->optimizer;
+  const optimizer_object *optimizer = now->optimizer;
   sn_tensor **slow = &each->slots[SLOW_SLOT];
   if (!*slow && fill_slot(slow, sn_detach(before)) != SN_OK) return sn_last_error_tensor();
   if ((optimizer->steps + 1) % optimizer->lookahead_period != 0) return fast;
@@ -116,7 +116,7 @@ static void record_update(step *now, parameter *each) {
     if (each->slots[slot]) plan_assign(now, &now->assign_count, each->slots[slot], moments[slot]);
 }
 
-static bool follow_schedule(const sn_optimizer *optimizer, int64_t steps, scheduled *point) {
+static bool follow_schedule(const optimizer_object *optimizer, int64_t steps, scheduled *point) {
   *point = (scheduled){1, optimizer->settings.momentum};
   if (!optimizer->schedule) return true;
   point->factor = sn_schedule_factor(optimizer->schedule, steps);
@@ -126,8 +126,10 @@ static bool follow_schedule(const sn_optimizer *optimizer, int64_t steps, schedu
 }
 
 static sn_status record_updates(step *now) {
-  sn_optimizer *optimizer = now->optimizer;
-  if (optimizer_settle_for_step(optimizer) != SN_OK) return sn_last_status();
+  optimizer_object *optimizer = now->optimizer;
+  if (optimizer_follow_model(optimizer, "optimizer_step") != SN_OK || optimizer_settle_for_step(optimizer) != SN_OK)
+    return sn_last_status();
+  optimizer->state_is_loaded = false;
   now->last_lost = optimizer->doubtful[LAST_STEP].lost;
   if ((now->last_lost && !follow_schedule(optimizer, optimizer->steps - 1, &now->if_lost)) ||
       !follow_schedule(optimizer, optimizer->steps, &now->if_kept))
@@ -142,7 +144,7 @@ static sn_status record_updates(step *now) {
   return SN_OK;
 }
 
-static sn_status apply_updates(sn_optimizer *optimizer, bool *taken) {
+static sn_status apply_updates(optimizer_object *optimizer, bool *taken) {
   sn_status status = optimizer_ensure_averaged(optimizer);
   if (status != SN_OK) return status;
   step now = {.optimizer = optimizer, .settings = optimizer->settings};
@@ -159,7 +161,7 @@ static sn_status apply_updates(sn_optimizer *optimizer, bool *taken) {
   return status;
 }
 
-static void clear_gradients(sn_optimizer *optimizer) {
+static void clear_gradients(optimizer_object *optimizer) {
   for (size_t i = 0; i < optimizer->count; i++)
     if (sn_has_grad(optimizer->parameters[i].variable)) sn_zero_grad(optimizer->parameters[i].variable);
   sn_release(optimizer->all_finite);
@@ -168,7 +170,7 @@ static void clear_gradients(sn_optimizer *optimizer) {
   optimizer->averaged = false;
 }
 
-sn_status optimizer_step(sn_optimizer *optimizer, bool *taken) {
+sn_status optimizer_step(optimizer_object *optimizer, bool *taken) {
   *taken = false;
   sn_scope *scope = optim_plain_scope();
   sn_status status = apply_updates(optimizer, taken);
@@ -178,13 +180,15 @@ sn_status optimizer_step(sn_optimizer *optimizer, bool *taken) {
   return status;
 }
 
-sn_status sn_optimizer_step(sn_optimizer *optimizer) {
-  if (!optim_check_present("optimizer_step", "optimizer", optimizer)) return SN_ERROR_ARGUMENT;
+sn_status sn_optimizer_step(sn_optimizer *handle) {
+  optimizer_object *optimizer = optimizer_of(handle, "optimizer_step");
+  if (!optimizer) return SN_ERROR_ARGUMENT;
   return optimizer_step(optimizer, &(bool){false});
 }
 
-sn_status sn_optimizer_zero_grad(sn_optimizer *optimizer) {
-  if (!optim_check_present("optimizer_zero_grad", "optimizer", optimizer)) return SN_ERROR_ARGUMENT;
+sn_status sn_optimizer_zero_grad(sn_optimizer *handle) {
+  optimizer_object *optimizer = optimizer_of(handle, "optimizer_zero_grad");
+  if (!optimizer) return SN_ERROR_ARGUMENT;
   clear_gradients(optimizer);
   return SN_OK;
 }
