@@ -79,9 +79,10 @@ sn_tensor *apply_composite(const composite *op, sn_tensor *const *inputs, const 
     result = composite_zeros(&call);
   else if (!differentiated && !empty && op->kernel)
     result = op->kernel(&call);
-  if (!result && !op->compose) result = refuse_unsupported(&call);
   /* The parts are recorded one by one where a gradient or the caller may use them, and in eager mode. */
-  if (!result) result = takers || more || empty || in_force->eager ? op->compose(&call) : record_whole(&call);
+  if (!result && op->compose)
+    result = takers || more || empty || in_force->eager ? op->compose(&call) : record_whole(&call);
+  if (!result) result = refuse_unsupported(&call);
   in_force->grad = grad;
   in_force->autocast = autocast;
 
