@@ -6,12 +6,21 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { USUAL_TIMEOUT = 1800 };
 
 static const char GROUP[] = "group";
 
-group_object *group_of(const sn_group *handle, const char *call) { return sn_handle_object(GROUP, handle, call); }
+/* A child of fork shares the parent's connections but has none of its threads, so it must not touch them. */
+group_object *group_of(const sn_group *handle, const char *call) {
+  group_object *group = sn_handle_object(GROUP, handle, call);
+  if (group && group->mpi.table && group->process != getpid()) {
+    group->failure = (saved_error){SN_ERROR_UNSUPPORTED, "a group cannot be used in a child of fork"};
+    group->mpi.table = group->nccl.table = NULL;
+  }
+  return group;
+}
 
 void *group_allocate(size_t count, size_t size) {
   void *memory = calloc(count + (count == 0), size);
@@ -59,6 +68,7 @@ static sn_status join(group_object *group, sn_group_options options) {
   TRY(make_round_kernels(group));
   TRY(table->open(&settings, &group->mpi.line));
   group->mpi.table = table;
+  group->process = getpid();
   group->place = settings.place;
   (void)snprintf(group->description, sizeof group->description, "%d rank%s over %s", group->place.size,
                  group->place.size == 1 ? "" : "s", settings.description);

@@ -53,6 +53,7 @@ typedef struct {
 
   saved_error failure; /* once set, every call returns it */
   bool stranded;       /* the other ranks may not know of it */
+  long process;        /* the one that joined */
   char description[384];
 } group_object;
 

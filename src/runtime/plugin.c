@@ -2,6 +2,8 @@
  * library and in the folder `sinter` there; never in the working directory. Once loaded it stays. */
 #include "runtime/device.h"
 
+#include "runtime/forks.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <unistd.h>
@@ -59,7 +61,7 @@ const backend *backend_load(const char *name) {
   backend_entry *entry;
   memcpy(&entry, &symbol, sizeof entry);
   const backend *table = entry(take_error);
-  if (table->version == BACKEND_INTERFACE_VERSION) return table;
+  if (table->version == BACKEND_INTERFACE_VERSION) return backend_guard_against_forks(table);
   error_set(SN_ERROR_DEVICE, "the plug-in libsinter-%s.so has interface version %d, but this library needs %d", name,
             table->version, BACKEND_INTERFACE_VERSION);
   return NULL;

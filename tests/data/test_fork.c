@@ -47,7 +47,15 @@ static sn_status take_batch(sn_loader *loader) {
   return status;
 }
 
+static bool is_on_cpu(void) { return strcmp(sn_device_name(test_device()), "cpu") == 0; }
+
 /* A child that hangs is ended by its alarm. */
+static sn_status status_of_child(pid_t child) {
+  int outcome = 0;
+  assert_true(waitpid(child, &outcome, 0) == child && WIFEXITED(outcome));
+  return (sn_status)WEXITSTATUS(outcome);
+}
+
 static sn_status in_child(sn_loader *loader, int batches) {
   pid_t child = fork();
   if (child == 0) {
@@ -57,13 +65,11 @@ static sn_status in_child(sn_loader *loader, int batches) {
     sn_loader_release(loader);
     _exit(status);
   }
-  int outcome = 0;
-  assert_true(waitpid(child, &outcome, 0) == child && WIFEXITED(outcome));
-  return (sn_status)WEXITSTATUS(outcome);
+  return status_of_child(child);
 }
 
 TEST(a_loader_goes_on_in_parent_and_child) {
-  sn_status expected = strcmp(sn_device_name(test_device()), "cpu") == 0 ? SN_OK : SN_ERROR_UNSUPPORTED;
+  sn_status expected = is_on_cpu() ? SN_OK : SN_ERROR_UNSUPPORTED;
   sn_loader *loader = load_numbers(4);
   for (int round = 0; round < 8; round++) {
     assert_int_equal(in_child(loader, 6), expected);
@@ -88,10 +94,26 @@ TEST(a_read_that_waits_for_the_forking_thread_hangs_neither_side) {
   sn_loader_release(loader);
 }
 
+TEST(a_device_works_in_the_child_or_says_that_it_cannot) {
+  float sum = 0;
+  sn_tensor *x = sn_arange(test_device(), 0, 4, 1, SN_F32);
+  assert_values(sn_sum(x, SN_ALL_AXES, false), 0, 6);
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    sn_status status = sn_read(sn_sum(x, SN_ALL_AXES, false), &sum, 1, SN_F32);
+    sn_device_trim(test_device());
+    _exit(status == SN_OK && sum != 6 ? SN_ERROR_INDEX : status);
+  }
+  assert_int_equal(status_of_child(child), is_on_cpu() ? SN_OK : SN_ERROR_UNSUPPORTED);
+  assert_values(sn_sum(x, SN_ALL_AXES, false), 0, 6);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scratch_test(a_loader_goes_on_in_parent_and_child),
       scratch_test(a_read_that_waits_for_the_forking_thread_hangs_neither_side),
+      scratch_test(a_device_works_in_the_child_or_says_that_it_cannot),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

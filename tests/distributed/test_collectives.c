@@ -2,6 +2,8 @@
 #include "distributed/ranks.h"
 
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { MOST_RANKS = 16 };
 #define DEVICE test_device()
@@ -267,6 +269,22 @@ TEST(a_backward_pass_after_the_close) {
   assert_error(sn_apply_step(NULL, NULL, 0), SN_ERROR_ARGUMENT, "the group is closed");
 }
 
+/* A group of one rank that has no MPI under it goes on working. */
+TEST(a_child_of_fork_leaves_the_group_to_its_parent) {
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    sn_status status = sn_group_agree(group, SN_OK);
+    sn_group_close(group);
+    _exit(status);
+  }
+  int outcome = 0;
+  assert_true(waitpid(child, &outcome, 0) == child && WIFEXITED(outcome));
+  assert_int_equal(WEXITSTATUS(outcome),
+                   strstr(sn_group_description(group), "without MPI") ? SN_OK : SN_ERROR_UNSUPPORTED);
+  assert_values(sn_all_reduce(group, floats(3), SN_COMBINE_SUM), 0, 3 * ranks);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {group_test(first_and_second_derivatives),
                                      group_test(edges_of_the_numbers),
@@ -282,6 +300,7 @@ int main(void) {
                                      group_test(an_error_on_one_rank),
                                      group_test(a_rank_that_leaves_early),
                                      group_test(a_backward_pass_after_the_close),
+                                     group_test(a_child_of_fork_leaves_the_group_to_its_parent),
                                      group_test(values_in_every_dtype)};
   report_from_one_rank();
   return run_fused_and_eager(tests);

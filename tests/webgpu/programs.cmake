@@ -14,6 +14,7 @@ endfunction()
 
 set(webgpu_runs)
 webgpu_run(ops_own_kernels ops_own_kernels)
+webgpu_run(data_fork data_fork)
 if(NOT SINTER_SANITIZE)
   foreach(shard 0 1 2 3)
     webgpu_run(ops_table_${shard} ops_table SINTER_TEST_SHARD=${shard}/4 LP_NATIVE_VECTOR_WIDTH=128)
