@@ -100,40 +100,106 @@ static sn_status check_settings(const sn_dict *file, const sn_dict *now) {
   return status;
 }
 
-typedef enum { LOADER, OPTIMIZER, MODEL, EXTRA, PART_COUNT } part_kind;
+/* Each part loads whole or not at all, so a failure has to undo only those before it. That must work when memory has
+ * run out, so all that it needs is gathered first. The optimizer has no such undo, and comes last. */
+typedef enum { LOADER, MODEL, OPTIMIZER, PART_COUNT } part_kind;
 
 static sn_status load_part(const sn_training_state *c, const sn_dict *file, part_kind kind) {
-  static const char *const prefixes[] = {"loader.", "optimizer.", "model.", "extra."};
-  const void *const wanted[] = {c->loader, c->optimizer, c->model, c->extra};
+  static const char *const prefixes[] = {"loader.", "model.", "optimizer."};
+  const void *const wanted[] = {c->loader, c->model, c->optimizer};
   if (!wanted[kind]) return SN_OK;
   sn_dict *part = sn_dict_select(file, prefixes[kind]);
   if (!part) return SN_ERROR_MEMORY;
   sn_status status;
-  if (kind < MODEL && !sn_dict_count(part) && !sn_dict_metadata_key(part, 0))
+  if (kind == MODEL)
+    status = sn_module_load_state_dict(c->model, part, NULL);
+  else if (!sn_dict_count(part) && !sn_dict_metadata_key(part, 0))
     status = sn_fail(SN_ERROR_FILE, "the checkpoint holds no %s", kind == LOADER ? "loader" : "optimizer");
-  else if (kind == LOADER)
-    status = sn_loader_load_state_dict(c->loader, part);
-  else if (kind == OPTIMIZER)
-    status = sn_optimizer_load_state_dict(c->optimizer, part);
   else
-    status = kind == MODEL ? sn_module_load_state_dict(c->model, part, NULL) : sn_dict_merge(c->extra, NULL, part);
+    status =
+        kind == LOADER ? sn_loader_load_state_dict(c->loader, part) : sn_optimizer_load_state_dict(c->optimizer, part);
   sn_dict_release(part);
   return status;
 }
 
-/* Each part loads whole or not at all, so after a failure only those before it need their old state back. */
+typedef struct {
+  sn_tensor *variable, *value, *gradient; /* the last is NULL if there is none */
+} old_tensor;
+
+typedef struct {
+  int64_t position;
+  old_tensor *tensors;
+  size_t count;
+  sn_dict *optimizer; /* only with a group, where another rank may fail after this one has loaded everything */
+} old_state;
+
+static sn_status remember(const sn_training_state *c, old_state *old) {
+  old->position = sn_loader_position(c->loader);
+  if (c->group && c->optimizer && !(old->optimizer = sn_optimizer_state_dict(c->optimizer))) return sn_last_status();
+  if (!c->model) return SN_OK;
+  sn_dict *values = sn_module_state_dict(c->model);
+  if (values) old->tensors = io_allocate(sn_dict_count(values), sizeof *old->tensors);
+  sn_status status = old->tensors ? SN_OK : sn_last_status();
+  for (; old->tensors && status == SN_OK && old->count < sn_dict_count(values); old->count++) {
+    old_tensor *t = &old->tensors[old->count];
+    t->variable = sn_module_tensor(c->model, sn_dict_name(values, old->count));
+    t->value = sn_dict_get(values, sn_dict_name(values, old->count));
+    t->gradient = sn_has_grad(t->variable) ? sn_grad(t->variable) : NULL;
+    if (sn_check(t->variable) != SN_OK || sn_check(t->value) != SN_OK ||
+        (t->gradient && sn_check(t->gradient) != SN_OK))
+      status = sn_last_status();
+  }
+  sn_dict_release(values);
+  return status;
+}
+
+static void forget(old_state *old) {
+  for (size_t i = 0; i < old->count; i++) {
+    const old_tensor *t = &old->tensors[i];
+    sn_release(t->variable);
+    sn_release(t->value);
+    sn_release(t->gradient);
+  }
+  free(old->tensors);
+  sn_dict_release(old->optimizer);
+}
+
+/* Keeps the last error, and adds to it if the undo fails too. */
+static void undo(const sn_training_state *c, const old_state *old, int loaded, sn_status status) {
+  char cause[1024];
+  (void)snprintf(cause, sizeof cause, "%s", sn_last_error());
+  bool whole = loaded <= LOADER || !c->loader || sn_loader_seek(c->loader, old->position) == SN_OK;
+  for (const old_tensor *t = old->tensors; loaded > MODEL && t && t < old->tensors + old->count; t++)
+    whole &= sn_variable_reset(t->variable, t->value) == SN_OK &&
+             (!t->gradient || sn_set_grad(t->variable, t->gradient) == SN_OK);
+  if (loaded > OPTIMIZER && old->optimizer)
+    whole &= sn_optimizer_load_state_dict(c->optimizer, old->optimizer) == SN_OK;
+  sn_fail(status, "%s%s", whole ? "" : "the load could not be undone, so load again before training on: ", cause);
+}
+
+/* What `extra` will hold after the load. NULL on failure. */
+static sn_dict *merged_extra(const sn_dict *extra, const sn_dict *file) {
+  sn_dict *merged = sn_dict_new();
+  if (merged && sn_dict_merge(merged, NULL, extra) == SN_OK &&
+      add_part(merged, NULL, sn_dict_select(file, "extra.")) == SN_OK)
+    return merged;
+  sn_dict_release(merged);
+  return NULL;
+}
+
 static sn_status load_parts(const sn_training_state *c, const sn_dict *file) {
-  sn_dict *before = sn_dict_new();
-  sn_status status = before ? collect(before, c) : SN_ERROR_MEMORY;
+  old_state old = {0};
+  sn_dict *extra = NULL;
+  sn_status status = remember(c, &old);
+  if (status == SN_OK && c->extra && !(extra = merged_extra(c->extra, file))) status = sn_last_status();
   int loaded = 0;
   while (status == SN_OK && loaded < PART_COUNT && (status = load_part(c, file, loaded)) == SN_OK) loaded++;
-  if ((status = on_every_rank(c, status)) != SN_OK) {
-    char cause[1024];
-    (void)snprintf(cause, sizeof cause, "%s", sn_last_error());
-    while (loaded--) load_part(c, before, loaded);
-    sn_fail(status, "%s", cause);
-  }
-  sn_dict_release(before);
+  if ((status = on_every_rank(c, status)) != SN_OK)
+    undo(c, &old, loaded, status);
+  else if (extra)
+    io_dict_exchange(c->extra, extra);
+  sn_dict_release(extra);
+  forget(&old);
   return status;
 }
 

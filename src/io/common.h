@@ -33,6 +33,9 @@ sn_tensor *io_checked(sn_tensor *x);
 /* Sets `x` in `dict` and releases it. NULL stands for the last error. */
 sn_status io_dict_take(sn_dict *dict, const char *name, sn_tensor *x);
 
+/* Exchanges the contents of two live dicts. It cannot fail. */
+void io_dict_exchange(sn_dict *a, sn_dict *b);
+
 /* Fails if a size is negative or the product overflows. */
 sn_status io_byte_size(sn_dims shape, sn_dtype dtype, uint64_t *bytes);
 /* Takes over `buffer`, from malloc. NULL on failure. */

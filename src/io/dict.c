@@ -209,3 +209,9 @@ sn_dict *sn_dict_select(const sn_dict *handle, const char *prefix) {
   sn_dict_release(selected);
   return NULL;
 }
+
+void io_dict_exchange(sn_dict *a, sn_dict *b) {
+  dict_object *first = sn_handle_object(DICT, a, "dict"), *second = sn_handle_object(DICT, b, "dict"), was = *first;
+  *first = *second;
+  *second = was;
+}

@@ -130,17 +130,27 @@ static sn_status save_with_pending_work(void) {
   return status;
 }
 
-static sn_status load_checkpoint(void) { return sn_load_checkpoint("checkpoint", &run); }
+static sn_status load_checkpoint(void) {
+  sn_training_state state = run;
+  if (!(state.extra = sn_dict_new())) return sn_last_status();
+  sn_status status = sn_load_checkpoint("checkpoint", &state);
+  assert_int_equal(sn_dict_count(state.extra), status == SN_OK);
+  sn_dict_release(state.extra);
+  return status;
+}
+
+typedef enum { ONCE, FOR_GOOD, ON_DEVICE } shortage;
 
 /* Gives how many attempts failed. Each of those must leave the run as it was. */
-static int train_between_failures(sn_status (*work)(void), bool on_device) {
+static int train_between_failures(sn_status (*work)(void), shortage kind) {
+  bool on_device = kind == ON_DEVICE;
   int failures = 0;
   for (long allowed = 0, failed = true; failed; allowed++) {
     sn_scope *scope = sn_scope_begin();
     assert_ok(sn_save_checkpoint("before", &run));
     assert_ok(sn_device_trim(test_device()));
     device_allocations_left = on_device ? allowed : -1;
-    allocation_fail_after(on_device ? LONG_MAX : allowed);
+    (kind == FOR_GOOD ? allocation_run_out_after : allocation_fail_after)(on_device ? LONG_MAX : allowed);
     sn_status status = work();
     failed = allocation_has_failed() || device_ran_out;
     device_allocations_left = -1;
@@ -171,11 +181,12 @@ TEST(training_goes_on_after_a_failed_save_or_load) {
   sn_loader_release(loader);
   sn_dataset_release(rows);
   assert_ok(small_run_step(run));
-  assert_true(train_between_failures(save_with_pending_work, false) > 20);
-  assert_true(train_between_failures(load_checkpoint, false) > 20);
-  assert_true(train_between_failures(save_with_pending_work, true) > 0);
+  assert_true(train_between_failures(save_with_pending_work, ONCE) > 20);
+  assert_true(train_between_failures(load_checkpoint, ONCE) > 20);
+  assert_true(train_between_failures(load_checkpoint, FOR_GOOD) > 20);
+  assert_true(train_between_failures(save_with_pending_work, ON_DEVICE) > 0);
   /* The CPU takes over the memory that a file was read into. */
-  assert_true(train_between_failures(load_checkpoint, true) > 0 || table.host_memory);
+  assert_true(train_between_failures(load_checkpoint, ON_DEVICE) > 0 || table.host_memory);
   assert_int_equal(count_files("."), 3);
   small_run_end(run);
 }

@@ -193,6 +193,8 @@ bool sn_step_was_taken(sn_tensor **lost) {
   return last.taken;
 }
 
+static void replace_gradient(history *leaf, node *gradient);
+
 sn_status sn_variable_reset(sn_tensor *variable_handle, sn_tensor *value) {
   TRY(check_variable("variable_reset", variable_handle));
   TRY(tracing_forbid("reset a variable"));
@@ -200,12 +202,16 @@ sn_status sn_variable_reset(sn_tensor *variable_handle, sn_tensor *value) {
   node *start = tensor_value(value);
   if (tensor_body(variable_handle)->variable->trainable) TRY(check_trainable_dtype("variable_reset", start->dtype));
   TRY(pending_reserve(1));
-  /* A new leaf, since what was recorded before would bring gradients of the old shape. */
-  history *leaf = history_new(start->device, RULE_LEAF, 0, NULL, 0);
+  /* What was recorded before would bring gradients of the old shape, so it must not reach the leaf. A leaf that nothing
+   * else holds can stay, which lets a caller undo a reset when memory has run out. */
+  variable *cell = tensor_body(variable_handle)->variable;
+  bool stays = cell->leaf && cell->leaf->device == start->device && atomic_load(&cell->leaf->references) == 1;
+  history *leaf = stays ? history_retain(cell->leaf) : history_new(start->device, RULE_LEAF, 0, NULL, 0);
   if (!leaf) return SN_ERROR_MEMORY;
-  statistics_forget(tensor_body(variable_handle)->variable);
-  history_release(tensor_body(variable_handle)->variable->leaf);
-  tensor_body(variable_handle)->variable->leaf = leaf;
+  statistics_forget(cell);
+  history_release(cell->leaf);
+  cell->leaf = leaf;
+  replace_gradient(leaf, NULL);
   tensor_replace(variable_handle, start);
   pending_add(start, PENDING_KEPT);
   return SN_OK;
