@@ -13,17 +13,21 @@ static sn_dict *dict_of_one(const char *name, sn_tensor *x) {
   return NULL;
 }
 
-static sn_dict *load_by_ending(sn_device *device, const char *path, const sn_csv_options *csv) {
+static sn_dict *load_by_ending(sn_device *device, const char *path, const sn_csv_options *csv, bool values) {
   if (ends_with(path, ".npy")) return dict_of_one("array", sn_load_npy(device, path));
   if (ends_with(path, ".npz")) return sn_load_npz(device, path);
   if (ends_with(path, ".csv") || ends_with(path, ".tsv") || ends_with(path, ".txt"))
     return sn_load_csv(device, path, csv);
-  if (ends_with(path, ".png") || ends_with(path, ".jpg") || ends_with(path, ".jpeg"))
+  if (ends_with(path, ".png") || ends_with(path, ".jpg") || ends_with(path, ".jpeg") || ends_with(path, ".webp"))
     return dict_of_one("image", sn_load_image(device, path, NULL));
   if (ends_with(path, "-ubyte") || ends_with(path, "-ubyte.gz") || ends_with(path, ".idx") ||
       ends_with(path, ".idx.gz"))
     return dict_of_one("array", sn_load_idx(device, path));
-  return sn_load_safetensors(device, path);
+  if (values) return sn_load_safetensors(device, path);
+  sn_safetensors *file = sn_safetensors_open(path);
+  sn_dict *outline = file ? sn_safetensors_outline(file) : NULL;
+  sn_safetensors_close(file);
+  return outline;
 }
 
 static sn_status put_json_values(sn_tensor *x) {
@@ -95,7 +99,7 @@ int command_inspect(int argc, char **argv) {
   flag flags[] = {{"--values", NULL, "show the values too", .on = &values}, CSV_FLAGS(&csv)};
   command_line line = {.usage = "sinter inspect FILE [flags]",
                        .summary = "Shows the names, shapes, dtypes and metadata in a safetensors file, shard index or\n"
-                                  "model folder, or by its ending in an npy, npz, IDX, CSV, PNG or JPEG file.",
+                                  "model folder, or by its ending in an npy, npz, IDX, CSV, PNG, JPEG or WebP file.",
                        .flags = flags,
                        .flag_count = COUNT(flags),
                        .operand = "FILE"};
@@ -105,7 +109,7 @@ int command_inspect(int argc, char **argv) {
   options.allow_missing = true;
   sn_device *device = open_flagged_device(&line, "cpu");
   sn_scope *scope = sn_scope_begin();
-  sn_dict *dict = device ? load_by_ending(device, line.operands[0], &options) : NULL;
+  sn_dict *dict = device ? load_by_ending(device, line.operands[0], &options, values) : NULL;
   if (!dict || (line.json ? show_json : show_table)(dict, values) != SN_OK) exit_status = report_failure(EXIT_FAILURE);
   sn_dict_release(dict);
   sn_scope_end(scope);

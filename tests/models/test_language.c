@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static sn_tensor *logits_of(sn_module *model) {
   sn_tensor *logits = sn_cast(sn_forward(model, tiny_expected("gpt2", "prompt")), SN_F32);
@@ -65,6 +66,25 @@ TEST(a_saved_model_has_the_published_names_and_values) {
   sn_dict_release(ours);
   sn_dict_release(theirs);
   sn_module_release(model);
+}
+
+TEST(a_folder_holds_one_whole_model) {
+  sn_module *first = tiny_load("llama", NULL), *second = tiny_load("gpt2", NULL);
+  assert_ok(sn_language_model_save(first, "."));
+  sn_dict *weights = sn_load_safetensors(test_device(), ".");
+  assert_ok(sn_save_safetensors_sharded("model.safetensors.index.json", weights, 1 << 15));
+  sn_dict_release(weights);
+  write_text("tokenizer.json", "{}");
+  assert_int_equal(chmod("config.json", 0444), 0);
+  assert_error(sn_language_model_save(second, "."), SN_ERROR_FILE, "config.json: it is read-only");
+  sn_module *loaded = sn_language_model_load(test_device(), ".", NULL);
+  assert_int_equal(chmod("config.json", 0644), 0);
+  assert_survives_saving(second);
+  assert_int_equal(count_files("."), 3);
+  assert_close(logits_of(loaded), logits_of(first), 0);
+  sn_module_release(loaded);
+  sn_module_release(second);
+  sn_module_release(first);
 }
 
 TEST(lora_trains_alone_and_is_merged_on_saving) {
@@ -180,6 +200,7 @@ int main(void) {
                                      scoped_test(logits_are_those_of_transformers),
                                      scratch_test(ten_steps_give_pytorchs_losses_and_the_result_can_be_saved),
                                      scratch_test(a_saved_model_has_the_published_names_and_values),
+                                     scratch_test(a_folder_holds_one_whole_model),
                                      scratch_test(lora_trains_alone_and_is_merged_on_saving),
                                      scratch_test(a_quantized_model_is_saved_packed_and_loads),
                                      scoped_test(dropout_acts_only_in_training),
