@@ -10,7 +10,7 @@ SN_BEGIN_DECLARATIONS
  * else the CPU. NULL on failure, and the error says why. Opening one device twice gives the same device; close it once
  * for each open. */
 sn_device *sn_device_open(const char *name);
-/* Its tensors keep it alive. NULL is fine. */
+/* Its tensors keep it alive. NULL is fine. A close that no open matches only sets the last error. */
 void sn_device_close(sn_device *device);
 
 /* "cpu" or "cuda:0"; valid while the device is. */

@@ -1,5 +1,6 @@
 /* Ownership. Every tensor that a call returns is a fresh handle. It belongs to the thread's innermost scope, or with no
- * scope open to the caller, who releases it. Ops never consume their arguments. */
+ * scope open to the caller, who releases it. Ops never consume their arguments. A handle that has been released acts as
+ * an error tensor; see handle.h. */
 #ifndef SINTER_SCOPE_H
 #define SINTER_SCOPE_H
 
@@ -10,7 +11,8 @@ SN_BEGIN_DECLARATIONS
 /* Opens a scope with the settings of the enclosing one. Never NULL: if memory runs out, every op inside fails. */
 sn_scope *sn_scope_begin(void);
 /* Ends it and the scopes inside it, and releases their handles. If a backward pass or an optimizer step ran in it, this
- * submits the pending work; a failure there is returned by the thread's next wait or optimizer step. */
+ * submits the pending work; a failure there is returned by the thread's next wait or optimizer step. For a scope that
+ * has ended, or is not open on this thread, it only sets the last error. */
 void sn_scope_end(sn_scope *scope);
 /* Ends it; `result`, if one of the ended scopes owned it, goes to the enclosing scope. Returns `result`. */
 sn_tensor *sn_scope_return(sn_scope *scope, sn_tensor *result);

@@ -147,6 +147,9 @@ TEST(files_as_windows_saves_them) {
   sn_tokenizer *tokenizer = sn_tokenizer_load("marked.json");
   assert_int_equal(sn_tokenizer_size(tokenizer), 2);
   sn_tokenizer_release(tokenizer);
+  assert_error(sn_tokenizer_encode(tokenizer, "a", 1, NULL, &(int32_t *){NULL}, &(size_t){0}), SN_ERROR_ARGUMENT,
+               "the tokenizer was released");
+  sn_tokenizer_release(tokenizer);
   write_bytes("wide.json", "\xff\xfe{\0}\0", 6);
   assert_refused(sn_tokenizer_load("wide.json"), SN_ERROR_FILE, "wide.json: it is UTF-16: save it as UTF-8");
 }

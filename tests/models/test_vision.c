@@ -56,6 +56,10 @@ TEST(pixels_and_logits_are_those_of_timm) {
                  sn_dict_get(expected, depth == 18 ? "logits18" : "logits50"), 1e-3);
     assert_string_equal(sn_classifier_class_name(classifier, 1), "b");
     assert_null(sn_classifier_class_name(classifier, -1));
+    sn_module *network = sn_classifier_network(classifier);
+    sn_classifier_release(classifier);
+    assert_error(sn_check(sn_classifier_load_image(classifier, "image.png")), SN_ERROR_ARGUMENT, "was released");
+    assert_error(sn_check(sn_forward(network, pixels)), SN_ERROR_ARGUMENT, "was released");
     sn_classifier_release(classifier);
   }
   sn_dict_release(expected);
