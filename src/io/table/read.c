@@ -103,8 +103,8 @@ static sn_status assign(csv_sheet *sheet, void *context) {
 
 sn_status table_read_another(table *t, const char *path, sn_csv_options options, const sn_dict *layout,
                              bool with_target) {
-  if (sn_handle_check("dict", layout, "the table's layout") != SN_OK) return SN_ERROR_ARGUMENT;
   *t = (table){0};
+  if (sn_handle_check("dict", layout, "the table's layout") != SN_OK) return SN_ERROR_ARGUMENT;
   if (table_layout_from_dict(&t->layout, layout) != SN_OK) return sn_last_status();
   options.allow_missing = true;
   if (!options.header) options.header = t->layout.has_header ? SN_CSV_HEADER_YES : SN_CSV_HEADER_NO;
