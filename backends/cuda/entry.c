@@ -93,6 +93,12 @@ static void discard(backend_device *device, backend_program *prepared) {
   if (entered) device_leave();
 }
 
+static void trim(backend_device *device) {
+  if (device_enter(device) != SN_OK) return;
+  device_trim(device);
+  device_leave();
+}
+
 static void *native_queue(backend_device *stream) { return stream->queue; }
 
 static sn_status event_new(backend_device *device, bool timed, backend_event **event) {
@@ -161,6 +167,9 @@ const backend *sn_backend_entry(error_sink *errors) {
                                 .prepare = prepare,
                                 .run = run,
                                 .discard = discard,
+                                .program_bytes = program_bytes,
+                                .kept_bytes = device_kept_bytes,
+                                .trim = trim,
                                 .native_queue = native_queue,
                                 .event_new = event_new,
                                 .event_free = event_free,

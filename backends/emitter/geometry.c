@@ -189,7 +189,7 @@ static void list_phases(schedule *plan, int block) {
   }
 }
 
-void choose_geometry(schedule *plan, const gpu_traits *gpu, int largest_block, bool ordered) {
+void choose_geometry(schedule *plan, const gpu_traits *gpu, int largest_block) {
   const fused_kernel *box = &plan->work->fused;
   int64_t registers = registers_per_item(plan);
   int64_t most = plan->plain ? 1 : box->instruction_count > LONG_PROGRAM ? 2 : plan->lanes > 1 ? 4 : MOST_UNROLL;
@@ -206,7 +206,7 @@ void choose_geometry(schedule *plan, const gpu_traits *gpu, int largest_block, b
     size_summing_rows(&size);
     return;
   }
-  if (ordered)
+  if (plan->ordered)
     size_serial(&size, "ordered");
   else if (plan->tile)
     size_tiles(plan);

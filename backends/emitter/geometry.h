@@ -4,8 +4,8 @@
 
 #include "emitter/schedule.h"
 
-/* `largest_block` is 0 for no limit. `ordered` gives each row to one thread. */
-void choose_geometry(schedule *plan, const gpu_traits *gpu, int largest_block, bool ordered);
+/* `largest_block` is 0 for no limit. */
+void choose_geometry(schedule *plan, const gpu_traits *gpu, int largest_block);
 
 static inline int64_t power_of_two_from(int64_t least) {
   int64_t power = 1;

@@ -219,6 +219,7 @@ void schedule_within(schedule *plan, const program *code, const kernel *work, co
   bool ordered = colliding && (program_has_option(code, SN_OPTION_DETERMINISTIC) ||
                                (limits->no_wide_float_atomics && adds_wide_floats(box)));
   plan->plain = has_fewer_points(box, limits->plain_points);
+  plan->ordered = ordered;
   plan->atomic = colliding && !ordered;
   plan->looped = plan->reduces ? box->reduced : ordered ? colliding : all_axes(box);
   plan->lanes =
@@ -226,7 +227,7 @@ void schedule_within(schedule *plan, const program *code, const kernel *work, co
   if (!plan->reduces && !colliding && !limits->no_tiles && !plan->plain) choose_tiles(plan);
   measure_space(plan);
   plan_values(plan, code);
-  choose_geometry(plan, gpu, limits->largest_block, ordered);
+  choose_geometry(plan, gpu, limits->largest_block);
   choose_held_values(plan);
 }
 

@@ -71,10 +71,11 @@ typedef struct {
   value_plan values[KERNEL_MAX_INSTRUCTIONS];
   bool reduces;
   int passes;
-  int sums;    /* stores of sums over the rows */
-  bool atomic; /* stores that add may meet */
-  bool plain;  /* see schedule_limits */
-  bool wide;   /* positions need 64 bits */
+  int sums;     /* stores of sums over the rows */
+  bool atomic;  /* stores that add may meet */
+  bool ordered; /* stores may meet, and one thread takes those that do */
+  bool plain;   /* see schedule_limits */
+  bool wide;    /* positions need 64 bits */
 
   int lanes;
   axis_set looped;
@@ -103,6 +104,10 @@ bool is_worth_a_literal(const fused_kernel *box, int value);
 
 /* How many of `arguments` it has; a load's or store's first may still be NO_ARGUMENT. */
 int argument_count(const instruction *step);
+
+static inline axis_set schedule_kept_axes(const schedule *plan) {
+  return (((axis_set)1 << plan->work->fused.rank) - 1) & ~plan->looped;
+}
 
 /* 1 for a value that is the same in every lane. */
 int schedule_lanes(const schedule *plan, int value);

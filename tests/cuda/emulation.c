@@ -1,6 +1,7 @@
 #include "cuda/emulation.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,13 @@ static void stand_in(const char *path) {
   exit(EXIT_FAILURE);
 }
 
-void emulate_driver_only(void) { stand_in(EMULATED_DRIVER); }
+/* Most of these tests are of the special kernels, which a program that runs once would not wait for. */
+static void choose_special_kernels(void) { setenv("SINTER_CUDA_KERNELS", "special", 0); }
+
+void emulate_driver_only(void) {
+  choose_special_kernels();
+  stand_in(EMULATED_DRIVER);
+}
 
 void emulate_loss(void) {
   void *symbol = dlsym(dlopen(EMULATED_DRIVER, RTLD_NOW), "emulator_lose_device");
@@ -22,7 +29,18 @@ void emulate_loss(void) {
   lose();
 }
 
+blas_record *emulate_blas(void) {
+  stand_in(EMULATED_BLAS);
+  unsetenv("SINTER_CUDA_DECLINE");
+  return dlsym(dlopen(EMULATED_BLAS, RTLD_NOW), "emulator_blas_record");
+}
+
+void emulate_broken_compiler(bool broken) {
+  *(atomic_bool *)dlsym(dlopen(EMULATED_COMPILER, RTLD_NOW), "emulator_compiler_fails") = broken;
+}
+
 bool wants_real_gpu(void) {
+  choose_special_kernels();
   const char *device = getenv("SINTER_TEST_DEVICE");
   return device && strncmp(device, "cuda", strlen("cuda")) == 0;
 }

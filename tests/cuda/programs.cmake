@@ -10,12 +10,17 @@ set_target_properties(emulated_compiler PROPERTIES OUTPUT_NAME nvrtc SOVERSION 1
                                                    LIBRARY_OUTPUT_DIRECTORY ${emulator_folder}/compiler)
 target_link_libraries(emulated_driver PRIVATE sinter_base cuda_headers)
 target_link_libraries(emulated_compiler PRIVATE cuda_headers)
+add_library(emulated_blas SHARED ${emulator_source}/blas.c)
+set_target_properties(emulated_blas PROPERTIES OUTPUT_NAME cublasLt SOVERSION 13
+                                               LIBRARY_OUTPUT_DIRECTORY ${emulator_folder}/blas)
+target_link_libraries(emulated_blas PRIVATE emulated_driver cuda_headers)
 # The sanitizers cannot follow its changes of stack.
 set_source_files_properties(${emulator_source}/grid.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 target_compile_definitions(emulated_compiler PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}"
                                                      DEVICE_HEADER="${emulator_source}/device.hpp")
 
 target_compile_definitions(cuda_helpers PRIVATE EMULATED_DRIVER="$<TARGET_FILE:emulated_driver>"
-                                                EMULATED_COMPILER="$<TARGET_FILE:emulated_compiler>")
+                                                EMULATED_COMPILER="$<TARGET_FILE:emulated_compiler>"
+                                                EMULATED_BLAS="$<TARGET_FILE:emulated_blas>")
 target_link_libraries(cuda_helpers PUBLIC sinter_cuda_core $<TARGET_NAME_IF_EXISTS:backends_helpers>)
-add_dependencies(cuda_helpers emulated_driver emulated_compiler sinter-cuda)
+add_dependencies(cuda_helpers emulated_driver emulated_compiler emulated_blas sinter-cuda)

@@ -119,6 +119,23 @@ TEST(sizes_and_constants_share_a_kernel) {
   assert_int_equal(kernels_built(), before);
 }
 
+TEST(the_interpreter) {
+  setenv("SINTER_CUDA_KERNELS", "general", 1);
+  const backend *table = subject_at(0)->table;
+  subject general = {.table = table};
+  assert_ok(table->open(0, &general.device));
+  sketch *draft = sketch_begin(SN_DIMS(5), 0, "a copy");
+  sketch_output(draft, sketch_input(draft, SN_F32, (layout){0}, FILL_SMALL), (layout){0});
+  void *results[SKETCH_SLOTS];
+  sketch_run(draft, &general, results);
+  sketch_free_results(draft, results);
+  sketch_free(draft);
+  assert_true(table->kept_bytes(general.device) > 50000); /* far more than a copy's own kernel */
+  table->trim(general.device);
+  assert_int_equal(table->kept_bytes(general.device), 0);
+  table->close(general.device);
+}
+
 TEST(an_error_holds_the_compilers_text) {
   machine_code code = {0};
   assert_ok(compiler_load());
@@ -134,6 +151,7 @@ int main(void) {
                                      scoped_test(scatters_of_every_dtype),
                                      scoped_test(every_operation_and_cast),
                                      scoped_test(sizes_and_constants_share_a_kernel),
+                                     scoped_test(the_interpreter),
                                      scoped_test(an_error_holds_the_compilers_text)};
   return cmocka_run_group_tests(tests, open_subjects, close_subjects);
 }

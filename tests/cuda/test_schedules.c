@@ -8,13 +8,14 @@
 
 static const layout dense = {0};
 static bool emulated;
+static filling input_filling = FILL_SMALL;
 
 static int as(sketch *draft, int value, sn_dtype dtype) {
   return draft->instructions[value].dtype == dtype ? value : sketch_convert(draft, OP_CAST, value, dtype);
 }
 
 static int input(sketch *draft, sn_dtype dtype, layout where) {
-  return as(draft, sketch_input(draft, dtype, where, FILL_SMALL), dtype_for_arithmetic(dtype));
+  return as(draft, sketch_input(draft, dtype, where, input_filling), dtype_for_arithmetic(dtype));
 }
 
 static void biased(sketch *draft, sn_dtype dtype) {
@@ -160,10 +161,37 @@ TEST(wide_positions_match_the_twin) {
   }
 }
 
+/* Sums of these inputs are rounded, so the bits show the order in which they were taken. */
+TEST(the_interpreter_gives_the_bits_of_every_way) {
+  subject general = {.table = subject_at(0)->table};
+  setenv("SINTER_CUDA_KERNELS", "general", 1);
+  assert_ok(general.table->open(0, &general.device));
+  input_filling = FILL_REAL;
+  for (const row *one = rows; one < rows + COUNT_OF(rows); one++) {
+    if (one->build == scattered) continue; /* it has no general form */
+    sketch *draft = build(one);
+    void *expected[SKETCH_SLOTS], *found[SKETCH_SLOTS];
+    sketch_run(draft, subject_at(0), expected);
+    sketch_run(draft, &general, found);
+    for (size_t slot = 1; slot < draft->slot_count; slot++)
+      if (memcmp(found[slot], expected[slot], (size_t)draft->slots[slot].bytes) != 0)
+        fail_test("%s: slot %zu differs", draft->name, slot);
+    sketch_free_results(draft, expected);
+    sketch_free_results(draft, found);
+    sketch_free(draft);
+  }
+  input_filling = FILL_SMALL;
+  sn_counters counters = {0};
+  general.table->count(general.device, &counters);
+  assert_int_equal(counters.kernels_compiled + counters.kernels_loaded, 1);
+  general.table->close(general.device);
+}
+
 int main(void) {
   emulated = emulate_unless_real();
   setenv("SINTER_EMULATED_GPU", "1", 0);
   const struct CMUnitTest tests[] = {cmocka_unit_test(every_way_matches_the_twin),
-                                     cmocka_unit_test(wide_positions_match_the_twin)};
+                                     cmocka_unit_test(wide_positions_match_the_twin),
+                                     cmocka_unit_test(the_interpreter_gives_the_bits_of_every_way)};
   return cmocka_run_group_tests(tests, open_subjects, close_subjects);
 }

@@ -1,6 +1,8 @@
 /* The matmul kernels against plain loops. */
 #include "kernels/cases.h"
 
+#include <string.h>
+
 #include <math.h>
 #include <pthread.h>
 
@@ -111,12 +113,15 @@ TEST(f32_keeps_all_its_bits) {
   assert_close(sn_matmul(x, sn_eye(test_device(), 256, 256, SN_F32)), x, 0);
 }
 
-/* CPU threads take rows from each other as they get free. */
+/* CPU threads take rows from each other as they get free. CUDA would tune a product that comes back. */
 TEST(a_product_repeats_its_bits) {
+  assert_ok(sn_device_set_option(test_device(), SN_OPTION_DETERMINISTIC,
+                                 strstr(sn_device_description(test_device()), "CUDA") != NULL));
   sn_tensor *a = sn_transpose(random_values(SN_DIMS(300, 500), 1, SN_F32), 0, 1);
   sn_tensor *b = random_values(SN_DIMS(300, 280), 1, SN_F32), *first = sn_matmul(a, b);
   assert_ok(sn_eval(&first, 1));
   for (int round = 0; round < 8; round++) assert_close(sn_matmul(a, b), first, 0);
+  assert_ok(sn_device_set_option(test_device(), SN_OPTION_DETERMINISTIC, false));
 }
 
 TEST(programs_share_a_set_up) {

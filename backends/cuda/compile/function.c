@@ -1,153 +1,66 @@
 #include "cuda/compile/function.h"
 
-#include "base/hash.h"
-#include "cuda/compile/disk_cache.h"
-#include "emitter/text.h"
-
-#include <sched.h>
+#include "cuda/device/background.h"
 
 extern const char prelude_cu[];
 
-enum {
-  MOST_IDLE = 512,
-  MOST_THREADS = 16,
-  ENTRY_SIZE = 64,
-  EARLY_BLOCKS_PER_PROCESSOR = 2,
-  DEFAULT_SHARED_BYTES = 48 << 10
-};
+enum { ENTRY_WORDS = 8, EARLY_BLOCKS_PER_PROCESSOR = 2, DEFAULT_SHARED_BYTES = 48 << 10 };
 
+/* An entry of the device's `functions`. Its key is its script, and then its name in ENTRY_WORDS. */
 struct device_function {
-  char *source; /* its first line names the compiler and the entry, so it is the whole key */
-  uint64_t hash;
-  char entry[ENTRY_SIZE];
-  size_t holders;
-  uint64_t released; /* when, by the cache's clock */
-
+  backend_device *device;
+  const char *entry;
+  atomic_bool ordered;                 /* from the background */
+  _Atomic(_Atomic uint64_t *) counter; /* that it has yet to be counted in */
   pthread_mutex_t building;
   CUmodule module;
   _Atomic(CUfunction) handle;
   unsigned shared_limit; /* under the device's `launching` */
 };
 
-typedef struct {
-  pthread_mutex_t lock;
-  ARRAY(device_function *) functions;
-  size_t idle;
-  uint64_t clock;
-  char compiler[160];
-  disk_cache disk;
-} function_cache;
+static sn_status make_function(void *device, const void *key, void *entry, int64_t *bytes) {
+  size_t size = 0;
+  cache_key(entry, &size);
+  *bytes = 0;
+  *(device_function *)entry = (device_function){.device = device,
+                                                .entry = (const char *)key + size - ENTRY_WORDS * sizeof(uint64_t),
+                                                .building = PTHREAD_MUTEX_INITIALIZER,
+                                                .shared_limit = DEFAULT_SHARED_BYTES};
+  return SN_OK;
+}
 
-static void free_function(device_function *function) {
-  if (function->module) driver.cuModuleUnload(function->module);
+static void clear_function(void *entry) {
+  device_function *function = entry;
   pthread_mutex_destroy(&function->building);
-  free(function->source);
-  free(function);
+  if (!function->module) return;
+  pthread_mutex_lock(&function->device->launching);
+  device_drain(function->device);
+  driver.cuModuleUnload(function->module);
+  pthread_mutex_unlock(&function->device->launching);
 }
 
-static sn_status create_cache(backend_device *device, void **state) {
-  function_cache *cache = *state = allocate_zeroed(1, sizeof *cache);
-  if (!cache) return SN_ERROR_MEMORY;
-  pthread_mutex_init(&cache->lock, NULL);
-  compiler_identify(device->architecture, cache->compiler, sizeof cache->compiler);
-  disk_cache_open(&cache->disk);
+sn_status function_request(preparation *context, script *source, const char *entry, device_function **function) {
+  static const cache_kind kind = {sizeof(device_function), clear_function, make_function};
+  uint64_t name[ENTRY_WORDS] = {0};
+  memcpy(name, entry, strnlen(entry, sizeof name - 1));
+  script_add(source, name, ENTRY_WORDS);
+  void *found = NULL;
+  sn_status status = source->failed || !array_reserve(&context->functions, context->functions.count + 1)
+                         ? SN_ERROR_MEMORY
+                         : cache_acquire(&context->device->functions, &kind, source->at,
+                                         source->count * sizeof *source->at, context->device, &found);
+  free(source->at);
+  *source = (script){0};
+  TRY(status);
+  context->functions.at[context->functions.count++] = (requested_function){ *function = found, context->general};
   return SN_OK;
 }
 
-static void destroy_cache(void *state) {
-  function_cache *cache = state;
-  for (size_t i = 0; i < cache->functions.count; i++) free_function(cache->functions.at[i]);
-  free((void *)cache->functions.at);
-  disk_cache_close(&cache->disk);
-  pthread_mutex_destroy(&cache->lock);
-  free(cache);
+void functions_release(preparation *context, size_t first) {
+  while (context->functions.count > first) cache_release(context->functions.at[--context->functions.count].function);
 }
 
-static function_cache *cache_of(backend_device *device) {
-  static const device_part part = {create_cache, destroy_cache};
-  void *state = NULL;
-  return device_get_part(device, &part, &state) == SN_OK ? state : NULL;
-}
-
-/* Takes the source if it makes a new function. */
-static device_function *hold_function(function_cache *cache, text *source, const char *entry) {
-  uint64_t hash = hash_bytes(0, source->at, source->count);
-  for (size_t i = 0; i < cache->functions.count; i++) {
-    device_function *known = cache->functions.at[i];
-    if (known->hash != hash || strcmp(known->source, source->at) != 0) continue;
-    if (known->holders++ == 0) cache->idle--;
-    return known;
-  }
-  device_function *made = allocate_zeroed(1, sizeof *made);
-  if (!made || !array_push(&cache->functions, made)) {
-    free(made);
-    return NULL;
-  }
-  *made = (device_function){.source = source->at, .hash = hash, .holders = 1, .shared_limit = DEFAULT_SHARED_BYTES};
-  memcpy(made->entry, entry, strnlen(entry, ENTRY_SIZE - 1));
-  pthread_mutex_init(&made->building, NULL);
-  source->at = NULL;
-  return made;
-}
-
-sn_status function_request(preparation *context, const char *defines, const char *source, const char *entry,
-                           device_function **function) {
-  function_cache *cache = cache_of(context->device);
-  if (!cache) return SN_ERROR_MEMORY;
-  if (!array_reserve(&context->functions, context->functions.count + 1)) return SN_ERROR_MEMORY;
-  text whole = {0};
-  text_print(&whole, "/* %s: %s */\n", entry, cache->compiler);
-  text_add(&whole, prelude_cu);
-  text_print(&whole, "%s\n", defines ? defines : "");
-  text_add(&whole, source);
-  pthread_mutex_lock(&cache->lock);
-  *function = whole.failed ? NULL : hold_function(cache, &whole, entry);
-  pthread_mutex_unlock(&cache->lock);
-  free(whole.at);
-  if (!*function) return SN_ERROR_MEMORY;
-  context->functions.at[context->functions.count++] = *function;
-  return SN_OK;
-}
-
-void function_keep(backend_device *device, device_function *function) {
-  function_cache *cache = cache_of(device);
-  pthread_mutex_lock(&cache->lock);
-  function->holders++;
-  pthread_mutex_unlock(&cache->lock);
-}
-
-static device_function *take_surplus(function_cache *cache) {
-  if (cache->idle <= MOST_IDLE) return NULL;
-  device_function **all = cache->functions.at;
-  size_t oldest = 0;
-  for (size_t i = 1; i < cache->functions.count; i++)
-    if (!all[i]->holders && (all[oldest]->holders || all[i]->released < all[oldest]->released)) oldest = i;
-  device_function *taken = all[oldest];
-  all[oldest] = all[--cache->functions.count];
-  cache->idle--;
-  return taken;
-}
-
-void functions_release(preparation *context) {
-  backend_device *device = context->device;
-  for (size_t i = 0; i < context->functions.count; i++) {
-    function_cache *cache = cache_of(device);
-    device_function *function = context->functions.at[i];
-    pthread_mutex_lock(&cache->lock);
-    function->released = cache->clock++;
-    if (--function->holders == 0) cache->idle++;
-    device_function *surplus = take_surplus(cache);
-    pthread_mutex_unlock(&cache->lock);
-    if (!surplus) continue;
-    pthread_mutex_lock(&device->launching);
-    device_drain(device);
-    free_function(surplus);
-    pthread_mutex_unlock(&device->launching);
-  }
-  free((void *)context->functions.at);
-}
-
-static sn_status load_code(device_function *function, const machine_code *code) {
+static sn_status load_code(device_function *function, const machine_code *code, _Atomic uint64_t *counter) {
   CUmodule module = NULL;
   CUfunction handle = NULL;
   TRY(DRIVER(cuModuleLoadData, &module, code->bytes));
@@ -157,63 +70,98 @@ static sn_status load_code(device_function *function, const machine_code *code) 
     return status;
   }
   function->module = module;
+  function->counter = counter;
   atomic_store(&function->handle, handle);
+  cache_set_bytes(function, 2 * (int64_t)code->size); /* the driver keeps a copy on the host */
   return SN_OK;
 }
 
-static sn_status load_or_compile(backend_device *device, device_function *function) {
-  disk_cache *disk = &cache_of(device)->disk;
+static sn_status load_or_compile(device_function *function, const char *source) {
+  backend_device *device = function->device;
   machine_code code = {0};
-  bool loaded = disk_cache_read(disk, function->source, &code) && load_code(function, &code) == SN_OK;
+  bool loaded =
+      disk_cache_read(&device->disk, source, &code) && load_code(function, &code, &device->kernels_loaded) == SN_OK;
   free(code.bytes);
-  if (loaded) {
-    device->kernels_loaded++;
-    return SN_OK;
-  }
-  TRY(compiler_run(function->source, function->entry, device->architecture, &code));
-  device->kernels_compiled++;
-  disk_cache_write(disk, function->source, &code);
-  sn_status status = load_code(function, &code);
+  if (loaded) return SN_OK;
+  TRY(compiler_run(source, function->entry, device->architecture, &code));
+  disk_cache_write(&device->disk, source, &code);
+  sn_status status = load_code(function, &code, &device->kernels_compiled);
   free(code.bytes);
   return status;
 }
 
-/* Without `wait`, it passes over the functions that another thread is building. */
-static sn_status build_all(const preparation *context, bool wait) {
+/* The first line names the entry and the compiler, so the text is the whole key on disk. */
+static sn_status write_and_load(device_function *function) {
+  char compiler[160];
+  compiler_identify(function->device->architecture, compiler, sizeof compiler);
+  size_t size = 0;
+  const uint64_t *words = cache_key(function, &size);
+  text source = {0};
+  text_print(&source, "/* %s: %s */\n%s\n", function->entry, compiler, prelude_cu);
+  script_write(words, size / sizeof *words - ENTRY_WORDS, &source);
+  sn_status status = source.failed ? SN_ERROR_MEMORY : load_or_compile(function, source.at);
+  free(source.at);
+  return status;
+}
+
+/* Without `wait`, it passes over a function that another thread is building. */
+static sn_status build(device_function *function, bool wait) {
+  if (atomic_load(&function->handle)) return SN_OK;
+  if ((wait ? pthread_mutex_lock(&function->building) : pthread_mutex_trylock(&function->building)) != 0) return SN_OK;
+  sn_status status = atomic_load(&function->handle) ? SN_OK : write_and_load(function);
+  pthread_mutex_unlock(&function->building);
+  return status;
+}
+
+/* A failure here is met again, and reported, by a thread that waits for the function. */
+static void build_in_background(backend_device *device, void *function) {
+  (void)device;
+  (void)build(function, false);
+}
+
+/* A function is counted when a program takes it up, so that counters never move by themselves. */
+static bool is_ready(device_function *function) {
+  if (!atomic_load(&function->handle)) return false;
+  _Atomic uint64_t *counter = function->counter ? atomic_exchange(&function->counter, NULL) : NULL;
+  if (counter) ++*counter;
+  return true;
+}
+
+bool functions_are_ready(const preparation *context, size_t first, size_t end) {
+  while (first < end && is_ready(context->functions.at[first].function)) first++;
+  return first == end;
+}
+
+static bool is_chosen(const requested_function *requested, bool all) {
+  return (all || requested->awaited) && !is_ready(requested->function);
+}
+
+bool functions_are_awaited(const preparation *context) {
+  for (size_t i = 0; i < context->functions.count; i++)
+    if (is_chosen(&context->functions.at[i], false)) return true;
+  return false;
+}
+
+void functions_order(const preparation *context, bool all) {
   for (size_t i = 0; i < context->functions.count; i++) {
-    device_function *function = context->functions.at[i];
-    if (atomic_load(&function->handle)) continue;
-    if ((wait ? pthread_mutex_lock(&function->building) : pthread_mutex_trylock(&function->building)) != 0) continue;
-    sn_status status = atomic_load(&function->handle) ? SN_OK : load_or_compile(context->device, function);
-    pthread_mutex_unlock(&function->building);
-    TRY(status);
+    device_function *function = context->functions.at[i].function;
+    if (is_chosen(&context->functions.at[i], all) && !atomic_exchange(&function->ordered, true))
+      background_add(context->device, build_in_background, function);
+  }
+}
+
+/* The background starts from the last function and this thread from the first. */
+sn_status functions_build(const preparation *context, bool all) {
+  functions_order(context, all);
+  for (int wait = 0; wait < 2; wait++) {
+    for (size_t i = 0; i < context->functions.count; i++) {
+      device_function *function = context->functions.at[i].function;
+      if (!is_chosen(&context->functions.at[i], all)) continue;
+      TRY(build(function, wait));
+      (void)is_ready(function);
+    }
   }
   return SN_OK;
-}
-
-/* A helper's failure is met again, and reported, by the thread that started it. */
-static void *help_to_build(void *argument) {
-  const preparation *context = argument;
-  if (device_enter(context->device) != SN_OK) return NULL;
-  (void)build_all(context, false);
-  device_leave();
-  return NULL;
-}
-
-sn_status functions_build(preparation *context) {
-  int64_t missing = 0;
-  for (size_t i = 0; i < context->functions.count; i++) missing += !atomic_load(&context->functions.at[i]->handle);
-  if (!missing) return SN_OK;
-  cpu_set_t cores;
-  int64_t threads = min_i64(missing, sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1);
-  pthread_t helpers[MOST_THREADS - 1];
-  int started = 0;
-  while (started + 1 < min_i64(threads, MOST_THREADS) &&
-         !pthread_create(&helpers[started], NULL, help_to_build, context))
-    started++;
-  sn_status status = build_all(context, false);
-  while (started > 0) pthread_join(helpers[--started], NULL);
-  return status == SN_OK ? build_all(context, true) : status;
 }
 
 /* In a graph, only an edge between two kernels can let the second start early. A large grid that waits would keep other

@@ -4,11 +4,17 @@
 
 #include "cuda/program/runner.h"
 
-/* Loads or compiles, on several threads, the requested functions that are not ready. */
-sn_status functions_build(preparation *context);
-/* Gives up the requested functions. The cache keeps a bounded number of those that nobody holds. */
-void functions_release(preparation *context);
-/* A function that a program holds will stay until the device closes. */
-void function_keep(backend_device *device, device_function *function);
+/* Whether those of the requested functions from `first` to before `end` can be launched. */
+bool functions_are_ready(const preparation *context, size_t first, size_t end);
+/* Whether one that is awaited cannot. */
+bool functions_are_awaited(const preparation *context);
+
+/* Both are for all the requested functions, or else for the awaited ones. The first has them loaded or compiled in the
+ * background, and the second also helps until they are ready. */
+void functions_order(const preparation *context, bool all);
+sn_status functions_build(const preparation *context, bool all);
+
+/* Gives up the requested functions from `first` on. */
+void functions_release(preparation *context, size_t first);
 
 #endif

@@ -2,11 +2,12 @@
 
 #include "base/memory.h"
 #include "cuda/compile/compiler.h"
+#include "cuda/device/background.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { OLDEST_ARCHITECTURE = 75, OLDEST_DRIVER = 13000 };
+enum { OLDEST_ARCHITECTURE = 75, OLDEST_DRIVER = 13000, FUNCTION_BYTES = 64 << 20, SETUP_BYTES = 64 << 20 };
 
 sn_status device_enter(backend_device *device) { return DRIVER(cuCtxPushCurrent, device->context); }
 
@@ -58,6 +59,15 @@ static sn_status read_declined_kinds(backend_device *device) {
   return SN_OK;
 }
 
+static sn_status read_policy(backend_device *device) {
+  static const char *const names[] = {
+      [KERNELS_AS_READY] = "", [KERNELS_SPECIAL] = "special", [KERNELS_GENERAL] = "general"};
+  const char *name = secure_getenv("SINTER_CUDA_KERNELS");
+  for (device->policy = 0; device->policy < COUNT_OF(names); device->policy++)
+    if (strcmp(name ? name : "", names[device->policy]) == 0) return SN_OK;
+  return fail(SN_ERROR_ARGUMENT, "cuda: SINTER_CUDA_KERNELS is \"%s\", but must be special, general or empty", name);
+}
+
 static sn_status connect_device(backend_device *device, int index) {
   int count = 0;
   TRY(DRIVER(cuDeviceGetCount, &count));
@@ -66,6 +76,8 @@ static sn_status connect_device(backend_device *device, int index) {
   TRY(DRIVER(cuDeviceGet, &device->handle, index));
   TRY(read_properties(device));
   TRY(read_declined_kinds(device));
+  TRY(read_policy(device));
+  disk_cache_open(&device->disk);
   TRY(DRIVER(cuDevicePrimaryCtxRetain, &device->context, device->handle));
   TRY(device_enter(device));
   sn_status status = DRIVER(cuStreamCreate, &device->queue, CU_STREAM_NON_BLOCKING);
@@ -78,6 +90,9 @@ backend_device *device_new(void) {
   backend_device *made = allocate_zeroed(1, sizeof *made);
   if (!made) return NULL;
   made->root = made;
+  made->functions = (bounded_cache)BOUNDED_CACHE(FUNCTION_BYTES, 0);
+  made->setups = (bounded_cache)BOUNDED_CACHE(SETUP_BYTES, 0);
+  made->disk.folder = -1;
   pthread_mutexattr_t recursive;
   pthread_mutexattr_init(&recursive);
   pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
@@ -92,6 +107,7 @@ void device_destroy_parts(backend_device *device) {
 }
 
 void device_delete(backend_device *device) {
+  disk_cache_close(&device->disk);
   pthread_mutex_destroy(&device->launching);
   pthread_mutex_destroy(&device->parts_lock);
   free(device);
@@ -111,7 +127,9 @@ sn_status device_open(int index, backend_device **device) {
 
 void device_close(backend_device *device) {
   if (device->context && driver.cuCtxPushCurrent(device->context) == CUDA_SUCCESS) {
+    background_close(device);
     if (device->queue) driver.cuStreamSynchronize(device->queue);
+    device_trim(device);
     device_destroy_parts(device);
     if (device->queue) driver.cuStreamDestroy(device->queue);
     if (device->recorder) driver.cuStreamDestroy(device->recorder);
@@ -119,6 +137,17 @@ void device_close(backend_device *device) {
   }
   if (device->context) driver.cuDevicePrimaryCtxRelease(device->handle);
   device_delete(device);
+}
+
+int64_t device_kept_bytes(backend_device *device) { return device->functions.bytes + device->setups.bytes; }
+
+void device_trim(backend_device *device) {
+  pthread_mutex_lock(&device->launching);
+  cache_release(device->stage);
+  device->stage = NULL;
+  pthread_mutex_unlock(&device->launching);
+  cache_clear(&device->setups);
+  cache_clear(&device->functions);
 }
 
 void device_drain(backend_device *device) {

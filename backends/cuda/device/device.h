@@ -2,6 +2,8 @@
 #ifndef SINTER_CUDA_DEVICE_H
 #define SINTER_CUDA_DEVICE_H
 
+#include "base/cache.h"
+#include "cuda/compile/disk_cache.h"
 #include "cuda/device/driver.h"
 #include "interface/backend.h"
 
@@ -15,6 +17,11 @@ typedef struct {
 } device_part;
 
 enum { DEVICE_MAX_PARTS = 12 };
+
+/* Which kernels programs run, by $SINTER_CUDA_KERNELS: general ones until the special ones are ready, or one sort. */
+typedef enum { KERNELS_AS_READY, KERNELS_SPECIAL, KERNELS_GENERAL } kernel_policy;
+
+typedef struct background background;
 
 /* A stream is one of these too, with only its context, its queue, its place in the list and parts of its own. Runners
  * see the device alone. */
@@ -31,14 +38,22 @@ struct backend_device {
   int shared_bytes; /* the most that one block may have */
   char description[384];
   bool declines[KERNEL_KIND_COUNT]; /* by $SINTER_CUDA_DECLINE */
+  kernel_policy policy;
+
+  bounded_cache functions, setups; /* compiled kernels; what the libraries have set up */
+  disk_cache disk;
+  background *workers;
 
   CUstream queue;
   CUstream recorder; /* captures graphs, so that other threads can go on using the queue */
   /* Recursive. Held for the whole of a run, and to free what the device may be using: that waits for the device, which
    * must not happen during a capture. */
   pthread_mutex_t launching;
-  _Atomic(struct device_function *) stage; /* of staging.h, once a graph has run */
-  pthread_mutex_t parts_lock;              /* recursive */
+  struct device_function *stage; /* of staging.h, once a graph has run; under `launching` */
+  uint64_t runs;                 /* of programs; under `launching`, as is the next */
+  double next_tuning;            /* by the clock, for programs that are in no steady loop */
+  _Atomic uint64_t prepared;     /* programs */
+  pthread_mutex_t parts_lock;    /* recursive */
   struct {
     const device_part *kind;
     void *state;
@@ -50,6 +65,11 @@ struct backend_device {
 
 sn_status device_open(int index, backend_device **device);
 void device_close(backend_device *device);
+
+/* The bytes in its caches. */
+int64_t device_kept_bytes(backend_device *device);
+/* Empties them. The context must be current. */
+void device_trim(backend_device *device);
 
 /* What a device and a stream share. NULL with the error set. */
 backend_device *device_new(void);

@@ -1,15 +1,13 @@
 #include "cuda/device/staging.h"
 
-#include <stdio.h>
-
 extern const char staging_cu[];
 
 enum { THREADS = 256, BYTES_PER_THREAD = 16, BLOCKS_PER_PROCESSOR = 8 };
 
 sn_status staging_request(preparation *context, device_function **function) {
-  char defines[80];
-  snprintf(defines, sizeof defines, "#define SCALARS %d\n#define COPIES %d\n", STAGING_SCALARS, STAGING_COPIES);
-  return function_request(context, defines, staging_cu, "stage", function);
+  script source = {0};
+  SCRIPT(&source, "#define SCALARS %d\n#define COPIES %d\n%s", STAGING_SCALARS, STAGING_COPIES, staging_cu);
+  return function_request(context, &source, "stage", function);
 }
 
 sn_status staging_flush(staging *batch) {

@@ -145,11 +145,16 @@ static void give_back(backend_device *device, backend_reading *reading) {
 
 /* Between two graphs, as for a decoder's token, a kernel is quicker than the copy engine. */
 static sn_status copy_to_host(backend_device *device, backend_reading *reading, CUdeviceptr from) {
-  staging batch = {.device = device->root, .queue = device->queue, .function = device->root->stage};
-  if (!batch.function || reading->bytes > SMALLEST_READING)
-    return DRIVER(cuMemcpyDtoHAsync, reading->memory, from, reading->bytes, device->queue);
-  TRY(staging_copy(&batch, device_address(reading->memory), from, (int64_t)reading->bytes));
-  return staging_flush(&batch);
+  backend_device *root = device->root;
+  sn_status status = SN_ERROR_UNSUPPORTED;
+  if (reading->bytes <= SMALLEST_READING && pthread_mutex_trylock(&root->launching) == 0) {
+    staging batch = {.device = root, .queue = device->queue, .function = root->stage};
+    if (batch.function) status = staging_copy(&batch, device_address(reading->memory), from, (int64_t)reading->bytes);
+    if (status == SN_OK) status = staging_flush(&batch);
+    pthread_mutex_unlock(&root->launching);
+  }
+  if (status != SN_ERROR_UNSUPPORTED) return status;
+  return DRIVER(cuMemcpyDtoHAsync, reading->memory, from, reading->bytes, device->queue);
 }
 
 static sn_status start_reading(backend_device *device, backend_reading *reading, CUdeviceptr from) {

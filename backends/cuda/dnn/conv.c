@@ -7,18 +7,44 @@ typedef cudnnBackendDescriptor_t descriptor;
 
 typedef struct {
   conv_problem problem;
-  int64_t alignments[3], tf32, deterministic, tuned;
+  int64_t alignments[3], tf32, deterministic;
 } conv_key;
+
+/* Which search found an engine, and its place in that search's list. Tuning keeps this on disk. */
+typedef struct {
+  int64_t search, place;
+} engine_rank;
+
+typedef struct {
+  descriptor plan;
+  engine_rank rank;
+  int64_t scratch_bytes;
+} conv_candidate;
 
 /* A descriptor must outlive those that refer to it, so all are kept, in the order in which they were made. A tensor's
  * identifier is one more than its place among the operands. */
 typedef struct {
   dnn_part *part;
   ARRAY(descriptor) owned;
-  descriptor plans[MOST_CANDIDATES];
-  candidates choice;
-  int64_t scratch_bytes;
+  conv_candidate candidates[MOST_CANDIDATES];
+  int count, chosen;
+  bool tuned;
 } conv_setup;
+
+/* Tuning gives it another set-up, since other programs may share the first. */
+typedef struct {
+  conv_setup *setup;
+  bool tunable;
+} conv_state;
+
+/* What make_candidates looks for. */
+typedef struct {
+  int count;
+  int64_t room;
+  const engine_rank *rank; /* if not NULL, the one engine to try */
+} conv_wish;
+
+enum { DESCRIPTOR_BYTES = 2 << 10 /* a guess */, MOST_TUNING_BYTES = 256 << 20 };
 
 #define SET(object, attribute, type, count, values)                                                                    \
   DNN(cudnnBackendSetAttribute, object, attribute, CUDNN_TYPE_##type, count, (const void *)(values))
@@ -136,6 +162,11 @@ typedef struct {
   bool choosy;
 } search;
 
+static const search searches[] = {{CUDNN_HEUR_MODE_A, true},
+                                  {CUDNN_HEUR_MODE_FALLBACK, true},
+                                  {CUDNN_HEUR_MODE_A, false},
+                                  {CUDNN_HEUR_MODE_FALLBACK, false}};
+
 static bool note_is_allowed(const conv_key *key, search how, cudnnBackendNumericalNote_t note) {
   switch (note) {
   case CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS: return false;
@@ -179,7 +210,8 @@ static int64_t modest_scratch(const conv_problem *p) {
 }
 
 /* Adds a plan for the choice of engine, unless that is not allowed or turns out not to support the problem. */
-static sn_status try_choice(conv_setup *setup, const conv_key *key, search how, descriptor choice) {
+static sn_status try_choice(conv_setup *setup, const conv_key *key, engine_rank rank, int64_t room, descriptor choice) {
+  search how = searches[rank.search];
   bool allowed = false;
   descriptor plan = NULL;
   int64_t count = 0, bytes = 0;
@@ -190,13 +222,14 @@ static sn_status try_choice(conv_setup *setup, const conv_key *key, search how, 
   TRY(SET(plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, HANDLE, 1, &setup->part->handle));
   if (dnn.cudnnBackendFinalize(plan) != CUDNN_STATUS_SUCCESS) return SN_OK;
   TRY(GET(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, INT64, 1, &count, &bytes));
-  if (how.choosy && bytes > modest_scratch(&key->problem)) return SN_OK;
-  setup->plans[setup->choice.count++] = plan;
-  setup->scratch_bytes = max_i64(setup->scratch_bytes, bytes);
+  if (bytes > room || (how.choosy && bytes > modest_scratch(&key->problem))) return SN_OK;
+  setup->candidates[setup->count++] = (conv_candidate){plan, rank, bytes};
   return SN_OK;
 }
 
-static sn_status search_plans(conv_setup *setup, const conv_key *key, descriptor graph, search how) {
+static sn_status search_plans(conv_setup *setup, const conv_key *key, descriptor graph, int64_t number,
+                              conv_wish wish) {
+  search how = searches[number];
   descriptor heuristic = NULL, choice = NULL;
   int64_t count = 0;
   TRY(create(setup, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, &heuristic));
@@ -208,62 +241,85 @@ static sn_status search_plans(conv_setup *setup, const conv_key *key, descriptor
   for (int64_t i = 0; i < count; i++) TRY(create(setup, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, &choice));
   if (count)
     TRY(GET(heuristic, CUDNN_ATTR_ENGINEHEUR_RESULTS, BACKEND_DESCRIPTOR, count, &count, setup->owned.at + first));
-  for (int64_t i = 0; i < count && setup->choice.count < (key->tuned ? MOST_CANDIDATES : 1); i++) {
+  for (int64_t i = 0; i < count && setup->count < wish.count; i++) {
     size_t mark = setup->owned.count;
-    int found = setup->choice.count;
-    TRY(try_choice(setup, key, how, setup->owned.at[first + i]));
-    if (setup->choice.count == found) destroy_from(setup, mark);
+    int found = setup->count;
+    if (wish.rank && wish.rank->place != i) continue;
+    TRY(try_choice(setup, key, (engine_rank){number, i}, wish.room, setup->owned.at[first + i]));
+    if (setup->count == found) destroy_from(setup, mark);
   }
   return SN_OK;
 }
 
-static sn_status make_setup(void *part, const void *key, void *made) {
-  static const search searches[] = {{CUDNN_HEUR_MODE_A, true},
-                                    {CUDNN_HEUR_MODE_FALLBACK, true},
-                                    {CUDNN_HEUR_MODE_A, false},
-                                    {CUDNN_HEUR_MODE_FALLBACK, false}};
-  conv_setup *setup = made;
+static sn_status make_candidates(conv_setup *setup, const conv_key *key, conv_wish wish) {
   descriptor graph = NULL;
-  setup->part = part;
   TRY(describe_graph(setup, key, &graph));
-  for (size_t i = 0; i < COUNT_OF(searches); i++) {
+  for (int64_t i = 0; i < (int64_t)COUNT_OF(searches); i++) {
     size_t mark = setup->owned.count;
-    TRY(search_plans(setup, key, graph, searches[i]));
-    if (setup->choice.count) return SN_OK;
+    if (wish.rank && wish.rank->search != i) continue;
+    TRY(search_plans(setup, key, graph, i, wish));
+    if (setup->count) return SN_OK;
     destroy_from(setup, mark);
   }
   return fail(SN_ERROR_UNSUPPORTED, "cuDNN has no engine for it");
 }
 
+static tuning_subject subject_of(const conv_setup *setup, const conv_key *key) {
+  return (tuning_subject){setup->part->device, "cuDNN", dnn.cudnnGetVersion(), key, sizeof *key};
+}
+
+static int64_t bytes_of(const conv_setup *setup) { return (int64_t)setup->owned.count * DESCRIPTOR_BYTES; }
+
+static sn_status make_setup(void *part, const void *untyped_key, void *made, int64_t *bytes) {
+  const conv_key *key = untyped_key;
+  conv_setup *setup = made;
+  engine_rank rank;
+  setup->part = part;
+  setup->tuned = !key->deterministic && tuning_recall(subject_of(setup, key), &rank, sizeof rank) &&
+                 make_candidates(setup, key, (conv_wish){1, INT64_MAX, &rank}) == SN_OK;
+  if (!setup->tuned) TRY(make_candidates(setup, key, (conv_wish){1, INT64_MAX, NULL}));
+  *bytes = bytes_of(setup);
+  return SN_OK;
+}
+
+static const cache_kind setup_kind = {sizeof(conv_setup), clear_setup, make_setup};
+
+static int64_t scratch_of(const conv_setup *setup) { return setup->candidates[setup->chosen].scratch_bytes; }
+
 static bool conv_supports(backend_device *device, const kernel *work) {
   return (work->operands[0].dtype != SN_BF16 || device->architecture >= 80) && dnn_is_installed();
 }
 
-static sn_status conv_prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
-  static const setup_kind kind = {sizeof(conv_key), sizeof(conv_setup), make_setup, clear_setup};
+static sn_status conv_prepare(preparation *context, const kernel *work, void **result, int64_t *scratch_bytes) {
   const program *code = context->code;
   conv_key key = {.problem = with_two_axes(conv_problem_of(work)),
                   .tf32 = work->operands[0].dtype == SN_F32 && program_has_option(code, SN_OPTION_TF32_CONV),
                   .deterministic = program_has_option(code, SN_OPTION_DETERMINISTIC)};
-  key.tuned = tuning_wanted(code, conv_work(&key.problem));
   for (int i = 0; i < 3; i++) key.alignments[i] = operand_alignment(code, &work->operands[i]);
-  sn_status status = dnn_find_setup(context->device, &kind, &key, state);
+  void *setup = NULL;
+  sn_status status = dnn_find_setup(context->device, &setup_kind, &key, sizeof key, &setup);
   if (status != SN_OK)
     return fail(status, "%s of %s %s and %s: %s", kernel_kinds[work->kind].name, dtype_name(work->operands[0].dtype),
                 SHAPE_TEXT(work->operands[0].shape), SHAPE_TEXT(work->operands[1].shape), error_text());
-  *scratch_bytes = ((conv_setup *)*state)->scratch_bytes;
-  return SN_OK;
+  conv_state state = {setup, tuning_wanted(code, conv_work(&key.problem)) && !((conv_setup *)setup)->tuned};
+  *scratch_bytes = scratch_of(setup);
+  context->tunable |= state.tunable;
+  if (state.tunable)
+    context->tuning_bytes = max_i64(context->tuning_bytes, min_i64(modest_scratch(&key.problem), MOST_TUNING_BYTES));
+  if ((*result = duplicate(&state, 1, sizeof state))) return SN_OK;
+  cache_release(setup);
+  return SN_ERROR_MEMORY;
 }
 
 static sn_status execute(const conv_setup *setup, int candidate, descriptor addresses, const launch *at) {
   static const int64_t identifiers[3] = {1, 2, 3};
-  void *scratch = setup->scratch_bytes ? device_pointer(at->scratch) : NULL, *pointers[3];
+  void *scratch = setup->candidates[candidate].scratch_bytes ? device_pointer(at->scratch) : NULL, *pointers[3];
   for (int i = 0; i < 3; i++) pointers[i] = device_pointer(at->operands[i]);
   TRY(SET(addresses, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, VOID_PTR, 3, pointers));
   TRY(SET(addresses, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, INT64, 3, identifiers));
   TRY(SET(addresses, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, VOID_PTR, 1, &scratch));
   TRY(DNN(cudnnBackendFinalize, addresses));
-  return DNN(cudnnBackendExecute, setup->part->handle, setup->plans[candidate], addresses);
+  return DNN(cudnnBackendExecute, setup->part->handle, setup->candidates[candidate].plan, addresses);
 }
 
 static sn_status launch_candidate(void *setup, int candidate, const launch *at) {
@@ -275,14 +331,60 @@ static sn_status launch_candidate(void *setup, int candidate, const launch *at) 
 }
 
 static sn_status conv_launch(void *state, const launch *at) {
-  conv_setup *setup = state;
+  conv_setup *setup = ((conv_state *)state)->setup;
   pthread_mutex_lock(&setup->part->lock);
   sn_status status = DNN(cudnnSetStream, setup->part->handle, at->stream);
-  if (status == SN_OK) status = launch_fastest(&setup->choice, launch_candidate, setup, at);
+  if (status == SN_OK) status = launch_candidate(setup, setup->chosen, at);
   pthread_mutex_unlock(&setup->part->lock);
   return status;
 }
 
+/* NULL if it fails. The caller holds the part's lock. */
+static conv_setup *time_engines(dnn_part *part, const conv_key *key, const launch *at, int64_t room) {
+  conv_setup *setup = cache_entry_new(&part->device->setups, &setup_kind, key, sizeof *key);
+  if (!setup) return NULL;
+  setup->part = part;
+  if (make_candidates(setup, key, (conv_wish){MOST_CANDIDATES, room, NULL}) != SN_OK ||
+      DNN(cudnnSetStream, part->handle, at->stream) != SN_OK ||
+      (setup->chosen = find_fastest(launch_candidate, setup, setup->count, at)) < 0) {
+    cache_release(setup);
+    return NULL;
+  }
+  setup->tuned = true;
+  tuning_remember(subject_of(setup, key), &setup->candidates[setup->chosen].rank, sizeof(engine_rank));
+  cache_set_bytes(setup, bytes_of(setup));
+  cache_add(setup);
+  return setup;
+}
+
+static int64_t conv_tune(void *untyped, const launch *at, int64_t room) {
+  conv_state *state = untyped;
+  if (!state->tunable) return scratch_of(state->setup);
+  state->tunable = false;
+  const conv_key *key = cache_key(state->setup, NULL);
+  dnn_part *part = state->setup->part;
+  pthread_mutex_lock(&part->lock);
+  conv_setup *better = cache_find(&at->device->setups, &setup_kind, key, sizeof *key);
+  if (!better || !better->tuned || scratch_of(better) > room) {
+    cache_release(better);
+    better = time_engines(part, key, at, room);
+  }
+  pthread_mutex_unlock(&part->lock);
+  if (better) {
+    cache_release(state->setup);
+    state->setup = better;
+  }
+  return scratch_of(state->setup);
+}
+
+static void conv_discard(void *state) {
+  cache_release(((conv_state *)state)->setup);
+  free(state);
+}
+
 extern const runner dnn_conv_runner;
-const runner dnn_conv_runner = {
-    .supports = conv_supports, .prepare = conv_prepare, .launch = conv_launch, .discard = setup_release};
+const runner dnn_conv_runner = {.supports = conv_supports,
+                                .prepare = conv_prepare,
+                                .launch = conv_launch,
+                                .tune = conv_tune,
+                                .discard = conv_discard};

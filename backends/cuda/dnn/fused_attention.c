@@ -14,7 +14,9 @@ static int64_t lengths_bytes(const attention_problem *p) {
   return round_up(p->batch * (int64_t)sizeof(int32_t), MEMORY_ALIGNMENT);
 }
 
-static sn_status make_setup(void *part, const void *key, void *setup) {
+static sn_status make_setup(void *part, const void *key, void *setup, int64_t *bytes) {
+  enum { GRAPH_BYTES = 1 << 20 }; /* a guess: it has kernels of its own */
+  *bytes = GRAPH_BYTES;
   const attention_problem *problem = key;
   fused_attention *fused = setup;
   fused->part = part;
@@ -27,23 +29,37 @@ static sn_status make_setup(void *part, const void *key, void *setup) {
 
 static void clear_setup(void *setup) { frontend_free(((fused_attention *)setup)->graph); }
 
+static const cache_kind kind = {sizeof(fused_attention), clear_setup, make_setup};
+
 /* The fast backward adds with atomics. */
-static bool is_suitable(const preparation *context, const attention_problem *p) {
+bool fused_attention_suits(const preparation *context, const attention_problem *p) {
   return context->device->architecture >= 80 && !p->options.drop_below &&
-         !(p->backward && program_has_option(context->code, SN_OPTION_DETERMINISTIC));
+         !(p->backward && program_has_option(context->code, SN_OPTION_DETERMINISTIC)) && dnn_is_installed();
 }
 
-sn_status fused_attention_find(const preparation *context, const attention_problem *problem, fused_attention **found,
+bool fused_attention_is_known(backend_device *device, const attention_problem *problem) {
+  void *found = cache_find(&device->setups, &kind, problem, sizeof *problem);
+  cache_release(found);
+  return found;
+}
+
+/* The backward pass sums the queries' gradient in f32, and with shared keys has theirs once for each head. */
+int64_t fused_attention_scratch_bound(const attention_problem *p) {
+  enum { TILE = 128, SPARE_BYTES = 1 << 20 };
+  int64_t width = round_up(p->width, 64), floats = round_up(p->queries, TILE) * (width + 4);
+  if (p->key_heads != p->heads) floats += round_up(p->keys, TILE) * (width + round_up(p->value_width, 64));
+  return SPARE_BYTES + (p->backward ? p->batch * p->heads * floats * (int64_t)sizeof(float) : 0);
+}
+
+sn_status fused_attention_find(backend_device *device, const attention_problem *problem, fused_attention **found,
                                int64_t *scratch_bytes) {
-  static const setup_kind kind = {sizeof *problem, sizeof **found, make_setup, clear_setup};
-  if (!is_suitable(context, problem) || !dnn_is_installed()) return SN_OK;
   void *setup = NULL;
-  TRY(dnn_find_setup(context->device, &kind, problem, &setup));
+  TRY(dnn_find_setup(device, &kind, problem, sizeof *problem, &setup));
   fused_attention *fused = setup;
   if (fused->graph)
     *found = fused, *scratch_bytes = fused->scratch_bytes;
   else
-    setup_release(fused);
+    cache_release(fused);
   return SN_OK;
 }
 

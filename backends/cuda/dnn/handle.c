@@ -28,10 +28,7 @@ sn_status dnn_check(cudnnStatus_t status, const char *call) {
 
 static sn_status create_part(backend_device *device, void **state) {
   TRY(library_load(&library));
-  dnn_part made = {.device = device,
-                   .library = library.handle,
-                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                   .setups.lock = PTHREAD_MUTEX_INITIALIZER};
+  dnn_part made = {.device = device, .library = library.handle, .lock = PTHREAD_MUTEX_INITIALIZER};
   TRY(DNN(cudnnCreate, &made.handle));
   *state = duplicate(&made, 1, sizeof made);
   if (*state) return SN_OK;
@@ -41,20 +38,20 @@ static sn_status create_part(backend_device *device, void **state) {
 
 static void destroy_part(void *state) {
   dnn_part *part = state;
-  setup_cache_clear(&part->setups);
   dnn.cudnnDestroy(part->handle);
   free(part);
 }
 
-sn_status dnn_find_setup(backend_device *device, const setup_kind *kind, const void *key, void **setup) {
+sn_status dnn_find_setup(backend_device *device, const cache_kind *kind, const void *key, size_t key_size,
+                         void **setup) {
   static const device_part part_kind = {create_part, destroy_part};
+  if ((*setup = cache_find(&device->setups, kind, key, key_size))) return SN_OK;
   void *state = NULL;
   TRY(device_get_part(device, &part_kind, &state));
   dnn_part *part = state;
   pthread_mutex_lock(&part->lock);
-  uint64_t before = part->setups.misses;
-  sn_status status = setup_acquire(&part->setups, kind, key, part, setup);
-  device->library_setups += part->setups.misses - before;
+  device->library_setups++;
+  sn_status status = cache_acquire(&device->setups, kind, key, key_size, part, setup);
   pthread_mutex_unlock(&part->lock);
   return status;
 }

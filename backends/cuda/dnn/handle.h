@@ -2,7 +2,6 @@
 #ifndef SINTER_CUDA_DNN_HANDLE_H
 #define SINTER_CUDA_DNN_HANDLE_H
 
-#include "base/setups.h"
 #include "cuda/program/runner.h"
 
 #include <cudnn.h>
@@ -11,7 +10,7 @@
 #define DNN_FUNCTIONS(X) \
   X(cudnnCreate) X(cudnnDestroy) X(cudnnSetStream) X(cudnnGetErrorString) X(cudnnBackendCreateDescriptor) \
   X(cudnnBackendDestroyDescriptor) X(cudnnBackendSetAttribute) X(cudnnBackendGetAttribute) X(cudnnBackendFinalize) \
-  X(cudnnBackendExecute)
+  X(cudnnBackendExecute) X(cudnnGetVersion)
 /* clang-format on */
 
 typedef struct {
@@ -26,14 +25,14 @@ typedef struct {
   void *library;
   cudnnHandle_t handle;
   pthread_mutex_t lock; /* held for each use of the handle */
-  setup_cache setups;
 } dnn_part;
 
 /* Quick, and loads nothing. */
 bool dnn_is_installed(void);
 
-/* As setup_acquire. `make` gets the device's dnn_part as its context. */
-sn_status dnn_find_setup(backend_device *device, const setup_kind *kind, const void *key, void **setup);
+/* As cache_acquire on the device's `setups`. `make` gets the device's dnn_part as its context, and holds its lock. */
+sn_status dnn_find_setup(backend_device *device, const cache_kind *kind, const void *key, size_t key_size,
+                         void **setup);
 
 sn_status dnn_check(cudnnStatus_t status, const char *call);
 #define DNN(name, ...) dnn_check(dnn.name(__VA_ARGS__), #name)

@@ -54,7 +54,7 @@ static void write_points(writer *out, int product, bool keeps) {
   WRITE(out, "}");
 }
 
-sn_status write_finish(const schedule *plan, int product, bool keeps, phase_source *written) {
+void write_finish(const schedule *plan, int product, bool keeps, phase_source *written) {
   writer state = {.plan = plan, .box = &plan->work->fused, .result = written}, *out = &state;
   write_arguments(out);
   declare_state(out);
@@ -65,14 +65,12 @@ sn_status write_finish(const schedule *plan, int product, bool keeps, phase_sour
   WRITE(out, ", [&](int part, offset c1) {\n");
   for (int i = 0; i < out->box->instruction_count; i++)
     if (is_sum(out, i)) WRITE(out, "put_column_sums(work, a%d, g%d, part, c1);\n", i, i);
-  WRITE(out, "});\n");
-  if (!out->body.failed)
-    text_print(&written->source,
-               "struct arguments { u64 words[%zu]; };\n"
-               "extern \"C\" __global__ void __launch_bounds__(BLOCK_SIZE, 1)\n"
-               "finished_product(const __grid_constant__ product work, const __grid_constant__ arguments given) {\n"
-               "if (begin_product(work)) {\n%s}\nend_product();\n}\n",
-               written->words.count, out->body.at);
-  free(out->body.at);
-  return out->body.failed || written->source.failed ? SN_ERROR_MEMORY : SN_OK;
+  WRITE(out, "});\n}\nend_product();\n}\n");
+  SCRIPT(&written->source,
+         "struct arguments { u64 words[%zu]; };\n"
+         "extern \"C\" __global__ void __launch_bounds__(BLOCK_SIZE, 1)\n"
+         "finished_product(const __grid_constant__ product work, const __grid_constant__ arguments given) {\n"
+         "if (begin_product(work)) {\n",
+         written->words.count);
+  script_take(&written->source, &out->body);
 }

@@ -155,7 +155,7 @@ static void write_epilogue(writer *out, const program *code, const operand *vect
 }
 
 static sn_status write_part(const preparation *context, const inline_request *request, const kernel *work,
-                            inline_source *result, text *body) {
+                            inline_source *result, script *body) {
   schedule plan;
   schedule_kernel(&plan, context->code, work, &(gpu_traits){context->device->processors, 1});
   bool is_prologue = request->prologue && result->count == 0;
@@ -181,21 +181,20 @@ static sn_status write_part(const preparation *context, const inline_request *re
 }
 
 sn_status write_inline(const preparation *context, const inline_request *request, inline_source *result) {
-  text body = {0};
+  script body = {0};
   sn_status status = request->prologue ? write_part(context, request, request->prologue, result, &body) : SN_OK;
-  text_add(&body, "INLINE auto epilogue(const attached &given, offset place) {\n");
+  SCRIPT(&body, "INLINE auto epilogue(const attached &given, offset place) {\n");
   for (int i = 0; i < request->epilogue_count && status == SN_OK; i++) {
-    text_print(&body, "auto e%d = ", i);
+    SCRIPT(&body, "auto e%d = ", i);
     status = write_part(context, request, &request->epilogues[i], result, &body);
   }
-  text_add(&body, "return [=](ELEMENT element) {");
-  for (int i = 0; i < request->epilogue_count; i++) text_print(&body, " e%d(element);", i);
-  text_add(&body, " };\n}\n");
+  SCRIPT(&body, "return [=](ELEMENT element) {");
+  for (int i = 0; i < request->epilogue_count; i++) SCRIPT(&body, " e%d(element);", i);
+  SCRIPT(&body, " };\n}\n");
   size_t words = result->written.words.count;
-  if (!body.failed)
-    text_print(&result->written.source, "struct attached { u64 words[%zu]; };\n%s", words ? words : 1, body.at);
-  free(body.at);
-  if (body.failed || result->written.source.failed) return SN_ERROR_MEMORY;
+  SCRIPT(&result->written.source, "struct attached { u64 words[%zu]; };\n", words ? words : 1);
+  script_take(&result->written.source, &body);
+  if (result->written.source.failed) return SN_ERROR_MEMORY;
   return words > MOST_WORDS ? SN_ERROR_UNSUPPORTED : status;
 }
 
@@ -203,7 +202,7 @@ void resolve_inline(const inline_source *source, const launch *at, uint64_t *wor
   launch own = *at;
   size_t next = words[0] = 0;
   for (int part = 0; part < source->count; part++) {
-    const kernel *work = source->parts[part].work;
+    const kernel *work = own.work = source->parts[part].work;
     for (int i = 0; i < work->operand_count; i++) own.operands[i] = launch_address(at, &work->operands[i]);
     for (; next < source->parts[part].words_end; next++)
       words[next] = resolve_word(source->written.words.at[next], &own);

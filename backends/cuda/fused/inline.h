@@ -40,7 +40,7 @@ typedef struct {
   bool wide; /* OFFSET must be i64 */
 } inline_source;
 
-/* `result` starts as zero. The caller frees its text and its words, also after a failure. */
+/* `result` starts as zero. The caller frees its script and its words, also after a failure. */
 sn_status write_inline(const preparation *context, const inline_request *request, inline_source *result);
 /* Fills `attached`, which has at most MOST_WORDS. */
 void resolve_inline(const inline_source *source, const launch *at, uint64_t *words);

@@ -18,12 +18,10 @@ sn_status phase_prepare(preparation *context, const schedule *plan, const phase 
   if (part->blocks > INT32_MAX)
     return fail(SN_ERROR_UNSUPPORTED, "cuda: a kernel needs %" PRId64 " blocks, more than a launch has", part->blocks);
   phase_source written = {0};
-  text_add(&written.source, arithmetic_cu);
-  text_add(&written.source, teams_cu);
-  sn_status status = write_phase(plan, part, &written);
-  const char *defines = plan->wide ? "#define OFFSET i64" : "#define OFFSET i32";
-  if (status == SN_OK) status = function_request(context, defines, written.source.at, "fused", &prepared->function);
-  free(written.source.at);
+  SCRIPT(&written.source, "#define OFFSET %s\n%s%s", plan->wide ? "i64" : "i32", arithmetic_cu, teams_cu);
+  write_phase(plan, part, &written);
+  sn_status status = function_request(context, &written.source, "fused", &prepared->function);
+  context->bytes += (int64_t)(written.words.capacity * sizeof *written.words.at);
   prepared->words = written.words;
   prepared->shape = (launch_shape){.grid = {(unsigned)part->blocks},
                                    .block = {(unsigned)(part->block.rows * part->block.members)},
@@ -38,7 +36,10 @@ uint64_t resolve_word(argument_word word, const launch *at) {
   switch (word.kind) {
   case WORD_OPERAND: return at->operands[word.value];
   case WORD_SCRATCH: return at->scratch + word.value;
-  case WORD_SCALAR: return at->scalar_block ? word.value : at->scalars[word.value].u64;
+  case WORD_SCALAR: {
+    int number = at->work->fused.instructions[word.value].source;
+    return at->scalar_block ? (uint64_t)number : at->scalars[number].u64;
+  }
   case WORD_SCALAR_BLOCK: return at->scalar_block;
   case WORD_START: return at->independent ? START_AT_ONCE : at->leads ? START_LEADING : START_WAITING;
   default: return word.value;

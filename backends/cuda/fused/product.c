@@ -5,8 +5,6 @@
 #include "cuda/named/tensor_map.h"
 #include "interface/problems.h"
 
-#include <stdio.h>
-
 extern const char arithmetic_cu[], teams_cu[], hopper_cu[], product_cu[];
 
 /* As in kernels/product.cu. */
@@ -150,18 +148,15 @@ static bool is_faster(const matmul_problem *p, const finish_load *load, bool kee
 static sn_status request_product(preparation *context, const schedule *plan, int product, bool keeps,
                                  product_state *state, int64_t *scratch_bytes) {
   phase_source written = {0};
-  const char *const parts[] = {arithmetic_cu, teams_cu, hopper_cu, product_cu};
-  for (size_t i = 0; i < COUNT_OF(parts); i++) text_add(&written.source, parts[i]);
-  sn_status status = write_finish(plan, product, keeps, &written);
-  char defines[160];
   const char *half = dtype_name((sn_dtype)state->problem.dtype);
-  snprintf(defines, sizeof defines,
-           "#define OFFSET i32\n#define HALF %s\n#define HALF_NAME \"%s\"\n#define ACROSS %d\n#define HAS_BIAS %d\n"
-           "#define ROOMY %d",
-           half, half, state->across, (int)state->problem.has_bias, state->roomy);
-  if (status == SN_OK)
-    status = function_request(context, defines, written.source.at, "finished_product", &state->product.function);
-  free(written.source.at);
+  SCRIPT(&written.source,
+         "#define OFFSET i32\n#define HALF %s\n#define HALF_NAME \"%s\"\n#define ACROSS %d\n#define HAS_BIAS %d\n"
+         "#define ROOMY %d\n%s%s%s%s",
+         half, half, state->across, (int)state->problem.has_bias, state->roomy, arithmetic_cu, teams_cu, hopper_cu,
+         product_cu);
+  write_finish(plan, product, keeps, &written);
+  sn_status status = function_request(context, &written.source, "finished_product", &state->product.function);
+  context->bytes += (int64_t)(written.words.capacity * sizeof *written.words.at);
   state->product.words = written.words;
   *scratch_bytes = written.scratch_bytes;
   return status;

@@ -3,8 +3,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* What a profile says of a schedule. */
 typedef struct {
-  char description[160];
+  const char *strategy;
+  int instructions, passes, lanes, unroll;
+  block_shape block;
+  int64_t splits;
+  bool resident, clustered;
+} summary;
+
+typedef struct {
+  summary about;
   int phase_count;
   prepared_phase phases[];
 } prepared_fused;
@@ -22,10 +31,11 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
   prepared_fused *prepared = allocate_zeroed(1, sizeof *prepared + plan.phase_count * sizeof(prepared_phase));
   if (!prepared) return SN_ERROR_MEMORY;
   prepared->phase_count = plan.phase_count;
-  snprintf(prepared->description, sizeof prepared->description,
-           "%s%s: %d instructions, %d passes, %d lanes, %d rows of %d members, unroll %d, %" PRId64 " %s",
-           plan.strategy, plan.resident ? "" : " in a loop", work->fused.instruction_count, plan.passes, plan.lanes,
-           plan.block.rows, plan.block.members, plan.unroll, plan.splits, plan.clustered ? "in a cluster" : "splits");
+  prepared->about = (summary){plan.strategy, work->fused.instruction_count,
+                              plan.passes,   plan.lanes,
+                              plan.unroll,   plan.block,
+                              plan.splits,   plan.resident,
+                              plan.clustered};
   for (int i = 0; i < plan.phase_count; i++) {
     sn_status status = phase_prepare(context, &plan, &plan.phases[i], &prepared->phases[i], scratch_bytes);
     if (status == SN_OK) continue;
@@ -48,7 +58,16 @@ static sn_status launch_phases(void *state, const launch *at) {
   return SN_OK;
 }
 
-static const char *describe(void *state) { return ((prepared_fused *)state)->description; }
+static const char *describe(void *state) {
+  static _Thread_local char description[160];
+  const summary *about = &((prepared_fused *)state)->about;
+  snprintf(description, sizeof description,
+           "%s%s: %d instructions, %d passes, %d lanes, %d rows of %d members, unroll %d, %" PRId64 " %s",
+           about->strategy, about->resident ? "" : " in a loop", about->instructions, about->passes, about->lanes,
+           about->block.rows, about->block.members, about->unroll, about->splits,
+           about->clustered ? "in a cluster" : "splits");
+  return description;
+}
 
 extern const runner fused_runner;
 const runner fused_runner = {.prepare = prepare, .launch = launch_phases, .discard = discard, .describe = describe};

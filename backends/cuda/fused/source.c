@@ -8,8 +8,6 @@ static bool is_reduction(const writer *out, int value, int stage) {
   return step->kind == INSTRUCTION_REDUCE && step->stage == stage;
 }
 
-static axis_set kept_axes(const writer *out) { return (((axis_set)1 << out->box->rank) - 1) & ~out->plan->looped; }
-
 static int64_t take_shared(writer *out, int64_t bytes) {
   int64_t begin = out->result->shared_bytes;
   out->result->shared_bytes += round_up(bytes, 16);
@@ -51,7 +49,7 @@ void write_positions(writer *out, axis_set axes) {
     if (!has_axis(axes, axis)) continue;
     bool outermost = !(axes & (((axis_set)1 << axis) - 1));
     WRITE(out, "offset c%d = ", axis);
-    WRITE(out, outermost ? "rest" : "n%d.take(rest)", axis);
+    outermost ? WRITE(out, "rest") : WRITE(out, "n%d.take(rest)", axis);
     WRITE(out, "%s;\n", axis == out->box->rank - 1 ? " * LANES" : "");
   }
 }
@@ -80,7 +78,7 @@ static void write_row(writer *out) {
   /* The libraries' kernels go forwards. Going backwards starts with what they have left in the cache, and leaves there
    * what they read first. */
   WRITE(out, "offset rest = %s;\n", plan->sums ? "(rows - 1) / team::ROWS - turn" : "gridDim.x - 1 - blockIdx.x");
-  if (!kept_axes(out) && !plan->reduces) {
+  if (!schedule_kept_axes(out->plan) && !plan->reduces) {
     WRITE(out, "const offset split = rest, block = 0;\n");
   } else if (plan->clustered) {
     WRITE(out, "const offset split = blockIdx.x %% CLUSTER, block = blockIdx.x / CLUSTER;\n");
@@ -94,7 +92,7 @@ static void write_row(writer *out) {
   if (out->part->block.members == 1 && !plan->clustered && !plan->sums) WRITE(out, "if (row >= rows) return;\n");
   WRITE(out, "const bool live = team::ROWS == 1 || row < rows;\nconst offset items = live ? all_items : 0;\n");
   WRITE(out, "rest = live ? row : 0;\n");
-  write_positions(out, kept_axes(out));
+  write_positions(out, schedule_kept_axes(out->plan));
   if (plan->tile) write_tiles(out);
 }
 
@@ -374,15 +372,13 @@ static void write_body(writer *out) {
     write_one_row(out);
 }
 
-sn_status write_phase(const schedule *plan, const phase *part, phase_source *written) {
+void write_phase(const schedule *plan, const phase *part, phase_source *written) {
   writer out = {.plan = plan, .part = part, .box = &plan->work->fused, .result = written};
   write_body(&out);
-  if (!out.body.failed) {
-    text_print(&written->source,
-               "struct arguments { u64 words[%zu]; };\n"
-               "extern \"C\" __global__ void __launch_bounds__(%d, %d) fused(const arguments given) {\n%s}\n",
-               written->words.count, part->block.rows * part->block.members, part->blocks_per_processor, out.body.at);
-  }
-  free(out.body.at);
-  return out.body.failed || written->source.failed ? SN_ERROR_MEMORY : SN_OK;
+  SCRIPT(&written->source,
+         "struct arguments { u64 words[%zu]; };\n"
+         "extern \"C\" __global__ void __launch_bounds__(%d, %d) fused(const arguments given) {\n",
+         written->words.count, part->block.rows * part->block.members, part->blocks_per_processor);
+  WRITE(&out, "}\n");
+  script_take(&written->source, &out.body);
 }

@@ -16,7 +16,7 @@ static void declare_operand(writer *out, int number) {
   const operand *view = &out->plan->work->operands[number];
   const char *type = dtype_name(view->dtype);
   if (view->slot == NO_SLOT) {
-    WRITE(out, "const u64 p%d = given.words[%zu];\n", number, add_word(out, WORD_FIXED, (uint64_t)view->offset));
+    WRITE(out, "const u64 p%d = given.words[%zu];\n", number, add_word(out, WORD_OPERAND, number));
   } else if (view == out->vector) {
     WRITE(out, "%s *const p%d = vector;\n", type, number);
   } else {
@@ -42,7 +42,7 @@ void write_arguments(writer *out) {
     if (step->kind != INSTRUCTION_CONSTANT && step->kind != INSTRUCTION_SCALAR) continue;
     WRITE(out, "const auto k%d = from_word<%s>(", i, dtype_name(step->dtype));
     if (step->kind == INSTRUCTION_SCALAR)
-      WRITE(out, "read_scalar(scalars, given.words[%zu]));\n", add_word(out, WORD_SCALAR, step->source));
+      WRITE(out, "read_scalar(scalars, given.words[%zu]));\n", add_word(out, WORD_SCALAR, i));
     else if (is_worth_a_literal(out->box, i))
       WRITE(out, "0x%" PRIx64 "ull);\n", step->value.u64);
     else

@@ -15,12 +15,12 @@ typedef struct {
   const phase *part;
   const fused_kernel *box;
   phase_source *result;
-  text body;
+  script body;
   bool written[KERNEL_MAX_INSTRUCTIONS]; /* for values outside the loop, and those kept as r7 */
   const operand *vector;                 /* of a prologue: the operand that is in shared memory; see inline.h */
 } writer;
 
-#define WRITE(out, ...) text_print(&(out)->body, __VA_ARGS__)
+#define WRITE(out, ...) SCRIPT(&(out)->body, __VA_ARGS__)
 
 /* Adds a word to the kernel's arguments, and gives its number. */
 size_t add_word(writer *out, word_kind kind, uint64_t value);

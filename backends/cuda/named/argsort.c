@@ -1,8 +1,6 @@
 /* Sizes and launches kernels/argsort.cu. */
 #include "cuda/program/runner.h"
 
-#include "emitter/text.h"
-
 extern const char arithmetic_cu[], argsort_cu[];
 
 enum { RUN = 8, RUN_SHIFT = 3, FEWEST_THREADS = 128, MOST_THREADS = 1024, MERGE_THREADS = 256 };
@@ -17,22 +15,18 @@ static int64_t shared_bytes(const prepared_argsort *sort, int64_t threads) {
   return threads * (RUN + 1) * sort->entry_bytes;
 }
 
-static sn_status request(preparation *context, const kernel *work, prepared_argsort *sort) {
-  text source = {0};
-  text_add(&source, arithmetic_cu);
-  text_print(&source, "typedef %s T;\nconstexpr int THREADS = %d, RUN = %d, ENTRY_BYTES = %d, DESCENDING = %d;\n",
-             dtype_name(work->operands[0].dtype), sort->threads, RUN, (int)sort->entry_bytes,
-             work->attributes.argsort.descending != 0);
-  text_add(&source, argsort_cu);
-  const char *defines = "#define OFFSET i64";
-  sn_status status = source.failed ? SN_ERROR_MEMORY : SN_OK;
-  if (status == SN_OK) status = function_request(context, defines, source.at, "sort_tiles", &sort->sort_tiles);
-  if (status == SN_OK && sort->length > 1 << sort->tile_shift)
-    status = function_request(context, defines, source.at, "merge_rows", &sort->merge_rows);
-  free(source.at);
-  return status;
+static sn_status request(preparation *context, const kernel *work, const prepared_argsort *sort, const char *entry,
+                         device_function **function) {
+  script source = {0};
+  SCRIPT(&source,
+         "#define OFFSET i64\n%stypedef %s T;\nconstexpr int THREADS = %d, RUN = %d, ENTRY_BYTES = %d, DESCENDING = "
+         "%d;\n%s",
+         arithmetic_cu, dtype_name(work->operands[0].dtype), sort->threads, RUN, (int)sort->entry_bytes,
+         work->attributes.argsort.descending != 0, argsort_cu);
+  return function_request(context, &source, entry, function);
 }
 
+/* The general form has the smallest tiles, and asks for the merge whether these rows need it or not. */
 static sn_status prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
   const operand *x = &work->operands[0];
   prepared_argsort sort = {
@@ -41,11 +35,15 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
   /* A long row or two, such as a vocabulary's logits, would make too few of the largest tiles to fill the device. */
   int64_t largest = (int64_t)MOST_THREADS * RUN;
   bool few_tiles = sort.length > largest && sort.rows * sort.length < largest * context->device->processors / 4;
-  while ((int64_t)sort.threads * RUN < sort.length && sort.threads < (few_tiles ? MERGE_THREADS : MOST_THREADS) &&
+  while (!context->general && (int64_t)sort.threads * RUN < sort.length &&
+         sort.threads < (few_tiles ? MERGE_THREADS : MOST_THREADS) &&
          shared_bytes(&sort, (int64_t)2 * sort.threads) <= context->device->shared_bytes)
     sort.threads *= 2;
   while (1 << sort.tile_shift < min_i64(sort.length, (int64_t)sort.threads * RUN)) sort.tile_shift++;
-  TRY(request(context, work, &sort));
+  bool merges = sort.length > 1 << sort.tile_shift;
+  TRY(request(context, work, &sort, "sort_tiles", &sort.sort_tiles));
+  if (merges || context->general) TRY(request(context, work, &sort, "merge_rows", &sort.merge_rows));
+  if (!merges) sort.merge_rows = NULL;
   if (sort.merge_rows) *scratch_bytes = 2 * sort.rows * sort.length * sort.entry_bytes;
   *state = duplicate(&sort, 1, sizeof sort);
   return *state ? SN_OK : SN_ERROR_MEMORY;

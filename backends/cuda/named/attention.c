@@ -1,10 +1,6 @@
 /* Attention, forward and backward: through cuDNN where it serves, and otherwise through the kernels/attention*.cu. */
-#include "base/setups.h"
 #include "cuda/dnn/fused_attention.h"
 #include "cuda/named/tensor_map.h"
-#include "emitter/text.h"
-
-#include <stdio.h>
 
 extern const char arithmetic_cu[], attention_cu[], attention_decoding_cu[], attention_tiled_cu[], tiles_f32_cu[],
     attention_pipelined_cu[], hopper_cu[], tiles_half_cu[];
@@ -13,6 +9,8 @@ enum { DECODING_THREADS = 512, MOST_DECODED_QUERIES = 4, MOST_WIDTH = 512, STATI
 
 /* Where a query sees more than this on average, cuDNN is faster. */
 enum { MOST_PIPELINED_KEYS = 4096 };
+/* From here on, one run of a model's layers loses more in the tiled kernels than cuDNN takes to set up. */
+#define WORK_WORTH_A_WAIT 0x1p38
 
 /* As in kernels/attention.cu. */
 typedef struct {
@@ -41,6 +39,8 @@ typedef struct {
 typedef struct {
   attention_problem problem;
   fused_attention *fused;
+  bool wants_fused; /* once it is tuned */
+  int64_t scratch_bytes;
   bool tensor_cores, pipelined;
   int pack, tile, team; /* the team of a pipelined kernel is its groups */
   int64_t splits;
@@ -93,9 +93,9 @@ static int pack_for(const program *code, const kernel *work, const attention_pro
 static sn_status add_step(preparation *context, attention_state *state, const char *macro, const char *entry,
                           launch_shape shape) {
   const attention_problem *p = &state->problem;
-  char defines[320];
-  (void)snprintf(
-      defines, sizeof defines,
+  script source = {0};
+  SCRIPT(
+      &source,
       "#define %s\n#define OFFSET i64\n#define ELEMENT %s\n#define WIDTH %d\n#define VALUE_WIDTH %d\n#define PACK %d\n"
       "#define MASK %d\n#define DROPOUT %d\n#define TILE %d\n#define TEAM %d\n#define HALF_NAME \"%s\"\n",
       macro, dtype_name(p->dtype), (int)p->width, (int)p->value_width, state->pack,
@@ -104,19 +104,15 @@ static sn_status add_step(preparation *context, attention_state *state, const ch
                            : 2,
       p->options.drop_below != 0, state->tile, state->team, dtype_name(p->dtype));
   state->steps[state->step_count].shape = shape;
-  text source = {0};
-  text_add(&source, arithmetic_cu);
-  text_add(&source, attention_cu);
-  if (state->tile) text_add(&source, state->tensor_cores ? tiles_half_cu : tiles_f32_cu);
-  if (state->pipelined) text_add(&source, hopper_cu);
-  text_add(&source, state->pipelined ? attention_pipelined_cu
-                    : state->tile    ? attention_tiled_cu
-                                     : attention_decoding_cu);
-  sn_status status =
-      source.failed ? SN_ERROR_MEMORY
-                    : function_request(context, defines, source.at, entry, &state->steps[state->step_count++].function);
-  free(source.at);
-  return status;
+  SCRIPT(&source, "%s%s%s%s%s", arithmetic_cu, attention_cu,
+         !state->tile          ? ""
+         : state->tensor_cores ? tiles_half_cu
+                               : tiles_f32_cu,
+         state->pipelined ? hopper_cu : "",
+         state->pipelined ? attention_pipelined_cu
+         : state->tile    ? attention_tiled_cu
+                          : attention_decoding_cu);
+  return function_request(context, &source, entry, &state->steps[state->step_count++].function);
 }
 
 /* Long keys are split among blocks if the queries alone would leave processors idle. */
@@ -163,13 +159,17 @@ static bool is_broadcast(const attention_problem *p) {
   return false;
 }
 
+static double work_of(const attention_problem *p) {
+  return (double)p->batch * (double)p->heads * (double)p->queries * (double)p->keys * (double)p->width;
+}
+
 /* What both cuDNN and the pipelined kernels ask for. Small work never repays setting them up. */
 static bool is_large_and_plain(const attention_state *state) {
   const attention_problem *p = &state->problem;
   const attention_attributes *options = &p->options;
-  double work = (double)p->batch * (double)p->heads * (double)p->queries * (double)p->keys * (double)p->width;
-  return dtype_is_half(p->dtype) && state->pack > 1 && work >= 1 << 24 && !options->has_mask && !options->has_lengths &&
-         !options->has_sinks && options->scale > 0 && (!options->causal || p->queries <= p->keys) && !is_broadcast(p);
+  return dtype_is_half(p->dtype) && state->pack > 1 && work_of(p) >= 1 << 24 && !options->has_mask &&
+         !options->has_lengths && !options->has_sinks && options->scale > 0 &&
+         (!options->causal || p->queries <= p->keys) && !is_broadcast(p);
 }
 
 static bool suits_pipeline(const backend_device *device, const attention_state *state) {
@@ -205,15 +205,30 @@ static sn_status prepare_pipelined(preparation *context, attention_state *state,
   return add_pipelined_step(context, state, "KEY_GRADIENTS", 2, p->key_heads, p->keys);
 }
 
+/* cuDNN takes a good part of a second to set up each shape, so own kernels serve until the program is tuned. */
+static sn_status consider_library(preparation *context, attention_state *state, int64_t *scratch_bytes) {
+#ifdef SINTER_HAS_CUDNN_FRONTEND
+  const attention_problem *p = &state->problem;
+  if (!is_large_and_plain(state) || !fused_attention_suits(context, p)) return SN_OK;
+  if (context->patient || work_of(p) >= WORK_WORTH_A_WAIT || fused_attention_is_known(context->device, p))
+    return fused_attention_find(context->device, p, &state->fused, scratch_bytes);
+  state->wants_fused = context->tunable = true;
+  context->tuning_bytes = max_i64(context->tuning_bytes, fused_attention_scratch_bound(p));
+#else
+  (void)context, (void)state, (void)scratch_bytes;
+#endif
+  return SN_OK;
+}
+
+/* The tiled kernels are the general form. */
 static sn_status prepare_steps(preparation *context, attention_state *state, int64_t *scratch_bytes) {
   const attention_problem *p = &state->problem;
+  if (context->general) return prepare_tiled(context, state, scratch_bytes);
   if (!p->backward && p->queries <= MOST_DECODED_QUERIES) return prepare_decoding(context, state, scratch_bytes);
   bool pipelines = suits_pipeline(context->device, state);
   if (pipelines && p->keys <= MOST_PIPELINED_KEYS * (p->options.causal ? 2 : 1))
     return prepare_pipelined(context, state, scratch_bytes);
-#ifdef SINTER_HAS_CUDNN_FRONTEND
-  if (is_large_and_plain(state)) TRY(fused_attention_find(context, p, &state->fused, scratch_bytes));
-#endif
+  TRY(consider_library(context, state, scratch_bytes));
   return state->fused ? SN_OK : (pipelines ? prepare_pipelined : prepare_tiled)(context, state, scratch_bytes);
 }
 
@@ -223,6 +238,7 @@ static sn_status attention_prepare(preparation *context, const kernel *work, voi
   state->problem = attention_problem_of(work);
   state->pack = pack_for(context->code, work, &state->problem);
   sn_status status = prepare_steps(context, state, scratch_bytes);
+  state->scratch_bytes = *scratch_bytes;
   if (status == SN_OK)
     *result = state;
   else
@@ -277,20 +293,39 @@ static sn_status attention_launch(void *prepared, const launch *at) {
   return SN_OK;
 }
 
+static int64_t attention_tune(void *prepared, const launch *at, int64_t room) {
+  attention_state *state = prepared;
+#ifdef SINTER_HAS_CUDNN_FRONTEND
+  fused_attention *found = NULL;
+  int64_t bytes = 0;
+  if (state->wants_fused && fused_attention_find(at->device, &state->problem, &found, &bytes) == SN_OK && found) {
+    if (bytes <= room)
+      state->fused = found, state->scratch_bytes = bytes;
+    else
+      cache_release(found);
+  }
+  state->wants_fused = false;
+#else
+  (void)at, (void)room;
+#endif
+  return state->scratch_bytes;
+}
+
 static void attention_discard(void *state) {
-  setup_release(((attention_state *)state)->fused);
+  cache_release(((attention_state *)state)->fused);
   free(state);
 }
 
 static const char *attention_describe(void *prepared) {
   const attention_state *state = prepared;
-  if (state->pipelined) return "pipelined";
-  return state->fused ? "cuDNN" : state->tensor_cores ? "tensor cores" : state->tile ? "tiled" : "decoding";
+  if (state->fused) return "cuDNN";
+  return state->pipelined ? "pipelined" : state->tensor_cores ? "tensor cores" : state->tile ? "tiled" : "decoding";
 }
 
 extern const runner attention_runner;
 const runner attention_runner = {.supports = attention_supports,
                                  .prepare = attention_prepare,
                                  .launch = attention_launch,
+                                 .tune = attention_tune,
                                  .discard = attention_discard,
                                  .describe = attention_describe};

@@ -2,8 +2,6 @@
 #include "cuda/program/runner.h"
 #include "interface/problems.h"
 
-#include <stdio.h>
-
 extern const char shallow_conv_cu[];
 
 #ifdef SINTER_HAS_CUDNN
@@ -53,13 +51,13 @@ static sn_status request(preparation *context, const kernel *work, const char *m
                          device_function **function) {
   conv_problem p = conv_problem_of(work);
   int pack = operand_alignment(context->code, &work->operands[conv_places_of(&p).y]) == 16 ? 4 : 1;
-  char defines[192];
-  (void)snprintf(defines, sizeof defines,
-                 "#define %s\n#define ELEMENT %s\n#define HEIGHT %d\n#define WIDTH %d\n#define IN %d\n#define OUT %d\n"
-                 "#define PACK %d\n",
-                 macro, dtype_name(p.dtype), (int)p.window[0], (int)p.window[1], (int)p.in_channels,
-                 (int)p.out_channels, pack);
-  return function_request(context, defines, shallow_conv_cu, entry, function);
+  script source = {0};
+  SCRIPT(&source,
+         "#define %s\n#define ELEMENT %s\n#define HEIGHT %d\n#define WIDTH %d\n#define IN %d\n#define OUT %d\n"
+         "#define PACK %d\n%s",
+         macro, dtype_name(p.dtype), (int)p.window[0], (int)p.window[1], (int)p.in_channels, (int)p.out_channels, pack,
+         shallow_conv_cu);
+  return function_request(context, &source, entry, function);
 }
 
 static sn_status prepare_shallow(preparation *context, const kernel *work, const conv_problem *p, conv_state *state,
@@ -107,8 +105,14 @@ static sn_status conv_launch(void *prepared, const launch *at) {
   return state->total ? function_launch(state->total, at, &shape, (void *[]){&a}) : SN_OK;
 }
 
+static int64_t conv_tune(void *prepared, const launch *at, int64_t room) {
+  const conv_state *state = prepared;
+  if (library && state->of_library) return library->tune(state->of_library, at, room);
+  return state->total ? state->arguments.blocks * state->weights * (int64_t)sizeof(float) : 0;
+}
+
 static void conv_discard(void *state) {
-  if (library) library->discard(((conv_state *)state)->of_library);
+  if (library && ((conv_state *)state)->of_library) library->discard(((conv_state *)state)->of_library);
   free(state);
 }
 
@@ -118,5 +122,6 @@ extern const runner conv_runner;
 const runner conv_runner = {.supports = conv_supports,
                             .prepare = conv_prepare,
                             .launch = conv_launch,
+                            .tune = conv_tune,
                             .discard = conv_discard,
                             .describe = conv_describe};

@@ -2,7 +2,6 @@
 #include "interface/custom.h"
 #include "base/dtype.h"
 #include "cuda/program/runner.h"
-#include "emitter/text.h"
 
 #include <inttypes.h>
 
@@ -67,15 +66,17 @@ static sn_status choose_shape(const custom_attributes *call, launch_shape *shape
 
 static sn_status prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
   *scratch_bytes = 0;
+  if (context->general) return SN_ERROR_UNSUPPORTED;
   if (custom_definition(work)->cuda_launch) return SN_OK;
   compiled_body made = {0};
   TRY(choose_shape(&work->attributes.custom, &made.shape));
   text entry = {0}, source = {0};
   text_print(&entry, "%s_kernel", custom_definition(work)->name);
   if (!entry.failed) write_source(&source, work, entry.at);
-  sn_status status = entry.failed || source.failed
-                         ? SN_ERROR_MEMORY
-                         : function_request(context, NULL, source.at, entry.at, &made.function);
+  script quoted = {0};
+  if (!entry.failed && !source.failed) script_quote(&quoted, source.at);
+  sn_status status =
+      entry.failed || source.failed ? SN_ERROR_MEMORY : function_request(context, &quoted, entry.at, &made.function);
   free(entry.at);
   free(source.at);
   TRY(status);

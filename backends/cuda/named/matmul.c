@@ -1,8 +1,5 @@
 /* Matmul of floats: thin products through kernels/thin.cu, and the rest through cuBLASLt. */
-#include "base/setups.h"
-#include "cuda/named/blas.h"
-
-#include <stdio.h>
+#include "cuda/blas/matmul.h"
 
 extern const char thin_cu[], spread_cu[];
 
@@ -78,12 +75,39 @@ static thin_shape shape_along_length(const preparation *context, const kernel *w
   return shape;
 }
 
+/* The general form takes any layout, an element at a time. */
+static const thin_shape general_shapes[2] = {{1, 32, 32, 256}, {1, 32, 8, 256}};
+
+static sn_status request_thin(preparation *context, sn_dtype dtype, int64_t vectors, thin_shape shape, bool along_depth,
+                              device_function **function) {
+  script source = {0};
+  SCRIPT(&source,
+         "#define ELEMENT %s\n#define SUM %s\n#define VECTORS %d\n#define PACK %d\n#define TEAM %d\n"
+         "#define THREADS %d\n#define ALONG_DEPTH %d\n%s",
+         dtype_name(dtype), dtype == SN_F64 ? "f64" : "f32", (int)vectors, (int)shape.pack, (int)shape.team,
+         (int)shape.threads, along_depth, thin_cu);
+  return function_request(context, &source, "thin", function);
+}
+
+/* A smaller batch makes any product thin, so the general forms must be there by then. */
+static sn_status await_general_forms(preparation *context, sn_dtype dtype) {
+  for (int along_depth = 0; along_depth < 2 && !context->patient; along_depth++) {
+    device_function *function = NULL;
+    TRY(request_thin(context, dtype, THIN_MOST_VECTORS, general_shapes[along_depth], along_depth, &function));
+    context->functions.at[context->functions.count - 1].awaited = true;
+  }
+  return SN_OK;
+}
+
 static sn_status prepare_thin(preparation *context, const kernel *work, const thin_problem *thin, matmul_state *state) {
   sn_dtype dtype = work->operands[0].dtype;
-  int64_t vectors = min_i64(thin->vectors, THIN_MOST_VECTORS), groups = divide_up(thin->vectors, vectors);
+  int64_t vectors = context->general ? THIN_MOST_VECTORS : min_i64(thin->vectors, THIN_MOST_VECTORS),
+          groups = divide_up(thin->vectors, vectors);
   int64_t lines = state->problem.batch * groups * thin->length;
   bool along_depth = thin->matrix.column == 1 && (thin->depth > 1 || thin->matrix.row != 1);
-  thin_shape shape = (along_depth ? shape_along_depth : shape_along_length)(context, work, thin, lines);
+  thin_shape shape = context->general
+                         ? general_shapes[along_depth]
+                         : (along_depth ? shape_along_depth : shape_along_length)(context, work, thin, lines);
   state->threads = (int)shape.threads;
   state->swapped = thin->swapped;
   state->arguments =
@@ -93,13 +117,7 @@ static sn_status prepare_thin(preparation *context, const kernel *work, const th
   if (state->problem.batch * groups * state->arguments.blocks_along > INT32_MAX)
     return fail(SN_ERROR_UNSUPPORTED, "cuda: matmul: a result of %s needs more blocks than a launch can have",
                 SHAPE_TEXT(work->operands[work->operand_count - 1].shape));
-  char defines[192];
-  (void)snprintf(defines, sizeof defines,
-                 "#define ELEMENT %s\n#define SUM %s\n#define VECTORS %d\n#define PACK %d\n#define TEAM %d\n"
-                 "#define THREADS %d\n#define ALONG_DEPTH %d\n",
-                 dtype_name(dtype), dtype == SN_F64 ? "f64" : "f32", (int)vectors, (int)shape.pack, (int)shape.team,
-                 state->threads, along_depth);
-  return function_request(context, defines, thin_cu, "thin", &state->function);
+  return request_thin(context, dtype, vectors, shape, along_depth, &state->function);
 }
 
 /* For halves in rows that are not aligned, cuBLASLt rounds the product and only then adds the bias. Starting from a
@@ -120,15 +138,23 @@ static sn_status prepare_library(preparation *context, const kernel *work, matmu
   slice.batch = BATCH_SLICE;
   rest.batch %= BATCH_SLICE;
   bool has_slices = state->problem.batch >= BATCH_SLICE;
-  if (has_slices) TRY(blas_find(context, work, &slice, &state->slices));
-  if (rest.batch) TRY(blas_find(context, work, &rest, &state->rest));
+  if (has_slices) TRY(blas_prepare(context, work, &slice, &state->slices));
+  if (rest.batch) TRY(blas_prepare(context, work, &rest, &state->rest));
   *found = (state->slices || !has_slices) && (state->rest || !rest.batch);
-  return *found && spreads ? function_request(context, NULL, spread_cu, "spread", &state->spread) : SN_OK;
+  if (!*found || !spreads) return SN_OK;
+  script source = {0};
+  SCRIPT(&source, "%s", spread_cu);
+  return function_request(context, &source, "spread", &state->spread);
+}
+
+static int64_t scratch_of(const matmul_state *state) {
+  return max_i64(state->slices ? blas_scratch_bytes(state->slices) : 0,
+                 state->rest ? blas_scratch_bytes(state->rest) : 0);
 }
 
 static void matmul_discard(void *state) {
-  setup_release(((matmul_state *)state)->slices);
-  setup_release(((matmul_state *)state)->rest);
+  blas_free(((matmul_state *)state)->slices);
+  blas_free(((matmul_state *)state)->rest);
   free(state);
 }
 
@@ -140,16 +166,15 @@ static sn_status matmul_prepare(preparation *context, const kernel *work, void *
   state->problem = matmul_problem_of(work);
   thin_problem thin;
   bool found = false, is_thin = thin_problem_of(&state->problem, &thin);
-  sn_status status = SN_OK;
-  if (!is_thin || (thin.depth > 1 << 14 && state->problem.batch * thin.length < 1024))
+  sn_status status = await_general_forms(context, work->operands[0].dtype);
+  if (status == SN_OK && (!is_thin || (thin.depth > 1 << 14 && state->problem.batch * thin.length < 1024)))
     status = prepare_library(context, work, state, &found);
   if (status == SN_OK && !found) status = prepare_thin(context, work, &thin, state);
   if (status != SN_OK) {
     matmul_discard(state);
     return status;
   }
-  if (state->slices) *scratch_bytes = blas_scratch_bytes(state->slices);
-  if (state->rest) *scratch_bytes = max_i64(*scratch_bytes, blas_scratch_bytes(state->rest));
+  *scratch_bytes = scratch_of(state);
   *result = state;
   return SN_OK;
 }
@@ -191,11 +216,20 @@ static sn_status matmul_launch(void *prepared, const launch *at) {
   return SN_OK;
 }
 
+/* Each slice is tuned on the first matrices of the batch. */
+static int64_t matmul_tune(void *prepared, const launch *at, int64_t room) {
+  const matmul_state *state = prepared;
+  if (state->slices) blas_tune(state->slices, at, room);
+  if (state->rest) blas_tune(state->rest, at, room);
+  return scratch_of(state);
+}
+
 static const char *matmul_describe(void *state) { return ((matmul_state *)state)->function ? "thin" : "cuBLASLt"; }
 
 extern const runner matmul_runner;
 const runner matmul_runner = {.supports = matmul_supports,
                               .prepare = matmul_prepare,
                               .launch = matmul_launch,
+                              .tune = matmul_tune,
                               .discard = matmul_discard,
                               .describe = matmul_describe};

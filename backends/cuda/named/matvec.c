@@ -157,20 +157,19 @@ static sn_status request_function(preparation *context, matvec_state *state) {
   (void)snprintf(state->description, sizeof state->description, "matvec%s: %u blocks, %d slices of %d pieces%s",
                  tensor_cores ? " on tensor cores" : "", state->shape.grid[0], state->arguments.slices, state->deep,
                  state->loops ? ", in a loop" : "");
-  text head = {0};
-  text_print(&head,
-             "#define OFFSET %s\n#define ELEMENT %s\n#define BITS %d\n#define DEEP %d\n"
-             "#define LOOPS %d\n#define TENSOR_CORES %d\n#define PROLOGUE %d\n%s%s",
-             state->joined.wide ? "i64" : "i32", dtype_name(p->x->dtype), (int)p->bits, state->deep, state->loops,
-             tensor_cores, state->has_prologue, arithmetic_cu, teams_cu);
+  script head = {0};
+  SCRIPT(&head,
+         "#define OFFSET %s\n#define ELEMENT %s\n#define BITS %d\n#define DEEP %d\n"
+         "#define LOOPS %d\n#define TENSOR_CORES %d\n#define PROLOGUE %d\n%s%s",
+         state->joined.wide ? "i64" : "i32", dtype_name(p->x->dtype), (int)p->bits, state->deep, state->loops,
+         tensor_cores, state->has_prologue, arithmetic_cu, teams_cu);
   if (p->bits)
-    text_print(&head, "#define SCALE %s\n#define GROUP %d\n#define ALIGNED 1\n%s", dtype_name(p->scales->dtype),
-               (int)p->group_size, codes_cu);
-  text_add(&head, state->joined.written.source.at);
-  sn_status status =
-      head.failed ? SN_ERROR_MEMORY : function_request(context, head.at, matvec_cu, "matvec", &state->function);
-  free(head.at);
-  return status;
+    SCRIPT(&head, "#define SCALE %s\n#define GROUP %d\n#define ALIGNED 1\n%s", dtype_name(p->scales->dtype),
+           (int)p->group_size, codes_cu);
+  script_take(&head, &state->joined.written.source);
+  SCRIPT(&head, "%s", matvec_cu);
+  context->bytes += (int64_t)(state->joined.written.words.capacity * sizeof(argument_word));
+  return function_request(context, &head, "matvec", &state->function);
 }
 
 static sn_status build(preparation *context, const kernel *work, matvec_state *state) {
@@ -233,4 +232,5 @@ const runner matvec_runner = {.prepare = matvec_prepare,
                               .launch = matvec_launch,
                               .discard = matvec_discard,
                               .describe = matvec_describe,
-                              .joins = matvec_joins};
+                              .joins = matvec_joins,
+                              .holds_places = true};

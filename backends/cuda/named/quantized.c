@@ -1,6 +1,5 @@
 /* Products of a few rows with a quantized weight, through kernels/quantized.cu. */
 #include "cuda/program/runner.h"
-#include "emitter/text.h"
 #include "interface/problems.h"
 
 extern const char codes_cu[], quantized_cu[];
@@ -37,6 +36,11 @@ static quantized_schedule schedule_for(const backend_device *device, const quant
   return s;
 }
 
+static quantized_schedule general_schedule(const quantized_problem *p) {
+  enum { TEAM = 32, ROWS = 2, VECTORS = 2 };
+  return (quantized_schedule){TEAM, ROWS, VECTORS, divide_up(p->n, THREADS / TEAM * ROWS), divide_up(p->m, VECTORS)};
+}
+
 /* With more rows, dequantizing for the matrix units is faster. With experts that would copy a matrix for each. */
 static bool quantized_supports(backend_device *device, const kernel *work) {
   quantized_problem p = quantized_problem_of(work);
@@ -49,20 +53,19 @@ static sn_status quantized_prepare(preparation *context, const kernel *work, voi
   *scratch_bytes = 0;
   quantized_state state = {.problem = quantized_problem_of(work)};
   const quantized_problem *p = &state.problem;
-  state.schedule = schedule_for(context->device, p);
+  state.schedule = context->general && p->options.transposed ? general_schedule(p) : schedule_for(context->device, p);
+  if (p->batch * state.schedule.blocks_down * state.schedule.blocks_along > INT32_MAX) return SN_ERROR_UNSUPPORTED;
   bool aligned = operand_alignment(context->code, &work->operands[0]) == 16 &&
                  operand_alignment(context->code, &work->operands[1]) == 16;
-  text head = {0};
-  text_print(&head,
-             "#define ELEMENT %s\n#define SCALE %s\n#define BITS %d\n#define GROUP %d\n#define ALIGNED %d\n"
-             "#define THREADS %d\n#define TEAM %d\n#define ROWS %d\n#define VECTORS %d\n#define TRANSPOSED %d\n%s",
-             dtype_name(p->dtype), dtype_name(p->scale_dtype), (int)p->options.bits, (int)p->options.group_size,
-             aligned, THREADS, (int)state.schedule.team, (int)state.schedule.rows, (int)state.schedule.vectors,
-             (int)p->options.transposed, codes_cu);
-  sn_status status =
-      head.failed ? SN_ERROR_MEMORY : function_request(context, head.at, quantized_cu, "quantized", &state.function);
-  free(head.at);
-  TRY(status);
+  script head = {0};
+  SCRIPT(&head,
+         "#define ELEMENT %s\n#define SCALE %s\n#define BITS %d\n#define GROUP %d\n#define ALIGNED %d\n"
+         "#define THREADS %d\n#define TEAM %d\n#define ROWS %d\n#define VECTORS %d\n#define TRANSPOSED %d\n%s",
+         dtype_name(p->dtype), dtype_name(p->scale_dtype), (int)p->options.bits, (int)p->options.group_size, aligned,
+         THREADS, (int)state.schedule.team, (int)state.schedule.rows, (int)state.schedule.vectors,
+         (int)p->options.transposed, codes_cu);
+  SCRIPT(&head, "%s", quantized_cu);
+  TRY(function_request(context, &head, "quantized", &state.function));
   *result = duplicate(&state, 1, sizeof state);
   return *result ? SN_OK : SN_ERROR_MEMORY;
 }

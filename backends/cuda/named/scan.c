@@ -2,7 +2,6 @@
 #include "cuda/program/runner.h"
 
 #include "emitter/geometry.h"
-#include "emitter/text.h"
 
 extern const char arithmetic_cu[], scan_cu[];
 
@@ -41,18 +40,23 @@ static void choose_teams(prepared_scan *scan, int64_t size, int alignment, int64
 static sn_status request(preparation *context, const kernel *work, const prepared_scan *scan, bool totals,
                          device_function **function) {
   const scan_attributes *how = &work->attributes.scan;
-  text source = {0};
-  text_add(&source, arithmetic_cu);
-  text_print(&source,
-             "#define STATE %s_of\ntypedef %s T;\nconstexpr int THREADS = %d, RUN = %d, LANES = %d, COLUMNS = %d, "
-             "MEMBERS = %d;\nconstexpr bool CONTIGUOUS = %d,  TOTALS = %d;\n",
-             reduction_names[how->reduction], dtype_name(work->operands[0].dtype), THREADS, RUN, (int)scan->lanes,
-             (int)scan->columns, (int)scan->members, scan->contiguous, totals);
-  text_add(&source, scan_cu);
-  sn_status status =
-      source.failed ? SN_ERROR_MEMORY : function_request(context, "#define OFFSET i64", source.at, "scan", function);
-  free(source.at);
-  return status;
+  script source = {0};
+  SCRIPT(&source,
+         "#define OFFSET i64\n%s#define STATE %s_of\ntypedef %s T;\nconstexpr int THREADS = %d, RUN = %d, LANES = %d, "
+         "COLUMNS = %d, MEMBERS = %d;\nconstexpr bool CONTIGUOUS = %d, TOTALS = %d;\n%s",
+         arithmetic_cu, reduction_names[how->reduction], dtype_name(work->operands[0].dtype), THREADS, RUN,
+         (int)scan->lanes, (int)scan->columns, (int)scan->members, scan->contiguous, totals, scan_cu);
+  return function_request(context, &source, "scan", function);
+}
+
+/* The general form gives each column to a warp. */
+static void give_columns_to_warps(preparation *context, prepared_scan *scan) {
+  scan->lanes = scan->columns = scan->segments = 1;
+  scan->members = WARP;
+  scan->segment_length = scan->length;
+  scan->shape = (launch_shape){.grid = {(unsigned)divide_up(count_teams(scan), THREADS / WARP)}, .block = {THREADS}};
+  context->general_seconds += 1e-6 * (double)(divide_up(scan->length, (int64_t)WARP * RUN) *
+                                              divide_up(scan->shape.grid[0], context->device->processors));
 }
 
 static sn_status prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
@@ -61,7 +65,11 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
   int alignment =
       (int)min_i64(operand_alignment(context->code, x), operand_alignment(context->code, &work->operands[1]));
   prepared_scan scan = {.outer = x->shape.at[0], .length = x->shape.at[1], .inner = x->shape.at[2]};
-  choose_teams(&scan, size, alignment, context->device->processors);
+  if (context->general && scan.outer * scan.inner > INT32_MAX) return SN_ERROR_UNSUPPORTED;
+  if (context->general)
+    give_columns_to_warps(context, &scan);
+  else
+    choose_teams(&scan, size, alignment, context->device->processors);
   if (scan.segments > 1) {
     *scratch_bytes = count_teams(&scan) * scan.columns * scan.lanes * scan.segments * size;
     TRY(request(context, work, &scan, true, &scan.find_totals));

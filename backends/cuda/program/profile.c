@@ -51,7 +51,7 @@ sn_status profile_of(backend_device *device, profile **trace) {
 }
 
 static sn_status write_event(profile *trace, const backend_program *prepared, size_t index, int64_t nanoseconds) {
-  const program_step *step = &prepared->steps[index];
+  const program_step *step = program_step_at(prepared, index);
   if (!step->span) return SN_OK;
   timeline_event event = {.first = &prepared->context.code->kernels[index],
                           .span = step->span,

@@ -1,7 +1,6 @@
 #include "cuda/program/replay.h"
 
 #include "base/hash.h"
-#include "cuda/compile/function.h"
 #include "cuda/device/staging.h"
 #include "cuda/program/capture.h"
 
@@ -16,7 +15,8 @@ enum {
   RESTLESS = 3 * NOVELTY - 4,
   MOST_RESTLESS = 64,
   /* Copying this much takes about as long as the launch that a graph saves. */
-  COPY_BYTES_PER_KERNEL = 2 << 20
+  COPY_BYTES_PER_KERNEL = 2 << 20,
+  GRAPH_BYTES_PER_KERNEL = 4 << 10 /* a guess at what the driver keeps */
 };
 
 /* A slot whose address keeps changing, such as a loader's batch, gets a stand-in that the graph uses in its place. */
@@ -48,20 +48,25 @@ struct replay {
   uint64_t misses[REMEMBERED_MISSES];
   size_t miss_count;
 
-  device_function *stage;
   CUdeviceptr scalar_block;
   scalar *scalars; /* what the block holds, if `scalars_known` */
   bool scalars_known;
 };
 
-static void forget_graph(known_graph *known) {
-  if (known->graph) driver.cuGraphExecDestroy(known->graph);
+static int64_t graph_bytes(const program *code) {
+  return (int64_t)(code->kernel_count * GRAPH_BYTES_PER_KERNEL + code->slot_count * sizeof(void *));
+}
+
+static void forget_graph(backend_program *prepared, known_graph *known) {
+  if (known->graph) {
+    driver.cuGraphExecDestroy(known->graph);
+    prepared->bytes -= graph_bytes(prepared->context.code);
+  }
   free((void *)known->slots);
   *known = (known_graph){0};
 }
 
 static void free_state(const preparation *context, replay *state) {
-  for (int i = 0; i < MOST_GRAPHS; i++) forget_graph(&state->known[i]);
   for (size_t i = 0; state->history && i < context->code->slot_count; i++)
     device_free(context->device, state->history[i].stand_in);
   device_free(context->device, state->scalar_block);
@@ -84,12 +89,13 @@ static replay *new_state(const preparation *context) {
   return NULL;
 }
 
-sn_status replay_create(backend_program *prepared) {
-  prepared->graphs = new_state(&prepared->context);
-  return prepared->graphs ? staging_request(&prepared->context, &prepared->graphs->stage) : SN_ERROR_MEMORY;
+void replay_forget_graphs(backend_program *prepared) {
+  for (replay *state = prepared->graphs; state; state = state->next)
+    for (int i = 0; i < MOST_GRAPHS; i++) forget_graph(prepared, &state->known[i]);
 }
 
 void replay_destroy(backend_program *prepared) {
+  replay_forget_graphs(prepared);
   while (prepared->graphs) {
     replay *state = prepared->graphs;
     prepared->graphs = state->next;
@@ -103,7 +109,9 @@ static replay *state_on(backend_program *prepared, const backend_device *stream)
   while (*link && (*link)->stream != stream->number) link = &(*link)->next;
   if (!*link && (*link = new_state(&prepared->context))) {
     (*link)->stream = stream->number;
-    (*link)->stage = prepared->graphs->stage;
+    const program *code = prepared->context.code;
+    prepared->bytes += (int64_t)(sizeof(replay) + code->slot_count * (sizeof(slot_history) + sizeof(void *)) +
+                                 2 * code->scalar_count * sizeof(scalar));
   }
   return *link;
 }
@@ -117,27 +125,31 @@ static void note_address(slot_history *history, void *address) {
 }
 
 /* A small slot keeps its stand-in for good, since the copy costs less than another capture. */
-static void choose_stand_in(replay *state, slot_history *history, const slot_info *slot) {
+static void choose_stand_in(backend_program *prepared, replay *state, slot_history *history, const slot_info *slot) {
   int64_t cost = slot->bytes * (slot->written ? 3 : 1);
   if (history->stands_in && history->restlessness == 0 && cost > COPY_BYTES_PER_KERNEL) {
     history->stands_in = false;
     state->copy_budget += cost;
   }
   if (history->stands_in || history->restlessness < RESTLESS || !slot->bytes || cost > state->copy_budget) return;
-  if (!history->stand_in && driver.cuMemAlloc(&history->stand_in, (size_t)slot->bytes) != CUDA_SUCCESS) {
-    history->stand_in = 0;
-    history->restlessness = 0;
-    return;
+  if (!history->stand_in) {
+    if (driver.cuMemAlloc(&history->stand_in, (size_t)slot->bytes) != CUDA_SUCCESS) {
+      history->stand_in = 0;
+      history->restlessness = 0;
+      return;
+    }
+    prepared->bytes += slot->bytes;
   }
   history->stands_in = true;
   state->copy_budget -= cost;
 }
 
-static void choose_addresses(replay *state, const program *code, const bindings *bound) {
+static void choose_addresses(backend_program *prepared, replay *state, const bindings *bound) {
+  const program *code = prepared->context.code;
   for (size_t i = 0; i < code->slot_count; i++) {
     slot_history *history = &state->history[i];
     note_address(history, bound->slots[i]);
-    if (i != WORKSPACE_SLOT) choose_stand_in(state, history, &code->slots[i]);
+    if (i != WORKSPACE_SLOT) choose_stand_in(prepared, state, history, &code->slots[i]);
     state->slots[i] = history->stands_in ? device_pointer(history->stand_in) : bound->slots[i];
   }
 }
@@ -170,6 +182,7 @@ static sn_status capture_into(backend_program *prepared, replay *state, const bi
   CUgraphExec graph = NULL;
   TRY(capture_program(prepared, stable, state->scalar_block, &graph));
   known->graph = graph;
+  prepared->bytes += graph_bytes(code);
   prepared->context.device->graph_captures++;
   return SN_OK;
 }
@@ -180,7 +193,7 @@ static known_graph *add_graph(backend_program *prepared, replay *state, const bi
   for (known_graph *known = state->known; known < state->known + MOST_GRAPHS; known++)
     if (known->last_run < oldest->last_run) oldest = known;
   if (state->failures >= MOST_FAILURES || (oldest->graph && state->runs - oldest->last_run < STALE_RUNS)) return NULL;
-  forget_graph(oldest);
+  forget_graph(prepared, oldest);
   if (capture_into(prepared, state, stable, oldest) == SN_OK) return oldest;
   state->failures++;
   return NULL;
@@ -206,11 +219,8 @@ static sn_status launch_graph(backend_program *prepared, replay *state, CUstream
                               CUgraphExec graph) {
   const program *code = prepared->context.code;
   backend_device *device = prepared->context.device;
-  if (!device->stage) {
-    function_keep(device, state->stage);
-    device->stage = state->stage;
-  }
-  staging batch = {.device = device, .queue = queue, .function = state->stage};
+  if (!device->stage) device->stage = cache_retain(prepared->stage);
+  staging batch = {.device = device, .queue = queue, .function = prepared->stage};
   TRY(fill_inputs(state, code, bound, &batch));
   TRY(DRIVER(cuGraphLaunch, graph, queue));
   device->graph_launches++;
@@ -220,16 +230,17 @@ static sn_status launch_graph(backend_program *prepared, replay *state, CUstream
   return staging_flush(&batch);
 }
 
-sn_status replay_run(backend_program *prepared, const backend_device *stream, const bindings *bound, bool *replayed) {
+sn_status replay_run(backend_program *prepared, const backend_device *stream, const bindings *bound, bool may_capture,
+                     bool *replayed) {
   const program *code = prepared->context.code;
   replay *state = state_on(prepared, stream);
   if (!state) return SN_OK;
   size_t slot_bytes = code->slot_count * sizeof *state->slots;
   state->runs++;
-  choose_addresses(state, code, bound);
+  choose_addresses(prepared, state, bound);
   bindings stable = {.slots = state->slots, .scalars = bound->scalars, .scratch_offset = bound->scratch_offset};
   known_graph *known = find_graph(state, &stable, slot_bytes);
-  if (!known && missed_before(state, hash_bytes(0, (const void *)state->slots, slot_bytes)))
+  if (!known && missed_before(state, hash_bytes(0, (const void *)state->slots, slot_bytes)) && may_capture)
     known = add_graph(prepared, state, &stable);
   if (!known) return SN_OK;
   known->last_run = state->runs;

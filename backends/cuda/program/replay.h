@@ -5,11 +5,14 @@
 
 #include "cuda/program/program.h"
 
-sn_status replay_create(backend_program *prepared);
 void replay_destroy(backend_program *prepared);
+/* For a program whose launches have changed. */
+void replay_forget_graphs(backend_program *prepared);
 
-/* Unless it sets `replayed`, nothing has run and the caller launches the kernels itself. The caller holds the device's
+/* Unless it sets `replayed`, nothing has run and the caller launches the kernels itself. Without `may_capture` it only
+ * notes the addresses. The caller holds the device's
  * `launching`. */
-sn_status replay_run(backend_program *prepared, const backend_device *stream, const bindings *bound, bool *replayed);
+sn_status replay_run(backend_program *prepared, const backend_device *stream, const bindings *bound, bool may_capture,
+                     bool *replayed);
 
 #endif

@@ -1,5 +1,6 @@
 #include "cuda/program/tuning.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { ROUNDS = 4 };
@@ -28,7 +29,7 @@ static sn_status time_candidate(const stopwatch *watch, int candidate, int repea
 }
 
 /* The clock follows the load, so the candidates take turns, and those far behind drop out. A candidate that fails is
- * passed over; if all do, the launch that follows reports it. */
+ * passed over. */
 static int fastest(const stopwatch *watch, int count) {
   float totals[2 * MOST_CANDIDATES] = {0}, best = INFINITY;
   int chosen = 0;
@@ -44,18 +45,41 @@ static int fastest(const stopwatch *watch, int count) {
       if (totals[candidate] + 0.002F < 0.99F * best) best = totals[candidate], chosen = candidate;
     }
   }
+  return best < INFINITY ? chosen : -1;
+}
+
+int find_fastest(candidate_launch *run, void *setup, int count, const launch *at) {
+  if (count < 2) return count - 1;
+  int chosen = -1;
+  stopwatch watch = {.run = run, .setup = setup, .at = at};
+  if (driver.cuEventCreate(&watch.start, CU_EVENT_DEFAULT) == CUDA_SUCCESS &&
+      driver.cuEventCreate(&watch.end, CU_EVENT_DEFAULT) == CUDA_SUCCESS)
+    chosen = fastest(&watch, count);
+  if (watch.start) driver.cuEventDestroy(watch.start);
+  if (watch.end) driver.cuEventDestroy(watch.end);
   return chosen;
 }
 
-sn_status launch_fastest(candidates *all, candidate_launch *run, void *setup, const launch *at) {
-  if (!all->settled && all->count > 1 && !at->capturing) {
-    stopwatch watch = {.run = run, .setup = setup, .at = at};
-    if (driver.cuEventCreate(&watch.start, CU_EVENT_DEFAULT) == CUDA_SUCCESS &&
-        driver.cuEventCreate(&watch.end, CU_EVENT_DEFAULT) == CUDA_SUCCESS)
-      all->chosen = fastest(&watch, all->count);
-    if (watch.start) driver.cuEventDestroy(watch.start);
-    if (watch.end) driver.cuEventDestroy(watch.end);
-    all->settled = true;
-  }
-  return run(setup, all->chosen, at);
+static text name_subject(tuning_subject subject) {
+  text name = {0};
+  text_print(&name, "%s %zu on %s:", subject.library, subject.version, subject.device->description);
+  for (size_t i = 0; i < subject.key_size / sizeof(int64_t); i++)
+    text_print(&name, " %" PRId64, ((const int64_t *)subject.key)[i]);
+  return name;
+}
+
+bool tuning_recall(tuning_subject subject, void *choice, size_t size) {
+  text name = name_subject(subject);
+  machine_code stored = {0};
+  bool found = !name.failed && disk_cache_read(&subject.device->disk, name.at, &stored) && stored.size == size;
+  if (found) memcpy(choice, stored.bytes, size);
+  free(stored.bytes);
+  free(name.at);
+  return found;
+}
+
+void tuning_remember(tuning_subject subject, const void *choice, size_t size) {
+  text name = name_subject(subject);
+  if (!name.failed) disk_cache_write(&subject.device->disk, name.at, &(machine_code){(void *)choice, size});
+  free(name.at);
 }

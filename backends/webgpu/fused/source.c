@@ -46,8 +46,6 @@ static void begin_merge(writer *out, const state *at, char letter) {
        at->lane);
 }
 
-static axis_set kept_axes(const writer *out) { return (((axis_set)1 << out->box->rank) - 1) & ~out->plan->looped; }
-
 /* Neighbouring threads fill a tile along the looped axis, and read it along the last. */
 static void write_tiles(writer *out, int threads) {
   const schedule *plan = out->plan;
@@ -76,7 +74,7 @@ static void write_row(writer *out, const phase *part) {
   EMIT(out, "const ROWS = %du;\nconst MEMBERS = %du;\nconst GAP = %du;\n", block->rows, block->members,
        block->rows_first ? block->rows : 1);
   EMIT(out, "fn run(block: u32, thread: u32) {\nlet member = thread / GAP %% MEMBERS;\n");
-  if (!kept_axes(out) && block->rows == 1) {
+  if (!schedule_kept_axes(out->plan) && block->rows == 1) {
     EMIT(out, "let split = block;\nlet row = 0u;\nlet live = true;\n");
     return;
   }
@@ -85,7 +83,7 @@ static void write_row(writer *out, const phase *part) {
   EMIT(out, "let place = thread / %s %% ROWS;\nlet wanted_row = (block - split * given.row_blocks) * ROWS + place;\n",
        block->rows_first ? "1u" : "MEMBERS");
   EMIT(out, "let row = min(wanted_row, given.rows - 1u);\n");
-  write_positions(out, kept_axes(out), 0, "row");
+  write_positions(out, schedule_kept_axes(out->plan), 0, "row");
   if (plan->tile)
     write_tiles(out, block->rows * block->members);
   else

@@ -2,6 +2,7 @@
  */
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -10,7 +11,10 @@
 
 #pragma GCC visibility push(default)
 #include <nvrtc.h>
+extern atomic_bool emulator_compiler_fails;
 #pragma GCC visibility pop
+
+atomic_bool emulator_compiler_fails;
 
 /* Files in memory. */
 struct _nvrtcProgram { /* NOLINT(bugprone-reserved-identifier): NVRTC's header names it */
@@ -47,6 +51,7 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog) {
 /* A misaligned access is a fault on a GPU, so it is one here. */
 nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
   (void)numOptions, (void)options;
+  if (emulator_compiler_fails) return NVRTC_ERROR_COMPILATION;
   char path[] = P_tmpdir "/sinter-emulated-XXXXXX";
   int reserved = mkostemp(path, O_CLOEXEC);
   if (reserved < 0) return NVRTC_ERROR_INTERNAL_ERROR;

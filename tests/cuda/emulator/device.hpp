@@ -6,6 +6,7 @@ static const emulated_machine *emulated;
 #define __device__
 #define __global__
 #define __forceinline__ inline
+#define __noinline__
 #define __launch_bounds__(...)
 #define __grid_constant__
 #define __shared__ static /* blocks run one at a time, unless they form a cluster */

@@ -7,6 +7,8 @@
 
 #pragma GCC visibility push(default)
 #include <cuda.h>
+/* The time between any two events. A library that is timed sets it. */
+extern _Thread_local float emulator_milliseconds;
 #pragma GCC visibility pop
 
 /* A context is one of these. */

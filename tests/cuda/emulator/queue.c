@@ -120,7 +120,9 @@ static CUresult look_at(CUevent event, bool waits) {
 CUresult cuEventQuery(CUevent event) { return look_at(event, false); }
 CUresult cuEventSynchronize(CUevent event) { return look_at(event, true); }
 
+_Thread_local float emulator_milliseconds;
+
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
-  *milliseconds = 0;
+  *milliseconds = emulator_milliseconds;
   return CUDA_SUCCESS;
 }

@@ -1,0 +1,151 @@
+#include "cuda/device/background.h"
+
+#include "base/memory.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { MOST_THREADS = 15 };
+
+typedef struct job {
+  struct job *next;
+  background_work *work;
+  void *entry;
+} job;
+
+struct background {
+  backend_device *device;
+  pthread_cond_t wake;
+  job *jobs;
+  int waiting, idle, started, most; /* jobs; threads */
+  bool closing;
+  pthread_t threads[MOST_THREADS];
+};
+
+/* One lock serves all devices, since jobs are few and long. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t quiet = PTHREAD_COND_INITIALIZER;
+static int running;
+static bool exiting;
+static _Atomic pid_t process; /* that has the threads. A child of fork has none, and may find the lock taken. */
+
+static bool is_forked(void) { return process && process != getpid(); }
+
+/* A thread that is inside NVIDIA's libraries while exit destroys their objects would crash the process. */
+static void await_jobs_at_exit(void) {
+  if (is_forked()) return;
+  pthread_mutex_lock(&lock);
+  exiting = true;
+  while (running) pthread_cond_wait(&quiet, &lock);
+  pthread_mutex_unlock(&lock);
+}
+
+static void at_end_of_main_thread(void *unused) {
+  (void)unused;
+  await_jobs_at_exit();
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): what the C library offers for the thread-local objects of C++ */
+extern void *__dso_handle;
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *library);
+
+/* Exit runs the latest handler first, and the libraries add theirs as they work. It runs the calling thread's own
+ * destructors before any of those, so that is the safe place for the main thread, which nearly always calls it. */
+static void watch_exit(void) {
+  static bool watches_main_thread;
+  if (watches_main_thread || gettid() != getpid()) return;
+  watches_main_thread = __cxa_thread_atexit_impl(at_end_of_main_thread, NULL, (void *)&__dso_handle) == 0;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* For an exit from another thread, the handler is added again now and then, to stay ahead of the libraries' own. */
+static void renew_exit_handler(void) {
+  static uint64_t calls;
+  calls++;
+  if (!exiting && (calls & (calls - 1)) == 0) (void)atexit(await_jobs_at_exit);
+}
+
+static void run_job(backend_device *device, job *taken) {
+  bool entered = device_enter(device) == SN_OK;
+  if (entered) taken->work(device, taken->entry);
+  cache_release(taken->entry);
+  if (entered) device_leave();
+  free(taken);
+}
+
+static void *serve(void *argument) {
+  background *pool = argument;
+  pthread_mutex_lock(&lock);
+  while (!pool->closing) {
+    job *taken = pool->jobs;
+    if (!taken || exiting) {
+      pthread_cond_wait(&pool->wake, &lock);
+      continue;
+    }
+    pool->jobs = taken->next;
+    pool->waiting--, pool->idle--, running++;
+    pthread_mutex_unlock(&lock);
+    run_job(pool->device, taken);
+    pthread_mutex_lock(&lock);
+    renew_exit_handler();
+    pool->idle++;
+    if (--running == 0) pthread_cond_broadcast(&quiet);
+  }
+  pthread_mutex_unlock(&lock);
+  return NULL;
+}
+
+/* One core is left to the caller. */
+static background *new_pool(backend_device *device) {
+  background *pool = allocate_zeroed(1, sizeof *pool);
+  if (!pool) return NULL;
+  cpu_set_t cores;
+  int others = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) - 1 : 1;
+  *pool = (background){
+      .device = device, .wake = PTHREAD_COND_INITIALIZER, .most = (int)max_i64(1, min_i64(others, MOST_THREADS))};
+  process = getpid();
+  renew_exit_handler();
+  return pool;
+}
+
+/* The host's signals are not for these threads. */
+static void start_thread(background *pool) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  if (pthread_create(&pool->threads[pool->started], NULL, serve, pool) == 0) pool->started++, pool->idle++;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void background_add(backend_device *device, background_work *work, void *entry) {
+  if (is_forked()) return;
+  pthread_mutex_lock(&lock);
+  background *pool = device->workers ? device->workers : (device->workers = new_pool(device));
+  job *made = pool && !exiting ? allocate(1, sizeof *made) : NULL;
+  if (made) {
+    *made = (job){pool->jobs, work, cache_retain(entry)};
+    pool->jobs = made;
+    watch_exit();
+    if (++pool->waiting > pool->idle && pool->started < pool->most) start_thread(pool);
+    pthread_cond_signal(&pool->wake);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+void background_close(backend_device *device) {
+  background *pool = device->workers;
+  if (!pool || is_forked()) return;
+  pthread_mutex_lock(&lock);
+  pool->closing = true;
+  pthread_cond_broadcast(&pool->wake);
+  pthread_mutex_unlock(&lock);
+  for (int i = 0; i < pool->started; i++) pthread_join(pool->threads[i], NULL);
+  for (job *dropped; (dropped = pool->jobs); free(dropped)) {
+    pool->jobs = dropped->next;
+    cache_release(dropped->entry);
+  }
+  pthread_cond_destroy(&pool->wake);
+  free(pool);
+  device->workers = NULL;
+}

@@ -1,0 +1,94 @@
+/* When a matmul's algorithm is searched for, borrowed and timed, on the emulated cuBLASLt. */
+#include "cuda/emulation.h"
+
+#include "base/memory.h"
+#include "support/scratch.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { WIDTH = 256, MOST_ROWS = 512 }; /* from WIDTH rows on, a product is worth tuning */
+
+static blas_record *library;
+
+static sn_device *open_gpu(void) {
+  char folder[PATH_MAX];
+  assert_true(getcwd(folder, sizeof folder) && setenv("SINTER_CACHE_DIR", folder, 1) == 0);
+  sn_device *gpu = sn_device_open("cuda");
+  if (!gpu) fail_test("%s", sn_last_error());
+  return gpu;
+}
+
+typedef struct {
+  int searches, launches, algorithm;
+} cost;
+
+/* The weight doubles its input, and moves it by one column. */
+static cost multiply(sn_device *gpu, int64_t rows) {
+  static float x[MOST_ROWS][WIDTH], weight[WIDTH][WIDTH], y[MOST_ROWS][WIDTH];
+  for (int i = 0; i < MOST_ROWS * WIDTH; i++) x[i / WIDTH][i % WIDTH] = (float)(i + rows);
+  for (int i = 0; i < WIDTH; i++) weight[i][(i + 1) % WIDTH] = 2;
+  int searches = library->searches, launches = library->launches;
+  sn_scope *scope = sn_scope_begin();
+  sn_tensor *product = sn_linear(sn_from_data(gpu, x, SN_DIMS(rows, WIDTH), SN_F32),
+                                 sn_from_data(gpu, weight, SN_DIMS(WIDTH, WIDTH), SN_F32), NULL);
+  assert_ok(sn_read(product, y, (size_t)rows * WIDTH, SN_F32));
+  sn_scope_end(scope);
+  for (int i = 0; i < rows * WIDTH; i++) assert_true(y[i / WIDTH][i % WIDTH] == 2 * x[i / WIDTH][(i + 1) % WIDTH]);
+  return (cost){library->searches - searches, library->launches - launches, library->last_algorithm};
+}
+
+typedef enum { GUESSES, REUSES_GUESS, TIMES, REUSES_BEST } outcome;
+
+typedef struct {
+  int64_t rows;
+  outcome expected;
+} call;
+
+static void check_calls(sn_device *gpu, const call *calls, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    cost found = multiply(gpu, calls[i].rows);
+    outcome is = found.launches > 1                     ? TIMES
+                 : found.searches                       ? GUESSES
+                 : found.algorithm == FASTEST_ALGORITHM ? REUSES_BEST
+                                                        : REUSES_GUESS;
+    if (is != calls[i].expected) fail_test("call %zu has outcome %d, not %d", i, is, calls[i].expected);
+  }
+}
+
+#define CHECK_CALLS(gpu, ...) check_calls(gpu, (const call[]){__VA_ARGS__}, COUNT_OF(((const call[]){__VA_ARGS__})))
+
+TEST(only_a_steady_loop_is_timed_and_its_choice_is_kept) {
+  sn_device *gpu = open_gpu();
+  CHECK_CALLS(gpu, {300, GUESSES}, {301, REUSES_GUESS}, {300, REUSES_GUESS}, {302, REUSES_GUESS}, {300, REUSES_GUESS},
+              {300, TIMES}, {300, REUSES_BEST}, {303, REUSES_BEST}, {301, REUSES_GUESS}, {301, REUSES_BEST});
+  sn_device_close(gpu);
+  gpu = open_gpu();
+  CHECK_CALLS(gpu, {310, REUSES_BEST}, {310, REUSES_BEST}, {310, REUSES_BEST});
+  assert_ok(sn_device_set_option(gpu, SN_OPTION_DETERMINISTIC, true));
+  CHECK_CALLS(gpu, {310, GUESSES}, {310, REUSES_GUESS}, {310, REUSES_GUESS}, {310, REUSES_GUESS});
+  sn_device_close(gpu);
+}
+
+TEST(a_new_bucket_borrows_while_the_background_loads_its_own) {
+  sn_device *gpu = open_gpu();
+  int rehearsals = library->other_launches;
+  CHECK_CALLS(gpu, {64, GUESSES}, {200, REUSES_GUESS}, {17, REUSES_GUESS}, {500, REUSES_GUESS});
+  for (int waits = 0; library->other_launches < rehearsals + 3 && waits < 30000; waits++) usleep(10000);
+  assert_int_equal(library->other_launches, rehearsals + 3);
+  sn_device_close(gpu);
+}
+
+int main(void) {
+  if (!emulate_unless_real()) {
+    print_message("skipped: it needs the emulated cuBLASLt\n");
+    return EXIT_SKIPPED;
+  }
+  library = emulate_blas();
+  unsetenv("SINTER_CUDA_KERNELS");
+  setenv("SINTER_TEST_DEVICE", "cpu", 1);
+  const struct CMUnitTest tests[] = {scratch_test(only_a_steady_loop_is_timed_and_its_choice_is_kept),
+                                     scratch_test(a_new_bucket_borrows_while_the_background_loads_its_own)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
