@@ -24,3 +24,18 @@ target_compile_definitions(cuda_helpers PRIVATE EMULATED_DRIVER="$<TARGET_FILE:e
                                                 EMULATED_BLAS="$<TARGET_FILE:emulated_blas>")
 target_link_libraries(cuda_helpers PUBLIC sinter_cuda_core $<TARGET_NAME_IF_EXISTS:backends_helpers>)
 add_dependencies(cuda_helpers emulated_driver emulated_compiler emulated_blas sinter-cuda)
+
+# The interpreter is compiled once, so what every back end must pass is quick on it.
+foreach(program backends_operations backends_random_kernels)
+  add_test(NAME cuda_interpreted_${program}
+           COMMAND ${CMAKE_COMMAND} -E env SINTER_TEST_DEVICE=cuda SINTER_CUDA_KERNELS=general
+                   LD_LIBRARY_PATH=$<TARGET_FILE_DIR:emulated_driver>:$<TARGET_FILE_DIR:emulated_compiler>
+                   $<TARGET_FILE:${program}>)
+endforeach()
+
+# On a GPU, a program that runs once gets whichever kernels are ready. These runs see to it that both sorts are tested.
+foreach(program ops_table kernels_matmul kernels_attention kernels_quantized backends_scan_and_sort)
+  foreach(sort special general)
+    list(APPEND cuda_runs "${program}_${sort}|${program}|SINTER_CUDA_KERNELS=${sort}")
+  endforeach()
+endforeach()

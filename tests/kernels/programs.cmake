@@ -16,13 +16,14 @@ if(TARGET emulated_driver)
     endif()
     add_test(NAME kernels_emulated_${kind}
              COMMAND ${CMAKE_COMMAND} -E env SINTER_TEST_DEVICE=cuda SINTER_TEST_FILTER=${kind}:*
-                     SINTER_CUDA_DECLINE=${declined}
+                     SINTER_CUDA_DECLINE=${declined} SINTER_CUDA_KERNELS=special
                      LD_LIBRARY_PATH=$<TARGET_FILE_DIR:emulated_driver>:$<TARGET_FILE_DIR:emulated_compiler>
                      $<TARGET_FILE:kernels_${program}>)
   endforeach()
   # Each form takes a run of the host's compiler, so this is a share that has every width, group size and dtype.
   add_test(NAME kernels_emulated_quantized
            COMMAND ${CMAKE_COMMAND} -E env SINTER_TEST_DEVICE=cuda SINTER_TEST_FILTER=thin:* SINTER_TEST_SHARD=0/7
+                   SINTER_CUDA_KERNELS=special
                    LD_LIBRARY_PATH=$<TARGET_FILE_DIR:emulated_driver>:$<TARGET_FILE_DIR:emulated_compiler>
                    $<TARGET_FILE:kernels_quantized>)
 endif()
