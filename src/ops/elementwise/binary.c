@@ -43,7 +43,6 @@ static sn_tensor *floored_quotient(sn_tensor *a, sn_tensor *b) {
 }
 
 static sn_tensor *operand_as(sn_tensor *x, sn_dtype dtype, sn_dtype working, bool exact) {
-  if (dtype == working) return as_dtype(x, dtype);
   return as_dtype(exact && sn_rank(x) == 0 ? x : as_dtype(x, dtype), working);
 }
 
@@ -52,11 +51,11 @@ static sn_tensor *combine(const binary_op *spec, sn_tensor *a, sn_tensor *b, sn_
   sn_dtype working = dtype == SN_BOOL && !operation_takes(spec->op, SN_BOOL) ? SN_U8 : dtype;
   bool exact = dtype_is_half(dtype) && spec->traits & EXACT_NUMBER && sn_dtype_of(a) != sn_dtype_of(b);
   if (exact || (dtype_is_half(dtype) && spec->formula)) working = SN_F32;
-  a = operand_as(a, dtype, working, exact);
-  b = operand_as(b, dtype, working, exact);
+  a = working == dtype ? as_dtype(a, dtype) : operand_as(a, dtype, working, exact);
+  b = working == dtype ? as_dtype(b, dtype) : operand_as(b, dtype, working, exact);
   if (spec->formula) return as_dtype(spec->formula(a, b), dtype);
   sn_tensor *result = spec->traits & SWAPPED ? apply_binary(spec->op, b, a) : apply_binary(spec->op, a, b);
-  return spec->traits & GIVES_BOOL ? result : as_dtype(result, dtype);
+  return spec->traits & GIVES_BOOL || working == dtype ? result : as_dtype(result, dtype);
 }
 
 static sn_tensor *end_binary(op_call *call, const binary_op *spec, sn_tensor *result) {
@@ -70,8 +69,12 @@ static sn_tensor *binary(const binary_op *spec, sn_tensor *a, sn_tensor *b) {
   op_call call = OP_CALL(spec->name, a, b);
   sn_dims shape;
   sn_dtype dtype = SN_BOOL;
-  if (!op_begin_with_rule(&call) || !check_broadcast(call.name, call.inputs, 2, &shape) ||
-      !(spec->traits & ON_TRUTH || check_promotion(call.name, call.inputs, 2, &dtype)) ||
+  if (!op_begin_with_rule(&call)) return op_failed(&call);
+  const node *left = tensor_value(a), *right = tensor_value(b);
+  bool alike = left->dtype == right->dtype && shape_equal(&left->shape, &right->shape);
+  if (alike && !(spec->traits & ON_TRUTH)) dtype = left->dtype;
+  if (!(alike || check_broadcast(call.name, call.inputs, 2, &shape)) ||
+      !(alike || spec->traits & ON_TRUTH || check_promotion(call.name, call.inputs, 2, &dtype)) ||
       !check_kind(call.name, dtype, spec->kinds))
     return op_failed(&call);
   return end_binary(&call, spec, combine(spec, a, b, spec->traits & GIVES_REAL ? real_dtype(dtype) : dtype));

@@ -86,7 +86,10 @@ bool check_broadcast(const char *op, sn_tensor *const *tensors, size_t count, sn
   for (size_t i = 0; i < count; i++) {
     if (!tensors[i]) continue;
     const sn_dims *next = &tensor_value(tensors[i])->shape;
-    if (!shape->count) *shape = *next;
+    if (!shape->count) {
+      *shape = *next;
+      continue;
+    }
     if (!next->count || shape_equal(shape, next)) continue;
     is_new = true;
     if (!shape_broadcast(shape, next, shape))
