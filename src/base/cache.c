@@ -96,10 +96,8 @@ static cache_header *look_up(const bounded_cache *cache, const cache_kind *kind,
   return header;
 }
 
-void *cache_find(bounded_cache *cache, const cache_kind *kind, const void *key, size_t key_size) {
-  uint64_t hash = hash_bytes(0, key, key_size);
-  pthread_mutex_lock(&cache->lock);
-  cache_header *header = look_up(cache, kind, hash, key, key_size);
+/* `header` may be NULL. */
+static void *use_and_unlock(bounded_cache *cache, cache_header *header) {
   if (header && header != cache->newest) {
     unlink_by_age(cache, header);
     link_as_newest(cache, header);
@@ -107,6 +105,19 @@ void *cache_find(bounded_cache *cache, const cache_kind *kind, const void *key, 
   void *entry = header ? cache_retain(header->body) : NULL;
   pthread_mutex_unlock(&cache->lock);
   return entry;
+}
+
+void *cache_find(bounded_cache *cache, const cache_kind *kind, const void *key, size_t key_size) {
+  uint64_t hash = hash_bytes(0, key, key_size);
+  pthread_mutex_lock(&cache->lock);
+  return use_and_unlock(cache, look_up(cache, kind, hash, key, key_size));
+}
+
+void *cache_find_if(bounded_cache *cache, const cache_kind *kind, cache_test *fits, const void *context) {
+  pthread_mutex_lock(&cache->lock);
+  cache_header *header = cache->newest;
+  while (header && (header->kind != kind || !fits(header->body, context))) header = header->older;
+  return use_and_unlock(cache, header);
 }
 
 void *cache_entry_new(bounded_cache *cache, const cache_kind *kind, const void *key, size_t key_size) {
@@ -191,8 +202,7 @@ sn_status cache_acquire(bounded_cache *cache, const cache_kind *kind, const void
   return SN_OK;
 }
 
-void cache_evict_if(bounded_cache *cache, const cache_kind *kind, bool (*goes)(const void *entry, const void *context),
-                    const void *context) {
+void cache_evict_if(bounded_cache *cache, const cache_kind *kind, cache_test *goes, const void *context) {
   cache_header *evicted = NULL;
   pthread_mutex_lock(&cache->lock);
   for (cache_header *header = cache->oldest, *newer; header; header = newer) {

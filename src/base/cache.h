@@ -61,9 +61,11 @@ void *cache_retain(void *entry);
 /* NULL is fine. */
 void cache_release(void *entry);
 
-/* Evicts the entries of one kind for which `goes` is true. It is called under the cache's lock. */
-void cache_evict_if(bounded_cache *cache, const cache_kind *kind, bool (*goes)(const void *entry, const void *context),
-                    const void *context);
+/* These two look at every entry of a kind, the latest used first. The test is called under the cache's lock. */
+typedef bool cache_test(const void *entry, const void *context);
+void *cache_find_if(bounded_cache *cache, const cache_kind *kind, cache_test *fits, const void *context);
+void cache_evict_if(bounded_cache *cache, const cache_kind *kind, cache_test *goes, const void *context);
+
 /* Evicts every entry. Once they are all released the cache holds no memory. */
 void cache_clear(bounded_cache *cache);
 

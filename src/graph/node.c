@@ -38,6 +38,12 @@ node *node_new(sn_device *device, primitive kind, const sn_dims *shape, sn_dtype
   return value;
 }
 
+node *node_stand_in(const node *model) {
+  node *made = node_new(model->device, PRIM_BUFFER, &model->shape, model->dtype, NULL, 0, 0);
+  if (made) made->traced = true;
+  return made;
+}
+
 static void count_hold(node *value, hold why, int change) {
   if (why != HOLD_WEAK)
     atomic_fetch_add_explicit(why == HOLD_FIRM ? &value->firm : &value->saved, change, memory_order_relaxed);

@@ -58,7 +58,7 @@ struct node {
 
   primitive primitive;
   bool holds_device;      /* a pending node leaves that to its inputs */
-  bool traced;            /* it depends on a stand-in; see tracing.h. May be read outside the lock */
+  bool traced;            /* it is or depends on a stand-in, and is never evaluated. May be read outside the lock */
   uint8_t times_computed; /* by plans that did not store it */
   uint32_t input_count, word_count;
   node **inputs;
@@ -79,6 +79,8 @@ struct node {
 /* A pending node with one weak reference, or NULL with the error set. It holds its inputs. The caller fills `words`. */
 node *node_new(sn_device *device, primitive kind, const sn_dims *shape, sn_dtype dtype, node *const *inputs,
                size_t input_count, size_t word_count);
+/* A node with the device, shape and dtype of `model` and no data, which is `traced`. NULL with the error set. */
+node *node_stand_in(const node *model);
 node *node_hold(node *value, hold why);
 /* NULL is fine. Frees iteratively. */
 void node_drop(node *value, hold why);

@@ -49,6 +49,8 @@ sn_scope *scope_innermost(void);
 sn_scope *scope_exchange(sn_scope *scope);
 /* Whether it is the innermost, or encloses that. */
 bool scope_is_open(const sn_scope *scope);
+/* Whether the handle belongs to this open scope, or to one inside it. */
+bool scope_owns_within(const sn_scope *scope, const sn_tensor *x);
 
 /* A scope on the caller's stack, for the temporaries of a composition. It cannot fail and never submits work:
  *

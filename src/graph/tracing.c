@@ -3,15 +3,13 @@
 atomic_int tracings_open;
 
 void tracing_begin(tracing *fresh) {
-  static atomic_int_fast64_t last_number;
-  *fresh = (tracing){.scope = scope_innermost(), .number = ++last_number, .stand_in_count = 1};
+  *fresh = (tracing){.scope = scope_innermost()};
   scope_innermost()->settings.tracing = fresh;
   atomic_fetch_add(&tracings_open, 1);
 }
 
 void tracing_end(tracing *done) {
   for (size_t i = 0; i < done->variables.count; i++) {
-    node_drop(done->variables.at[i].stand_in, HOLD_WEAK);
     node_drop(done->variables.at[i].value, HOLD_FIRM);
     variable_release(done->variables.at[i].cell);
   }
@@ -19,7 +17,8 @@ void tracing_end(tracing *done) {
   for (size_t i = 0; i < done->checks.count; i++) node_drop(done->checks.at[i], HOLD_WEAK);
   for (size_t i = 0; i < done->generators.count; i++) shared_release(done->generators.at[i]);
   node_drop(done->spare, HOLD_FIRM);
-  fault_release(done->doubt);
+  for (size_t i = 0; i < done->leaves.count; i++) node_drop(done->leaves.at[i], HOLD_WEAK);
+  free((void *)done->leaves.at);
   failure_release(done->error);
   free(done->variables.at);
   free((void *)done->unreal.at);
@@ -28,24 +27,21 @@ void tracing_end(tracing *done) {
   atomic_fetch_sub(&tracings_open, 1);
 }
 
-void tracing_claim(const tracing *open, node *leaf) {
-  leaf->traced = true;
-  leaf->offset = open->number;
+node *tracing_stand_in(tracing *open, const node *model) {
+  if (!array_reserve(&open->leaves, open->leaves.count + 1)) return NULL;
+  node *made = shape_elements(&model->shape)
+                   ? node_stand_in(model)
+                   : node_new(model->device, PRIM_CONSTANT, &model->shape, model->dtype, NULL, 0, 1);
+  if (made) open->leaves.at[open->leaves.count++] = made;
+  return made;
 }
 
-node *tracing_stand_in(tracing *open, const node *model) {
-  if (!open->doubt && !(open->doubt = fault_new(node_new(model->device, PRIM_BUFFER, &SN_SCALAR, SN_I64, NULL, 0, 0))))
-    return NULL;
-  tracing_claim(open, open->doubt->code);
-  bool empty = !shape_elements(&model->shape);
-  node *made =
-      node_new(model->device, empty ? PRIM_CONSTANT : PRIM_BUFFER, &model->shape, model->dtype, NULL, 0, empty);
-  if (!made) return NULL;
-  if (!empty) tracing_claim(open, made);
-  made->value.i64 = (int64_t)open->stand_in_count++;
-  /* A first fault takes no memory. */
-  if (!empty && model->device == open->doubt->code->device) (void)node_add_fault(made, open->doubt);
-  return made;
+void tracing_add_key(tracing *open, node *key) {
+  key->traced = true;
+  if (array_push(&open->leaves, key))
+    node_hold(key, HOLD_WEAK);
+  else
+    tracing_fail(open);
 }
 
 sn_status tracing_note_variable(variable *cell) {
@@ -81,8 +77,7 @@ sn_status tracing_check_target(const sn_tensor *target) {
   if (!open) return SN_OK;
   if (tensor_body(target)->variable)
     return open->in_backward_pass ? tracing_forbid("assign to a variable in a gradient rule") : SN_OK;
-  for (const sn_scope *inside = scope_innermost(); inside != open->scope->outer; inside = inside->outer)
-    if (tensor_body(target)->scope == inside) return SN_OK;
+  if (scope_owns_within(open->scope, target)) return SN_OK;
   return tracing_forbid("assign to a tensor from outside it that is not a variable");
 }
 
@@ -109,6 +104,6 @@ node **variable_traced_value(variable *cell) {
   }
   atomic_fetch_add_explicit(&cell->references, 1, memory_order_relaxed);
   traced_variable *noted = &open->variables.at[open->variables.count++];
-  *noted = (traced_variable){cell, stand_in, node_hold(stand_in, HOLD_FIRM)};
+  *noted = (traced_variable){cell, open->leaves.count - 1, node_hold(stand_in, HOLD_FIRM)};
   return &noted->value;
 }

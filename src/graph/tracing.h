@@ -9,21 +9,19 @@
 #include "graph/watched.h"
 
 typedef struct {
-  variable *cell;         /* held */
-  node *stand_in, *value; /* what it was at first, and what it is now */
+  variable *cell; /* held */
+  size_t leaf;    /* the stand-in that it was at first */
+  node *value;    /* held: what it is now */
 } traced_variable;
 
 struct tracing {
   const sn_scope *scope; /* the function's own */
-  int64_t number;        /* no other tracing has it. Its stand-ins and random keys carry it as their `offset` */
   bool in_backward_pass;
-  size_t stand_in_count;
-  fault
-      *doubt; /* of every stand-in. Its code is the stand-in number 0, for the faults that a call's values will have */
+  ARRAY(node *) leaves; /* held: the stand-ins and the random keys, whose values each call gives */
   ARRAY(traced_variable) variables;
   ARRAY(variable *) unreal;     /* held: those that were made from a traced value */
   ARRAY(node *) checks;         /* the codes of the index checks */
-  ARRAY(shared *) generators;   /* for each random op, whose key is a traced scalar that holds its place in this list */
+  ARRAY(shared *) generators;   /* held: one for each draw of random numbers */
   dependency_list dependencies; /* the watched numbers that it used; the finished trace takes them over */
   failure *error;               /* the first thing that went wrong, even if the function overlooked it */
   node *spare;                  /* the value of a variable that there was no memory to note */
@@ -38,10 +36,10 @@ static inline tracing *tracing_now(void) {
 void tracing_begin(tracing *fresh);
 void tracing_end(tracing *done);
 
-/* A buffer with no data, whose `value` is its number; for an empty shape, a constant. NULL with the error set. */
+/* A new leaf, which the tracing holds. For an empty shape it is a constant. NULL with the error set. */
 node *tracing_stand_in(tracing *open, const node *model);
-/* Marks a new node without inputs as one whose value each call will give. */
-void tracing_claim(const tracing *open, node *leaf);
+/* Makes a new scalar one that each call gives: the key of the draw whose number it holds. */
+void tracing_add_key(tracing *open, node *key);
 /* For each new variable. */
 sn_status tracing_note_variable(variable *cell);
 /* Once the function's scopes have ended: fails if a variable that has no data is still held. */

@@ -66,7 +66,8 @@ typedef struct {
 static inline bool instruction_stores(const instruction *step) { return step->kind >= INSTRUCTION_STORE; }
 
 /* A program that runs at every point of a box. Axes are in the memory order of the largest stores or, failing those, of
- * what is reduced; none has size 1, and neighbours that every operand allows to merge are merged. The rank may be 0.
+ * what is reduced; none has size 1. Neighbours that every operand allows to merge are merged, unless that is only by
+ * the chance of one shape. The rank may be 0.
  *
  * A reduction's result holds for its whole row (the points that differ only along reduced axes), and later instructions
  * may combine it with values that vary along the row, as softmax does. So a row takes one pass for each stage, and a

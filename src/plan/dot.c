@@ -19,7 +19,8 @@ void trace_write_dot(const trace *walked, FILE *file) {
   put(file, "digraph graph_of_ops {\n");
   const int64_t *cursor = walked->words.at + 1;
   for (size_t i = 0; i < walked->nodes.count; i++) {
-    traced entry = trace_decode(&cursor);
+    traced entry;
+    trace_decode(&cursor, &entry);
     put(file, "  n%zu [label=\"%s\\n%s %s\"%s];\n", i, node_label(&entry), dtype_name(entry.dtype),
         SHAPE_TEXT(entry.shape), entry.primitive == PRIM_BUFFER ? ", shape=box" : "");
     for (int k = 0; k < entry.input_count; k++) put(file, "  n%" PRId64 " -> n%zu;\n", entry.inputs[k], i);

@@ -1,96 +1,123 @@
-#include "plan/lower.h"
+/* Finds or builds the structure for a request, and makes an instance of it. */
+#include "plan/instance/instance.h"
 
-static bool hold_customs(plan *result, const trace *walked) {
-  for (size_t i = 0; i < walked->nodes.count; i++) {
-    custom_kernel *custom = custom_called(walked->nodes.at[i]->primitive, walked->nodes.at[i]->words);
-    if (!custom) continue;
-    if (!array_push(&result->customs, custom)) return false;
-    custom_kernel_retain(custom);
+/* A graph needs one structure for each class of sizes, and a few more for shapes in which unrelated sizes were equal. */
+enum { MOST_STRUCTURES = 32 };
+
+/* The structures that share a skeleton, which is the key. They are only ever added, so they need no lock. */
+typedef struct {
+  _Atomic(structure *) newest;
+  atomic_int count;
+  atomic_int_fast64_t bytes;
+} family;
+
+static void clear_family(void *entry) {
+  for (structure *next = ((family *)entry)->newest, *older; next; next = older) {
+    older = next->older;
+    structure_free(next);
   }
-  return true;
 }
 
-sn_status plan_request_make(plan_request *request, const backend *table, const trace *walked, const plan *stale) {
-  plan *result = allocate_zeroed(1, sizeof *result);
-  *request = (plan_request){.result = result,
-                            .table = table,
-                            .node_count = walked->nodes.count,
-                            .nodes = allocate(walked->nodes.count, sizeof *request->nodes),
-                            .device = walked->nodes.count ? walked->nodes.at[0]->device : NULL};
-  if (result) result->key = duplicate(walked->words.at, walked->words.count, sizeof(int64_t));
-  if (!result || !result->key || !request->nodes || !hold_customs(result, walked)) {
-    plan_free(result);
-    free(request->nodes);
-    return SN_ERROR_MEMORY;
+static const cache_kind families = {.size = sizeof(family), .clear = clear_family};
+
+sn_status plan_request_make(plan_request *request, const backend *table, const trace *walked, const int64_t *words,
+                            const plan *stale) {
+  size_t count = walked->nodes.count;
+  *request = (plan_request){.table = table,
+                            .words = words,
+                            .word_count = walked->words.count,
+                            .nodes = allocate(count, sizeof(node_facts) + sizeof(bool))};
+  if (!request->nodes) return SN_ERROR_MEMORY;
+  request->node_count = count;
+  request->start_varies = memset(request->nodes + count, 0, count * sizeof(bool));
+  for (size_t i = 0; i < count; i++) {
+    const node *value = walked->nodes.at[i];
+    request->nodes[i] = (node_facts){value->serial, value->value.i64, value->primitive == PRIM_BUFFER ? NULL : value->keeps};
+    if (request->nodes[i].keeps) shared_retain(value->keeps);
   }
-  result->key_size = walked->words.count;
-  result->hash = walked->hash;
-  for (size_t i = 0; i < walked->nodes.count; i++)
-    request->nodes[i] = (struct plan_request_node){walked->nodes.at[i]->serial, walked->nodes.at[i]->value.i64, false};
-  for (size_t i = 0; stale && i < stale->slices.count; i++) {
-    const plan_slice *slice = &stale->slices.at[i];
-    request->nodes[slice->node].start_varies = !slice->fixed || slice->start != request->nodes[slice->node].start;
+  for (size_t i = 0; stale && i < stale->from->slices.count; i++) {
+    const slice_form *slice = &stale->from->slices.at[i];
+    request->start_varies[slice->node] = !slice->fixed || stale->starts[i] != request->nodes[slice->node].value;
   }
   return SN_OK;
 }
 
-static sn_status run_passes(planner *p) {
-  p->nodes = allocate((size_t)p->node_count, sizeof *p->nodes);
-  p->places = allocate((size_t)p->node_count, sizeof *p->places);
-  p->lowering = allocate(1, sizeof *p->lowering);
-  if (!p->nodes || !p->places || !p->lowering) return SN_ERROR_MEMORY;
-  p->lowering->round = 0;
-  const int64_t *cursor = p->result->key + 1;
-  for (int i = 0; i < p->node_count; i++) p->nodes[i] = trace_decode(&cursor);
-  TRY(import_trace(p));
-  TRY(choose_homes(p));
-  TRY(fuse(p));
-  TRY(choose_outputs(p));
-  TRY(emit_kernels(p));
-  reuse_replaced(p);
-  join_kernels(p);
-  return place_storage(p);
+void plan_request_free(plan_request *request) {
+  for (size_t i = 0; i < request->node_count; i++) shared_release(request->nodes[i].keeps);
+  free(request->nodes);
 }
 
-plan *plan_build(plan_request *request) {
-  plan *result = request->result;
-  planner p = {.result = result, .request = request, .node_count = (int)request->node_count};
-  sn_status status = run_passes(&p);
-  void *arrays[] = {p.nodes,     p.places,   p.lowering,    p.values.at,        p.lists.at,
-                    p.groups.at, p.needs.at, p.storages.at, p.kernel_values.at, request->nodes};
-  for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
-  if (status != SN_OK) {
-    plan_free(result);
-    return NULL;
+/* Sets `*values` to those of the structure's symbols, or to NULL if its guard refuses this shape. */
+static sn_status try_structure(const structure *tried, const plan_request *request, const outline *parts,
+                               int64_t **values) {
+  size_t symbols = tried->guard.ranges.count;
+  if (!(*values = allocate(symbols + tried->slices.count, sizeof **values))) return SN_ERROR_MEMORY;
+  int64_t *starts = *values + symbols, *end = starts;
+  for (size_t i = 0; i < tried->slices.count; i++)
+    if (tried->slices.at[i].fixed) *end++ = request->nodes[tried->slices.at[i].node].value;
+  if (size_guard_check(&tried->guard, parts->sizes.at, parts->sizes.count, starts, *values)) return SN_OK;
+  free(*values);
+  *values = NULL;
+  return SN_OK;
+}
+
+/* A family that is full starts again. The plans that use its structures keep those alive. */
+static sn_status add_structure(plan *result, const plan_request *request, const outline *parts, bounded_cache *cache) {
+  family *kin = result->family;
+  bool starts_family = !kin || kin->count >= MOST_STRUCTURES;
+  if (starts_family) {
+    cache_release(kin);
+    kin = result->family = cache_entry_new(cache, &families, parts->skeleton.at, parts->skeleton.count * sizeof(int64_t));
+    if (!kin) return SN_ERROR_MEMORY;
   }
-  result->code = (program){.kernel_count = result->kernels.count,
-                           .slot_count = result->slots.count,
-                           .scalar_count = result->scalar_nodes.count,
-                           .kernels = result->kernels.at,
-                           .slots = result->slots.at,
-                           .options = (unsigned)result->key[0]};
-  return result;
+  structure *built = structure_build(request, parts);
+  if (!built) return error_status();
+  cache->misses++;
+  built->older = kin->newest;
+  while (!atomic_compare_exchange_weak(&kin->newest, &built->older, built)) continue;
+  kin->count++;
+  cache_set_bytes(kin, kin->bytes += structure_bytes(built));
+  if (starts_family) cache_add(kin);
+  result->from = built;
+  return SN_OK;
 }
 
-void plan_free(plan *built) {
-  if (!built) return;
-  for (size_t i = 0; i < built->customs.count; i++) custom_kernel_release(built->customs.at[i]);
-  void *arrays[] = {built->key,           built->kernels.at,      built->operands.at,       built->instructions.at,
-                    built->slots.at,      built->scalar_nodes.at, built->outputs.at,        built->slices.at,
-                    built->slot_nodes.at, built->unstored.at,     (void *)built->customs.at};
-  for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
-  free(built);
+static sn_status find_structure(plan *result, const plan_request *request, outline *parts, bounded_cache *cache,
+                                int64_t **values) {
+  TRY(outline_of(request, parts));
+  /* Another shape's structure may cut a sum differently, so the bits would depend on which shapes came first. */
+  for (size_t i = 0; request_options(request) >> SN_OPTION_DETERMINISTIC & 1U && i < parts->sizes.count; i++)
+    if (!array_push(&parts->skeleton, parts->sizes.at[i])) return SN_ERROR_MEMORY;
+  family *kin = result->family = cache_find(cache, &families, parts->skeleton.at, parts->skeleton.count * sizeof(int64_t));
+  for (result->from = kin ? kin->newest : NULL; result->from; result->from = result->from->older) {
+    TRY(try_structure(result->from, request, parts, values));
+    if (*values) return SN_OK;
+  }
+  TRY(add_structure(result, request, parts, cache));
+  TRY(try_structure(result->from, request, parts, values));
+  return *values ? SN_OK : fail(SN_ERROR_UNSUPPORTED, "the planner's guard refuses the shape that it was made for");
 }
 
-bool plan_has_key(const plan *built, const trace *walked) {
-  return built->hash == walked->hash && built->key_size == walked->words.count &&
-         memcmp(built->key, walked->words.at, built->key_size * sizeof(int64_t)) == 0;
+sn_status plan_build(plan *result, const plan_request *request, bounded_cache *structures) {
+  outline parts = {0};
+  int64_t *values = NULL;
+  sn_status status = find_structure(result, request, &parts, structures, &values);
+  free(parts.skeleton.at);
+  free(parts.sizes.at);
+  if (status == SN_OK) status = instance_build(result, request, values);
+  free(values);
+  return status;
+}
+
+void plan_clear(plan *built) {
+  free(built->block);
+  cache_release(built->family);
 }
 
 bool plan_slices_hold(const plan *built, const trace *walked) {
-  for (size_t i = 0; i < built->slices.count; i++) {
-    const plan_slice *slice = &built->slices.at[i];
-    if (slice->fixed && slice->start != walked->nodes.at[slice->node]->value.i64) return false;
+  for (size_t i = 0; i < built->from->slices.count; i++) {
+    const slice_form *slice = &built->from->slices.at[i];
+    if (slice->fixed && built->starts[i] != walked->nodes.at[slice->node]->value.i64) return false;
   }
   return true;
 }

@@ -1,13 +1,14 @@
-/* A plan: the kernels for one trace, and how to connect them to that trace's nodes, which it names by number. */
+/* A plan: the kernels for one trace, and how to connect them to that trace's nodes, which it names by number.
+ *
+ * It is made in two stages. The *structure* (structure/structure.h) has all the decisions, and is built once for a
+ * graph. The *instance* (instance/instance.h) fills in one shape's sizes and lays out the memory, which is quick. */
 #ifndef SINTER_PLAN_PLAN_H
 #define SINTER_PLAN_PLAN_H
 
-#include "interface/backend.h"
-#include "plan/trace.h"
+#include "base/cache.h"
+#include "plan/structure/structure.h"
 
 #include <stdio.h>
-
-enum { NONE = -1 };
 
 typedef struct {
   int node, slot;
@@ -15,59 +16,37 @@ typedef struct {
   axis_order order;
 } plan_output;
 
-/* A slice's start is first built into the plan where that makes better kernels. If a run then has another start, the
- * plan is built again with that start given at run time. */
+/* An entry of a cache, whose key is the trace's words. */
 typedef struct {
-  int node;
-  bool fixed;
-  int64_t start;
-} plan_slice;
+  const structure *from;
+  void *family; /* held: the cache entry that owns the structure */
 
-typedef struct plan {
-  shared owner; /* set by the runtime, as are the next three */
+  program code;
+  int *slot_nodes;      /* the evaluated node that gives each slot its buffer, or NONE for a new one */
+  plan_output *outputs; /* as many as the structure has */
+  int64_t *starts;      /* of the structure's slices */
+  int64_t workspace_bytes, bytes_copied;
+  void *block; /* has all the arrays */
+  int64_t block_bytes;
+
+  /* The runtime sets the rest. */
   sn_device *device;
   backend_program *prepared;
   int64_t scratch_bytes;
-
-  int64_t *key;
-  size_t key_size;
-  uint64_t hash;
-  struct plan *next_in_bucket, *newer, *older;
-
-  program code;
-  ARRAY(kernel) kernels;
-  ARRAY(operand) operands;
-  ARRAY(instruction) instructions;
-  ARRAY(slot_info) slots;
-  ARRAY(int) slot_nodes;   /* the evaluated node that gives each slot its buffer, or NONE for a new one */
-  ARRAY(int) scalar_nodes; /* the node that gives each run-time scalar */
-  ARRAY(plan_output) outputs;
-  ARRAY(plan_slice) slices;
-  ARRAY(custom_kernel *) customs; /* held */
-  ARRAY(int) unstored;            /* nodes that it computes but leaves pending */
-  int64_t workspace_bytes, bytes_copied;
+  atomic_int_fast64_t counted_bytes;
 } plan;
 
-/* What the planner needs, copied so that it can work outside the device's lock. */
-typedef struct {
-  plan *result; /* has the key */
-  const backend *table;
-  size_t node_count;
-  struct plan_request_node {
-    uint64_t serial;
-    int64_t start;
-    bool start_varies;
-  } * nodes;
-  sn_device *device; /* the nodes' */
-} plan_request;
+/* Under the device's lock. `words` is a copy of the trace's that outlives the request. `stale` (optional) is the plan
+ * with this key whose fixed slices did not hold. Free the request outside the lock, also after a failure. */
+sn_status plan_request_make(plan_request *request, const backend *table, const trace *walked, const int64_t *words,
+                            const plan *stale);
+void plan_request_free(plan_request *request);
 
-/* Under the lock. `stale` (optional) is the plan with this key whose fixed slices did not hold. */
-sn_status plan_request_make(plan_request *request, const backend *table, const trace *walked, const plan *stale);
-/* Consumes the request. NULL with the error set. */
-plan *plan_build(plan_request *request);
-void plan_free(plan *built);
+/* Fills in a zeroed plan from a structure in the cache. If there is none that suits, it builds one, and counts that as
+ * a miss of the cache. plan_clear frees what it made, also after a failure. */
+sn_status plan_build(plan *result, const plan_request *request, bounded_cache *structures);
+void plan_clear(plan *built);
 
-bool plan_has_key(const plan *built, const trace *walked);
 /* For a plan with the trace's key: whether its fixed slices start where the trace's do. */
 bool plan_slices_hold(const plan *built, const trace *walked);
 

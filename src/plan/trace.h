@@ -16,7 +16,10 @@ typedef enum {
       16 /* evaluated, held by nothing else and replaced by an assign or update: its storage may be reused */
 } trace_flag;
 
-/* One node of a trace. An evaluated one has the words byte offset, axis order and alignment. */
+/* The words of an evaluated node. */
+enum { BUFFER_OFFSET, BUFFER_ORDER, BUFFER_ALIGNMENT, BUFFER_WORDS };
+
+/* One node of a trace. */
 typedef struct {
   primitive primitive;
   sn_dtype dtype;
@@ -52,22 +55,30 @@ typedef struct {
 typedef struct {
   node *value;
   uint32_t next_input;
+  bool is_leaf;
 } trace_frame;
 
 /* Zero-initialized, it is empty. It can be taken again and again, and keeps its arrays. */
 typedef struct {
   ARRAY(node *) nodes; /* inputs first; not held */
   ARRAY(int64_t) words;
-  uint64_t hash;
   ARRAY(trace_frame) stack;
   ARRAY(size_t) headers; /* where each node's words begin */
+  uint64_t visit;        /* differs each time that any trace is taken */
 } trace;
 
 /* Under the device's lock. `options` becomes the first word. */
 sn_status trace_take(trace *out, const trace_root *roots, size_t root_count, unsigned options,
                      storage_facts (*examine)(const node *value));
+
+/* The trace of a subgraph, which ends at the evaluated nodes and at those that `is_parameter` picks. It writes both as
+ * buffers with no words, and sets no flags. Under the device's lock, if another thread may know any of the nodes. */
+typedef bool parameter_test(const node *value, const void *context);
+sn_status trace_take_part(trace *out, node *const *results, size_t count, parameter_test *is_parameter,
+                          const void *context);
+
 /* Decodes the node at `*cursor`, which starts at the second word, and moves past it. */
-traced trace_decode(const int64_t **cursor);
+void trace_decode(const int64_t **cursor, traced *entry);
 void trace_free(trace *walked);
 
 #endif

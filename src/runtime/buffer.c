@@ -1,7 +1,5 @@
 #include "runtime/buffer.h"
 
-#include "runtime/stream.h"
-
 #include <inttypes.h>
 
 /* The cache may grow until the pool is this much more than twice the most that was ever in use, for each queue. */
@@ -70,7 +68,6 @@ static void drop_all(sn_device *device) {
   drop_cached(device);
   for (shelf *from = first_shelf(device); from; from = from->next)
     while (from->workspaces) drop_workspace(&device->pool, from);
-  if (device->table->trim) device->table->trim(device->handle);
 }
 
 static void shelve(shelf *onto, buffer *unused) {
@@ -107,14 +104,29 @@ void pool_trim(sn_device *device) {
   drop_all(device);
   pool->peak = pool->most_ever = pool->in_use;
   pthread_mutex_unlock(&pool->lock);
+  device_forget(device);
+}
+
+/* How many more bytes the limit allows. */
+static int64_t room_left(const sn_device *device) {
+  const memory_pool *pool = &device->pool;
+  return pool->limit == INT64_MAX ? INT64_MAX : pool->limit - pool->held - device_kept_bytes(device);
+}
+
+/* Idle buffers go first, since they are the quickest to get again. */
+void pool_enforce_limit(sn_device *device) {
+  memory_pool *pool = &device->pool;
+  if (atomic_load_explicit(&pool->limit, memory_order_relaxed) == INT64_MAX) return;
+  pthread_mutex_lock(&pool->lock);
+  if (room_left(device) < 0) drop_all(device);
+  bool still_over = room_left(device) < 0;
+  pthread_mutex_unlock(&pool->lock);
+  if (still_over) device_forget(device);
 }
 
 void pool_set_limit(sn_device *device, int64_t bytes) {
-  memory_pool *pool = &device->pool;
-  pthread_mutex_lock(&pool->lock);
-  pool->limit = bytes;
-  if (pool->held > bytes) drop_all(device);
-  pthread_mutex_unlock(&pool->lock);
+  device->pool.limit = bytes;
+  pool_enforce_limit(device);
 }
 
 static void return_to_pool(shared *self) {
@@ -126,33 +138,41 @@ static void return_to_pool(shared *self) {
   pool->in_use -= unused->bytes;
   pool->cached += unused->capacity;
   shelve(unused->home->closed ? first_shelf(unused->device) : unused->home, unused);
-  if (pool->held > pool->limit) drop_cached(unused->device);
+  if (room_left(unused->device) < 0) drop_cached(unused->device);
   pthread_mutex_unlock(&pool->lock);
 }
 
-static sn_status allocate_within_limit(sn_device *device, int64_t capacity, void **memory) {
+static sn_status allocate_within(sn_device *device, int64_t room, int64_t capacity, void **memory) {
   const memory_pool *pool = &device->pool;
-  if (capacity > pool->limit - pool->held && pool->limit != INT64_MAX)
+  if (capacity > room && pool->limit != INT64_MAX)
     return fail(SN_ERROR_MEMORY,
                 "out of memory on %s: %" PRId64 " more bytes would pass its limit of %" PRId64 ", with %" PRId64
                 " in use",
-                device->name, capacity, pool->limit, pool->held);
+                device->name, capacity, (int64_t)pool->limit, pool->held);
   sn_status status = device->table->allocate(device->handle, capacity, memory);
   if (status != SN_ERROR_MEMORY) return status;
   return fail(status, "out of memory on %s: cannot allocate %" PRId64 " bytes, with %" PRId64 " in use", device->name,
               capacity, pool->in_use);
 }
 
+/* Under the lock, which it may let go meanwhile. */
 static buffer *allocate_on_device(sn_device *device, int64_t capacity) {
   memory_pool *pool = &device->pool;
   buffer *fresh = allocate_zeroed(1, sizeof *fresh);
   if (!fresh) return NULL;
   int64_t allowed = 2 * pool->most_ever * (1 + device->queues.opened) + CACHE_ALLOWANCE;
   if (pool->cached && pool->cached + pool->in_use + capacity > allowed) drop_cached(device);
-  sn_status status = allocate_within_limit(device, capacity, &fresh->memory);
+  sn_status status = allocate_within(device, room_left(device), capacity, &fresh->memory);
   if (status == SN_ERROR_MEMORY) {
     drop_all(device);
-    status = allocate_within_limit(device, capacity, &fresh->memory);
+    status = allocate_within(device, room_left(device), capacity, &fresh->memory);
+  }
+  if (status == SN_ERROR_MEMORY) {
+    pthread_mutex_unlock(&pool->lock);
+    device_forget(device);
+    pthread_mutex_lock(&pool->lock);
+    /* What is still kept belongs to the plans that are running, and goes when they end. */
+    status = allocate_within(device, pool->limit - pool->held, capacity, &fresh->memory);
   }
   if (status != SN_OK) {
     free(fresh);

@@ -1,10 +1,11 @@
 /* The user's events. Where the back end has none, a short download that does not wait stands for one; where work is
  * done when its call returns, the host's clock does. */
+#include "base/clock.h"
+#include "runtime/buffer.h"
 #include "runtime/pending.h"
 #include "runtime/stream.h"
 
 #include <sinter/handle.h>
-#include <time.h>
 
 static const char EVENT[] = "event";
 
@@ -14,7 +15,7 @@ typedef struct {
   pthread_mutex_t lock; /* guards the next two */
   backend_reading *reading;
   buffer *read;
-  struct timespec time;
+  double seconds;
 } event_state;
 
 static sn_status begin_reading(event_state *event) {
@@ -39,7 +40,7 @@ static sn_status end_reading(event_state *event, void *word) {
 
 static sn_status record(event_state *event, const stream_state *stream) {
   const backend *table = stream->device->table;
-  clock_gettime(CLOCK_MONOTONIC, &event->time);
+  event->seconds = clock_seconds();
   if (!table->event_new) return table->host_memory ? SN_OK : begin_reading(event);
   TRY(table->event_new(stream->device->handle, true, &event->mark));
   return table->event_record(stream->line->handle, event->mark);
@@ -108,7 +109,7 @@ sn_status sn_event_seconds(sn_event *first, sn_event *last, double *seconds) {
   TRY(sn_event_wait(last));
   if (device->table->event_seconds)
     return device->table->event_seconds(device->handle, start->mark, end->mark, seconds);
-  *seconds = (double)(end->time.tv_sec - start->time.tv_sec) + 1e-9 * (double)(end->time.tv_nsec - start->time.tv_nsec);
+  *seconds = end->seconds - start->seconds;
   return SN_OK;
 }
 

@@ -157,6 +157,7 @@ static void undo_assign(node *assign) {
     node *before = assign;
     while (before->primitive == PRIM_ASSIGN) before = before->inputs[1];
     for (uint32_t i = 0; i < assign->input_count; i++) dropped[i] = assign->inputs[i];
+    assign->device->walked.visit = 0; /* a thread that is planning must trace again */
     assign->input_count = 2;
     for (int i = 0; i < 2; i++) assign->inputs[i] = node_hold(before, HOLD_WEAK);
   }

@@ -1,6 +1,12 @@
 /* Finding and loading back ends. A plug-in is looked for in the absolute folders of SINTER_PLUGIN_PATH, then beside the
  * library and in the folder `sinter` there; never in the working directory. Once loaded it stays. */
-#include "runtime/device.h"
+#include "runtime/plugin.h"
+
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "runtime/forks.h"
 

@@ -1,7 +1,15 @@
 #include "runtime/queue.h"
 
+#include "graph/scope.h"
 #include "interface/custom.h"
-#include "runtime/device.h"
+
+queue *queue_of_scope(sn_device *device) {
+  for (const sn_scope *scope = scope_innermost(); scope; scope = scope->outer) {
+    const stream_state *stream = (const stream_state *)scope->stream;
+    if (stream && stream->device == device) return stream->line;
+  }
+  return &device->queues.main;
+}
 
 typedef struct {
   uint64_t tick;
@@ -145,14 +153,11 @@ queue *queue_open(sn_device *device, void *const *adopted) {
     device->table->close_stream(handle);
     return NULL;
   }
-  pool_open_shelf(device, &line->unused);
   return line;
 }
 
 void queue_close(sn_device *device, queue *line) {
   backend_device *handle = line->handle;
-  backend_wait(device->table, handle);
-  pool_close_shelf(device, &line->unused);
   pthread_mutex_lock(&device->queues.lock);
   line->finished = device->queues.clock;
   line->handle = NULL;

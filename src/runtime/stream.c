@@ -1,6 +1,6 @@
 #include "runtime/stream.h"
 
-#include "graph/scope.h"
+#include "runtime/buffer.h"
 #include "runtime/pending.h"
 
 #include <sinter/handle.h>
@@ -9,17 +9,13 @@ static const char STREAM[] = "stream";
 
 stream_state *stream_of(const sn_stream *handle, const char *call) { return sn_handle_object(STREAM, handle, call); }
 
-queue *queue_of_scope(sn_device *device) {
-  for (const sn_scope *scope = scope_innermost(); scope; scope = scope->outer) {
-    const stream_state *stream = (const stream_state *)scope->stream;
-    if (stream && stream->device == device) return stream->line;
-  }
-  return &device->queues.main;
-}
-
 static void destroy(shared *self) {
   stream_state *stream = (stream_state *)self;
-  if (stream->line->number) queue_close(stream->device, stream->line);
+  if (stream->line->number) {
+    backend_wait(stream->device->table, stream->line->handle);
+    pool_close_shelf(stream->device, &stream->line->unused);
+    queue_close(stream->device, stream->line);
+  }
   shared_release(&stream->device->owner);
   free(stream);
 }
@@ -37,6 +33,7 @@ static sn_stream *create(const char *op, sn_device *device, bool own_queue, void
     error_set(error_status(), "%s: %s", op, error_text());
     return NULL;
   }
+  if (line->number) pool_open_shelf(device, &line->unused);
   shared_retain(&device->owner);
   *stream = (stream_state){{1, destroy}, device, line};
   sn_stream *handle = sn_handle_new(STREAM, stream);

@@ -1,7 +1,7 @@
 #include "runtime/transfer.h"
 
+#include "runtime/buffer.h"
 #include "runtime/evaluate.h"
-#include "runtime/stream.h"
 
 static sn_status order_use(queue *line, buffer *memory, bool written) {
   if (!queues_are_several(&memory->device->queues)) return SN_OK;

@@ -2,7 +2,7 @@
 #ifndef SINTER_RUNTIME_TRANSFER_H
 #define SINTER_RUNTIME_TRANSFER_H
 
-#include "runtime/device.h"
+#include "runtime/buffer.h"
 
 /* A new buffer with a copy of `data`. NULL with the error set. */
 buffer *upload_buffer(sn_device *device, const void *data, int64_t bytes);

@@ -15,6 +15,30 @@ static int64_t draw(random_run *run, int64_t count) { return random_below(&run->
 static int64_t draw_anew(random_run *run, int64_t count) { return random_below(&run->numbers, count); }
 #define ONE_OF(run, array) (array)[draw(run, (int64_t)COUNT_OF(array))]
 
+/* A size as this round has it. In some rounds equal sizes stay equal, and in others they part. */
+static int64_t resized(const random_run *run, int64_t size) {
+  if (!run->resizing) return size;
+  uint64_t state = run->resizing + (uint64_t)size + (run->resizing >> 20 & 1U ? run->structure : 0);
+  int64_t choice = random_below(&state, 40);
+  if (choice < 3) return min_i64(choice, 1);
+  /* An axis of size 1 is another structure, so that stays more often. */
+  if (choice < (size == 1 ? 34 : 15)) return size;
+  const int64_t others[] = {size + 1, max_i64(size - 1, 2), 2 * size, max_i64(size / 2, 2), 2 + choice % 7};
+  return others[random_below(&state, COUNT_OF(others))];
+}
+
+/* Makes the last axis such that there are about as many elements as where a class of sizes ends; see
+ * plan/structure/sizes.h. */
+static void move_to_an_edge(random_run *run, sn_dims *shape) {
+  static const int64_t edges[] = {1 << 14, 1 << 16, 1 << 16, 1 << 18};
+  uint64_t state = run->resizing + run->structure;
+  int64_t edge = edges[random_below(&state, COUNT_OF(edges))];
+  shape->at[shape->count - 1] = 1;
+  int64_t rows = max_i64(shape_elements(shape), 1);
+  shape->at[shape->count - 1] =
+      max_i64(1, (edge < run->code->max_elements ? edge : edges[1]) / rows + random_below(&state, 3) - 1);
+}
+
 static sn_dtype dtype_of(random_value x) { return sn_dtype_of(x.tensor); }
 static bool is_float(random_value x) { return dtype_is_float(dtype_of(x)); }
 static int64_t count_of(random_value x) { return sn_element_count(x.tensor); }
@@ -102,9 +126,11 @@ static random_value new_data(random_run *run) {
   for (int i = 0; i < shape.count; i++) {
     int64_t size = draw(run, 150) ? ONE_OF(run, sizes) : 0;
     if (run->code->max_elements > 10000 && draw(run, 2)) size *= 9;
-    shape.at[i] = count * size <= run->code->max_elements ? size : 1;
-    count *= max_i64(shape.at[i], 1);
+    bool fits = count * size <= run->code->max_elements;
+    count *= fits ? max_i64(size, 1) : 1;
+    shape.at[i] = resized(run, fits ? size : 1);
   }
+  if (run->code->max_elements > 10000 && shape.count && draw(run, 2)) move_to_an_edge(run, &shape);
   sn_dtype dtype = any_dtype(run);
   if (draw(run, 8)) return random_data(run, shape, dtype);
   double value = (double)draw_anew(run, 4);
@@ -290,7 +316,7 @@ static random_value view(random_run *run) {
   int axis;
   random_value x = with_an_axis(run, random_operand(run), &axis);
   int other = (int)draw(run, sn_rank(x.tensor));
-  int64_t size = sn_size(x.tensor, axis), copies = 2 + draw(run, 3);
+  int64_t size = sn_size(x.tensor, axis), copies = max_i64(1, resized(run, 2 + draw(run, 3)));
   bool grows = sn_rank(x.tensor) < 6 && can_grow(run, count_of(x) * copies);
   switch (draw(run, 8)) {
   case 0: return random_derive(run, x, sn_flip(x.tensor, SN_DIMS(axis)), "flip(t%d, %d)", x.name, axis);
@@ -312,7 +338,7 @@ static random_value view(random_run *run) {
   return random_derive(run, x, sn_transpose(x.tensor, axis, other), "transpose(t%d, %d, %d)", x.name, axis, other);
 }
 
-/* A slice's length and step belong to the structure; where it starts changes from round to round. */
+/* A slice's length follows the size of its axis, and where it starts changes from round to round. */
 static random_value slice(random_run *run) {
   static const int64_t steps[] = {1, 1, 1, 1, 2, 3, -1, -2};
   int axis;
@@ -371,7 +397,7 @@ static random_value cat(random_run *run) {
   int axis;
   random_value a = with_an_axis(run, random_operand(run), &axis);
   sn_dims shape = sn_shape(a.tensor);
-  if (draw(run, 2)) shape.at[axis] = draw(run, 4);
+  if (draw(run, 2)) shape.at[axis] = resized(run, draw(run, 4));
   if (!can_grow(run, 2 * count_of(a) + shape_elements(&shape))) return a;
   random_value b = random_fitted(run, shape, dtype_of(a), false);
   size_t count = 2 + (size_t)draw(run, 2);
@@ -403,10 +429,16 @@ static random_value along_axis(random_run *run) {
   int axis;
   random_value x = with_an_axis(run, random_operand(run), &axis);
   bool reverse = draw(run, 2), inclusive = draw(run, 2);
-  switch (draw(run, 4)) {
+  switch (draw(run, 5)) {
   case 0:
     x = exact(run, x);
     return random_derive(run, x, sn_sort(x.tensor, axis, reverse), "sort(t%d, %d, %d)", x.name, axis, reverse);
+  case 2:
+    x = widened(run, x);
+    if (!sn_size(x.tensor, axis)) return x;
+    x.agrees = CLOSE;
+    x.whole = false;
+    return random_derive(run, x, sn_mean(x.tensor, SN_DIMS(axis), true), "mean(t%d, %d)", x.name, axis);
   case 1:
     x = summable(run, x);
     return random_derive(run, summed(x, sn_size(x.tensor, axis)), sn_cumsum(x.tensor, axis, reverse, inclusive),
@@ -422,7 +454,7 @@ static random_value matmul(random_run *run) {
   int axis;
   random_value a = with_an_axis(run, summable(run, random_operand(run)), &axis);
   sn_dims shape = sn_shape(a.tensor);
-  int64_t inner = sn_size(a.tensor, -1), columns = draw(run, 2) ? 1 + draw(run, 9) : inner % 40;
+  int64_t inner = sn_size(a.tensor, -1), columns = draw(run, 2) ? resized(run, 1 + draw(run, 9)) : inner % 40;
   if (!can_grow(run, max_i64(count_of(a), inner) * columns / max_i64(min_i64(inner, 4), 1)) || !count_of(a))
     columns = 1;
   if (shape.count < 3 || draw(run, 2)) shape.count = 2;
@@ -453,7 +485,8 @@ static random_value shifted(random_run *run) {
 
 /* The ops that back ends have kernels of their own for, whose layouts the planner chooses. */
 static random_value network(random_run *run) {
-  int64_t kind = draw(run, 4), channels = 1 + draw(run, 4), width = 2 + draw(run, 5);
+  int64_t kind = draw(run, 4), channels = max_i64(1, resized(run, 1 + draw(run, 4)));
+  int64_t width = max_i64(2, resized(run, 2 + draw(run, 5)));
   random_value x = random_operand(run);
   if (sn_rank(x.tensor) != 4 || dtype_of(x) != SN_F32 || sn_size(x.tensor, 2) < 2 || sn_size(x.tensor, 3) < 2 ||
       !count_of(x) || !can_grow(run, count_of(x) * 6))

@@ -10,7 +10,7 @@ enum { RANDOM_MAX_STEPS = 48, RANDOM_SLOTS = 8, RANDOM_MAX_DEPTH = 4, RANDOM_KEP
 typedef struct {
   uint64_t steps[RANDOM_MAX_STEPS];
   int step_count;
-  int rounds;           /* each runs the same steps with new data, scalars and offsets */
+  int rounds;           /* each runs the same steps with new data, scalars and offsets, and most with new sizes */
   bool carries;         /* kept values live on into the next round */
   bool tidy;            /* each op has a scope of its own for its temporaries */
   bool specials;        /* the data holds NaN, infinities and -0 */
@@ -43,6 +43,7 @@ typedef struct {
   const random_program *code;
   uint64_t structure; /* the same draws in every round */
   uint64_t numbers;   /* new draws in every round */
+  uint64_t resizing;  /* how this round changes the sizes that the steps draw; 0 leaves them */
   random_value slots[RANDOM_SLOTS];
   random_value forced; /* if set, the next operand */
   int newest, names;

@@ -25,12 +25,14 @@ int64_t random_below(uint64_t *state, int64_t count) {
 static int64_t draw(random_run *run, int64_t count) { return random_below(&run->structure, count); }
 
 random_program random_program_from_seed(uint64_t seed) {
-  random_program code = {.rounds = 3};
+  random_program code = {.rounds = 7};
   code.step_count = 4 + (int)random_below(&seed, RANDOM_MAX_STEPS - 3);
   code.carries = !random_below(&seed, 3);
   code.tidy = random_below(&seed, 3);
   code.specials = !random_below(&seed, 6);
-  code.max_elements = random_below(&seed, 100) ? random_below(&seed, 4) ? 200 : 2500 : 70000;
+  code.max_elements = random_below(&seed, 60)  ? random_below(&seed, 4) ? 200 : 2500
+                      : random_below(&seed, 4) ? 70000
+                                               : 270000;
   for (int i = 0; i < code.step_count; i++) code.steps[i] = (uint64_t)random_below(&seed, INT64_MAX);
   return code;
 }
@@ -251,6 +253,9 @@ static void run_round(random_run *run, int round) {
       step_read,     step_release, step_keep,   step_keep,   step_eval,     step_variable, step_variable,
       step_variable, step_assign,  step_assign, step_assign, step_backward, step_backward, step_backward,
       step_scope,    step_scope,   step_update, step_update, step_update,   step_update};
+  /* A plan is run again, then serves for other sizes, and is run again with those. */
+  static const uint64_t shapes[] = {0, 0, 1, 2, 3, 3, 0};
+  run->resizing = shapes[round] * run->code->steps[0];
   random_log(run, "round %d", round + 1);
   run->scopes[0] = sn_scope_begin();
   run->newest = 0;

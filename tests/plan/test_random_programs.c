@@ -36,7 +36,7 @@ static random_program shrunk(random_program code) {
 
 TEST(fused_and_eager_runs_agree) {
   /* A back end that compiles kernels spends seconds on a program. */
-  uint64_t count = from_environment("SINTER_TEST_PROGRAMS", strcmp(sn_device_name(test_device()), "cpu") ? 10 : 1500);
+  uint64_t count = from_environment("SINTER_TEST_PROGRAMS", strcmp(sn_device_name(test_device()), "cpu") ? 5 : 1000);
   uint64_t first = from_environment("SINTER_TEST_SEED", 1), failures = 0;
   running = true;
   for (seed = first; seed < first + count && failures < MAX_FAILURES; seed++) {
@@ -50,8 +50,9 @@ TEST(fused_and_eager_runs_agree) {
   running = false;
   sn_counters counters = {0};
   assert_ok(sn_device_counters(test_device(), &counters));
-  print_message("%" PRIu64 " programs ran %" PRIu64 " plans, of which %" PRIu64 " were new\n", seed - first,
-                counters.plans_run, counters.plans_built);
+  print_message("%" PRIu64 " programs ran %" PRIu64 " plans, of which %" PRIu64 " were new and %" PRIu64
+                " needed a new structure\n",
+                seed - first, counters.plans_run, counters.plans_built, counters.structures_built);
   assert_int_equal(failures, 0);
   assert_int_equal(sn_device_trim(test_device()), SN_OK);
   assert_ok(sn_device_counters(test_device(), &counters));

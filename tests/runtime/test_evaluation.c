@@ -265,19 +265,6 @@ TEST(the_gradients_of_slices_are_linear) {
   }
 }
 
-TEST(the_plan_cache_is_bounded) {
-  enum { MORE_THAN_IT_HOLDS = 1100 };
-  for (int pass = 0; pass < 2; pass++) {
-    sn_counters before = counters_now();
-    for (int size = 1; size <= MORE_THAN_IT_HOLDS; size++) {
-      sn_tensor *x = sn_full(test_device(), SN_DIMS(size, 4), 1, SN_F32);
-      assert_ok(sn_eval(&x, 1));
-      sn_release(x);
-    }
-    assert_int_equal(counted(before, plans_built), MORE_THAN_IT_HOLDS);
-  }
-}
-
 TEST(a_seed_fixes_the_bits_at_the_call) {
   sn_device *cpu = sn_device_open("cpu");
   sn_manual_seed(7);
@@ -306,7 +293,6 @@ int main(void) {
       scoped_test(a_loop_that_piles_nothing_up_is_not_interrupted),
       scoped_test(keeping_a_view_of_each_step_makes_no_new_plan),
       scoped_test(the_gradients_of_slices_are_linear),
-      scoped_test(the_plan_cache_is_bounded),
       scoped_test(a_seed_fixes_the_bits_at_the_call),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

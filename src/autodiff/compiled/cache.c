@@ -1,6 +1,6 @@
 /* A compiled function, which is a cache of its traces. */
+#include "base/cache.h"
 #include "autodiff/compiled/compiled.h"
-#include "graph/tracing.h"
 
 enum { MOST_TRACES = 64 };
 
@@ -12,18 +12,21 @@ typedef struct {
   void *context;
   void (*release)(void *context);
   atomic_uint_fast64_t trace_count;
-
-  pthread_mutex_t lock;
-  size_t count;
-  function_trace *traces[MOST_TRACES]; /* the latest used first */
+  bounded_cache traces; /* by their numbers; which one serves takes more than a key to tell */
 } compiled_object;
+
+/* An entry points to a trace, since histories may hold that for longer than the function lives. */
+static function_trace *trace_in(const void *entry) { return *(function_trace *const *)entry; }
+static void release_trace(void *entry) { shared_release((shared *)trace_in(entry)); }
+static const cache_kind trace_kind = {.size = sizeof(function_trace *), .clear = release_trace};
 
 sn_compiled *sn_compile(sn_traced_function *function, size_t output_count, void *context,
                         void (*release)(void *context)) {
   if (!function) error_set(SN_ERROR_ARGUMENT, "compile: function is NULL");
   if (output_count > INT32_MAX) error_set(SN_ERROR_ARGUMENT, "compile: %zu outputs are too many", output_count);
   compiled_object *made = function && output_count <= INT32_MAX ? allocate(1, sizeof *made) : NULL;
-  if (made) *made = (compiled_object){function, output_count, context, release, .lock = PTHREAD_MUTEX_INITIALIZER};
+  if (made)
+    *made = (compiled_object){function, output_count, context, release, .traces = BOUNDED_CACHE(0, MOST_TRACES)};
   sn_compiled *handle = sn_handle_new(COMPILED, made);
   if (handle) return handle;
   free(made);
@@ -31,32 +34,16 @@ sn_compiled *sn_compile(sn_traced_function *function, size_t output_count, void 
   return NULL;
 }
 
-/* Without `all`, only those that can never serve again, which may be what keeps a replaced layer's weights alive. */
-static void drop_traces(compiled_object *compiled, bool all) {
-  function_trace *dropped[MOST_TRACES];
-  pthread_mutex_lock(&compiled->lock);
-  size_t count = 0, kept = 0;
-  for (size_t i = 0; i < compiled->count; i++)
-    if (all || dependencies_are_dead(&compiled->traces[i]->dependencies))
-      dropped[count++] = compiled->traces[i];
-    else
-      compiled->traces[kept++] = compiled->traces[i];
-  compiled->count = kept;
-  pthread_mutex_unlock(&compiled->lock);
-  for (size_t i = 0; i < count; i++) shared_release(&dropped[i]->owner);
-}
-
 void sn_compiled_clear(sn_compiled *handle) {
   compiled_object *compiled = handle ? sn_handle_object(COMPILED, handle, "compiled_clear") : NULL;
-  if (compiled) drop_traces(compiled, true);
+  if (compiled) cache_clear(&compiled->traces);
 }
 
 void sn_compiled_release(sn_compiled *handle) {
   compiled_object *compiled = sn_handle_end(COMPILED, handle, "compiled_release");
   if (!compiled) return;
-  drop_traces(compiled, true);
+  cache_clear(&compiled->traces);
   if (compiled->release) compiled->release(compiled->context);
-  pthread_mutex_destroy(&compiled->lock);
   free(compiled);
 }
 
@@ -67,34 +54,31 @@ uint64_t sn_compiled_trace_count(const sn_compiled *handle) {
 
 bool sn_is_tracing(void) { return tracing_now() != NULL; }
 
-/* Under the lock. Overwrites the entry `at`, and gives the caller a reference. */
-static void put_first(compiled_object *compiled, size_t at, function_trace *used) {
-  for (; at > 0; at--) compiled->traces[at] = compiled->traces[at - 1];
-  compiled->traces[0] = used;
-  shared_retain(&used->owner);
+static bool fits_call(const void *entry, const void *context) {
+  const op_call *call = context;
+  return function_trace_fits(trace_in(entry), call->inputs, call->count);
 }
 
-static function_trace *find_trace(compiled_object *compiled, sn_tensor *const *inputs, size_t count) {
-  function_trace *found = NULL;
-  pthread_mutex_lock(&compiled->lock);
-  for (size_t i = 0; i < compiled->count && !found; i++)
-    if (function_trace_fits(compiled->traces[i], inputs, count)) put_first(compiled, i, found = compiled->traces[i]);
-  pthread_mutex_unlock(&compiled->lock);
-  return found;
+/* Such a trace may be what keeps a replaced layer's weights alive. */
+static bool can_never_serve(const void *entry, const void *unused) {
+  (void)unused;
+  return dependencies_are_dead(&trace_in(entry)->dependencies);
 }
 
-static function_trace *add_trace(compiled_object *compiled, sn_tensor *const *inputs, size_t count) {
-  compiled->trace_count++;
-  drop_traces(compiled, false);
-  function_trace *made =
-      function_trace_new(compiled->function, compiled->context, inputs, count, compiled->output_count);
-  if (!made) return NULL;
-  pthread_mutex_lock(&compiled->lock);
-  function_trace *oldest = compiled->count == MOST_TRACES ? compiled->traces[--compiled->count] : NULL;
-  put_first(compiled, compiled->count++, made);
-  pthread_mutex_unlock(&compiled->lock);
-  shared_release((shared *)oldest);
-  return made;
+/* NULL with the error set. */
+static void *add_trace(compiled_object *compiled, const op_call *call) {
+  uint64_t number = compiled->trace_count++;
+  cache_evict_if(&compiled->traces, &trace_kind, can_never_serve, NULL);
+  function_trace **entry = cache_entry_new(&compiled->traces, &trace_kind, &number, sizeof number);
+  if (entry)
+    *entry =
+        function_trace_new(compiled->function, compiled->context, call->inputs, call->count, compiled->output_count);
+  if (!entry || !*entry) {
+    cache_release((void *)entry);
+    return NULL;
+  }
+  cache_add((void *)entry);
+  return (void *)entry;
 }
 
 static sn_status call_compiled(compiled_object *compiled, op_call *call, bool detect_nan, sn_tensor **outputs) {
@@ -108,10 +92,10 @@ static sn_status call_compiled(compiled_object *compiled, op_call *call, bool de
       outputs[i] = tensor_new(tensor_value(outputs[i]), now->grad ? tensor_history(outputs[i]) : NULL);
     return SN_OK;
   }
-  function_trace *found = find_trace(compiled, call->inputs, call->count);
-  if (!found && !(found = add_trace(compiled, call->inputs, call->count))) return error_status();
-  sn_status status = function_trace_run(found, call->inputs, outputs);
-  shared_release(&found->owner);
+  void *found = cache_find_if(&compiled->traces, &trace_kind, fits_call, call);
+  if (!found && !(found = add_trace(compiled, call))) return error_status();
+  sn_status status = function_trace_run(trace_in(found), call->inputs, outputs);
+  cache_release(found);
   return status;
 }
 

@@ -1,20 +1,25 @@
-/* One trace of a compiled function: trace.c makes it, and call.c runs it. */
+/* One trace of a compiled function. trace.c calls the function on stand-ins, passes.c turns what that recorded into
+ * subgraphs, and run.c records one call of such a subgraph in place of the function. From there on it is a graph like
+ * any other, which gets its plan in the usual way.
+ *
+ * A call keeps its nodes in a table, and the trace names them by their *places* in it. */
 #ifndef SINTER_AUTODIFF_COMPILED_COMPILED_H
 #define SINTER_AUTODIFF_COMPILED_COMPILED_H
 
-#include "graph/watched.h"
+#include "graph/tracing.h"
 #include "ops/record/check.h"
-#include "runtime/routine.h"
+#include "plan/subgraph.h"
 
 #define NO_PLACE SIZE_MAX
 
-enum { DOUBT_PLACE = 0 };
+typedef ARRAY(size_t) place_list;
 
-/* The places of two codes, each of which may be missing: that of a pass's own index checks, and one that also covers
- * the faults of what went in. */
+/* The forward pass, or the backward pass from one output. */
 typedef struct {
-  size_t own, all;
-} trace_checks;
+  subgraph *graph; /* held; NULL if it has no results */
+  place_list arguments, results;
+  size_t checks; /* the place of the code of its index checks, or NO_PLACE */
+} trace_pass;
 
 /* An input, or a variable that the function used. */
 typedef struct {
@@ -23,8 +28,8 @@ typedef struct {
   sn_dims shape;
   sn_dtype dtype;
   bool is_variable, takes_gradient;
-  bool is_local;   /* made by the function and not kept, so that each call starts from the same value */
-  size_t place;    /* in the routine's table */
+  bool is_local; /* made by the function and not kept, so that each call starts from the same value */
+  size_t place;
   size_t assigned; /* the place of its new value, or NO_PLACE */
 } trace_source;
 
@@ -32,14 +37,12 @@ typedef struct {
   size_t source, place; /* the place is NO_PLACE if it is empty */
 } trace_gradient;
 
-/* Output i has the routine's stage i + 1 as its backward pass. */
 typedef struct {
   size_t place; /* NO_PLACE if it is empty */
   sn_dims shape;
   sn_dtype dtype;
-  int64_t low, high;
-  size_t seed; /* a place */
-  trace_checks checks;
+  size_t seed; /* the place of its gradient */
+  trace_pass backward;
   ARRAY(trace_gradient) gradients; /* none if it takes no gradient */
   failure *backward_error;         /* optional: why it has no backward pass, for whoever asks for one */
 } trace_output;
@@ -49,21 +52,26 @@ typedef struct {
   uint64_t key;
 } trace_draw;
 
+/* What a place holds, if not a source, a seed or a result. */
+typedef struct {
+  node *captured; /* held; optional: a value from outside that the function used */
+  size_t draw;    /* whose random key it is, or NO_PLACE */
+  bool saved;     /* a backward pass reads it */
+} trace_place;
+
 typedef struct {
   shared owner;
-  routine *code;
-  sn_device *device;
+  sn_device *device; /* held */
   /* What it was traced under. */
   bool grad;
   sn_dtype autocast;
-  unsigned options;
   dependency_list dependencies;
 
   size_t input_count, output_count;
   ARRAY(trace_source) sources; /* the inputs first */
   ARRAY(trace_draw) draws;
-  trace_checks checks;
-  node *no_fault; /* held: an evaluated code of zero */
+  ARRAY(trace_place) places;
+  trace_pass forward;
   bool has_ordered;
   trace_output outputs[];
 } function_trace;
@@ -79,5 +87,17 @@ sn_status function_trace_run(function_trace *from, sn_tensor *const *inputs, sn_
 /* Calls the function, and checks that it has set each output. */
 sn_status call_traced_function(sn_traced_function *function, void *context, sn_tensor *const *inputs, size_t count,
                                sn_tensor **outputs, size_t output_count);
+
+/* A value that one of the passes must give. */
+typedef struct {
+  node *value; /* held */
+  trace_pass *pass;
+  size_t *place; /* where to note its place; optional */
+} wanted_result;
+
+/* Gives the trace its places and its passes their subgraphs. The places begin with those of the tracing's leaves, in
+ * their order. The forward pass made the nodes with a serial below `forward_end`. */
+sn_status passes_make(function_trace *result, const tracing *open, const wanted_result *wanted, size_t count,
+                      uint64_t forward_end);
 
 #endif

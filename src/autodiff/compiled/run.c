@@ -1,17 +1,18 @@
 /* Running a trace: its forward pass at a call, and a backward pass as the gradient rule of an output. */
 #include "autodiff/compiled/compiled.h"
 #include "autodiff/rules.h"
+#include "ops/access/variable.h"
 #include "ops/creation/random.h"
 #include "runtime/checks.h"
 #include "runtime/pending.h"
 #include "runtime/statistics.h"
 
-/* The values of one run. After a forward pass the outputs' histories hold it, with just what the backward passes read.
- */
+/* The nodes of one pass. After a forward pass the outputs' histories hold it, with just what the backward passes read.
+ * They are held firmly, so that every result is stored and no part of a call is ever run twice. */
 typedef struct {
   shared owner;
   function_trace *from;
-  node *doubt; /* a constant that collects the faults of all that went in, and of the run's own checks */
+  node *doubt; /* a constant that collects the faults of all that went in, and of the pass's own checks */
   node *table[];
 } run_state;
 
@@ -23,14 +24,14 @@ typedef struct {
 
 static void destroy_state(shared *self) {
   run_state *gone = (run_state *)self;
-  for (size_t i = 0; i < routine_table_size(gone->from->code); i++) node_drop(gone->table[i], HOLD_WEAK);
+  for (size_t i = 0; i < gone->from->places.count; i++) node_drop(gone->table[i], HOLD_FIRM);
   node_drop(gone->doubt, HOLD_WEAK);
   shared_release(&gone->from->owner);
   free(gone);
 }
 
 static run_state *state_new(function_trace *from) {
-  run_state *state = allocate_zeroed(1, sizeof *state + routine_table_size(from->code) * sizeof(node *));
+  run_state *state = allocate_zeroed(1, sizeof *state + from->places.count * sizeof(node *));
   if (!state) return NULL;
   shared_retain(&from->owner);
   state->owner = (shared){1, destroy_state};
@@ -51,7 +52,7 @@ static node *value_of(const function_trace *from, sn_tensor *const *inputs, size
 
 bool function_trace_fits(const function_trace *from, sn_tensor *const *inputs, size_t count) {
   if (count != from->input_count || from->grad != settings()->grad || from->autocast != settings()->autocast ||
-      from->options != atomic_load(&from->device->options) || !dependencies_hold(&from->dependencies))
+      !dependencies_hold(&from->dependencies))
     return false;
   for (size_t i = 0; i < from->sources.count; i++) {
     const trace_source *was = &from->sources.at[i];
@@ -59,8 +60,7 @@ bool function_trace_fits(const function_trace *from, sn_tensor *const *inputs, s
     bool takes_gradient = was->cell ? was->cell->trainable : tensor_history(inputs[i]) != NULL;
     if (was->is_variable != (cell_of(from, inputs, i) != NULL) ||
         (from->grad && was->takes_gradient != takes_gradient) || was->device != value->device ||
-        was->dtype != value->dtype || !shape_equal(&was->shape, &value->shape) ||
-        !routine_accepts(from->code, was->place, value))
+        was->dtype != value->dtype || !shape_equal(&was->shape, &value->shape))
       return false;
   }
   return true;
@@ -79,60 +79,92 @@ static sn_status check_aliases(const function_trace *from, sn_tensor *const *inp
   return SN_OK;
 }
 
-static sn_status take_sources(run_state *state, sn_tensor *const *inputs) {
-  const function_trace *from = state->from;
-  ARRAY(node *) pending = {0};
-  sn_status status = SN_OK;
-  for (size_t i = 0; i < from->sources.count && status == SN_OK; i++) {
-    node *value = state->table[from->sources.at[i].place] = node_hold(value_of(from, inputs, i), HOLD_WEAK);
-    if (value->device == from->device) status = node_add_fault(state->doubt, value->fault);
-    if (!node_is_evaluated(value) && !array_push(&pending, value)) status = SN_ERROR_MEMORY;
-  }
-  node *code = state->table[DOUBT_PLACE] =
-      node_hold(state->doubt->fault ? state->doubt->fault->code : from->no_fault, HOLD_WEAK);
-  if (!node_is_evaluated(code) && !array_push(&pending, code)) status = SN_ERROR_MEMORY;
-  if (status == SN_OK && (pending.count || from->has_ordered)) status = pending_submit(pending.at, pending.count);
-  free((void *)pending.at);
-  return status;
+static sn_status fill_key(run_state *state, size_t place, uint64_t key) {
+  node *made = node_new(state->from->device, PRIM_SCALAR, &SN_SCALAR, SN_U64, NULL, 0, 0);
+  if (!made) return SN_ERROR_MEMORY;
+  made->value.u64 = key;
+  state->table[place] = node_hold(made, HOLD_FIRM);
+  node_drop(made, HOLD_WEAK);
+  return SN_OK;
 }
 
-static sn_status run_forward(run_state *state) {
+static sn_status fill_table(run_state *state, sn_tensor *const *inputs) {
   const function_trace *from = state->from;
+  for (size_t i = 0; i < from->sources.count; i++)
+    state->table[from->sources.at[i].place] = node_hold(value_of(from, inputs, i), HOLD_FIRM);
   uint64_t *keys = from->draws.count ? allocate(from->draws.count, sizeof *keys) : NULL;
   if (from->draws.count && !keys) return SN_ERROR_MEMORY;
   for (size_t i = 0; i < from->draws.count; i++) {
     const trace_draw *draw = &from->draws.at[i];
     keys[i] = draw->generator ? generator_next_key(draw->generator) : draw->key;
   }
-  sn_status status = routine_run(from->code, 0, state->table, keys);
+  sn_status status = SN_OK;
+  for (size_t i = 0; i < from->places.count && status == SN_OK; i++) {
+    const trace_place *place = &from->places.at[i];
+    if (place->captured) state->table[i] = node_hold(place->captured, HOLD_FIRM);
+    if (keys && place->draw != NO_PLACE) status = fill_key(state, i, keys[place->draw]);
+  }
   free(keys);
   return status;
 }
 
-static sn_status note_statistics(const function_trace *from) {
-  for (const trace_source *next = from->sources.at; next < from->sources.at + from->sources.count; next++)
-    if (next->cell && next->cell->is_statistic && next->assigned != NO_PLACE && !next->is_local)
-      TRY(statistics_note(next->cell));
-  return SN_OK;
-}
-
-/* It cannot fail, since the old values may be gone. The plan has guarded the assigns against every fault. */
-static void assign_variables(run_state *state, sn_tensor *const *inputs) {
-  const function_trace *from = state->from;
-  for (size_t i = 0; i < from->sources.count; i++) {
-    const trace_source *next = &from->sources.at[i];
-    if (next->assigned == NO_PLACE || next->is_local) continue;
-    variable *cell = cell_of(from, inputs, i);
-    (void)node_add_fault(state->table[next->assigned], cell->value->fault);
-    variable_replace(cell, node_hold(state->table[next->assigned], HOLD_FIRM));
+/* Records the call of a pass's subgraph, and puts its results in the table. */
+static sn_status record_pass(run_state *state, const trace_pass *pass) {
+  if (!pass->graph) return SN_OK;
+  size_t count = pass->arguments.count;
+  node **nodes = allocate(count + pass->results.count, sizeof(node *));
+  sn_status status = nodes ? SN_OK : SN_ERROR_MEMORY;
+  for (size_t i = 0; i < count && status == SN_OK; i++) {
+    nodes[i] = state->table[pass->arguments.at[i]];
+    if (nodes[i]->fault) status = node_add_fault(state->doubt, nodes[i]->fault);
   }
+  if (status == SN_OK) status = subgraph_call(pass->graph, state->from->device, nodes, count, nodes + count);
+  for (size_t i = 0; i < pass->results.count && status == SN_OK; i++) {
+    state->table[pass->results.at[i]] = node_hold(nodes[count + i], HOLD_FIRM);
+    node_drop(nodes[count + i], HOLD_WEAK);
+  }
+  free((void *)nodes);
+  return status;
 }
 
-static sn_status take_checks(run_state *state, const trace_checks *checks) {
-  if (checks->all == NO_PLACE) return SN_OK;
-  fault_release(state->doubt->fault);
-  if (!(state->doubt->fault = fault_new(node_hold(state->table[checks->all], HOLD_WEAK)))) return SN_ERROR_MEMORY;
-  return checks->own == NO_PLACE ? SN_OK : checks_watch(state->table[checks->own]);
+/* From here on, what the pass gives also carries its own checks. */
+static sn_status take_checks(run_state *state, const trace_pass *pass) {
+  if (!pass->graph || pass->checks == NO_PLACE) return SN_OK;
+  fault *own = fault_new(node_hold(state->table[pass->checks], HOLD_WEAK));
+  sn_status status = own ? node_add_fault(state->doubt, own) : SN_ERROR_MEMORY;
+  fault_release(own);
+  return status == SN_OK ? checks_watch(state->table[pass->checks]) : status;
+}
+
+/* The subgraph guards its assigns against its own checks, and these assigns guard against the faults that went in. */
+static sn_status assign_variables(run_state *state, sn_tensor *const *inputs, const fault *doubt) {
+  const function_trace *from = state->from;
+  size_t count = 0;
+  for (size_t i = 0; i < from->sources.count; i++) count += from->sources.at[i].assigned != NO_PLACE;
+  if (!count) return SN_OK;
+  sn_tensor **targets = allocate(2 * count, sizeof(sn_tensor *)), **next = targets;
+  sn_status status = targets ? SN_OK : SN_ERROR_MEMORY;
+  sn_scope local;
+  scope_open(&local);
+  for (size_t i = 0; i < from->sources.count && status == SN_OK; i++) {
+    if (from->sources.at[i].assigned == NO_PLACE) continue;
+    variable *cell = cell_of(from, inputs, i);
+    status = sn_check(*next = tensor_of_variable(cell));
+    if (status == SN_OK)
+      status = sn_check(next++[count] = tensor_new(state->table[from->sources.at[i].assigned], NULL));
+    if (status == SN_OK && cell->is_statistic) status = statistics_note(cell);
+  }
+  if (status == SN_OK) status = assign_all(targets, targets + count, count, doubt);
+  scope_close(&local, NULL);
+  free((void *)targets);
+  return status;
+}
+
+/* Has the next submission store those of the results that something holds firmly by then. */
+static sn_status list_results(const run_state *state, const trace_pass *pass) {
+  TRY(pending_reserve(pass->results.count));
+  for (size_t i = 0; i < pass->results.count; i++) pending_add(state->table[pass->results.at[i]], PENDING_STATE);
+  return SN_OK;
 }
 
 static sn_tensor *result_at(const run_state *state, size_t place, const sn_dims *shape, sn_dtype dtype) {
@@ -162,26 +194,48 @@ static sn_status add_history(run_state *state, sn_tensor *const *inputs, size_t 
   return SN_OK;
 }
 
+static sn_status record_forward(run_state *state, sn_tensor *const *inputs, sn_tensor **outputs) {
+  const function_trace *from = state->from;
+  TRY(fill_table(state, inputs));
+  TRY(record_pass(state, &from->forward));
+  node *went_in = node_new(from->device, PRIM_CONSTANT, &SN_SCALAR, SN_BOOL, NULL, 0, 1);
+  sn_status status = went_in ? node_add_fault(went_in, state->doubt->fault) : SN_ERROR_MEMORY;
+  if (status == SN_OK) status = take_checks(state, &from->forward);
+  if (status == SN_OK) status = list_results(state, &from->forward);
+  for (size_t i = 0; i < from->output_count && status == SN_OK; i++) {
+    const trace_output *output = &from->outputs[i];
+    status = sn_check(outputs[i] = result_at(state, output->place, &output->shape, output->dtype));
+    if (status == SN_OK) status = add_history(state, inputs, i, outputs[i]);
+  }
+  if (status == SN_OK) status = assign_variables(state, inputs, went_in->fault);
+  node_drop(went_in, HOLD_WEAK);
+  return status;
+}
+
+static void let_go(run_state *state, size_t place) {
+  if (place == NO_PLACE || state->from->places.at[place].saved) return;
+  node_drop(state->table[place], HOLD_FIRM);
+  state->table[place] = NULL;
+}
+
+static bool is_output(const function_trace *from, size_t place) {
+  for (size_t i = 0; i < from->output_count; i++)
+    if (from->outputs[i].place == place) return true;
+  return false;
+}
+
 static sn_status run_call(run_state *state, sn_tensor *const *inputs, sn_tensor **outputs) {
   const function_trace *from = state->from;
   TRY(check_aliases(from, inputs));
-  TRY(take_sources(state, inputs));
-  TRY(note_statistics(from));
-  TRY(run_forward(state));
-  assign_variables(state, inputs);
-  TRY(take_checks(state, &from->checks));
-  for (size_t i = 0; i < from->output_count; i++) {
-    const trace_output *output = &from->outputs[i];
-    TRY(sn_check(outputs[i] = result_at(state, output->place, &output->shape, output->dtype)));
-    tensor_body(outputs[i])->value->low = output->low;
-    tensor_body(outputs[i])->value->high = output->high;
-    TRY(add_history(state, inputs, i, outputs[i]));
+  if (from->has_ordered) TRY(pending_submit(NULL, 0));
+  TRY(record_forward(state, inputs, outputs));
+  /* An assign can work in place only if nothing else holds the old value, or wants the new one without its guard. */
+  for (const trace_source *next = from->sources.at; next < from->sources.at + from->sources.count; next++) {
+    let_go(state, next->place);
+    if (!is_output(from, next->assigned)) let_go(state, next->assigned);
   }
-  for (size_t i = 0; i < routine_table_size(from->code); i++) {
-    if (routine_saves(from->code, i)) continue;
-    node_drop(state->table[i], HOLD_WEAK);
-    state->table[i] = NULL;
-  }
+  TRY(pending_submit(NULL, 0));
+  for (size_t i = 0; i < from->places.count; i++) let_go(state, i);
   return SN_OK;
 }
 
@@ -207,14 +261,15 @@ static sn_status run_backward(rule_step *step, const compiled_history *saved, ru
   const function_trace *from = state->from;
   const trace_output *output = &from->outputs[saved->output];
   if (output->backward_error) return failure_raise(output->backward_error);
-  for (size_t i = 0; i < routine_table_size(from->code); i++)
-    if (saved->state->table[i]) state->table[i] = node_hold(saved->state->table[i], HOLD_WEAK);
-  node *seed = state->table[output->seed] = node_hold(tensor_value(step->gradient), HOLD_WEAK);
-  TRY(pending_submit(&seed, 1));
-  TRY(routine_run(from->code, 1 + saved->output, state->table, NULL));
-  TRY(take_checks(state, &output->checks));
+  if (from->has_ordered) TRY(pending_submit(NULL, 0));
+  for (size_t i = 0; i < from->places.count; i++)
+    if (saved->state->table[i]) state->table[i] = node_hold(saved->state->table[i], HOLD_FIRM);
+  state->table[output->seed] = node_hold(tensor_value(step->gradient), HOLD_FIRM);
   TRY(node_add_fault(state->doubt, saved->state->doubt->fault));
-  TRY(node_add_fault(state->doubt, seed->fault));
+  TRY(record_pass(state, &output->backward));
+  TRY(take_checks(state, &output->backward));
+  TRY(list_results(state, &output->backward));
+  TRY(pending_submit(NULL, 0));
   for (size_t i = 0; i < output->gradients.count; i++) {
     const history_input *taker = &step->past->inputs[i];
     sn_tensor *gradient = result_at(state, output->gradients.at[i].place, &taker->shape, taker->dtype);

@@ -1,114 +1,100 @@
 /* Tracing a function: its forward pass, then a backward pass from each output, all on stand-ins. */
 #include "autodiff/compiled/compiled.h"
 #include "autodiff/pass.h"
-#include "graph/tracing.h"
 #include "ops/creation/random.h"
-#include "runtime/evaluate.h"
+#include "runtime/device.h"
 #include "runtime/pending.h"
-
-typedef struct {
-  node *value; /* held */
-  size_t stage;
-  size_t *place; /* where to note its place; may be NULL */
-  size_t source; /* whose new value it is, or NO_PLACE */
-} wanted_root;
 
 typedef struct {
   function_trace *result;
   tracing open;
   uint64_t floor; /* the histories that the function makes have higher serials */
   sn_tensor **arguments, **outputs;
-  node **stand_ins; /* of the arguments, held */
-  ARRAY(wanted_root) roots;
-  ARRAY(node *) codes; /* of the faults of this stage's roots */
+  uint64_t forward_end; /* the serial of the first node of a backward pass */
+  ARRAY(wanted_result) wanted;
+  node_list new_values; /* held: for each source, what was assigned to it, or NULL */
 } tracer;
+
+static void free_pass(trace_pass *pass) {
+  shared_release((shared *)pass->graph);
+  free(pass->arguments.at);
+  free(pass->results.at);
+}
 
 static void destroy(shared *self) {
   function_trace *gone = (function_trace *)self;
-  routine_free(gone->code);
-  node_drop(gone->no_fault, HOLD_WEAK);
+  free_pass(&gone->forward);
   for (size_t i = 0; i < gone->sources.count; i++) variable_release(gone->sources.at[i].cell);
   for (size_t i = 0; i < gone->draws.count; i++) shared_release(gone->draws.at[i].generator);
+  for (size_t i = 0; i < gone->places.count; i++) node_drop(gone->places.at[i].captured, HOLD_WEAK);
   for (size_t i = 0; i < gone->output_count; i++) {
+    free_pass(&gone->outputs[i].backward);
     free(gone->outputs[i].gradients.at);
     failure_release(gone->outputs[i].backward_error);
   }
   dependencies_free(&gone->dependencies);
+  shared_release((shared *)gone->device);
   free(gone->sources.at);
   free(gone->draws.at);
+  free(gone->places.at);
   free(gone);
 }
 
-/* But for an assign, a root is a node of its own, so that no two results are one node. */
-static sn_status add_root(tracer *t, size_t stage, node *value, size_t *place, size_t source) {
+static sn_status use_device(tracer *t, sn_device *device) {
+  if (!t->result->device) shared_retain((shared *)(t->result->device = device));
+  if (device == t->result->device) return SN_OK;
+  return fail(SN_ERROR_DEVICE, "a compiled function runs on one device, not on both %s and %s", t->result->device->name,
+              device->name);
+}
+
+static sn_status want(tracer *t, trace_pass *pass, node *value, size_t *place) {
   if (place) *place = NO_PLACE;
-  if (!t->result->device) t->result->device = (t->open.doubt ? t->open.doubt->code : value)->device;
-  if (value->device != t->result->device)
-    return fail(SN_ERROR_DEVICE, "a compiled function runs on one device, not on both %s and %s",
-                t->result->device->name, value->device->name);
+  if (t->open.leaves.count) TRY(use_device(t, t->open.leaves.at[0]->device));
+  TRY(use_device(t, value->device));
   if (!shape_elements(&value->shape)) return SN_OK;
-  if (!array_reserve(&t->roots, t->roots.count + 1)) return SN_ERROR_MEMORY;
-  node *root = source != NO_PLACE && value->traced && value->primitive == PRIM_ASSIGN
-                   ? node_hold(value, HOLD_WEAK)
-                   : node_new(value->device, PRIM_VIEW, &value->shape, value->dtype, &value, 1, 0);
-  if (!root) return SN_ERROR_MEMORY;
-  root->traced = true;
-  t->roots.at[t->roots.count++] = (wanted_root){root, stage, place, source};
-  bool adds_fault = value->fault && value->fault != t->open.doubt;
-  return !adds_fault || array_push(&t->codes, value->fault->code) ? SN_OK : SN_ERROR_MEMORY;
-}
-
-/* `code` is optional, and so is the result. */
-static sn_tensor *join_codes(sn_tensor *code, node *const *others, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    code = code ? record_operation(OP_MAXIMUM, code, tensor_new(others[i], NULL), NULL) : tensor_new(others[i], NULL);
-  return code;
-}
-
-static sn_status add_code(tracer *t, size_t stage, sn_tensor *code, size_t *place) {
-  *place = NO_PLACE;
-  if (!code) return SN_OK;
-  TRY(sn_check(code));
-  return add_root(t, stage, tensor_body(code)->value, place, NO_PLACE);
+  if (!array_push(&t->wanted, (wanted_result){value, pass, place})) return SN_ERROR_MEMORY;
+  node_hold(value, HOLD_WEAK);
+  return SN_OK;
 }
 
 static void forget_side_effects(tracer *t) {
   while (t->open.checks.count) node_drop(t->open.checks.at[--t->open.checks.count], HOLD_WEAK);
   pending_set_last_ordered(NULL);
-  t->codes.count = 0;
 }
 
-/* Ends a stage with what must run though no result needs it: its index checks and its ordered kernels. */
-static sn_status add_side_effects(tracer *t, size_t stage, trace_checks *checks) {
-  sn_tensor *own = join_codes(NULL, t->open.checks.at, t->open.checks.count),
-            *all = join_codes(own, t->codes.at, t->codes.count);
-  if (all && t->open.doubt) all = join_codes(all, &t->open.doubt->code, 1);
-  TRY(add_code(t, stage, own, &checks->own));
-  TRY(add_code(t, stage, all, &checks->all));
+/* Ends a pass with what must run though no result needs it: its index checks and its ordered kernels. */
+static sn_status add_side_effects(tracer *t, trace_pass *pass) {
+  sn_tensor *code = NULL;
+  for (size_t i = 0; i < t->open.checks.count; i++) {
+    sn_tensor *next = tensor_new(t->open.checks.at[i], NULL);
+    TRY(sn_check(code = code ? record_operation(OP_MAXIMUM, code, next, NULL) : next));
+  }
+  pass->checks = NO_PLACE;
+  if (code) TRY(want(t, pass, tensor_value(code), &pass->checks));
   node *ordered = NULL;
   TRY(pending_last_ordered(t->result->device, &ordered));
   t->result->has_ordered |= ordered != NULL;
-  if (ordered) TRY(add_root(t, stage, ordered, NULL, NO_PLACE));
+  if (ordered) TRY(want(t, pass, ordered, NULL));
   forget_side_effects(t);
   return SN_OK;
 }
 
-static trace_source source_like(const node *stand_in, bool is_variable, bool takes_gradient) {
+static trace_source source_like(const node *stand_in, size_t place, bool is_variable, bool takes_gradient) {
   return (trace_source){.device = stand_in->device,
                         .shape = stand_in->shape,
                         .dtype = stand_in->dtype,
                         .is_variable = is_variable,
                         .takes_gradient = takes_gradient,
-                        .place = (size_t)stand_in->value.i64,
+                        .place = place,
                         .assigned = NO_PLACE};
 }
 
 static sn_status make_argument(tracer *t, size_t index, sn_tensor *input) {
   bool takes_gradient = tensor_history(input) != NULL;
-  node *stand_in = t->stand_ins[index] = tracing_stand_in(
-      &t->open, tensor_body(input)->variable ? tensor_body(input)->variable->value : tensor_body(input)->value);
+  node *stand_in = tracing_stand_in(&t->open, tensor_body(input)->variable ? tensor_body(input)->variable->value
+                                                                           : tensor_body(input)->value);
   if (!stand_in ||
-      !array_push(&t->result->sources, source_like(stand_in, tensor_body(input)->variable, takes_gradient)))
+      !array_push(&t->result->sources, source_like(stand_in, index, tensor_body(input)->variable, takes_gradient)))
     return SN_ERROR_MEMORY;
   sn_tensor *argument = tensor_new(stand_in, NULL);
   if (tensor_body(input)->variable) argument = takes_gradient ? sn_variable(argument) : sn_state(argument);
@@ -152,7 +138,7 @@ static sn_status add_variables(tracer *t) {
   function_trace *result = t->result;
   for (size_t i = result->sources.count - result->input_count; i < t->open.variables.count; i++) {
     const traced_variable *used = &t->open.variables.at[i];
-    trace_source next = source_like(used->stand_in, true, used->cell->trainable);
+    trace_source next = source_like(t->open.leaves.at[used->leaf], used->leaf, true, used->cell->trainable);
     next.cell = used->cell;
     if (!array_push(&result->sources, next)) return SN_ERROR_MEMORY;
     atomic_fetch_add(&used->cell->references, 1);
@@ -160,24 +146,32 @@ static sn_status add_variables(tracer *t) {
   return SN_OK;
 }
 
+static sn_status note_new_value(tracer *t, size_t source) {
+  const traced_variable *used =
+      source < t->result->input_count ? NULL : &t->open.variables.at[source - t->result->input_count];
+  node *now = used ? used->value : tensor_value(t->arguments[source]);
+  bool changed = now != t->open.leaves.at[t->result->sources.at[source].place];
+  if (!array_push(&t->new_values, NULL)) return SN_ERROR_MEMORY;
+  if (changed) t->new_values.at[source] = node_hold(now, HOLD_WEAK);
+  return changed ? use_device(t, now->device) : SN_OK;
+}
+
 static sn_status end_forward_pass(tracer *t) {
   function_trace *result = t->result;
   for (size_t i = 0; i < result->output_count; i++) {
     node *value = tensor_body(t->outputs[i])->value;
-    result->outputs[i] =
-        (trace_output){.shape = value->shape, .dtype = value->dtype, .low = value->low, .high = value->high};
-    TRY(add_root(t, 0, value, &result->outputs[i].place, NO_PLACE));
+    result->outputs[i] = (trace_output){.shape = value->shape, .dtype = value->dtype};
+    TRY(want(t, &result->forward, value, &result->outputs[i].place));
   }
   TRY(add_variables(t));
+  bool assigns = false;
   for (size_t i = 0; i < result->sources.count; i++) {
-    const traced_variable *used = i < result->input_count ? NULL : &t->open.variables.at[i - result->input_count];
-    node *now = used ? used->value : tensor_value(t->arguments[i]);
-    if (now != (used ? used->stand_in : t->stand_ins[i]) && shape_elements(&now->shape))
-      TRY(add_root(t, 0, now, NULL, i));
+    TRY(note_new_value(t, i));
+    assigns |= t->new_values.at[i] != NULL;
   }
-  if (!result->device && t->open.doubt) result->device = t->open.doubt->code->device;
-  if (result->device) TRY(add_side_effects(t, 0, &result->checks));
-  if (result->output_count || t->roots.count) return SN_OK;
+  if (!result->device && t->open.leaves.count) TRY(use_device(t, t->open.leaves.at[0]->device));
+  if (result->device) TRY(add_side_effects(t, &result->forward));
+  if (result->output_count || assigns || t->wanted.count) return SN_OK;
   return fail(SN_ERROR_ARGUMENT, "compiled_call: the function has no output and no effect");
 }
 
@@ -210,8 +204,11 @@ static sn_status defer_error(tracer *t, trace_output *output) {
 
 static sn_status differentiate(tracer *t, size_t index, history **targets) {
   trace_output *output = &t->result->outputs[index];
-  sn_tensor *seed = tensor_adopt(tracing_stand_in(&t->open, tensor_body(t->outputs[index])->value), NULL);
-  output->seed = t->open.stand_in_count - 1;
+  node *stand_in = tracing_stand_in(&t->open, tensor_body(t->outputs[index])->value);
+  if (!stand_in) return SN_ERROR_MEMORY;
+  if (!t->forward_end) t->forward_end = stand_in->serial;
+  output->seed = t->open.leaves.count - 1;
+  sn_tensor *seed = tensor_new(stand_in, NULL);
   backward_pass pass;
   sn_status status = pass_run(&pass, (pass_request){.op = "compiled_call",
                                                     .root = tensor_body(t->outputs[index])->past,
@@ -229,11 +226,11 @@ static sn_status differentiate(tracer *t, size_t index, history **targets) {
     sn_tensor *gradient = pass_target(&pass, i)->gradient;
     if (!gradient) continue;
     output->gradients.at[kept] = output->gradients.at[i];
-    status = add_root(t, index + 1, tensor_value(gradient), &output->gradients.at[kept++].place, NO_PLACE);
+    status = want(t, &output->backward, tensor_value(gradient), &output->gradients.at[kept++].place);
   }
   output->gradients.count = kept;
   pass_end(&pass);
-  return status == SN_OK ? add_side_effects(t, index + 1, &output->checks) : status;
+  return status == SN_OK ? add_side_effects(t, &output->backward) : status;
 }
 
 static sn_status trace_backward_pass(tracer *t, size_t index) {
@@ -279,52 +276,26 @@ static sn_status add_draws(tracer *t) {
   return SN_OK;
 }
 
-static void describe_stand_ins(function_trace *result, stand_in_facts *facts) {
-  for (trace_source *next = result->sources.at; next < result->sources.at + result->sources.count; next++) {
+/* The sources no longer move in memory, so their places can be asked for. */
+static sn_status make_passes(tracer *t) {
+  function_trace *result = t->result;
+  for (size_t i = 0; i < result->sources.count; i++) {
+    trace_source *next = &result->sources.at[i];
     /* The tracing and the source each hold it. */
     next->is_local = next->cell && atomic_load(&next->cell->references) == 2;
-    /* A statistic's old value is held until the loss is known. */
-    facts[next->place].replaced =
-        next->assigned != NO_PLACE && !next->is_local && !(next->cell && next->cell->is_statistic);
-    if (next->cell && next->assigned == NO_PLACE && node_is_evaluated(next->cell->value))
-      facts[next->place].layout = next->cell->value;
+    node *assigned = i < t->new_values.count && !next->is_local ? t->new_values.at[i] : NULL;
+    if (assigned) TRY(want(t, &result->forward, assigned, &next->assigned));
   }
+  return passes_make(result, &t->open, t->wanted.at, t->wanted.count, t->forward_end);
 }
 
-static sn_status make_routine(tracer *t, stand_in_facts *facts, stage_roots *stages, node **roots) {
-  function_trace *result = t->result;
-  for (size_t i = 0; i < t->roots.count; i++) {
-    stage_roots *stage = &stages[t->roots.at[i].stage];
-    if (!stage->count++) stage->roots = roots + i;
-    roots[i] = t->roots.at[i].value;
-    if (t->roots.at[i].source == NO_PLACE) continue;
-    t->roots.at[i].place = &result->sources.at[t->roots.at[i].source].assigned;
-    *t->roots.at[i].place = 0;
-  }
-  describe_stand_ins(result, facts);
-  if (!(result->no_fault = node_new(result->device, PRIM_CONSTANT, &SN_SCALAR, SN_I64, NULL, 0, 1)))
-    return SN_ERROR_MEMORY;
-  TRY(evaluate_alone(result->no_fault));
-  result->options = atomic_load(&result->device->options);
-  result->code = routine_new(result->device, &t->open, facts, stages, 1 + result->output_count);
-  if (!result->code) return error_status();
-  for (size_t i = 0; i < t->roots.count; i++) {
-    const wanted_root *root = &t->roots.at[i];
-    if (root->place)
-      *root->place = routine_result(result->code, root->stage, (size_t)(roots + i - stages[root->stage].roots));
+/* So that the first call has the plan of the later ones. */
+static sn_status evaluate_captured(const function_trace *result) {
+  for (size_t i = 0; i < result->places.count; i++) {
+    node *captured = result->places.at[i].captured;
+    if (captured && !node_is_evaluated(captured)) TRY(pending_submit(&captured, 1));
   }
   return SN_OK;
-}
-
-static sn_status plan_passes(tracer *t) {
-  stand_in_facts *facts = allocate_zeroed(t->open.stand_in_count, sizeof *facts);
-  stage_roots *stages = allocate_zeroed(1 + t->result->output_count, sizeof *stages);
-  node **roots = allocate(t->roots.count, sizeof(node *));
-  sn_status status = facts && stages && roots ? make_routine(t, facts, stages, roots) : SN_ERROR_MEMORY;
-  free(facts);
-  free(stages);
-  free((void *)roots);
-  return status;
 }
 
 static sn_status trace_function(tracer *t, sn_traced_function *function, void *context, sn_tensor *const *inputs) {
@@ -338,11 +309,11 @@ static sn_status trace_function(tracer *t, sn_traced_function *function, void *c
   pending_set_last_ordered(NULL);
   if (status == SN_OK) status = tracing_check_kept(&t->open);
   if (status == SN_OK) status = add_draws(t);
-  if (status == SN_OK) status = plan_passes(t);
+  if (status == SN_OK) status = make_passes(t);
   dependencies_seal(&t->open.dependencies);
   t->result->dependencies = t->open.dependencies;
   tracing_end(&t->open);
-  return status;
+  return status == SN_OK ? evaluate_captured(t->result) : status;
 }
 
 function_trace *function_trace_new(sn_traced_function *function, void *context, sn_tensor *const *inputs, size_t count,
@@ -354,17 +325,13 @@ function_trace *function_trace_new(sn_traced_function *function, void *context, 
   result->autocast = settings()->autocast;
   result->input_count = count;
   result->output_count = output_count;
-  tracer t = {.result = result,
-              .arguments = allocate(count + output_count, sizeof(sn_tensor *)),
-              .stand_ins = allocate_zeroed(count, sizeof(node *))};
+  tracer t = {.result = result, .arguments = allocate(count + output_count, sizeof(sn_tensor *))};
   if (t.arguments) t.outputs = t.arguments + count;
-  sn_status status = t.arguments && t.stand_ins ? trace_function(&t, function, context, inputs) : SN_ERROR_MEMORY;
-  for (size_t i = 0; i < t.roots.count; i++) node_drop(t.roots.at[i].value, HOLD_WEAK);
-  for (size_t i = 0; t.stand_ins && i < count; i++) node_drop(t.stand_ins[i], HOLD_WEAK);
-  free(t.roots.at);
-  free((void *)t.codes.at);
+  sn_status status = t.arguments ? trace_function(&t, function, context, inputs) : SN_ERROR_MEMORY;
+  for (size_t i = 0; i < t.wanted.count; i++) node_drop(t.wanted.at[i].value, HOLD_WEAK);
+  free(t.wanted.at);
+  node_list_free(&t.new_values);
   free((void *)t.arguments);
-  free((void *)t.stand_ins);
   if (status == SN_OK) return result;
   destroy(&result->owner);
   return NULL;

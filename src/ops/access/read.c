@@ -3,6 +3,7 @@
 #include "ops/record/check.h"
 #include "runtime/checks.h"
 #include "runtime/evaluate.h"
+#include "runtime/lookup.h"
 #include "runtime/pending.h"
 #include "runtime/statistics.h"
 #include "runtime/stream.h"
@@ -184,7 +185,7 @@ static sn_status write_dot(const char *op, FILE *file, sn_tensor *const *tensors
   size_t used = 0;
   for (size_t i = 0; i < count; i++)
     if (sn_element_count(tensors[i])) roots[used++] = (trace_root){tensor_value(tensors[i]), true};
-  sn_status status = evaluate_write_dot(device, roots, used, as_plan, file);
+  sn_status status = lookup_write_dot(device, roots, used, as_plan, file);
   free(roots);
   return status == SN_OK && (fflush(file) != 0 || ferror(file)) ? fail(SN_ERROR_FILE, "%s: cannot write the file", op)
                                                                 : status;

@@ -106,7 +106,7 @@ static sn_status check_assigns(const char *op, sn_tensor *const *targets, sn_ten
   return SN_OK;
 }
 
-static sn_status assign_all(sn_tensor *const *targets, sn_tensor *const *values, size_t count, const fault *of_step) {
+sn_status assign_all(sn_tensor *const *targets, sn_tensor *const *values, size_t count, const fault *of_step) {
   replay_log *second_run = replay_in_progress();
   for (size_t i = 0; second_run && i < count; i++) TRY(replay_assign(second_run, targets[i], tensor_value(values[i])));
   if (second_run) return SN_OK;

@@ -92,8 +92,8 @@ sn_tensor *random_bits(sn_device *device, sn_dims shape, sn_generator *generator
   if (!source || replay_take_key(next_key, source, &key.u64) != SN_OK) return tensor_of_last_error();
   sn_tensor *counter = as_dtype(record_iota(device, shape, index_dtype(shape_elements(&shape))), SN_U64);
   sn_tensor *given = record_bounds(record_scalar(device, SN_SCALAR, key, SN_U64), INT64_MIN, INT64_MAX);
-  const tracing *open = tracing_now();
-  if (open && !tensor_failed(given)) tracing_claim(open, tensor_body(given)->value);
+  tracing *open = tracing_now();
+  if (open && !tensor_failed(given)) tracing_add_key(open, tensor_body(given)->value);
   return apply_binary(OP_RANDOM, given, counter);
 }
 

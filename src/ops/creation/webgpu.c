@@ -1,4 +1,5 @@
 #include "ops/creation/foreign.h"
+#include "runtime/open.h"
 #include "ops/record/check.h"
 #include "runtime/device.h"
 

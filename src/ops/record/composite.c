@@ -1,7 +1,7 @@
 #include "ops/record/composite.h"
 
 #include "ops/record/new_node.h"
-#include "ops/record/recipe.h"
+#include "ops/record/whole.h"
 
 tensor_type like_first_input(const composite_call *call) { return type_of(call->inputs[0]); }
 
@@ -9,25 +9,6 @@ sn_tensor *composite_zeros(const composite_call *call) {
   sn_tensor *present[COMPOSITE_MAX_INPUTS];
   size_t count = list_present(call->inputs, call->op->input_count, present);
   return record_finish(filled_node(&call->type.shape, (scalar){0}, call->type.dtype, present, count));
-}
-
-static sn_tensor *compose_recipe(sn_tensor *const *inputs, const scalar *settings) {
-  composite_call call = {.inputs = inputs, .attributes = settings + 1};
-  memcpy((void *)&call.op, settings, sizeof(const composite *));
-  call.type = call.op->type(&call);
-  return call.op->compose(&call);
-}
-
-/* The composition as one node, which is quicker to record and to trace than its parts. */
-static sn_tensor *record_whole(composite_call *call) {
-  const composite *op = call->op;
-  if (op->input_count > RECIPE_MAX_INPUTS || op->attribute_size > (RECIPE_SETTINGS - 1) * sizeof(scalar) ||
-      !dtype_is_float(call->type.dtype) || !shape_equal(&call->type.shape, &tensor_value(call->inputs[0])->shape))
-    return op->compose(call);
-  recipe how = {.compose = compose_recipe};
-  memcpy(how.settings, (const void *)&op, sizeof(const composite *));
-  if (op->attribute_size) memcpy(how.settings + 1, call->attributes, op->attribute_size);
-  return record_recipe(how, call->inputs, op->input_count, call->type.dtype);
 }
 
 static sn_tensor *refuse_unsupported(const composite_call *call) {

@@ -63,8 +63,7 @@ sn_status replay_begin(replay_log *second, const replay_log *first) {
 
 sn_status replay_assign(replay_log *second, sn_tensor *target, node *value) {
   if (tensor_body(target)->variable) return substitute(second, tensor_body(target)->variable, value);
-  for (const sn_scope *inside = scope_innermost(); inside != second->scope->outer; inside = inside->outer)
-    if (tensor_body(target)->scope == inside) tensor_replace(target, value);
+  if (scope_owns_within(second->scope, target)) tensor_replace(target, value);
   return SN_OK;
 }
 
