@@ -1,6 +1,6 @@
 file(GLOB workload_sources CONFIGURE_DEPENDS workloads/*.c)
 add_executable(sinter-bench server.c workload.c ${workload_sources})
-target_include_directories(sinter-bench PRIVATE .)
+target_include_directories(sinter-bench PRIVATE . ../src)
 target_link_libraries(sinter-bench PRIVATE sinter_models)
 
 add_executable(add-and-exit add_and_exit.c)
@@ -11,7 +11,7 @@ add_executable(sinter-overlap overlap.c)
 target_link_libraries(sinter-overlap PRIVATE sinter)
 
 add_executable(sinter-webgpu-bench webgpu.c workloads/ops.c)
-target_include_directories(sinter-webgpu-bench PRIVATE .)
+target_include_directories(sinter-webgpu-bench PRIVATE . ../src)
 target_link_libraries(sinter-webgpu-bench PRIVATE sinter m)
 
 add_executable(sinter-readers readers.c)

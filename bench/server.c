@@ -6,24 +6,29 @@
  *   check N      makes N calls, on the batches in turn, and prints the seconds that the first took;
  *                saves a sample of each result in FOLDER/results.safetensors
  *   time N       makes N calls on the first batch, waits, and prints the seconds a call
+ *   pass N       makes N calls on each batch in turn, and waits for each call; prints the seconds in all, and saves
+ *                those of each batch's last call in FOLDER/times.safetensors
  *   peak         prints the most device memory in use since `start`, in bytes
+ *   kept         prints the bytes that the device keeps or caches for later
+ *   trim         gives those back
  *
  * Under mpirun the ranks share each batch, and the first one reads and answers.
  */
 #include "workload.h"
 
+#include "base/clock.h"
+
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define TRY(call)                                                                                                      \
   do {                                                                                                                 \
     if ((call) != SN_OK) return sn_last_status();                                                                      \
   } while (0)
 
-enum { MAX_BATCHES = 16, MAX_INPUTS = 4 };
+enum { MAX_BATCHES = 1024, MAX_INPUTS = 4 };
 static const double LEARNING_RATE = 3e-4, WEIGHT_DECAY = 0.01;
 
 typedef struct {
@@ -39,12 +44,6 @@ typedef struct {
   sn_optimizer *optimizer;
   char path[PATH_MAX];
 } server;
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static const char *file(server *self, const char *name) {
   (void)snprintf(self->path, sizeof self->path, "%s/%s.safetensors", self->folder, name);
@@ -140,12 +139,12 @@ static sn_status save_sample(const server *self, sn_dict *results, int64_t numbe
 static sn_status check(server *self, int64_t count, double *first_seconds) {
   sn_dict *results = sn_dict_new();
   sn_status status = results ? SN_OK : sn_last_status();
-  double begin = now();
+  double begin = clock_seconds();
   for (int64_t i = 0; i < count && status == SN_OK; i++) {
     sn_tensor *result = NULL;
     status = call(self, i % self->batch_count, &result);
     if (status == SN_OK) status = sn_synchronize(self->device);
-    if (i == 0) *first_seconds = now() - begin;
+    if (i == 0) *first_seconds = clock_seconds() - begin;
     if (status == SN_OK) status = save_sample(self, results, i, result);
     sn_release(result);
   }
@@ -155,17 +154,42 @@ static sn_status check(server *self, int64_t count, double *first_seconds) {
 }
 
 static sn_status time_calls(server *self, int64_t count, double *seconds) {
-  double begin = now();
+  double begin = clock_seconds();
   for (int64_t i = 0; i < count; i++) TRY(call(self, 0, NULL));
   TRY(sn_synchronize(self->device));
-  *seconds = (now() - begin) / (double)count;
+  *seconds = (clock_seconds() - begin) / (double)count;
   return SN_OK;
 }
 
-static sn_status peak(const server *self, double *bytes) {
+static sn_status save_times(server *self, const double *seconds) {
+  sn_device *cpu = sn_device_open("cpu");
+  sn_tensor *values = sn_from_data(cpu, seconds, SN_DIMS(self->batch_count), SN_F64);
+  sn_dict *times = sn_dict_new();
+  sn_status status = times ? sn_dict_set(times, "seconds", values) : sn_last_status();
+  if (status == SN_OK) status = sn_save_safetensors(file(self, "times"), times);
+  sn_dict_release(times);
+  sn_release(values);
+  sn_device_close(cpu);
+  return status;
+}
+
+static sn_status time_pass(server *self, int64_t count, double *total) {
+  double seconds[MAX_BATCHES], start = clock_seconds();
+  for (int batch = 0; batch < self->batch_count; batch++)
+    for (int64_t i = 0; i < count; i++) {
+      double begin = clock_seconds();
+      TRY(call(self, batch, NULL));
+      TRY(sn_synchronize(self->device));
+      seconds[batch] = clock_seconds() - begin;
+    }
+  *total = clock_seconds() - start;
+  return save_times(self, seconds);
+}
+
+static sn_status count_bytes(const server *self, const char *which, double *bytes) {
   sn_counters counters = {0};
   TRY(sn_device_counters(self->device, &counters));
-  *bytes = (double)counters.peak_bytes;
+  *bytes = (double)(strcmp(which, "peak") == 0 ? counters.peak_bytes : counters.bytes_kept + counters.bytes_cached);
   return SN_OK;
 }
 
@@ -175,10 +199,13 @@ static sn_status obey(server *self, const char *line, double *answer) {
   int64_t count = strtoll(argument, NULL, 10);
   if (strcmp(command, "inputs") == 0) return load_inputs(self);
   if (strcmp(command, "start") == 0) return start(self, argument);
-  if (strcmp(command, "peak") == 0) return peak(self, answer);
+  if (strcmp(command, "peak") == 0 || strcmp(command, "kept") == 0) return count_bytes(self, command, answer);
+  if (strcmp(command, "trim") == 0) return sn_device_trim(self->device);
+  if (strcmp(command, "pass") == 0 && self->work && count > 0) return time_pass(self, count, answer);
   if (strcmp(command, "check") == 0 && self->work && count > 0) return check(self, count, answer);
   if (strcmp(command, "time") == 0 && self->work && count > 0) return time_calls(self, count, answer);
-  return sn_fail(SN_ERROR_ARGUMENT, "\"%s %s\" is none of: inputs, start NAME, then check N, time N, peak", command,
+  return sn_fail(SN_ERROR_ARGUMENT,
+                 "\"%s %s\" is none of: inputs, start NAME, then check N, time N, pass N, peak, kept, trim", command,
                  argument);
 }
 

@@ -2,11 +2,12 @@
  * Usage: sinter-webgpu-bench [SIDE]. It fails if a result differs or a bar is missed. */
 #include "workload.h"
 
+#include "base/clock.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { DEVICES = 2, INPUTS = 3, ROUNDS = 7 };
 static const double ROUND_SECONDS = 0.02, TOLERANCE = 1e-4;
@@ -21,15 +22,9 @@ static const row rows[] = {{"add", 3, 0.7},      {"chain", 4, 0.7},     {"gated"
                            {"product", 0, 0.4},  {"row_softmax", 2, 0}, {"layer_norm", 2, 0},
                            {"column_sum", 1, 0}, {"transpose", 2, 0},   {"row_cumsum", 2, 0}};
 
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 /* Of one call; NaN after a failure. */
 static double seconds_for(const workload *work, sn_tensor *const *inputs, int calls) {
-  double start = now();
+  double start = clock_seconds();
   sn_status status = SN_OK;
   for (int i = 0; i < calls && status == SN_OK; i++) {
     sn_scope *scope = sn_scope_begin();
@@ -37,7 +32,7 @@ static double seconds_for(const workload *work, sn_tensor *const *inputs, int ca
     sn_scope_end(scope);
   }
   if (status == SN_OK) status = sn_synchronize(sn_device_of(inputs[0]));
-  return status == SN_OK ? (now() - start) / calls : NAN;
+  return status == SN_OK ? (clock_seconds() - start) / calls : NAN;
 }
 
 /* The largest difference, over the largest value. */

@@ -1,5 +1,6 @@
 #include "workload.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 int64_t setting(const sn_dict *settings, const char *key) {
@@ -10,6 +11,17 @@ int64_t setting(const sn_dict *settings, const char *key) {
 sn_tensor *classification_loss(sn_module *model, sn_tensor *const *inputs) {
   sn_tensor *logits = sn_forward(model, inputs[0]);
   return sn_cross_entropy(sn_flatten(logits, 0, -2), sn_flatten(inputs[1], 0, -1), NULL);
+}
+
+sn_tensor *forward_only(sn_module *model, sn_tensor *const *inputs) { return sn_forward(model, inputs[0]); }
+
+sn_module *with_saved_weights(sn_module *model, const char *folder) {
+  char path[PATH_MAX];
+  (void)snprintf(path, sizeof path, "%s/weights.safetensors", folder);
+  if (!model || (sn_module_load(model, path, NULL) == SN_OK && sn_module_set_training(model, false) == SN_OK))
+    return model;
+  sn_module_release(model);
+  return NULL;
 }
 
 sn_module *build_layers(sn_device *device, const sn_dict *settings,

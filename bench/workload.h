@@ -16,15 +16,22 @@ typedef struct {
 
 /* One list for each file in workloads/, ended by a row with no name. */
 extern const workload classifier_workloads[], gpt_workloads[], inference_workloads[], llama_workloads[],
-    ops_workloads[], vision_workloads[];
+    ops_workloads[], shapes_workloads[], vision_workloads[];
 #define ALL_WORKLOADS                                                                                                  \
-  classifier_workloads, gpt_workloads, inference_workloads, llama_workloads, ops_workloads, vision_workloads
+  classifier_workloads, gpt_workloads, inference_workloads, llama_workloads, ops_workloads, shapes_workloads,          \
+      vision_workloads
 
 /* A whole number from the metadata; 0 if it is absent. */
 int64_t setting(const sn_dict *settings, const char *key);
 
 /* The cross-entropy of the model's logits [..., classes] for inputs[0], against the labels inputs[1]. */
 sn_tensor *classification_loss(sn_module *model, sn_tensor *const *inputs);
+
+/* The model's result for inputs[0]. */
+sn_tensor *forward_only(sn_module *model, sn_tensor *const *inputs);
+
+/* The model for inference, with the weights saved in `folder`. If that fails it is released, and the result is NULL. */
+sn_module *with_saved_weights(sn_module *model, const char *folder);
 
 /* A sequence of as many blocks as the setting "layers" says. */
 sn_module *build_layers(sn_device *device, const sn_dict *settings,

@@ -1,9 +1,10 @@
 #include "serve.h"
 
+#include "../../src/base/clock.h"
+
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <time.h>
 
 void require(bool holds, const char *text) {
   if (holds) return;
@@ -46,11 +47,9 @@ void write_product(const product *done, FILE *result) {
 }
 
 static double seconds_a_call(int64_t calls) {
-  struct timespec begin, end;
-  clock_gettime(CLOCK_MONOTONIC, &begin);
+  double begin = clock_seconds();
   for (int64_t i = 0; i < calls; i++) peer_call();
-  clock_gettime(CLOCK_MONOTONIC, &end);
-  return ((double)(end.tv_sec - begin.tv_sec) + (double)(end.tv_nsec - begin.tv_nsec) * 1e-9) / (double)calls;
+  return (clock_seconds() - begin) / (double)calls;
 }
 
 int main(int argc, char **argv) {

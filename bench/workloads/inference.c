@@ -1,21 +1,12 @@
 #include "workload.h"
 
-#include <limits.h>
 #include <sinter/models.h>
 
 enum { MOST_TOKENS = 1024 };
 
 static sn_module *load_resnet(sn_device *device, const sn_dict *settings, const char *folder) {
-  char path[PATH_MAX];
-  (void)snprintf(path, sizeof path, "%s/weights.safetensors", folder);
-  sn_module *model = sn_resnet(device, 18, setting(settings, "classes"));
-  if (!model || (sn_module_load(model, path, NULL) == SN_OK && sn_module_set_training(model, false) == SN_OK))
-    return model;
-  sn_module_release(model);
-  return NULL;
+  return with_saved_weights(sn_resnet(device, 18, setting(settings, "classes")), folder);
 }
-
-static sn_tensor *forward(sn_module *model, sn_tensor *const *inputs) { return sn_forward(model, inputs[0]); }
 
 static sn_module *load_language_model(sn_device *device, const sn_dict *settings, const char *folder) {
   const sn_language_model_options options = {.dtype = setting(settings, "bf16") ? SN_BF16 : SN_F32,
@@ -36,6 +27,6 @@ static sn_tensor *continuation(sn_module *model, sn_tensor *const *inputs) {
   return sn_from_data(sn_device_of(inputs[0]), tokens, SN_DIMS((int64_t)count), SN_I32);
 }
 
-const workload inference_workloads[] = {{"resnet_inference", forward, .load = load_resnet},
+const workload inference_workloads[] = {{"resnet_inference", forward_only, .load = load_resnet},
                                         {"continuation", continuation, .load = load_language_model},
                                         {0}};
