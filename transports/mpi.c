@@ -2,6 +2,8 @@
  * a failure it may go on using memory, which must then be ours to give up. */
 #include "mpi_library.h"
 
+#include "base/clock.h"
+
 #include "base/memory.h"
 #include "distributed/transport.h"
 
@@ -11,7 +13,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 enum { LEAST_BYTES_TO_TEND = 1 << 16, NAP_NS = 1000000, TESTS_A_TURN = 8 };
 static const double eager_seconds = 0.1; /* of a wait, in which it yields rather than sleeps */
@@ -36,12 +37,6 @@ struct channel {
   pthread_cond_t changed;
 };
 
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 /* Under the lock. True once it is over, for better or worse. */
 static bool advance(flight *one) {
   int done = 0;
@@ -52,8 +47,8 @@ static bool advance(flight *one) {
 
 /* Under the lock, which it lets go between tests. */
 static sn_status await(const channel *line, flight *one) {
-  for (double begin = now(); !advance(one);) {
-    double waited = now() - begin;
+  for (double begin = clock_seconds(); !advance(one);) {
+    double waited = clock_seconds() - begin;
     if (waited > line->timeout)
       return fail(SN_ERROR_BACKEND, "rank %d waited %g s for the others, one of which has died or is stuck",
                   line->place.rank, line->timeout);

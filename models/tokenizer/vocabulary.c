@@ -1,17 +1,14 @@
 /* Looking tokens up, and turning them back into text. */
+#include "base/hash.h"
 #include "tokenizer/tokenizer.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static size_t scrambled(uint64_t bits) { return (size_t)(bits * 0x9e3779b97f4a7c15U >> 32); }
-
 const char TOKENIZER[] = "tokenizer";
 
 int32_t *word_entry(const tokenizer_object *self, const char *bytes, size_t size) {
-  uint64_t hash = size;
-  for (size_t i = 0; i < size; i++) hash = (hash ^ (unsigned char)bytes[i]) * 0x100000001b3U;
-  for (size_t at = scrambled(hash);; at++) {
+  for (size_t at = hash_bytes(0, bytes, size);; at++) {
     int32_t *entry = &self->words[at & self->word_mask];
     if (*entry == NO_TOKEN) return entry;
     if (self->tokens[*entry].size == size && memcmp(self->tokens[*entry].bytes, bytes, size) == 0) return entry;
@@ -19,7 +16,7 @@ int32_t *word_entry(const tokenizer_object *self, const char *bytes, size_t size
 }
 
 merge *merge_entry(const tokenizer_object *self, int32_t left, int32_t right) {
-  for (size_t at = scrambled((uint64_t)(uint32_t)left << 24 ^ (uint32_t)right);; at++) {
+  for (size_t at = hash_word(0, (uint64_t)(uint32_t)left << 24 ^ (uint32_t)right);; at++) {
     merge *entry = &self->merges[at & self->merge_mask];
     if (entry->left == NO_TOKEN || (entry->left == left && entry->right == right)) return entry;
   }

@@ -1,5 +1,6 @@
 /* What the ranks tell each other on the host. MPI and NCCL hang or overrun memory if ranks make different calls, so
  * every exchange begins with the same small one, in which they compare what they are about to do. */
+#include "base/hash.h"
 #include "distributed/group.h"
 
 #include <stdarg.h>
@@ -33,13 +34,10 @@ sn_status group_catch_up(group_object *group) {
   return SN_OK;
 }
 
-/* FNV-1a */
-void intent_mix(intent *what, const void *bytes, size_t size) {
-  for (size_t i = 0; i < size; i++) what->hash = (what->hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
-}
+void intent_mix(intent *what, const void *bytes, size_t size) { what->hash = hash_bytes(what->hash, bytes, size); }
 
 intent intent_of(const char *format, ...) {
-  intent what = {.hash = 0xcbf29ce484222325};
+  intent what = {.hash = 1};
   va_list arguments;
   va_start(arguments, format);
   (void)vsnprintf(what.text, sizeof what.text, format, arguments);

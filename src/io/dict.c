@@ -1,3 +1,4 @@
+#include "base/hash.h"
 #include "io/common.h"
 
 #include <sinter/sinter.h>
@@ -22,12 +23,10 @@ typedef struct {
   table tensors, metadata;
 } dict_object;
 
-/* The slot of the index that holds `name`, or the free one where it belongs. The hash is FNV-1a. */
+/* The slot of the index that holds `name`, or the free one where it belongs. */
 static entry **slot_of(const table *t, const char *name) {
-  uint64_t hash = 0xcbf29ce484222325U;
-  for (const char *c = name; *c; c++) hash = (hash ^ (unsigned char)*c) * 0x100000001b3U;
   size_t mask = 2 * t->capacity - 1;
-  size_t at = (size_t)(hash ^ (hash >> 32)) & mask;
+  size_t at = (size_t)hash_bytes(0, name, strlen(name)) & mask;
   while (t->index[at] && strcmp(t->index[at]->name, name) != 0) at = (at + 1) & mask;
   return &t->index[at];
 }
