@@ -112,6 +112,11 @@ static int status_of(pid_t child) {
   return status;
 }
 
+static int exit_status = EXIT_FAILURE;
+
+/* The last handler of exit, ahead of a check for leaks, which would find what the missing threads held. */
+static void leave(void) { _exit(exit_status); }
+
 /* The child exits while its kernels are compiled, and so does its own child, which has none of the threads. It comes
  * first, since CUDA cannot be used in the child of a process that has used it. */
 TEST(a_process_may_fork_and_exit_while_it_compiles) {
@@ -119,12 +124,14 @@ TEST(a_process_may_fork_and_exit_while_it_compiles) {
   pid_t child = fork();
   if (child == 0) {
     alarm(300);
+    assert_int_equal(atexit(leave), 0);
     sn_device *gpu = open_gpu();
     check(gpu, norm_and_softmax, (int64_t[]){8, 64});
     check(gpu, norm_and_softmax, (int64_t[]){33, 301});
     pid_t grandchild = fork();
     if (grandchild == 0) alarm(60);
-    exit(grandchild == 0 || status_of(grandchild) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    if (grandchild == 0 || status_of(grandchild) == 0) exit_status = EXIT_SUCCESS;
+    exit(exit_status);
   }
   assert_int_equal(status_of(child), 0);
 }

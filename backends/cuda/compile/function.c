@@ -136,6 +136,10 @@ static bool is_chosen(const requested_function *requested, bool all) {
   return (all || requested->awaited) && !is_ready(requested->function);
 }
 
+void functions_await(preparation *context, size_t first, size_t end) {
+  while (first < end) context->functions.at[first++].awaited = true;
+}
+
 bool functions_are_awaited(const preparation *context) {
   for (size_t i = 0; i < context->functions.count; i++)
     if (is_chosen(&context->functions.at[i], false)) return true;

@@ -6,7 +6,9 @@
 
 /* Whether those of the requested functions from `first` to before `end` can be launched. */
 bool functions_are_ready(const preparation *context, size_t first, size_t end);
-/* Whether one that is awaited cannot. */
+/* Makes those awaited. */
+void functions_await(preparation *context, size_t first, size_t end);
+/* Whether one that is awaited is not ready. */
 bool functions_are_awaited(const preparation *context);
 
 /* Both are for all the requested functions, or else for the awaited ones. The first has them loaded or compiled in the

@@ -178,7 +178,7 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
   if (plan.wide || plan.ordered || work->fused.instruction_count > STEPS) return SN_ERROR_UNSUPPORTED;
   listing list = {0};
   const interpreter_arguments *a = &list.arguments;
-  int order[KERNEL_MAX_AXES];
+  int order[KERNEL_MAX_AXES] = {0};
   share_out(&plan, &list, order);
   mark_passes(&plan, &list.arguments);
   if (list.blocks > INT32_MAX || !assign_registers(&work->fused, &list) || !list_steps(work, order, &list.arguments))

@@ -109,7 +109,7 @@ static sn_status defer_step(backend_program *prepared, size_t first) {
   context->general = false;
   for (size_t i = first; status == SN_OK && i < first + step->span; i++) prepared->steps[i].deferred = true;
   if (status != SN_ERROR_UNSUPPORTED) return status;
-  for (size_t i = step->first_function; i < step->end_function; i++) context->functions.at[i].awaited = true;
+  functions_await(context, step->first_function, step->end_function);
   return SN_OK;
 }
 
