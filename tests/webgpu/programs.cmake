@@ -24,9 +24,11 @@ if(NOT SINTER_SANITIZE)
     webgpu_run(ops_table_narrow_${word} ops_table SINTER_WEBGPU_LIMITS=f64=0 SINTER_TEST_FILTER=${word})
   endforeach()
   foreach(program plan_random_programs ops_traps backends_operations backends_scan_and_sort runtime_errors runtime_ownership
-                  runtime_threads runtime_streams runtime_memory models_locale autodiff_compiled cli_devices)
+                  runtime_threads runtime_streams runtime_memory models_locale autodiff_compiled cli_devices
+                  network_loss_inputs nn_precision optim_lost_steps)
     webgpu_run(${program} ${program})
   endforeach()
+  webgpu_run(kernels_attention_op kernels_attention_op SINTER_TEST_FILTER=a_finite_mask*)
   # Small boxes in the forms that large ones take.
   webgpu_run(backends_random_kernels backends_random_kernels SINTER_TEST_KERNELS=12 SINTER_WEBGPU_LIMITS=plain_points=0)
 endif()
