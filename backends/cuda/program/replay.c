@@ -8,7 +8,7 @@ enum {
   MOST_GRAPHS = 8,
   REMEMBERED_MISSES = 16,
   STALE_RUNS = 64,   /* a graph unused for this long may be replaced; replacing any would capture in circles */
-  MOST_FAILURES = 3, /* of captures; the program is then launched directly for good */
+  MOST_FAILURES = 3, /* of captures in a row; the program is then launched directly for good */
   /* A slot's restlessness rises by NOVELTY with each address that is not one of its last two, and falls by 1 otherwise.
    */
   NOVELTY = 8,
@@ -194,9 +194,9 @@ static known_graph *add_graph(backend_program *prepared, replay *state, const bi
     if (known->last_run < oldest->last_run) oldest = known;
   if (state->failures >= MOST_FAILURES || (oldest->graph && state->runs - oldest->last_run < STALE_RUNS)) return NULL;
   forget_graph(prepared, oldest);
-  if (capture_into(prepared, state, stable, oldest) == SN_OK) return oldest;
-  state->failures++;
-  return NULL;
+  bool captured = capture_into(prepared, state, stable, oldest) == SN_OK;
+  state->failures = captured ? 0 : state->failures + 1;
+  return captured ? oldest : NULL;
 }
 
 static sn_status fill_inputs(replay *state, const program *code, const bindings *bound, staging *batch) {

@@ -32,10 +32,11 @@ static sn_status binary_backward(sn_tensor *gradient, sn_tensor *const *inputs, 
 
 /* Begins a loss whose first tensors are the predictions and targets from 0 to 1, and whose others are weights. */
 static bool begin_binary(function_frame *frame) {
-  static const char *const names[] = {[2] = "weight", "positive_weight"};
   if (!frame_begin(frame) || !require_targets_for(*frame->tensors[0], *frame->tensors[1])) return false;
   for (size_t i = 2; i < frame->count; i++)
-    if (*frame->tensors[i] && !require_broadcasts_to(*frame->tensors[0], names[i], *frame->tensors[i])) return false;
+    if (*frame->tensors[i] &&
+        !require_broadcasts_to(*frame->tensors[0], i == 2 ? "weight" : "positive_weight", *frame->tensors[i]))
+      return false;
   demand_of_targets(frame, "targets", *frame->tensors[1], FROM_0_TO_1);
   return true;
 }
