@@ -182,7 +182,7 @@ TEST(saves_in_one_folder_take_turns) {
 }
 
 TEST(keeps_permissions_and_refuses_read_only_files) {
-  static const char *const locked[] = {"run/config", "run/history", "run/" SHARD};
+  static const char *const locked[] = {"run/config", "run/history", ("run/" SHARD)};
   make_old();
   for (size_t i = 0; i < sizeof locked / sizeof *locked; i++) {
     assert_int_equal(chmod(locked[i], 0444), 0);

@@ -65,6 +65,9 @@ def files() -> Iterator[tuple[str, bytes]]:
     png = saved(rgb, "png")
     yield "png xmp", png[:-12] + chunk(b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + xmp) + png[-12:]
     yield "png exif after the pixels", png[:-12] + chunk(b"eXIf", exif(6)[6:]) + png[-12:]
+    profile = f"\nexif\n{len(exif(8)):8}\n{exif(8)[:20].hex()}\n{exif(8)[20:].hex()}\n".encode()
+    for tag, text in ((b"tEXt", profile), (b"zTXt", b"\0" + zlib.compress(profile))):
+        yield f"png exif in {tag.decode()}", png[:-12] + chunk(tag, b"Raw profile type exif\0" + text) + png[-12:]
     jpeg = saved(rgb, "jpeg")
     yield "jpeg spare bytes", jpeg[:-2] + bytes(range(1, 44)) + jpeg[-2:]
     yield "jpeg spare bytes in the header", jpeg.replace(b"\xff\xda", b"\0\0\0\xff\xda")
@@ -113,7 +116,7 @@ def main() -> None:
         if "converted" in name:
             options += [(channels, 0, 0, 0) for channels in MODES]
         if "resized" in name:
-            options += [(0, *size, resampling) for size in ((4, 3), (14, 5), (0, 17)) for resampling in (0, 1)]
+            options += [(0, *size, resampling) for size in ((4, 3), (3, 12), (14, 5), (0, 17)) for resampling in (0, 1)]
         for chosen in options:
             tensors[f"{name}/{' '.join(map(str, chosen))}"] = pixels(file, *chosen)
     save_file(tensors, Path(__file__).with_suffix(".safetensors"))

@@ -47,7 +47,7 @@ bool has_library(const char *name) {
 #ifdef SINTER_HAS_TURBOJPEG
                                 " libjpeg-turbo"
 #endif
-#ifdef SINTER_HAS_SPNG
+#if defined(SINTER_HAS_SPNG) && defined(SINTER_HAS_ZLIB)
                                 " libspng"
 #endif
 #ifdef SINTER_HAS_WEBP

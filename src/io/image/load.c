@@ -41,7 +41,10 @@ static sn_status open_image(image_file *file, const char *path) {
                  stored->width, stored->height);
 }
 
-static void close_image(image_file *file) { free((void *)file->bytes.at); }
+static void close_image(image_file *file) {
+  free((void *)file->bytes.at);
+  free(file->unpacked);
+}
 
 sn_status sn_image_shape(const char *path, sn_dims *shape) {
   if (!path || !shape) return io_null_argument("image_shape", path ? "shape" : "path");

@@ -32,6 +32,7 @@ struct image_file {
   const image_format *format;
   picture stored;      /* without samples, and before it is turned upright */
   byte_span exif, xmp; /* empty if there is none */
+  uint8_t *unpacked;   /* from malloc: what `exif` lies in, if the file does not hold it plainly */
   bool cmyk;
 };
 

@@ -1,4 +1,4 @@
-/* Antialiased resizing: across first and then down, with each result a weighted mean of the samples under a filter that
+/* Antialiased resizing: one axis at a time, with each result a weighted mean of the samples under a filter that
  * widens as the picture shrinks. At 8 bits it rounds where Pillow does, since published models were measured on
  * Pillow's pixels and a logit shows a difference of one level. */
 #include "io/image/picture.h"
@@ -97,11 +97,11 @@ static void weigh_by_alpha(picture *p, bool undo) {
 }
 
 sn_status picture_resize(picture *p, int64_t height, int64_t width, sn_image_filter filter) {
-  enum { VERY_TALL = 100 };
   if (height == p->height && width == p->width) return SN_OK;
   weigh_by_alpha(p, false);
-  /* Widening a very tall picture before it has shrunk would take far more memory than it or the result has. */
-  bool down_first = p->height > VERY_TALL * p->width && height < p->height;
+  /* The order shows in the rounding, so it is that of Pillow 13. It also keeps the picture between the two steps no
+   * larger than the first or the last. */
+  bool down_first = height < p->height && p->height - height > 2 * (p->width - width);
   sn_status status = resize_axis(p, down_first ? height : p->height, down_first ? p->width : width, filter);
   if (status == SN_OK) status = resize_axis(p, height, width, filter);
   if (status == SN_OK) weigh_by_alpha(p, true);
