@@ -168,6 +168,68 @@ TEST(reductions_in_place) {
   }
 }
 
+static int random_f32_leaf(sketch *draft) {
+  const filling fill = one_in(draft, 8) ? FILL_EDGES : one_in(draft, 3) ? FILL_SMALL : FILL_REAL;
+  if (draft->job.operand_count >= MOST_LOADS || one_in(draft, 3))
+    return sketch_constant(draft, SN_F32, sketch_value(draft, SN_F32, fill));
+  return sketch_input(draft, SN_F32, one_in(draft, 2) ? (layout){0} : random_layout(draft, true), fill);
+}
+
+static int random_f32(sketch *draft) {
+  const int count = draft->job.fused.instruction_count;
+  const int value = count - 1 - (int)sketch_random(draft, one_in(draft, 2) ? count : min_i64(count, 3));
+  return one_in(draft, 3) || dtype_of(draft, value) != SN_F32 ? random_f32_leaf(draft) : value;
+}
+
+/* The next operation of a formula in f32, which mostly goes on from `last`. */
+static int continue_formula(sketch *draft, int last) {
+  const operation op = PICK(draft, operation, OP_ADD, OP_ADD, OP_SUB, OP_SUB, OP_SUB, OP_MUL, OP_MUL, OP_MUL, OP_DIV,
+                            OP_NEG, OP_ABS, OP_SQRT, OP_MAXIMUM, OP_MINIMUM, OP_WHERE, OP_CAST);
+  int a = one_in(draft, 4) ? random_f32(draft) : last, b = one_in(draft, 12) ? a : random_f32(draft);
+  if (op == OP_SQRT) return sketch_unary(draft, op, sketch_unary(draft, OP_ABS, a));
+  if (op == OP_NEG || op == OP_ABS) return sketch_unary(draft, op, a);
+  if (op == OP_MAXIMUM && one_in(draft, 2))
+    return sketch_binary(draft, op, a, sketch_constant(draft, SN_F32, (scalar){0}));
+  if (op == OP_WHERE && draft->job.operand_count < MOST_LOADS && one_in(draft, 2)) {
+    const layout where = {.omitted = one_in(draft, 2) ? 255 : 1U << (draft->job.fused.rank - 1)};
+    return sketch_compute(draft, op, sketch_input(draft, SN_BOOL, where, FILL_SMALL), a, b);
+  }
+  if (one_in(draft, 2)) last = a, a = b, b = last;
+  if (op != OP_WHERE && op != OP_CAST) return sketch_binary(draft, op, a, b);
+  const int test = sketch_binary(draft, PICK(draft, operation, OP_EQUAL, OP_NOT_EQUAL, OP_LESS, OP_LESS_EQUAL), a, b);
+  if (op == OP_CAST) return as(draft, test, SN_F32);
+  const int chosen = random_f32(draft);
+  return sketch_compute(draft, op, test, chosen, random_f32(draft));
+}
+
+/* Long formulas in f32 over long rows, which the CPU runs as chains. Some update their inputs, and some reduce. */
+TEST(long_formulas) {
+  const sn_dims shapes[] = {SN_DIMS(64),     SN_DIMS(1000),    SN_DIMS(20003),
+                            SN_DIMS(5, 208), SN_DIMS(35, 100), SN_DIMS(3, 2064)};
+  for (int seed = 0; seed < kernel_count(); seed++) {
+    const sn_dims shape = shapes[seed % (int)COUNT_OF(shapes)];
+    const bool reduces = seed % 5 == 0;
+    sketch *draft = sketch_begin(shape, reduces ? 1U << (shape.count - 1) : 0, "formula %d", seed);
+    int values[3], last = 0;
+    for (int i = 0; i < 3; i++) last = sketch_input(draft, SN_F32, (layout){0}, FILL_REAL);
+    for (int i = 0; i < 3; i++) {
+      for (int64_t left = sketch_random(draft, one_in(draft, 8) ? 20 : 6); left >= 0; left--)
+        last = continue_formula(draft, last);
+      values[i] = last;
+      if (reduces && i < 2) last = sketch_binary(draft, OP_SUB, last, sketch_reduce(draft, REDUCE_MAX, last));
+    }
+    for (int i = 0; i < 3; i++) {
+      if (reduces || one_in(draft, 3)) {
+        sketch_output(draft, values[i], (layout){0});
+        continue;
+      }
+      draft->operands[draft->job.operand_count] = draft->operands[i];
+      sketch_store(draft, INSTRUCTION_STORE, draft->job.operand_count++, NO_ARGUMENT, values[i]);
+    }
+    sketch_check(draft);
+  }
+}
+
 TEST(scatters) {
   for (int seed = 0; seed < kernel_count(); seed++) {
     sketch *draft = random_box("scatter", seed, false);
@@ -185,8 +247,8 @@ TEST(scatters) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(element_wise), cmocka_unit_test(reductions),
+  const struct CMUnitTest tests[] = {cmocka_unit_test(element_wise),     cmocka_unit_test(reductions),
                                      cmocka_unit_test(updates_in_place), cmocka_unit_test(reductions_in_place),
-                                     cmocka_unit_test(scatters)};
+                                     cmocka_unit_test(long_formulas),    cmocka_unit_test(scatters)};
   return cmocka_run_group_tests(tests, open_subjects, close_subjects);
 }

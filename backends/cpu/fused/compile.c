@@ -143,13 +143,14 @@ static const instruction *foldable(const compiler *state, int inner, int outer) 
   return code->kind == INSTRUCTION_COMPUTE && state->values[inner].uses == 1 && alike ? code : NULL;
 }
 
-/* Each of these gives a loop that does the work of several instructions, and then sets its arguments; or gives NULL. */
+/* Each of these finds a loop that does the work of several instructions. If there is one, it sets the arguments, and
+ * the step's loop and formula. */
 
-static compute_loop *match_tree(const compiler *state, int value, int *arguments, compute_loop **streaming) {
+static void match_tree(const compiler *state, int value, int *arguments, step *made) {
   _Static_assert(OP_SUB - OP_ADD == PART_SUB && OP_MUL - OP_ADD == PART_MUL && OP_DIV - OP_ADD == PART_DIV,
                  "one order");
   const instruction *root = &state->instructions[value];
-  if (root->dtype != SN_F32 || root->op < OP_ADD || root->op > OP_DIV) return NULL;
+  if (root->dtype != SN_F32 || root->op < OP_ADD || root->op > OP_DIV) return;
   tree_part parts[2];
   for (int side = 0; side < 2; side++) {
     const instruction *branch = foldable(state, root->arguments[side], value);
@@ -160,33 +161,65 @@ static compute_loop *match_tree(const compiler *state, int value, int *arguments
   }
   const arithmetic_loops *loops = ISA_PICK(state->isa, tile_arithmetic);
   if (state->code->end_streaming && state->values[value].uses == 1)
-    *streaming = loops->streaming_trees[root->op - OP_ADD][parts[0]][parts[1]];
-  return loops->trees[root->op - OP_ADD][parts[0]][parts[1]];
+    made->streaming = loops->streaming_trees[root->op - OP_ADD][parts[0]][parts[1]];
+  made->compute = loops->trees[root->op - OP_ADD][parts[0]][parts[1]];
+  made->formula = (step_formula){FORMULA_TREE, root->op, {parts[0], parts[1]}};
 }
 
-static compute_loop *match_choice(const compiler *state, int value, int *arguments) {
+static void match_choice(const compiler *state, int value, int *arguments, step *made) {
   const instruction *where = &state->instructions[value], *test = foldable(state, where->arguments[0], value);
-  if (where->op != OP_WHERE || dtype_size(where->dtype) != 4 || !test) return NULL;
+  if (where->op != OP_WHERE || dtype_size(where->dtype) != 4 || !test) return;
   const sn_dtype compared = state->instructions[test->arguments[0]].dtype;
-  compute_loop *loop = ISA_PICK(state->isa, tile_arithmetic)->choices[test->op][compared];
-  for (int k = 0; k < MOST_INPUTS && loop; k++) arguments[k] = k < 2 ? test->arguments[k] : where->arguments[k - 1];
-  return loop;
+  made->compute = ISA_PICK(state->isa, tile_arithmetic)->choices[test->op][compared];
+  if (!made->compute) return;
+  for (int k = 0; k < MOST_INPUTS; k++) arguments[k] = k < 2 ? test->arguments[k] : where->arguments[k - 1];
+  if (compared == SN_F32) made->formula = (step_formula){.kind = FORMULA_CHOICE, .op = test->op};
 }
 
-static compute_loop *match_rectifier(const compiler *state, int value, int *arguments) {
+static int add_constant(compiler *state, float value) {
+  step made = blank_step(STEP_CONSTANT, UNIFORM, PROLOGUE, sizeof value);
+  made.value.f32 = value;
+  return add_step(state, made);
+}
+
+/* A comparison that is cast to f32 is a choice between 1 and 0. */
+static void match_indicator(compiler *state, int value, int *arguments, step *made) {
+  const instruction *cast = &state->instructions[value], *test = foldable(state, cast->arguments[0], value);
+  if (cast->op != OP_CAST || cast->dtype != SN_F32 || !test || state->instructions[test->arguments[0]].dtype != SN_F32)
+    return;
+  made->compute = ISA_PICK(state->isa, tile_arithmetic)->choices[test->op][SN_F32];
+  if (!made->compute) return;
+  arguments[0] = test->arguments[0], arguments[1] = test->arguments[1];
+  made->inputs[2] = add_constant(state, 1), made->inputs[3] = add_constant(state, 0);
+  made->formula = (step_formula){.kind = FORMULA_BINARY, .op = test->op};
+}
+
+static void match_rectifier(const compiler *state, int value, int *arguments, step *made) {
   const instruction *code = &state->instructions[value];
-  if (code->op != OP_MAXIMUM || code->dtype != SN_F32) return NULL;
+  if (code->op != OP_MAXIMUM || code->dtype != SN_F32) return;
   const instruction *bound = &state->instructions[code->arguments[1]];
-  if (bound->kind != INSTRUCTION_CONSTANT || bound->value.u32 != 0) return NULL;
+  if (bound->kind != INSTRUCTION_CONSTANT || bound->value.u32 != 0) return;
   arguments[1] = NO_ARGUMENT;
-  return ISA_PICK(state->isa, tile_arithmetic)->rectify;
+  made->compute = ISA_PICK(state->isa, tile_arithmetic)->rectify;
+  made->formula = (step_formula){.kind = FORMULA_RECTIFIER, .parts = {PART_NONE}};
 }
 
-static compute_loop *match_exponential(const compiler *state, int value, int *arguments) {
+static void match_exponential(const compiler *state, int value, int *arguments, step *made) {
   const instruction *code = &state->instructions[value], *power = foldable(state, code->arguments[0], value);
-  if (code->op != OP_EXP || code->dtype != SN_F32 || !power || power->op != OP_SUB) return NULL;
+  if (code->op != OP_EXP || code->dtype != SN_F32 || !power || power->op != OP_SUB) return;
   arguments[0] = power->arguments[0], arguments[1] = power->arguments[1];
-  return ISA_PICK(state->isa, tile_functions)->exp_of_difference;
+  made->compute = ISA_PICK(state->isa, tile_functions)->exp_of_difference;
+  made->formula = (step_formula){FORMULA_FUNCTION, OP_EXP, {PART_SUB}};
+}
+
+/* For a step that does the work of one instruction. */
+static step_formula formula_of(const compiler *state, const instruction *code) {
+  step_formula formula = {FORMULA_NONE, code->op, {PART_NONE}};
+  if (code->dtype != SN_F32) return formula;
+  if (state->code->link_table->functions[code->op].whole) formula.kind = FORMULA_FUNCTION;
+  if (code->op == OP_MAXIMUM || code->op == OP_MINIMUM) formula.kind = FORMULA_BINARY;
+  if (code->op == OP_WHERE && !(shape_of(state, code->arguments[0]) & BY_COLUMN)) formula.kind = FORMULA_GATE;
+  return formula;
 }
 
 static int make_compute(compiler *state, int value) {
@@ -196,10 +229,12 @@ static int make_compute(compiler *state, int value) {
   int arguments[MOST_INPUTS], cost = operations[code->op].cost;
   for (int k = 0; k < MOST_INPUTS; k++) arguments[k] = k < count ? code->arguments[k] : NO_ARGUMENT;
   step made = step_for(state, value, STEP_COMPUTE);
-  made.compute = match_tree(state, value, arguments, &made.streaming);
-  if (!made.compute) made.compute = match_choice(state, value, arguments);
-  if (!made.compute) made.compute = match_rectifier(state, value, arguments);
-  if (!made.compute) made.compute = match_exponential(state, value, arguments);
+  match_tree(state, value, arguments, &made);
+  match_choice(state, value, arguments, &made);
+  match_indicator(state, value, arguments, &made);
+  match_rectifier(state, value, arguments, &made);
+  match_exponential(state, value, arguments, &made);
+  if (!made.compute) made.formula = formula_of(state, code);
   for (int k = 0; k < MOST_INPUTS; k++) {
     if (arguments[k] == NO_ARGUMENT) continue;
     made.inputs[k] = make_input(state, arguments[k], made.shape);
@@ -207,7 +242,7 @@ static int make_compute(compiler *state, int value) {
   }
   state->values[value].cost = (int)min_i64(cost, KEEPING_COST);
   if (code->op == OP_BITCAST) return made.inputs[0];
-  if (code->op == OP_CAST) return add_cast(state, made.inputs[0], from, code->dtype);
+  if (code->op == OP_CAST && !made.compute) return add_cast(state, made.inputs[0], from, code->dtype);
   if (!made.compute) made.compute = operation_loop(state, code->op, from);
   if (ISA_PICK(state->isa, tile_functions)->operations[code->op][from]) made.most_fetches = MOST_FETCHES;
   made.cost = operations[code->op].cost + (made.inputs[1] != NO_STEP) + (made.inputs[3] != NO_STEP);
@@ -386,10 +421,13 @@ static bool stores_now(const compiler *state, int value) {
   return state->stage == (is_body(section_of(state, value)) ? stage : state->code->stage_count - 1);
 }
 
-/* All loads come before any store, which may overwrite what they read. */
+/* All loads come before any store, which may overwrite what they read. In a kernel without reductions the last result
+ * is made first. It tends to need the old values of the others, which can then be made straight in their places. */
 static void make_stage(compiler *state) {
-  const int count = state->code->job->fused.instruction_count;
-  for (int i = 0; i < count; i++) {
+  const fused_kernel *fused = &state->code->job->fused;
+  const int count = fused->instruction_count;
+  for (int turn = 0; turn < count; turn++) {
+    const int i = fused->reduced ? turn : count - 1 - turn;
     const instruction *code = &state->instructions[i];
     if (code->kind == INSTRUCTION_REDUCE && code->stage == state->stage + 1) make_reduction(state, i);
     for (int k = 0; k < 2 && stores_now(state, i); k++)
@@ -407,6 +445,7 @@ sn_status compile_steps(const backend_device *device, tile_program *code) {
   find_varying_axes(code->job, state.varies);
   code->tiles = choose_tiling(code->job, state.varies, device->threads);
   code->moves = ISA_PICK(device->isa, tile_moves);
+  code->link_table = ISA_PICK(device->isa, chain_links);
   code->stage_count = fused->stage_count;
   if (!fused->reduced && outgrows_caches(code->job, device->threads))
     code->end_streaming = ISA_PICK(device->isa, tile_arithmetic)->end_streaming;

@@ -61,6 +61,17 @@ static inline void compute(const tile_cursor *cursor, const step *current, const
                                                     flat ? span.rows * span.chunks : span.chunks, ahead);
 }
 
+static inline void run_member(const tile_cursor *cursor, const step *current, view *views, extent span) {
+  const tile_program *code = cursor->code;
+  for (int i = 0; i < current->fetch_count; i++) {
+    const fetch *wanted = &current->fetches[i];
+    char *present = memory_grid(cursor, &(access){.memory = wanted->memory}, current->size, 0).at;
+    views[fetch_view(code, current, i)] = (view){present + wanted->lead, wanted->row_stride, CHUNK * sizeof(float)};
+  }
+  if (current->ends_chain)
+    code->link_table->run(&code->links.at[current->first_link], current->link_count, views, span.rows, span.chunks);
+}
+
 static indexing indexing_of(const step *current, const view *positions) {
   return (indexing){view_grid(positions, sizeof(int64_t)), current->operand.memory->index_stride * current->size};
 }
@@ -164,7 +175,10 @@ void run_section(const tile_cursor *cursor, int section, axis_set moved) {
     switch (current->kind) {
     case STEP_COMPUTE:
       views[current->number] = place_of(cursor, current, span);
-      compute(cursor, current, views, span);
+      if (current->chained)
+        run_member(cursor, current, views, span);
+      else
+        compute(cursor, current, views, span);
       break;
     case STEP_LOAD:
     case STEP_GATHER: load(cursor, current, views, span); break;

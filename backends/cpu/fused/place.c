@@ -23,19 +23,20 @@ static step *numbered(const placer *state, int number) { return &state->ordered[
 
 static void order_by_section(placer *state) {
   tile_program *code = state->code;
-  int position = 0;
-  for (int section = 0; section <= MOST_SECTIONS; section++) {
-    code->section_starts[section] = position;
-    for (int number = 0; number < state->count; number++) {
-      if (code->steps.at[number].section != section) continue;
-      state->lives[number] = (lifetime){position, position, NO_STEP};
-      state->ordered[position++] = code->steps.at[number];
-    }
+  int *starts = code->section_starts, next[MOST_SECTIONS];
+  for (int number = 0; number < state->count; number++) starts[code->steps.at[number].section + 1]++;
+  for (int section = 0; section < MOST_SECTIONS; section++) {
+    next[section] = starts[section];
+    starts[section + 1] += starts[section];
   }
+  for (int number = 0; number < state->count; number++)
+    state->ordered[next[code->steps.at[number].section]++] = code->steps.at[number];
 }
 
 /* What a repeated section takes from an earlier one must last through all its repeats. */
 static void find_last_uses(placer *state) {
+  for (int position = 0; position < state->count; position++)
+    state->lives[state->ordered[position].number] = (lifetime){position, position, NO_STEP};
   for (int position = 0; position < state->count; position++) {
     const step *user = &state->ordered[position];
     for (int k = 0; k < MOST_INPUTS; k++) {
@@ -46,6 +47,15 @@ static void find_last_uses(placer *state) {
       lifetime *life = &state->lives[user->inputs[k]];
       if (until > life->last_use) life->last_use = until;
     }
+  }
+}
+
+static void find_inner_values(placer *state) {
+  for (int position = state->count - 1, chain_end = 0; position >= 0; position--) {
+    step *current = &state->ordered[position];
+    if (current->ends_chain) chain_end = position;
+    current->is_inner = current->chained && state->lives[current->number].last_use <= chain_end && !current->kept &&
+                        !current->destination.memory;
   }
 }
 
@@ -80,14 +90,6 @@ static void try_destination(placer *state, const step *store) {
   maker->destination = store->operand;
 }
 
-/* A step may be skipped if it does not depend on the axis that moves most often in its section. */
-static void settle_triggers(const tiling *tiles, step *current) {
-  const tile_walk *walk = is_body(current->section) ? &tiles->serial : &tiles->blocks;
-  if (current->section == PROLOGUE || current->kept || current->destination.memory || walk->count == 0 ||
-      has_axis(current->triggers, walk->axes[walk->count - 1]))
-    current->triggers = ALL_AXES;
-}
-
 /* Streaming stores stall the loop that makes them, where prefetched ones would overlap with other steps. */
 static bool streaming_pays(const placer *state, const step *maker) {
   for (const step *other = state->ordered; other < state->ordered + state->count; other++)
@@ -116,7 +118,9 @@ static int64_t shape_elements_of(const tiling *tiles, tile_shape shape) {
 }
 
 /* Sets a step's strides, and gives the bytes of its register. */
-static int64_t lay_out(const tiling *tiles, step *current) {
+static int64_t lay_out(const tile_program *code, step *current) {
+  const tiling *tiles = &code->tiles;
+  if (current->is_inner) return code->link_table->elements * (int64_t)sizeof(float);
   const int64_t chunk = CHUNK * current->size;
   if (current->kind == STEP_SPREAD) {
     current->row_stride = current->shape == BY_ROW ? chunk : 0;
@@ -135,7 +139,7 @@ static bool owns_register(const step *current) {
 
 static void take_register(placer *state, step *current) {
   const tiling *tiles = &state->code->tiles;
-  const int64_t bytes = lay_out(tiles, current);
+  const int64_t bytes = lay_out(state->code, current);
   if (current->kept) {
     current->tile_bytes = bytes;
     current->offset = reserve(state->code, bytes * tiles->serial.length);
@@ -143,7 +147,9 @@ static void take_register(placer *state, step *current) {
   }
   for (int *link = &state->last_freed; *link != NO_STEP && !current->pinned; link = &state->lives[*link].next_free) {
     step *former = numbered(state, *link);
-    if (lay_out(tiles, former) != bytes || is_fallback(former) != is_fallback(current)) continue;
+    if (lay_out(state->code, former) != bytes || is_fallback(former) != is_fallback(current) ||
+        former->is_inner != current->is_inner)
+      continue;
     current->offset = former->offset;
     *link = state->lives[*link].next_free;
     return;
@@ -179,7 +185,7 @@ static void place_accumulator(tile_program *code, accumulator *total, tile_shape
 static void place_recall(placer *state, step *recall) {
   tile_program *code = state->code;
   const step *source = numbered(state, recall->source);
-  (void)lay_out(&code->tiles, recall);
+  (void)lay_out(code, recall);
   if (source->kind != STEP_REDUCE) {
     recall->offset = source->offset;
     recall->tile_bytes = source->tile_bytes;
@@ -191,9 +197,23 @@ static void place_recall(placer *state, step *recall) {
   recall->offset = total->offset + (recall->finds_positions ? total->level_bytes : 0);
 }
 
+/* Whether one chain reads the kernel's inputs where they lie and writes its results to their places. */
+static bool is_one_chain(const placer *state) {
+  int chains = 0;
+  for (const step *current = state->ordered; current < state->ordered + state->count; current++) {
+    chains += current->ends_chain;
+    if (current->kind == STEP_REDUCE || current->kind == STEP_SCATTER) return false;
+    if (current->shape == UNIFORM || current->borrows || current->kind == STEP_STORE) continue;
+    if (!current->chained || !(current->is_inner || current->destination.memory)) return false;
+  }
+  return chains == 1;
+}
+
 static void place_all(placer *state) {
   order_by_section(state);
+  const bool has_chains = find_chains(state->code, state->ordered, state->count);
   find_last_uses(state);
+  find_inner_values(state);
   step *const end = state->ordered + state->count;
   for (const step *store = state->ordered; store < end; store++)
     if (store->kind >= STEP_STORE) protect_loads(state, store);
@@ -201,10 +221,11 @@ static void place_all(placer *state) {
     if (store->kind == STEP_STORE) try_destination(state, store);
   for (step *current = state->ordered; current < end; current++) {
     if (current->streaming && !streaming_pays(state, current)) current->streaming = NULL;
-    settle_triggers(&state->code->tiles, current);
+    if (runs_for_every_tile(&state->code->tiles, current)) current->triggers = ALL_AXES;
     pin_inputs(state, current);
   }
-  (void)reserve(state->code, state->count * (int64_t)sizeof(view));
+  if (is_one_chain(state)) lengthen_tiles(&state->code->tiles, state->code->job->fused.rank, state->code->threads);
+  (void)reserve(state->code, (int64_t)sizeof(view) * state->count * (has_chains ? 1 + MOST_FETCHES : 1));
   for (int position = 0; position < state->count; position++) {
     step *current = &state->ordered[position];
     free_registers(state, position, true);

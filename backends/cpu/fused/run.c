@@ -169,30 +169,10 @@ static bool fits_stack(const tile_program *code) {
   return code->threads == 1 && code->tiles.parts == 1 && code->thread_bytes <= STACK_SCRATCH;
 }
 
-/* The kernel as it is while its guard holds. */
-typedef struct {
-  int guard; /* an operand */
-  tile_program code;
-  kernel job;
-  instruction instructions[];
-} usual_case;
-
-typedef struct {
-  tile_program code;
-  usual_case *usual; /* may be NULL */
-} fused_state;
-
 static sn_status fused_run(backend_device *device, const kernel *job, void *prepared, const bindings *bound,
                            void *scratch) {
-  const fused_state *state = prepared;
-  const bool holds = state->usual && *(const uint8_t *)operand_address(&job->operands[state->usual->guard], bound);
-  const tile_program *code = holds ? &state->usual->code : &state->code;
-  if (code->is_adam) {
-    kernel own = *code->job;
-    own.operands = job->operands;
-    run_adam(device, &own, &code->adam, bound, code->threads);
-    return SN_OK;
-  }
+  (void)device;
+  const tile_program *code = prepared;
   alignas(64) char stack[STACK_SCRATCH];
   launch task = {code, job->operands, bound, fits_stack(code) ? stack : scratch, 0};
   if (code->tiles.parts == 1) {
@@ -208,22 +188,23 @@ static sn_status fused_run(backend_device *device, const kernel *job, void *prep
 }
 
 static void fused_discard(void *prepared) {
-  fused_state *state = prepared;
-  if (state->usual) free(state->usual->code.steps.at);
-  free(state->usual);
-  free(state->code.steps.at);
-  free(state);
+  tile_program *code = prepared;
+  free(code->steps.at);
+  free(code->links.at);
+  free(code);
 }
 
-/* Adds the program's needs to those in `made`. */
 static sn_status make_program(const backend_device *device, const kernel *job, tile_program *code,
                               prepared_kernel *made) {
   code->job = job;
   TRY(compile_steps(device, code));
+  code->threads =
+      code->tiles.blocks.length * code->tiles.parts > 1 ? threads_for(device->threads, code->tiles.work) : 1;
   TRY(place_steps(code));
   plan_fetches(code);
-  made->state_bytes += (int64_t)(code->steps.capacity * sizeof(step));
-  code->is_adam = find_adam(job, &code->adam);
+  TRY(link_chains(code));
+  made->state_bytes =
+      (int64_t)(sizeof *code + code->steps.capacity * sizeof(step) + code->links.capacity * sizeof(chain_link));
   int64_t stride = 1;
   for (int axis = job->fused.rank - 1; axis >= 0; axis--) {
     if (!has_axis(job->fused.reduced, axis)) continue;
@@ -231,36 +212,17 @@ static sn_status make_program(const backend_device *device, const kernel *job, t
     stride *= job->fused.sizes[axis];
   }
   const int64_t tasks = code->tiles.blocks.length * code->tiles.parts;
-  code->threads = tasks > 1 ? threads_for(device->threads, code->tiles.work) : 1;
   if (code->threads > 1) code->thread_bytes = round_up(code->thread_bytes, MEMORY_ALIGNMENT);
   const int64_t bytes = code->threads * code->thread_bytes + (code->tiles.parts > 1 ? tasks * code->part_bytes : 0);
-  if (!fits_stack(code)) made->scratch_bytes = max_i64(made->scratch_bytes, bytes);
+  if (!fits_stack(code)) made->scratch_bytes = bytes;
   return SN_OK;
-}
-
-static sn_status make_programs(const backend_device *device, const kernel *job, fused_state *state,
-                               prepared_kernel *made) {
-  TRY(make_program(device, job, &state->code, made));
-  const int guard = state->code.tiles.work >= WORK_PER_THREAD ? find_guard(&job->fused) : NO_ARGUMENT;
-  if (guard == NO_ARGUMENT) return SN_OK;
-  const size_t size = sizeof(usual_case) + (size_t)job->fused.instruction_count * sizeof(instruction);
-  usual_case *usual = allocate_zeroed(1, size);
-  if (!usual) return SN_ERROR_MEMORY;
-  state->usual = usual;
-  made->state_bytes += (int64_t)size;
-  usual->guard = job->fused.instructions[guard].source;
-  usual->job = *job;
-  usual->job.fused.instructions = usual->instructions;
-  assume_guard(&job->fused, guard, usual->instructions);
-  return make_program(device, &usual->job, &usual->code, made);
 }
 
 static sn_status fused_prepare(backend_device *device, const program *whole, const kernel *job, prepared_kernel *made) {
   (void)whole;
-  fused_state *state = allocate_zeroed(1, sizeof *state);
+  tile_program *state = allocate_zeroed(1, sizeof *state);
   if (!state) return SN_ERROR_MEMORY;
-  made->state_bytes = sizeof *state;
-  sn_status status = make_programs(device, job, state, made);
+  sn_status status = make_program(device, job, state, made);
   if (status == SN_OK)
     made->state = state;
   else

@@ -5,8 +5,8 @@
 #ifndef SINTER_CPU_FUSED_STEPS_H
 #define SINTER_CPU_FUSED_STEPS_H
 
-#include "base/memory.h"
-#include "cpu/fused/adam.h"
+#include "cpu/device.h"
+#include "cpu/fused/links.h"
 #include "cpu/fused/tiling.h"
 
 /* What a value varies along within a tile. One that varies by row alone lies along a single row, so that it too is
@@ -47,6 +47,23 @@ typedef struct {
   int64_t lead, row_stride;
 } fetch;
 
+/* What a computation in f32 does, in the terms that a chain needs. Its inputs are a, b, c and d. */
+typedef enum {
+  FORMULA_NONE,      /* it has no links */
+  FORMULA_TREE,      /* (a parts[0] b) op (c parts[1] d) */
+  FORMULA_BINARY,    /* the maximum or minimum of a and b, or their comparison as 1 or 0 */
+  FORMULA_FUNCTION,  /* op(a parts[0] b) */
+  FORMULA_RECTIFIER, /* maximum(a, +0) */
+  FORMULA_CHOICE,    /* where(a op b, c, d) */
+  FORMULA_GATE       /* where(a, b, c), with the same a all along a row */
+} formula_kind;
+
+typedef struct {
+  formula_kind kind;
+  int op;
+  tree_part parts[2];
+} step_formula;
+
 typedef struct {
   step_kind kind;
   tile_shape shape;
@@ -72,6 +89,11 @@ typedef struct {
   compute_loop *streaming; /* if set, it serves in place of `compute` for aligned tiles of the destination */
   int cost, fetch_count, most_fetches; /* of a computation */
   fetch fetches[MOST_FETCHES];
+  step_formula formula;
+  /* The members of a chain are neighbours. Each only sets its view, and the last then runs the links of them all. */
+  bool chained, ends_chain;
+  bool is_inner; /* only its chain uses it, so its register holds one accumulator and not a tile */
+  int first_link, link_count;
 } step;
 
 /* Sums go through levels, each of which takes in SUM_RUN results of the level below before it is passed on. */
@@ -92,9 +114,11 @@ typedef struct {
 typedef struct {
   const kernel *job;
   const move_loops *moves;
+  const link_loops *link_table;
   tiling tiles;
   int stage_count;
   ARRAY(step) steps;
+  ARRAY(chain_link) links;
   int section_starts[MOST_SECTIONS + 1];
   int accumulator_count;
   accumulator accumulators[KERNEL_MAX_REDUCTIONS];
@@ -103,8 +127,6 @@ typedef struct {
   int64_t thread_bytes;        /* the views, then the registers */
   int64_t part_bytes;          /* of the results that each part of a block leaves for the merge */
   void (*end_streaming)(void); /* set if results that it does not read again go round the caches */
-  bool is_adam;                /* then its loop runs in place of the steps */
-  adam_terms adam;
 } tile_program;
 
 /* Fills in `tiles`, `steps` and `accumulators`, in the order of their making. */
@@ -116,10 +138,23 @@ bool outgrows_caches(const kernel *job, int threads);
 /* Once they are placed, gives the computations their fetches. */
 void plan_fetches(tile_program *code);
 
-/* The load of one bool that chooses between values all over the kernel, or NO_ARGUMENT. */
-int find_guard(const fused_kernel *fused);
-/* Fills `out` with the kernel's instructions as they are when that bool is true. */
-void assume_guard(const fused_kernel *fused, int guard, instruction *out);
+/* Moves the members of each chain together and marks them, in steps that are ordered by section. False if there is
+ * none. */
+bool find_chains(const tile_program *code, step *steps, int count);
+/* Once the steps have their fetches, fills in `links`. */
+sn_status link_chains(tile_program *code);
+
+/* The views of what the members of chains fetch follow those of the steps. */
+static inline int fetch_view(const tile_program *code, const step *member, int which) {
+  return (int)code->steps.count + MOST_FETCHES * member->number + which;
+}
+
+/* A step may be skipped if it does not depend on the axis that moves most often in its section. */
+static inline bool runs_for_every_tile(const tiling *tiles, const step *current) {
+  const tile_walk *walk = is_body(current->section) ? &tiles->serial : &tiles->blocks;
+  return current->section == PROLOGUE || current->kept || current->destination.memory || walk->count == 0 ||
+         has_axis(current->triggers, walk->axes[walk->count - 1]);
+}
 
 /* One thread's state. */
 typedef struct {

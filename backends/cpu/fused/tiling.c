@@ -9,6 +9,7 @@ enum {
   TILE_BYTES = 8192, /* the few tiles that neighbouring steps use fit the first-level cache */
   MOST_ROWS = 64,    /* bounds the run of a sum that is not pairwise */
   ENOUGH_TASKS = 32,
+  LONGEST_TILE = 8192, /* elements */
   CACHE_LINE = 64
 };
 
@@ -205,4 +206,12 @@ tiling choose_tiling(const kernel *job, const axis_set *varies, int threads) {
     }
   }
   return best;
+}
+
+void lengthen_tiles(tiling *tiles, int rank, int threads) {
+  const int64_t length = tiles->sizes[tiles->column_axis], least_tiles = threads > 1 ? 8 * threads : 2;
+  if (tiles->row_axis != NO_AXIS || tiles->serial.set) return;
+  while (2 * tiles->width <= min_i64(LONGEST_TILE, length / least_tiles)) tiles->width *= 2;
+  tiles->extents[tiles->column_axis] = tiles->width;
+  plan_walk(&tiles->blocks, tiles, rank, tiles->blocks.set);
 }

@@ -196,7 +196,7 @@ static void end_streaming(void) { _mm_sfence(); }
 CHOICES(f32)
 CHOICES(i32)
 
-VECTOR_LOOP(rectify, f32, (vi32)a & ~(a <= 0))
+VECTOR_LOOP(rectify, f32, rectify_f32(a))
 
 #define ON_FLOATS(name) [SN_F32] = name##_f32, [SN_F64] = name##_f64
 #define ON_BITS(name) [SN_I32] = name##_u32, [SN_I64] = name##_u64, [SN_U64] = name##_u64

@@ -109,6 +109,9 @@ INTEGER_EXTREMES(u64)
 SIMD_INLINE vf32 abs_f32(vf32 x) { return (vf32)((vu32)x & 0x7fffffffU); }
 SIMD_INLINE vf64 abs_f64(vf64 x) { return (vf64)((vu64)x & UINT64_MAX >> 1); }
 
+/* maximum(x, +0) */
+SIMD_INLINE vf32 rectify_f32(vf32 x) { return (vf32)((vi32)x & ~(x <= 0)); }
+
 /* Whether any lane of a comparison's result is true. */
 SIMD_INLINE bool any_lane(vi32 mask) {
   return SIMD_PICK(_mm512_test_epi32_mask((__m512i)mask, (__m512i)mask), _mm256_movemask_ps((__m256)mask),
