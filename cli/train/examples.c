@@ -28,7 +28,7 @@ static sn_status hold_out(examples *data, sn_dataset *all, const data_flags *fla
 
 static sn_status open_csv(examples *data, const data_flags *flags) {
   sn_csv_fit_options options = {.target = flags->target,
-                                .task = flags->first_run ? SN_TASK_CLASSES : (sn_task)flags->task,
+                                .task = flags->first_run && !flags->task ? SN_TASK_CLASSES : (sn_task)flags->task,
                                 .no_flags = flags->as_pixels,
                                 .no_offsets = flags->as_pixels || flags->first_run,
                                 .holdout = flags->holdout,
@@ -218,8 +218,8 @@ sn_status examples_open(examples *data, const data_flags *flags) {
   sn_status status = open_any(data, flags);
   sn_scope_end(scope);
   if (status != SN_OK || sn_dataset_class_count(data->named) != 1) return status;
-  return sn_fail(SN_ERROR_FILE, "%s: it has only one class, \"%s\", so there is nothing to learn", flags->path,
-                 sn_dataset_class_name(data->named, 0));
+  return sn_fail(SN_ERROR_FILE, "%s: it has only one class, \"%s\", so there is nothing to learn%s", flags->path,
+                 sn_dataset_class_name(data->named, 0), data->layout ? ": name another column in --target" : "");
 }
 
 void examples_close(examples *data) {

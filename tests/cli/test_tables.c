@@ -35,6 +35,7 @@ TEST(columns_and_categories_go_by_name) {
       {"length,colour,width\n9,green,2\n2,blue,9\n9,red,2\n", "[\"long\", \"wide\", \"cherry\"], \"lines\": [2, 3, 4]"},
       {"width,colour,length\n9,green,2\n2,green,9\n", "[\"wide\", \"long\"]"},
       {"colour;note;kind;width;length\nred;1,2.3;;2;9\nblue;-;pear;9;2,5\n", "[\"cherry\", \"wide\"]"},
+      {"WIDTH,Colour,Length,length\n2,green,1,9\n", "[\"long\"]"},
       {"length,colour,width\n9,red,2\n", "[\"cherry\"]"},
       {"New fruit\n\nlength,colour,width,kind\n9,blue,2,\n", "[\"long\"], \"lines\": [4]"},
   };
@@ -59,6 +60,7 @@ TEST(columns_and_categories_go_by_name) {
       {"length,colour,breadth\n9,red,2\n", "new.csv: it has no column \"width\""},
       {"9,red,2\n1,red,2\n", "it has no column \"length\""},
       {"length,colour,width,width\n9,red,2,3\n", "two columns named \"width\""},
+      {"length,colour,Width,WIDTH\n9,red,2,3\n", "two columns named \"width\""},
       {"length,colour,width\nbig,red,2\n", "line 2: \"big\" in column \"length\" is not a number"},
       {"length,colour,width\n9%,red,2\n", "line 2: \"9%\" does not fit column \"length\""},
       {"length,colour,width\n9,r\366d,2\n", "line 2 is not UTF-8 text: set --encoding"},

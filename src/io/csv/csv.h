@@ -38,6 +38,7 @@ bool csv_is_comment(const csv_row *row);
 char *csv_copy_cell(char *out, csv_cell cell);
 int csv_compare_cells(csv_cell a, csv_cell b);
 bool csv_same_rows(const csv_row *a, const csv_row *b);
+static inline int csv_lower(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : (unsigned char)c; }
 /* Ignores the case of ASCII letters; `word` is in lower case. */
 bool csv_cell_is(csv_cell cell, const char *word);
 /* For "%.*s" in a message. */

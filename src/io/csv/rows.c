@@ -120,9 +120,7 @@ bool csv_same_rows(const csv_row *a, const csv_row *b) {
 
 bool csv_cell_is(csv_cell cell, const char *word) {
   if (cell.length != strlen(word)) return false;
-  for (size_t i = 0; i < cell.length; i++) {
-    char c = cell.text[i];
-    if ((c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) != word[i]) return false;
-  }
+  for (size_t i = 0; i < cell.length; i++)
+    if (csv_lower(cell.text[i]) != (unsigned char)word[i]) return false;
   return true;
 }

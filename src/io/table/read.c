@@ -1,4 +1,5 @@
 /* Reading a file, and tying its columns to those of a layout. */
+#include "io/csv/csv.h"
 #include "io/table/table.h"
 
 #include <stdlib.h>
@@ -53,35 +54,54 @@ static sn_status tie_by_position(csv_sheet *sheet, const request *r) {
   return SN_OK;
 }
 
+static int by_letters(const void *a, const void *b) {
+  const char *left = (*(table_column *const *)a)->name, *right = (*(table_column *const *)b)->name;
+  while (*left && csv_lower(*left) == csv_lower(*right)) left++, right++;
+  return csv_lower(*left) - csv_lower(*right);
+}
+
 static int by_name(const void *a, const void *b) {
-  return strcmp((*(table_column *const *)a)->name, (*(table_column *const *)b)->name);
+  int order = by_letters(a, b);
+  return order ? order : strcmp((*(table_column *const *)a)->name, (*(table_column *const *)b)->name);
 }
 
-static table_column *find(table_column *const *sorted, size_t count, const char *name) {
+/* With `any_case`, only if no two names differ by their case alone. */
+static table_column *find(table_column *const *sorted, size_t count, const char *name, bool any_case) {
   const table_column *key = &(table_column){.name = name};
-  table_column *const *found =
-      name ? (table_column *const *)bsearch((const void *)&key, (const void *)sorted, count, sizeof *sorted, by_name)
-           : NULL;
-  return found ? *found : NULL;
+  table_column *const *at = name ? (table_column *const *)bsearch((const void *)&key, (const void *)sorted, count,
+                                                                  sizeof *sorted, any_case ? by_letters : by_name)
+                                 : NULL;
+  if (!at || (any_case && ((at > sorted && by_letters(at - 1, at) == 0) ||
+                           (at + 1 < sorted + count && by_letters(at, at + 1) == 0))))
+    return NULL;
+  return *at;
 }
 
+/* A name in other case serves where the exact one is absent. */
 static sn_status tie_by_name(csv_sheet *sheet, const request *r) {
   size_t count = r->layout->count;
   table_column **sorted = (table_column **)io_allocate(count, sizeof *sorted);
   if (!sorted) return SN_ERROR_MEMORY;
   for (size_t i = 0; i < count; i++) sorted[i] = &r->layout->columns[i];
   qsort((void *)sorted, count, sizeof *sorted, by_name);
-  sn_status status = SN_OK;
-  for (csv_column *c = sheet->columns; c < sheet->columns + sheet->width && status == SN_OK; c++) {
-    table_column *known = find(sorted, count, c->name);
-    const table_column *twin = find(sorted, count, c->twin);
-    if (known)
+  for (csv_column *c = sheet->columns; c < sheet->columns + sheet->width; c++) {
+    table_column *known = find(sorted, count, c->name, false);
+    if (known) known->source = c;
+  }
+  const table_column *doubled = NULL;
+  for (csv_column *c = sheet->columns; c < sheet->columns + sheet->width && !doubled; c++) {
+    if (find(sorted, count, c->name, false)) continue;
+    table_column *known = find(sorted, count, c->twin, false);
+    if (!known) known = find(sorted, count, c->twin ? c->twin : c->name, true);
+    if (!known || !is_wanted(r, known)) continue;
+    if (!known->source)
       known->source = c;
-    else if (twin && is_wanted(r, twin))
-      status = sn_fail(SN_ERROR_FILE, "it has two columns named \"%.100s\": rename or remove one", c->twin);
+    else if (c->twin || strcmp(known->source->name, known->name) != 0)
+      doubled = known;
   }
   free((void *)sorted);
-  return status;
+  return doubled ? sn_fail(SN_ERROR_FILE, "it has two columns named \"%.100s\": rename or remove one", doubled->name)
+                 : SN_OK;
 }
 
 static sn_status assign(csv_sheet *sheet, void *context) {

@@ -187,8 +187,10 @@ sn_status table_choose_target(table *t, const char *name, sn_task task, bool dro
   table_column *c = layout->target;
   layout->regression = task == SN_TASK_REGRESSION;
   if (c->type == CSV_DATES)
-    return sn_fail(SN_ERROR_FILE, "the target column \"%.100s\" holds dates: name another in the target option",
-                   c->name);
+    return sn_fail(
+        SN_ERROR_FILE,
+        "the target column \"%.100s\" holds dates: name another in the target option, or this one in the text option",
+        c->name);
   if (layout->regression && c->type == CSV_TEXTS)
     return sn_fail(SN_ERROR_FILE, "the target column \"%.100s\" holds text, but regression needs numbers", c->name);
   if (c->type == CSV_TEXTS && table_name_classes(t) != SN_OK) return sn_last_status();
