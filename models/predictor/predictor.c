@@ -52,7 +52,7 @@ static sn_tensor *statistic(sn_device *device, const sn_dict *description, const
   const char *text = text_of(description, key);
   size_t count = (size_t)shape.at[0];
   if (count > strlen(text)) return sn_error(damaged(key), "%s", sn_last_error());
-  double *numbers = malloc(count * (sizeof(double) + sizeof(float)));
+  double *numbers = calloc(count + 1, sizeof(double) + sizeof(float));
   if (!numbers) return sn_error(SN_ERROR_MEMORY, "out of host memory");
   float *rounded = (float *)(numbers + count);
   bool ok = parse_numbers(text, numbers, count) == count || damaged(key) == SN_OK;

@@ -181,7 +181,7 @@ TEST(one_changed_label_is_refused) {
     write_idx(paths[set][1], SN_DIMS(set ? 2 : COUNT), labels);
   }
   free(pixels);
-  interrupt_command("train mlp --data data --out run --epochs 1000", SIGKILL, IN_MOVED_TO, "checkpoint", 1, 0);
+  interrupt_command("train mlp --data data --out run --epochs 1", SIGKILL, IN_MOVED_TO, "checkpoint", 1, 0);
   for (int set = 0; set < 2; set++) {
     for (int label = 1; label >= 0; label--) {
       labels[1] = (uint8_t)label;

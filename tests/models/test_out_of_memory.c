@@ -1,7 +1,10 @@
-/* Fails an allocation in the life of a language model, at places spread over all of it. */
+/* Fails an allocation in the life of a model, at places spread over all of it. */
 #include "models/tiny.h"
 #include "support/allocation.h"
 #include "support/counters.h"
+#include "support/scratch.h"
+
+#include <stdlib.h>
 
 static sn_status live(const char *folder, int64_t beams, int32_t *tokens) {
   sn_module *model = sn_language_model_load(test_device(), folder, NULL);
@@ -33,7 +36,48 @@ TEST(a_failure_is_reported_and_loses_nothing) {
   }
 }
 
+static sn_status predict(double *value) {
+  sn_module *model = sn_predictor_load(test_device(), "model");
+  size_t count;
+  sn_prediction *rows = model ? sn_predict_rows(model, "rows", NULL, &count) : NULL;
+  sn_status status = rows ? SN_OK : sn_last_status();
+  if (rows) *value = rows->value;
+  free(rows);
+  sn_module_release(model);
+  return status;
+}
+
+TEST(a_predictor_reports_a_failure) {
+  require_library("Jansson");
+  static const char *const description[][2] = {
+      {"sinter.predictor", "1"}, {"layers", "linear 1"}, {"input", "rows"},     {"input_shape", "[1]"},
+      {"input_mean", "1"},       {"input_scale", "0.5"}, {"target_mean", "10"}, {"target_scale", "0.25"}};
+  write_text("rows", "x,y\n5,1\n6,2\n");
+  sn_dataset *train;
+  sn_dict *layout = sn_csv_fit("rows", &(sn_csv_fit_options){.task = SN_TASK_REGRESSION}, &train, NULL),
+          *file = sn_dict_new();
+  assert_ok(sn_dict_merge(file, "table.", layout));
+  for (size_t i = 0; i < sizeof description / sizeof *description; i++)
+    assert_ok(sn_dict_set_metadata(file, description[i][0], description[i][1]));
+  assert_ok(sn_dict_set(file, "0.weight", tensor_of(SN_DIMS(1, 1), SN_F32, VALUES(3))));
+  assert_ok(sn_dict_set(file, "0.bias", tensor_of(SN_DIMS(1), SN_F32, VALUES(1))));
+  assert_ok(sn_save_safetensors("model", file));
+  sn_dict_release(file);
+  sn_dict_release(layout);
+  sn_dataset_release(train);
+  bool ran_out = true;
+  for (long allowed = 0; ran_out; allowed++) {
+    double value = 0;
+    allocation_fail_after(allowed);
+    sn_status status = predict(&value);
+    ran_out = allocation_has_failed();
+    if (status == SN_OK ? value != (3 * (5 - 1) * 0.5 + 1) / 0.25 + 10 : status != SN_ERROR_MEMORY || !ran_out)
+      fail_test("allocation %ld: %g, %s", allowed, value, sn_last_error());
+  }
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {scoped_test(a_failure_is_reported_and_loses_nothing)};
+  const struct CMUnitTest tests[] = {scoped_test(a_failure_is_reported_and_loses_nothing),
+                                     scratch_test(a_predictor_reports_a_failure)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

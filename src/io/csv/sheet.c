@@ -295,7 +295,7 @@ sn_status csv_read_sheet(csv_sheet *sheet, const char *path, const sn_csv_option
   char *text = csv_read_text(path, options->encoding);
   sn_status status = text ? csv_find_table(text, options, &r.table) : sn_last_status();
   for (size_t i = 0; status == SN_OK && i < sizeof steps / sizeof *steps; i++) status = steps[i](&r);
-  for (size_t i = 0; i < sheet->width; i++) free(r.found[i].texts);
+  for (size_t i = 0; r.found && i < sheet->width; i++) free(r.found[i].texts);
   free(r.found);
   free(r.totals.sums);
   free(r.row.cells);

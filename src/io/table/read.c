@@ -68,9 +68,10 @@ static int by_name(const void *a, const void *b) {
 /* With `any_case`, only if no two names differ by their case alone. */
 static table_column *find(table_column *const *sorted, size_t count, const char *name, bool any_case) {
   const table_column *key = &(table_column){.name = name};
-  table_column *const *at = name ? (table_column *const *)bsearch((const void *)&key, (const void *)sorted, count,
-                                                                  sizeof *sorted, any_case ? by_letters : by_name)
-                                 : NULL;
+  table_column *const *at =
+      name ? (table_column *const *)bsearch((const void *)&key, (const void *)sorted, count, sizeof(table_column *),
+                                            any_case ? by_letters : by_name)
+           : NULL;
   if (!at || (any_case && ((at > sorted && by_letters(at - 1, at) == 0) ||
                            (at + 1 < sorted + count && by_letters(at, at + 1) == 0))))
     return NULL;
@@ -80,10 +81,10 @@ static table_column *find(table_column *const *sorted, size_t count, const char 
 /* A name in other case serves where the exact one is absent. */
 static sn_status tie_by_name(csv_sheet *sheet, const request *r) {
   size_t count = r->layout->count;
-  table_column **sorted = (table_column **)io_allocate(count, sizeof *sorted);
+  table_column **sorted = (table_column **)io_allocate(count, sizeof(table_column *));
   if (!sorted) return SN_ERROR_MEMORY;
   for (size_t i = 0; i < count; i++) sorted[i] = &r->layout->columns[i];
-  qsort((void *)sorted, count, sizeof *sorted, by_name);
+  qsort((void *)sorted, count, sizeof(table_column *), by_name);
   for (csv_column *c = sheet->columns; c < sheet->columns + sheet->width; c++) {
     table_column *known = find(sorted, count, c->name, false);
     if (known) known->source = c;

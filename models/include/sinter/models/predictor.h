@@ -33,14 +33,14 @@ sn_module *sn_predictor_load(sn_device *device, const char *run);
 /* An untrained one, from a description as docs/cli.md gives it. Its child "network" has the layers. NULL on failure. */
 sn_module *sn_predictor_new(sn_device *device, const sn_dict *description);
 /* Valid while the predictor is. NULL, with the error set, for any other module. */
-const sn_predictor_info *sn_predictor_info_of(const sn_module *predictor);
+const sn_predictor_info *sn_predictor_info_of(const sn_module *module);
 
 /* These return an array, with its probabilities, as one block for free(). NULL on failure. */
 
 /* One prediction for each of the `*count` rows, which are read as by sn_csv_features. `options` may be NULL. */
-sn_prediction *sn_predict_rows(sn_module *predictor, const char *path, const sn_csv_options *options, size_t *count);
+sn_prediction *sn_predict_rows(sn_module *module, const char *path, const sn_csv_options *options, size_t *count);
 /* One for each image file, which gets the size, channels and depth of those in training. */
-sn_prediction *sn_predict_images(sn_module *predictor, const char *const *paths, size_t count);
+sn_prediction *sn_predict_images(sn_module *module, const char *const *paths, size_t count);
 
 SN_END_DECLARATIONS
 
