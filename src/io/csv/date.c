@@ -87,9 +87,10 @@ static bool take_day(csv_cell *cell, csv_date *date) {
     ok = date->needs_order =
         mark != ' ' && take_small(cell, &month) && take_one_of(cell, marks) && take_year(cell, mark != '-', &year);
   }
+  if (!ok) return false;
   date->day_first = days_since_1970(year, month, day);
   date->month_first = date->needs_order ? days_since_1970(year, day, month) : date->day_first;
-  return ok;
+  return true;
 }
 
 /* Z, UTC, +01, +0100 or +01:00. */

@@ -247,6 +247,14 @@ static sn_status convert_cell(reader *r, size_t index, size_t row) {
                  r->row.line, c->name, CSV_SHOWN(cell));
 }
 
+/* A row of totals may have its only sum under a column that is not read, such as the target. */
+static void sum_unread_cell(reader *r, size_t index) {
+  double number;
+  const char *unit;
+  if (csv_parse_amount(r->row.cells[index], r->totals.decimal, &number, &unit))
+    csv_add_to_sum(&r->totals.sums[index], number);
+}
+
 static sn_status make_room(reader *r) {
   csv_sheet *sheet = r->sheet;
   r->totals = (csv_totals){.sums = io_allocate(sheet->width, sizeof(csv_sum)),
@@ -267,8 +275,12 @@ static sn_status convert(reader *r) {
   for (size_t row = 0; row < r->row_count; row++) {
     if (next_data_row(r, &cursor) != SN_OK) return sn_last_status();
     if (!r->options.keep_totals && csv_is_totals(&r->totals, &r->row, row + 1 == r->row_count)) continue;
-    for (size_t i = 0; i < sheet->width; i++)
-      if (sheet->columns[i].type != CSV_LEFT_OUT && convert_cell(r, i, sheet->rows) != SN_OK) return SN_ERROR_FILE;
+    for (size_t i = 0; i < sheet->width; i++) {
+      if (sheet->columns[i].type == CSV_LEFT_OUT)
+        sum_unread_cell(r, i);
+      else if (convert_cell(r, i, sheet->rows) != SN_OK)
+        return SN_ERROR_FILE;
+    }
     sheet->lines[sheet->rows++] = r->row.line;
   }
   sheet->totals = r->row_count - sheet->rows;
