@@ -190,9 +190,9 @@ static sn_status check_utf8(const char *text, size_t size) {
   return SN_OK;
 }
 
-sn_status sn_tokenizer_encode(const sn_tokenizer *handle, const char *text, size_t size,
+sn_status sn_tokenizer_encode(const sn_tokenizer *tokenizer_handle, const char *text, size_t size,
                               const sn_encode_options *options, int32_t **ids, size_t *count) {
-  const tokenizer_object *tokenizer = sn_handle_object(TOKENIZER, handle, "tokenizer_encode");
+  const tokenizer_object *tokenizer = sn_handle_object(TOKENIZER, tokenizer_handle, "tokenizer_encode");
   static const sn_encode_options defaults;
   if (!options) options = &defaults;
   if (ids) *ids = NULL;

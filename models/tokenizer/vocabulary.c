@@ -37,8 +37,9 @@ void sn_tokenizer_release(sn_tokenizer *tokenizer) {
   tokenizer_free(sn_handle_end(TOKENIZER, tokenizer, "tokenizer_release"));
 }
 
-int32_t sn_tokenizer_size(const sn_tokenizer *handle) {
-  const tokenizer_object *tokenizer = handle ? sn_handle_object(TOKENIZER, handle, "tokenizer_size") : NULL;
+int32_t sn_tokenizer_size(const sn_tokenizer *tokenizer_handle) {
+  const tokenizer_object *tokenizer =
+      tokenizer_handle ? sn_handle_object(TOKENIZER, tokenizer_handle, "tokenizer_size") : NULL;
   return tokenizer ? tokenizer->size : 0;
 }
 
@@ -46,15 +47,17 @@ const token *token_of(const tokenizer_object *self, int32_t id) {
   return self && id >= 0 && id < self->size && self->tokens[id].bytes ? &self->tokens[id] : NULL;
 }
 
-const char *sn_tokenizer_bytes(const sn_tokenizer *handle, int32_t id, size_t *size) {
-  const tokenizer_object *tokenizer = handle ? sn_handle_object(TOKENIZER, handle, "tokenizer_bytes") : NULL;
+const char *sn_tokenizer_bytes(const sn_tokenizer *tokenizer_handle, int32_t id, size_t *size) {
+  const tokenizer_object *tokenizer =
+      tokenizer_handle ? sn_handle_object(TOKENIZER, tokenizer_handle, "tokenizer_bytes") : NULL;
   const token *found = token_of(tokenizer, id);
   if (size) *size = found ? found->size : 0;
   return found ? found->bytes : NULL;
 }
 
-bool sn_tokenizer_is_special(const sn_tokenizer *handle, int32_t id) {
-  const tokenizer_object *tokenizer = handle ? sn_handle_object(TOKENIZER, handle, "tokenizer_is_special") : NULL;
+bool sn_tokenizer_is_special(const sn_tokenizer *tokenizer_handle, int32_t id) {
+  const tokenizer_object *tokenizer =
+      tokenizer_handle ? sn_handle_object(TOKENIZER, tokenizer_handle, "tokenizer_is_special") : NULL;
   const token *found = token_of(tokenizer, id);
   return found && found->special;
 }
@@ -75,9 +78,9 @@ static size_t copy_as_utf8(char *out, const char *bytes, size_t size) {
   return written;
 }
 
-sn_status sn_tokenizer_decode(const sn_tokenizer *handle, const int32_t *ids, size_t count,
+sn_status sn_tokenizer_decode(const sn_tokenizer *tokenizer_handle, const int32_t *ids, size_t count,
                               const sn_decode_options *options, char **text, size_t *size) {
-  const tokenizer_object *tokenizer = sn_handle_object(TOKENIZER, handle, "tokenizer_decode");
+  const tokenizer_object *tokenizer = sn_handle_object(TOKENIZER, tokenizer_handle, "tokenizer_decode");
   static const sn_decode_options defaults;
   if (!options) options = &defaults;
   if (text) *text = NULL;

@@ -79,18 +79,21 @@ void sn_classifier_release(sn_classifier *classifier) {
   free_classifier(sn_handle_end(CLASSIFIER, classifier, "classifier_release"));
 }
 
-sn_module *sn_classifier_network(const sn_classifier *handle) {
-  const classifier_object *classifier = handle ? sn_handle_object(CLASSIFIER, handle, "classifier_network") : NULL;
+sn_module *sn_classifier_network(const sn_classifier *classifier_handle) {
+  const classifier_object *classifier =
+      classifier_handle ? sn_handle_object(CLASSIFIER, classifier_handle, "classifier_network") : NULL;
   return classifier ? classifier->network : NULL;
 }
 
-int64_t sn_classifier_class_count(const sn_classifier *handle) {
-  const classifier_object *classifier = handle ? sn_handle_object(CLASSIFIER, handle, "classifier_class_count") : NULL;
+int64_t sn_classifier_class_count(const sn_classifier *classifier_handle) {
+  const classifier_object *classifier =
+      classifier_handle ? sn_handle_object(CLASSIFIER, classifier_handle, "classifier_class_count") : NULL;
   return classifier ? classifier->classes : 0;
 }
 
-const char *sn_classifier_class_name(const sn_classifier *handle, int64_t index) {
-  const classifier_object *classifier = handle ? sn_handle_object(CLASSIFIER, handle, "classifier_class_name") : NULL;
+const char *sn_classifier_class_name(const sn_classifier *classifier_handle, int64_t index) {
+  const classifier_object *classifier =
+      classifier_handle ? sn_handle_object(CLASSIFIER, classifier_handle, "classifier_class_name") : NULL;
   char key[48];
   (void)snprintf(key, sizeof key, "label_names.%" PRId64, index);
   return classifier ? config_peek_text(&classifier->settings, key) : NULL;
@@ -119,8 +122,8 @@ static sn_tensor *prepare(const classifier_object *self, sn_device *cpu, const c
   return sn_div(sn_sub(sn_div_scalar(sn_cast(pixels, SN_F32), white), mean), deviation);
 }
 
-sn_tensor *sn_classifier_load_image(const sn_classifier *handle, const char *path) {
-  const classifier_object *classifier = sn_handle_object(CLASSIFIER, handle, "classifier_load_image");
+sn_tensor *sn_classifier_load_image(const sn_classifier *classifier_handle, const char *path) {
+  const classifier_object *classifier = sn_handle_object(CLASSIFIER, classifier_handle, "classifier_load_image");
   if (!classifier) return sn_last_error_tensor();
   sn_device *cpu = sn_device_open("cpu");
   if (!cpu) return sn_last_error_tensor();

@@ -98,26 +98,29 @@ sn_dataset *dataset_share(const sn_dataset *handle, const char *call) {
 
 void sn_dataset_release(sn_dataset *dataset) { let_go(sn_handle_end(DATASET, dataset, "dataset_release")); }
 
-int64_t sn_dataset_count(const sn_dataset *handle) {
-  const dataset_object *dataset = handle ? sn_handle_object(DATASET, handle, "dataset_count") : NULL;
+int64_t sn_dataset_count(const sn_dataset *dataset_handle) {
+  const dataset_object *dataset = dataset_handle ? sn_handle_object(DATASET, dataset_handle, "dataset_count") : NULL;
   return dataset ? dataset->source.count : 0;
 }
-size_t sn_dataset_field_count(const sn_dataset *handle) {
-  const dataset_object *dataset = handle ? sn_handle_object(DATASET, handle, "dataset_field_count") : NULL;
+size_t sn_dataset_field_count(const sn_dataset *dataset_handle) {
+  const dataset_object *dataset =
+      dataset_handle ? sn_handle_object(DATASET, dataset_handle, "dataset_field_count") : NULL;
   return dataset ? dataset->source.field_count : 0;
 }
-size_t sn_dataset_class_count(const sn_dataset *handle) {
-  const dataset_object *dataset = handle ? sn_handle_object(DATASET, handle, "dataset_class_count") : NULL;
+size_t sn_dataset_class_count(const sn_dataset *dataset_handle) {
+  const dataset_object *dataset =
+      dataset_handle ? sn_handle_object(DATASET, dataset_handle, "dataset_class_count") : NULL;
   return dataset ? dataset->source.class_count : 0;
 }
 
-sn_field sn_dataset_field(const sn_dataset *handle, size_t index) {
-  const dataset_object *dataset = handle ? sn_handle_object(DATASET, handle, "dataset_field") : NULL;
+sn_field sn_dataset_field(const sn_dataset *dataset_handle, size_t index) {
+  const dataset_object *dataset = dataset_handle ? sn_handle_object(DATASET, dataset_handle, "dataset_field") : NULL;
   return dataset && index < dataset->source.field_count ? dataset->source.fields[index] : (sn_field){0};
 }
 
-const char *sn_dataset_class_name(const sn_dataset *handle, size_t index) {
-  const dataset_object *dataset = handle ? sn_handle_object(DATASET, handle, "dataset_class_name") : NULL;
+const char *sn_dataset_class_name(const sn_dataset *dataset_handle, size_t index) {
+  const dataset_object *dataset =
+      dataset_handle ? sn_handle_object(DATASET, dataset_handle, "dataset_class_name") : NULL;
   return dataset && index < dataset->source.class_count ? dataset->source.class_names[index] : NULL;
 }
 
@@ -174,9 +177,9 @@ static sn_status upload(sn_device *device, const sn_dataset_source *source, size
   return SN_OK;
 }
 
-sn_status sn_dataset_batch(sn_device *device, const sn_dataset *handle, const int64_t *indices, size_t count,
+sn_status sn_dataset_batch(sn_device *device, const sn_dataset *dataset_handle, const int64_t *indices, size_t count,
                            sn_tensor **fields, size_t field_count) {
-  const dataset_object *dataset = sn_handle_object(DATASET, handle, "dataset_batch");
+  const dataset_object *dataset = sn_handle_object(DATASET, dataset_handle, "dataset_batch");
   if (!dataset) return fail_fields(fields, field_count);
   if (!device || !fields) {
     data_null_argument("dataset_batch", !device ? "device" : "fields");
@@ -208,8 +211,8 @@ static void release_subset(void *context) {
   free(context);
 }
 
-sn_dataset *sn_dataset_subset(sn_dataset *handle, const int64_t *indices, size_t count) {
-  dataset_object *dataset = sn_handle_object(DATASET, handle, "dataset_subset");
+sn_dataset *sn_dataset_subset(sn_dataset *dataset_handle, const int64_t *indices, size_t count) {
+  dataset_object *dataset = sn_handle_object(DATASET, dataset_handle, "dataset_subset");
   if (!dataset) return NULL;
   if (!indices && count) return data_null_argument("dataset_subset", "indices");
   if (check_indices("dataset_subset", dataset, indices, count) != SN_OK) return NULL;

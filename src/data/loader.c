@@ -150,8 +150,8 @@ static sn_status take_batch(loader_object *loader, sn_tensor **fields, size_t fi
   return SN_OK;
 }
 
-sn_status sn_loader_next(sn_loader *handle, sn_tensor **fields, size_t field_count) {
-  loader_object *loader = sn_handle_object(LOADER, handle, "loader_next");
+sn_status sn_loader_next(sn_loader *loader_handle, sn_tensor **fields, size_t field_count) {
+  loader_object *loader = sn_handle_object(LOADER, loader_handle, "loader_next");
   if (!loader) return fail_fields(fields, field_count);
   if (!fields) {
     data_null_argument("loader_next", "fields");
@@ -229,17 +229,17 @@ sn_loader *sn_loader_new(sn_device *device, sn_dataset *dataset, int64_t batch_s
 
 void sn_loader_release(sn_loader *loader) { free_loader(sn_handle_end(LOADER, loader, "loader_release")); }
 
-int64_t sn_loader_batch_count(const sn_loader *handle) {
-  const loader_object *loader = handle ? sn_handle_object(LOADER, handle, "loader_batch_count") : NULL;
+int64_t sn_loader_batch_count(const sn_loader *loader_handle) {
+  const loader_object *loader = loader_handle ? sn_handle_object(LOADER, loader_handle, "loader_batch_count") : NULL;
   return loader ? loader->batch_count : 0;
 }
-int64_t sn_loader_position(const sn_loader *handle) {
-  const loader_object *loader = handle ? sn_handle_object(LOADER, handle, "loader_position") : NULL;
+int64_t sn_loader_position(const sn_loader *loader_handle) {
+  const loader_object *loader = loader_handle ? sn_handle_object(LOADER, loader_handle, "loader_position") : NULL;
   return loader ? loader->position : 0;
 }
 
-sn_status sn_loader_seek(sn_loader *handle, int64_t position) {
-  loader_object *loader = sn_handle_object(LOADER, handle, "loader_seek");
+sn_status sn_loader_seek(sn_loader *loader_handle, int64_t position) {
+  loader_object *loader = sn_handle_object(LOADER, loader_handle, "loader_seek");
   if (!loader) return SN_ERROR_ARGUMENT;
   if (position < 0 || position > INT64_MAX / 2)
     return sn_fail(SN_ERROR_ARGUMENT, "loader_seek: the position %" PRId64 " is out of range", position);
@@ -250,8 +250,8 @@ sn_status sn_loader_seek(sn_loader *handle, int64_t position) {
   return SN_OK;
 }
 
-sn_dict *sn_loader_state_dict(const sn_loader *handle) {
-  const loader_object *loader = sn_handle_object(LOADER, handle, "loader_state_dict");
+sn_dict *sn_loader_state_dict(const sn_loader *loader_handle) {
+  const loader_object *loader = sn_handle_object(LOADER, loader_handle, "loader_state_dict");
   if (!loader) return NULL;
   const struct {
     const char *key;

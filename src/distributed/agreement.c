@@ -120,8 +120,8 @@ static sn_status begin_exchange(group_object *group, intent what) {
   return group_concur(group, &what, NULL);
 }
 
-sn_status sn_group_exchange(sn_group *handle, const void *mine, size_t bytes, void *all) {
-  group_object *group = group_of(handle, "group_exchange");
+sn_status sn_group_exchange(sn_group *group_handle, const void *mine, size_t bytes, void *all) {
+  group_object *group = group_of(group_handle, "group_exchange");
   TRY(group_check(group));
   if (bytes && (!mine || !all)) {
     sn_fail(SN_ERROR_ARGUMENT, "group_exchange: %s is NULL", mine ? "all" : "mine");
@@ -131,9 +131,9 @@ sn_status sn_group_exchange(sn_group *handle, const void *mine, size_t bytes, vo
   return bytes ? transfer_now(group, bytes_by(ALL_GATHER, 0, bytes), mine, all) : SN_OK;
 }
 
-sn_status sn_group_agree(sn_group *handle, sn_status status) {
+sn_status sn_group_agree(sn_group *group_handle, sn_status status) {
   saved_error own = save_error(status), first = own;
-  group_object *group = group_of(handle, "group_agree");
+  group_object *group = group_of(group_handle, "group_agree");
   int rank = 0;
   sn_status told = begin_exchange(group, intent_of("group_agree"));
   if (told == SN_OK) told = find_first(group, status != SN_OK, &rank);

@@ -96,28 +96,28 @@ static sn_tensor *apply_along(group_object *group, collective what, sn_tensor *x
   return sn_scope_return(scope, sn_move_axis(apply(group, what, sn_move_axis(x, axis, 0)), 0, axis));
 }
 
-sn_tensor *sn_all_reduce(sn_group *handle, sn_tensor *x, sn_combine how) {
-  group_object *group = group_of(handle, "all_reduce");
+sn_tensor *sn_all_reduce(sn_group *group_handle, sn_tensor *x, sn_combine how) {
+  group_object *group = group_of(group_handle, "all_reduce");
   return apply(group, (collective){.call = "all_reduce", .kind = ALL_REDUCE, .how = how}, x);
 }
 
-sn_tensor *sn_all_gather(sn_group *handle, sn_tensor *x, int axis) {
-  group_object *group = group_of(handle, "all_gather");
+sn_tensor *sn_all_gather(sn_group *group_handle, sn_tensor *x, int axis) {
+  group_object *group = group_of(group_handle, "all_gather");
   return apply_along(group, (collective){.call = "all_gather", .kind = ALL_GATHER}, x, axis);
 }
 
-sn_tensor *sn_reduce_scatter(sn_group *handle, sn_tensor *x, int axis, sn_combine how) {
-  group_object *group = group_of(handle, "reduce_scatter");
+sn_tensor *sn_reduce_scatter(sn_group *group_handle, sn_tensor *x, int axis, sn_combine how) {
+  group_object *group = group_of(group_handle, "reduce_scatter");
   return apply_along(group, (collective){.call = "reduce_scatter", .kind = REDUCE_SCATTER, .how = how}, x, axis);
 }
 
-sn_tensor *sn_broadcast(sn_group *handle, sn_tensor *x, int root) {
-  group_object *group = group_of(handle, "broadcast");
+sn_tensor *sn_broadcast(sn_group *group_handle, sn_tensor *x, int root) {
+  group_object *group = group_of(group_handle, "broadcast");
   return apply(group, (collective){.call = "broadcast", .kind = BROADCAST, .root = root}, x);
 }
 
-sn_tensor *sn_barrier(sn_group *handle, sn_tensor *x) {
-  group_object *group = group_of(handle, "barrier");
+sn_tensor *sn_barrier(sn_group *group_handle, sn_tensor *x) {
+  group_object *group = group_of(group_handle, "barrier");
   collective what = {.call = "barrier", .kind = ALL_REDUCE, .how = SN_COMBINE_MAX};
   sn_tensor *error = objection(group, what.call, x);
   if (error) return error;
@@ -133,20 +133,21 @@ static sn_status apply_to_list(group_object *group, collective what, sn_tensor *
   return restore_error(&error);
 }
 
-sn_status sn_all_reduce_list(sn_group *handle, sn_tensor *const *tensors, size_t count, sn_combine how,
+sn_status sn_all_reduce_list(sn_group *group_handle, sn_tensor *const *tensors, size_t count, sn_combine how,
                              sn_tensor **results) {
-  group_object *group = group_of(handle, "all_reduce_list");
+  group_object *group = group_of(group_handle, "all_reduce_list");
   return apply_to_list(group, (collective){.call = "all_reduce", .kind = ALL_REDUCE, .how = how}, tensors, count,
                        results);
 }
 
-sn_status sn_all_gather_list(sn_group *handle, sn_tensor *const *tensors, size_t count, sn_tensor **results) {
-  group_object *group = group_of(handle, "all_gather_list");
+sn_status sn_all_gather_list(sn_group *group_handle, sn_tensor *const *tensors, size_t count, sn_tensor **results) {
+  group_object *group = group_of(group_handle, "all_gather_list");
   return apply_to_list(group, (collective){.call = "all_gather", .kind = ALL_GATHER}, tensors, count, results);
 }
 
-sn_status sn_broadcast_list(sn_group *handle, sn_tensor *const *tensors, size_t count, int root, sn_tensor **results) {
-  group_object *group = group_of(handle, "broadcast_list");
+sn_status sn_broadcast_list(sn_group *group_handle, sn_tensor *const *tensors, size_t count, int root,
+                            sn_tensor **results) {
+  group_object *group = group_of(group_handle, "broadcast_list");
   return apply_to_list(group, (collective){.call = "broadcast", .kind = BROADCAST, .root = root}, tensors, count,
                        results);
 }
@@ -167,8 +168,8 @@ static sn_status broadcast_state(group_object *group, const sn_dict *state, int 
   return group_concur(group, &ending, NULL);
 }
 
-sn_status sn_broadcast_module(sn_group *handle, sn_module *module, int root) {
-  group_object *group = group_of(handle, "broadcast_module");
+sn_status sn_broadcast_module(sn_group *group_handle, sn_module *module, int root) {
+  group_object *group = group_of(group_handle, "broadcast_module");
   TRY(group_check(group));
   sn_scope *scope = sn_scope_begin();
   sn_dict *state = sn_module_state_dict(module), *received = state ? sn_dict_new() : NULL;

@@ -104,8 +104,8 @@ void group_release(group_object *group) {
   if (atomic_fetch_sub(&group->references, 1) == 1) free(group);
 }
 
-void sn_group_close(sn_group *handle) {
-  group_object *group = handle ? group_of(handle, "group_close") : NULL;
+void sn_group_close(sn_group *group_handle) {
+  group_object *group = group_handle ? group_of(group_handle, "group_close") : NULL;
   if (!group) return;
   saved_error last = save_error(sn_last_status());
   char detail[MESSAGE_SIZE + 64];
@@ -117,24 +117,24 @@ void sn_group_close(sn_group *handle) {
   restore_error(&last);
 }
 
-int sn_group_rank(const sn_group *handle) {
-  const group_object *group = handle ? group_of(handle, "group_rank") : NULL;
+int sn_group_rank(const sn_group *group_handle) {
+  const group_object *group = group_handle ? group_of(group_handle, "group_rank") : NULL;
   return group ? group->place.rank : 0;
 }
-int sn_group_size(const sn_group *handle) {
-  const group_object *group = handle ? group_of(handle, "group_size") : NULL;
+int sn_group_size(const sn_group *group_handle) {
+  const group_object *group = group_handle ? group_of(group_handle, "group_size") : NULL;
   return group ? group->place.size : 1;
 }
-int sn_group_local_rank(const sn_group *handle) {
-  const group_object *group = handle ? group_of(handle, "group_local_rank") : NULL;
+int sn_group_local_rank(const sn_group *group_handle) {
+  const group_object *group = group_handle ? group_of(group_handle, "group_local_rank") : NULL;
   return group ? group->place.local_rank : 0;
 }
-int sn_group_local_size(const sn_group *handle) {
-  const group_object *group = handle ? group_of(handle, "group_local_size") : NULL;
+int sn_group_local_size(const sn_group *group_handle) {
+  const group_object *group = group_handle ? group_of(group_handle, "group_local_size") : NULL;
   return group ? group->place.local_size : 1;
 }
-const char *sn_group_description(const sn_group *handle) {
-  const group_object *group = handle ? group_of(handle, "group_description") : NULL;
+const char *sn_group_description(const sn_group *group_handle) {
+  const group_object *group = group_handle ? group_of(group_handle, "group_description") : NULL;
   return group ? group->description : "";
 }
 
@@ -144,8 +144,8 @@ static sn_device *open_gpu(int index) {
   return sn_device_open(name);
 }
 
-sn_device *sn_group_open_device(const sn_group *handle, const char *name) {
-  const group_object *group = group_of(handle, "group_open_device");
+sn_device *sn_group_open_device(const sn_group *group_handle, const char *name) {
+  const group_object *group = group_of(group_handle, "group_open_device");
   if (!group) return NULL;
   int turn = group->place.local_rank;
   bool takes_turns = name && (strcmp(name, "auto") == 0 || strcmp(name, "cuda") == 0);

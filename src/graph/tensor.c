@@ -8,14 +8,17 @@ _Static_assert(sizeof(tensor_fields) <= SLOT_CONTENT_BYTES, "a tensor lies in it
 
 /* These stand in when there is no memory even for an error, and for handles that name no tensor. They are never freed
  * and belong to no scope. */
-static failure no_memory = {.status = SN_ERROR_MEMORY, .text = "out of host memory", .is_static = true};
+static failure no_memory = {.status = SN_ERROR_MEMORY, .text = "out of host memory"};
 static failure released = {.status = SN_ERROR_ARGUMENT,
-                           .text = "the tensor was released, by sn_release or by the end of its scope; see sn_keep",
-                           .is_static = true};
-static failure other_kind = {.status = SN_ERROR_ARGUMENT, .text = "the handle is not a tensor's", .is_static = true};
+                           .text = "the tensor was released, by sn_release or by the end of its scope; see sn_keep"};
+static failure other_kind = {.status = SN_ERROR_ARGUMENT, .text = "the handle is not a tensor's"};
 static tensor_fields no_memory_body = {.error = &no_memory}, released_body = {.error = &released},
                      other_kind_body = {.error = &other_kind};
 #define NO_MEMORY_TENSOR ((sn_tensor *)&no_memory_body)
+
+static bool is_static(const failure *error) {
+  return error == &no_memory || error == &released || error == &other_kind;
+}
 
 tensor_fields *tensor_without_slot(const sn_tensor *x) {
   if (x == NO_MEMORY_TENSOR) return &no_memory_body;
@@ -31,13 +34,13 @@ failure *failure_capture(void) {
 }
 
 failure *failure_retain(failure *error) {
-  if (!error->is_static) atomic_fetch_add_explicit(&error->references, 1, memory_order_relaxed);
+  if (!is_static(error)) atomic_fetch_add_explicit(&error->references, 1, memory_order_relaxed);
   return error;
 }
 
 void failure_release(failure *error) {
-  if (error && !error->is_static && atomic_fetch_sub_explicit(&error->references, 1, memory_order_acq_rel) == 1)
-    free(error);
+  if (!error || is_static(error)) return;
+  if (atomic_fetch_sub_explicit(&error->references, 1, memory_order_acq_rel) == 1) free(error);
 }
 
 sn_status failure_raise(const failure *error) { return fail(error->status, "%s", error->text); }
@@ -128,9 +131,9 @@ void variable_replace(variable *cell, node *held) {
   node_drop(old, HOLD_FIRM);
 }
 
-void tensor_replace(sn_tensor *handle, node *value) {
-  tensor_fields *x = tensor_body(handle);
-  node *old = tensor_value(handle);
+void tensor_replace(sn_tensor *x_handle, node *value) {
+  tensor_fields *x = tensor_body(x_handle);
+  node *old = tensor_value(x_handle);
   node_hold(value, HOLD_FIRM);
   if (!node_is_evaluated(old)) backlog_add(old);
   if (x->variable) {

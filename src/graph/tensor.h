@@ -14,7 +14,6 @@ typedef struct {
   atomic_int references;
   sn_status status;
   const char *text;
-  bool is_static; /* and so not counted */
 } failure;
 
 /* A copy of the thread's last error; one that says memory ran out if there is no room for that. */

@@ -23,8 +23,8 @@ sn_watched *sn_watched_new(int64_t value) {
   return handle;
 }
 
-void sn_watched_release(sn_watched *handle) {
-  watched_number *number = sn_handle_end(WATCHED, handle, "watched_release");
+void sn_watched_release(sn_watched *number_handle) {
+  watched_number *number = sn_handle_end(WATCHED, number_handle, "watched_release");
   if (!number) return;
   atomic_store(&number->released, true);
   shared_release(&number->owner);
@@ -47,16 +47,16 @@ static void note_use(watched_number *number, int64_t value, bool sets) {
     tracing_fail(open);
 }
 
-int64_t sn_watched_get(const sn_watched *handle) {
-  watched_number *number = handle ? sn_handle_object(WATCHED, handle, "watched_get") : NULL;
+int64_t sn_watched_get(const sn_watched *number_handle) {
+  watched_number *number = number_handle ? sn_handle_object(WATCHED, number_handle, "watched_get") : NULL;
   if (!number) return 0;
   int64_t value = atomic_load(&number->value);
   note_use(number, value, false);
   return value;
 }
 
-void sn_watched_set(sn_watched *handle, int64_t value) {
-  watched_number *number = handle ? sn_handle_object(WATCHED, handle, "watched_set") : NULL;
+void sn_watched_set(sn_watched *number_handle, int64_t value) {
+  watched_number *number = number_handle ? sn_handle_object(WATCHED, number_handle, "watched_set") : NULL;
   if (!number) return;
   atomic_store(&number->value, value);
   note_use(number, value, true);

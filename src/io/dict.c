@@ -101,17 +101,17 @@ sn_dict *sn_dict_new(void) {
   return handle;
 }
 
-void sn_dict_release(sn_dict *handle) {
-  dict_object *dict = sn_handle_end(DICT, handle, "dict_release");
+void sn_dict_release(sn_dict *dict_handle) {
+  dict_object *dict = sn_handle_end(DICT, dict_handle, "dict_release");
   if (!dict) return;
   clear(&dict->tensors, release_tensor);
   clear(&dict->metadata, free);
   free(dict);
 }
 
-sn_status sn_dict_set(sn_dict *handle, const char *name, sn_tensor *x) {
+sn_status sn_dict_set(sn_dict *dict_handle, const char *name, sn_tensor *x) {
   if (x && sn_check(x) != SN_OK) return sn_last_status();
-  dict_object *dict = sn_handle_object(DICT, handle, "dict_set");
+  dict_object *dict = sn_handle_object(DICT, dict_handle, "dict_set");
   if (!dict) return SN_ERROR_ARGUMENT;
   if (!name || !x) return io_null_argument("dict_set", !name ? "name" : "x");
   sn_tensor *own = sn_keep(sn_share(x));
@@ -120,21 +120,21 @@ sn_status sn_dict_set(sn_dict *handle, const char *name, sn_tensor *x) {
   return sn_last_status();
 }
 
-sn_tensor *sn_dict_get(const sn_dict *handle, const char *name) {
-  const dict_object *dict = sn_handle_object(DICT, handle, "dict_get");
+sn_tensor *sn_dict_get(const sn_dict *dict_handle, const char *name) {
+  const dict_object *dict = sn_handle_object(DICT, dict_handle, "dict_get");
   if (!dict) return sn_last_error_tensor();
   if (!name) return sn_error(SN_ERROR_ARGUMENT, "dict_get: name is NULL");
   const entry *found = find(&dict->tensors, name);
   return found ? sn_share(found->value) : sn_error(SN_ERROR_ARGUMENT, "dict_get: no tensor is named \"%s\"", name);
 }
 
-bool sn_dict_has(const sn_dict *handle, const char *name) {
-  const dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_has") : NULL;
+bool sn_dict_has(const sn_dict *dict_handle, const char *name) {
+  const dict_object *dict = dict_handle ? sn_handle_object(DICT, dict_handle, "dict_has") : NULL;
   return dict && find(&dict->tensors, name);
 }
 
-bool sn_dict_remove(sn_dict *handle, const char *name) {
-  dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_remove") : NULL;
+bool sn_dict_remove(sn_dict *dict_handle, const char *name) {
+  dict_object *dict = dict_handle ? sn_handle_object(DICT, dict_handle, "dict_remove") : NULL;
   entry *found = dict ? find(&dict->tensors, name) : NULL;
   if (!found) return false;
   unlist(&dict->tensors, found);
@@ -143,32 +143,32 @@ bool sn_dict_remove(sn_dict *handle, const char *name) {
   return true;
 }
 
-size_t sn_dict_count(const sn_dict *handle) {
-  const dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_count") : NULL;
+size_t sn_dict_count(const sn_dict *dict_handle) {
+  const dict_object *dict = dict_handle ? sn_handle_object(DICT, dict_handle, "dict_count") : NULL;
   return dict ? dict->tensors.count : 0;
 }
 
-const char *sn_dict_name(const sn_dict *handle, size_t index) {
-  const dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_name") : NULL;
+const char *sn_dict_name(const sn_dict *dict_handle, size_t index) {
+  const dict_object *dict = dict_handle ? sn_handle_object(DICT, dict_handle, "dict_name") : NULL;
   return dict && index < dict->tensors.count ? dict->tensors.entries[index]->name : NULL;
 }
 
-sn_status sn_dict_set_metadata(sn_dict *handle, const char *key, const char *value) {
-  dict_object *dict = sn_handle_object(DICT, handle, "dict_set_metadata");
+sn_status sn_dict_set_metadata(sn_dict *dict_handle, const char *key, const char *value) {
+  dict_object *dict = sn_handle_object(DICT, dict_handle, "dict_set_metadata");
   if (!dict) return SN_ERROR_ARGUMENT;
   if (!key || !value) return io_null_argument("dict_set_metadata", !key ? "key" : "value");
   char *copy = io_format("%s", value);
   return copy ? put(&dict->metadata, key, copy, free) : SN_ERROR_MEMORY;
 }
 
-const char *sn_dict_metadata(const sn_dict *handle, const char *key) {
-  const dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_metadata") : NULL;
+const char *sn_dict_metadata(const sn_dict *dict_handle, const char *key) {
+  const dict_object *dict = dict_handle ? sn_handle_object(DICT, dict_handle, "dict_metadata") : NULL;
   const entry *found = dict ? find(&dict->metadata, key) : NULL;
   return found ? found->value : NULL;
 }
 
-const char *sn_dict_metadata_key(const sn_dict *handle, size_t index) {
-  const dict_object *dict = handle ? sn_handle_object(DICT, handle, "dict_metadata_key") : NULL;
+const char *sn_dict_metadata_key(const sn_dict *dict_handle, size_t index) {
+  const dict_object *dict = dict_handle ? sn_handle_object(DICT, dict_handle, "dict_metadata_key") : NULL;
   return dict && index < dict->metadata.count ? dict->metadata.entries[index]->name : NULL;
 }
 
@@ -196,8 +196,8 @@ sn_status sn_dict_merge(sn_dict *dict, const char *prefix, const sn_dict *source
   return copy_renamed(dict, entries, "", prefix ? prefix : "");
 }
 
-sn_dict *sn_dict_select(const sn_dict *handle, const char *prefix) {
-  const dict_object *dict = sn_handle_object(DICT, handle, "dict_select");
+sn_dict *sn_dict_select(const sn_dict *dict_handle, const char *prefix) {
+  const dict_object *dict = sn_handle_object(DICT, dict_handle, "dict_select");
   if (!dict) return NULL;
   if (!prefix) {
     io_null_argument("dict_select", "prefix");

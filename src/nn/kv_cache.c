@@ -64,8 +64,8 @@ static sn_tensor *with_appended(const cache_object *cache, int part, sn_tensor *
                          sn_cast(added, sn_dtype_of(whole)));
 }
 
-sn_status sn_kv_cache_append(sn_kv_cache *handle, sn_tensor *keys, sn_tensor *values) {
-  cache_object *cache = sn_handle_object(CACHE, handle, "kv_cache_append");
+sn_status sn_kv_cache_append(sn_kv_cache *cache_handle, sn_tensor *keys, sn_tensor *values) {
+  cache_object *cache = sn_handle_object(CACHE, cache_handle, "kv_cache_append");
   if (check_length_use(cache, "kv_cache_append") != SN_OK) return sn_last_status();
   if (sn_check(keys) != SN_OK || sn_check(values) != SN_OK) return sn_last_status();
   sn_dims whole = sn_shape(cache->parts[KEYS]), expected = whole;
@@ -85,8 +85,9 @@ sn_status sn_kv_cache_append(sn_kv_cache *handle, sn_tensor *keys, sn_tensor *va
   return status;
 }
 
-sn_tensor *sn_kv_cache_attend(const sn_kv_cache *handle, sn_tensor *queries, const sn_attention_options *options) {
-  const cache_object *cache = sn_handle_object(CACHE, handle, "kv_cache_attend");
+sn_tensor *sn_kv_cache_attend(const sn_kv_cache *cache_handle, sn_tensor *queries,
+                              const sn_attention_options *options) {
+  const cache_object *cache = sn_handle_object(CACHE, cache_handle, "kv_cache_attend");
   sn_attention_options settings = OPTIONS_OR_DEFAULT(sn_attention_options, options);
   if (check_length_use(cache, "kv_cache_attend") != SN_OK) return sn_last_error_tensor();
   if (settings.key_lengths) return sn_error(SN_ERROR_ARGUMENT, "kv_cache_attend: the cache sets the key lengths");
@@ -97,13 +98,13 @@ sn_tensor *sn_kv_cache_attend(const sn_kv_cache *handle, sn_tensor *queries, con
   return sn_scope_return(scope, sn_cast(y, sn_dtype_of(queries)));
 }
 
-int64_t sn_kv_cache_length(const sn_kv_cache *handle) {
-  const cache_object *cache = handle ? sn_handle_object(CACHE, handle, "kv_cache_length") : NULL;
+int64_t sn_kv_cache_length(const sn_kv_cache *cache_handle) {
+  const cache_object *cache = cache_handle ? sn_handle_object(CACHE, cache_handle, "kv_cache_length") : NULL;
   return cache ? cache->length : 0;
 }
 
-sn_status sn_kv_cache_truncate(sn_kv_cache *handle, int64_t length) {
-  cache_object *cache = sn_handle_object(CACHE, handle, "kv_cache_truncate");
+sn_status sn_kv_cache_truncate(sn_kv_cache *cache_handle, int64_t length) {
+  cache_object *cache = sn_handle_object(CACHE, cache_handle, "kv_cache_truncate");
   if (check_length_use(cache, "kv_cache_truncate") != SN_OK) return sn_last_status();
   if (length < 0 || length > cache->length)
     return sn_fail(SN_ERROR_ARGUMENT, "kv_cache_truncate: cannot keep %" PRId64 " of %" PRId64 " positions", length,
@@ -112,8 +113,8 @@ sn_status sn_kv_cache_truncate(sn_kv_cache *handle, int64_t length) {
   return SN_OK;
 }
 
-sn_status sn_kv_cache_reorder(sn_kv_cache *handle, sn_tensor *rows) {
-  cache_object *cache = sn_handle_object(CACHE, handle, "kv_cache_reorder");
+sn_status sn_kv_cache_reorder(sn_kv_cache *cache_handle, sn_tensor *rows) {
+  cache_object *cache = sn_handle_object(CACHE, cache_handle, "kv_cache_reorder");
   if (!cache) return SN_ERROR_ARGUMENT;
   if (sn_check(rows) != SN_OK) return sn_last_status();
   sn_dims expected = SN_DIMS(sn_size(cache->parts[KEYS], 0));

@@ -73,6 +73,7 @@ void sn_module_release(sn_module *module) {
 
 void module_exchange(sn_module *a, sn_module *b) {
   module_object *both[] = {module_of(a), module_of(b)};
+  if (!both[0] || !both[1]) return;
   module_body body = both[0]->body;
   both[0]->body = both[1]->body;
   both[1]->body = body;

@@ -117,8 +117,8 @@ static sn_status assign_next(ema_object *ema, bool to_averages) {
   return status;
 }
 
-sn_status sn_ema_update(sn_ema *handle) {
-  ema_object *ema = current(handle, "ema_update");
+sn_status sn_ema_update(sn_ema *ema_handle) {
+  ema_object *ema = current(ema_handle, "ema_update");
   if (!ema) return sn_last_status();
   if (ema->swapped) return sn_fail(SN_ERROR_ARGUMENT, "ema_update: the model holds the averages: swap them back first");
   sn_scope *scope = optim_plain_scope();
@@ -138,8 +138,8 @@ sn_status sn_ema_update(sn_ema *handle) {
 }
 
 /* The averages themselves stay, since a parameter in half precision would round them. */
-sn_status sn_ema_swap(sn_ema *handle) {
-  ema_object *ema = current(handle, "ema_swap");
+sn_status sn_ema_swap(sn_ema *ema_handle) {
+  ema_object *ema = current(ema_handle, "ema_swap");
   if (!ema) return sn_last_status();
   sn_scope *scope = optim_plain_scope();
   for (averaged *item = ema->items; item < ema->items + ema->count; item++) {
@@ -155,13 +155,13 @@ sn_status sn_ema_swap(sn_ema *handle) {
   return status;
 }
 
-sn_dict *sn_ema_state_dict(const sn_ema *handle) {
-  const ema_object *ema = current(handle, "ema_state_dict");
+sn_dict *sn_ema_state_dict(const sn_ema *ema_handle) {
+  const ema_object *ema = current(ema_handle, "ema_state_dict");
   return ema ? sn_module_state_dict(ema->holder) : NULL;
 }
 
-sn_status sn_ema_load_state_dict(sn_ema *handle, const sn_dict *state) {
-  ema_object *ema = current(handle, "ema_load_state_dict");
+sn_status sn_ema_load_state_dict(sn_ema *ema_handle, const sn_dict *state) {
+  ema_object *ema = current(ema_handle, "ema_load_state_dict");
   if (!ema) return sn_last_status();
   sn_status status = sn_module_load_state_dict(ema->holder, state, NULL);
   ema->started |= status == SN_OK;

@@ -105,16 +105,16 @@ void sn_optimizer_release(sn_optimizer *optimizer) {
   free_optimizer(sn_handle_end(OPTIMIZER, optimizer, "optimizer_release"));
 }
 
-int64_t sn_optimizer_step_count(const sn_optimizer *handle) {
-  const optimizer_object *optimizer = handle ? optimizer_of(handle, "optimizer_step_count") : NULL;
+int64_t sn_optimizer_step_count(const sn_optimizer *optimizer_handle) {
+  const optimizer_object *optimizer = optimizer_handle ? optimizer_of(optimizer_handle, "optimizer_step_count") : NULL;
   if (!optimizer) return 0;
   (void)optimizer_settle_steps(optimizer, true);
   return optimizer->steps;
 }
 
-sn_status sn_optimizer_add_group(sn_optimizer *handle, const sn_selection *selection, double learning_rate,
+sn_status sn_optimizer_add_group(sn_optimizer *optimizer_handle, const sn_selection *selection, double learning_rate,
                                  double weight_decay) {
-  optimizer_object *optimizer = optimizer_of(handle, "optimizer_add_group");
+  optimizer_object *optimizer = optimizer_of(optimizer_handle, "optimizer_add_group");
   const char *call = "optimizer_add_group";
   if (!optimizer || !check_group(call, learning_rate, weight_decay)) return SN_ERROR_ARGUMENT;
   parameter_group *groups = realloc(optimizer->groups, (optimizer->group_count + 1) * sizeof *groups);
@@ -129,16 +129,17 @@ sn_status sn_optimizer_add_group(sn_optimizer *handle, const sn_selection *selec
   return SN_OK;
 }
 
-double sn_optimizer_learning_rate(const sn_optimizer *handle, size_t group) {
-  const optimizer_object *optimizer = handle ? optimizer_of(handle, "optimizer_learning_rate") : NULL;
+double sn_optimizer_learning_rate(const sn_optimizer *optimizer_handle, size_t group) {
+  const optimizer_object *optimizer =
+      optimizer_handle ? optimizer_of(optimizer_handle, "optimizer_learning_rate") : NULL;
   if (!optimizer || group >= optimizer->group_count) return NAN;
   if (optimizer->schedule) (void)optimizer_settle_steps(optimizer, false);
   double factor = optimizer->schedule ? sn_schedule_factor(optimizer->schedule, optimizer->steps) : 1;
   return optimizer->groups[group].learning_rate * factor;
 }
 
-sn_status sn_optimizer_set_learning_rate(sn_optimizer *handle, size_t group, double learning_rate) {
-  optimizer_object *optimizer = optimizer_of(handle, "optimizer_set_learning_rate");
+sn_status sn_optimizer_set_learning_rate(sn_optimizer *optimizer_handle, size_t group, double learning_rate) {
+  optimizer_object *optimizer = optimizer_of(optimizer_handle, "optimizer_set_learning_rate");
   const char *call = "optimizer_set_learning_rate";
   if (!optimizer || !check_group(call, learning_rate, 0)) return SN_ERROR_ARGUMENT;
   if (group >= optimizer->group_count)
@@ -147,11 +148,11 @@ sn_status sn_optimizer_set_learning_rate(sn_optimizer *handle, size_t group, dou
   return SN_OK;
 }
 
-sn_status sn_optimizer_set_schedule(sn_optimizer *handle, sn_schedule *schedule) {
+sn_status sn_optimizer_set_schedule(sn_optimizer *optimizer_handle, sn_schedule *schedule) {
   const char *call = "optimizer_set_schedule";
   if (!schedule) return optim_inherit_failure(call, "schedule");
   if (!schedule_take(schedule, call)) return SN_ERROR_ARGUMENT;
-  optimizer_object *optimizer = handle ? optimizer_of(handle, call) : NULL;
+  optimizer_object *optimizer = optimizer_handle ? optimizer_of(optimizer_handle, call) : NULL;
   if (!optimizer) {
     schedule_let_go(schedule);
     return optim_inherit_failure(call, "optimizer");
@@ -163,8 +164,8 @@ sn_status sn_optimizer_set_schedule(sn_optimizer *handle, sn_schedule *schedule)
   return optimizer_prepare(optimizer);
 }
 
-sn_status sn_optimizer_set_lookahead(sn_optimizer *handle, int64_t period, double alpha) {
-  optimizer_object *optimizer = optimizer_of(handle, "optimizer_set_lookahead");
+sn_status sn_optimizer_set_lookahead(sn_optimizer *optimizer_handle, int64_t period, double alpha) {
+  optimizer_object *optimizer = optimizer_of(optimizer_handle, "optimizer_set_lookahead");
   const char *call = "optimizer_set_lookahead";
   if (!optimizer || !optim_check_range(call, "the period", (double)period, 1, INFINITY) ||
       !optim_check_range(call, "alpha", alpha, 0, 1))

@@ -66,18 +66,19 @@ static sn_status check_distribution(const optimizer_object *optimizer, const sn_
   return SN_OK;
 }
 
-sn_status sn_optimizer_distribute(sn_optimizer *handle, sn_group *group, const sn_distribute_options *options) {
-  optimizer_object *optimizer = handle ? optimizer_of(handle, "optimizer_distribute") : NULL;
+sn_status sn_optimizer_distribute(sn_optimizer *optimizer_handle, sn_group *group,
+                                  const sn_distribute_options *options) {
+  optimizer_object *optimizer = optimizer_handle ? optimizer_of(optimizer_handle, "optimizer_distribute") : NULL;
   if (!group) return optim_inherit_failure("optimizer_distribute", "group");
   sn_distribute_options given = GIVEN(sn_distribute_options, options);
   sn_status status = sn_group_agree(group, check_distribution(optimizer, &given));
   if (status == SN_OK) status = sn_broadcast_module(group, optimizer->selection, 0);
   if (status != SN_OK) return status;
   /* Loading its own state cuts the moments into shards. */
-  sn_dict *state = given.shard_state ? sn_optimizer_state_dict(handle) : NULL;
+  sn_dict *state = given.shard_state ? sn_optimizer_state_dict(optimizer_handle) : NULL;
   optimizer->ranks = group;
   optimizer->sharded = state != NULL;
-  if (given.shard_state) status = state ? sn_optimizer_load_state_dict(handle, state) : sn_last_status();
+  if (given.shard_state) status = state ? sn_optimizer_load_state_dict(optimizer_handle, state) : sn_last_status();
   sn_dict_release(state);
   if (status != SN_OK) optimizer->ranks = NULL, optimizer->sharded = false;
   return sn_group_agree(group, status == SN_OK ? optimizer_prepare(optimizer) : status);
@@ -173,8 +174,8 @@ static sn_tensor *average_and_remember(optimizer_object *optimizer, sn_tensor *l
   return sn_scope_return(scope, mean);
 }
 
-sn_tensor *sn_average_gradients(sn_optimizer *handle, sn_tensor *loss, double examples) {
-  optimizer_object *optimizer = optimizer_of(handle, "average_gradients");
+sn_tensor *sn_average_gradients(sn_optimizer *optimizer_handle, sn_tensor *loss, double examples) {
+  optimizer_object *optimizer = optimizer_of(optimizer_handle, "average_gradients");
   return optimizer ? average_and_remember(optimizer, loss, examples) : sn_last_error_tensor();
 }
 

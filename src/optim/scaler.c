@@ -35,13 +35,13 @@ sn_scaler *sn_scaler_new(const sn_scaler_options *options) {
 
 void sn_scaler_release(sn_scaler *scaler) { free(sn_handle_end(SCALER, scaler, "scaler_release")); }
 
-double sn_scaler_value(const sn_scaler *handle) {
-  const scaler_object *scaler = handle ? sn_handle_object(SCALER, handle, "scaler_value") : NULL;
+double sn_scaler_value(const sn_scaler *scaler_handle) {
+  const scaler_object *scaler = scaler_handle ? sn_handle_object(SCALER, scaler_handle, "scaler_value") : NULL;
   return scaler ? scaler->scale : NAN;
 }
 
-sn_tensor *sn_scaler_scale(const sn_scaler *handle, sn_tensor *loss) {
-  const scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_scale");
+sn_tensor *sn_scaler_scale(const sn_scaler *scaler_handle, sn_tensor *loss) {
+  const scaler_object *scaler = sn_handle_object(SCALER, scaler_handle, "scaler_scale");
   if (!scaler) return sn_last_error_tensor();
   if (sn_is_tracing())
     return sn_error(SN_ERROR_ARGUMENT, "scaler_scale: a compiled function would keep this scale; scale its result");
@@ -49,9 +49,9 @@ sn_tensor *sn_scaler_scale(const sn_scaler *handle, sn_tensor *loss) {
   return sn_scope_return(scope, sn_mul_scalar(optim_widened(loss), scaler->scale));
 }
 
-sn_status sn_scaler_unscale(sn_scaler *handle, sn_optimizer *optimizer_handle) {
+sn_status sn_scaler_unscale(sn_scaler *scaler_handle, sn_optimizer *optimizer_handle) {
   optimizer_object *optimizer = optimizer_of(optimizer_handle, "scaler_unscale");
-  scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_unscale");
+  scaler_object *scaler = sn_handle_object(SCALER, scaler_handle, "scaler_unscale");
   const char *call = "scaler_unscale";
   if (!scaler || !optimizer) return SN_ERROR_ARGUMENT;
   if (optimizer->all_finite) return sn_fail(SN_ERROR_ARGUMENT, "%s: these gradients are unscaled already", call);
@@ -73,11 +73,11 @@ sn_status sn_scaler_unscale(sn_scaler *handle, sn_optimizer *optimizer_handle) {
   return sn_check(optimizer->all_finite);
 }
 
-sn_status sn_scaler_step(sn_scaler *handle, sn_optimizer *optimizer_handle) {
+sn_status sn_scaler_step(sn_scaler *scaler_handle, sn_optimizer *optimizer_handle) {
   optimizer_object *optimizer = optimizer_of(optimizer_handle, "scaler_step");
-  scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_step");
+  scaler_object *scaler = sn_handle_object(SCALER, scaler_handle, "scaler_step");
   if (!scaler || !optimizer) return SN_ERROR_ARGUMENT;
-  if (!optimizer->all_finite) sn_scaler_unscale(handle, optimizer_handle);
+  if (!optimizer->all_finite) sn_scaler_unscale(scaler_handle, optimizer_handle);
   double finite = 0;
   sn_status status = sn_item(optimizer->all_finite, &finite);
   bool taken = false;
@@ -99,8 +99,8 @@ sn_status sn_scaler_step(sn_scaler *handle, sn_optimizer *optimizer_handle) {
   return status;
 }
 
-sn_status sn_scaler_update(sn_scaler *handle) {
-  scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_update");
+sn_status sn_scaler_update(sn_scaler *scaler_handle) {
+  scaler_object *scaler = sn_handle_object(SCALER, scaler_handle, "scaler_update");
   if (!scaler) return SN_ERROR_ARGUMENT;
   if (scaler->skipped) {
     scaler->scale = fmax(scaler->scale * scaler->settings.backoff_factor, FLT_MIN);
@@ -113,8 +113,8 @@ sn_status sn_scaler_update(sn_scaler *handle) {
   return SN_OK;
 }
 
-sn_dict *sn_scaler_state_dict(const sn_scaler *handle) {
-  const scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_state_dict");
+sn_dict *sn_scaler_state_dict(const sn_scaler *scaler_handle) {
+  const scaler_object *scaler = sn_handle_object(SCALER, scaler_handle, "scaler_state_dict");
   sn_dict *state = scaler ? sn_dict_new() : NULL;
   if (state && optim_put_numbers(state, "scale", &scaler->scale, 1) == SN_OK &&
       optim_put_numbers(state, "good_steps", &scaler->good_steps, 1) == SN_OK)
@@ -123,8 +123,8 @@ sn_dict *sn_scaler_state_dict(const sn_scaler *handle) {
   return NULL;
 }
 
-sn_status sn_scaler_load_state_dict(sn_scaler *handle, const sn_dict *state) {
-  scaler_object *scaler = sn_handle_object(SCALER, handle, "scaler_load_state_dict");
+sn_status sn_scaler_load_state_dict(sn_scaler *scaler_handle, const sn_dict *state) {
+  scaler_object *scaler = sn_handle_object(SCALER, scaler_handle, "scaler_load_state_dict");
   const char *call = "scaler_load_state_dict";
   if (!scaler || sn_handle_check("dict", state, call) != SN_OK) return SN_ERROR_ARGUMENT;
   scaler_object loaded = {.settings = scaler->settings};

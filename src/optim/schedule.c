@@ -82,27 +82,27 @@ double schedule_momentum(const sn_schedule *schedule, int64_t step) {
 
 bool schedule_sets_momentum(const sn_schedule *schedule) { return schedule_of(schedule)->sets_momentum; }
 
-bool schedule_take(sn_schedule *handle, const char *call) {
-  schedule_object *schedule = sn_handle_object(SCHEDULE, handle, call);
+bool schedule_take(sn_schedule *schedule_handle, const char *call) {
+  schedule_object *schedule = sn_handle_object(SCHEDULE, schedule_handle, call);
   if (schedule && atomic_exchange(&schedule->taken, true)) atomic_fetch_add(&schedule->owners, 1);
   return schedule != NULL;
 }
 
-void schedule_let_go(sn_schedule *handle) {
-  schedule_object *schedule = schedule_of(handle);
+void schedule_let_go(sn_schedule *schedule_handle) {
+  schedule_object *schedule = schedule_of(schedule_handle);
   if (!schedule || atomic_fetch_sub(&schedule->owners, 1) != 1) return;
   schedule_let_go(schedule->first);
   schedule_let_go(schedule->second);
-  free(sn_handle_end(SCHEDULE, handle, "schedule_release"));
+  free(sn_handle_end(SCHEDULE, schedule_handle, "schedule_release"));
 }
 
-void sn_schedule_release(sn_schedule *handle) {
-  schedule_object *schedule = handle ? sn_handle_object(SCHEDULE, handle, "schedule_release") : NULL;
+void sn_schedule_release(sn_schedule *schedule_handle) {
+  schedule_object *schedule = schedule_handle ? sn_handle_object(SCHEDULE, schedule_handle, "schedule_release") : NULL;
   if (!schedule) return;
   if (atomic_exchange(&schedule->taken, true))
     sn_fail(SN_ERROR_ARGUMENT, "schedule_release: the schedule was given to an optimizer or a schedule, which owns it");
   else
-    schedule_let_go(handle);
+    schedule_let_go(schedule_handle);
 }
 
 /* Checks what all kinds have, and owns the parts, which have been taken. `valid` is false if the caller has found a

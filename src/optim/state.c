@@ -52,8 +52,8 @@ static sn_status put_state(const optimizer_object *optimizer, sn_dict *state, do
   return status;
 }
 
-sn_dict *sn_optimizer_state_dict(const sn_optimizer *handle) {
-  const optimizer_object *optimizer = optimizer_of(handle, "optimizer_state_dict");
+sn_dict *sn_optimizer_state_dict(const sn_optimizer *optimizer_handle) {
+  const optimizer_object *optimizer = optimizer_of(optimizer_handle, "optimizer_state_dict");
   if (!optimizer || optimizer_follow_model(optimizer, "optimizer_state_dict") != SN_OK ||
       optimizer_settle_steps(optimizer, true) != SN_OK)
     return NULL;
@@ -151,8 +151,8 @@ static sn_status get_state(optimizer_object *optimizer, const sn_dict *state, do
   return status;
 }
 
-sn_status sn_optimizer_load_state_dict(sn_optimizer *handle, const sn_dict *state) {
-  optimizer_object *optimizer = optimizer_of(handle, "optimizer_load_state_dict");
+sn_status sn_optimizer_load_state_dict(sn_optimizer *optimizer_handle, const sn_dict *state) {
+  optimizer_object *optimizer = optimizer_of(optimizer_handle, "optimizer_load_state_dict");
   const char *call = "optimizer_load_state_dict";
   if (!optimizer || sn_handle_check("dict", state, call) != SN_OK) return SN_ERROR_ARGUMENT;
   if (optimizer_follow_model(optimizer, call) != SN_OK) return sn_last_status();

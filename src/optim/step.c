@@ -180,14 +180,14 @@ sn_status optimizer_step(optimizer_object *optimizer, bool *taken) {
   return status;
 }
 
-sn_status sn_optimizer_step(sn_optimizer *handle) {
-  optimizer_object *optimizer = optimizer_of(handle, "optimizer_step");
+sn_status sn_optimizer_step(sn_optimizer *optimizer_handle) {
+  optimizer_object *optimizer = optimizer_of(optimizer_handle, "optimizer_step");
   if (!optimizer) return SN_ERROR_ARGUMENT;
   return optimizer_step(optimizer, &(bool){false});
 }
 
-sn_status sn_optimizer_zero_grad(sn_optimizer *handle) {
-  optimizer_object *optimizer = optimizer_of(handle, "optimizer_zero_grad");
+sn_status sn_optimizer_zero_grad(sn_optimizer *optimizer_handle) {
+  optimizer_object *optimizer = optimizer_of(optimizer_handle, "optimizer_zero_grad");
   if (!optimizer) return SN_ERROR_ARGUMENT;
   clear_gradients(optimizer);
   return SN_OK;

@@ -75,8 +75,8 @@ sn_status sn_stream_wait_event(sn_stream *stream_handle, sn_event *event_handle)
   return event->mark ? stream->device->table->event_follow(stream->line->handle, event->mark) : SN_OK;
 }
 
-bool sn_event_ready(sn_event *handle) {
-  event_state *event = handle ? sn_handle_object(EVENT, handle, "event_ready") : NULL;
+bool sn_event_ready(sn_event *event_handle) {
+  event_state *event = event_handle ? sn_handle_object(EVENT, event_handle, "event_ready") : NULL;
   if (!event) return true;
   const sn_device *device = event->device;
   if (event->mark) return device->table->event_ready(device->handle, event->mark);
@@ -87,26 +87,29 @@ bool sn_event_ready(sn_event *handle) {
   return ready;
 }
 
-sn_status sn_event_wait(sn_event *handle) {
-  event_state *event = sn_handle_object(EVENT, handle, "event_wait");
+sn_status sn_event_wait(sn_event *event_handle) {
+  event_state *event = sn_handle_object(EVENT, event_handle, "event_wait");
   if (!event) return SN_ERROR_ARGUMENT;
   int64_t word;
   return event->mark ? event->device->table->event_wait(event->device->handle, event->mark) : end_reading(event, &word);
 }
 
-sn_status sn_event_seconds(sn_event *first, sn_event *last, double *seconds) {
-  if (!first || !last || !seconds)
-    return fail(SN_ERROR_ARGUMENT, "event_seconds: %s is NULL", !first ? "start" : !last ? "end" : "seconds");
-  const event_state *start = sn_handle_object(EVENT, first, "event_seconds");
-  const event_state *end = sn_handle_object(EVENT, last, "event_seconds");
+sn_status sn_event_seconds(sn_event *start_handle, sn_event *end_handle, double *seconds) {
+  if (!start_handle || !end_handle || !seconds)
+    return fail(SN_ERROR_ARGUMENT, "event_seconds: %s is NULL",
+                !start_handle ? "start"
+                : !end_handle ? "end"
+                              : "seconds");
+  const event_state *start = sn_handle_object(EVENT, start_handle, "event_seconds");
+  const event_state *end = sn_handle_object(EVENT, end_handle, "event_seconds");
   if (!start || !end) return SN_ERROR_ARGUMENT;
   const sn_device *device = start->device;
   if (end->device != device)
     return fail(SN_ERROR_DEVICE, "event_seconds: the events are on %s and %s", device->name, end->device->name);
   if (!device->table->host_memory && !device->table->event_seconds)
     return fail(SN_ERROR_UNSUPPORTED, "event_seconds: %s has no clock", device->name);
-  TRY(sn_event_wait(first));
-  TRY(sn_event_wait(last));
+  TRY(sn_event_wait(start_handle));
+  TRY(sn_event_wait(end_handle));
   if (device->table->event_seconds)
     return device->table->event_seconds(device->handle, start->mark, end->mark, seconds);
   *seconds = end->seconds - start->seconds;

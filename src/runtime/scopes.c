@@ -102,15 +102,16 @@ sn_tensor *sn_scope_return(sn_scope *scope, sn_tensor *result) { return end_scop
 
 void sn_scope_end(sn_scope *scope) { end_scope("scope_end", scope, NULL); }
 
-sn_scope *sn_scope_swap(sn_scope *handle) {
-  sn_scope *next = scope_of(handle, "scope_swap"), *was = scope_innermost();
-  /* A library's own scope gets its handle here. Without one the caller could not come back, so nothing is swapped. */
+sn_scope *sn_scope_swap(sn_scope *scope_handle) {
+  sn_scope *next = scope_of(scope_handle, "scope_swap"), *was = scope_innermost();
+  /* A library's own scope gets its scope_handle here. Without one the caller could not come back, so nothing is
+   * swapped. */
   if (was && !was->slot && !(was->slot = slot_for(was))) return begin_failed_scope();
-  int depth = stand_in_depth(handle);
+  int depth = stand_in_depth(scope_handle);
   if (depth >= 0 && depth < thread_owner.failed_depth) thread_owner.failed_depth = depth;
   for (sn_scope *scope = next; scope; scope = scope->outer)
     if (scope->outer_handle && !slot_find(scope->outer_handle, SLOT_OBJECT)) scope->outer = NULL;
-  if (next || !handle) scope_exchange(next);
+  if (next || !scope_handle) scope_exchange(next);
   return was ? slot_handle(was->slot) : NULL;
 }
 
@@ -140,26 +141,26 @@ void sn_release(sn_tensor *x) {
   if (may_be_listed) pending_prune_latest();
 }
 
-void sn_scope_set_grad(sn_scope *handle, bool on) {
-  sn_scope *scope = scope_of(handle, "scope_set_grad");
+void sn_scope_set_grad(sn_scope *scope_handle, bool on) {
+  sn_scope *scope = scope_of(scope_handle, "scope_set_grad");
   if (scope) scope->settings.grad = on;
 }
 
-sn_status sn_scope_set_autocast(sn_scope *handle, sn_dtype dtype) {
+sn_status sn_scope_set_autocast(sn_scope *scope_handle, sn_dtype dtype) {
   if (dtype != SN_F32 && !dtype_is_half(dtype))
     return fail(SN_ERROR_DTYPE, "scope_set_autocast: dtype must be bf16, f16 or f32, not %s", dtype_name(dtype));
-  if (stand_in_depth(handle) >= 0) return SN_OK;
-  sn_scope *scope = sn_handle_object(SCOPE, handle, "scope_set_autocast");
+  if (stand_in_depth(scope_handle) >= 0) return SN_OK;
+  sn_scope *scope = sn_handle_object(SCOPE, scope_handle, "scope_set_autocast");
   if (!scope) return SN_ERROR_ARGUMENT;
   scope->settings.autocast = dtype;
   return SN_OK;
 }
 
-sn_status sn_scope_set_stream(sn_scope *handle, sn_stream *stream) {
+sn_status sn_scope_set_stream(sn_scope *scope_handle, sn_stream *stream) {
   stream_state *chosen = stream_of(stream, "scope_set_stream");
   if (!chosen) return SN_ERROR_ARGUMENT;
-  if (stand_in_depth(handle) >= 0) return SN_OK;
-  sn_scope *scope = sn_handle_object(SCOPE, handle, "scope_set_stream");
+  if (stand_in_depth(scope_handle) >= 0) return SN_OK;
+  sn_scope *scope = sn_handle_object(SCOPE, scope_handle, "scope_set_stream");
   if (!scope) return SN_ERROR_ARGUMENT;
   TRY(pending_flush());
   shared *before = scope->stream;
@@ -169,13 +170,13 @@ sn_status sn_scope_set_stream(sn_scope *handle, sn_stream *stream) {
   return SN_OK;
 }
 
-void sn_scope_set_eager(sn_scope *handle, bool on) {
-  sn_scope *scope = scope_of(handle, "scope_set_eager");
+void sn_scope_set_eager(sn_scope *scope_handle, bool on) {
+  sn_scope *scope = scope_of(scope_handle, "scope_set_eager");
   if (scope) scope->settings.eager = on;
 }
 
-void sn_scope_set_detect_nan(sn_scope *handle, bool on) {
-  sn_scope *scope = scope_of(handle, "scope_set_detect_nan");
+void sn_scope_set_detect_nan(sn_scope *scope_handle, bool on) {
+  sn_scope *scope = scope_of(scope_handle, "scope_set_detect_nan");
   if (scope) scope->settings.detect_nan = on;
 }
 

@@ -47,19 +47,19 @@ sn_stream *sn_stream_adopt(sn_device *device, void *native) { return create("str
 
 void sn_stream_release(sn_stream *stream) { shared_release(sn_handle_end(STREAM, stream, "stream_release")); }
 
-sn_device *sn_stream_device(const sn_stream *handle) {
-  const stream_state *stream = handle ? stream_of(handle, "stream_device") : NULL;
+sn_device *sn_stream_device(const sn_stream *stream_handle) {
+  const stream_state *stream = stream_handle ? stream_of(stream_handle, "stream_device") : NULL;
   return stream ? stream->device : NULL;
 }
 
-void *sn_stream_native(const sn_stream *handle) {
-  const stream_state *stream = handle ? stream_of(handle, "stream_native") : NULL;
+void *sn_stream_native(const sn_stream *stream_handle) {
+  const stream_state *stream = stream_handle ? stream_of(stream_handle, "stream_native") : NULL;
   const backend *table = stream ? stream->device->table : NULL;
   return table && table->native_queue ? table->native_queue(stream->line->handle) : NULL;
 }
 
-sn_status sn_stream_wait(sn_stream *handle) {
-  const stream_state *stream = stream_of(handle, "stream_wait");
+sn_status sn_stream_wait(sn_stream *stream_handle) {
+  const stream_state *stream = stream_of(stream_handle, "stream_wait");
   if (!stream) return SN_ERROR_ARGUMENT;
   TRY(pending_submit(NULL, 0));
   TRY(backend_wait(stream->device->table, stream->line->handle));

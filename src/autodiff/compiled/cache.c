@@ -34,21 +34,22 @@ sn_compiled *sn_compile(sn_traced_function *function, size_t output_count, void 
   return NULL;
 }
 
-void sn_compiled_clear(sn_compiled *handle) {
-  compiled_object *compiled = handle ? sn_handle_object(COMPILED, handle, "compiled_clear") : NULL;
+void sn_compiled_clear(sn_compiled *compiled_handle) {
+  compiled_object *compiled = compiled_handle ? sn_handle_object(COMPILED, compiled_handle, "compiled_clear") : NULL;
   if (compiled) cache_clear(&compiled->traces);
 }
 
-void sn_compiled_release(sn_compiled *handle) {
-  compiled_object *compiled = sn_handle_end(COMPILED, handle, "compiled_release");
+void sn_compiled_release(sn_compiled *compiled_handle) {
+  compiled_object *compiled = sn_handle_end(COMPILED, compiled_handle, "compiled_release");
   if (!compiled) return;
   cache_clear(&compiled->traces);
   if (compiled->release) compiled->release(compiled->context);
   free(compiled);
 }
 
-uint64_t sn_compiled_trace_count(const sn_compiled *handle) {
-  const compiled_object *compiled = handle ? sn_handle_object(COMPILED, handle, "compiled_trace_count") : NULL;
+uint64_t sn_compiled_trace_count(const sn_compiled *compiled_handle) {
+  const compiled_object *compiled =
+      compiled_handle ? sn_handle_object(COMPILED, compiled_handle, "compiled_trace_count") : NULL;
   return compiled ? compiled->trace_count : 0;
 }
 
@@ -99,8 +100,8 @@ static sn_status call_compiled(compiled_object *compiled, op_call *call, bool de
   return status;
 }
 
-sn_status sn_compiled_call(sn_compiled *handle, sn_tensor *const *inputs, size_t count, sn_tensor **outputs) {
-  compiled_object *compiled = sn_handle_object(COMPILED, handle, "compiled_call");
+sn_status sn_compiled_call(sn_compiled *compiled_handle, sn_tensor *const *inputs, size_t count, sn_tensor **outputs) {
+  compiled_object *compiled = sn_handle_object(COMPILED, compiled_handle, "compiled_call");
   if (!compiled) return SN_ERROR_ARGUMENT;
   if (!outputs && compiled->output_count) return fail(SN_ERROR_ARGUMENT, "compiled_call: outputs is NULL");
   bool detect_nan = settings()->detect_nan;

@@ -34,8 +34,8 @@ sn_status sn_eval(sn_tensor *const *tensors, size_t count) {
   return status;
 }
 
-sn_status sn_stream_submit(sn_stream *handle, sn_tensor *const *tensors, size_t count) {
-  stream_state *stream = stream_of(handle, "stream_submit");
+sn_status sn_stream_submit(sn_stream *stream_handle, sn_tensor *const *tensors, size_t count) {
+  stream_state *stream = stream_of(stream_handle, "stream_submit");
   if (!stream) return SN_ERROR_ARGUMENT;
   TRY(check_list("stream_submit", tensors, count));
   for (size_t i = 0; i < count; i++)
@@ -161,14 +161,14 @@ sn_reading *sn_read_begin(sn_tensor *x) {
   return handle;
 }
 
-bool sn_read_ready(sn_reading *handle) {
-  reading_state *reading = handle ? sn_handle_object(READING, handle, "read_ready") : NULL;
+bool sn_read_ready(sn_reading *reading_handle) {
+  reading_state *reading = reading_handle ? sn_handle_object(READING, reading_handle, "read_ready") : NULL;
   return !reading || (transfer_ready(&reading->code) && transfer_ready(&reading->data));
 }
 
-sn_status sn_read_end(sn_reading *handle, void *out, size_t count, sn_dtype dtype) {
-  if (!handle) return fail(SN_ERROR_ARGUMENT, "read_end: reading is NULL");
-  reading_state *reading = sn_handle_end(READING, handle, "read_end");
+sn_status sn_read_end(sn_reading *reading_handle, void *out, size_t count, sn_dtype dtype) {
+  if (!reading_handle) return fail(SN_ERROR_ARGUMENT, "read_end: reading is NULL");
+  reading_state *reading = sn_handle_end(READING, reading_handle, "read_end");
   return reading ? end_reading(reading, out, count, dtype) : SN_ERROR_ARGUMENT;
 }
 

@@ -39,8 +39,8 @@ void sn_generator_release(sn_generator *generator) {
   shared_release(sn_handle_end(GENERATOR, generator, "generator_release"));
 }
 
-sn_generator_state sn_generator_get_state(sn_generator *handle) {
-  generator_object *generator = generator_of(handle, "generator_get_state");
+sn_generator_state sn_generator_get_state(sn_generator *generator_handle) {
+  generator_object *generator = generator_of(generator_handle, "generator_get_state");
   if (!generator) return (sn_generator_state){0, 0};
   pthread_mutex_lock(&generator->lock);
   sn_generator_state state = generator->state;
@@ -48,8 +48,8 @@ sn_generator_state sn_generator_get_state(sn_generator *handle) {
   return state;
 }
 
-void sn_generator_set_state(sn_generator *handle, sn_generator_state state) {
-  generator_object *generator = generator_of(handle, "generator_set_state");
+void sn_generator_set_state(sn_generator *generator_handle, sn_generator_state state) {
+  generator_object *generator = generator_of(generator_handle, "generator_set_state");
   if (!generator) return;
   pthread_mutex_lock(&generator->lock);
   generator->state = state;

@@ -154,9 +154,9 @@ static sn_status begin(op_call *call, const kernel_object *user_kernel) {
   return fail(SN_ERROR_ARGUMENT, "%s: takes %zu inputs, not %zu", call->name, is->input_count, call->count);
 }
 
-sn_status sn_kernel_call(sn_kernel *handle, sn_tensor *const *inputs, size_t count, const sn_kernel_options *options,
-                         sn_tensor **results) {
-  kernel_object *user_kernel = sn_handle_object(KERNEL_HANDLE, handle, "kernel_call");
+sn_status sn_kernel_call(sn_kernel *kernel_handle, sn_tensor *const *inputs, size_t count,
+                         const sn_kernel_options *options, sn_tensor **results) {
+  kernel_object *user_kernel = sn_handle_object(KERNEL_HANDLE, kernel_handle, "kernel_call");
   if (!user_kernel) return SN_ERROR_ARGUMENT;
   if (!results) return fail(SN_ERROR_ARGUMENT, "kernel_call: results is NULL");
   op_call call = OP_CALL_LIST(user_kernel->custom->is.name, inputs, count);
@@ -177,9 +177,9 @@ static void free_prepared(kernel_form *prepared) {
   free(prepared);
 }
 
-sn_prepared_kernel *sn_kernel_prepare(sn_kernel *handle, sn_tensor *const *examples, size_t count,
+sn_prepared_kernel *sn_kernel_prepare(sn_kernel *kernel_handle, sn_tensor *const *examples, size_t count,
                                       const sn_kernel_options *options) {
-  kernel_object *user_kernel = sn_handle_object(KERNEL_HANDLE, handle, "kernel_prepare");
+  kernel_object *user_kernel = sn_handle_object(KERNEL_HANDLE, kernel_handle, "kernel_prepare");
   if (!user_kernel) return NULL;
   kernel_form *form = allocate_zeroed(1, sizeof *form);
   if (!form) return NULL;
@@ -215,9 +215,9 @@ static sn_status check_as_prepared(const kernel_form *form, const op_call *call)
   return SN_OK;
 }
 
-sn_status sn_prepared_kernel_call(sn_prepared_kernel *handle, sn_tensor *const *inputs, size_t count,
+sn_status sn_prepared_kernel_call(sn_prepared_kernel *prepared_handle, sn_tensor *const *inputs, size_t count,
                                   sn_tensor **results) {
-  kernel_form *prepared = sn_handle_object(PREPARED, handle, "prepared_kernel_call");
+  kernel_form *prepared = sn_handle_object(PREPARED, prepared_handle, "prepared_kernel_call");
   if (!prepared) return SN_ERROR_ARGUMENT;
   if (!results) return fail(SN_ERROR_ARGUMENT, "prepared_kernel_call: results is NULL");
   op_call call = OP_CALL_LIST(prepared->kernel->custom->is.name, inputs, count);
