@@ -222,6 +222,7 @@ sn_tensor *sn_module_add_unsaved_buffer(sn_module *module, const char *name, sn_
 }
 
 sn_tensor *sn_module_keep_precise(sn_module *module, sn_tensor *added) {
+  if (!added && !layer_is_sound(module)) return NULL; /* adding it failed, and the last error says why */
   const module_body *body = module_read(module);
   for (size_t i = added ? body->tensor_count : 0; i-- > 0;) {
     if (body->tensors[i].variable != added) continue;
