@@ -36,7 +36,7 @@ sn_status sn_synchronize(sn_device *device);
 typedef enum {
   SN_OPTION_TF32_MATMUL,  /* f32 matmul may round its inputs to 10 bits of mantissa; off by default */
   SN_OPTION_TF32_CONV,    /* the same for convolution; off by default */
-  SN_OPTION_DETERMINISTIC /* no atomics and no choice by timing; the CPU always is */
+  SN_OPTION_DETERMINISTIC /* no atomics, no choice by timing, and each shape is planned on its own */
 } sn_device_option;
 
 /* Holds for what is evaluated from now on, by any thread. */
@@ -44,7 +44,7 @@ sn_status sn_device_set_option(sn_device *device, sn_device_option option, bool 
 
 /* Counts since the device was opened. */
 typedef struct {
-  uint64_t plans_built;      /* misses of the plan cache */
+  uint64_t plans_built;      /* misses of the plan cache: a new graph, or new sizes */
   uint64_t plans_run;        /* evaluations */
   uint64_t kernels_run;      /* the kernels in those plans */
   uint64_t kernels_compiled; /* misses of the kernel cache, in memory and on disk */
@@ -63,10 +63,11 @@ typedef struct {
 } sn_counters;
 
 sn_status sn_device_counters(sn_device *device, sn_counters *counters);
-/* Gives cached memory and idle working memory back to the device, and starts `peak_bytes` anew. */
+/* Gives back cached memory, idle working memory and `bytes_kept`, and starts `peak_bytes` anew. The next call of each
+ * graph is planned again. */
 sn_status sn_device_trim(sn_device *device);
-/* Caps the memory of tensors, working memory and the cache together; 0 lifts the cap. Work that would pass it fails
- * with SN_ERROR_MEMORY, as if the device were full. */
+/* Caps the memory of tensors, working memory, the cache and `bytes_kept` together; 0 lifts the cap. Work that would
+ * pass it fails with SN_ERROR_MEMORY, as if the device were full. */
 sn_status sn_device_set_memory_limit(sn_device *device, uint64_t bytes);
 /* How much memory the system must keep resident for MLX's GPU. SN_ERROR_UNSUPPORTED on any other device. */
 sn_status sn_device_set_wired_limit(sn_device *device, uint64_t bytes);
