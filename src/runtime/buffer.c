@@ -137,6 +137,7 @@ static void return_to_pool(shared *self) {
   pthread_mutex_lock(&pool->lock);
   pool->in_use -= unused->bytes;
   pool->cached += unused->capacity;
+  if (unused->capacity == rounded_size(unused->bytes)) unused->idle_since = pool->allocations;
   shelve(unused->home->closed ? first_shelf(unused->device) : unused->home, unused);
   if (room_left(unused->device) < 0) drop_cached(unused->device);
   pthread_mutex_unlock(&pool->lock);
@@ -212,13 +213,24 @@ static buffer *take_least_busy(sn_device *device, queue *line, buffer *lowest, b
   return takes_lowest ? lowest : other;
 }
 
+/* Where sizes keep changing, most of the cache would be of sizes that do not come again. So a somewhat larger block
+ * serves too, if it has lain unused while the device had to allocate several others. A loop's own blocks never do. */
+static buffer *take_stale(memory_pool *pool, shelf *from, int64_t capacity) {
+  enum { LARGEST = 32 << 20, CLASSES_ABOVE = SIZE_STEPS * 3 / 4, ALLOCATIONS_SINCE = 4 };
+  if (capacity > LARGEST || pool->limit != INT64_MAX) return NULL;
+  for (buffer **heap = &from->heaps[size_class(capacity) + 1], **end = heap + CLASSES_ABOVE; heap < end; heap++)
+    if (*heap && pool->allocations - (*heap)->idle_since >= ALLOCATIONS_SINCE) return pop_lowest(heap);
+  return NULL;
+}
+
 buffer *buffer_new(sn_device *device, queue *line, int64_t bytes) {
   memory_pool *pool = &device->pool;
   int64_t capacity = rounded_size(bytes);
   pthread_mutex_lock(&pool->lock);
   buffer **heap = &line->unused.heaps[size_class(capacity)], *taken = pop_lowest(heap);
   if (taken && queues_are_several(&device->queues)) taken = take_least_busy(device, line, taken, heap);
-  if (taken) pool->cached -= capacity;
+  if (!taken && !queues_are_several(&device->queues)) taken = take_stale(pool, &line->unused, capacity);
+  if (taken) pool->cached -= taken->capacity;
   taken = put_in_use(pool, line, taken ? taken : allocate_on_device(device, capacity), bytes);
   pthread_mutex_unlock(&pool->lock);
   return taken;

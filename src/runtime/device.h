@@ -28,7 +28,8 @@ typedef struct buffer {
   failure *error;        /* that work could not be queued */
   struct buffer *left, *right;
   struct shelf *home;
-  buffer_uses uses; /* they outlast its contents */
+  uint64_t idle_since; /* the pool's count of allocations when it last served for its own size */
+  buffer_uses uses;    /* they outlast its contents */
 } buffer;
 
 enum { SIZE_STEPS = 16, SIZE_CLASSES = 64 * SIZE_STEPS };
