@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 # Each of these may include those before it.
@@ -65,9 +66,25 @@ def faults(source: Path) -> Iterator[str]:
             yield f"{source}:{number}: {layer} may not include {target}"
 
 
+def cycles(sources: list[Path], folder: str) -> list[str]:
+    """Among the modules of a folder, each of which is a source file and its header."""
+    uses: dict[str, set[str]] = {}
+    for source in sources:
+        names = (match[2] for match in map(INCLUDE.match, source.read_text(encoding="utf-8").splitlines()) if match)
+        targets = (resolve(name, source) for name in names) if source.is_relative_to(folder) else ()
+        for target in targets:
+            if target and target.is_relative_to(folder) and target.stem != source.stem:
+                uses.setdefault(source.stem, set()).add(target.stem)
+    try:
+        TopologicalSorter(uses).prepare()
+    except CycleError as error:
+        return [f"{folder}: these include each other in a circle: {', '.join(error.args[1])}"]
+    return []
+
+
 def main() -> int:
     sources = [Path(name) for name in sys.argv[1:] if not name.startswith("tests/")]
-    found = [fault for source in sources for fault in faults(source)]
+    found = [fault for source in sources for fault in faults(source)] + cycles(sources, "src/runtime")
     for fault in found:
         print(fault)
     return 1 if found else 0

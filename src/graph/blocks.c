@@ -1,7 +1,7 @@
 #include "graph/blocks.h"
 
-#include <pthread.h>
-#include <stdbool.h>
+#include "base/thread_exit.h"
+
 #include <stdlib.h>
 
 /* AddressSanitizer can only watch what goes through malloc. */
@@ -20,14 +20,13 @@ typedef struct {
   spare *spares[CLASS_COUNT];
   size_t room; /* bytes; zero until the thread's exit is hooked, and again after it */
   bool started;
+  thread_exit exit;
 } stock;
 
 static _Thread_local stock thread_stock;
-static pthread_key_t exit_key;
-static bool has_exit_key;
 
-static void free_stock(void *own) {
-  stock *self = own;
+static void free_stock(void) {
+  stock *self = &thread_stock;
   self->room = 0;
   for (int i = 0; i < CLASS_COUNT; i++)
     while (self->spares[i]) {
@@ -37,13 +36,9 @@ static void free_stock(void *own) {
     }
 }
 
-static void make_exit_key(void) { has_exit_key = pthread_key_create(&exit_key, free_stock) == 0; }
-
 static void start(stock *self) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, make_exit_key);
   self->started = true;
-  if (has_exit_key && pthread_setspecific(exit_key, self) == 0) self->room = STOCK_BYTES;
+  if (at_thread_exit(&self->exit, free_stock)) self->room = STOCK_BYTES;
 }
 
 void *block_take(size_t bytes) {

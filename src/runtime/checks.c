@@ -2,8 +2,6 @@
 
 #include "base/cache.h"
 #include "base/hash.h"
-#include "graph/tracing.h"
-#include "runtime/pending.h"
 #include "runtime/transfer.h"
 
 #include <inttypes.h>
@@ -89,43 +87,37 @@ static void remove_failure(int64_t code) {
 }
 
 /* True once nothing more is to be learned from it. */
-static bool settle(watched *check, bool wait) {
+static bool settle(watched *check, bool wait, sn_status *trouble) {
   if (!node_is_evaluated(check->code)) return false;
   sn_status status = check->copy.value ? SN_OK : transfer_begin(&check->copy, check->code);
   if (status == SN_OK && !wait && !transfer_ready(&check->copy)) return false;
   int64_t code = 0;
-  if (status != SN_OK || transfer_end(&check->copy, &code, SN_I64) != SN_OK) pending_defer_error(true);
+  if (status != SN_OK || transfer_end(&check->copy, &code, SN_I64) != SN_OK) *trouble = error_status();
   if (code) remove_failure(code);
   if (code && thread.failure_count < MAX_FAILURES) thread.failures[thread.failure_count++] = code;
   return true;
 }
 
-void checks_collect(bool wait) {
-  if (!thread.open.count) return;
+sn_status checks_collect(bool wait) {
+  if (!thread.open.count) return SN_OK;
+  sn_status trouble = SN_OK;
   size_t kept = 0;
   for (size_t i = 0; i < thread.open.count; i++) {
     watched *check = &thread.open.at[i];
-    if (settle(check, wait || thread.open.count - i > MAX_UNREAD))
+    if (settle(check, wait || thread.open.count - i > MAX_UNREAD, &trouble))
       node_drop(check->code, HOLD_FIRM);
     else
       thread.open.at[kept++] = *check;
   }
   thread.open.count = kept;
   thread.collect_at = 2 * kept + MAX_UNREAD;
+  return trouble;
 }
 
 sn_status checks_watch(node *code) {
-  tracing *open = tracing_now();
-  if (open) {
-    if (!array_push(&open->checks, code)) return SN_ERROR_MEMORY;
-    node_hold(code, HOLD_WEAK);
-    return SN_OK;
-  }
-  TRY(tracing_check_real(code));
-  if (thread.open.count >= thread.collect_at) checks_collect(false);
-  TRY(pending_reserve(1));
+  if (thread.open.count >= thread.collect_at) TRY(checks_collect(false));
   if (!array_push(&thread.open, (watched){.code = code})) return SN_ERROR_MEMORY;
-  pending_add(node_hold(code, HOLD_FIRM), PENDING_STATE);
+  node_hold(code, HOLD_FIRM);
   return SN_OK;
 }
 
@@ -138,7 +130,7 @@ sn_status checks_take(void) {
 
 sn_status checks_report(int64_t code) {
   if (!code) return SN_OK;
-  checks_collect(true);
+  TRY(checks_collect(true));
   remove_failure(code);
   return raise_code(code);
 }
@@ -156,7 +148,7 @@ void checks_abandon(void) {
 
 void checks_forget(void) {
   checks_abandon();
-  checks_collect(true);
+  (void)checks_collect(true);
   free(thread.open.at);
   memset(&thread, 0, sizeof thread);
 }

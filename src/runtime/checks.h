@@ -15,10 +15,11 @@ int64_t check_code_base(const char *op, int64_t size);
 /* The code of a failed check that is reported as `message`, which is copied. */
 int64_t check_code_of_message(const char *message);
 
-/* Has this thread's next wait or a later optimizer step report the check, unless a read does first. */
+/* Adds it to the checks that this thread collects once they are evaluated; see pending_add_check. */
 sn_status checks_watch(node *code);
-/* Looks at the checks that the device has finished; with `wait`, at all that are evaluated. */
-void checks_collect(bool wait);
+/* Looks at the checks that the device has finished; with `wait`, at all that are evaluated. It fails only if
+ * one cannot be read. */
+sn_status checks_collect(bool wait);
 /* Raises the oldest failed check that was collected and not reported. */
 sn_status checks_take(void);
 /* For a read that found this code behind its value: raises it if it is not zero, and counts it as reported. */

@@ -1,10 +1,10 @@
 #include "runtime/pending.h"
 
+#include "base/thread_exit.h"
 #include "graph/backlog.h"
 #include "graph/tracing.h"
 #include "runtime/checks.h"
 #include "runtime/evaluate.h"
-#include "runtime/statistics.h"
 
 /* A loop that never reads is evaluated at the end of a scope once it has piled up this much. */
 enum { BACKLOG_MAX_NODES = 1 << 15, BACKLOG_MAX_BYTES = 64 << 20 };
@@ -24,13 +24,11 @@ static _Thread_local struct {
   training_phase phase; /* the furthest that the unsubmitted work has got */
   failure *step_error, *wait_error;
   step_outcome outcome;
-  bool cleans_up;
+  thread_exit exit;
 } thread;
 
-static void clean_up(void *unused) {
-  (void)unused;
+static void clean_up(void) {
   checks_forget();
-  statistics_end_thread();
   node_drop(thread.outcome.lost, HOLD_FIRM);
   for (size_t i = 0; i < thread.entries.count; i++) node_drop(thread.entries.at[i].value, HOLD_WEAK);
   node_drop(thread.last_ordered, HOLD_WEAK);
@@ -41,16 +39,10 @@ static void clean_up(void *unused) {
   memset(&thread, 0, sizeof thread);
 }
 
-static pthread_key_t exit_key;
-static bool has_exit_key;
+static void clean_up_at_thread_exit(void) { at_thread_exit(&thread.exit, clean_up); }
 
-static void make_exit_key(void) { has_exit_key = pthread_key_create(&exit_key, clean_up) == 0; }
-
-static void clean_up_at_thread_exit(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (thread.cleans_up) return;
-  pthread_once(&once, make_exit_key);
-  thread.cleans_up = has_exit_key && pthread_setspecific(exit_key, &thread) == 0;
+static void collect_checks(bool wait) {
+  if (checks_collect(wait) != SN_OK) pending_defer_error(true);
 }
 
 static bool is_wanted(const entry *work) {
@@ -95,6 +87,20 @@ sn_status pending_reserve(size_t count) {
 void pending_add(node *value, pending_kind kind) {
   if (!node_is_evaluated(value) && shape_elements(&value->shape) && !value->traced)
     thread.entries.at[thread.entries.count++] = (entry){node_hold(value, HOLD_WEAK), kind};
+}
+
+sn_status pending_add_check(node *code) {
+  tracing *open = tracing_now();
+  if (open) {
+    if (!array_push(&open->checks, code)) return SN_ERROR_MEMORY;
+    node_hold(code, HOLD_WEAK);
+    return SN_OK;
+  }
+  TRY(tracing_check_real(code));
+  TRY(pending_reserve(1));
+  TRY(checks_watch(code));
+  pending_add(code, PENDING_STATE);
+  return SN_OK;
 }
 
 void pending_set_last_ordered(node *value) {
@@ -202,7 +208,7 @@ static sn_status submit(node *const *nodes, size_t count, bool are_targets, bool
     abandon();
   }
   if (has_company) prune_after(others);
-  checks_collect(false);
+  collect_checks(false);
   return status;
 }
 
@@ -239,7 +245,6 @@ static bool round_is_ending(void) {
 }
 
 void pending_scope_ended(bool submits, node *result) {
-  statistics_scope_ended(result != NULL);
   pending_prune_latest();
   bool piled_up = backlog_reaches(1) && !round_is_ending();
   if ((!submits && !piled_up) || tracing_now()) return;
@@ -265,12 +270,12 @@ static sn_status raise_once(failure **error) {
 }
 
 sn_status pending_take_error(void) {
-  checks_collect(true);
+  collect_checks(true);
   return thread.wait_error ? raise_once(&thread.wait_error) : checks_take();
 }
 
 sn_status pending_take_refusal(void) {
-  checks_collect(false);
+  collect_checks(false);
   if (thread.step_error) return raise_once(&thread.step_error);
   return thread.wait_error ? raise_once(&thread.wait_error) : SN_OK;
 }

@@ -14,6 +14,8 @@ typedef enum {
 /* After a reserve, that many adds cannot fail. */
 sn_status pending_reserve(size_t count);
 void pending_add(node *value, pending_kind kind);
+/* Has this thread's next wait or a later optimizer step report a check (see checks.h), unless a read does first. */
+sn_status pending_add_check(node *code);
 
 /* The thread's last ordered node goes with its next evaluation. It depends on the one before, if that was pending. */
 void pending_set_last_ordered(node *value);

@@ -2,6 +2,7 @@
 #include "graph/blocks.h"
 #include "graph/scope.h"
 #include "runtime/pending.h"
+#include "runtime/statistics.h"
 #include "runtime/stream.h"
 
 #include <sinter/handle.h>
@@ -55,6 +56,11 @@ static node *value_of(const sn_tensor *result) {
   return result && !tensor_failed(result) ? tensor_value(result) : NULL;
 }
 
+static void finish_scope(bool submits, sn_tensor *result) {
+  statistics_scope_ended(value_of(result) != NULL);
+  pending_scope_ended(submits, value_of(result));
+}
+
 /* The stream outlives the scope's handles, which must be gone before the work is planned. */
 static void end_on_its_stream(sn_scope *scope, sn_tensor *result) {
   shared *stream = scope->stream;
@@ -63,7 +69,7 @@ static void end_on_its_stream(sn_scope *scope, sn_tensor *result) {
   sn_scope last;
   scope_open(&last);
   last.stream = stream;
-  pending_scope_ended(true, value_of(result));
+  finish_scope(true, result);
   scope_close(&last, NULL);
   shared_release(stream);
 }
@@ -94,7 +100,7 @@ static sn_tensor *end_scope(const char *call, sn_scope *handle, sn_tensor *resul
     if (outer == end) return result;
   }
   scope_close(scope, result);
-  pending_scope_ended(submits, value_of(result));
+  finish_scope(submits, result);
   return result;
 }
 

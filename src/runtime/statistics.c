@@ -1,6 +1,7 @@
 #include "runtime/statistics.h"
 
 #include "base/memory.h"
+#include "base/thread_exit.h"
 #include "graph/scope.h"
 #include "runtime/pending.h"
 
@@ -15,6 +16,7 @@ typedef struct {
 static _Thread_local struct {
   ARRAY(noted) list;
   size_t merge_at;
+  thread_exit exit;
 } thread;
 
 static int scope_depth(void) {
@@ -46,8 +48,14 @@ static void merge_repeats(void) {
   thread.merge_at = 2 * thread.list.count;
 }
 
+static void clean_up(void) {
+  (void)statistics_end_batch(NULL);
+  free(thread.list.at);
+  memset(&thread, 0, sizeof thread);
+}
+
 sn_status statistics_note(variable *cell) {
-  TRY(pending_reserve(0)); /* which has the thread clean up when it ends */
+  at_thread_exit(&thread.exit, clean_up);
   if (thread.list.count >= thread.merge_at + LEAST_TO_MERGE) merge_repeats();
   if (!array_push(&thread.list, (noted){cell, cell->value, scope_depth()})) return SN_ERROR_MEMORY;
   atomic_fetch_add_explicit(&cell->references, 1, memory_order_relaxed);
@@ -96,10 +104,4 @@ void statistics_scope_ended(bool has_result) {
     thread.list.at[i].depth = depth;
     if (!has_result) let_go(&thread.list.at[--thread.list.count]);
   }
-}
-
-void statistics_end_thread(void) {
-  (void)statistics_end_batch(NULL);
-  free(thread.list.at);
-  memset(&thread, 0, sizeof thread);
 }

@@ -13,6 +13,5 @@ void statistics_forget(const variable *cell);
 sn_status statistics_end_batch(const fault *cause);
 /* A scope that returns a result hands its statistics to the enclosing one, and any other lets them stand. */
 void statistics_scope_ended(bool has_result);
-void statistics_end_thread(void);
 
 #endif

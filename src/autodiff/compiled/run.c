@@ -3,7 +3,6 @@
 #include "autodiff/rules.h"
 #include "ops/access/variable.h"
 #include "ops/creation/random.h"
-#include "runtime/checks.h"
 #include "runtime/pending.h"
 #include "runtime/statistics.h"
 
@@ -133,7 +132,7 @@ static sn_status take_checks(run_state *state, const trace_pass *pass) {
   fault *own = fault_new(node_hold(state->table[pass->checks], HOLD_WEAK));
   sn_status status = own ? node_add_fault(state->doubt, own) : SN_ERROR_MEMORY;
   fault_release(own);
-  return status == SN_OK ? checks_watch(state->table[pass->checks]) : status;
+  return status == SN_OK ? pending_add_check(state->table[pass->checks]) : status;
 }
 
 /* The subgraph guards its assigns against its own checks, and these assigns guard against the faults that went in. */

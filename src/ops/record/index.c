@@ -1,5 +1,6 @@
 #include "ops/record/new_node.h"
 #include "runtime/checks.h"
+#include "runtime/pending.h"
 
 static sn_tensor *apply(operation op, sn_tensor *a, sn_tensor *b) { return record_operation(op, a, b, NULL); }
 
@@ -15,7 +16,7 @@ static sn_tensor *with_new_check(sn_tensor *safe, sn_tensor *code) {
   tensor_body(code)->value->fault = NULL;
   fault *cause = fault_new(node_hold(tensor_body(code)->value, HOLD_WEAK));
   bool added = cause && node_add_fault(tensor_body(safe)->value, cause) == SN_OK &&
-               checks_watch(tensor_body(code)->value) == SN_OK;
+               pending_add_check(tensor_body(code)->value) == SN_OK;
   fault_release(cause);
   return added ? safe : tensor_of_last_error();
 }
