@@ -303,6 +303,19 @@ static strip_loop *loop_for(const block_product *block, const strip *at, int64_t
   return strips[rows - 1][TILE_VECTORS - 1];
 }
 
+/* to = start + sums, for a row that ends inside a vector. `start` may be NULL. */
+SIMD_INLINE void finish_row(real *to, const real *start, const real *sums, int64_t columns) {
+  int64_t j = 0;
+  for (; j + WIDE <= columns; j += WIDE) store(to + j, start ? load(start + j) + load(sums + j) : load(sums + j));
+#ifdef SIMD_AVX512
+  const __mmask64 bytes = ((__mmask64)1 << (size_t)(columns - j) * sizeof(real)) - 1;
+  const vector last = start ? (vector)_mm512_maskz_loadu_epi8(bytes, start + j) + load(sums + j) : load(sums + j);
+  _mm512_mask_storeu_epi8(to + j, bytes, (__m512i)last);
+#else
+  for (; j < columns; j++) to[j] = start ? start[j] + sums[j] : sums[j];
+#endif
+}
+
 /* What is left of a strip after its whole tiles. If that ends inside a vector, it goes through a buffer. */
 static void multiply_rest(const block_product *block, strip at, int64_t rows) {
   int64_t done = at.tiles * TILE_COLUMNS, columns = block->columns - done;
@@ -313,8 +326,7 @@ static void multiply_rest(const block_product *block, strip at, int64_t rows) {
   if (columns % WIDE) at.c = sums[0], at.c_row = TILE_COLUMNS, at.start = NULL;
   strips[rows - 1][(columns - 1) / WIDE](block, &at);
   for (int64_t i = 0; i < rows && columns % WIDE; i++)
-    for (int64_t j = 0; j < columns; j++)
-      c[i * block->c_row + j] = start ? start[i * at.start_row + j] + sums[i][j] : sums[i][j];
+    finish_row(c + i * block->c_row, start ? start + i * at.start_row : NULL, sums[i], columns);
 }
 
 static void multiply(const block_product *block) {
