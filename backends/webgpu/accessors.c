@@ -121,8 +121,9 @@ static void write_access(shader *out, const port *used, int binding) {
     write_store(out, used, cell, binding);
 }
 
-static void write_accessor(shader *out, const port *used) {
-  shader_argument(out, (used->offset - used->start) / used->size, "first_%s", used->name);
+static void write_accessor(shader *out, port *used) {
+  used->first_word = out->words.count;
+  shader_argument(out, first_element(used), "first_%s", used->name);
   WRITE(out, used->mode == PORT_LOAD ? "fn load_%s(number: u32) -> " : "fn store_%s(number: u32, value: ", used->name);
   write_value_type(out, used);
   WRITE(out, "%s {\nlet element = number + given.first_%s;\n", used->mode == PORT_LOAD ? "" : ")", used->name);
@@ -148,7 +149,7 @@ void write_accessors(shader *out) {
   static const char *const cells[] = {"u32", "vec2u", "vec4u", "atomic<u32>"};
   int declared = 0;
   for (size_t i = 0; i < out->ports.count; i++) {
-    const port *used = &out->ports.at[i];
+    port *used = &out->ports.at[i];
     /* Every buffer is writable, since wgpu allows no buffer to be bound both ways at once. */
     for (; declared < used->binding + used->pages; declared++) {
       WRITE(out, "@group(0) @binding(%d) var<storage, read_write> ", declared + 1);

@@ -7,11 +7,13 @@ enum { BIND_GROUP_BYTES = 1024 }; /* a guess at what wgpu and the driver hold fo
 void dispatch_free(dispatch *step) {
   if (step->group) wgpuBindGroupRelease(step->group);
   cache_release(step->compiled);
+  free(step->ports);
   free(step->bindings.at);
   free(step->staged.at);
 }
 
 void program_truncate(backend_program *prepared, size_t count) {
+  prepared->truncations++;
   while (prepared->dispatches.count > count) dispatch_free(&prepared->dispatches.at[--prepared->dispatches.count]);
 }
 
@@ -66,6 +68,24 @@ static sn_status add_kernel(backend_program *prepared, const kernel *work) {
   }
 }
 
+/* `models` gets the dispatches of each kernel that was written whole, for its twins. */
+static sn_status add_kernels(backend_program *prepared, dispatch_range *models) {
+  const program *code = prepared->code;
+  for (size_t i = 0; i < code->kernel_count; i += kernel_span(&code->kernels[i])) {
+    const kernel *work = &code->kernels[i];
+    const size_t begin = prepared->dispatches.count, truncations = prepared->truncations;
+    bool added = false;
+    if (work->twin) TRY(add_twin(prepared, work, models[i - work->twin], &added));
+    if (!added) TRY(add_kernel(prepared, work));
+    if (prepared->truncations == truncations) models[i] = (dispatch_range){begin, prepared->dispatches.count};
+  }
+  for (size_t i = 0; i < prepared->dispatches.count; i++) {
+    free(prepared->dispatches.at[i].ports);
+    prepared->dispatches.at[i].ports = NULL;
+  }
+  return SN_OK;
+}
+
 static void write_arguments(const backend_program *prepared) {
   memory_write(prepared->device, prepared->arguments, prepared->words.at,
                (int64_t)(prepared->words.count * sizeof(uint32_t)));
@@ -112,9 +132,9 @@ sn_status program_prepare(backend_device *device, const program *code, backend_p
   TRY(check_sizes(device, code));
   backend_program *made = duplicate(&(backend_program){.device = device, .code = code}, 1, sizeof *made);
   if (!made) return SN_ERROR_MEMORY;
-  sn_status status = SN_OK;
-  for (size_t i = 0; i < code->kernel_count && status == SN_OK; i += kernel_span(&code->kernels[i]))
-    status = add_kernel(made, &code->kernels[i]);
+  dispatch_range *models = allocate_zeroed(code->kernel_count, sizeof *models);
+  sn_status status = models ? add_kernels(made, models) : SN_ERROR_MEMORY;
+  free(models);
   if (status == SN_OK) status = device_enter(device);
   if (status == SN_OK) status = device_leave(device, make_memory(made));
   if (status != SN_OK) {

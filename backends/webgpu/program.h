@@ -23,6 +23,9 @@ typedef struct {
   pipeline *compiled;
   uint32_t grid[3];
   size_t first_word, word_count; /* its arguments, among the program's */
+  size_t first_scalar, scalar_count;
+  struct port *ports; /* for its twins, until the program is prepared */
+  size_t port_count;
   ARRAY(slot_range) bindings;
   ARRAY(staged_range) staged;
 
@@ -43,7 +46,8 @@ struct backend_program {
   ARRAY(uint32_t) words;
   ARRAY(scalar_use) scalars;
   int64_t scratch_bytes, staging_bytes;
-  bool uses_staging; /* it is counted among the device's staging_users */
+  size_t truncations; /* how often a kernel did not fit, and was tried in another form */
+  bool uses_staging;  /* it is counted among the device's staging_users */
   device_memory *arguments;
   int64_t bytes; /* all that it holds but its pipelines */
 };
@@ -65,6 +69,13 @@ sn_status add_matmul(backend_program *prepared, const kernel *work);
 sn_status add_scan(backend_program *prepared, const kernel *work);
 sn_status add_argsort(backend_program *prepared, const kernel *work);
 sn_status add_custom(backend_program *prepared, const kernel *work);
+
+typedef struct {
+  size_t begin, end;
+} dispatch_range;
+
+/* Copies the dispatches of a twin's original, if their shaders serve for it too. */
+sn_status add_twin(backend_program *prepared, const kernel *twin, dispatch_range model, bool *added);
 
 bool matmul_is_worthwhile(const backend_device *device, const kernel *named);
 size_t matmul_joins(const kernel *kernels, size_t count, unsigned options);

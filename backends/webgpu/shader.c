@@ -97,6 +97,8 @@ static sn_status keep_arguments(shader *out) {
   prepared->words.count = (size_t)(first + count);
   out->made.first_word = (size_t)first;
   out->made.word_count = (size_t)count;
+  out->made.first_scalar = prepared->scalars.count;
+  out->made.scalar_count = out->scalars.count;
   for (size_t i = 0; i < out->scalars.count; i++) {
     out->scalars.at[i].word += (size_t)first;
     if (!array_push(&prepared->scalars, out->scalars.at[i])) return SN_ERROR_MEMORY;
@@ -104,7 +106,7 @@ static sn_status keep_arguments(shader *out) {
   return SN_OK;
 }
 
-static sn_status add_dispatch(shader *out, bool link) {
+static sn_status compile_shader(shader *out, bool link) {
   if (out->code.failed) return SN_ERROR_MEMORY;
   TRY(lay_out(out));
   write_accessors(out);
@@ -112,24 +114,40 @@ static sn_status add_dispatch(shader *out, bool link) {
   WRITE(out, "struct sinter_arguments { %s}\n@group(0) @binding(0) var<uniform> %s: sinter_arguments;\n",
         out->fields.at, link ? "given" : "sinter_given");
   if (out->code.failed) return SN_ERROR_MEMORY;
-  TRY(pipeline_acquire(out->prepared->device, &out->code, link, (int)out->made.bindings.count, &out->made.compiled));
-  TRY(keep_arguments(out));
-  return array_push(&out->prepared->dispatches, out->made) ? SN_OK : SN_ERROR_MEMORY;
+  return pipeline_acquire(out->prepared->device, &out->code, link, (int)out->made.bindings.count, &out->made.compiled);
 }
 
-static sn_status shader_free(shader *out, sn_status status) {
-  if (status != SN_OK) dispatch_free(&out->made);
+void shader_discard(shader *out) {
+  dispatch_free(&out->made);
   free(out->code.at);
   free(out->fields.at);
   free(out->words.at);
   free(out->scalars.at);
   free(out->ports.at);
+}
+
+static sn_status shader_free(shader *out, sn_status status) {
+  shader_discard(out);
   return status;
+}
+
+sn_status shader_end_compiled(shader *out) {
+  out->made.ports = out->ports.at, out->made.port_count = out->ports.count;
+  out->ports.at = NULL;
+  if (keep_arguments(out) != SN_OK || !array_push(&out->prepared->dispatches, out->made))
+    return shader_free(out, SN_ERROR_MEMORY);
+  out->made = (dispatch){0};
+  return shader_free(out, SN_OK);
+}
+
+static sn_status add_dispatch(shader *out, bool link) {
+  const sn_status status = compile_shader(out, link);
+  return status == SN_OK ? shader_end_compiled(out) : shader_free(out, status);
 }
 
 sn_status shader_end_as_written(shader *out, const uint32_t grid[3]) {
   memcpy(out->made.grid, grid, sizeof out->made.grid);
-  return shader_free(out, add_dispatch(out, false));
+  return add_dispatch(out, false);
 }
 
 sn_status shader_end(shader *out, int threads, int64_t blocks) {
@@ -151,7 +169,7 @@ sn_status shader_end(shader *out, int threads, int64_t blocks) {
         "let block = group.x + given.grid_x * (group.y + given.grid_y * group.z);\n"
         "if block < given.blocks { run(block, thread); }\n}\n",
         threads);
-  return shader_free(out, add_dispatch(out, true));
+  return add_dispatch(out, true);
 }
 
 sn_status shader_end_points(shader *out, int64_t points, const char *call) {

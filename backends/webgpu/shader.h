@@ -20,7 +20,7 @@ typedef enum {
 /* The type of a binding's array. */
 typedef enum { CELL_WORD, CELL_PAIR, CELL_QUAD, CELL_ATOMIC, CELL_OWN } cell_kind;
 
-typedef struct {
+typedef struct port {
   char name[16];
   const char *array_name;
   port_mode mode;
@@ -34,8 +34,11 @@ typedef struct {
   /* Set by lay_out. Its range is in `pages` bindings of one page each, or in one of any size. */
   cell_kind cell;
   int binding, pages;
-  int64_t start; /* of the first binding */
+  int64_t start;     /* of the first binding */
+  size_t first_word; /* set by write_accessors: the argument that holds first_element */
 } port;
+
+static inline int64_t first_element(const port *used) { return (used->offset - used->start) / used->size; }
 
 typedef struct {
   backend_program *prepared;
@@ -68,6 +71,10 @@ sn_status shader_end(shader *out, int threads, int64_t blocks);
 sn_status shader_end_points(shader *out, int64_t points, const char *call);
 /* For one that has its own entry point and takes nothing from the library. */
 sn_status shader_end_as_written(shader *out, const uint32_t grid[3]);
+/* For one that is laid out, and has its pipeline and grid in `made`. */
+sn_status shader_end_compiled(shader *out);
+/* Frees it and adds nothing. */
+void shader_discard(shader *out);
 
 const char *bits_type(size_t bytes);
 /* The cast of the expression `value`. */

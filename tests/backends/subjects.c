@@ -88,7 +88,10 @@ static void require(sn_status status, const sketch *draft) {
   if (status != SN_OK) fail_test("%s: %s", draft->name, error_text());
 }
 
-/* The slots of a repeated sketch come twice, and its first kernel has the second set. */
+/* The slots of a repeated sketch come twice, and its first kernel has the second set, where everything lies further on.
+ */
+enum { REPEAT_SHIFT = 48 };
+
 typedef struct {
   kernel kernels[2];
   operand operands[KERNEL_MAX_OPERANDS];
@@ -110,10 +113,27 @@ static void make_program(const sketch *draft, sketch_program *made) {
   if (!draft->repeated) return;
   for (int i = 0; i < draft->job.operand_count; i++) {
     made->operands[i] = draft->operands[i];
-    if (made->operands[i].slot != NO_SLOT) made->operands[i].slot += (int32_t)draft->slot_count;
+    operand *view = &made->operands[i];
+    if (view->slot == NO_SLOT) continue;
+    view->slot += (int32_t)draft->slot_count;
+    view->offset += REPEAT_SHIFT, view->begin += REPEAT_SHIFT, view->end += REPEAT_SHIFT;
   }
+  for (size_t slot = draft->slot_count; slot < made->code.slot_count; slot++) made->slots[slot].bytes += REPEAT_SHIFT;
   made->kernels[0].operands = made->operands;
   made->kernels[1].twin = 1;
+}
+
+/* The sketch's data lies at its end. */
+static void *filled_slot(const sketch *draft, const subject *on, size_t slot, int64_t bytes) {
+  const int64_t own = draft->slots[slot % draft->slot_count].bytes;
+  char *data = calloc((size_t)bytes + 1, 1);
+  assert_non_null(data);
+  if (own) memcpy(data + bytes - own, draft->memory[slot % draft->slot_count], (size_t)own);
+  void *memory = NULL;
+  require(on->table->allocate(on->device, bytes, &memory), draft);
+  require(backend_upload(on->table, on->device, memory, data, bytes), draft);
+  free(data);
+  return memory;
 }
 
 void sketch_run(const sketch *draft, const subject *on, void **results) {
@@ -127,12 +147,8 @@ void sketch_run(const sketch *draft, const subject *on, void **results) {
   if (table->program_bytes) assert_true(table->program_bytes(prepared) > 0);
   require(table->allocate(on->device, max_i64(scratch_bytes, 1), &slots[WORKSPACE_SLOT]), draft);
   if (table->host_memory) memset(slots[WORKSPACE_SLOT], 0xff, (size_t)scratch_bytes);
-  for (size_t slot = 1; slot < made.code.slot_count; slot++) {
-    const int64_t bytes = made.slots[slot].bytes;
-    require(table->allocate(on->device, max_i64(bytes, 1), &slots[slot]), draft);
-    if (bytes)
-      require(backend_upload(table, on->device, slots[slot], draft->memory[slot % draft->slot_count], bytes), draft);
-  }
+  for (size_t slot = 1; slot < made.code.slot_count; slot++)
+    slots[slot] = filled_slot(draft, on, slot, made.slots[slot].bytes);
   require(table->run(on->device, prepared, &(bindings){.slots = slots, .scalars = draft->scalars}), draft);
   for (size_t slot = 1; slot < draft->slot_count; slot++) {
     results[slot] = malloc((size_t)draft->slots[slot].bytes);
