@@ -19,6 +19,11 @@ static int64_t draw_anew(random_run *run, int64_t count) { return random_below(&
 static int64_t resized(const random_run *run, int64_t size) {
   if (!run->resizing) return size;
   uint64_t state = run->resizing + (uint64_t)size + (run->resizing >> 20 & 1U ? run->structure : 0);
+  if (run->code->crowded) {
+    static const int64_t few[] = {2, 2, 2, 3, 3, 4, 4, 6};
+    state = run->resizing + run->structure;
+    return size <= 1 ? size : few[random_below(&state, COUNT_OF(few))];
+  }
   int64_t choice = random_below(&state, 40);
   if (choice < 3) return min_i64(choice, 1);
   /* An axis of size 1 is another structure, so that stays more often. */
@@ -126,6 +131,7 @@ static random_value new_data(random_run *run) {
   for (int i = 0; i < shape.count; i++) {
     int64_t size = draw(run, 150) ? ONE_OF(run, sizes) : 0;
     if (run->code->max_elements > 10000 && draw(run, 2)) size *= 9;
+    if (run->code->crowded) size = min_i64(size, 6);
     bool fits = count * size <= run->code->max_elements;
     count *= fits ? max_i64(size, 1) : 1;
     shape.at[i] = resized(run, fits ? size : 1);
@@ -514,7 +520,53 @@ static random_value network(random_run *run) {
   return y.agrees == CLOSE || draw(run, 2) ? y : random_derive(run, y, sn_relu(y.tensor), "relu(t%d)", y.name);
 }
 
+static random_value applied(random_run *run, random_value (*op)(random_run *), random_value x) {
+  run->forced = x;
+  return random_tamed(run, op(run));
+}
+
+static random_value (*const movers[])(random_run *) = {view, view, view, slice, reshape, gather};
+static random_value (*const users[])(random_run *) = {unary, binary, reduce, matmul, matmul, gather, scatter, cat};
+
+/* Views of views are where the planner's arithmetic on sizes is. */
+static random_value through_views(random_run *run) {
+  random_value x = random_operand(run);
+  for (int64_t links = 1 + draw(run, 3); links > 0; links--) x = applied(run, ONE_OF(run, movers), x);
+  return applied(run, ONE_OF(run, users), x);
+}
+
+/* One op on two values of one shape that lie differently in memory. As in a model's layers, the kernels are the same or
+ * nearly so. */
+static random_value twice(random_run *run) {
+  int axis;
+  random_value x = with_an_axis(run, random_operand(run), &axis), results[2];
+  random_value (*op)(random_run *) = ONE_OF(run, users);
+  uint64_t draws = (uint64_t)draw(run, INT64_MAX);
+  for (int i = 0; i < 2; i++) {
+    sn_dims shape = sn_shape(x.tensor);
+    int64_t size = shape.at[axis], step = 1 + draw(run, 2), start = draw(run, 3);
+    shape.at[axis] = size * step + start;
+    random_value whole = random_data(run, shape, dtype_of(x));
+    random_value part = random_derive(run, whole, sn_slice(whole.tensor, axis, start, SN_END, step), "t%d[%d::%d]",
+                                      whole.name, (int)start, (int)step);
+    uint64_t own_draws = run->structure;
+    run->structure = draws;
+    results[i] = applied(run, op, part);
+    run->structure = own_draws;
+  }
+  sn_dims shapes[] = {sn_shape(results[0].tensor), sn_shape(results[1].tensor)};
+  if (dtype_of(results[0]) != dtype_of(results[1]) || !shape_equal(&shapes[0], &shapes[1])) return results[1];
+  return random_derive(run, joined(results[0], results[1]),
+                       sn_stack((sn_tensor *[]){results[0].tensor, results[1].tensor}, 2, 0), "stack(t%d, t%d)",
+                       results[0].name, results[1].name);
+}
+
 random_value random_op(random_run *run) {
+  if (!draw(run, run->code->crowded ? 2 : 12)) {
+    random_value x = random_operand(run);
+    run->forced = x;
+    return sn_rank(x.tensor) < 6 && can_grow(run, 2 * count_of(x)) && !draw(run, 3) ? twice(run) : through_views(run);
+  }
   static random_value (*const ops[])(random_run *) = {
       new_data, unary,  unary,   binary, binary,     binary, binary,  with_scalar, with_scalar,
       where,    cast,   reshape, view,   view,       slice,  slice,   gather,      scatter,

@@ -14,6 +14,7 @@ typedef struct {
   bool carries;         /* kept values live on into the next round */
   bool tidy;            /* each op has a scope of its own for its temporaries */
   bool specials;        /* the data holds NaN, infinities and -0 */
+  bool crowded;         /* all sizes are a few small numbers, so that sizes and strides are often equal by chance */
   int64_t max_elements; /* of new data */
 } random_program;
 

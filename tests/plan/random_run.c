@@ -33,6 +33,12 @@ random_program random_program_from_seed(uint64_t seed) {
   code.max_elements = random_below(&seed, 60)  ? random_below(&seed, 4) ? 200 : 2500
                       : random_below(&seed, 4) ? 70000
                                                : 270000;
+  /* A short program keeps its skeleton through many shapes, so its structures' guards have much to decide. */
+  if ((code.crowded = random_below(&seed, 3))) {
+    code.step_count = 1 + code.step_count % 3;
+    code.rounds = 24;
+    code.max_elements = 2500;
+  }
   for (int i = 0; i < code.step_count; i++) code.steps[i] = (uint64_t)random_below(&seed, INT64_MAX);
   return code;
 }
@@ -255,7 +261,7 @@ static void run_round(random_run *run, int round) {
       step_scope,    step_scope,   step_update, step_update, step_update,   step_update};
   /* A plan is run again, then serves for other sizes, and is run again with those. */
   static const uint64_t shapes[] = {0, 0, 1, 2, 3, 3, 0};
-  run->resizing = shapes[round] * run->code->steps[0];
+  run->resizing = (run->code->crowded ? (uint64_t)round + 1 : shapes[round]) * run->code->steps[0];
   random_log(run, "round %d", round + 1);
   run->scopes[0] = sn_scope_begin();
   run->newest = 0;

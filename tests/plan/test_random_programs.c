@@ -36,7 +36,7 @@ static random_program shrunk(random_program code) {
 
 TEST(fused_and_eager_runs_agree) {
   /* A back end that compiles kernels spends seconds on a program. */
-  uint64_t count = from_environment("SINTER_TEST_PROGRAMS", strcmp(sn_device_name(test_device()), "cpu") ? 5 : 1000);
+  uint64_t count = from_environment("SINTER_TEST_PROGRAMS", strcmp(sn_device_name(test_device()), "cpu") ? 6 : 2000);
   uint64_t first = from_environment("SINTER_TEST_SEED", 1), failures = 0;
   running = true;
   for (seed = first; seed < first + count && failures < MAX_FAILURES; seed++) {
