@@ -334,8 +334,11 @@ static random_value view(random_run *run) {
     shape.at[axis] = copies;
     return random_derive(run, x, sn_expand(raised, shape), "expand(unsqueeze(t%d, %d))", x.name, axis);
   case 3:
+  case 5:
     if (!grows || size < copies) break;
-    return random_derive(run, x, sn_unfold(x.tensor, axis, copies, 1), "unfold(t%d, %d, step 1)", x.name, axis);
+    int64_t step = max_i64(1, resized(run, 1 + draw(run, 3)));
+    return random_derive(run, x, sn_unfold(x.tensor, axis, copies, step), "unfold(t%d, %d, step %d)", x.name, axis,
+                         (int)step);
   case 4:
     if (axis == other) break;
     return random_derive(run, x, sn_diagonal(x.tensor, axis, other, 0), "diagonal(t%d, %d, %d)", x.name, axis, other);
@@ -552,6 +555,7 @@ static random_value twice(random_run *run) {
     uint64_t own_draws = run->structure;
     run->structure = draws;
     results[i] = applied(run, op, part);
+    if (draw(run, 2)) results[i] = applied(run, along_axis, results[i]); /* so that the two do not share a kernel */
     run->structure = own_draws;
   }
   sn_dims shapes[] = {sn_shape(results[0].tensor), sn_shape(results[1].tensor)};

@@ -1,5 +1,6 @@
 /* Random programs read the same values fused as op by op. SINTER_TEST_PROGRAMS says how many to run, and
  * SINTER_TEST_SEED gives the first one's seed. */
+#include "inspector.h"
 #include "random_program.h"
 
 #include <inttypes.h>
@@ -34,11 +35,19 @@ static random_program shrunk(random_program code) {
   return code;
 }
 
+/* The CPU joins nothing, so this wish stands in for a GPU's, and has kernels moved together. */
+static size_t join_some(const kernel *kernels, size_t count, unsigned options) {
+  (void)options;
+  size_t wanted = (size_t)(kernels[0].operand_count + kernels[count > 1].operand_count) % 4;
+  return wanted <= count ? wanted : 0;
+}
+
 TEST(fused_and_eager_runs_agree) {
   /* A back end that compiles kernels spends seconds on a program. */
   uint64_t count = from_environment("SINTER_TEST_PROGRAMS", strcmp(sn_device_name(test_device()), "cpu") ? 6 : 2000);
   uint64_t first = from_environment("SINTER_TEST_SEED", 1), failures = 0;
   running = true;
+  inspector_begin(strcmp(sn_device_name(test_device()), "cpu") ? NULL : join_some);
   for (seed = first; seed < first + count && failures < MAX_FAILURES; seed++) {
     random_program code = random_program_from_seed(seed);
     if (random_program_agrees(&code, NULL)) continue;
@@ -48,6 +57,7 @@ TEST(fused_and_eager_runs_agree) {
     random_program_agrees(&code, stdout);
   }
   running = false;
+  inspector_end();
   sn_counters counters = {0};
   assert_ok(sn_device_counters(test_device(), &counters));
   print_message("%" PRIu64 " programs ran %" PRIu64 " plans, of which %" PRIu64 " were new and %" PRIu64

@@ -1,4 +1,6 @@
 /* A new shape reuses the structure of an earlier one, and what is kept for shapes is bounded and counted. */
+#include "inspector.h"
+
 #include "support/counters.h"
 
 #include "runtime/device.h"
@@ -132,36 +134,13 @@ TEST(what_is_kept_obeys_the_memory_limit) {
   sn_module_release(model);
 }
 
-static const backend *real;
-static size_t kernel_count, twin_count;
-
-static sn_status count_twins(backend_device *device, const program *code, backend_program **prepared,
-                             int64_t *scratch) {
-  for (const kernel *next = code->kernels; next < code->kernels + code->kernel_count; next++) {
-    kernel_count++;
-    if (!next->twin) continue;
-    twin_count++;
-    const kernel *first = next - next->twin;
-    assert_true(!first->twin && first->kind == next->kind && first->operand_count == next->operand_count);
-    assert_memory_equal(first->fused.sizes, next->fused.sizes, sizeof first->fused.sizes);
-    for (int i = 0; i < next->operand_count; i++)
-      for (int k = 0; k < next->operand_count; k++)
-        assert_int_equal(operands_share_memory(&first->operands[i], &first->operands[k]),
-                         operands_share_memory(&next->operands[i], &next->operands[k]));
-  }
-  return real->prepare(device, code, prepared, scratch);
-}
-
 TEST(the_kernels_of_later_layers_are_twins) {
   sn_module *model = new_encoder();
   sn_tensor *x = stored_input(3, 71);
-  score(model, x, false, true);
-  backend counting = *(real = test_device()->table);
-  counting.prepare = count_twins;
-  test_device()->table = &counting;
+  inspector_begin(NULL);
   score(model, x, true, false);
-  test_device()->table = real;
-  assert_in_range(twin_count, kernel_count / 3, kernel_count);
+  inspector_end();
+  assert_in_range(inspected.twins, inspected.kernels / 3, inspected.kernels);
   sn_module_release(model);
 }
 

@@ -2,7 +2,8 @@
 #include "plan/instance/instance.h"
 
 void find_lifetimes(instance *self) {
-  for (size_t i = 0; i < self->result->from->storages.count; i++) self->storages[i].first = self->storages[i].last = NONE;
+  for (size_t i = 0; i < self->result->from->storages.count; i++)
+    self->storages[i].first = self->storages[i].last = NONE;
   for (int k = 0; k < self->kernel_count; k++) {
     operand *operands = operands_of(self, k);
     for (int i = 0; i < self->kernels[k].operand_count; i++) {
@@ -101,10 +102,12 @@ void reuse_replaced(instance *self) {
   find_lifetimes(self);
 }
 
-static bool any_reads(const instance *self, int first, int end, int index) {
+/* Whether these kernels touch the storage, other than to write a transient value. */
+static bool any_needs(const instance *self, int first, int end, int index) {
   for (const kernel *next = self->kernels + first; next < self->kernels + end; next++)
     for (const operand *used = next->operands; used < next->operands + next->operand_count; used++)
-      if (!used->written && used->slot != NO_SLOT && root_of(self, used->slot) == index) return true;
+      if (!(used->written && used->transient) && used->slot != NO_SLOT && root_of(self, used->slot) == index)
+        return true;
   return false;
 }
 
@@ -120,7 +123,7 @@ static void write_over_spent(instance *self, int first, int k) {
       int old = root_of(self, next->operands[j].slot);
       const storage *spent = &self->storages[old];
       if (spent->node != NONE || spent->last != k || !may_inherit(&self->storages[heir], spent) ||
-          !overwrites_safely(self, next, heir, old) || any_reads(self, first, k, old))
+          !overwrites_safely(self, next, heir, old) || any_needs(self, first, k, old))
         continue;
       inherit(self, heir, old);
       break;
