@@ -20,9 +20,9 @@ sn_compiled *sn_compile(sn_traced_function *function, size_t output_count, void 
 void sn_compiled_release(sn_compiled *compiled);
 
 /* Gives what the function would, and submits its work at once. Variables that it reads or assigns stay live, each call
- * draws new random numbers, and gradients pass through it to first order. It is traced anew when a module or a watched
- * number that it used has changed. All else that it takes from outside its inputs is fixed when it is traced. On
- * failure every output is the error. Several threads may call at once. */
+ * draws new random numbers, and gradients pass through it to first order. It is traced anew when a module, a watched
+ * number or another tensor that it used has changed. All else that it takes from outside its inputs is fixed when it is
+ * traced. On failure every output is the error. Several threads may call at once. */
 sn_status sn_compiled_call(sn_compiled *compiled, sn_tensor *const *inputs, size_t count, sn_tensor **outputs);
 
 /* Forgets the traces, for when something fixed in them has changed, such as a plain number in its context. */

@@ -54,6 +54,7 @@ struct node {
   atomic_int references, saved, firm;
   atomic_int handles; /* the references that are handles' own */
   atomic_bool evaluated;
+  atomic_ushort times_left; /* by a handle that an assign made stand for another value; compiled functions watch it */
   atomic_uint_fast64_t backlog_mark; /* see backlog.c */
 
   primitive primitive;

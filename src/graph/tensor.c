@@ -142,6 +142,7 @@ void tensor_replace(sn_tensor *x_handle, node *value) {
   }
   atomic_fetch_add_explicit(&value->handles, 1, memory_order_relaxed);
   atomic_fetch_sub_explicit(&x->value->handles, 1, memory_order_relaxed);
+  atomic_fetch_add_explicit(&x->value->times_left, 1, memory_order_relaxed);
   drop_contents(x);
   x->value = value;
   x->past = NULL;

@@ -46,6 +46,19 @@ TEST(it_is_traced_once_for_each_kind_of_input) {
   sn_compiled_release(compiled);
 }
 
+TEST(an_assign_to_a_captured_tensor_is_noticed) {
+  sn_tensor *captures[] = {sn_zeros(test_device(), SN_DIMS(1), SN_F32), vector(VALUES(0)), sn_neg(vector(VALUES(0)))};
+  for (int i = 0; i < 3; i++) {
+    sn_compiled *compiled = sn_compile(square_plus, 1, captures[i], NULL);
+    for (int round = 0; round < 3; round++) {
+      for (int again = 0; again < 2; again++) assert_values(call(compiled, vector(VALUES(3))), 0, 9 + round);
+      assert_ok(sn_assign(captures[i], sn_add_scalar(captures[i], 1)));
+    }
+    assert_int_equal(sn_compiled_trace_count(compiled), 3);
+    sn_compiled_release(compiled);
+  }
+}
+
 TRACED(swap_and_sum) {
   sn_tensor **states = context, *first = sn_detach(states[0]);
   sn_status status = sn_assign(states[0], sn_add(states[1], in[0]));
@@ -300,6 +313,7 @@ TEST(threads_share_one_while_its_traces_are_replaced) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       scoped_test(it_is_traced_once_for_each_kind_of_input),
+      scoped_test(an_assign_to_a_captured_tensor_is_noticed),
       scoped_test(variables_stay_live_even_if_they_began_as_one_value),
       scoped_test(an_assign_works_in_place_and_a_bad_index_changes_nothing),
       scoped_test(a_variable_may_be_an_input_or_be_made_inside),

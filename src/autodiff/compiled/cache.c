@@ -63,7 +63,7 @@ static bool fits_call(const void *entry, const void *context) {
 /* Such a trace may be what keeps a replaced layer's weights alive. */
 static bool can_never_serve(const void *entry, const void *unused) {
   (void)unused;
-  return dependencies_are_dead(&trace_in(entry)->dependencies);
+  return function_trace_is_dead(trace_in(entry));
 }
 
 /* NULL with the error set. */

@@ -54,9 +54,10 @@ typedef struct {
 
 /* What a place holds, if not a source, a seed or a result. */
 typedef struct {
-  node *captured; /* held; optional: a value from outside that the function used */
-  size_t draw;    /* whose random key it is, or NO_PLACE */
-  bool saved;     /* a backward pass reads it */
+  node *captured;      /* held; optional: a value from outside that the function used */
+  unsigned times_left; /* its count at the time */
+  size_t draw;         /* whose random key it is, or NO_PLACE */
+  bool saved;          /* a backward pass reads it */
 } trace_place;
 
 typedef struct {
@@ -81,6 +82,8 @@ function_trace *function_trace_new(sn_traced_function *function, void *context, 
                                    size_t output_count);
 /* Whether it serves for these inputs, with the variables, settings and watched numbers as they now are. */
 bool function_trace_fits(const function_trace *from, sn_tensor *const *inputs, size_t count);
+/* Whether it can never serve again: a watched number is gone, or a tensor that it captured has been assigned to. */
+bool function_trace_is_dead(const function_trace *from);
 /* Sets the outputs, in the innermost scope. */
 sn_status function_trace_run(function_trace *from, sn_tensor *const *inputs, sn_tensor **outputs);
 

@@ -13,10 +13,11 @@ typedef struct {
 
 static bool is_key(const node *value) { return value->traced && value->primitive == PRIM_SCALAR; }
 
-/* A pending value that the user holds is computed once, and not at each call. One with a fault must pass that on. */
+/* A value that the user holds is computed once, and watched in case its handle is assigned to. One with a fault must
+ * pass that on. */
 static bool comes_from_outside(const node *value, const void *unused) {
   (void)unused;
-  return value->traced ? is_key(value) : value->input_count && (value->fault || atomic_load(&value->handles));
+  return value->traced ? is_key(value) : value->fault || atomic_load(&value->handles);
 }
 
 /* Views and constants cost nothing to make again. */
@@ -55,7 +56,8 @@ static sn_status add_argument(cutter *self, trace_pass *pass, node *value) {
   if (is_new && value->traced)
     return fail(SN_ERROR_ARGUMENT,
                 "compiled_call: the function uses a tensor that was kept from another trace, and has no data");
-  if (is_new) result->places.at[place].captured = node_hold(value, HOLD_WEAK);
+  if (is_new)
+    result->places.at[place] = (trace_place){node_hold(value, HOLD_WEAK), value->times_left, .draw = NO_PLACE};
   result->places.at[place].saved |= is_backward;
   return array_push(&pass->arguments, place) ? SN_OK : SN_ERROR_MEMORY;
 }

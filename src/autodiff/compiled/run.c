@@ -49,6 +49,18 @@ static node *value_of(const function_trace *from, sn_tensor *const *inputs, size
   return cell ? cell->value : tensor_body(inputs[source])->value;
 }
 
+static bool captured_was_assigned(const function_trace *from) {
+  for (size_t i = 0; i < from->places.count; i++) {
+    const trace_place *place = &from->places.at[i];
+    if (place->captured && place->captured->times_left != place->times_left) return true;
+  }
+  return false;
+}
+
+bool function_trace_is_dead(const function_trace *from) {
+  return dependencies_are_dead(&from->dependencies) || captured_was_assigned(from);
+}
+
 bool function_trace_fits(const function_trace *from, sn_tensor *const *inputs, size_t count) {
   if (count != from->input_count || from->grad != settings()->grad || from->autocast != settings()->autocast ||
       !dependencies_hold(&from->dependencies))
@@ -62,7 +74,7 @@ bool function_trace_fits(const function_trace *from, sn_tensor *const *inputs, s
         was->dtype != value->dtype || !shape_equal(&was->shape, &value->shape))
       return false;
   }
-  return true;
+  return !captured_was_assigned(from);
 }
 
 /* The trace took its inputs for different things, so an assign to one would not show through the other. */

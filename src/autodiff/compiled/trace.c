@@ -293,7 +293,9 @@ static sn_status make_passes(tracer *t) {
 static sn_status evaluate_captured(const function_trace *result) {
   for (size_t i = 0; i < result->places.count; i++) {
     node *captured = result->places.at[i].captured;
-    if (captured && !node_is_evaluated(captured)) TRY(pending_submit(&captured, 1));
+    if (captured && !node_is_evaluated(captured) && captured->primitive != PRIM_CONSTANT &&
+        captured->primitive != PRIM_IOTA)
+      TRY(pending_submit(&captured, 1));
   }
   return SN_OK;
 }
