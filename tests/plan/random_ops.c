@@ -20,7 +20,7 @@ static int64_t resized(const random_run *run, int64_t size) {
   if (!run->resizing) return size;
   uint64_t state = run->resizing + (uint64_t)size + (run->resizing >> 20 & 1U ? run->structure : 0);
   if (run->code->crowded) {
-    static const int64_t few[] = {2, 2, 2, 3, 3, 4, 4, 6};
+    static const int64_t few[] = {2, 2, 2, 3, 3, 4, 4, 6, 8, 12};
     state = run->resizing + run->structure;
     return size <= 1 ? size : few[random_below(&state, COUNT_OF(few))];
   }
@@ -534,6 +534,7 @@ static random_value (*const users[])(random_run *) = {unary, binary, reduce, mat
 /* Views of views are where the planner's arithmetic on sizes is. */
 static random_value through_views(random_run *run) {
   random_value x = random_operand(run);
+  if (!draw(run, 4)) x = reshaped(run, x, SN_DIMS(count_of(x)));
   for (int64_t links = 1 + draw(run, 3); links > 0; links--) x = applied(run, ONE_OF(run, movers), x);
   return applied(run, ONE_OF(run, users), x);
 }
@@ -552,10 +553,14 @@ static random_value twice(random_run *run) {
     random_value whole = random_data(run, shape, dtype_of(x));
     random_value part = random_derive(run, whole, sn_slice(whole.tensor, axis, start, SN_END, step), "t%d[%d::%d]",
                                       whole.name, (int)start, (int)step);
+    /* A slice's start may be given at run time, and these strides are always in the kernel. */
+    if (size && draw(run, 2))
+      part = random_derive(run, whole, sn_select(sn_unfold(whole.tensor, axis, 1 + start, step), -1, 0), "t%d[::%d]",
+                           whole.name, (int)step);
     uint64_t own_draws = run->structure;
     run->structure = draws;
     results[i] = applied(run, op, part);
-    if (draw(run, 2)) results[i] = applied(run, along_axis, results[i]); /* so that the two do not share a kernel */
+    if (draw(run, 3)) results[i] = applied(run, along_axis, results[i]); /* so that the two do not share a kernel */
     run->structure = own_draws;
   }
   sn_dims shapes[] = {sn_shape(results[0].tensor), sn_shape(results[1].tensor)};
