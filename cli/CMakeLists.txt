@@ -1,6 +1,6 @@
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS *.c)
 add_executable(sinter_tool ${tool_sources})
-target_include_directories(sinter_tool PRIVATE .)
+target_include_directories(sinter_tool PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(sinter_tool PRIVATE sinter_models m)
 set_target_properties(sinter_tool PROPERTIES OUTPUT_NAME sinter RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS sinter_tool)

@@ -1,8 +1,8 @@
 /* sinter generate: continues a prompt, and prints each character as soon as it is whole. */
+#include "base/clock.h"
 #include "commands.h"
 #include "text.h"
 #include "train/folder.h"
-#include "train/progress.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -53,7 +53,7 @@ static void show_new_text(writer *w) {
 
 static bool on_token(int32_t token, void *context) {
   writer *w = context;
-  w->times[w->count++] = now();
+  w->times[w->count++] = clock_seconds();
   size_t size = 0;
   const char *bytes = sn_tokenizer_bytes(w->tokenizer, token, &size);
   if (!bytes || sn_tokenizer_is_special(w->tokenizer, token)) return true;
@@ -92,7 +92,7 @@ static sn_status generate(writer *w) {
   w->options.context = w;
   sn_manual_seed((uint64_t)w->seed);
   if (sn_device_trim(w->device) != SN_OK) return sn_last_status();
-  w->started = now();
+  w->started = clock_seconds();
   sn_status status = sn_generate(w->model, w->prompt_ids, w->prompt_length, &w->options, w->tokens, most, &count);
   if (status == SN_OK && w->status == SN_OK && !w->json) show_new_text(w);
   if (!w->json && w->count) putchar('\n');
@@ -147,7 +147,7 @@ static sn_status settle_flags(writer *w) {
 int command_generate(int argc, char **argv) {
   writer w = {.max_tokens = 64,
               .options = {.temperature = -1, .top_p = 1, .repetition_penalty = 1, .beams = 1},
-              .launched = now()};
+              .launched = clock_seconds()};
   sn_generate_options *o = &w.options;
   flag flags[] = {
       {"--prompt", "TEXT", "the text to continue", .text = &w.prompt},

@@ -2,6 +2,7 @@
  * next begins, so the device always has work queued. Where reads fall depends only on the step number. */
 #include "train/loop.h"
 
+#include "base/clock.h"
 #include "commands.h"
 #include "train/progress.h"
 
@@ -101,7 +102,7 @@ static sn_status take_step(loop *l) {
 static sn_status take_steps(loop *l, int64_t end) {
   const training *run = l->run;
   int64_t timed_from = steps_taken(l) > l->warm_from ? steps_taken(l) : l->warm_from;
-  double started = now();
+  double started = clock_seconds();
   sn_status status = SN_OK;
   while (status == SN_OK && steps_taken(l) < end && !l->stop_signal) {
     double learning_rate = sn_optimizer_learning_rate(run->state.optimizer, 0);
@@ -113,7 +114,7 @@ static sn_status take_steps(loop *l, int64_t end) {
       status = end_reading(l);
     if (status == SN_OK && step == l->warm_from) {
       status = sn_synchronize(run->device);
-      started = now();
+      started = clock_seconds();
     }
     if (status == SN_OK) status = look_for_signal(l);
     if (leads(run->state.group))
@@ -122,7 +123,7 @@ static sn_status take_steps(loop *l, int64_t end) {
   if (status == SN_OK) status = sn_synchronize(run->device);
   if (steps_taken(l) > timed_from) {
     l->timed_steps += steps_taken(l) - timed_from;
-    l->timed_seconds += now() - started;
+    l->timed_seconds += clock_seconds() - started;
   }
   return status == SN_OK ? end_reading(l) : status;
 }

@@ -1,29 +1,25 @@
 #include "train/progress.h"
 
+#include "base/clock.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { BAR_WIDTH = 20, USUAL_COLUMNS = 80 };
 static const double terminal_period = 0.1;
 static const double log_period = 10;
 
-double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 progress progress_begin(int64_t first_step, int64_t total_steps, int64_t epoch_steps, int64_t batch_size,
                         const char *unit) {
   const char *kind = getenv("TERM");
   bool terminal = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
-  return (progress){first_step, total_steps, epoch_steps, batch_size, unit, "epoch", now(), now(), terminal, false};
+  double now = clock_seconds();
+  return (progress){first_step, total_steps, epoch_steps, batch_size, unit, "epoch", now, now, terminal, false};
 }
 
 static int terminal_columns(void) {
@@ -40,7 +36,7 @@ static void spell_duration(char *text, size_t size, double seconds) {
 }
 
 void progress_show(progress *bar, int64_t step, double loss) {
-  double time = now();
+  double time = clock_seconds();
   if (time - bar->drawn < (bar->terminal ? terminal_period : log_period) || step <= bar->first_step) return;
   bar->drawn = time;
   double rate = (double)(step - bar->first_step) / (time - bar->started);

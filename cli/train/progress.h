@@ -13,9 +13,6 @@ typedef struct {
   bool terminal, visible;
 } progress;
 
-/* Seconds on a clock that never jumps. */
-double now(void);
-
 progress progress_begin(int64_t first_step, int64_t total_steps, int64_t epoch_steps, int64_t batch_size,
                         const char *unit);
 /* Cheap enough for every step. `loss` is NaN until one is known. */
