@@ -41,7 +41,7 @@ typedef struct {
 sn_tensor *sn_apply_custom(const sn_custom_op *op, sn_tensor *const *inputs, size_t count, void *context);
 
 /* Calls `function` but saves only its inputs, one or more. A backward pass calls it again with the same random numbers
- * and the variables as they were, and undoes that run's assigns. Gradients also reach what it uses through `context`.
+ * and every tensor as it was, and undoes that run's assigns. Gradients also reach what it uses through `context`.
  * `release` is as in sn_custom_op. */
 sn_tensor *sn_gradient_checkpoint(sn_function *function, sn_tensor *const *inputs, size_t count, void *context,
                                   void (*release)(void *context));

@@ -56,6 +56,7 @@ static sn_tensor *first_run(op_call *call, checkpoint *saved, sn_tensor **argume
   }
   uint64_t floor = 0;
   saved->log.outer = call->scope.settings.replay;
+  saved->log.scope = &call->scope;
   if (call->scope.settings.grad) call->scope.settings.replay = &saved->log;
   sn_tensor *result = run_function(saved, call->inputs, &floor);
   history *root = tensor_failed(result) || !call->scope.settings.grad ? NULL : tensor_history(result);

@@ -39,7 +39,10 @@ static void unreference(history *past, history **dead) {
   *dead = past;
 }
 
+/* The cleanup comes first: it may hold parents too, and must not be the last to let go of them, which would recurse. */
 static void empty(history *past, history **dead) {
+  if (past->cleanup) past->cleanup(past->attributes);
+  past->cleanup = NULL;
   for (size_t i = 0; i < past->input_count; i++) {
     history_input *input = &past->inputs[i];
     node_drop(input->value, HOLD_SAVED);
@@ -49,8 +52,6 @@ static void empty(history *past, history **dead) {
   }
   node_drop(past->output, HOLD_SAVED);
   past->output = NULL;
-  if (past->cleanup) past->cleanup(past->attributes);
-  past->cleanup = NULL;
 }
 
 static void free_dead(history *dead) {

@@ -76,7 +76,7 @@ sn_tensor *scope_close(sn_scope *scope, sn_tensor *result) {
 }
 
 bool scope_owns_within(const sn_scope *scope, const sn_tensor *x) {
-  for (const sn_scope *inside = scope_innermost(); inside != scope->outer; inside = inside->outer)
+  for (const sn_scope *inside = scope_innermost(); inside && inside != scope->outer; inside = inside->outer)
     if (tensor_body(x)->scope == inside) return true;
   return false;
 }

@@ -126,6 +126,36 @@ TEST(checkpoints_nest) {
   assert_values(saved.counter, 0, 2);
 }
 
+/* Each takes `counter` in another way, and then changes it. */
+static sn_tensor *counting(sn_tensor *const *inputs, __attribute__((unused)) size_t count, void *data) {
+  const context *given = data;
+  sn_tensor *factor = floats(0);
+  double number = 0;
+  switch (given->calls) {
+  case 0: factor = sn_add(factor, given->counter); break;
+  case 1: factor = sn_detach(sn_share(given->counter)); break;
+  case 2: factor = sn_state(given->counter); break;
+  case 3: assert_ok(sn_assign(factor, given->counter)); break;
+  default: assert_ok(sn_item(given->counter, &number)); factor = floats(number);
+  }
+  assert_ok(sn_assign(given->counter, floats(7)));
+  return sn_mul(sn_mul(sn_mul(inputs[0], factor), given->counter), given->captured);
+}
+
+TEST(a_checkpoint_winds_back_whatever_was_assigned) {
+  for (int way = 0; way < 10; way++) {
+    sn_tensor *x = sn_variable(floats(1)), *source = sn_variable(floats(2));
+    context data = {
+        .calls = way / 2, .counter = way % 2 ? sn_state(floats(3)) : floats(3), .captured = sn_square(source)};
+    sn_tensor *y = sn_gradient_checkpoint(counting, &x, 1, &data, NULL);
+    assert_ok(sn_assign(data.counter, floats(100)));
+    assert_ok(sn_assign(data.captured, floats(-1)));
+    assert_ok(sn_backward(y));
+    assert_values(sn_cat(LIST(sn_grad(x), sn_grad(source), data.counter, data.captured), 0), 0, 84, 84, 100, -1);
+    assert_false(sn_requires_grad(data.captured));
+  }
+}
+
 static sn_tensor *first_input(sn_tensor *const *inputs, __attribute__((unused)) size_t count, void *data) {
   return ((context *)data)->calls++ ? NULL : inputs[0];
 }
@@ -193,6 +223,7 @@ int main(void) {
       scoped_test(a_rule_that_fails_changes_no_gradient),
       scoped_test(a_checkpoint_changes_nothing_observable),
       scoped_test(checkpoints_nest),
+      scoped_test(a_checkpoint_winds_back_whatever_was_assigned),
       scoped_test(odd_functions_are_handled),
       scoped_test(checkpoints_lower_the_peak_of_memory),
   };

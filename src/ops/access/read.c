@@ -1,6 +1,7 @@
 /* Evaluating tensors and bringing them to the host. */
 #include "ops/creation/foreign.h"
 #include "ops/record/check.h"
+#include "ops/record/replay.h"
 #include "runtime/checks.h"
 #include "runtime/evaluate.h"
 #include "runtime/lookup.h"
@@ -52,7 +53,8 @@ sn_status sn_stream_submit(sn_stream *stream_handle, sn_tensor *const *tensors, 
 }
 
 /* A node with x's value that is evaluated and row-major, unless it is empty. The caller drops it. */
-static sn_status evaluate_row_major(const sn_tensor *x, node **result) {
+static sn_status evaluate_row_major(sn_tensor *x, node **result) {
+  TRY(replay_note_use(x));
   node *value = tensor_value(x);
   TRY(pending_submit(&value, 1));
   if (value->order == ROW_MAJOR) {

@@ -25,7 +25,7 @@ static sn_status check_trainable_dtype(const char *op, sn_dtype dtype) {
 }
 
 static sn_tensor *new_variable(const char *op, sn_tensor *value, bool trainable) {
-  if (tensor_check(op, "value", value) != SN_OK) return tensor_of_last_error();
+  if (tensor_check(op, "value", value) != SN_OK || replay_note_use(value) != SN_OK) return tensor_of_last_error();
   node *start = tensor_value(value);
   if ((trainable && check_trainable_dtype(op, start->dtype) != SN_OK) || pending_reserve(1) != SN_OK)
     return tensor_of_last_error();
@@ -43,7 +43,7 @@ sn_tensor *sn_variable(sn_tensor *value) { return new_variable("variable", value
 sn_tensor *sn_state(sn_tensor *value) { return new_variable("state", value, false); }
 
 sn_tensor *sn_share(sn_tensor *x) {
-  if (tensor_check("share", "x", x) != SN_OK) return tensor_of_last_error();
+  if (tensor_check("share", "x", x) != SN_OK || replay_note_use(x) != SN_OK) return tensor_of_last_error();
   return tensor_body(x)->variable ? tensor_of_variable(tensor_body(x)->variable)
                                   : tensor_new(tensor_body(x)->value, tensor_body(x)->past);
 }
@@ -102,6 +102,7 @@ static sn_status check_assigns(const char *op, sn_tensor *const *targets, sn_ten
     TRY(tensor_check(op, "value", values[i]));
     if (!tracing_now()) TRY(tracing_check_real(tensor_value(values[i])));
     TRY(check_fits(op, tensor_value(targets[i]), tensor_value(values[i])));
+    TRY(replay_note_use(values[i]));
   }
   return SN_OK;
 }

@@ -28,7 +28,7 @@ static bool refuse_inputs(const op_call *call, size_t first) {
 static bool check_inputs(op_call *call) {
   if (call->count && !call->inputs) return refuse(SN_ERROR_ARGUMENT, "%s: the list of tensors is NULL", call->name);
   for (size_t i = 0; i < call->count; i++) {
-    const sn_tensor *x = call->inputs[i];
+    sn_tensor *x = call->inputs[i];
     if (!x && i >= call->required) continue;
     const node *value = tensor_value(x);
     if (!value || (call->device && value->device != call->device)) return refuse_inputs(call, i);
