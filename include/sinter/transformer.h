@@ -9,7 +9,8 @@
 SN_BEGIN_DECLARATIONS
 
 /* The keys and values of one attention layer, in storage of a fixed size. Appending to it and attending to it make no
- * new plan from one token to the next, and copy nothing. No gradient flows through it. */
+ * new plan from one token to the next, and copy nothing. It passes no gradient on to what was appended, so a
+ * backward pass through it is an error unless all of that needed none, or was appended with gradients off. */
 typedef struct sn_kv_cache sn_kv_cache;
 
 /* `shape` is [batch, key heads, capacity, head width]. NULL on failure. */

@@ -12,10 +12,22 @@ static const char CACHE[] = "cache";
 typedef struct {
   sn_tensor *parts[PARTS];
   int64_t length;
+  /* The latest keys and values that came with a gradient, which storing them has cut off, and the first position that
+   * did. They let a backward pass see that it would go wrong. */
+  sn_tensor *cut_off[PARTS];
+  int64_t cut_off_from;
 } cache_object;
 
+static void set_cut_off(cache_object *cache, sn_tensor *keys, sn_tensor *values) {
+  for (int part = 0; part < PARTS; part++) sn_release(cache->cut_off[part]);
+  cache->cut_off[KEYS] = sn_keep(keys);
+  cache->cut_off[VALUES] = sn_keep(values);
+}
+
 static void free_cache(cache_object *cache) {
-  for (int part = 0; cache && part < PARTS; part++) sn_release(cache->parts[part]);
+  if (!cache) return;
+  set_cut_off(cache, NULL, NULL);
+  for (int part = 0; part < PARTS; part++) sn_release(cache->parts[part]);
   free(cache);
 }
 
@@ -77,12 +89,41 @@ sn_status sn_kv_cache_append(sn_kv_cache *cache_handle, sn_tensor *keys, sn_tens
     return sn_fail(SN_ERROR_SHAPE,
                    "kv_cache_append: %" PRId64 " positions after %" PRId64 " exceed the capacity of %" PRId64, count,
                    cache->length, whole.at[LENGTH_AXIS]);
+  bool cuts_off = count && sn_grad_enabled() && (sn_requires_grad(keys) || sn_requires_grad(values));
   sn_scope *scope = nn_plain_scope();
+  keys = sn_share(keys);
+  values = sn_share(values);
   sn_tensor *all_keys = with_appended(cache, KEYS, keys);
   sn_status status = assign_both(cache, all_keys, with_appended(cache, VALUES, values));
+  if (status == SN_OK && cuts_off) {
+    if (!cache->cut_off[KEYS]) cache->cut_off_from = cache->length;
+    set_cut_off(cache, keys, values);
+  }
   sn_scope_end(scope);
   if (status == SN_OK) cache->length += count;
   return status;
+}
+
+typedef struct {
+  const cache_object *cache;
+  sn_attention_options settings;
+} attend_call;
+
+static sn_tensor *attend(sn_tensor *const *inputs, __attribute__((unused)) size_t count, void *context) {
+  attend_call *call = context;
+  sn_tensor *queries = inputs[0], *keys = call->cache->parts[KEYS];
+  call->settings.key_lengths =
+      sn_full(sn_device_of(keys), SN_DIMS(sn_size(keys, 0)), (double)call->cache->length, SN_I64);
+  sn_tensor *y = sn_attention(sn_cast(queries, sn_dtype_of(keys)), keys, call->cache->parts[VALUES], &call->settings);
+  return sn_cast(y, sn_dtype_of(queries));
+}
+
+static sn_status refuse_backward(sn_tensor *gradient, sn_tensor *const *inputs, size_t count, sn_tensor *output,
+                                 sn_tensor **gradients, void *context) {
+  (void)gradient, (void)inputs, (void)count, (void)output, (void)gradients, (void)context;
+  return sn_fail(SN_ERROR_UNSUPPORTED,
+                 "no gradient can reach the keys and values in a cache: train without one, or fill "
+                 "it with gradients off if they are meant as constants");
 }
 
 sn_tensor *sn_kv_cache_attend(const sn_kv_cache *cache_handle, sn_tensor *queries,
@@ -92,10 +133,11 @@ sn_tensor *sn_kv_cache_attend(const sn_kv_cache *cache_handle, sn_tensor *querie
   if (check_length_use(cache, "kv_cache_attend") != SN_OK) return sn_last_error_tensor();
   if (settings.key_lengths) return sn_error(SN_ERROR_ARGUMENT, "kv_cache_attend: the cache sets the key lengths");
   sn_scope *scope = sn_scope_begin();
-  sn_tensor *keys = cache->parts[KEYS];
-  settings.key_lengths = sn_full(sn_device_of(keys), SN_DIMS(sn_size(keys, 0)), (double)cache->length, SN_I64);
-  sn_tensor *y = sn_attention(sn_cast(queries, sn_dtype_of(keys)), keys, cache->parts[VALUES], &settings);
-  return sn_scope_return(scope, sn_cast(y, sn_dtype_of(queries)));
+  attend_call call = {cache, settings};
+  if (!cache->cut_off[KEYS]) return sn_scope_return(scope, attend(&queries, 1, &call));
+  static const sn_custom_op without_gradient = {"kv_cache_attend", attend, refuse_backward, NULL, {0}};
+  sn_tensor *inputs[] = {queries, cache->cut_off[KEYS], cache->cut_off[VALUES]};
+  return sn_scope_return(scope, sn_apply_custom(&without_gradient, inputs, 1 + PARTS, &call));
 }
 
 int64_t sn_kv_cache_length(const sn_kv_cache *cache_handle) {
@@ -110,6 +152,7 @@ sn_status sn_kv_cache_truncate(sn_kv_cache *cache_handle, int64_t length) {
     return sn_fail(SN_ERROR_ARGUMENT, "kv_cache_truncate: cannot keep %" PRId64 " of %" PRId64 " positions", length,
                    cache->length);
   cache->length = length;
+  if (length <= cache->cut_off_from) set_cut_off(cache, NULL, NULL);
   return SN_OK;
 }
 

@@ -31,9 +31,26 @@ TEST(attends_to_what_was_appended_truncated_and_reordered) {
   sn_kv_cache_release(cache);
 }
 
-TEST(decoding_token_by_token_matches_and_reaches_a_steady_state) {
+TEST(a_gradient_that_cannot_reach_the_keys_is_an_error) {
+  sn_kv_cache *cache = sn_kv_cache_new(DEVICE, SN_DIMS(1, 1, 8, 4), SN_F32);
+  sn_tensor *q = sn_variable(random_tensor(SN_DIMS(1, 1, 2, 4))), *k = sn_variable(random_tensor(SN_DIMS(1, 1, 2, 4)));
+  sn_tensor *fixed = sn_detach(k);
+  assert_ok(sn_kv_cache_append(cache, fixed, fixed));
+  assert_ok(sn_kv_cache_append(cache, fixed, sn_neg(k)));
+  assert_ok(sn_kv_cache_append(cache, fixed, fixed));
+  sn_tensor *loss = sn_sum(sn_kv_cache_attend(cache, q, NULL), SN_ALL_AXES, false);
+  assert_error(sn_check(sn_derivative(loss, k)), SN_ERROR_UNSUPPORTED, "no gradient can reach the keys and values");
+  assert_error(sn_backward(loss), SN_ERROR_UNSUPPORTED, "kv_cache_attend");
+  assert_error(sn_apply_step(NULL, NULL, 0), SN_ERROR_UNSUPPORTED, "kv_cache_attend");
+
+  assert_ok(sn_kv_cache_truncate(cache, 2));
+  assert_close(sn_derivative(sn_sum(sn_kv_cache_attend(cache, q, NULL), SN_ALL_AXES, false), q),
+               sn_derivative(sn_sum(sn_attention(q, fixed, fixed, NULL), SN_ALL_AXES, false), q), 1e-5);
+  sn_kv_cache_release(cache);
+}
+
+static void check_decoding(void) {
   enum { LENGTH = 24, PROMPT = 3, WARM = 8 };
-  sn_scope_set_grad(*state, false);
   sn_module *decoder = sn_nn_decoder(DEVICE, 8, 2, 2, &(sn_nn_transformer_options){.feedforward_width = 16});
   sn_kv_cache *caches[2];
   for (int i = 0; i < 2; i++) caches[i] = sn_kv_cache_new(DEVICE, SN_DIMS(2, 2, LENGTH, 4), SN_F32);
@@ -57,9 +74,16 @@ TEST(decoding_token_by_token_matches_and_reaches_a_steady_state) {
   sn_module_release(decoder);
 }
 
+TEST(decoding_token_by_token_matches_and_reaches_a_steady_state) {
+  check_decoding();
+  sn_scope_set_grad(*state, false);
+  check_decoding();
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scoped_test(attends_to_what_was_appended_truncated_and_reordered),
+      scoped_test(a_gradient_that_cannot_reach_the_keys_is_an_error),
       scoped_test(decoding_token_by_token_matches_and_reaches_a_steady_state),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
