@@ -47,6 +47,11 @@ TEST(reads_one_table_however_it_was_saved) {
       "x,n,kind,,\n1.5,1200,b,,\n-0.25,3,a,,\n",
       ",x,n,kind\n0,1.5,1200,b\n1,-0.25,3,a\n",
       "# made by hand\n# x,n,kind\n1.5,1200,b\n# the second\n-0.25,3,a\n",
+      "x,n,kind\n-,-,-\n1.5,1200,b\n-0.25,3,a\n",
+      "x,n,kind\n-,-,----\n1.5,1200,b\n-0.25,3,a\n===,===,===\n",
+      "| x | n | kind |\n|:--|--:|:---:|\n| 1.5 | 1200 | b |\n| -0.25 | 3 | a |\n",
+      "  x  |  n   | kind\n-----+------+-----\n 1.5 | 1200 | b\n-0.25 |   3 | a\n",
+      "x     n     kind\n----- ----  ----\n1.5   1200  b\n-0.25 3     a\n",
       "x,n,kind\n1.5,1200,b\nx,n,kind\n-0.25,=\"3\",a\n",
   };
   for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
@@ -62,6 +67,8 @@ TEST(reads_names_and_text) {
       {"lo,no\nlo,yes\nhi,no\nlo,no\n", "1=1,1,0,1(hi|lo) 2=0,1,0,0(no|yes)"},
       {"# size,ripe\nlo,no\nlo,yes\nhi,no\n", "size=1,1,0(hi|lo) ripe=0,1,0(no|yes)"},
       {"size,ripe\nlo,no\nlo,yes\n", "size=0,0(lo) ripe=0,1(no|yes)"},
+      {"size,ripe\n----,----\nlo,no\nlo,yes\n", "size=0,0(lo) ripe=0,1(no|yes)"},
+      {"a,label\n-,-\n+,-\n+,+\n", "a=1,0,0(+|-) label=1,1,0(+|-)"},
       {"a,a\n1,2\n", "a=1 a (2)=2"},
       {"label,1,2\n0,5,6\n", "label=0 1=5 2=6"},
       {"\"a, \"\"b\"\"\",c\n1,\"x\r\ny\"\n2,5in\"\n", "a, \"b\"=1,2 c=1,0(5in\"|x y)"},

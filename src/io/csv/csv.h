@@ -31,7 +31,10 @@ typedef struct {
   int64_t line;
 } csv_row;
 
-/* Reads the next row that is not blank. */
+/* If the row is only a line drawn with dashes or equals signs, as reports and Markdown have, its longest run. Else 0.
+ */
+size_t csv_rule_length(const csv_row *row);
+/* Reads the next row that is neither blank nor such a line with a run of three. */
 sn_status csv_next_row(csv_cursor *cursor, csv_row *row);
 bool csv_is_comment(const csv_row *row);
 /* Writes the cell's text, on one line and no longer than it, and returns the end. */

@@ -82,10 +82,26 @@ static sn_status read_row(csv_cursor *cursor, csv_row *row) {
   return SN_OK;
 }
 
+size_t csv_rule_length(const csv_row *row) {
+  size_t longest = 0;
+  for (const csv_cell *cell = row->cells; cell < row->cells + row->used; cell++) {
+    size_t run = 0;
+    for (size_t i = 0; i < cell->length; i++) {
+      if (cell->quoted || !strchr("-=+: ", cell->text[i])) return 0;
+      run = cell->text[i] == '-' || cell->text[i] == '=' ? run + 1 : 0;
+      if (run > longest) longest = run;
+    }
+  }
+  return longest;
+}
+
 sn_status csv_next_row(csv_cursor *cursor, csv_row *row) {
   sn_status status = SN_OK;
   row->used = 0;
-  while (status == SN_OK && !row->used && *cursor->at) status = read_row(cursor, row);
+  while (status == SN_OK && !row->used && *cursor->at) {
+    status = read_row(cursor, row);
+    if (status == SN_OK && csv_rule_length(row) >= 3) row->used = 0;
+  }
   return status;
 }
 

@@ -145,6 +145,17 @@ static sn_status read_first_row(csv_table *table, csv_cursor *cursor, lead_in *b
   }
 }
 
+/* Under short names the line is short too. Above rows of words alone it could be data, such as plus and minus signs. */
+static sn_status skip_underline(csv_cursor *data, csv_row *row) {
+  csv_cursor after = *data;
+  if (csv_next_row(&after, row) != SN_OK) return sn_last_status();
+  if (row->used < 2 || !csv_rule_length(row)) return SN_OK;
+  csv_cursor below = after;
+  if (csv_next_row(&below, row) != SN_OK) return sn_last_status();
+  if (has_number(row)) *data = after;
+  return SN_OK;
+}
+
 static sn_status settle_header(csv_table *table, csv_cursor cursor, csv_row *row, sn_csv_header choice) {
   lead_in before = {0};
   bool is_header = choice == SN_CSV_HEADER_YES;
@@ -157,6 +168,7 @@ static sn_status settle_header(csv_table *table, csv_cursor cursor, csv_row *row
                      before.used + 1 == table->width && has_number(&table->header) && !counts_up(&table->header);
   if (is_header && !short_names) {
     table->data = cursor;
+    if (skip_underline(&table->data, row) != SN_OK) return sn_last_status();
   } else if (commented_names && choice != SN_CSV_HEADER_NO) { /* as NumPy writes them */
     if (csv_next_row(&before.start, &table->header) != SN_OK) return sn_last_status();
     csv_cell *first = table->header.cells;
