@@ -112,7 +112,7 @@ TEST(colours_keep_16_bits) {
   assert_values(load_as("deep", 0), 0, 1, 0, 2, 0, 300, 65535, 65535, 1000);
   assert_values(load_as("deep", 3), 0, 1, 64535, 2, 64535, 300, 65535);
   assert_values(sn_load_image(test_device(), "deep", &(sn_image_options){.dtype = SN_U8}), 0, 0, 0, 0, 0, 1, 255, 255,
-                4);
+                3);
   write_png("plain", PNG_GREY, 1, 2, (uint8_t[]){1, 255});
   assert_values(sn_load_image(test_device(), "plain", &(sn_image_options){.dtype = SN_U16}), 0, 257, 65535);
   assert_error(sn_check(sn_load_image(test_device(), "plain", &(sn_image_options){.dtype = SN_F32})), SN_ERROR_DTYPE,

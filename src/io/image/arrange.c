@@ -32,13 +32,13 @@ static void copy_row(const picture *from, int64_t at, int64_t step, picture *to,
   }
 }
 
-/* The pixel at `at` as red, green, blue and alpha. White stays white when the depth changes. */
+/* The pixel at `at` as red, green, blue and alpha. White stays white when the depth changes. Narrowing keeps the high
+ * byte, as Pillow does for colour. */
 static void read_pixel(const picture *p, int64_t at, bool deep, uint32_t *rgba) {
   enum { WIDENING = UINT16_MAX / UINT8_MAX };
   for (int c = 0; c < 3; c++) rgba[c] = sample_at(p->samples, p->deep, at + (p->channels > 2 ? c : 0));
   rgba[3] = has_alpha(p->channels) ? sample_at(p->samples, p->deep, at + p->channels - 1) : brightest(p->deep);
-  for (int c = 0; c < 4 && deep != p->deep; c++)
-    rgba[c] = deep ? rgba[c] * WIDENING : (rgba[c] + WIDENING / 2) / WIDENING;
+  for (int c = 0; c < 4 && deep != p->deep; c++) rgba[c] = deep ? rgba[c] * WIDENING : rgba[c] >> 8;
 }
 
 static void convert_row(const picture *from, int64_t at, int64_t step, picture *to, int64_t y) {
