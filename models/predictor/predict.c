@@ -56,6 +56,26 @@ static sn_tensor *take_rows(const job *j, size_t first, size_t count) {
   return sn_slice(sn_dict_get(j->rows, "features"), 0, start, stop, 1);
 }
 
+/* Black drawings on a transparent ground differ in alpha alone, and a channel that never varied has a scale of 1. To
+ * such a model all opaque pictures look alike, so one that has its drawing in the colours would get any class. */
+static sn_status check_is_visible(const job *j, sn_tensor *image, const char *path) {
+  int64_t colours = j->p->info.input_shape.at[0] - 1;
+  if (colours % 2 == 0) return SN_OK;
+  sn_tensor *scale = sn_slice(sn_to_device(j->p->scale, j->cpu), 0, 0, colours, 1);
+  sn_tensor *spread = sn_sub(sn_max(image, SN_DIMS(1, 2), false), sn_min(image, SN_DIMS(1, 2), false));
+  double learned = 0, in_alpha = 0, in_any = 0;
+  if (sn_item(sn_max(sn_abs(sn_scalar_sub(1, scale)), SN_ALL_AXES, false), &learned) != SN_OK ||
+      sn_item(sn_select(spread, 0, colours), &in_alpha) != SN_OK ||
+      sn_item(sn_max(spread, SN_ALL_AXES, false), &in_any) != SN_OK)
+    return sn_last_status();
+  if (learned > 0 || in_alpha > 0 || in_any == 0) return SN_OK;
+  return sn_fail(
+      SN_ERROR_FILE,
+      "%s: it has no transparent ground, but the images for training were drawn in alpha alone, so the model "
+      "cannot see what it shows",
+      path);
+}
+
 static sn_tensor *take_images(const job *j, size_t first, size_t count) {
   sn_dims shape = j->p->info.input_shape;
   sn_image_options options = {.channels = (int)shape.at[0],
@@ -64,8 +84,11 @@ static sn_tensor *take_images(const job *j, size_t first, size_t count) {
                               .dtype = j->p->image_dtype,
                               .ignore_alpha = j->p->drops_alpha};
   sn_tensor *images[IMAGES_AT_ONCE];
-  for (size_t i = 0; i < count; i++) images[i] = sn_load_image(j->cpu, j->paths[first + i], &options);
-  return sn_cast(sn_stack(images, count, 0), SN_F32);
+  for (size_t i = 0; i < count; i++) {
+    images[i] = sn_cast(sn_load_image(j->cpu, j->paths[first + i], &options), SN_F32);
+    if (check_is_visible(j, images[i], j->paths[first + i]) != SN_OK) return sn_last_error_tensor();
+  }
+  return sn_stack(images, count, 0);
 }
 
 static sn_status run_batch(const job *j, size_t first, size_t count) {
@@ -106,6 +129,9 @@ static sn_dict *read_rows(const job *j, const sn_csv_options *options) {
 static sn_status check_takes_rows(const predictor *p, const char *path, const size_t *count) {
   if (!path || !count) return sn_fail(SN_ERROR_ARGUMENT, "predict_rows: the %s is NULL", path ? "count" : "path");
   if (p->info.takes_rows) return SN_OK;
+  /* Without a description, one channel could also be a table whose rows were read as pixels. */
+  if (p->image_dtype && (!p->drops_alpha || p->info.input_shape.at[0] > 1))
+    return sn_fail(SN_ERROR_FILE, "%s: the model was trained on images, not on the rows of a table", path);
   return sn_fail(
       SN_ERROR_FILE,
       "%s: the model holds no names of columns or categories to read a table by. If an earlier Sinter trained it "

@@ -41,7 +41,7 @@ TEST(pngs_get_the_classes_of_the_runs_own_test) {
   assert_true(loss > 0.1 && fabs(total / TESTED - loss) < 1e-4);
   assert_true(fabs(right / TESTED - accuracy) < 1e-6);
   tool_refuse("predict run 0.png absent.png", 1, "absent.png: cannot open");
-  tool_refuse("predict run rows.csv", 1, "rows.csv: the model holds no names of columns");
+  tool_refuse("predict run rows.csv", 1, "rows.csv: the model was trained on images");
 }
 
 static void draw_in_alpha(const char *path, const uint8_t *pixels) {
@@ -84,6 +84,11 @@ TEST(alpha_and_depth_reach_the_network) {
     assert_holds(result->errors, cases[c].shape);
     assert_true(json_number(result->out, "test_accuracy") > 0.9);
     assert_holds(tool_succeed("predict run c62.png a60.png b61.png --json")->out, "[\"c\", \"a\", \"b\"]");
+    write_png("flat.png", PNG_GREY, SIDE, SIDE, (uint8_t[PIXELS]){255});
+    if (cases[c].draw == draw_in_alpha)
+      tool_refuse("predict run a60.png flat.png", 1, "flat.png: it has no transparent ground");
+    else
+      tool_succeed("predict run flat.png");
   }
 }
 
