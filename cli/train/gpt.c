@@ -6,6 +6,7 @@
 #include "train/settings.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -164,8 +165,9 @@ static void announce(void *context) {
 
 static void report(const trainer *t, const outcome *result, bool json) {
   if (!json) {
-    printf("held-out loss %.4f  final loss %.4f  %.3g ms a step\n", result->test_loss, result->final_loss,
-           result->step_ms);
+    printf("held-out loss %.4f  final loss %.4f", result->test_loss, result->final_loss);
+    if (!isnan(result->step_ms)) printf("  %.3g ms a step", result->step_ms);
+    putchar('\n');
     return;
   }
   const json_figure figures[] = {{"final_loss", result->final_loss}, {"held_out_loss", result->test_loss},
