@@ -37,10 +37,10 @@ static bool cpu_packs_input(kernel_kind kind, const named_attributes *attributes
   return place == 1 && conv_forward_takes(kind, attributes, dtype);
 }
 
-/* A twin has a copy of its original's entry. */
 typedef struct {
   const kernel_hooks *hooks;
   void *state;
+  void (*discard)(void *state); /* NULL for a twin, which borrows its original's state */
 } kernel_entry;
 
 struct backend_program {
@@ -144,7 +144,7 @@ static void cpu_discard(backend_device *device, backend_program *prepared) {
   (void)device;
   for (size_t i = 0; i < prepared->prepared_count; i++) {
     const kernel_entry *entry = &prepared->entries[i];
-    if (!prepared->code->kernels[i].twin) (entry->hooks->discard ? entry->hooks->discard : free)(entry->state);
+    if (entry->discard) entry->discard(entry->state);
   }
   free(prepared);
 }
@@ -155,12 +155,13 @@ static sn_status prepare_kernels(backend_device *device, backend_program *prepar
     const kernel *job = &code->kernels[i];
     if (job->twin) {
       prepared->entries[i] = prepared->entries[i - job->twin];
+      prepared->entries[i].discard = NULL;
       continue;
     }
     prepared_kernel made = {.hooks = hooks_for(job)};
     if (!made.hooks) return fail(SN_ERROR_UNSUPPORTED, "cpu: cannot run %s", kernel_kinds[job->kind].name);
     if (made.hooks->prepare) TRY(made.hooks->prepare(device, code, job, &made));
-    prepared->entries[i] = (kernel_entry){made.hooks, made.state};
+    prepared->entries[i] = (kernel_entry){made.hooks, made.state, made.hooks->discard ? made.hooks->discard : free};
     prepared->bytes += made.state_bytes;
     *scratch_bytes = max_i64(*scratch_bytes, made.scratch_bytes);
   }

@@ -177,7 +177,8 @@ static bool agrees(const sketch *draft, sn_dtype dtype, scalar found, scalar exp
 static scalar element_of(const sketch *draft, void *const *slots, size_t slot, size_t index) {
   const size_t size = dtype_size(draft->slot_dtypes[slot]);
   scalar value = {0};
-  if ((int64_t)(index * size) < draft->slots[slot].bytes) memcpy(&value, (char *)slots[slot] + index * size, size);
+  if (slots[slot] && (int64_t)(index * size) < draft->slots[slot].bytes)
+    memcpy(&value, (char *)slots[slot] + index * size, size);
   return value;
 }
 

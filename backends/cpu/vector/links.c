@@ -71,7 +71,7 @@ enum { X, Y, Z };
 
 SIMD_INLINE vf32 indicator(vi32 mask) { return (vf32)(mask & (vi32)splat_f32(1)); }
 
-#define JOIN_LINK(form, value, join, result) LINK(join##_##form, const vf32 term = value; acc[i] = result)
+#define JOIN_LINK(form, value, join, result) LINK(join##_##form, const vf32 term = (value); acc[i] = (result))
 #define JOIN_ENTRY(form, value, join, result) [JOIN_##join][TERM_##form] = CODE(join##_##form),
 ALL_JOINS(JOIN_LINK)
 
@@ -117,17 +117,17 @@ static void run_chain(const chain_link *links, int count, const view *views, int
   bound_link bound[MOST_LINKS + 1];
   for (int i = 0; i < count; i++) {
     bound[i].code = links[i].code, bound[i].source = &links[i];
-    for (int k = 0; k < links[i].operand_count; k++) {
-      const view *values = &views[links[i].operands[k]];
-      bound[i].at[k] = values->at, bound[i].masks[k] = values->chunk_stride ? -1 : 0;
-    }
+    for (int k = 0; k < links[i].operand_count; k++)
+      bound[i].masks[k] = views[links[i].operands[k]].chunk_stride ? -1 : 0;
   }
   bound[count].code = (link_code){(void (*)(void))end, (void (*)(void))end};
-  for (int row = 1;; row++) {
-    run_row(bound, (int64_t)chunks * CHUNK_BYTES);
-    if (row == rows) return;
+  for (int64_t row = 0; row < rows; row++) {
     for (int i = 0; i < count; i++)
-      for (int k = 0; k < links[i].operand_count; k++) bound[i].at[k] += views[links[i].operands[k]].row_stride;
+      for (int k = 0; k < links[i].operand_count; k++) {
+        const view *values = &views[links[i].operands[k]];
+        bound[i].at[k] = values->at + row * values->row_stride;
+      }
+    run_row(bound, (int64_t)chunks * CHUNK_BYTES);
   }
 }
 
