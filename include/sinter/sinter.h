@@ -22,6 +22,8 @@
 
 #include <sinter/distributed.h>
 
+#include <sinter/distributions.h>
+
 #include <sinter/dlpack.h>
 
 #include <sinter/elementwise.h>
@@ -62,6 +64,8 @@
 
 #include <sinter/reduce.h>
 
+#include <sinter/scatter.h>
+
 #include <sinter/schedule.h>
 
 #include <sinter/scope.h>
@@ -69,6 +73,8 @@
 #include <sinter/shape.h>
 
 #include <sinter/spatial.h>
+
+#include <sinter/statistics.h>
 
 #include <sinter/stream.h>
 

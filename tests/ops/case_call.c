@@ -114,6 +114,23 @@ static sn_tensor *call_index(const op_case *row, sn_tensor *const *x) {
   return NULL;
 }
 
+static sn_tensor *call_grouping(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
+  FAMILY((x[0], x + 1, row->inputs.count - 1), sn_index);
+  FAMILY((x[0], x + 2, row->inputs.count - 2, x[1], FLAG(0)), sn_index_put);
+  FAMILY((x[0], AXIS(0), x[1], x[2], (sn_aggregation)INTEGER(1), FLAG(2)), sn_scatter_reduce, sn_index_reduce);
+  FAMILY((x[0], AXIS(0), x[1], INTEGER(1), (sn_aggregation)INTEGER(2)), sn_segment_reduce);
+  FAMILY((x[0], AXIS(0), x[1], INTEGER(1)), sn_segment_softmax, sn_repeat_interleave);
+  FAMILY((x[0], x[1], FLAG(0)), sn_searchsorted, sn_bucketize);
+  FAMILY((x[0], x[1]), sn_isin);
+  FAMILY((x[0], &outputs[1], &outputs[2]), sn_unique);
+  FAMILY((x[0], x[1], INTEGER(0)), sn_bincount);
+  FAMILY((x[0], x[1], x[2]), sn_histogram);
+  FAMILY((x[0], AXIS(0), FLAG(1), &outputs[1]), sn_median);
+  FAMILY((x[0], x[1], AXIS(0), (sn_quantile_method)INTEGER(1), FLAG(2)), sn_quantile);
+  FAMILY((x[0], INTEGER(0), FLAG(1), NULL), sn_multinomial);
+  return NULL;
+}
+
 static sn_tensor *to_host_and_back(sn_tensor *x) {
   sn_device *host = sn_device_open("cpu");
   sn_tensor *result = sn_to_device(sn_to_device(x, host), test_device());
@@ -143,6 +160,7 @@ void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
   if (!result) result = call_reduction(row, x, &outputs[1]);
   if (!result) result = call_shape(row, x);
   if (!result) result = call_index(row, x);
+  if (!result) result = call_grouping(row, x, outputs);
   if (strcmp(row->name, "to_device") == 0) result = to_host_and_back(x[0]);
   if (strcmp(row->name, "argpartition") == 0) result = partition_pivot(x[0], AXIS(0), INTEGER(1));
   if (!result) fail_test("no family in case_call.c has sn_%s", row->name);

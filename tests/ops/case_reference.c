@@ -139,6 +139,16 @@ bool case_matches_reference(const op_case *row) {
   return good;
 }
 
+static bool is_optional(const char *op, size_t tensor) {
+  static const struct {
+    const char *op;
+    size_t required;
+  } ops[] = {{"clamp_tensor", 1}, {"index", 1}, {"index_put", 2}, {"bincount", 1}, {"histogram", 2}};
+  for (size_t i = 0; i < sizeof ops / sizeof *ops; i++)
+    if (strcmp(op, ops[i].op) == 0) return tensor >= ops[i].required;
+  return false;
+}
+
 bool case_passes_errors_on(const op_case *row) {
   for (size_t bad = 0; bad < row->inputs.count; bad++) {
     sn_tensor *x[CASE_TENSORS] = {0}, *outputs[CASE_TENSORS] = {0};
@@ -150,8 +160,7 @@ bool case_passes_errors_on(const op_case *row) {
         return case_fault("output %zu is not the error that tensor %zu carried: %s", i, bad, sn_last_error());
     x[bad] = NULL;
     case_call_on_views(row, x, outputs);
-    bool optional = bad > 0 && strcmp(row->name, "clamp_tensor") == 0;
-    if (!optional && sn_check(outputs[0]) != SN_ERROR_ARGUMENT)
+    if (!is_optional(row->name, bad) && sn_check(outputs[0]) != SN_ERROR_ARGUMENT)
       return case_fault("NULL for tensor %zu is not an argument error", bad);
   }
   return true;

@@ -85,6 +85,19 @@ TEST(categorical_follows_softmax) {
   assert_values(sn_select(seen, 0, 1), 0, 0);
 }
 
+/* Without replacement, the second is i with the sum over j != i of p[j] p[i] / (1 - p[j]). */
+TEST(multinomial_follows_its_weights) {
+  sn_manual_seed(11);
+  sn_tensor *weights = floats(1, 0, 6, 3, 0);
+  sn_tensor *seen = frequencies(sn_multinomial(weights, COUNT, true, NULL), 5);
+  assert_values(seen, 0.006, 0.1, 0, 0.6, 0.3, 0);
+  assert_values(sn_slice(seen, 0, 1, 5, 3), 0, 0, 0);
+  sn_tensor *drawn = sn_multinomial(sn_expand(weights, SN_DIMS(COUNT / 4, 5)), 3, false, NULL);
+  assert_values(frequencies(sn_select(drawn, 1, 0), 5), 0.012, 0.1, 0, 0.6, 0.3, 0);
+  assert_values(frequencies(sn_select(drawn, 1, 1), 5), 0.012, 0.19286, 0, 0.32381, 0.48333, 0);
+  assert_close(sn_sort(drawn, 1, false), sn_expand(integers(0, 2, 3), sn_shape(drawn)), 0);
+}
+
 TEST(draws_and_seeds_are_independent) {
   sn_generator *a = sn_generator_new(7), *b = sn_generator_new(8);
   sn_tensor *first = draw(a), *second = draw(a), *other = draw(b);
@@ -137,6 +150,7 @@ int main(void) {
       scoped_test(a_permutation_holds_each_position_once), scoped_test(categorical_follows_softmax),
       scoped_test(draws_and_seeds_are_independent),        scoped_test(the_key_is_fixed_at_the_call),
       scoped_test(a_seed_gives_the_same_bits_everywhere),  scoped_test(threads_share_a_generator),
+      scoped_test(multinomial_follows_its_weights),
   };
   return run_fused_and_eager(tests);
 }

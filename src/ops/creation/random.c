@@ -110,6 +110,10 @@ static sn_tensor *positive_fraction(sn_tensor *bits, int width, sn_dtype dtype) 
   return apply_constant(OP_ADD, fraction(bits, width, dtype), ldexp(1, -width - 1));
 }
 
+sn_tensor *open_fraction(sn_tensor *bits, sn_dtype dtype) {
+  return apply_constant(OP_MINIMUM, positive_fraction(bits, 63, dtype), 1 - ldexp(1, -precision(dtype)));
+}
+
 static sn_tensor *stretched(sn_tensor *x, double scale, double shift) {
   return apply_binary(OP_ADD, apply_binary(OP_MUL, x, scalar_like(x, scale)), scalar_like(x, shift));
 }
@@ -144,7 +148,7 @@ sn_tensor *sn_uniform(sn_device *device, sn_dims shape, double low, double high,
 }
 
 /* Box and Muller's sqrt(-2 log u) cos(2 pi v). In f32 one draw has the bits for both; f64 draws again. */
-static sn_tensor *standard_normal(sn_tensor *bits, sn_dtype dtype) {
+sn_tensor *standard_normal(sn_tensor *bits, sn_dtype dtype) {
   bool wide = dtype == SN_F64;
   sn_tensor *other_bits = apply_constant(wide ? OP_RANDOM : OP_SHIFT_LEFT, bits, 32);
   sn_tensor *u = positive_fraction(bits, wide ? 63 : 31, dtype), *v = fraction(other_bits, precision(dtype), dtype);

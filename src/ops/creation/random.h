@@ -1,4 +1,4 @@
-/* What a compiled function needs of a generator. */
+/* What a compiled function needs of a generator, and what the distributions are built from. */
 #ifndef SINTER_OPS_RANDOM_H
 #define SINTER_OPS_RANDOM_H
 
@@ -8,5 +8,11 @@
 
 /* The key of one random op. `generator` is what a tracing has noted. */
 uint64_t generator_next_key(shared *generator);
+
+/* These turn what random_bits gives into f32 or f64. */
+
+/* Strictly between 0 and 1, and finer towards 0. */
+sn_tensor *open_fraction(sn_tensor *bits, sn_dtype dtype);
+sn_tensor *standard_normal(sn_tensor *bits, sn_dtype dtype);
 
 #endif

@@ -1,5 +1,8 @@
 /* Ops that read or write where a tensor of indices, or a mask, says. */
+#include "ops/indexing/aggregate.h"
 #include "ops/shape/view.h"
+
+static const aggregation_rule ADDING = {SN_AGGREGATE_SUM, true};
 
 sn_tensor *gather_in_range(sn_tensor *x, int axis, sn_tensor *index) {
   return record_history(record_gather(x, axis, index), RULE_GATHER, SAVE_OTHERS, TENSORS(x, index), &axis, sizeof axis);
@@ -13,9 +16,11 @@ sn_tensor *scatter_in_range(sn_tensor *x, int axis, sn_tensor *index, sn_tensor 
 }
 
 /* Of the values that overwrite one place, only the one that stays has a gradient. A GPU may keep any of them, so one is
- * chosen beforehand and the others write a copy of it. */
-static sn_tensor *write_in_range(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values, bool add) {
-  if (!add && settings()->grad && sn_requires_grad(values) && sn_size(index, axis) > 1 && sn_element_count(values)) {
+ * chosen beforehand and the others write a copy of it. `how` is NULL to overwrite. */
+static sn_tensor *write_in_range(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values,
+                                 const aggregation_rule *how) {
+  if (how) return aggregate_in_range(x, axis, index, values, *how);
+  if (settings()->grad && sn_requires_grad(values) && sn_size(index, axis) > 1 && sn_element_count(values)) {
     sn_dims shape = sn_shape(index);
     sn_tensor *own = broadcast_to(positions_along(sn_device_of(index), shape.count, axis, shape.at[axis]), shape);
     sn_tensor *writers =
@@ -23,7 +28,11 @@ static sn_tensor *write_in_range(sn_tensor *x, int axis, sn_tensor *index, sn_te
     sn_tensor *chosen = record_gather(writers, axis, index);
     values = sn_where(apply_binary(OP_EQUAL, chosen, own), values, record_gather(values, axis, chosen));
   }
-  return scatter_in_range(x, axis, index, values, add);
+  return scatter_in_range(x, axis, index, values, false);
+}
+
+static bool check_write(const char *op, const sn_tensor *x, const aggregation_rule *how) {
+  return !how || how == &ADDING || check_aggregation(op, x, how->kind);
 }
 
 static sn_tensor *at_least_vector(sn_tensor *x) { return sn_rank(x) > 0 ? x : as_shape(x, SN_DIMS(1)); }
@@ -71,14 +80,15 @@ sn_tensor *sn_gather(sn_tensor *x, int axis, sn_tensor *index) {
                                 sn_shape(index)));
 }
 
-static sn_tensor *scatter(const char *op, sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values, bool add) {
+static sn_tensor *scatter(const char *op, sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values,
+                          const aggregation_rule *how) {
   op_call call = OP_CALL(op, x, index, values);
-  if (!begin_indexing(&call, &axis) || !check_covers(op, "x", x, index, axis) ||
+  if (!begin_indexing(&call, &axis) || !check_write(op, x, how) || !check_covers(op, "x", x, index, axis) ||
       (sn_rank(values) > 0 && !check_covers(op, "values", values, index, -1)))
     return op_failed(&call);
   sn_dims shape = vector_shape(index), whole = vector_shape(x);
   values = sn_rank(values) > 0 ? corner(values, &shape, -1) : broadcast_to(values, shape);
-  sn_tensor *result = write_in_range(corner(x, &shape, axis), axis, checked_index(&call, axis, shape), values, add);
+  sn_tensor *result = write_in_range(corner(x, &shape, axis), axis, checked_index(&call, axis, shape), values, how);
   sn_range ranges[SN_MAX_RANK];
   size_t count = 0;
   for (int i = 0; i < shape.count; i++)
@@ -87,11 +97,16 @@ static sn_tensor *scatter(const char *op, sn_tensor *x, int axis, sn_tensor *ind
 }
 
 sn_tensor *sn_scatter(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values) {
-  return scatter("scatter", x, axis, index, values, false);
+  return scatter("scatter", x, axis, index, values, NULL);
 }
 
 sn_tensor *sn_scatter_add(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values) {
-  return scatter("scatter_add", x, axis, index, values, true);
+  return scatter("scatter_add", x, axis, index, values, &ADDING);
+}
+
+sn_tensor *sn_scatter_reduce(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values, sn_aggregation aggregation,
+                             bool include_self) {
+  return scatter("scatter_reduce", x, axis, index, values, &(aggregation_rule){aggregation, include_self});
 }
 
 typedef struct {
@@ -122,24 +137,31 @@ sn_tensor *sn_index_select(sn_tensor *x, int axis, sn_tensor *index) {
                                 chosen.shape));
 }
 
-static sn_tensor *index_write(const char *op, sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values, bool add) {
+static sn_tensor *index_write(const char *op, sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values,
+                              const aggregation_rule *how) {
   op_call call = OP_CALL(op, x, index, values);
   selection chosen;
   if (!begin_indexing(&call, &axis) || !check_selection(&call, axis, &chosen)) return op_failed(&call);
+  if (!check_write(op, x, how)) return op_failed(&call);
   if (chosen.shape.count == 0) chosen.shape = chosen.flat;
   if (!check_broadcasts_to(op, "values", values, &chosen.shape)) return op_failed(&call);
   values = as_shape(broadcast_to(values, chosen.shape), chosen.flat);
   return op_end(
-      &call, as_shape(write_in_range(at_least_vector(x), axis, checked_index(&call, axis, chosen.index), values, add),
+      &call, as_shape(write_in_range(at_least_vector(x), axis, checked_index(&call, axis, chosen.index), values, how),
                       sn_shape(x)));
 }
 
 sn_tensor *sn_index_assign(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values) {
-  return index_write("index_assign", x, axis, index, values, false);
+  return index_write("index_assign", x, axis, index, values, NULL);
 }
 
 sn_tensor *sn_index_add(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values) {
-  return index_write("index_add", x, axis, index, values, true);
+  return index_write("index_add", x, axis, index, values, &ADDING);
+}
+
+sn_tensor *sn_index_reduce(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values, sn_aggregation aggregation,
+                           bool include_self) {
+  return index_write("index_reduce", x, axis, index, values, &(aggregation_rule){aggregation, include_self});
 }
 
 /* The row-major positions where a mask holds. Each is written at its rank among them, and the rest to a spare place. */

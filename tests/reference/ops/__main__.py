@@ -5,6 +5,7 @@ from pathlib import Path
 
 import creation
 import elementwise
+import grouping
 import indexing
 import products
 import reductions
@@ -13,6 +14,6 @@ from cases import Table
 
 warnings.simplefilter("ignore")  # PyTorch remarks on empty reductions and on too few degrees of freedom
 table = Table()
-for family in (creation, elementwise, reductions, shapes, indexing, products):
+for family in (creation, elementwise, reductions, shapes, indexing, grouping, products):
     family.add_rows(table)
 table.write(Path(__file__).resolve().parent)

@@ -135,8 +135,22 @@ def add_random(table: Table) -> None:
     permutation(0, check="exact")
 
 
+def add_distributions(table: Table) -> None:
+    op = table.op("multinomial", torch.multinomial, "moments")
+    op(of([1, 0, 6, 3]), 20000, True)
+    op(In((10000, 4), "bf16", (1, 0, 6, 3), "broadcast"), 2, False)
+    for replacement in (False, True):
+        op(of([0, 5, 0, 0, 0, 1e-30], shape=(2, 3)), 1, replacement, check="exact")
+        for weights in ([1, -1], [1, NAN], [1, INF], [0, 0]):
+            op.fails("INDEX", of(weights), 1, replacement)
+    op.fails("INDEX", of([1, 0]), 2, False)
+    op.fails("SHAPE", of([1, 1]), 3, False)
+    op.fails("SHAPE", of([]), 1, True)
+
+
 def add_rows(table: Table) -> None:
     add_fills(table)
     add_sequences(table)
     add_casts(table)
     add_random(table)
+    add_distributions(table)
