@@ -1,6 +1,6 @@
 /* The tracing of a compiled function. Its inputs and the variables that it uses are stand-ins, which have no data, and
- * every node that depends on one is marked `traced` and is never evaluated. Other threads see the variables unchanged.
- */
+ * every node that depends on one, or on an ordered kernel of the function's, is marked `traced` and is never evaluated.
+ * Other threads see the variables unchanged. */
 #ifndef SINTER_GRAPH_TRACING_H
 #define SINTER_GRAPH_TRACING_H
 

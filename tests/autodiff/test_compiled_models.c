@@ -190,6 +190,30 @@ TEST(ordered_kernels_run_once_in_each_call_and_in_order) {
   sn_kernel_release(log.kernel);
 }
 
+static sn_status scale_by_logged(sn_tensor *const *inputs, size_t count, sn_tensor **outputs, void *context) {
+  (void)count;
+  sn_tensor *two = sn_full(test_device(), SN_SCALAR, 2, SN_F32);
+  sn_tensor *saved = logged(context, 'a', two), *composed = sn_relu(sn_silu(logged(context, 'b', sn_neg(two))));
+  outputs[0] = sn_add(sn_mul(inputs[0], saved), composed);
+  return SN_OK;
+}
+
+TEST(an_ordered_kernel_on_constants_runs_once_in_each_call) {
+  logger log;
+  open_log(&log, NULL);
+  sn_compiled *compiled = sn_compile(scale_by_logged, 1, &log, NULL);
+  sn_tensor *x = sn_variable(tensor_of(SN_SCALAR, SN_F32, VALUES(3))), *y;
+  for (int round = 0; round < 2; round++) {
+    assert_ok(sn_compiled_call(compiled, &x, 1, &y));
+    assert_ok(sn_backward(y));
+  }
+  assert_values(y, 0, 6);
+  assert_values(sn_grad(x), 0, 4);
+  assert_string_equal(log.marks, "abab");
+  sn_compiled_release(compiled);
+  sn_kernel_release(log.kernel);
+}
+
 TEST(a_side_effect_is_enough_to_compile) {
   logger log;
   open_log(&log, NULL);
@@ -435,6 +459,7 @@ int main(void) {
       scoped_test(layers_that_have_never_run_give_their_values_and_gradients),
       scratch_test(weights_from_a_file_stay_live),
       scoped_test(ordered_kernels_run_once_in_each_call_and_in_order),
+      scoped_test(an_ordered_kernel_on_constants_runs_once_in_each_call),
       scoped_test(a_side_effect_is_enough_to_compile),
       scoped_test(a_missing_gradient_rule_fails_only_the_backward_pass),
       scoped_test(a_tensor_from_one_trace_is_refused_by_another),

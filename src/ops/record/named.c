@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "graph/tracing.h"
 #include "ops/record/new_node.h"
 #include "runtime/evaluate.h"
 #include "runtime/pending.h"
@@ -90,6 +91,13 @@ static node *named_node_behind(const sn_tensor *result) {
   return value->primitive == PRIM_PART ? value->inputs[0] : value;
 }
 
+/* An ordered kernel runs at each call of a compiled function, so its results are new each time even if its inputs are
+ * not. */
+static void mark_traced(node *named, sn_tensor *const *results, size_t count) {
+  named->traced = true;
+  for (size_t i = 0; i < count; i++) tensor_value(results[i])->traced = true;
+}
+
 sn_status record_custom(const named_call *call, shared *owner, bool ordered, sn_tensor **results) {
   sn_tensor *inputs[NAMED_MAX_INPUTS];
   size_t count = list_present(call->inputs, call->input_count, inputs);
@@ -108,6 +116,7 @@ sn_status record_custom(const named_call *call, shared *owner, bool ordered, sn_
   node *named = named_node_behind(results[0]);
   shared_retain(owner);
   named->keeps = owner;
+  if (ordered && tracing_now()) mark_traced(named, results, call->output_count);
   if (ordered) pending_set_last_ordered(named);
   return eager ? evaluate_alone(named) : SN_OK;
 }
