@@ -76,9 +76,21 @@ static void evict(bounded_cache *cache, cache_header *header, cache_header **evi
   *evicted = header;
 }
 
+/* It stops at an entry that is needed, which keeps it quick when they all are. The next call starts past that one. */
+static void evict_to_budget(bounded_cache *cache, cache_header **evicted) {
+  while (cache->listed_bytes > cache->budget && cache->count > cache->least_count) {
+    cache_header *oldest = cache->oldest;
+    if (cache->is_needed && cache->is_needed(oldest->body)) {
+      unlink_by_age(cache, oldest);
+      link_as_newest(cache, oldest);
+      return;
+    }
+    evict(cache, oldest, evicted);
+  }
+}
+
 static void unlock_and_release(bounded_cache *cache, cache_header *evicted) {
-  while (cache->listed_bytes > cache->budget && cache->count > cache->least_count)
-    evict(cache, cache->oldest, &evicted);
+  evict_to_budget(cache, &evicted);
   pthread_mutex_unlock(&cache->lock);
   while (evicted) {
     cache_header *gone = evicted;

@@ -32,6 +32,8 @@ typedef struct {
   size_t least_count;          /* this many of the latest entries stay, whatever their size */
   atomic_int_fast64_t bytes;   /* of all the entries that are alive, evicted or not, and of the table */
   atomic_uint_fast64_t misses; /* the entries that cache_acquire has made */
+  /* Optional, and called under the lock. An entry for which it is true stays, since evicting it would free little. */
+  bool (*is_needed)(const void *entry);
 
   cache_header **buckets, *newest, *oldest;
   size_t bucket_count, count;

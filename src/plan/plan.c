@@ -1,8 +1,10 @@
 /* Finds or builds the structure for a request, and makes an instance of it. */
 #include "plan/instance/instance.h"
 
-/* A graph needs one structure for each class of sizes, and a few more for shapes in which unrelated sizes were equal. */
-enum { MOST_STRUCTURES = 32 };
+/* A graph needs one structure for each class of sizes, and more for shapes in which unrelated sizes were equal. With
+ * small images that is most shapes, and a convolutional network may need a hundred before it has a general one for each
+ * class. So a family has room for many while they are small. */
+enum { LEAST_STRUCTURES = 32, MOST_STRUCTURES = 256, FAMILY_BYTES = 16 << 20 };
 
 /* The structures that share a skeleton, which is the key. They are only ever added, so they need no lock. */
 typedef struct {
@@ -32,7 +34,8 @@ sn_status plan_request_make(plan_request *request, const backend *table, const t
   request->start_varies = memset(request->nodes + count, 0, count * sizeof(bool));
   for (size_t i = 0; i < count; i++) {
     const node *value = walked->nodes.at[i];
-    request->nodes[i] = (node_facts){value->serial, value->value.i64, value->primitive == PRIM_BUFFER ? NULL : value->keeps};
+    request->nodes[i] =
+        (node_facts){value->serial, value->value.i64, value->primitive == PRIM_BUFFER ? NULL : value->keeps};
     if (request->nodes[i].keeps) shared_retain(value->keeps);
   }
   for (size_t i = 0; stale && i < stale->from->slices.count; i++) {
@@ -61,13 +64,18 @@ static sn_status try_structure(const structure *tried, const plan_request *reque
   return SN_OK;
 }
 
+static bool is_full(const family *kin) {
+  return kin->count >= (kin->bytes < FAMILY_BYTES ? MOST_STRUCTURES : LEAST_STRUCTURES);
+}
+
 /* A family that is full starts again. The plans that use its structures keep those alive. */
 static sn_status add_structure(plan *result, const plan_request *request, const outline *parts, bounded_cache *cache) {
   family *kin = result->family;
-  bool starts_family = !kin || kin->count >= MOST_STRUCTURES;
+  bool starts_family = !kin || is_full(kin);
   if (starts_family) {
     cache_release(kin);
-    kin = result->family = cache_entry_new(cache, &families, parts->skeleton.at, parts->skeleton.count * sizeof(int64_t));
+    kin = result->family =
+        cache_entry_new(cache, &families, parts->skeleton.at, parts->skeleton.count * sizeof(int64_t));
     if (!kin) return SN_ERROR_MEMORY;
   }
   structure *built = structure_build(request, parts);
@@ -88,7 +96,8 @@ static sn_status find_structure(plan *result, const plan_request *request, outli
   /* Another shape's structure may cut a sum differently, so the bits would depend on which shapes came first. */
   for (size_t i = 0; request_options(request) >> SN_OPTION_DETERMINISTIC & 1U && i < parts->sizes.count; i++)
     if (!array_push(&parts->skeleton, parts->sizes.at[i])) return SN_ERROR_MEMORY;
-  family *kin = result->family = cache_find(cache, &families, parts->skeleton.at, parts->skeleton.count * sizeof(int64_t));
+  family *kin = result->family =
+      cache_find(cache, &families, parts->skeleton.at, parts->skeleton.count * sizeof(int64_t));
   for (result->from = kin ? kin->newest : NULL; result->from; result->from = result->from->older) {
     TRY(try_structure(result->from, request, parts, values));
     if (*values) return SN_OK;

@@ -113,6 +113,14 @@ static int64_t room_left(const sn_device *device) {
   return pool->limit == INT64_MAX ? INT64_MAX : pool->limit - pool->held - device_kept_bytes(device);
 }
 
+/* Not under the lock. If most of what had to go was the back end's, it is asked to keep no more packed weights. A loop
+ * would otherwise pack them, pass the limit and lose its plan, over and over. */
+static void forget_for_room(sn_device *device) {
+  int64_t derived = device->table->kept_bytes ? device->table->kept_bytes(device->handle) : 0;
+  if (device->pool.limit != INT64_MAX && 2 * derived > device_kept_bytes(device)) device->pool.frugal = true;
+  device_forget(device);
+}
+
 /* Idle buffers go first, since they are the quickest to get again. */
 void pool_enforce_limit(sn_device *device) {
   memory_pool *pool = &device->pool;
@@ -121,11 +129,12 @@ void pool_enforce_limit(sn_device *device) {
   if (room_left(device) < 0) drop_all(device);
   bool still_over = room_left(device) < 0;
   pthread_mutex_unlock(&pool->lock);
-  if (still_over) device_forget(device);
+  if (still_over) forget_for_room(device);
 }
 
 void pool_set_limit(sn_device *device, int64_t bytes) {
   device->pool.limit = bytes;
+  device->pool.frugal = false;
   pool_enforce_limit(device);
 }
 
@@ -170,7 +179,7 @@ static buffer *allocate_on_device(sn_device *device, int64_t capacity) {
   }
   if (status == SN_ERROR_MEMORY) {
     pthread_mutex_unlock(&pool->lock);
-    device_forget(device);
+    forget_for_room(device);
     pthread_mutex_lock(&pool->lock);
     /* What is still kept belongs to the plans that are running, and goes when they end. */
     status = allocate_within(device, pool->limit - pool->held, capacity, &fresh->memory);

@@ -48,6 +48,7 @@ typedef struct {
   int64_t in_use, cached, peak, most_ever;
   int64_t held;              /* all that the device has given, by capacity */
   atomic_int_fast64_t limit; /* on that and on what the device keeps, together */
+  atomic_bool frugal;        /* the limit has no room for what the back end derives from weights */
   uint64_t allocations;
 } memory_pool;
 
@@ -91,7 +92,8 @@ struct sn_device {
   atomic_uint options;
   memory_pool pool;
   queue_set queues;
-  bounded_cache plans, structures, compositions;
+  bounded_cache plans, structures;
+  bounded_cache compositions; /* each entry begins with a pointer to its subgraph, or NULL */
   struct sn_device *next;
 
   /* Held to trace pending nodes and to make them evaluated, never to build or run a plan. It guards all below. */

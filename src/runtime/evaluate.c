@@ -36,7 +36,8 @@ static sn_status bind(sn_device *device, job *run, node *const *nodes) {
   TRY(make_room(run));
   run->line = current_queue(device);
   const plan *code = run->code;
-  for (size_t i = 0; i < code->from->scalar_nodes.count; i++) run->scalars[i] = nodes[code->from->scalar_nodes.at[i]]->value;
+  for (size_t i = 0; i < code->from->scalar_nodes.count; i++)
+    run->scalars[i] = nodes[code->from->scalar_nodes.at[i]]->value;
   for (size_t slot = 0; slot < code->code.slot_count; slot++) {
     int number = code->slot_nodes[slot];
     buffer **bound = &run->buffers[slot];
@@ -84,7 +85,7 @@ static sn_status launch(sn_device *device, job *run) {
   const plan *code = run->code;
   if (!code->prepared) return SN_OK;
   bindings bound = {.slots = run->addresses,
-                    .contents = run->contents,
+                    .contents = device->pool.frugal ? NULL : run->contents,
                     .scalars = run->scalars,
                     .scratch_offset = code->workspace_bytes};
   accesses work = {run->buffers, code->code.slot_count, .code = &code->code};

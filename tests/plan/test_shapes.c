@@ -6,6 +6,7 @@
 #include "runtime/device.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { WIDTH = 24, HEADS = 2, LAYERS = 3 };
 
@@ -85,6 +86,23 @@ TEST(a_slice_that_moves_with_the_length_needs_no_new_structure) {
   assert_int_equal(counted(before, structures_built), 0);
 }
 
+TEST(a_graph_with_many_classes_of_size_keeps_a_structure_for_each) {
+  enum { VECTORS = 6, CLASSES = 1 << VECTORS };
+  for (int length = 7; length <= 11; length += 4) {
+    sn_counters before = counters_now();
+    for (int ones = 0; ones < CLASSES; ones++) {
+      sn_scope *scope = sn_scope_begin();
+      sn_scope_set_eager(scope, false);
+      sn_tensor *vectors[VECTORS];
+      for (int i = 0; i < VECTORS; i++)
+        vectors[i] = sn_neg(sn_from_data(test_device(), (float[11]){3}, SN_DIMS(ones >> i & 1 ? 1 : length), SN_F32));
+      assert_ok(sn_eval(vectors, VECTORS));
+      sn_scope_end(scope);
+    }
+    assert_int_equal(counted(before, structures_built), length == 7 ? CLASSES : 0);
+  }
+}
+
 TEST(deterministic_plans_do_not_depend_on_earlier_shapes) {
   assert_ok(sn_device_set_option(test_device(), SN_OPTION_DETERMINISTIC, true));
   sn_counters before = counters_now();
@@ -134,6 +152,54 @@ TEST(what_is_kept_obeys_the_memory_limit) {
   sn_module_release(model);
 }
 
+TEST(a_loop_keeps_its_plan_under_a_limit_with_no_room_for_packed_weights) {
+  if (strcmp(sn_device_name(test_device()), "cpu") != 0) {
+    print_message("skipped: only the CPU keeps packed weights\n");
+    skip();
+  }
+  sn_tensor *operands[] = {random_tensor(SN_DIMS(2, 128, 8, 8)), random_tensor(SN_DIMS(128, 128, 3, 3))};
+  assert_ok(sn_eval(operands, 2));
+  assert_ok(sn_device_trim(test_device()));
+  sn_counters before = {0};
+  for (int step = 0; step < 8; step++) {
+    sn_tensor *y = sn_conv(operands[0], operands[1], NULL, NULL);
+    assert_ok(sn_eval(&y, 1));
+    sn_release(y);
+    if (step <= 3) before = counters_now();
+    if (step == 0)
+      assert_ok(sn_device_set_memory_limit(test_device(), before.bytes_in_use + before.bytes_cached + (400 << 10)));
+  }
+  assert_ok(sn_device_set_memory_limit(test_device(), 0));
+  assert_int_equal(counted(before, plans_built) + counted(before, allocations), 0);
+}
+
+static void sum_softmaxes(sn_tensor *x, int first_length, int count) {
+  sn_scope *scope = sn_scope_begin();
+  sn_scope_set_eager(scope, false);
+  sn_tensor *total = sn_zeros(test_device(), SN_SCALAR, SN_F32);
+  for (int i = 0; i < count; i++)
+    total = sn_add(total, sn_sum(sn_softmax(sn_slice(x, 0, 0, first_length + i, 1), 0), SN_ALL_AXES, false));
+  assert_values(total, 1e-4, count);
+  sn_scope_end(scope);
+}
+
+TEST(a_graph_with_more_compositions_than_the_budget_keeps_its_plan) {
+  enum { BUDGET = 4 << 10, COUNT = 24 };
+  sn_tensor *x = random_tensor(SN_DIMS(3 * COUNT));
+  assert_ok(sn_eval(&x, 1));
+  assert_ok(sn_device_trim(test_device()));
+  int64_t usual_budget = test_device()->compositions.budget;
+  test_device()->compositions.budget = BUDGET;
+  sum_softmaxes(x, 2, COUNT);
+  assert_in_range(test_device()->compositions.bytes, 2 * BUDGET, INT64_MAX);
+  sn_counters before = counters_now();
+  sum_softmaxes(x, 2, COUNT);
+  assert_int_equal(counted(before, plans_built), 0);
+  sum_softmaxes(x, 2 * COUNT, 1);
+  assert_in_range(test_device()->compositions.bytes, 0, 2 * BUDGET);
+  test_device()->compositions.budget = usual_budget;
+}
+
 TEST(the_kernels_of_later_layers_are_twins) {
   sn_module *model = new_encoder();
   sn_tensor *x = stored_input(3, 71);
@@ -149,9 +215,12 @@ int main(void) {
       scoped_test(many_shapes_share_a_few_structures_and_give_the_same_values),
       scoped_test(sizes_that_were_equal_by_chance_may_differ_later),
       scoped_test(a_slice_that_moves_with_the_length_needs_no_new_structure),
+      scoped_test(a_graph_with_many_classes_of_size_keeps_a_structure_for_each),
       scoped_test(deterministic_plans_do_not_depend_on_earlier_shapes),
       scoped_test(what_is_kept_is_bounded_counted_and_given_back),
       scoped_test(what_is_kept_obeys_the_memory_limit),
+      scoped_test(a_loop_keeps_its_plan_under_a_limit_with_no_room_for_packed_weights),
+      scoped_test(a_graph_with_more_compositions_than_the_budget_keeps_its_plan),
       scoped_test(the_kernels_of_later_layers_are_twins),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

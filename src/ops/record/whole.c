@@ -4,6 +4,7 @@
 #include "plan/subgraph.h"
 #include "runtime/device.h"
 
+/* An entry of the device's cache, which reads the first field. */
 typedef struct {
   subgraph *graph; /* held; NULL if the composition needs more than its inputs, and is recorded in full each time */
   size_t argument_count;
