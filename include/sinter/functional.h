@@ -23,6 +23,8 @@ sn_tensor *sn_embedding(sn_tensor *indices, sn_tensor *weight, const sn_embeddin
 
 /* Zeroes each element with `probability` and scales the others by 1 / (1 - probability). */
 sn_tensor *sn_dropout(sn_tensor *x, double probability, sn_generator *generator);
+/* The same with one draw for each channel of each sample of [batch, channels, ...]: PyTorch's Dropout1d, 2d and 3d. */
+sn_tensor *sn_channel_dropout(sn_tensor *x, double probability, sn_generator *generator);
 
 typedef struct {
   bool interleaved;       /* pairs features 2i and 2i + 1 (GPT-J), rather than i and i + width / 2 (Llama) */

@@ -72,15 +72,20 @@ sn_module *sn_nn_adaptive_max_pool(sn_dims sizes);
 sn_module *sn_nn_adaptive_avg_pool(sn_dims sizes);
 
 typedef struct {
-  sn_dims sizes;      /* the spatial sizes of the result, or else */
-  int64_t factor;     /* what each is multiplied by */
-  bool linear;        /* linear, bilinear or trilinear, rather than nearest */
-  bool align_corners; /* with `linear` */
-  uint64_t reserved[4];
+  sn_dims sizes;       /* the spatial sizes of the result, or else */
+  int64_t factor;      /* what each is multiplied by */
+  bool linear;         /* short for the mode SN_RESIZE_LINEAR */
+  bool align_corners;  /* as in sn_resize_options */
+  double scale;        /* in place of `factor`, one that need not be whole */
+  sn_resize_mode mode; /* default nearest */
+  bool antialias;
+  uint64_t reserved[2];
 } sn_nn_resize_options;
 
 /* PyTorch's Upsample. */
 sn_module *sn_nn_resize(const sn_nn_resize_options *options);
+sn_module *sn_nn_pixel_shuffle(int64_t factor);
+sn_module *sn_nn_pixel_unshuffle(int64_t factor);
 
 typedef struct {
   double epsilon;        /* default 1e-5; for RMS norm, as in PyTorch, the machine epsilon of f32 or f64 */
@@ -100,8 +105,9 @@ sn_module *sn_nn_rms_norm(sn_device *device, sn_dims shape, const sn_nn_norm_opt
 /* Scales vectors along `axis` to length 1. */
 sn_module *sn_nn_normalize(int axis);
 
-/* Does nothing in evaluation mode. */
+/* These do nothing in evaluation mode. */
 sn_module *sn_nn_dropout(double probability);
+sn_module *sn_nn_channel_dropout(double probability);
 
 /* Adds sn_sinusoidal_positions to [..., length, width]. */
 sn_module *sn_nn_sinusoidal_positions(void);

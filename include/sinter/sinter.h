@@ -86,6 +86,8 @@
 
 #include <sinter/variable.h>
 
+#include <sinter/vision.h>
+
 #include <sinter/webgpu.h>
 
 #endif

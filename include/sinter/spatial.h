@@ -41,10 +41,39 @@ sn_tensor *sn_avg_pool(sn_tensor *x, sn_dims window, const sn_pool_options *opti
 sn_tensor *sn_adaptive_max_pool(sn_tensor *x, sn_dims sizes);
 sn_tensor *sn_adaptive_avg_pool(sn_tensor *x, sn_dims sizes);
 
-/* Resizes to the spatial `sizes`: element i is element floor(i * old size / new size). Takes any dtype. */
+/* These also set `*indices` (optional), to the error on failure. It holds each maximum's row-major position among the
+ * spatial elements of its channel, as SN_I64. */
+sn_tensor *sn_max_pool_with_indices(sn_tensor *x, sn_dims window, const sn_pool_options *options, sn_tensor **indices);
+sn_tensor *sn_adaptive_max_pool_with_indices(sn_tensor *x, sn_dims sizes, sn_tensor **indices);
+/* Zeros of the spatial `sizes`, with each element of `x` at the position that `indices`, of the same shape, gives it.
+ * Of elements with one position any may stay, and all get its gradient. A position out of range is an SN_ERROR_INDEX
+ * when the result is read. */
+sn_tensor *sn_max_unpool(sn_tensor *x, sn_tensor *indices, sn_dims sizes);
+
+typedef enum {
+  SN_RESIZE_NEAREST,       /* element i is element floor(i * ratio), where the ratio is old size / new size */
+  SN_RESIZE_NEAREST_EXACT, /* element floor((i + 0.5) * ratio), which does not shift the picture */
+  SN_RESIZE_LINEAR,        /* linear, bilinear or trilinear */
+  SN_RESIZE_CUBIC,         /* may overshoot the range of x */
+  SN_RESIZE_AREA           /* as sn_adaptive_avg_pool */
+} sn_resize_mode;
+
+typedef struct {
+  sn_resize_mode mode;
+  sn_dims sizes; /* the spatial sizes of the result, or else */
+  /* what they are multiplied by, and then rounded down: one number for each axis, or the first for all. The ratio is
+   * then 1 / factor. */
+  double factors[3];
+  bool align_corners; /* linear and cubic: the centres of the corner elements stay in place, not their outer edges */
+  bool antialias;     /* linear and cubic, without align_corners: Pillow's filters, which widen as an axis shrinks */
+  uint64_t reserved[4];
+} sn_resize_options;
+
+/* PyTorch's interpolate. The nearest modes take any dtype, and the others floats. An axis that keeps its size is left
+ * as it is. */
+sn_tensor *sn_resize(sn_tensor *x, const sn_resize_options *options);
+/* Short forms for two of its modes. */
 sn_tensor *sn_resize_nearest(sn_tensor *x, sn_dims sizes);
-/* Linear, bilinear or trilinear interpolation. With `align_corners` the centres of the corner elements stay in place;
- * without, their outer edges do. */
 sn_tensor *sn_resize_linear(sn_tensor *x, sn_dims sizes, bool align_corners);
 
 SN_END_DECLARATIONS

@@ -98,26 +98,26 @@ sn_module *sn_nn_adaptive_avg_pool(sn_dims sizes) {
   return make_pool("AdaptiveAvgPool", (pool_layer){.adaptive = sn_adaptive_avg_pool, .sizes = sizes}, NULL);
 }
 
-static sn_tensor *resize_forward(sn_module *module, sn_tensor *x) {
-  const sn_nn_resize_options *self = sn_module_data(module);
-  sn_dims sizes = self->sizes;
-  for (int axis = 2; self->factor && axis < sn_rank(x); axis++) {
-    if (sn_size(x, axis) > INT64_MAX / self->factor)
-      return sn_error(SN_ERROR_SHAPE, "Resize: the factor %" PRId64 " is too large", self->factor);
-    sizes.at[sizes.count++] = sn_size(x, axis) * self->factor;
-  }
-  return self->linear ? sn_resize_linear(x, sizes, self->align_corners) : sn_resize_nearest(x, sizes);
-}
+static sn_tensor *resize_forward(sn_module *module, sn_tensor *x) { return sn_resize(x, sn_module_data(module)); }
 
 sn_module *sn_nn_resize(const sn_nn_resize_options *options) {
-  sn_nn_resize_options self = OPTIONS_OR_DEFAULT(sn_nn_resize_options, options);
+  sn_nn_resize_options given = OPTIONS_OR_DEFAULT(sn_nn_resize_options, options);
+  sn_resize_options self = {.mode = given.linear ? SN_RESIZE_LINEAR : given.mode,
+                            .sizes = given.sizes,
+                            .factors = {given.factor ? (double)given.factor : given.scale},
+                            .align_corners = given.align_corners,
+                            .antialias = given.antialias};
   sn_module *module = sn_module_begin("Resize", resize_forward);
-  layer_require_reserved(module, self);
-  layer_require(module, (self.factor == 0) != (self.sizes.count == 0), "give either sizes or a factor");
-  layer_require(module, self.linear || !self.align_corners, "align_corners needs linear");
-  if (self.factor && layer_require_at_least(module, "the factor", self.factor, 1))
-    sn_module_set_description(module, "times %" PRId64, self.factor);
+  layer_require_reserved(module, given);
+  layer_require(module, (given.sizes.count != 0) + (given.factor != 0) + (given.scale != 0) == 1,
+                "give either sizes or a factor");
+  layer_require(module, !given.linear || !given.mode || given.mode == SN_RESIZE_LINEAR, "linear contradicts the mode");
+  layer_require(
+      module, self.mode == SN_RESIZE_LINEAR || self.mode == SN_RESIZE_CUBIC || !(self.align_corners || self.antialias),
+      "align_corners needs linear or cubic, and so does antialias");
   if (self.sizes.count && require_sizes(module, "result", self.sizes))
     sn_module_set_description(module, "%s", nn_dims_words(self.sizes).text);
+  else if (layer_require(module, self.factors[0] > 0, "the factor must be positive, not %g", self.factors[0]))
+    sn_module_set_description(module, "times %g", self.factors[0]);
   return sn_module_end(module, &self, sizeof self);
 }

@@ -1,5 +1,6 @@
 /* Every row of the table against PyTorch, and against finite differences at the second order. */
 #include "network/cases.h"
+#include "support/scratch.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -170,11 +171,16 @@ static bool passes_errors_on(const network_case *row, const setting *how) {
 
 TEST(errors_pass_through) { check_rows(passes_errors_on, (setting){SN_F32, false, 0}); }
 
+/* Here, or in the table of ops. */
 static bool has_row(const char *call) {
   for (size_t i = 0; i < network_case_count; i++)
     if (strstr(network_cases[i].source, call)) return true;
-  print_error("%s) has no row\n", call);
-  return false;
+  char start[64], *table = read_bytes(test_file("reference/ops.txt"), NULL);
+  (void)snprintf(start, sizeof start, "\n%.*s ", (int)(strlen(call) - strlen("sn_(")), call + strlen("sn_"));
+  bool found = strstr(table, start) != NULL;
+  free(table);
+  if (!found) print_error("%s) has no row\n", call);
+  return found;
 }
 
 TEST(every_function_has_a_row) {

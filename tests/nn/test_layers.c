@@ -111,6 +111,9 @@ static const sn_nn_transformer_options modern = {
   CASE(resize_nearest, plain, sn_nn_resize(&(sn_nn_resize_options){.factor = 2})) \
   CASE(resize_bilinear, plain, sn_nn_resize(&(sn_nn_resize_options){ \
       .sizes = SN_DIMS(3, 5), .linear = true, .align_corners = true})) \
+  CASE(resize_bicubic, plain, sn_nn_resize(&(sn_nn_resize_options){.scale = 1.5, .mode = SN_RESIZE_CUBIC})) \
+  CASE(pixel_shuffle, plain, sn_nn_pixel_shuffle(2)) \
+  CASE(pixel_unshuffle, plain, sn_nn_pixel_unshuffle(2)) \
   CASE(batch_norm, plain, sn_nn_batch_norm(DEVICE, 4, NORM(.momentum = 0.3))) \
   CASE(batch_norm_evaluation, evaluating, sn_nn_batch_norm(DEVICE, 4, NORM(.epsilon = 0.1))) \
   CASE(batch_norm_bare, evaluating, sn_nn_batch_norm(DEVICE, 4, NORM(.no_affine = true, .no_running_stats = true))) \

@@ -131,6 +131,36 @@ static sn_tensor *call_grouping(const op_case *row, sn_tensor *const *x, sn_tens
   return NULL;
 }
 
+static sn_tensor *call_vision(const op_case *row, sn_tensor *const *x, sn_tensor **indices) {
+  FAMILY((x[0], &(sn_resize_options){.sizes = LIST(0),
+                                     .mode = (sn_resize_mode)INTEGER(0),
+                                     .align_corners = FLAG(1),
+                                     .antialias = FLAG(2),
+                                     .factors = {NUMBER(3), NUMBER(4)}}),
+         sn_resize);
+  FAMILY((x[0], LIST(0),
+          &(sn_pool_options){.stride = LIST(1), .padding = LIST(2), .dilation = LIST(3), .ceil_mode = FLAG(0)},
+          indices),
+         sn_max_pool_with_indices);
+  FAMILY((x[0], LIST(0), indices), sn_adaptive_max_pool_with_indices);
+  FAMILY((x[0], x[1], LIST(0)), sn_max_unpool);
+  FAMILY((x[0], x[1],
+          &(sn_grid_sample_options){
+              .mode = (sn_sample_mode)INTEGER(0), .outside = (sn_outside)INTEGER(1), .align_corners = FLAG(2)}),
+         sn_grid_sample);
+  FAMILY((x[0], LIST(0), FLAG(0)), sn_affine_grid);
+  FAMILY((x[0], LIST(0), &(sn_patch_options){.stride = LIST(1), .padding = LIST(2), .dilation = LIST(3)}), sn_im2col);
+  FAMILY((x[0], LIST(0), LIST(1), &(sn_patch_options){.stride = LIST(2), .padding = LIST(3), .dilation = LIST(4)}),
+         sn_col2im);
+  FAMILY((x[0], INTEGER(0)), sn_pixel_shuffle, sn_pixel_unshuffle);
+  FAMILY((x[0], NUMBER(0), NULL), sn_channel_dropout);
+  FAMILY((x[0], x[1], NUMBER(0)), sn_nms);
+  FAMILY((x[0], x[1], x[2], NUMBER(0)), sn_batched_nms);
+  FAMILY((x[0], x[1], LIST(0), &(sn_roi_align_options){.scale = NUMBER(0), .samples = INTEGER(1), .aligned = FLAG(2)}),
+         sn_roi_align);
+  return NULL;
+}
+
 static sn_tensor *to_host_and_back(sn_tensor *x) {
   sn_device *host = sn_device_open("cpu");
   sn_tensor *result = sn_to_device(sn_to_device(x, host), test_device());
@@ -158,6 +188,7 @@ void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
   sn_tensor *result = call_creation(row, x);
   if (!result) result = call_elementwise(row, x);
   if (!result) result = call_reduction(row, x, &outputs[1]);
+  if (!result) result = call_vision(row, x, &outputs[1]);
   if (!result) result = call_shape(row, x);
   if (!result) result = call_index(row, x);
   if (!result) result = call_grouping(row, x, outputs);

@@ -70,7 +70,7 @@ TEST(every_op_has_a_row) {
     skip();
   }
   const char *const headers[] = {"create", "elementwise", "index",      "linalg",        "random", "reduce",
-                                 "shape",  "scatter",     "statistics", "distributions", NULL};
+                                 "shape",  "scatter",     "statistics", "distributions", "vision", NULL};
   int missing = 0;
   for (const char *const *header = headers; *header; header++) missing += count_missing_rows(*header);
   assert_int_equal(missing, 0);

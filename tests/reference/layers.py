@@ -190,6 +190,14 @@ def sequences() -> dict[str, Case]:
     }
 
 
+def pictures() -> dict[str, Case]:
+    return {
+        "resize_bicubic": on(nn.Upsample(scale_factor=1.5, mode="bicubic"), (1, 2, 3, 4)),
+        "pixel_shuffle": on(nn.PixelShuffle(2), (1, 4, 2, 3)),
+        "pixel_unshuffle": on(nn.PixelUnshuffle(2), (1, 2, 2, 4)),
+    }
+
+
 def record(case: Case) -> dict[str, Tensor]:
     module = case.module.train(case.training)
     for name, tensor in module.state_dict().items():
@@ -226,7 +234,7 @@ def main() -> None:
     torch.manual_seed(0)
     tensors: dict[str, Tensor] = {}
     metadata = {}
-    for name, case in (activations() | feedforward() | sequences()).items():
+    for name, case in (activations() | feedforward() | sequences() | pictures()).items():
         tensors |= {f"{name}/{key}": value.detach().contiguous().clone() for key, value in record(case).items()}
         metadata[f"{name}/names"] = " ".join(case.module.state_dict())
     for name, module in fresh_modules().items():

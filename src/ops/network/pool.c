@@ -1,4 +1,4 @@
-/* Max and average pooling, with fixed or adaptive windows. */
+/* Max and average pooling, with fixed or adaptive windows, and unpooling. */
 #include "ops/network/windows.h"
 
 typedef struct {
@@ -106,9 +106,10 @@ static const composite avg_pool = {.name = "avg_pool",
                                    .compose = compose_avg_pool,
                                    .reverse = {avg_pool_gradient}};
 
+static const sn_pool_options defaults;
+
 static bool plan_pooling(const char *op, const sn_tensor *x, const sn_dims *window, const sn_pool_options *options,
                          pooling *pool) {
-  static const sn_pool_options defaults;
   if (!options) options = &defaults;
   int axes = sn_rank(x) - FIRST_SPATIAL_AXIS;
   int64_t taps[MAX_SPATIAL_AXES], stride[MAX_SPATIAL_AXES], padding[MAX_SPATIAL_AXES], dilation[MAX_SPATIAL_AXES];
@@ -148,13 +149,40 @@ static bool plan_adaptive_pooling(const char *op, const sn_tensor *x, const sn_d
   return check_windows_fit(op, &pool->all, sn_size(x, 0), sn_size(x, 1));
 }
 
-sn_tensor *sn_max_pool(sn_tensor *x, sn_dims window, const sn_pool_options *options) {
+/* The least position in each window that holds its maximum. Padding is given a position past the last. */
+static sn_tensor *positions_of_maxima(const windows *all, sn_tensor *x, sn_tensor *maxima) {
+  if (tensor_failed(maxima)) return maxima;
+  sn_dims plane = windows_input_shape(all, 1, 1), shape = sn_shape(maxima), each_window = shape;
+  for (int i = 0; i < all->axes; i++) each_window.at[each_window.count++] = 1;
+  int64_t past = shape_elements(&plane);
+  sn_tensor *positions = windows_read(all, record_iota(sn_device_of(x), plane, index_dtype(past)), (double)past);
+  sn_tensor *taps = windows_read(all, sn_detach(x), 0);
+  sn_tensor *holds =
+      apply_binary(OP_OR, apply_binary(OP_EQUAL, taps, record_reshape(maxima, each_window)), sn_isnan(taps));
+  positions = apply_where(holds, positions, constant_like(positions, (double)past));
+  return as_dtype(as_shape(record_reduce(REDUCE_MIN, positions, windows_inner_axes(all), index_dtype(past)), shape),
+                  SN_I64);
+}
+
+/* Without `options` the pooling is adaptive, and `list` holds the result's sizes and not the window's. */
+static sn_tensor *pool_maxima(const char *name, sn_tensor *x, const sn_dims *list, const sn_pool_options *options,
+                              sn_tensor **indices) {
   pooling pool;
-  op_call call = OP_CALL("max_pool", x);
-  if (!op_begin(&call) || !check_kind(call.name, sn_dtype_of(x), ON_NUMBER) ||
-      !plan_pooling(call.name, x, &window, options, &pool))
-    return op_failed(&call);
-  return op_end(&call, apply_composite(&max_pool, &x, &pool, NULL));
+  op_call call = OP_CALL(name, x);
+  bool valid = op_begin(&call) && check_kind(name, sn_dtype_of(x), ON_NUMBER) &&
+               (options ? plan_pooling(name, x, list, options, &pool) : plan_adaptive_pooling(name, x, list, &pool));
+  sn_tensor *maxima = valid ? apply_composite(&max_pool, &x, &pool, NULL) : tensor_of_last_error();
+  if (indices)
+    maxima = op_also_return(&call, maxima, valid ? positions_of_maxima(&pool.all, x, maxima) : maxima, indices);
+  return op_end(&call, maxima);
+}
+
+sn_tensor *sn_max_pool(sn_tensor *x, sn_dims window, const sn_pool_options *options) {
+  return pool_maxima("max_pool", x, &window, options ? options : &defaults, NULL);
+}
+
+sn_tensor *sn_max_pool_with_indices(sn_tensor *x, sn_dims window, const sn_pool_options *options, sn_tensor **indices) {
+  return pool_maxima("max_pool_with_indices", x, &window, options ? options : &defaults, indices);
 }
 
 sn_tensor *sn_avg_pool(sn_tensor *x, sn_dims window, const sn_pool_options *options) {
@@ -170,12 +198,11 @@ sn_tensor *sn_avg_pool(sn_tensor *x, sn_dims window, const sn_pool_options *opti
 }
 
 sn_tensor *sn_adaptive_max_pool(sn_tensor *x, sn_dims sizes) {
-  pooling pool;
-  op_call call = OP_CALL("adaptive_max_pool", x);
-  if (!op_begin(&call) || !check_kind(call.name, sn_dtype_of(x), ON_NUMBER) ||
-      !plan_adaptive_pooling(call.name, x, &sizes, &pool))
-    return op_failed(&call);
-  return op_end(&call, apply_composite(&max_pool, &x, &pool, NULL));
+  return pool_maxima("adaptive_max_pool", x, &sizes, NULL, NULL);
+}
+
+sn_tensor *sn_adaptive_max_pool_with_indices(sn_tensor *x, sn_dims sizes, sn_tensor **indices) {
+  return pool_maxima("adaptive_max_pool_with_indices", x, &sizes, NULL, indices);
 }
 
 sn_tensor *sn_adaptive_avg_pool(sn_tensor *x, sn_dims sizes) {
@@ -184,4 +211,21 @@ sn_tensor *sn_adaptive_avg_pool(sn_tensor *x, sn_dims sizes) {
   if (!op_begin(&call) || !check_float(call.name, x) || !plan_adaptive_pooling(call.name, x, &sizes, &pool))
     return op_failed(&call);
   return op_end(&call, apply_composite(&avg_pool, &x, &pool, NULL));
+}
+
+sn_tensor *sn_max_unpool(sn_tensor *x, sn_tensor *indices, sn_dims sizes) {
+  op_call call = OP_CALL("max_unpool", x, indices);
+  if (!op_begin(&call) || !check_spatial(call.name, x) || !check_integer(call.name, "indices", indices))
+    return op_failed(&call);
+  sn_dims pooled = sn_shape(x), given = sn_shape(indices), shape = pooled;
+  if (!shape_equal(&pooled, &given))
+    return op_fail(&call, SN_ERROR_SHAPE, "max_unpool: indices is %s, but x is %s", SHAPE_TEXT(given),
+                   SHAPE_TEXT(pooled));
+  if (!check_spatial_list(call.name, "sizes", &sizes, shape.count - FIRST_SPATIAL_AXIS, 1, 0,
+                          &shape.at[FIRST_SPATIAL_AXIS]) ||
+      !check_shape(call.name, &shape))
+    return op_failed(&call);
+  sn_dims planes = shape_around(&shape, 1), flat = shape_around(&pooled, 1);
+  sn_tensor *index = as_shape(record_checked_index("max_unpool", indices, planes.at[2], false), flat);
+  return op_end(&call, as_shape(scatter_in_range(zeros_shaped(x, planes), 2, index, as_shape(x, flat), false), shape));
 }

@@ -10,10 +10,11 @@ import indexing
 import products
 import reductions
 import shapes
+import vision
 from cases import Table
 
 warnings.simplefilter("ignore")  # PyTorch remarks on empty reductions and on too few degrees of freedom
 table = Table()
-for family in (creation, elementwise, reductions, shapes, indexing, grouping, products):
+for family in (creation, elementwise, reductions, shapes, indexing, grouping, products, vision):
     family.add_rows(table)
 table.write(Path(__file__).resolve().parent)

@@ -1,0 +1,47 @@
+/* Fails the Nth allocation of recording an op, for every N, on its first case in the table. */
+#include "case.h"
+
+#include "support/allocation.h"
+
+#include <string.h>
+
+/* Those that compute shapes from what they have recorded so far, or take memory of their own. */
+static const char *const ops[] = {
+    "resize", "max_pool_with_indices", "max_unpool",  "grid_sample", "affine_grid", "im2col",
+    "col2im", "pixel_shuffle",         "batched_nms", "roi_align",   NULL};
+
+static bool runs_out(const op_case *row, long allowed) {
+  sn_scope *scope = sn_scope_begin();
+  sn_tensor *x[CASE_TENSORS] = {0}, *expected[CASE_TENSORS] = {0}, *outputs[CASE_TENSORS] = {0};
+  for (size_t i = 0; i < row->inputs.count; i++) x[i] = case_upload(&row->inputs.at[i]);
+  case_call_on_views(row, x, expected);
+  allocation_fail_after(allowed);
+  case_call_on_views(row, x, outputs);
+  bool ran_out = allocation_has_failed();
+  for (size_t i = 0; i < row->outputs.count; i++) {
+    sn_status status = sn_check(outputs[i]);
+    if (status == SN_OK) assert_close(outputs[i], expected[i], 1e-5);
+    if (status != SN_OK && (!ran_out || status != SN_ERROR_MEMORY))
+      fail_test("%s, allocation %ld: %s", row->name, allowed, sn_last_error());
+  }
+  sn_scope_end(scope);
+  return ran_out;
+}
+
+TEST(every_allocation_may_fail) {
+  for (const char *const *op = ops; *op; op++) {
+    char line[CASE_LINE_SIZE];
+    op_case row;
+    const char *next = case_table();
+    do assert_true(case_next(&next, line, &row));
+    while (strcmp(row.name, *op) != 0);
+    long allowed = 0;
+    while (runs_out(&row, allowed)) allowed++;
+    assert_true(allowed > 0);
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {scoped_test(every_allocation_may_fail)};
+  return cmocka_run_group_tests(tests, case_table_load, case_table_free);
+}
