@@ -74,8 +74,10 @@ static void run_job(backend_device *device, job *taken) {
   free(taken);
 }
 
+/* In the default mode, a job that allocates or waits would break off a capture that the host has begun meanwhile. */
 static void *serve(void *argument) {
   background *pool = argument;
+  driver.cuThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
   pthread_mutex_lock(&lock);
   while (!pool->closing) {
     job *taken = pool->jobs;
