@@ -256,6 +256,7 @@ INLINE void run_passes(const arguments &a, u32 team_row, u32 member) {
     }
     NO_UNROLL for (u32 pass = a.first_pass; pass < a.end_pass; pass++) {
       const bool once = pass == a.passes;
+      if (once && pass > a.first_pass) __syncthreads(); /* a store may go where the team is still loading */
       const u32 items = !live ? 0 : once ? 1 : a.items, lanes = once ? 1 : a.lanes;
       EACH_REDUCTION(s, pass) w.totals[r] = identity_of(a, s);
       NO_UNROLL for (u32 first = split * a.split_step + member; first < items;
