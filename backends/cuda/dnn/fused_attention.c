@@ -43,10 +43,11 @@ bool fused_attention_is_known(backend_device *device, const attention_problem *p
   return found;
 }
 
-/* The backward pass sums the queries' gradient in f32, and with shared keys has theirs once for each head. */
+/* The backward pass sums the queries' gradient in f32, and with shared keys has theirs once for each head. That is
+ * what the front end asks for. An engine adds an amount that is not documented, so there is room for it twice over. */
 int64_t fused_attention_scratch_bound(const attention_problem *p) {
-  enum { TILE = 128, SPARE_BYTES = 1 << 20 };
-  int64_t width = round_up(p->width, 64), floats = round_up(p->queries, TILE) * (width + 4);
+  enum { TILE = 128, SPARE_BYTES = 8 << 20 };
+  int64_t width = round_up(p->width, 64), floats = 2 * round_up(p->queries, TILE) * (width + 4);
   if (p->key_heads != p->heads) floats += round_up(p->keys, TILE) * (width + round_up(p->value_width, 64));
   return SPARE_BYTES + (p->backward ? p->batch * p->heads * floats * (int64_t)sizeof(float) : 0);
 }
