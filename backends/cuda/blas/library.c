@@ -3,7 +3,7 @@
 /* clang-format off */
 #define FUNCTIONS(X) \
   X(cublasLtCreate) X(cublasLtDestroy) X(cublasLtGetStatusString) X(cublasLtMatmul) X(cublasLtMatmulAlgoGetHeuristic) \
-  X(cublasLtMatmulAlgoCheck) X(cublasLtGetVersion) \
+  X(cublasLtMatmulAlgoCheck) X(cublasLtMatmulAlgoConfigGetAttribute) X(cublasLtGetVersion) \
   X(cublasLtMatmulDescCreate) X(cublasLtMatmulDescDestroy) X(cublasLtMatmulDescSetAttribute) \
   X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutDestroy) X(cublasLtMatrixLayoutSetAttribute) \
   X(cublasLtMatmulPreferenceCreate) X(cublasLtMatmulPreferenceDestroy) X(cublasLtMatmulPreferenceSetAttribute)
@@ -135,15 +135,25 @@ sn_status blas_suggest(const blas_product *product, int64_t room, blas_algorithm
   return status;
 }
 
-bool blas_adopt(const blas_product *product, const cublasLtMatmulAlgo_t *other, int64_t room, blas_algorithm *adopted) {
+blas_offer blas_offer_of(const blas_product *product, const blas_algorithm *algorithm) {
+  int32_t splits = 0;
+  size_t written = 0;
+  bool whole = blas.cublasLtMatmulAlgoConfigGetAttribute(&algorithm->algo, CUBLASLT_ALGO_CONFIG_SPLITK_NUM, &splits,
+                                                         sizeof splits, &written) == CUBLAS_STATUS_SUCCESS &&
+               (splits == 0 || splits == 1);
+  return (blas_offer){algorithm->algo, whole ? 0 : product->recipe.problem.k};
+}
+
+bool blas_adopt(const blas_product *product, const blas_offer *offer, int64_t room, blas_algorithm *adopted) {
   const cublasLtMatrixLayout_t *layouts = product->layouts;
   blas_algorithm checked = {0};
-  if (blas.cublasLtMatmulAlgoCheck(product->handle, product->description, layouts[BLAS_FIRST], layouts[BLAS_SECOND],
-                                   layouts[BLAS_RESULT], layouts[BLAS_RESULT], other,
+  if (!blas_offer_suits(offer, &product->recipe.problem) ||
+      blas.cublasLtMatmulAlgoCheck(product->handle, product->description, layouts[BLAS_FIRST], layouts[BLAS_SECOND],
+                                   layouts[BLAS_RESULT], layouts[BLAS_RESULT], &offer->algorithm,
                                    &checked) != CUBLAS_STATUS_SUCCESS ||
       checked.workspaceSize > (size_t)room)
     return false;
-  checked.algo = *other;
+  checked.algo = offer->algorithm;
   *adopted = checked;
   return true;
 }

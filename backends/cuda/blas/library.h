@@ -34,6 +34,19 @@ typedef struct {
 
 typedef cublasLtMatmulHeuristicResult_t blas_algorithm;
 
+/* An algorithm as other products may take it. The library's check does not promise that one will run, and one that
+ * splits the depth among blocks may leave some with no part of another depth. So that serves only its own. */
+typedef struct {
+  cublasLtMatmulAlgo_t algorithm;
+  int64_t depth; /* 0 if it serves any */
+} blas_offer;
+
+blas_offer blas_offer_of(const blas_product *product, const blas_algorithm *algorithm);
+
+static inline bool blas_offer_suits(const blas_offer *offer, const matmul_problem *problem) {
+  return !offer->depth || offer->depth == problem->k;
+}
+
 /* `product` starts as zero, and is cleared also after a failure. */
 sn_status blas_describe(backend_device *device, const blas_recipe *recipe, blas_product *product);
 void blas_clear(blas_product *product);
@@ -42,7 +55,7 @@ size_t blas_version(void);
 /* The library's best guesses, up to `*count`, that need no more than that much scratch. There may be none. */
 sn_status blas_suggest(const blas_product *product, int64_t room, blas_algorithm *algorithms, int *count);
 /* Whether an algorithm that was found for other sizes of the same alignments serves, within that much scratch. */
-bool blas_adopt(const blas_product *product, const cublasLtMatmulAlgo_t *other, int64_t room, blas_algorithm *adopted);
+bool blas_adopt(const blas_product *product, const blas_offer *offer, int64_t room, blas_algorithm *adopted);
 /* The addresses are in the order of the enum above. */
 sn_status blas_run(const blas_product *product, const blas_algorithm *algorithm, const CUdeviceptr *addresses,
                    CUdeviceptr scratch, CUstream stream);

@@ -28,6 +28,7 @@ typedef struct {
   int64_t dtype, has_bias, tf32, adds, batched, bias_alignment;
   struct {
     int64_t transposed, alignment, length_alignment;
+    int64_t reach; /* how many times it passes 2^31 bytes, since a kernel may count them or its elements in 32 bits */
   } matrices[BLAS_MATRICES];
 } family_key;
 
@@ -40,7 +41,7 @@ typedef struct {
 
 typedef struct {
   int64_t sizes[SIZES];
-  cublasLtMatmulAlgo_t algorithm;
+  blas_offer offer;
 } member;
 
 /* The latest buckets whose kernels are loaded. */
@@ -54,7 +55,7 @@ typedef enum { UNKNOWN, GUESSED, TUNED } knowledge;
 typedef struct {
   blas_recipe first;
   knowledge known;
-  cublasLtMatmulAlgo_t algorithm;
+  blas_offer offer;
 } bucket;
 
 /* Guards what is in families and buckets. It is only held to copy and compare. */
@@ -99,6 +100,8 @@ static bucket_key key_for(const blas_recipe *recipe, int64_t room, bool exact) {
     key.family.matrices[i].transposed = lies.transposed;
     key.family.matrices[i].alignment = lies.alignment;
     key.family.matrices[i].length_alignment = bits & -bits;
+    int64_t elements = (p->batch - 1) * llabs(lies.batch_stride) + lies.lines * lies.leading;
+    key.family.matrices[i].reach = elements * (int64_t)dtype_size(p->dtype) >> 31;
   }
   for (int i = 0; i < SIZES && !exact; i++) key.sizes[i] = round_size(key.sizes[i]);
   return key;
@@ -110,16 +113,16 @@ static tuning_subject subject_of(backend_device *device, const bucket *choice) {
   return (tuning_subject){device, "cuBLASLt", blas_version(), key_of(choice), sizeof(bucket_key)};
 }
 
-static void publish(backend_device *device, bucket *choice, const cublasLtMatmulAlgo_t *algorithm, knowledge known) {
+static void publish(backend_device *device, bucket *choice, blas_offer offer, knowledge known) {
   const bucket_key *key = key_of(choice);
   void *found = NULL;
   if (!key->exact) (void)cache_acquire(&device->setups, &family_kind, &key->family, sizeof key->family, NULL, &found);
   family *kin = found;
   pthread_mutex_lock(&lock);
   if (known > choice->known) {
-    choice->known = known, choice->algorithm = *algorithm;
+    choice->known = known, choice->offer = offer;
     member *added = kin ? &kin->members[kin->count++ % MOST_MEMBERS] : NULL;
-    if (added) memcpy(added->sizes, key->sizes, sizeof added->sizes), added->algorithm = *algorithm;
+    if (added) memcpy(added->sizes, key->sizes, sizeof added->sizes), added->offer = offer;
   }
   pthread_mutex_unlock(&lock);
   cache_release(kin);
@@ -129,7 +132,7 @@ static void publish(backend_device *device, bucket *choice, const cublasLtMatmul
 static sn_status look_up(backend_device *device, const bucket *choice, const blas_product *product,
                          blas_algorithm *algorithm, knowledge *known) {
   const bucket_key *key = key_of(choice);
-  cublasLtMatmulAlgo_t stored;
+  blas_offer stored;
   *known = TUNED;
   if (!key->exact && key->room == LARGE_SCRATCH_BYTES &&
       tuning_recall(subject_of(device, choice), &stored, sizeof stored) &&
@@ -148,8 +151,9 @@ static void look_up_in_background(backend_device *device, void *entry) {
   knowledge known = UNKNOWN;
   if (blas_describe(device, &choice->first, &product) == SN_OK &&
       look_up(device, choice, &product, &algorithm, &known) == SN_OK && known != UNKNOWN) {
-    blas_rehearse(device, &choice->first, &algorithm.algo);
-    publish(device, choice, &algorithm.algo, known);
+    blas_offer offer = blas_offer_of(&product, &algorithm);
+    blas_rehearse(device, &choice->first, &offer);
+    publish(device, choice, offer, known);
   }
   blas_clear(&product);
 }
@@ -158,9 +162,9 @@ static void look_up_in_background(backend_device *device, void *entry) {
 static bool take_from_bucket(blas_work *work, knowledge least, int64_t room) {
   pthread_mutex_lock(&lock);
   knowledge known = work->choice->known;
-  cublasLtMatmulAlgo_t algorithm = work->choice->algorithm;
+  blas_offer offer = work->choice->offer;
   pthread_mutex_unlock(&lock);
-  if (known < least || !blas_adopt(&work->product, &algorithm, room, &work->algorithm)) return false;
+  if (known < least || !blas_adopt(&work->product, &offer, room, &work->algorithm)) return false;
   work->known = known;
   return true;
 }
@@ -181,17 +185,18 @@ static double distance(const int64_t *sizes, const int64_t *others) {
 static bool borrow(backend_device *device, blas_work *work) {
   const bucket_key *key = key_of(work->choice);
   family *kin = cache_find(&device->setups, &family_kind, &key->family, sizeof key->family);
-  cublasLtMatmulAlgo_t algorithm = {0};
+  blas_offer offer = {0};
   double least = INFINITY;
   pthread_mutex_lock(&lock);
   for (size_t i = 0; kin && i < kin->count && i < MOST_MEMBERS; i++) {
+    if (!blas_offer_suits(&kin->members[i].offer, &work->product.recipe.problem)) continue;
     double ratio = distance(key->sizes, kin->members[i].sizes);
-    if (ratio <= least) least = ratio, algorithm = kin->members[i].algorithm;
+    if (ratio <= least) least = ratio, offer = kin->members[i].offer;
   }
   pthread_mutex_unlock(&lock);
   cache_release(kin);
   return (least - 1) * matmul_work(&work->product.recipe.problem) <= MOST_BORROWED_WORK &&
-         blas_adopt(&work->product, &algorithm, key->room, &work->algorithm);
+         blas_adopt(&work->product, &offer, key->room, &work->algorithm);
 }
 
 static sn_status look_up_now(backend_device *device, blas_work *work) {
@@ -200,7 +205,7 @@ static sn_status look_up_now(backend_device *device, blas_work *work) {
   TRY(look_up(device, work->choice, &work->product, &algorithm, &known));
   if (known == UNKNOWN) return SN_ERROR_UNSUPPORTED;
   work->algorithm = algorithm, work->known = known;
-  publish(device, work->choice, &algorithm.algo, known);
+  publish(device, work->choice, blas_offer_of(&work->product, &algorithm), known);
   return SN_OK;
 }
 
@@ -238,8 +243,10 @@ sn_status blas_prepare(preparation *context, const kernel *named, const matmul_p
     return status == SN_ERROR_UNSUPPORTED ? SN_OK : status;
   }
   work->wanted = large && !recipe.adds ? TUNED : GUESSED; /* timing would add the product many times */
-  context->tunable |= work->known < work->wanted;
-  if (!exact) context->tuning_bytes = max_i64(context->tuning_bytes, key.room);
+  if (work->known < work->wanted) {
+    context->tunable = true;
+    context->tuning_bytes = max_i64(context->tuning_bytes, key.room);
+  }
   context->bytes += (int64_t)sizeof *work + DESCRIPTOR_BYTES;
   *result = work;
   return SN_OK;
@@ -260,7 +267,18 @@ static sn_status launch_with(const blas_product *product, const blas_algorithm *
   return blas_run(product, algorithm, addresses, at->scratch, at->stream);
 }
 
-sn_status blas_launch(blas_work *work, const launch *at) { return launch_with(&work->product, &work->algorithm, at); }
+/* The library may refuse at the launch what was found for other sizes. Then it is asked for one that fits the scratch.
+ */
+sn_status blas_launch(blas_work *work, const launch *at) {
+  sn_status status = launch_with(&work->product, &work->algorithm, at);
+  if (status != SN_ERROR_BACKEND) return status;
+  blas_algorithm own;
+  int count = 1;
+  TRY(blas_suggest(&work->product, blas_scratch_bytes(work), &own, &count));
+  if (!count) return status;
+  work->algorithm = own;
+  return launch_with(&work->product, &own, at);
+}
 
 typedef struct {
   const blas_product *product;
@@ -285,8 +303,9 @@ static void time_algorithms(blas_work *work, const launch *at, int64_t room) {
   int fastest = find_fastest(launch_candidate, &all, count, at);
   if (fastest < 0) return;
   work->algorithm = all.algorithms[fastest];
-  publish(at->device, work->choice, &work->algorithm.algo, TUNED);
-  tuning_remember(subject_of(at->device, work->choice), &work->algorithm.algo, sizeof work->algorithm.algo);
+  blas_offer offer = blas_offer_of(&work->product, &work->algorithm);
+  publish(at->device, work->choice, offer, TUNED);
+  tuning_remember(subject_of(at->device, work->choice), &offer, sizeof offer);
 }
 
 void blas_tune(blas_work *work, const launch *at, int64_t room) {

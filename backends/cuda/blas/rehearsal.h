@@ -5,6 +5,6 @@
 #include "cuda/blas/library.h"
 
 /* Runs the algorithm on a small product of the same layout, on memory and a stream of its own, if it can. */
-void blas_rehearse(backend_device *device, const blas_recipe *recipe, const cublasLtMatmulAlgo_t *algorithm);
+void blas_rehearse(backend_device *device, const blas_recipe *recipe, const blas_offer *offer);
 
 #endif

@@ -33,6 +33,12 @@ OPAQUE(MatmulPreference)
 /* What the words of a layout hold. A description's say whether each input is transposed, and a preference's the
  * scratch. */
 enum { ROWS, COLUMNS, LEADING };
+/* Those of an algorithm, after its number: the sizes that it was found for. */
+enum { OWN_DEPTH = 1, OWN_COLUMNS };
+
+static uint64_t depth_of(cublasLtMatmulDesc_t description, cublasLtMatrixLayout_t a) {
+  return a->data[description->data[0] ? ROWS : COLUMNS];
+}
 
 static bool on_main_thread(void) { return gettid() == getpid(); }
 
@@ -93,6 +99,15 @@ cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t handle, cublasLtMatmulDe
   return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t *algorithm,
+                                                    cublasLtMatmulAlgoConfigAttributes_t attribute, void *value,
+                                                    size_t size, size_t *written) {
+  if (attribute != CUBLASLT_ALGO_CONFIG_SPLITK_NUM || size != sizeof(int32_t)) return CUBLAS_STATUS_INVALID_VALUE;
+  *(int32_t *)value = emulator_blas_record.splits_depth ? 4 : 1;
+  *written = size;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtMatmulDesc_t description,
                                               cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b,
                                               cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
@@ -102,7 +117,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtM
   *count = 0;
   for (uint64_t i = 0; i < ALGORITHMS && *count < wanted; i++)
     if (scratch_of(i) <= preference->data[0])
-      results[(*count)++] = (cublasLtMatmulHeuristicResult_t){.algo = {{i}}, .workspaceSize = scratch_of(i)};
+      results[(*count)++] = (cublasLtMatmulHeuristicResult_t){.algo = {{i, depth_of(description, a), d->data[COLUMNS]}},
+                                                              .workspaceSize = scratch_of(i)};
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -120,7 +136,10 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t desc
                               cudaStream_t stream) {
   if (scratch_bytes < scratch_of(algorithm->data[0])) return CUBLAS_STATUS_INVALID_VALUE;
   if (scratch_bytes) memset(scratch, 0xff, scratch_bytes);
-  uint64_t depth = a_layout->data[description->data[0] ? ROWS : COLUMNS];
+  if (emulator_blas_record.refuses_others && algorithm->data[OWN_COLUMNS] != d_layout->data[COLUMNS])
+    return CUBLAS_STATUS_NOT_SUPPORTED;
+  uint64_t depth = depth_of(description, a_layout);
+  if (emulator_blas_record.splits_depth && algorithm->data[OWN_DEPTH] != depth) depth /= 2;
   for (uint64_t column = 0; column < d_layout->data[COLUMNS]; column++) {
     for (uint64_t row = 0; row < d_layout->data[ROWS]; row++) {
       float sum = 0;
