@@ -80,6 +80,42 @@ TEST(a_new_bucket_borrows_while_the_background_loads_its_own) {
   sn_device_close(gpu);
 }
 
+TEST(a_loop_is_timed_among_new_programs_and_around_a_long_evaluation) {
+  sn_device *gpu = open_gpu();
+  CHECK_CALLS(gpu, {300, GUESSES});
+  for (int run = 2; run <= 9; run++) {
+    multiply(gpu, 16 + run);
+    CHECK_CALLS(gpu, {300, run < 8 ? REUSES_GUESS : run == 8 ? TIMES : REUSES_BEST});
+  }
+  for (int run = 1; run <= 3; run++) {
+    for (int batch = 0; batch < 20; batch++) multiply(gpu, 20);
+    assert_int_equal(multiply(gpu, 400).launches > 1, run == 3);
+  }
+  sn_device_close(gpu);
+}
+
+TEST(a_product_is_right_where_another_ones_algorithm_would_not_be) {
+  static const int64_t sizes[][2] = {{40, 256}, {40, 248}, {40, 64}, {39, 256}, {80, 256}}; /* rows, depth */
+  static float ones[80 * WIDTH], y[80 * 32];
+  for (size_t i = 0; i < COUNT_OF(ones); i++) ones[i] = 1;
+  atomic_bool *const faults[] = {&library->splits_depth, &library->refuses_others};
+  for (size_t fault = 0; fault < COUNT_OF(faults); fault++) {
+    *faults[fault] = true;
+    sn_device *gpu = open_gpu();
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+      int64_t rows = sizes[i][0], depth = sizes[i][1];
+      sn_scope *scope = sn_scope_begin();
+      sn_tensor *product = sn_linear(sn_from_data(gpu, ones, SN_DIMS(rows, depth), SN_F32),
+                                     sn_from_data(gpu, ones, SN_DIMS(32, depth), SN_F32), NULL);
+      assert_ok(sn_read(product, y, (size_t)rows * 32, SN_F32));
+      sn_scope_end(scope);
+      for (int k = 0; k < rows * 32; k++) assert_int_equal((int64_t)y[k], depth);
+    }
+    sn_device_close(gpu);
+    *faults[fault] = false;
+  }
+}
+
 int main(void) {
   if (!emulate_unless_real()) {
     print_message("skipped: it needs the emulated cuBLASLt\n");
@@ -89,6 +125,8 @@ int main(void) {
   unsetenv("SINTER_CUDA_KERNELS");
   setenv("SINTER_TEST_DEVICE", "cpu", 1);
   const struct CMUnitTest tests[] = {scratch_test(only_a_steady_loop_is_timed_and_its_choice_is_kept),
-                                     scratch_test(a_new_bucket_borrows_while_the_background_loads_its_own)};
+                                     scratch_test(a_new_bucket_borrows_while_the_background_loads_its_own),
+                                     scratch_test(a_loop_is_timed_among_new_programs_and_around_a_long_evaluation),
+                                     scratch_test(a_product_is_right_where_another_ones_algorithm_would_not_be)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,7 @@ typedef struct {
   void (*destroy)(void *state);
 } device_part;
 
-enum { DEVICE_MAX_PARTS = 12 };
+enum { DEVICE_MAX_PARTS = 12, LONGEST_LOOP = 16 /* programs */ };
 
 /* Which kernels programs run, by $SINTER_CUDA_KERNELS: general ones until the special ones are ready, or one sort. */
 typedef enum { KERNELS_AS_READY, KERNELS_SPECIAL, KERNELS_GENERAL } kernel_policy;
@@ -50,7 +50,7 @@ struct backend_device {
    * must not happen during a capture. */
   pthread_mutex_t launching;
   struct device_function *stage; /* of staging.h, once a graph has run; under `launching` */
-  uint64_t runs;                 /* of programs; under `launching`, as is the next */
+  uint64_t latest[LONGEST_LOOP]; /* the numbers of the programs that ran last; under `launching`, as is the next */
   double next_tuning;            /* by the clock, for programs that are in no steady loop */
   _Atomic uint64_t prepared;     /* programs */
   pthread_mutex_t parts_lock;    /* recursive */

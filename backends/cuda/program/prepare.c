@@ -166,7 +166,7 @@ sn_status program_prepare(backend_device *device, const program *code, backend_p
   *scratch_bytes = made->scratch_bytes = scratch_to_ask_for(made);
   made->bytes = context->bytes + (int64_t)(sizeof *made + code->kernel_count * sizeof *made->steps +
                                            context->functions.capacity * sizeof *context->functions.at);
-  device->prepared++;
+  made->number = ++device->prepared;
   *prepared = made;
   return SN_OK;
 }

@@ -35,7 +35,8 @@ struct backend_program {
 
   bool complete; /* all its functions are ready */
   bool has_waited, tuning;
-  uint64_t runs, last_run, last_prepared; /* the last two are the device's counts at its last run */
+  uint64_t number, last_prepared; /* the device's `prepared` when it was made, and at its last run */
+  uint64_t runs, streak;          /* in all; in a row that each came soon after the one before */
 };
 
 sn_status program_prepare(backend_device *device, const program *code, backend_program **prepared,

@@ -6,7 +6,7 @@
 
 enum {
   FAMILIAR_RUNS = 3,
-  LONGEST_LOOP = 16, /* programs */
+  PERSISTENT_RUNS = 8,
   /* Outside a steady loop a program is tuned after this many runs, and tuning takes a twentieth of the time at most. */
   RECURRING_RUNS = 32,
   TUNING_PAUSE = 19
@@ -29,16 +29,29 @@ sn_status program_launch_step(const backend_program *prepared, size_t index, con
   return step->kind->launch(step->state, at);
 }
 
-/* A program is familiar if it has come back with no new program in between, and in a steady loop if it came soon. */
+/* Puts it first among the device's latest programs, and says whether it was one of them. */
+static bool comes_back_soon(const backend_program *prepared) {
+  uint64_t *latest = prepared->context.device->latest;
+  size_t place = 0;
+  while (place < LONGEST_LOOP - 1 && latest[place] != prepared->number) place++;
+  bool found = latest[place] == prepared->number;
+  memmove(latest + 1, latest, place * sizeof *latest);
+  latest[0] = prepared->number;
+  return found;
+}
+
+/* A program is familiar if it has come back with no new program in between, and in a steady loop if it also came soon.
+ * So is one that keeps coming soon among new ones, as a decoder's step does beside work on the growing text. */
 typedef enum { OCCASIONAL, FAMILIAR, STEADY } recurrence;
 
 static recurrence note_run(backend_program *prepared) {
-  backend_device *device = prepared->context.device;
-  uint64_t programs = device->prepared, others = device->runs - prepared->last_run;
+  uint64_t programs = prepared->context.device->prepared;
+  bool soon = comes_back_soon(prepared);
   bool familiar = ++prepared->runs >= FAMILIAR_RUNS && prepared->last_prepared == programs;
-  prepared->last_run = ++device->runs;
+  prepared->streak = soon ? prepared->streak + 1 : 1;
   prepared->last_prepared = programs;
-  return !familiar ? OCCASIONAL : others < LONGEST_LOOP ? STEADY : FAMILIAR;
+  if ((familiar && soon) || prepared->streak >= PERSISTENT_RUNS) return STEADY;
+  return familiar ? FAMILIAR : OCCASIONAL;
 }
 
 /* Other threads may launch meanwhile. A function that cannot be built leaves its general form in place. */
