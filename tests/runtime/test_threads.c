@@ -199,6 +199,39 @@ TEST(threads_lose_no_gradient_of_a_shared_variable) {
   assert_values(sn_grad(w), 0, THREADS * 50 * 2);
 }
 
+static sn_compiled *shared_function;
+
+static sn_status sum_softmax(sn_tensor *const *inputs, size_t count, sn_tensor **outputs, void *context) {
+  (void)count, (void)context;
+  outputs[0] = sn_sum(sn_softmax(inputs[0], 1), SN_ALL_AXES, false);
+  return SN_OK;
+}
+
+/* Each row of a softmax sums to 1. The first thread empties the caches that the others are using. */
+static void *change_shapes(void *argument) {
+  worker *self = argument;
+  pthread_barrier_wait(self->start);
+  for (int round = 0; round < ROUNDS; round++) {
+    int64_t rows = 1 + (round + self->number) % 9, columns = 1 + round % 11;
+    sn_scope *scope = sn_scope_begin();
+    sn_tensor *x = sn_softplus(sn_slice(sn_slice(self->shared, 0, 0, rows, 1), 1, 0, columns, 1)), *total = NULL;
+    double value = 0;
+    sn_status status = round % 2 ? sn_compiled_call(shared_function, &x, 1, &total) : sum_softmax(&x, 1, &total, NULL);
+    self->faults += status != SN_OK || sn_item(sn_round(total), &value) != SN_OK || value != (double)rows;
+    sn_scope_end(scope);
+    if (self->number == 0) self->faults += sn_device_trim(test_device()) != SN_OK;
+    if (self->number == 0 && round % 8 == 0) sn_compiled_clear(shared_function);
+  }
+  return NULL;
+}
+
+TEST(threads_plan_new_shapes_while_another_trims) {
+  shared_function = sn_compile(sum_softmax, 1, NULL, NULL);
+  worker workers[THREADS];
+  run_workers(change_shapes, random_tensor(SN_DIMS(9, 11)), workers);
+  sn_compiled_release(shared_function);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scoped_test(threads_run_one_cached_plan_at_once),
@@ -208,6 +241,7 @@ int main(void) {
       scoped_test(threads_train_separate_models_on_streams),
       scoped_test(threads_run_one_shared_model),
       scoped_test(threads_lose_no_gradient_of_a_shared_variable),
+      scoped_test(threads_plan_new_shapes_while_another_trims),
   };
   pretend_queues();
   return cmocka_run_group_tests(tests, NULL, NULL);
