@@ -78,7 +78,7 @@ static void evict(bounded_cache *cache, cache_header *header, cache_header **evi
 
 /* It stops at an entry that is needed, which keeps it quick when they all are. The next call starts past that one. */
 static void evict_to_budget(bounded_cache *cache, cache_header **evicted) {
-  while (cache->listed_bytes > cache->budget && cache->count > cache->least_count) {
+  while (cache->oldest && cache->listed_bytes > cache->budget && cache->count > cache->least_count) {
     cache_header *oldest = cache->oldest;
     if (cache->is_needed && cache->is_needed(oldest->body)) {
       unlink_by_age(cache, oldest);

@@ -68,26 +68,27 @@ static bool is_full(const family *kin) {
   return kin->count >= (kin->bytes < FAMILY_BYTES ? MOST_STRUCTURES : LEAST_STRUCTURES);
 }
 
-/* A family that is full starts again. The plans that use its structures keep those alive. */
-static sn_status add_structure(plan *result, const plan_request *request, const outline *parts, bounded_cache *cache) {
+/* A family that is full starts again. The plans that use its structures keep those alive. NULL with the error set. */
+static const structure *add_structure(plan *result, const plan_request *request, const outline *parts,
+                                      bounded_cache *cache) {
   family *kin = result->family;
   bool starts_family = !kin || is_full(kin);
   if (starts_family) {
     cache_release(kin);
     kin = result->family =
         cache_entry_new(cache, &families, parts->skeleton.at, parts->skeleton.count * sizeof(int64_t));
-    if (!kin) return SN_ERROR_MEMORY;
+    if (!kin) return NULL;
   }
   structure *built = structure_build(request, parts);
-  if (!built) return error_status();
+  if (!built) return NULL;
   cache->misses++;
   built->older = kin->newest;
   while (!atomic_compare_exchange_weak(&kin->newest, &built->older, built)) continue;
   kin->count++;
-  cache_set_bytes(kin, kin->bytes += structure_bytes(built));
+  kin->bytes += structure_bytes(built);
+  cache_set_bytes(kin, kin->bytes);
   if (starts_family) cache_add(kin);
-  result->from = built;
-  return SN_OK;
+  return built;
 }
 
 static sn_status find_structure(plan *result, const plan_request *request, outline *parts, bounded_cache *cache,
@@ -102,7 +103,7 @@ static sn_status find_structure(plan *result, const plan_request *request, outli
     TRY(try_structure(result->from, request, parts, values));
     if (*values) return SN_OK;
   }
-  TRY(add_structure(result, request, parts, cache));
+  if (!(result->from = add_structure(result, request, parts, cache))) return error_status();
   TRY(try_structure(result->from, request, parts, values));
   return *values ? SN_OK : fail(SN_ERROR_UNSUPPORTED, "the planner's guard refuses the shape that it was made for");
 }

@@ -21,7 +21,8 @@ structure *structure_build(const plan_request *request, const outline *parts) {
   for (size_t i = 0; i < parts->sizes.count; i++) size_given(&log, parts->sizes.at[i]);
   planner p = {.result = result, .request = request, .log = &log};
   sn_status status = run_passes(&p);
-  void *arrays[] = {p.nodes, p.sources, p.inputs, p.places, p.lowering, p.values.at, p.lists.at, p.groups.at, p.needs.at};
+  void *arrays[] = {p.nodes,     p.sources,  p.inputs,    p.places,  p.lowering,
+                    p.values.at, p.lists.at, p.groups.at, p.needs.at};
   for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
   size_log_free(&log);
   if (status == SN_OK && log.status == SN_OK) return result;
@@ -35,7 +36,7 @@ structure *structure_build(const plan_request *request, const outline *parts) {
       X((built)->wishes), X((built)->outputs), X((built)->scalar_nodes), X((built)->slices), X((built)->unstored),     \
       X((built)->customs)
 #define MEMORY_OF(array) (void *)(array).at
-#define BYTES_OF(array) (array).capacity * sizeof(__typeof__(*(array).at))
+#define BYTES_OF(array) ((array).capacity * sizeof(__typeof__(*(array).at)))
 
 void structure_free(structure *built) {
   for (size_t i = 0; i < built->customs.count; i++) custom_kernel_release(built->customs.at[i]);
