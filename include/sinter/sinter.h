@@ -80,6 +80,8 @@
 
 #include <sinter/tensor.h>
 
+#include <sinter/transform.h>
+
 #include <sinter/transformer.h>
 
 #include <sinter/types.h>

@@ -70,11 +70,11 @@ sn_status sn_backward_with(sn_tensor *output, sn_tensor *gradient) {
 static sn_status list_targets(pass_request *request, history **targets, sn_tensor *const *variables) {
   request->floor = UINT64_MAX;
   for (size_t i = 0; i < request->target_count; i++) {
-    if (!variables || !variables[i]) return fail(SN_ERROR_ARGUMENT, "derivative: variable %zu is NULL", i);
+    if (!variables || !variables[i]) return fail(SN_ERROR_ARGUMENT, "%s: variable %zu is NULL", request->op, i);
     TRY(sn_check(variables[i]));
     targets[i] = tensor_history(variables[i]);
     if (!targets[i])
-      return fail(SN_ERROR_ARGUMENT, "derivative: variable %zu, %s of shape %s, takes no gradient", i,
+      return fail(SN_ERROR_ARGUMENT, "%s: variable %zu, %s of shape %s, takes no gradient", request->op, i,
                   dtype_name(sn_dtype_of(variables[i])), SHAPE_TEXT(sn_shape(variables[i])));
     if (targets[i]->serial < request->floor) request->floor = targets[i]->serial;
   }
@@ -95,12 +95,12 @@ static sn_status run_to_targets(op_call *call, pass_request request, sn_tensor *
   return status;
 }
 
-sn_status sn_derivatives(sn_tensor *output, sn_tensor *gradient, sn_tensor *const *variables, size_t count,
-                         sn_tensor **results) {
-  if (count && !results) return fail(SN_ERROR_ARGUMENT, "derivative: results is NULL");
-  op_call call = OP_CALL_OPTIONAL("derivative", 1, output, gradient);
-  pass_request request = {
-      .op = call.name, .target_count = count, .differentiable = settings()->grad, .detect_nan = settings()->detect_nan};
+sn_status derive(pass_request request, sn_tensor *output, sn_tensor *gradient, sn_tensor *const *variables,
+                 sn_tensor **results) {
+  size_t count = request.target_count;
+  op_call call = OP_CALL_OPTIONAL(request.op, 1, output, gradient);
+  request.differentiable = settings()->grad;
+  request.detect_nan = settings()->detect_nan;
   history **targets = op_begin(&call) ? allocate(count, sizeof(history *)) : NULL;
   sn_status status = targets ? list_targets(&request, targets, variables) : error_status();
   if (status == SN_OK) {
@@ -110,6 +110,12 @@ sn_status sn_derivatives(sn_tensor *output, sn_tensor *gradient, sn_tensor *cons
   }
   free((void *)targets);
   return op_end_with_list(&call, status, results, count);
+}
+
+sn_status sn_derivatives(sn_tensor *output, sn_tensor *gradient, sn_tensor *const *variables, size_t count,
+                         sn_tensor **results) {
+  if (count && !results) return fail(SN_ERROR_ARGUMENT, "derivative: results is NULL");
+  return derive((pass_request){.op = "derivative", .target_count = count}, output, gradient, variables, results);
 }
 
 sn_tensor *sn_derivative(sn_tensor *scalar_output, sn_tensor *input_variable) {

@@ -1,6 +1,7 @@
 /* Gradient checkpointing. The first run records histories only to learn what older ones the function's result depends
  * on. One history then replaces them: its inputs are the arguments, which it saves, and after them those older ones. */
 #include "autodiff/pass.h"
+#include "graph/tracing.h"
 #include "ops/record/replay.h"
 
 typedef struct {
@@ -10,11 +11,13 @@ typedef struct {
   size_t argument_count;
   sn_dtype autocast;
   replay_log log;
+  node *example; /* held; optional: under vmap, what the first run mixed into its random keys */
 } checkpoint;
 
 static void free_checkpoint(void *attributes) {
   checkpoint *saved = attributes;
   replay_free(&saved->log);
+  node_drop(saved->example, HOLD_WEAK);
   if (saved->release) saved->release(saved->context);
 }
 
@@ -75,7 +78,8 @@ static sn_tensor *first_run(op_call *call, checkpoint *saved, sn_tensor **argume
 sn_tensor *sn_gradient_checkpoint(sn_function *function, sn_tensor *const *inputs, size_t count, void *context,
                                   void (*release)(void *context)) {
   op_call call = OP_CALL_LIST("gradient_checkpoint", inputs, count);
-  checkpoint saved = {function, context, release, count, settings()->autocast, {0}};
+  checkpoint saved = {function, context, release, count, settings()->autocast, {0}, NULL};
+  if (tracing_now() && tracing_now()->example) saved.example = node_hold(tracing_now()->example, HOLD_WEAK);
   bool detect_nan = settings()->detect_nan, handed_over = false;
   bool valid = op_begin(&call) && (function || refuse(SN_ERROR_ARGUMENT, "gradient_checkpoint: function is NULL")) &&
                (count > 0 || refuse(SN_ERROR_ARGUMENT, "gradient_checkpoint: needs at least one input"));
@@ -100,12 +104,17 @@ static sn_tensor *second_run(const rule_step *step, sn_tensor **arguments, uint6
     sn_tensor *fresh = record_barrier(rule_input(step, i));
     arguments[i] = tensor_failed(fresh) ? fresh : tensor_new(tensor_value(fresh), step->past->inputs[i].parent);
   }
+  /* A vmap over the backward pass alone, as for a Jacobian, must not change the random numbers. */
+  tracing *open = tracing_now();
+  node *example = open ? open->example : NULL;
+  if (open) open->example = saved->example;
   replay_log log;
   sn_tensor *result =
       replay_begin(&log, &saved->log) == SN_OK ? run_function(saved, arguments, floor) : tensor_of_last_error();
   result = tensor_failed(result) ? tensor_of_failure(tensor_body(result)->error)
                                  : tensor_new(tensor_value(result), tensor_history(result));
   replay_end(&log);
+  if (open) open->example = example;
   return scope_close(&local, result);
 }
 

@@ -1,5 +1,5 @@
 /* Users' functions and kernels with gradient rules of their own. */
-#include "autodiff/rules.h"
+#include "autodiff/pass.h"
 #include "ops/kernel/kernel.h"
 
 typedef struct {
@@ -49,6 +49,22 @@ static sn_status check_gradient(const rule_step *step, size_t input, sn_tensor *
   return SN_OK;
 }
 
+/* Forward mode differentiates the rule. Where that does not lead back to the rule's own gradient, it would find zero.
+ */
+static sn_status check_transposable(const rule_step *step, size_t input, sn_tensor *gradient) {
+  history *given = tensor_history(step->gradient), *root = tensor_history(gradient);
+  if (!pass_of(step)->request.transposes || !given || root == given) return SN_OK;
+  walk graph = {0};
+  sn_status status = walk_back(&graph, step->name, root, given->serial, &given, 1);
+  bool reached = status == SN_OK && graph.vertices.at[graph.edges.at[1]].by;
+  walk_free(&graph);
+  if (status != SN_OK || reached) return status;
+  return fail(SN_ERROR_UNSUPPORTED,
+              "%s: forward mode needs backward to compute the gradient of input %zu from that of the output in "
+              "differentiable ops, or to leave it NULL",
+              step->name, input);
+}
+
 static sn_status call_backward(rule_step *step, const custom_call *custom, sn_tensor **inputs, sn_tensor **gradients) {
   size_t count = step->past->input_count;
   for (size_t i = 0; i < count; i++) inputs[i] = rule_input(step, i);
@@ -60,6 +76,7 @@ static sn_status call_backward(rule_step *step, const custom_call *custom, sn_te
   for (size_t i = 0; i < count; i++) {
     if (!gradients[i] || !rule_wants(step, i)) continue;
     TRY(check_gradient(step, i, gradients[i]));
+    TRY(check_transposable(step, i, gradients[i]));
     rule_give(step, i, gradients[i]);
   }
   return SN_OK;

@@ -13,6 +13,7 @@ typedef struct {
   size_t target_count;
   uint64_t floor;      /* as for walk_back */
   bool differentiable; /* the rules record histories; otherwise they run with gradients off */
+  bool transposes;     /* forward mode will differentiate the results with respect to the seed */
   bool spends, detect_nan;
 } pass_request;
 
@@ -34,6 +35,10 @@ void pass_end(backward_pass *pass);
 static inline gradient_sum *pass_target(const backward_pass *pass, size_t index) {
   return &pass->ledger.sums[pass->graph.edges.at[1 + index]];
 }
+
+/* sn_derivatives for a request that has its op, its number of targets and perhaps `transposes`. */
+sn_status derive(pass_request request, sn_tensor *output, sn_tensor *gradient, sn_tensor *const *variables,
+                 sn_tensor **results);
 
 /* `gradient` (optional) plus the pieces, which this sorts. */
 sn_tensor *add_pieces(sn_tensor *gradient, gradient_piece *pieces, size_t count);

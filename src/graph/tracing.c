@@ -3,9 +3,22 @@
 atomic_int tracings_open;
 
 void tracing_begin(tracing *fresh) {
-  *fresh = (tracing){.scope = scope_innermost()};
+  *fresh = (tracing){.scope = scope_innermost(), .compiled = fresh};
   scope_innermost()->settings.tracing = fresh;
   atomic_fetch_add(&tracings_open, 1);
+}
+
+void tracing_begin_vmap(tracing *fresh, node *example) {
+  tracing *compiled = tracing_of_compiled();
+  tracing_begin(fresh);
+  fresh->compiled = compiled;
+  fresh->example = example;
+}
+
+static bool is_vmap(const tracing *open) { return open->compiled != open; }
+
+static const char *subject(const tracing *open) {
+  return is_vmap(open) ? "a function under vmap" : "a compiled function";
 }
 
 void tracing_end(tracing *done) {
@@ -55,8 +68,10 @@ sn_status tracing_note_variable(variable *cell) {
 sn_status tracing_check_kept(const tracing *open) {
   for (size_t i = 0; i < open->unreal.count; i++)
     if (open->unreal.at[i]->value->traced && atomic_load(&open->unreal.at[i]->references) > 1)
-      return fail(SN_ERROR_ARGUMENT, "a compiled function cannot keep a variable that it makes from its inputs, other "
-                                     "variables or random numbers: make it beforehand");
+      return fail(SN_ERROR_ARGUMENT,
+                  "%s cannot keep a variable that it makes from its inputs, other "
+                  "variables or random numbers: make it beforehand",
+                  subject(open));
   return SN_OK;
 }
 
@@ -68,13 +83,19 @@ sn_status tracing_fail(tracing *open) {
 sn_status tracing_forbid(const char *what) {
   tracing *open = tracing_now();
   if (!open) return SN_OK;
-  error_set(SN_ERROR_ARGUMENT, "a compiled function cannot %s", what);
+  error_set(SN_ERROR_ARGUMENT, "%s cannot %s", subject(open), what);
   return tracing_fail(open);
+}
+
+sn_status tracing_forbid_in_vmap(const char *what) {
+  const tracing *open = tracing_now();
+  return open && is_vmap(open) ? tracing_forbid(what) : SN_OK;
 }
 
 sn_status tracing_check_target(const sn_tensor *target) {
   const tracing *open = tracing_now();
   if (!open) return SN_OK;
+  TRY(tracing_forbid_in_vmap("assign, as batch norm does in training: return the new value instead"));
   if (tensor_body(target)->variable)
     return open->in_backward_pass ? tracing_forbid("assign to a variable in a gradient rule") : SN_OK;
   if (scope_owns_within(open->scope, target)) return SN_OK;
@@ -83,12 +104,13 @@ sn_status tracing_check_target(const sn_tensor *target) {
 
 sn_status tracing_check_real(const node *value) {
   if (!value->traced) return SN_OK;
-  return fail(SN_ERROR_ARGUMENT, "the tensor of shape %s is from the trace of a compiled function, and has no data",
+  return fail(SN_ERROR_ARGUMENT,
+              "the tensor of shape %s is from the trace of a compiled function or of vmap, and has no data",
               SHAPE_TEXT(value->shape));
 }
 
 node **variable_traced_value(variable *cell) {
-  tracing *open = settings()->tracing;
+  tracing *open = tracing_of_compiled();
   /* One that was made from a stand-in belongs to the trace already. */
   if (!open || cell->value->traced) return &cell->value;
   for (size_t i = open->variables.count; i-- > 0;)

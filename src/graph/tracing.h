@@ -1,6 +1,9 @@
 /* The tracing of a compiled function. Its inputs and the variables that it uses are stand-ins, which have no data, and
  * every node that depends on one, or on an ordered kernel of the function's, is marked `traced` and is never evaluated.
- * Other threads see the variables unchanged. */
+ * Other threads see the variables unchanged.
+ *
+ * vmap traces its function too, with the same bans and one on assigns. It leaves the variables, the random keys and the
+ * watched numbers as they are, or to the compiled function around it. */
 #ifndef SINTER_GRAPH_TRACING_H
 #define SINTER_GRAPH_TRACING_H
 
@@ -16,6 +19,8 @@ typedef struct {
 
 struct tracing {
   const sn_scope *scope; /* the function's own */
+  tracing *compiled;     /* itself, or under vmap the compiled function's around it, if there is one */
+  node *example;         /* optional: a u64 scalar that differs between the examples of vmap, for their random keys */
   bool in_backward_pass;
   ARRAY(node *) leaves; /* held: the stand-ins and the random keys, whose values each call gives */
   ARRAY(traced_variable) variables;
@@ -32,8 +37,15 @@ static inline tracing *tracing_now(void) {
   return atomic_load_explicit(&tracings_open, memory_order_relaxed) ? settings()->tracing : NULL;
 }
 
-/* Makes the innermost scope part of it. */
+/* NULL outside a compiled function. */
+static inline tracing *tracing_of_compiled(void) {
+  const tracing *open = tracing_now();
+  return open ? open->compiled : NULL;
+}
+
+/* Each makes the innermost scope part of it. */
 void tracing_begin(tracing *fresh);
+void tracing_begin_vmap(tracing *fresh, node *example);
 void tracing_end(tracing *done);
 
 /* A new leaf, which the tracing holds. For an empty shape it is a constant. NULL with the error set. */
@@ -48,6 +60,8 @@ sn_status tracing_check_kept(const tracing *open);
 sn_status tracing_fail(tracing *open);
 /* Fails if this thread is tracing, since `what` cannot be replayed. */
 sn_status tracing_forbid(const char *what);
+/* The same under vmap alone. */
+sn_status tracing_forbid_in_vmap(const char *what);
 /* Fails if this thread is tracing and could not replay an assign to `target`. */
 sn_status tracing_check_target(const sn_tensor *target);
 /* Fails for a value that has escaped from a trace. */

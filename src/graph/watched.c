@@ -31,7 +31,7 @@ void sn_watched_release(sn_watched *number_handle) {
 }
 
 static void note_use(watched_number *number, int64_t value, bool sets) {
-  tracing *open = tracing_now();
+  tracing *open = tracing_of_compiled();
   if (!open) return;
   for (size_t i = open->dependencies.count; i-- > 0;) {
     dependency *earlier = &open->dependencies.at[i];

@@ -98,7 +98,7 @@ static sn_status copy_back(const sn_kernel_gradient_arguments *call, sn_tensor *
   return SN_OK;
 }
 
-static sn_tensor *through_own_kernel(sn_tensor *x) {
+static sn_tensor *through_own_kernel(sn_tensor *x, bool ordered) {
   const char *copy = "if (thread_x == 0) { y[0] = x[0]; }";
   const sn_kernel_operand operands[] = {{.name = "x"}, {.name = "y", .like = "x"}};
   sn_kernel *kernel = sn_kernel_new(&(sn_kernel_definition){.name = "copy",
@@ -111,19 +111,58 @@ static sn_tensor *through_own_kernel(sn_tensor *x) {
                                                             .wgsl.body = copy,
                                                             .metal.body = copy,
                                                             .backward = copy_back,
-                                                            .ordered = true});
+                                                            .ordered = ordered});
   if (!kernel) return sn_last_error_tensor();
   sn_kernel_call(kernel, &x, 1, NULL, &x);
   sn_kernel_release(kernel);
   return x;
 }
 
-PROGRAM(own_kernel, through_own_kernel(total(x)))
+PROGRAM(own_kernel, through_own_kernel(total(x), true))
+
+static sn_status mapped_row(sn_tensor *const *row, __attribute__((unused)) size_t count, sn_tensor **outputs, void *x) {
+  sn_tensor *picked = sn_index_select(x, 0, sn_add(row[1], sn_argmin(sn_cumsum(row[0], 0, false, true), 0, false)));
+  sn_tensor *y = sn_matmul(sn_cat(LIST(picked, sn_unsqueeze(noisy(row, 1, row[0]), 0)), 0), x);
+  outputs[0] = sn_mul(y, through_own_kernel(total(row[0]), false));
+  return SN_OK;
+}
+
+static sn_tensor *through_vmap(sn_tensor *x, sn_tensor *index) {
+  sn_vmap(mapped_row, x, (sn_tensor *[]){x, index}, NULL, 2, &x, 1);
+  return x;
+}
+
+static sn_tensor *through_jvp(sn_tensor *x) {
+  sn_tensor *y = sn_apply_custom(&(sn_custom_op){.forward = negated, .backward = negated_back}, &x, 1, NULL);
+  sn_hvp(total(sn_sin(y)), &x, &x, 1, &y);
+  sn_jvp(&y, 1, &x, &x, 1, &y);
+  return y;
+}
+
+static sn_tensor *jacobians(sn_tensor *x) {
+  sn_tensor *row = sn_track(sn_select(x, 0, 0));
+  return sn_add(sn_hessian(total(sn_exp(row)), row), sn_jacobian_forward(sn_square(row), row));
+}
+
+static sn_tensor *example_loss(sn_tensor *const *row, __attribute__((unused)) size_t count, void *x) {
+  return total(sn_square(sn_mul(row[0], x)));
+}
+
+static sn_tensor *per_example(sn_tensor *x) {
+  sn_tensor *rows = sn_detach(x), *gradients = NULL;
+  sn_per_example_gradients(example_loss, x, &rows, 1, &x, 1, &gradients);
+  return gradients;
+}
+
+PROGRAM(vmap, through_vmap(x, index))
+PROGRAM(forward_mode, through_jvp(x))
+PROGRAM(jacobian, jacobians(x))
+PROGRAM(per_example_gradients, per_example(x))
 
 static sn_status traced(sn_tensor *const *inputs, __attribute__((unused)) size_t count, sn_tensor **outputs,
                         void *mean) {
   sn_tensor *y = noisy((sn_tensor *[]){sn_index_select(inputs[0], 0, inputs[1])}, 1, mean);
-  outputs[0] = through_own_kernel(total(sn_sin(y)));
+  outputs[0] = through_own_kernel(total(sn_sin(y)), true);
   return sn_assign(mean, sn_mean(y, SN_DIMS(0), false));
 }
 
@@ -163,7 +202,8 @@ int main(void) {
       scoped_test(running_extremes), scoped_test(views),      scoped_test(copies),
       scoped_test(slices),           scoped_test(indexing),   scoped_test(sorting),
       scoped_test(products),         scoped_test(checkpoint), scoped_test(custom),
-      scoped_test(own_kernel),       scoped_test(compiled),
+      scoped_test(own_kernel),       scoped_test(compiled),   scoped_test(vmap),
+      scoped_test(forward_mode),     scoped_test(jacobian),   scoped_test(per_example_gradients),
   };
   sn_scope *lazy = sn_scope_begin();
   sn_scope_set_eager(lazy, false);

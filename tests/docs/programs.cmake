@@ -1,5 +1,5 @@
 # Each block of C in these pages is a whole program, which must build against the shared library and succeed.
-foreach(page README.md docs/tutorial.md docs/cli.md)
+foreach(page README.md docs/tutorial.md docs/transforms.md docs/cli.md)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${page})
   file(READ ${PROJECT_SOURCE_DIR}/${page} text)
   cmake_path(GET page STEM stem)

@@ -61,6 +61,9 @@ bool case_next(const char **next, char line[CASE_LINE_SIZE], op_case *row);
 /* A dtype of the case's that the device refuses, or -1. That is the one reason to skip a case. */
 int case_lacked_dtype(const op_case *row, const sn_device *device);
 
+/* Runs the cases that a test applies to, and fails it after listing those that do not pass. */
+void run_cases(bool (*applies)(const op_case *row), bool (*passes)(const op_case *row));
+
 /* Calls the op on the tensors `x`, and sets as many outputs as it has. */
 void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs);
 
@@ -75,6 +78,9 @@ sn_tensor *case_upload(const stored_tensor *stored);
 void case_call_on_views(const op_case *row, sn_tensor *const *leaves, sn_tensor **outputs);
 /* The sum of x's elements, each times a fixed weight. */
 sn_tensor *case_weighted_sum(sn_tensor *x);
+/* `slack` multiplies the tolerance. */
+bool tensor_matches(const char *kind, size_t number, sn_tensor *x, const stored_tensor *expected, check_kind check,
+                    double slack);
 #define case_fault(...) (print_message("  " __VA_ARGS__), print_message("\n"), false)
 
 #endif

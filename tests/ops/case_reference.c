@@ -81,8 +81,8 @@ static bool moments_match(const unsigned char *got, const stored_tensor *expecte
   return case_fault("mean %g and deviation %g, expected %g and %g", mean, sqrt(variance), their_mean, deviation);
 }
 
-static bool tensor_matches(const char *kind, size_t number, sn_tensor *x, const stored_tensor *expected,
-                           check_kind check, double slack) {
+bool tensor_matches(const char *kind, size_t number, sn_tensor *x, const stored_tensor *expected, check_kind check,
+                    double slack) {
   char what[32];
   (void)snprintf(what, sizeof what, "%s %zu", kind, number);
   sn_dims shape = sn_shape(x);

@@ -1,8 +1,9 @@
-/* The table's files, and which of its cases a device can run. */
+/* The table's files, which of its cases a device can run, and the loop over them. */
 #include "case.h"
 
 #include "support/scratch.h"
 
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,4 +48,28 @@ bool case_is_refused(const op_case *row, sn_dtype lacked) {
   case_call_on_views(row, x, outputs);
   return (sn_check(outputs[0]) == SN_ERROR_DTYPE && strstr(sn_last_error(), sn_dtype_name(lacked))) ||
          case_fault("%s is not refused by name: %s", sn_dtype_name(lacked), sn_last_error());
+}
+
+void run_cases(bool (*applies)(const op_case *row), bool (*passes)(const op_case *row)) {
+  const char *pattern = getenv("SINTER_TEST_FILTER");
+  regex_t filter;
+  assert_int_equal(regcomp(&filter, pattern ? pattern : "", REG_EXTENDED | REG_NOSUB), 0);
+  long number = 0, run = 0, skipped = 0, failed = 0;
+  char line[CASE_LINE_SIZE];
+  op_case row;
+  for (const char *next = case_table(); case_next(&next, line, &row);) {
+    if (!applies(&row) || regexec(&filter, line, 0, NULL, 0) != 0 || !test_in_shard(number++)) continue;
+    sn_scope *scope = sn_scope_begin();
+    int lacked = case_lacked_dtype(&row, test_device());
+    ++*(lacked < 0 ? &run : &skipped);
+    if (lacked < 0 ? !passes(&row) : row.check != CHECK_ERROR && !case_is_refused(&row, (sn_dtype)lacked)) {
+      failed++;
+      print_message("FAILED: %s\n", line);
+    }
+    sn_scope_end(scope);
+  }
+  regfree(&filter);
+  print_message("%ld cases ran; %ld were skipped for a dtype that the device refuses\n", run, skipped);
+  if (failed) fail_test("%ld of %ld cases failed", failed, run + skipped);
+  if (!run && !skipped) skip();
 }

@@ -5,6 +5,11 @@ endforeach()
 add_test(NAME ops_table_eager COMMAND ops_table)
 set_tests_properties(ops_table_eager PROPERTIES ENVIRONMENT SINTER_EAGER=1)
 
+# A GPU compiles kernels for every case, so it takes a share of them.
+foreach(device cuda mlx)
+  list(TRANSFORM ${device}_runs REPLACE "^ops_transforms$" "ops_transforms|ops_transforms|SINTER_TEST_SHARD=0/8")
+endforeach()
+
 # It opens each device for itself.
 foreach(device cuda webgpu mlx)
   list(REMOVE_ITEM ${device}_runs ops_support)

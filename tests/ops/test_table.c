@@ -10,30 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void run_cases(bool (*applies)(const op_case *row), bool (*passes)(const op_case *row)) {
-  const char *pattern = getenv("SINTER_TEST_FILTER");
-  regex_t filter;
-  assert_int_equal(regcomp(&filter, pattern ? pattern : "", REG_EXTENDED | REG_NOSUB), 0);
-  long number = 0, run = 0, skipped = 0, failed = 0;
-  char line[CASE_LINE_SIZE];
-  op_case row;
-  for (const char *next = case_table(); case_next(&next, line, &row);) {
-    if (!applies(&row) || regexec(&filter, line, 0, NULL, 0) != 0 || !test_in_shard(number++)) continue;
-    sn_scope *scope = sn_scope_begin();
-    int lacked = case_lacked_dtype(&row, test_device());
-    ++*(lacked < 0 ? &run : &skipped);
-    if (lacked < 0 ? !passes(&row) : row.check != CHECK_ERROR && !case_is_refused(&row, (sn_dtype)lacked)) {
-      failed++;
-      print_message("FAILED: %s\n", line);
-    }
-    sn_scope_end(scope);
-  }
-  regfree(&filter);
-  print_message("%ld cases ran; %ld were skipped for a dtype that the device refuses\n", run, skipped);
-  if (failed) fail_test("%ld of %ld cases failed", failed, run + skipped);
-  if (!run && !skipped) skip();
-}
-
 static bool every_case(const op_case *row) { return row->name != NULL; }
 static bool is_numeric(const op_case *row) { return row->numeric; }
 static bool has_result(const op_case *row) { return row->check != CHECK_ERROR && row->inputs.count; }

@@ -87,7 +87,7 @@ static sn_status call_compiled(compiled_object *compiled, op_call *call, bool de
   /* Debugging wants each op, and an enclosing trace or checkpoint must see what the function uses. */
   if (now->eager || detect_nan || now->tracing || now->replay) {
     call->scope.settings.detect_nan = detect_nan;
-    TRY(call_traced_function(compiled->function, compiled->context, call->inputs, call->count, outputs,
+    TRY(call_traced_function(call->name, compiled->function, compiled->context, call->inputs, call->count, outputs,
                              compiled->output_count));
     for (size_t i = 0; i < compiled->output_count; i++)
       outputs[i] = tensor_new(tensor_value(outputs[i]), now->grad ? tensor_history(outputs[i]) : NULL);

@@ -88,8 +88,8 @@ bool function_trace_is_dead(const function_trace *from);
 sn_status function_trace_run(function_trace *from, sn_tensor *const *inputs, sn_tensor **outputs);
 
 /* Calls the function, and checks that it has set each output. */
-sn_status call_traced_function(sn_traced_function *function, void *context, sn_tensor *const *inputs, size_t count,
-                               sn_tensor **outputs, size_t output_count);
+sn_status call_traced_function(const char *op, sn_traced_function *function, void *context, sn_tensor *const *inputs,
+                               size_t count, sn_tensor **outputs, size_t output_count);
 
 /* A value that one of the passes must give. */
 typedef struct {

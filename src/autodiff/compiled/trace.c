@@ -103,16 +103,16 @@ static sn_status make_argument(tracer *t, size_t index, sn_tensor *input) {
   return (tensor_body(argument)->past = history_new(stand_in->device, RULE_LEAF, 0, NULL, 0)) ? SN_OK : SN_ERROR_MEMORY;
 }
 
-sn_status call_traced_function(sn_traced_function *function, void *context, sn_tensor *const *inputs, size_t count,
-                               sn_tensor **outputs, size_t output_count) {
+sn_status call_traced_function(const char *op, sn_traced_function *function, void *context, sn_tensor *const *inputs,
+                               size_t count, sn_tensor **outputs, size_t output_count) {
   for (size_t i = 0; i < output_count; i++) outputs[i] = NULL;
   sn_status status = function(inputs, count, outputs, context);
   if (status != SN_OK && status != error_status())
-    return fail(status, "compiled_call: the function failed and gave no reason");
-  if (status == SN_OK) status = tensor_check_lent("compiled_call", inputs, count);
+    return fail(status, "%s: the function failed and gave no reason", op);
+  if (status == SN_OK) status = tensor_check_lent(op, inputs, count);
   for (size_t i = 0; i < output_count && status == SN_OK; i++)
-    status = outputs[i] ? sn_check(outputs[i])
-                        : fail(SN_ERROR_ARGUMENT, "compiled_call: the function did not set output %zu", i);
+    status =
+        outputs[i] ? sn_check(outputs[i]) : fail(SN_ERROR_ARGUMENT, "%s: the function did not set output %zu", op, i);
   return status;
 }
 
@@ -122,8 +122,8 @@ static sn_status run_function(tracer *t, sn_traced_function *function, void *con
   sn_scope own;
   scope_open(&own);
   t->open.scope = &own;
-  sn_status status =
-      call_traced_function(function, context, t->arguments, result->input_count, t->outputs, result->output_count);
+  sn_status status = call_traced_function("compiled_call", function, context, t->arguments, result->input_count,
+                                          t->outputs, result->output_count);
   sn_scope *inner = scope_exchange(own.outer);
   for (size_t i = 0; i < result->output_count && status == SN_OK; i++)
     status = sn_check(t->outputs[i] =

@@ -76,7 +76,7 @@ uint64_t generator_next_key(shared *source) {
 
 /* A trace draws nothing. It notes the generator, and the key says which of its draws this is. */
 static uint64_t next_key(void *source) {
-  tracing *open = tracing_now();
+  tracing *open = tracing_of_compiled();
   if (!open) return generator_next_key(source);
   shared *generator = source;
   if (array_push(&open->generators, generator))
@@ -86,15 +86,24 @@ static uint64_t next_key(void *source) {
   return open->generators.count - 1;
 }
 
+/* Under vmap each example makes a key of its own from the one that was drawn. */
+static sn_tensor *key_of_example(sn_tensor *key) {
+  const tracing *open = tracing_now();
+  if (!open || !open->example || tensor_failed(key)) return key;
+  if (open->example->device != sn_device_of(key))
+    return tensor_fail(SN_ERROR_DEVICE, "a function under vmap draws random numbers only on the device of its inputs");
+  return apply_binary(OP_RANDOM, key, tensor_new(open->example, NULL));
+}
+
 sn_tensor *random_bits(sn_device *device, sn_dims shape, sn_generator *generator) {
   scalar key = {0};
   generator_object *source = generator_of(generator, "drawing random numbers");
   if (!source || replay_take_key(next_key, source, &key.u64) != SN_OK) return tensor_of_last_error();
   sn_tensor *counter = as_dtype(record_iota(device, shape, index_dtype(shape_elements(&shape))), SN_U64);
   sn_tensor *given = record_bounds(record_scalar(device, SN_SCALAR, key, SN_U64), INT64_MIN, INT64_MAX);
-  tracing *open = tracing_now();
+  tracing *open = tracing_of_compiled();
   if (open && !tensor_failed(given)) tracing_add_key(open, tensor_body(given)->value);
-  return apply_binary(OP_RANDOM, given, counter);
+  return apply_binary(OP_RANDOM, key_of_example(given), counter);
 }
 
 /* The top `width` bits as a fraction in [0, 1), in f32 or f64. */

@@ -2,8 +2,8 @@
  * the frame of check.h, and passes them to apply_composite. ops/reduction/softmax.c is a short example.
  *
  * The composition says what the op means, and all else in a descriptor is a faster way to the same values. So a back
- * end that declines the kernel gets the composition, and a transform that finds no rule of its own works on the ops of
- * the composition. A new transform, such as forward mode or vmap, adds its rule beside `reverse`. */
+ * end that declines the kernel gets the composition. The transforms need nothing here: forward mode transposes the
+ * reverse rule, and vmap works on the primitives that the op records. */
 #ifndef SINTER_OPS_COMPOSITE_H
 #define SINTER_OPS_COMPOSITE_H
 

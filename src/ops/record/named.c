@@ -102,6 +102,7 @@ sn_status record_custom(const named_call *call, shared *owner, bool ordered, sn_
   sn_tensor *inputs[NAMED_MAX_INPUTS];
   size_t count = list_present(call->inputs, call->input_count, inputs);
   node *previous = NULL;
+  if (ordered) TRY(tracing_forbid_in_vmap("call an ordered kernel, such as a collective"));
   if (ordered) TRY(pending_last_ordered(tensor_value(call->inputs[0])->device, &previous));
   if (previous) {
     /* Only to be waited for, so this bare view of it must not pass on its fault. */
