@@ -221,7 +221,7 @@ static bool vmap_matches_loop(const op_case *row) {
     const stored_tensor *input = &row->inputs.at[i];
     choice = hash_word(hash_bytes(choice, input->shape.at, (size_t)input->shape.count * sizeof(int64_t)), input->dtype);
   }
-  return subset_matches_loop(row, 1 + (unsigned)(choice >> 32) % sets);
+  return sets && subset_matches_loop(row, 1 + (unsigned)(choice >> 32) % sets);
 }
 
 static bool has_gradients(const op_case *row) { return row->gradients.count; }
