@@ -21,6 +21,22 @@ typedef struct {
  * is negative or too large is an SN_ERROR_INDEX when the result is read. */
 sn_tensor *sn_embedding(sn_tensor *indices, sn_tensor *weight, const sn_embedding_options *options);
 
+typedef enum { SN_BAG_MEAN, SN_BAG_SUM, SN_BAG_MAX } sn_bag_mode;
+
+typedef struct {
+  sn_bag_mode mode;
+  bool has_padding_index;    /* must be set for `padding_index` to be given */
+  int64_t padding_index;     /* the row that is left out of every bag */
+  sn_tensor *sample_weights; /* with SN_BAG_SUM: a factor for each index */
+  uint64_t reserved[4];
+} sn_embedding_bag_options;
+
+/* Reduces bags of the rows of `weight` [count, width] to [bags, width]. Either `indices` is [bags, length] and
+ * `offsets` NULL, or it is a vector and `offsets` [bags] says where each bag starts. An empty bag gives zeros. A bad
+ * index or offset is an SN_ERROR_INDEX when the result is read. */
+sn_tensor *sn_embedding_bag(sn_tensor *indices, sn_tensor *weight, sn_tensor *offsets,
+                            const sn_embedding_bag_options *options);
+
 /* Zeroes each element with `probability` and scales the others by 1 / (1 - probability). */
 sn_tensor *sn_dropout(sn_tensor *x, double probability, sn_generator *generator);
 /* The same with one draw for each channel of each sample of [batch, channels, ...]: PyTorch's Dropout1d, 2d and 3d. */

@@ -50,6 +50,12 @@ typedef struct {
 /* "weight" [count, width]. */
 sn_module *sn_nn_embedding(sn_device *device, int64_t count, int64_t width, const sn_nn_embedding_options *options);
 
+/* "weight" [count, width]. The options have no sample_weights. sn_forward takes indices [bags, length]. */
+sn_module *sn_nn_embedding_bag(sn_device *device, int64_t count, int64_t width,
+                               const sn_embedding_bag_options *options);
+/* The same layer on bags of any lengths. `offsets` and `sample_weights` are optional, as in sn_embedding_bag. */
+sn_tensor *sn_forward_bags(sn_module *module, sn_tensor *indices, sn_tensor *offsets, sn_tensor *sample_weights);
+
 /* As sn_conv_options, and whether there is a bias. */
 typedef struct {
   sn_dims stride, padding, dilation;
@@ -104,6 +110,25 @@ sn_module *sn_nn_layer_norm(sn_device *device, sn_dims shape, const sn_nn_norm_o
 sn_module *sn_nn_rms_norm(sn_device *device, sn_dims shape, const sn_nn_norm_options *options);
 /* Scales vectors along `axis` to length 1. */
 sn_module *sn_nn_normalize(int axis);
+
+typedef struct {
+  double epsilon;     /* default 1e-5 */
+  double momentum;    /* default 0.1 */
+  bool affine;        /* has "weight" and "bias" */
+  bool running_stats; /* has batch norm's buffers, and uses them in evaluation */
+  uint64_t reserved[4];
+} sn_nn_instance_norm_options;
+
+sn_module *sn_nn_instance_norm(sn_device *device, int64_t channels, const sn_nn_instance_norm_options *options);
+
+/* These use up a linear or convolution layer that is not shared, also on failure, and give one that computes its weight
+ * at each call. It keeps "bias", and its other tensors are under "parametrizations.weight.". */
+
+/* The weight is the directions "original1" times the lengths "original0", one for each slice of its first axis. */
+sn_module *sn_nn_weight_norm(sn_module *layer);
+/* The weight is "original" over its largest singular value, as a matrix with a row for each output. That is estimated
+ * from the buffers "0._u" and "0._v", which each call in training mode improves by one step of the power method. */
+sn_module *sn_nn_spectral_norm(sn_module *layer);
 
 /* These do nothing in evaluation mode. */
 sn_module *sn_nn_dropout(double probability);

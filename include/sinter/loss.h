@@ -124,6 +124,21 @@ sn_tensor *sn_triplet_margin_loss(sn_tensor *anchor, sn_tensor *positive, sn_ten
  * Key i is the match of query i, and the other keys are its negatives (van den Oord et al.). */
 sn_tensor *sn_info_nce_loss(sn_tensor *queries, sn_tensor *keys, double temperature, sn_reduction reduction);
 
+typedef struct {
+  sn_reduction reduction; /* the mean first divides each loss by its target's length */
+  int64_t blank;          /* the class that stands for no label */
+  bool zero_infinity;     /* a target that cannot fit in its frames has the loss 0 and not infinity */
+  uint64_t reserved[4];
+} sn_ctc_options;
+
+/* Connectionist temporal classification: for each sample, minus the logarithm of the probability that its frames spell
+ * its target once repeats are merged and blanks dropped. `logits` is [batch, frames, classes], and may have been
+ * through sn_log_softmax. `targets` is [batch, labels]. The integers `frame_counts` and `target_lengths`, both [batch],
+ * say how much of each is not padding. A length or label out of range, or a blank label, is an SN_ERROR_INDEX when the
+ * result is read. An infinite loss has no gradient. */
+sn_tensor *sn_ctc_loss(sn_tensor *logits, sn_tensor *targets, sn_tensor *frame_counts, sn_tensor *target_lengths,
+                       const sn_ctc_options *options);
+
 SN_END_DECLARATIONS
 
 #endif

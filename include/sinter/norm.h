@@ -14,6 +14,8 @@ sn_tensor *sn_rms_norm(sn_tensor *x, sn_tensor *weight, double epsilon);
 /* Normalizes each of the `groups` of channels in each sample of [batch, channels, ...]. The parameters are [channels].
  */
 sn_tensor *sn_group_norm(sn_tensor *x, int64_t groups, sn_tensor *weight, sn_tensor *bias, double epsilon);
+/* The same with a group for each channel. */
+sn_tensor *sn_instance_norm(sn_tensor *x, sn_tensor *weight, sn_tensor *bias, double epsilon);
 /* Normalizes each channel of [batch, channels, ...]. With `training` it uses the batch's statistics, and assigns
  * (1 - momentum) * running + momentum * batch to the running ones, if given; PyTorch's default momentum is 0.1.
  * Without, it uses the running ones. */

@@ -200,6 +200,56 @@ sn_status sn_scaler_load_state_dict(sn_scaler *scaler, const sn_dict *state);
 /* NULL is fine. */
 void sn_scaler_release(sn_scaler *scaler);
 
+/* PyTorch's ReduceLROnPlateau. It follows a metric and not the step count, and so is no sn_schedule. It lowers the
+ * rates that a schedule multiplies, and so works beside one. */
+typedef struct sn_plateau sn_plateau;
+
+typedef struct {
+  bool maximize;           /* a higher metric is better */
+  bool absolute_threshold; /* the threshold is a difference, and not a fraction of the best metric's magnitude */
+  double threshold;        /* the least improvement that counts; default 1e-4 */
+  double factor;           /* multiplies the rates; default 0.1 */
+  double least_rate;
+  int64_t cooldown; /* after a reduction, this many calls are not counted as bad */
+  uint64_t reserved[4];
+} sn_plateau_options;
+
+/* The rates fall once more than `patience` calls in a row bring no improvement. PyTorch's default is 10. */
+sn_plateau *sn_plateau_new(int64_t patience, const sn_plateau_options *options);
+/* Call it once an epoch, as with the validation loss. NaN is no improvement. */
+sn_status sn_plateau_step(sn_plateau *plateau, sn_optimizer *optimizer, double metric);
+/* "best", "num_bad_epochs" and "cooldown_counter". The rates are in the optimizer's state. */
+sn_dict *sn_plateau_state_dict(const sn_plateau *plateau);
+sn_status sn_plateau_load_state_dict(sn_plateau *plateau, const sn_dict *state);
+/* NULL is fine. */
+void sn_plateau_release(sn_plateau *plateau);
+
+/* L-BFGS, for a loss without noise, such as that of a whole dataset. It computes the loss many times in one step, and
+ * so is no sn_optimizer. The parameters are on one device, and the history holds two copies of them for each entry. */
+typedef struct sn_lbfgs sn_lbfgs;
+/* Gives the loss at the model's present weights, without a backward pass. It runs in a scope of its own. */
+typedef sn_tensor *sn_loss_function(void *context);
+
+typedef struct {
+  int64_t max_iterations;    /* in one step; default 20 */
+  int64_t max_evaluations;   /* of the loss in one step; default 5/4 of the iterations */
+  int64_t history;           /* default 100 */
+  double gradient_tolerance; /* a step ends once no derivative is larger; default 1e-7 */
+  double change_tolerance;   /* or once the loss or the weights change by less; default 1e-9 */
+  bool line_search;          /* finds a length that meets the strong Wolfe conditions, starting from the rate */
+  uint64_t reserved[4];
+} sn_lbfgs_options;
+
+/* PyTorch's default rate is 1. */
+sn_lbfgs *sn_lbfgs_new(const sn_module *model, double learning_rate, const sn_lbfgs_options *options);
+/* Sets `*first_loss` (optional) to the loss before the step, and collects no gradients. On failure, which
+ * includes arriving at a loss or gradient that is not finite, the parameters and the history are as they were. */
+sn_status sn_lbfgs_step(sn_lbfgs *lbfgs, sn_loss_function *loss, void *context, double *first_loss);
+sn_dict *sn_lbfgs_state_dict(const sn_lbfgs *lbfgs);
+sn_status sn_lbfgs_load_state_dict(sn_lbfgs *lbfgs, const sn_dict *state);
+/* NULL is fine. */
+void sn_lbfgs_release(sn_lbfgs *lbfgs);
+
 SN_END_DECLARATIONS
 
 #endif

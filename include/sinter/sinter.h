@@ -6,6 +6,8 @@
 
 #include <sinter/attention.h>
 
+#include <sinter/augment.h>
+
 #include <sinter/autodiff.h>
 
 #include <sinter/checkpoint.h>
@@ -47,6 +49,8 @@
 #include <sinter/loader.h>
 
 #include <sinter/loss.h>
+
+#include <sinter/metrics.h>
 
 #include <sinter/module.h>
 

@@ -63,9 +63,8 @@ sn_tensor *embedding_weight(const sn_module *module) {
   return module_runs(module, embedding_forward) ? ((const embedding_layer *)sn_module_data(module))->weight : NULL;
 }
 
-sn_module *sn_nn_embedding(sn_device *device, int64_t count, int64_t width, const sn_nn_embedding_options *options) {
-  sn_nn_embedding_options settings = OPTIONS_OR_DEFAULT(sn_nn_embedding_options, options);
-  sn_module *module = sn_module_begin("Embedding", embedding_forward);
+static embedding_layer start_embedding(sn_module *module, sn_device *device, int64_t count, int64_t width,
+                                       sn_nn_embedding_options settings) {
   layer_require_reserved(module, settings);
   layer_require_at_least(module, "width", width, 0);
   int64_t row = settings.padding_index;
@@ -83,5 +82,39 @@ sn_module *sn_nn_embedding(sn_device *device, int64_t count, int64_t width, cons
     self.weight = sn_module_add_parameter(module, "weight", start);
   }
   sn_module_set_description(module, "%" PRId64 ", %" PRId64, count, width);
+  return self;
+}
+
+sn_module *sn_nn_embedding(sn_device *device, int64_t count, int64_t width, const sn_nn_embedding_options *options) {
+  sn_module *module = sn_module_begin("Embedding", embedding_forward);
+  embedding_layer self =
+      start_embedding(module, device, count, width, OPTIONS_OR_DEFAULT(sn_nn_embedding_options, options));
+  return sn_module_end(module, &self, sizeof self);
+}
+
+typedef struct {
+  sn_tensor *weight;
+  sn_embedding_bag_options options;
+} bag_layer;
+
+static sn_tensor *bag_forward(sn_module *module, sn_tensor *x) { return sn_forward_bags(module, x, NULL, NULL); }
+
+sn_tensor *sn_forward_bags(sn_module *module, sn_tensor *indices, sn_tensor *offsets, sn_tensor *sample_weights) {
+  if (module_enter(module, module_runs(module, bag_forward), "forward_bags", "an embedding bag") != SN_OK)
+    return sn_last_error_tensor();
+  bag_layer self = *(const bag_layer *)sn_module_data(module);
+  self.options.sample_weights = sample_weights;
+  return sn_embedding_bag(indices, self.weight, offsets, &self.options);
+}
+
+sn_module *sn_nn_embedding_bag(sn_device *device, int64_t count, int64_t width,
+                               const sn_embedding_bag_options *options) {
+  bag_layer self = {.options = OPTIONS_OR_DEFAULT(sn_embedding_bag_options, options)};
+  sn_nn_embedding_options table = {.has_padding_index = self.options.has_padding_index,
+                                   .padding_index = self.options.padding_index};
+  sn_module *module = sn_module_begin("EmbeddingBag", bag_forward);
+  layer_require_reserved(module, self.options);
+  layer_require(module, !self.options.sample_weights, "give sample_weights to sn_forward_bags");
+  self.weight = start_embedding(module, device, count, width, table).weight;
   return sn_module_end(module, &self, sizeof self);
 }

@@ -166,6 +166,19 @@ typedef struct {
 dims_words nn_dims_words(sn_dims dims);
 bool nn_same_dims(sn_dims a, sn_dims b);
 
+/* Adds batch norm's three buffers, and returns the count of batches. */
+sn_tensor *layer_add_running_statistics(sn_module *module, sn_device *device, int64_t channels, sn_tensor **mean,
+                                        sn_tensor **variance);
+
+/* What a convolution layer does with its weight and bias. */
+typedef struct {
+  sn_conv_options options;
+  bool transposed;
+} conv_settings;
+/* False if the module is something else. */
+bool conv_settings_of(const sn_module *module, conv_settings *settings);
+sn_tensor *conv_apply(const conv_settings *settings, sn_tensor *x, sn_tensor *weight, sn_tensor *bias);
+
 /* The weight of a linear layer, or NULL if the module is something else. */
 sn_tensor *linear_weight(const sn_module *module);
 /* The same for an embedding, and for a quantized linear layer. */

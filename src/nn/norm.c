@@ -42,17 +42,21 @@ static sn_tensor *batch_norm_forward(sn_module *module, sn_tensor *x) {
   return y;
 }
 
+sn_tensor *layer_add_running_statistics(sn_module *module, sn_device *device, int64_t channels, sn_tensor **mean,
+                                        sn_tensor **variance) {
+  sn_dims shape = SN_DIMS(channels);
+  *mean = sn_module_keep_precise(module, sn_module_add_buffer(module, "running_mean", sn_zeros(device, shape, SN_F32)));
+  *variance =
+      sn_module_keep_precise(module, sn_module_add_buffer(module, "running_var", sn_ones(device, shape, SN_F32)));
+  return sn_module_add_buffer(module, "num_batches_tracked", sn_zeros(device, SN_SCALAR, SN_I64));
+}
+
 sn_module *sn_nn_batch_norm(sn_device *device, int64_t channels, const sn_nn_norm_options *options) {
   sn_nn_norm_options settings = OPTIONS_OR_DEFAULT(sn_nn_norm_options, options);
   sn_module *module = sn_module_begin("BatchNorm", batch_norm_forward);
   norm_layer self = start_norm(module, device, SN_DIMS(channels), settings, 1e-5);
-  if (!settings.no_running_stats) {
-    self.running_mean = sn_module_keep_precise(
-        module, sn_module_add_buffer(module, "running_mean", sn_zeros(device, self.shape, SN_F32)));
-    self.running_variance = sn_module_keep_precise(
-        module, sn_module_add_buffer(module, "running_var", sn_ones(device, self.shape, SN_F32)));
-    self.batches = sn_module_add_buffer(module, "num_batches_tracked", sn_zeros(device, SN_SCALAR, SN_I64));
-  }
+  if (!settings.no_running_stats)
+    self.batches = layer_add_running_statistics(module, device, channels, &self.running_mean, &self.running_variance);
   return sn_module_end(module, &self, sizeof self);
 }
 

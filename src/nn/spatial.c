@@ -14,26 +14,35 @@ static bool require_sizes(sn_module *module, const char *name, sn_dims sizes) {
 
 typedef struct {
   sn_tensor *weight, *bias;
-  sn_conv_options options;
-  bool transposed;
+  conv_settings settings;
 } conv_layer;
+
+sn_tensor *conv_apply(const conv_settings *settings, sn_tensor *x, sn_tensor *weight, sn_tensor *bias) {
+  return (settings->transposed ? sn_conv_transpose : sn_conv)(x, weight, bias, &settings->options);
+}
 
 static sn_tensor *conv_forward(sn_module *module, sn_tensor *x) {
   const conv_layer *self = sn_module_data(module);
-  return (self->transposed ? sn_conv_transpose : sn_conv)(x, self->weight, self->bias, &self->options);
+  return conv_apply(&self->settings, x, self->weight, self->bias);
+}
+
+bool conv_settings_of(const sn_module *module, conv_settings *settings) {
+  if (!module_runs(module, conv_forward)) return false;
+  *settings = ((const conv_layer *)sn_module_data(module))->settings;
+  return true;
 }
 
 static sn_module *make_conv(sn_device *device, int64_t in, int64_t out, sn_dims window, sn_nn_conv_options options,
                             bool transposed) {
   sn_module *module = sn_module_begin(transposed ? "ConvTranspose" : "Conv", conv_forward);
   int groups = options.groups ? options.groups : 1;
-  conv_layer self = {.transposed = transposed,
-                     .options = {.stride = options.stride,
-                                 .padding = options.padding,
-                                 .dilation = options.dilation,
-                                 .groups = groups,
-                                 .same_padding = options.same_padding,
-                                 .output_padding = options.output_padding}};
+  conv_layer self = {.settings.transposed = transposed,
+                     .settings.options = {.stride = options.stride,
+                                          .padding = options.padding,
+                                          .dilation = options.dilation,
+                                          .groups = groups,
+                                          .same_padding = options.same_padding,
+                                          .output_padding = options.output_padding}};
   if (layer_require_reserved(module, options) && layer_require_at_least(module, "in", in, 0) &&
       layer_require_at_least(module, "out", out, 0) && require_sizes(module, "window", window) &&
       layer_require(module, groups > 0 && in % groups == 0 && out % groups == 0,

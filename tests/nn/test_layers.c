@@ -21,6 +21,11 @@ static void evaluating(sn_module *module, sn_tensor *const *x, sn_tensor **y) {
   plain(module, x, y);
 }
 
+static void bags(sn_module *module, sn_tensor *const *x, sn_tensor **y) {
+  y[0] = sn_forward_bags(module, sn_flatten(x[0], 0, 1), tensor_of(SN_DIMS(2), SN_I32, VALUES(0, 3)), NULL);
+  assert_close(sn_forward(module, x[0]), y[0], TOLERANCE);
+}
+
 static void with_state(sn_module *module, sn_tensor *const *x, sn_tensor **y) {
   sn_recurrent_state state = {x[1], x[2]};
   y[0] = sn_forward_recurrent(module, x[0], x[1] ? NULL : lengths(), &state, &state);
@@ -121,6 +126,19 @@ static const sn_nn_transformer_options modern = {
   CASE(layer_norm, plain, sn_nn_layer_norm(DEVICE, SN_DIMS(4), NORM(.no_bias = true))) \
   CASE(layer_norm_two_axes, plain, sn_nn_layer_norm(DEVICE, SN_DIMS(3, 4), NULL)) \
   CASE(rms_norm, plain, sn_nn_rms_norm(DEVICE, SN_DIMS(4), NULL)) \
+  CASE(embedding_bag, bags, sn_nn_embedding_bag(DEVICE, 5, 3, \
+      &(sn_embedding_bag_options){.has_padding_index = true, .padding_index = 4})) \
+  CASE(instance_norm, plain, sn_nn_instance_norm(DEVICE, 4, NULL)) \
+  CASE(instance_norm_tracking, plain, sn_nn_instance_norm(DEVICE, 4, \
+      &(sn_nn_instance_norm_options){.momentum = 0.3, .affine = true, .running_stats = true})) \
+  CASE(instance_norm_evaluation, evaluating, sn_nn_instance_norm(DEVICE, 4, \
+      &(sn_nn_instance_norm_options){.affine = true, .running_stats = true})) \
+  CASE(weight_norm, plain, sn_nn_weight_norm(sn_nn_linear(DEVICE, 4, 3, NULL))) \
+  CASE(weight_norm_transposed, plain, sn_nn_weight_norm(sn_nn_conv_transpose(DEVICE, 4, 2, SN_DIMS(3), \
+      CONV(.stride = SN_DIMS(2), .no_bias = true)))) \
+  CASE(spectral_norm, plain, sn_nn_spectral_norm(sn_nn_conv(DEVICE, 4, 3, SN_DIMS(2, 2), CONV(.padding = SN_DIMS(1))))) \
+  CASE(spectral_norm_transposed, plain, sn_nn_spectral_norm(sn_nn_conv_transpose(DEVICE, 4, 2, SN_DIMS(3), NULL))) \
+  CASE(spectral_norm_evaluation, evaluating, sn_nn_spectral_norm(sn_nn_linear(DEVICE, 4, 3, NULL))) \
   CASE(dropout_evaluation, evaluating, sn_nn_dropout(0.5)) \
   CASE(lstm, plain, sn_nn_lstm(DEVICE, 4, 3, NULL)) \
   CASE(lstm_with_state, with_state, sn_nn_lstm(DEVICE, 4, 3, &deep)) \

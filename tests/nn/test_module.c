@@ -85,6 +85,8 @@ TEST(bad_settings_are_named) {
       argument, "among 3 rows");
   assert_refused(sn_nn_dropout(1.5), argument, "not 1.5");
   assert_refused(sn_nn_group_norm(DEVICE, 0, 4, NULL), argument, "0 groups");
+  assert_refused(sn_nn_weight_norm(sn_nn_relu()), argument, "a linear or a convolution layer, not ReLU");
+  assert_refused(sn_nn_spectral_norm(sn_nn_linear(test_device(), -1, 2, NULL)), argument, "in must be at least 0");
   assert_refused(sn_nn_resize(NULL), argument, "either sizes or a factor");
   assert_refused(sn_nn_lstm(DEVICE, 2, INT64_MAX, NULL), argument, "too large");
   assert_refused(sn_nn_transformer(DEVICE, 10, 3, 1, 1, NULL), argument, "3 heads do not divide the width 10");

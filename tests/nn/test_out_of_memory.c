@@ -12,6 +12,7 @@ typedef struct {
   sn_optimizer *optimizer;
   sn_ema *average;
   sn_scaler *scaler;
+  sn_lbfgs *lbfgs;
   sn_kv_cache *cache;
   sn_dict *states[2];
 } belongings;
@@ -75,6 +76,26 @@ static sn_status train_and_resume(belongings *own) {
   return sn_scaler_load_state_dict(own->scaler, own->states[1]);
 }
 
+static sn_tensor *squared_output(void *model) {
+  return sn_square(sn_forward(model, sn_ones(DEVICE, SN_DIMS(2), SN_F32)));
+}
+
+static sn_status normalize_weights(belongings *own) {
+  TRY(made(own->model = SN_SEQUENTIAL(sn_nn_weight_norm(sn_nn_linear(DEVICE, 2, 2, NULL)),
+                                      sn_nn_spectral_norm(sn_nn_linear(DEVICE, 2, 1, NULL)))));
+  return sn_check(squared_output(own->model));
+}
+
+static sn_status search_and_resume(belongings *own) {
+  sn_manual_seed(0);
+  TRY(made(own->model = sn_nn_linear(DEVICE, 2, 1, NULL)));
+  TRY(made(own->lbfgs = sn_lbfgs_new(
+               own->model, 1, &(sn_lbfgs_options){.max_iterations = 2, .max_evaluations = 4, .line_search = true})));
+  TRY(sn_lbfgs_step(own->lbfgs, squared_output, own->model, NULL));
+  TRY(made(own->states[0] = sn_lbfgs_state_dict(own->lbfgs)));
+  return sn_lbfgs_load_state_dict(own->lbfgs, own->states[0]);
+}
+
 /* Returns whether the scenario ended before its allocation number `failing`. */
 static bool run_once(sn_status (*scenario)(belongings *), long failing, long *reported) {
   belongings own = {0};
@@ -90,6 +111,7 @@ static bool run_once(sn_status (*scenario)(belongings *), long failing, long *re
   sn_optimizer_release(own.optimizer);
   sn_ema_release(own.average);
   sn_scaler_release(own.scaler);
+  sn_lbfgs_release(own.lbfgs);
   sn_kv_cache_release(own.cache);
   for (int i = 0; i < 2; i++) sn_dict_release(own.states[i]);
   (void)sn_synchronize(DEVICE); /* takes any error that was left for the next wait */
@@ -113,10 +135,13 @@ static void fail_each_allocation(sn_status (*scenario)(belongings *)) {
 TEST(modules) { fail_each_allocation(adapt_and_reload); }
 TEST(quantized_layers) { fail_each_allocation(quantize_and_differentiate); }
 TEST(sequence_layers) { fail_each_allocation(run_sequences); }
+TEST(normed_weights) { fail_each_allocation(normalize_weights); }
+TEST(lbfgs) { fail_each_allocation(search_and_resume); }
 TEST(optimizers) { fail_each_allocation(train_and_resume); }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {scoped_test(modules), scoped_test(quantized_layers), scoped_test(sequence_layers),
-                                     scoped_test(optimizers)};
+  const struct CMUnitTest tests[] = {scoped_test(modules),         scoped_test(quantized_layers),
+                                     scoped_test(sequence_layers), scoped_test(normed_weights),
+                                     scoped_test(lbfgs),           scoped_test(optimizers)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -161,6 +161,28 @@ static sn_tensor *call_vision(const op_case *row, sn_tensor *const *x, sn_tensor
   return NULL;
 }
 
+static sn_tensor *call_training(const op_case *row, sn_tensor *const *x) {
+  FAMILY((x[0], x[1], x[2], x[3],
+          &(sn_ctc_options){.blank = INTEGER(0), .reduction = (sn_reduction)INTEGER(1), .zero_infinity = FLAG(2)}),
+         sn_ctc_loss);
+  FAMILY((x[0], x[1], x[2],
+          &(sn_embedding_bag_options){.sample_weights = x[3],
+                                      .mode = (sn_bag_mode)INTEGER(0),
+                                      .has_padding_index = FLAG(1),
+                                      .padding_index = INTEGER(2)}),
+         sn_embedding_bag);
+  FAMILY((x[0], x[1], x[2], NUMBER(0)), sn_instance_norm);
+  FAMILY((x[0], x[1], INTEGER(0)), sn_top_k_accuracy, sn_confusion_matrix);
+  FAMILY((x[0], (sn_average)INTEGER(0)), sn_precision, sn_recall, sn_f1_score);
+  FAMILY((x[0], x[1]), sn_auroc, sn_mixup);
+  FAMILY((x[0], LIST(0), INTEGER(0), NULL), sn_random_crop);
+  FAMILY((x[0], AXIS(0), NUMBER(1), NULL), sn_random_flip);
+  FAMILY(
+      (x[0], &(sn_color_jitter_options){.brightness = NUMBER(0), .contrast = NUMBER(1), .saturation = NUMBER(2)}, NULL),
+      sn_color_jitter);
+  return NULL;
+}
+
 static sn_tensor *to_host_and_back(sn_tensor *x) {
   sn_device *host = sn_device_open("cpu");
   sn_tensor *result = sn_to_device(sn_to_device(x, host), test_device());
@@ -189,6 +211,7 @@ void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
   if (!result) result = call_elementwise(row, x);
   if (!result) result = call_reduction(row, x, &outputs[1]);
   if (!result) result = call_vision(row, x, &outputs[1]);
+  if (!result) result = call_training(row, x);
   if (!result) result = call_shape(row, x);
   if (!result) result = call_index(row, x);
   if (!result) result = call_grouping(row, x, outputs);

@@ -6,9 +6,27 @@
 #include <string.h>
 
 /* Those that compute shapes from what they have recorded so far, or take memory of their own. */
-static const char *const ops[] = {
-    "resize", "max_pool_with_indices", "max_unpool",  "grid_sample", "affine_grid", "im2col",
-    "col2im", "pixel_shuffle",         "batched_nms", "roi_align",   NULL};
+static const char *const ops[] = {"resize",
+                                  "max_pool_with_indices",
+                                  "max_unpool",
+                                  "grid_sample",
+                                  "affine_grid",
+                                  "im2col",
+                                  "col2im",
+                                  "pixel_shuffle",
+                                  "batched_nms",
+                                  "roi_align",
+                                  "ctc_loss",
+                                  "embedding_bag",
+                                  "instance_norm",
+                                  "top_k_accuracy",
+                                  "confusion_matrix",
+                                  "f1_score",
+                                  "auroc",
+                                  "random_crop",
+                                  "color_jitter",
+                                  "mixup",
+                                  NULL};
 
 static bool runs_out(const op_case *row, long allowed) {
   sn_scope *scope = sn_scope_begin();

@@ -15,7 +15,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils import rnn
+from torch.nn.utils import parametrizations, rnn
 
 LENGTHS = torch.tensor([4, 2])
 PADDING = torch.arange(4) >= LENGTHS[:, None]
@@ -198,6 +198,23 @@ def pictures() -> dict[str, Case]:
     }
 
 
+def bags_and_norms() -> dict[str, Case]:
+    image = (2, 4, 3, 4)
+    weight_norm, spectral_norm = parametrizations.weight_norm, parametrizations.spectral_norm
+    tracking = {"affine": True, "track_running_stats": True}
+    return {
+        "embedding_bag": Case(nn.EmbeddingBag(5, 3, padding_idx=4), [torch.tensor([[1, 4, 0], [4, 4, 2]])]),
+        "instance_norm": on(nn.InstanceNorm1d(4), (2, 4, 3)),
+        "instance_norm_tracking": on(nn.InstanceNorm2d(4, momentum=0.3, **tracking), image),
+        "instance_norm_evaluation": in_evaluation(on(nn.InstanceNorm2d(4, **tracking), image)),
+        "weight_norm": on(weight_norm(nn.Linear(4, 3)), (2, 4)),
+        "weight_norm_transposed": on(weight_norm(nn.ConvTranspose1d(4, 2, 3, stride=2, bias=False)), (2, 4, 3)),
+        "spectral_norm": on(spectral_norm(nn.Conv2d(4, 3, 2, padding=1)), image),
+        "spectral_norm_transposed": on(spectral_norm(nn.ConvTranspose1d(4, 2, 3)), (2, 4, 3)),
+        "spectral_norm_evaluation": in_evaluation(on(spectral_norm(nn.Linear(4, 3)), (2, 4))),
+    }
+
+
 def record(case: Case) -> dict[str, Tensor]:
     module = case.module.train(case.training)
     for name, tensor in module.state_dict().items():
@@ -234,7 +251,7 @@ def main() -> None:
     torch.manual_seed(0)
     tensors: dict[str, Tensor] = {}
     metadata = {}
-    for name, case in (activations() | feedforward() | sequences() | pictures()).items():
+    for name, case in (activations() | feedforward() | sequences() | pictures() | bags_and_norms()).items():
         tensors |= {f"{name}/{key}": value.detach().contiguous().clone() for key, value in record(case).items()}
         metadata[f"{name}/names"] = " ".join(case.module.state_dict())
     for name, module in fresh_modules().items():

@@ -10,7 +10,7 @@ bool check_embedding(const char *op, const sn_tensor *indices, sn_dims weight) {
   return check_integer(op, "indices", indices);
 }
 
-static bool check_embedding_options(const char *op, int64_t count, const sn_embedding_options *options) {
+bool check_embedding_options(const char *op, int64_t count, const sn_embedding_options *options) {
   int64_t padding = options->padding_index;
   if (padding != 0 && !options->has_padding_index)
     return refuse(SN_ERROR_ARGUMENT, "%s: padding_index is %" PRId64 ", but has_padding_index is not set", op, padding);

@@ -30,5 +30,6 @@ static inline bool check_vector(const char *op, const char *what, const sn_tenso
 
 /* Whether `indices` can pick rows from a table of that shape. */
 bool check_embedding(const char *op, const sn_tensor *indices, sn_dims weight);
+bool check_embedding_options(const char *op, int64_t count, const sn_embedding_options *options);
 
 #endif

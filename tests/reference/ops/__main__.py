@@ -7,14 +7,16 @@ import creation
 import elementwise
 import grouping
 import indexing
+import metrics
 import products
 import reductions
+import sequences
 import shapes
 import vision
 from cases import Table
 
 warnings.simplefilter("ignore")  # PyTorch remarks on empty reductions and on too few degrees of freedom
 table = Table()
-for family in (creation, elementwise, reductions, shapes, indexing, grouping, products, vision):
+for family in (creation, elementwise, reductions, shapes, indexing, grouping, products, vision, sequences, metrics):
     family.add_rows(table)
 table.write(Path(__file__).resolve().parent)

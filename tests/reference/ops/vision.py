@@ -1,4 +1,4 @@
-"""Rows for vision.h, and for the resizing and the pooling with indices of spatial.h."""
+"""Rows for vision.h and augment.h, and for the resizing and the pooling with indices of spatial.h."""
 
 from collections.abc import Sequence
 
@@ -195,6 +195,34 @@ def add_boxes(table: Table) -> None:
     op.fails("SHAPE", PICTURE, In((3, 4)), (1, 1), 1, 2, False)
 
 
+def mixup(x: Tensor, shares: Tensor) -> Tensor:
+    share = shares.reshape(-1, *[1] * (x.dim() - 1))
+    return share * x + (1 - share) * x.roll(1, 0)
+
+
+def add_augmentation(table: Table) -> None:
+    """Cases that draw nothing that matters. tests/nn/test_augment.c has the others."""
+    op = table.op("random_crop", lambda x, _, padding: functional.pad(x, [padding] * 4), "exact")
+    op(PICTURE, (7, 9), 1)
+    op.fails("SHAPE", PICTURE, (8, 9), 1)
+    op.fails("ARGUMENT", PICTURE, (2, 2), -1)
+
+    op = table.op("random_flip", lambda x, axis, _: x.flip(axis), "exact")
+    op(PICTURE, -2, 1)
+    op.fails("ARGUMENT", PICTURE, 0, 0.5)
+
+    op = table.op("color_jitter", lambda x, *_: x * 1)
+    op(of([0.25, 0.5, 0.75], shape=(1, 1, 1, 3)), 0, 0, 0.5)
+    op.fails("INDEX", of([0, 128, 255], shape=(1, 3, 1, 1)), 0.5, 0, 0)
+    op.fails("SHAPE", PICTURE, 0.5, 0, 0)
+
+    op = table.op("mixup", mixup)
+    op.smooth(In((3, 2, 2)), of([0.25, 1, 0.625]))
+    op(In((3, 4)), of([0.25], shape=()))
+    op.fails("SHAPE", In((3, 4)), In((4,)))
+    op.fails("DTYPE", In((3,), "i64"), In((3,)))
+
+
 def add_rows(table: Table) -> None:
-    for add in (add_resizing, add_pooling, add_grids, add_patches, add_boxes):
+    for add in (add_resizing, add_pooling, add_grids, add_patches, add_boxes, add_augmentation):
         add(table)
