@@ -10,7 +10,7 @@ typedef struct {
   sn_tensor *original, *bias;
   sn_tensor *lengths;      /* weight norm */
   sn_tensor *left, *right; /* spectral norm: estimates of the first singular vectors */
-  bool convolves;
+  bool convolves, frozen;
   conv_settings conv;
 } normed_layer;
 
@@ -38,11 +38,18 @@ static normed_layer take_layer(sn_module *module, sn_module *layer, sn_tensor **
                         atomic_load(&module_of(layer)->loose_owners) == 1,
                     "the layer or its weight is shared, and would no longer be")) {
     *weight = sn_detach(body->tensors[0].variable);
+    self.frozen = !sn_requires_grad(body->tensors[0].variable);
     if (body->tensor_count > 1) self.bias = sn_module_add_parameter(module, "bias", body->tensors[1].variable);
     sn_module_set_description(module, "%s %s", body->kind, body->description ? body->description : "");
   }
   sn_module_release(layer);
   return self;
+}
+
+static sn_tensor *add_part(sn_module *module, const normed_layer *self, const char *name, sn_tensor *value) {
+  sn_tensor *part = sn_module_add_parameter(module, name, value);
+  if (part && self->frozen) layer_check(module, sn_set_requires_grad(part, false));
+  return part;
 }
 
 /* Of each slice of the first axis, with the other axes kept as size 1. */
@@ -62,8 +69,8 @@ sn_module *sn_nn_weight_norm(sn_module *layer) {
   sn_tensor *weight;
   normed_layer self = take_layer(module, layer, &weight);
   if (weight) {
-    self.lengths = sn_module_add_parameter(module, STEM "original0", sn_cast(lengths_of(weight), sn_dtype_of(weight)));
-    self.original = sn_module_add_parameter(module, STEM "original1", weight);
+    self.lengths = add_part(module, &self, STEM "original0", sn_cast(lengths_of(weight), sn_dtype_of(weight)));
+    self.original = add_part(module, &self, STEM "original1", weight);
   }
   return sn_module_end(module, &self, sizeof self);
 }
@@ -107,7 +114,7 @@ sn_module *sn_nn_spectral_norm(sn_module *layer) {
     sn_tensor *left,
         *right = sn_normal(sn_device_of(matrix), SN_DIMS(sn_size(matrix, 1)), 0, 1, sn_dtype_of(matrix), NULL);
     for (int i = 0; i < FIRST_ITERATIONS; i++) iterate(matrix, &left, &right);
-    self.original = sn_module_add_parameter(module, STEM "original", weight);
+    self.original = add_part(module, &self, STEM "original", weight);
     self.left = sn_module_keep_precise(module, sn_module_add_buffer(module, STEM "0._u", left));
     self.right = sn_module_keep_precise(module, sn_module_add_buffer(module, STEM "0._v", right));
   }
