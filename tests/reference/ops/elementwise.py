@@ -38,10 +38,15 @@ def add_unary(op: Op, dtypes: Sequence[str], values: str = "real") -> None:
             op(of(SPECIALS + FAR, dtype))
 
 
+def erf(x: torch.Tensor) -> torch.Tensor:
+    """PyTorch's vector code for bf16 is an approximation with a large relative error near 0."""
+    return x.float().erf().bfloat16() if x.dtype == torch.bfloat16 else x.erf()
+
+
 def add_unary_rows(table: Table) -> None:
     for values, names in ANALYTIC.items():
         for name in names.split():
-            op = table.op(name, getattr(torch, name), "relative")
+            op = table.op(name, erf if name == "erf" else getattr(torch, name), "relative")
             add_unary(op, [*FLOATS, BITS[op.turn % 9]], values)
     add_unary(table.op("square", torch.square, "relative"), NUMBERS)
     for name in ("neg", "abs", "round", "floor", "ceil", "trunc"):
