@@ -379,23 +379,23 @@ sn_lbfgs *sn_lbfgs_new(const sn_module *model, double learning_rate, const sn_lb
 
 void sn_lbfgs_release(sn_lbfgs *lbfgs) { free_lbfgs(sn_handle_end(LBFGS, lbfgs, "lbfgs_release")); }
 
-sn_status sn_lbfgs_step(sn_lbfgs *handle, sn_loss_function *loss, void *context, double *first_loss) {
+sn_status sn_lbfgs_step(sn_lbfgs *lbfgs_handle, sn_loss_function *loss, void *context, double *first_loss) {
   const char *call = "lbfgs_step";
-  if (!handle) return optim_inherit_failure(call, "optimizer");
-  lbfgs_object *lbfgs = sn_handle_object(LBFGS, handle, call);
+  if (!lbfgs_handle) return optim_inherit_failure(call, "optimizer");
+  lbfgs_object *lbfgs = sn_handle_object(LBFGS, lbfgs_handle, call);
   if (!lbfgs) return SN_ERROR_ARGUMENT;
   if (!loss) return sn_fail(SN_ERROR_ARGUMENT, "%s: the loss function is NULL", call);
   return advance(lbfgs, call, lbfgs->state, (descent){.loss = loss, .context = context}, first_loss);
 }
 
-sn_dict *sn_lbfgs_state_dict(const sn_lbfgs *handle) {
-  const lbfgs_object *lbfgs = sn_handle_object(LBFGS, handle, "lbfgs_state_dict");
+sn_dict *sn_lbfgs_state_dict(const sn_lbfgs *lbfgs_handle) {
+  const lbfgs_object *lbfgs = sn_handle_object(LBFGS, lbfgs_handle, "lbfgs_state_dict");
   return lbfgs ? sn_dict_select(lbfgs->state, "") : NULL;
 }
 
-sn_status sn_lbfgs_load_state_dict(sn_lbfgs *handle, const sn_dict *state) {
+sn_status sn_lbfgs_load_state_dict(sn_lbfgs *lbfgs_handle, const sn_dict *state) {
   const char *call = "lbfgs_load_state_dict";
-  lbfgs_object *lbfgs = sn_handle_object(LBFGS, handle, call);
+  lbfgs_object *lbfgs = sn_handle_object(LBFGS, lbfgs_handle, call);
   if (!lbfgs || sn_handle_check("dict", state, call) != SN_OK) return SN_ERROR_ARGUMENT;
   return advance(lbfgs, call, state, (descent){0}, NULL);
 }

@@ -42,9 +42,10 @@ static bool improves(const plateau_object *plateau, double metric) {
   return how->maximize ? metric > plateau->best + margin : metric < plateau->best - margin;
 }
 
-sn_status sn_plateau_step(sn_plateau *handle, sn_optimizer *optimizer_handle, double metric) {
-  if (!handle || !optimizer_handle) return optim_inherit_failure("plateau_step", handle ? "optimizer" : "plateau");
-  plateau_object *plateau = sn_handle_object(PLATEAU, handle, "plateau_step");
+sn_status sn_plateau_step(sn_plateau *plateau_handle, sn_optimizer *optimizer_handle, double metric) {
+  if (!plateau_handle || !optimizer_handle)
+    return optim_inherit_failure("plateau_step", plateau_handle ? "optimizer" : "plateau");
+  plateau_object *plateau = sn_handle_object(PLATEAU, plateau_handle, "plateau_step");
   optimizer_object *optimizer = optimizer_of(optimizer_handle, "plateau_step");
   if (!plateau || !optimizer) return SN_ERROR_ARGUMENT;
   bool better = improves(plateau, metric);
@@ -61,8 +62,8 @@ sn_status sn_plateau_step(sn_plateau *handle, sn_optimizer *optimizer_handle, do
   return SN_OK;
 }
 
-sn_dict *sn_plateau_state_dict(const sn_plateau *handle) {
-  const plateau_object *plateau = sn_handle_object(PLATEAU, handle, "plateau_state_dict");
+sn_dict *sn_plateau_state_dict(const sn_plateau *plateau_handle) {
+  const plateau_object *plateau = sn_handle_object(PLATEAU, plateau_handle, "plateau_state_dict");
   sn_dict *state = plateau ? sn_dict_new() : NULL;
   if (state && optim_put_numbers(state, "best", &plateau->best, 1) == SN_OK &&
       optim_put_numbers(state, "num_bad_epochs", &plateau->bad_epochs, 1) == SN_OK &&
@@ -72,9 +73,9 @@ sn_dict *sn_plateau_state_dict(const sn_plateau *handle) {
   return NULL;
 }
 
-sn_status sn_plateau_load_state_dict(sn_plateau *handle, const sn_dict *state) {
+sn_status sn_plateau_load_state_dict(sn_plateau *plateau_handle, const sn_dict *state) {
   const char *call = "plateau_load_state_dict";
-  plateau_object *plateau = sn_handle_object(PLATEAU, handle, call);
+  plateau_object *plateau = sn_handle_object(PLATEAU, plateau_handle, call);
   if (!plateau || sn_handle_check("dict", state, call) != SN_OK) return SN_ERROR_ARGUMENT;
   plateau_object loaded = *plateau;
   sn_tensor *best = sn_dict_get(state, "best");
