@@ -154,9 +154,22 @@ sn_module *sn_nn_sigmoid(void);
 sn_module *sn_nn_tanh(void);
 sn_module *sn_nn_hard_sigmoid(void);
 sn_module *sn_nn_hard_swish(void);
+sn_module *sn_nn_selu(void);
+sn_module *sn_nn_relu6(void);
+sn_module *sn_nn_softsign(void);
+sn_module *sn_nn_tanh_shrink(void);
+sn_module *sn_nn_log_sigmoid(void);
+sn_module *sn_nn_celu(double alpha);
+sn_module *sn_nn_hard_shrink(double margin);
+sn_module *sn_nn_soft_shrink(double margin);
+sn_module *sn_nn_hard_tanh(double low, double high);
+sn_module *sn_nn_threshold(double threshold, double value);
+sn_module *sn_nn_softmin(int axis);
 sn_module *sn_nn_glu(int axis);
 sn_module *sn_nn_softmax(int axis);
 sn_module *sn_nn_log_softmax(int axis);
+/* Draws its slopes in training, and takes their mean otherwise. */
+sn_module *sn_nn_rrelu(double low, double high);
 
 typedef struct {
   double alpha;   /* the update is scaled by alpha / rank; default: the rank */

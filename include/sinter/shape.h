@@ -58,6 +58,13 @@ sn_tensor *sn_tril(sn_tensor *x, int64_t diagonal);
 sn_tensor *sn_triu(sn_tensor *x, int64_t diagonal);
 /* The elements [i, i + offset] of two axes, which go, as a new last axis. */
 sn_tensor *sn_diagonal(sn_tensor *x, int axis_a, int axis_b, int64_t offset);
+/* The reverse: the last axis becomes that diagonal of a square matrix of zeros. */
+sn_tensor *sn_diag_embed(sn_tensor *x, int64_t offset);
+/* sn_diag_embed of a vector, or sn_diagonal of a matrix. */
+sn_tensor *sn_diag(sn_tensor *x, int64_t offset);
+/* Sets grids[i] to vectors[i] along axis i, broadcast along the others' axes: PyTorch's "ij" order. Each keeps its
+ * dtype. On failure every grid is the error. */
+sn_status sn_meshgrid(sn_tensor *const *vectors, size_t count, sn_tensor **grids);
 /* Windows of `size` elements, `step` apart: `axis` counts the windows, and a new last axis runs through each. */
 sn_tensor *sn_unfold(sn_tensor *x, int axis, int64_t size, int64_t step);
 

@@ -78,6 +78,8 @@
 
 #include <sinter/spatial.h>
 
+#include <sinter/special.h>
+
 #include <sinter/statistics.h>
 
 #include <sinter/stream.h>

@@ -1,25 +1,28 @@
 /* Layers that apply one function: activations, dropout, reshaping and positions. */
 #include "nn/module.h"
 
-/* One of the three functions is set. */
+/* One of the functions is set. */
 typedef struct {
   sn_tensor *(*plain)(sn_tensor *x);
   sn_tensor *(*with_number)(sn_tensor *x, double number);
   sn_tensor *(*with_axis)(sn_tensor *x, int axis);
-  double number;
+  sn_tensor *(*with_two)(sn_tensor *x, double number, double second);
+  double number, second;
   int axis;
 } function_layer;
 
 static sn_tensor *function_forward(sn_module *module, sn_tensor *x) {
   const function_layer *self = sn_module_data(module);
+  if (self->with_two) return self->with_two(x, self->number, self->second);
   if (self->with_number) return self->with_number(x, self->number);
   return self->with_axis ? self->with_axis(x, self->axis) : self->plain(x);
 }
 
 static sn_module *make_function(const char *kind, function_layer self) {
   sn_module *module = sn_module_begin(kind, function_forward);
-  layer_require(module, self.plain || self.with_number || self.with_axis, "the function is NULL");
+  layer_require(module, self.plain || self.with_number || self.with_two || self.with_axis, "the function is NULL");
   if (self.with_number) sn_module_set_description(module, "%g", self.number);
+  if (self.with_two) sn_module_set_description(module, "%g, %g", self.number, self.second);
   if (self.with_axis) sn_module_set_description(module, "axis %d", self.axis);
   return sn_module_end(module, &self, sizeof self);
 }
@@ -56,6 +59,12 @@ sn_module *sn_nn_sigmoid(void) { return sn_nn_function("Sigmoid", sn_sigmoid); }
 sn_module *sn_nn_tanh(void) { return sn_nn_function("Tanh", sn_tanh); }
 sn_module *sn_nn_hard_sigmoid(void) { return sn_nn_function("HardSigmoid", sn_hard_sigmoid); }
 sn_module *sn_nn_hard_swish(void) { return sn_nn_function("HardSwish", sn_hard_swish); }
+sn_module *sn_nn_selu(void) { return sn_nn_function("SELU", sn_selu); }
+sn_module *sn_nn_relu6(void) { return sn_nn_function("ReLU6", sn_relu6); }
+sn_module *sn_nn_softsign(void) { return sn_nn_function("Softsign", sn_softsign); }
+sn_module *sn_nn_tanh_shrink(void) { return sn_nn_function("TanhShrink", sn_tanh_shrink); }
+sn_module *sn_nn_log_sigmoid(void) { return sn_nn_function("LogSigmoid", sn_log_sigmoid); }
+sn_module *sn_nn_softmin(int axis) { return along_axis("Softmin", sn_softmin, axis); }
 sn_module *sn_nn_glu(int axis) { return along_axis("GLU", sn_glu, axis); }
 sn_module *sn_nn_softmax(int axis) { return along_axis("Softmax", sn_softmax, axis); }
 sn_module *sn_nn_log_softmax(int axis) { return along_axis("LogSoftmax", sn_log_softmax, axis); }
@@ -67,6 +76,40 @@ sn_module *sn_nn_leaky_relu(double slope) {
 
 sn_module *sn_nn_elu(double alpha) {
   return make_function("ELU", (function_layer){.with_number = sn_elu, .number = alpha});
+}
+
+sn_module *sn_nn_celu(double alpha) {
+  return make_function("CELU", (function_layer){.with_number = sn_celu, .number = alpha});
+}
+
+sn_module *sn_nn_hard_shrink(double margin) {
+  return make_function("HardShrink", (function_layer){.with_number = sn_hard_shrink, .number = margin});
+}
+
+sn_module *sn_nn_soft_shrink(double margin) {
+  return make_function("SoftShrink", (function_layer){.with_number = sn_soft_shrink, .number = margin});
+}
+
+sn_module *sn_nn_hard_tanh(double low, double high) {
+  return make_function("HardTanh", (function_layer){.with_two = sn_hard_tanh, .number = low, .second = high});
+}
+
+sn_module *sn_nn_threshold(double threshold, double value) {
+  return make_function("Threshold", (function_layer){.with_two = sn_threshold, .number = threshold, .second = value});
+}
+
+static sn_tensor *rrelu_forward(sn_module *module, sn_tensor *x) {
+  const double *slopes = sn_module_data(module);
+  if (sn_module_is_training(module)) return sn_rrelu(x, slopes[0], slopes[1], NULL);
+  return sn_leaky_relu(x, (slopes[0] + slopes[1]) / 2);
+}
+
+sn_module *sn_nn_rrelu(double low, double high) {
+  double slopes[] = {low, high};
+  sn_module *module = sn_module_begin("RReLU", rrelu_forward);
+  layer_require(module, low <= high, "%g to %g is not a range", low, high);
+  sn_module_set_description(module, "%g, %g", low, high);
+  return sn_module_end(module, slopes, sizeof slopes);
 }
 
 static sn_tensor *prelu_forward(sn_module *module, sn_tensor *x) {

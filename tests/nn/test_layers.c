@@ -84,6 +84,18 @@ static const sn_nn_transformer_options modern = {
   CASE(tanh, plain, sn_nn_tanh()) \
   CASE(hard_sigmoid, plain, sn_nn_hard_sigmoid()) \
   CASE(hard_swish, plain, sn_nn_hard_swish()) \
+  CASE(selu, plain, sn_nn_selu()) \
+  CASE(relu6, plain, sn_nn_relu6()) \
+  CASE(softsign, plain, sn_nn_softsign()) \
+  CASE(tanh_shrink, plain, sn_nn_tanh_shrink()) \
+  CASE(log_sigmoid, plain, sn_nn_log_sigmoid()) \
+  CASE(celu, plain, sn_nn_celu(0.5)) \
+  CASE(hard_shrink, plain, sn_nn_hard_shrink(0.4)) \
+  CASE(soft_shrink, plain, sn_nn_soft_shrink(0.4)) \
+  CASE(hard_tanh, plain, sn_nn_hard_tanh(-0.3, 0.6)) \
+  CASE(threshold, plain, sn_nn_threshold(0.2, -2)) \
+  CASE(softmin, plain, sn_nn_softmin(1)) \
+  CASE(rrelu, plain, sn_nn_rrelu(0.25, 0.25)) \
   CASE(glu, plain, sn_nn_glu(1)) \
   CASE(softmax, plain, sn_nn_softmax(0)) \
   CASE(log_softmax, plain, sn_nn_log_softmax(-1)) \

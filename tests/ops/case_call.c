@@ -93,7 +93,7 @@ static sn_tensor *call_shape(const op_case *row, sn_tensor *const *x) {
   FAMILY((x[0], AXIS(0), INTEGER(1)), sn_repeat, sn_roll, sn_select);
   FAMILY((x[0], LIST(0), LIST(1), (sn_pad_mode)INTEGER(0), NUMBER(1)), sn_pad);
   FAMILY((x, row->inputs.count, AXIS(0)), sn_cat, sn_stack);
-  FAMILY((x[0], INTEGER(0)), sn_tril, sn_triu);
+  FAMILY((x[0], INTEGER(0)), sn_tril, sn_triu, sn_diag, sn_diag_embed);
   FAMILY((x[0], AXIS(1), AXIS(2), INTEGER(0)), sn_diagonal);
   FAMILY((x[0], AXIS(0), INTEGER(1), INTEGER(2)), sn_unfold);
   return NULL;
@@ -183,6 +183,21 @@ static sn_tensor *call_training(const op_case *row, sn_tensor *const *x) {
   return NULL;
 }
 
+static sn_tensor *call_function(const op_case *row, sn_tensor *const *x) {
+  FAMILY((x[0]), sn_lgamma, sn_digamma, sn_erfc, sn_erfinv, sn_relu6, sn_selu, sn_softsign, sn_tanh_shrink);
+  FAMILY((x[0], x[1]), sn_logaddexp, sn_xlogy);
+  FAMILY((x[0], AXIS(0)), sn_logcumsumexp, sn_softmin);
+  FAMILY((x[0], NUMBER(0)), sn_celu, sn_hard_shrink, sn_soft_shrink);
+  FAMILY((x[0], NUMBER(0), NUMBER(1)), sn_hard_tanh, sn_threshold);
+  FAMILY((x[0], NUMBER(0), NUMBER(1), NUMBER(2)), sn_nan_to_num);
+  FAMILY((x[0], NUMBER(0), NUMBER(1), NULL), sn_rrelu);
+  FAMILY((x[0], x[1], NUMBER(0)), sn_cdist);
+  FAMILY((x[0], NULL), sn_standard_gamma, sn_poisson);
+  FAMILY((x[0], x[1], NULL), sn_beta);
+  FAMILY((test_device(), LIST(0), NUMBER(0), NUMBER(1), NUMBER(2), NUMBER(3), row->dtype, NULL), sn_truncated_normal);
+  return NULL;
+}
+
 static sn_tensor *to_host_and_back(sn_tensor *x) {
   sn_device *host = sn_device_open("cpu");
   sn_tensor *result = sn_to_device(sn_to_device(x, host), test_device());
@@ -207,6 +222,10 @@ void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
     sn_split(x[0], AXIS(0), LIST(0).count ? LIST(0).at : NULL, (size_t)INTEGER(1), outputs);
     return;
   }
+  if (strcmp(row->name, "meshgrid") == 0) {
+    sn_meshgrid(x, row->inputs.count, outputs);
+    return;
+  }
   sn_tensor *result = call_creation(row, x);
   if (!result) result = call_elementwise(row, x);
   if (!result) result = call_reduction(row, x, &outputs[1]);
@@ -215,6 +234,7 @@ void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
   if (!result) result = call_shape(row, x);
   if (!result) result = call_index(row, x);
   if (!result) result = call_grouping(row, x, outputs);
+  if (!result) result = call_function(row, x);
   if (strcmp(row->name, "to_device") == 0) result = to_host_and_back(x[0]);
   if (strcmp(row->name, "argpartition") == 0) result = partition_pivot(x[0], AXIS(0), INTEGER(1));
   if (!result) fail_test("no family in case_call.c has sn_%s", row->name);

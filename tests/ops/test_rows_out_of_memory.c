@@ -26,13 +26,39 @@ static const char *const ops[] = {"resize",
                                   "random_crop",
                                   "color_jitter",
                                   "mixup",
+                                  "index",
+                                  "index_put",
+                                  "scatter_reduce",
+                                  "index_reduce",
+                                  "segment_reduce",
+                                  "segment_softmax",
+                                  "repeat_interleave",
+                                  "searchsorted",
+                                  "isin",
+                                  "unique",
+                                  "bincount",
+                                  "histogram",
+                                  "median",
+                                  "quantile",
+                                  "multinomial",
+                                  "erfinv",
+                                  "logcumsumexp",
+                                  "cdist",
+                                  "meshgrid",
+                                  "diag",
+                                  "rrelu",
+                                  "beta",
+                                  "poisson",
+                                  "truncated_normal",
                                   NULL};
 
 static bool runs_out(const op_case *row, long allowed) {
   sn_scope *scope = sn_scope_begin();
   sn_tensor *x[CASE_TENSORS] = {0}, *expected[CASE_TENSORS] = {0}, *outputs[CASE_TENSORS] = {0};
   for (size_t i = 0; i < row->inputs.count; i++) x[i] = case_upload(&row->inputs.at[i]);
+  sn_manual_seed(0);
   case_call_on_views(row, x, expected);
+  sn_manual_seed(0);
   allocation_fail_after(allowed);
   case_call_on_views(row, x, outputs);
   bool ran_out = allocation_has_failed();

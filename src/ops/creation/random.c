@@ -127,8 +127,7 @@ static sn_tensor *stretched(sn_tensor *x, double scale, double shift) {
   return apply_binary(OP_ADD, apply_binary(OP_MUL, x, scalar_like(x, scale)), scalar_like(x, shift));
 }
 
-/* The greatest value of a float dtype that is less than `limit`. */
-static double value_below(double limit, sn_dtype dtype) {
+double value_below(double limit, sn_dtype dtype) {
   scalar nearest = scalar_from_double(limit, dtype);
   double value = scalar_to_double(nearest, dtype);
   if (value < limit) return value;

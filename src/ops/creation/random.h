@@ -9,6 +9,9 @@
 /* The key of one random op. `generator` is what a tracing has noted. */
 uint64_t generator_next_key(shared *generator);
 
+/* The greatest value of a float dtype that is less than `limit`. */
+double value_below(double limit, sn_dtype dtype);
+
 /* These turn what random_bits gives into f32 or f64. */
 
 /* Strictly between 0 and 1, and finer towards 0. */

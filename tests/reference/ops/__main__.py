@@ -5,6 +5,7 @@ from pathlib import Path
 
 import creation
 import elementwise
+import functions
 import grouping
 import indexing
 import metrics
@@ -17,6 +18,18 @@ from cases import Table
 
 warnings.simplefilter("ignore")  # PyTorch remarks on empty reductions and on too few degrees of freedom
 table = Table()
-for family in (creation, elementwise, reductions, shapes, indexing, grouping, products, vision, sequences, metrics):
+for family in (
+    creation,
+    elementwise,
+    reductions,
+    shapes,
+    indexing,
+    grouping,
+    functions,
+    products,
+    vision,
+    sequences,
+    metrics,
+):
     family.add_rows(table)
 table.write(Path(__file__).resolve().parent)

@@ -138,7 +138,7 @@ def add_random(table: Table) -> None:
 def add_distributions(table: Table) -> None:
     op = table.op("multinomial", torch.multinomial, "moments")
     op(of([1, 0, 6, 3]), 20000, True)
-    op(In((10000, 4), "bf16", (1, 0, 6, 3), "broadcast"), 2, False)
+    op(In((80, 500), "bf16", tuple(range(500)), "broadcast"), 250, False)
     for replacement in (False, True):
         op(of([0, 5, 0, 0, 0, 1e-30], shape=(2, 3)), 1, replacement, check="exact")
         for weights in ([1, -1], [1, NAN], [1, INF], [0, 0]):
@@ -146,6 +146,31 @@ def add_distributions(table: Table) -> None:
     op.fails("INDEX", of([1, 0]), 2, False)
     op.fails("SHAPE", of([1, 1]), 3, False)
     op.fails("SHAPE", of([]), 1, True)
+
+    gamma = table.op("standard_gamma", lambda a: torch.distributions.Gamma(a, 1).sample(), "moments")
+    beta = table.op("beta", lambda a, b: torch.distributions.Beta(a, b).sample(), "moments")
+    poisson = table.op("poisson", lambda rates: torch.poisson(rates.detach()), "moments")
+    mixed = In((5000, 4), values=(0.5, 1, 4, 20), view="broadcast")
+    gamma(mixed)
+    beta(mixed, of([2], shape=()))
+    poisson(mixed)
+    poisson(of([0, 0], "f16"), check="exact")
+    poisson(of([]), check="exact")
+    for bad in (-1, NAN, INF):
+        gamma.fails("INDEX", of([1, bad]))
+        beta.fails("INDEX", of([1, 1]), of([1, bad]))
+        poisson.fails("INDEX", of([1, bad]))
+    gamma.fails("INDEX", of([1, 0]))
+    poisson.fails("DTYPE", of([1], "i32"))
+
+    def truncated_normal(shape: Shape, *rest: Any) -> Any:
+        return torch.nn.init.trunc_normal_(torch.empty(shape), *rest[:4]).to(rest[4])
+
+    op = table.op("truncated_normal", truncated_normal, "moments")
+    op((20000,), 1, 2, -1, 6, torch.float32)
+    op((20000,), -1, 0.5, -3, -1.5, torch.float16)
+    for numbers in ((0, 0, -1, 1), (0, 1, 1, -1), (NAN, 1, 0, 1), (0, 1, INF, INF)):
+        op.fails("ARGUMENT", (2,), *numbers, torch.float32)
 
 
 def add_rows(table: Table) -> None:
