@@ -2,14 +2,25 @@
 #include "ops/creation/random.h"
 #include "ops/elementwise/formula.h"
 
+/* floor(total * u) for a fraction u of 54 random bits, multiplied 18 bits at a time so that a total below 2^45 fits. */
+static sn_tensor *random_below(sn_tensor *total, sn_tensor *bits) {
+  sn_tensor *carried = constant_like(total, 0);
+  for (int shift = 0; shift < 54; shift += 18) {
+    sn_tensor *digit = apply_constant(OP_AND, apply_constant(OP_SHIFT_RIGHT, bits, shift), (1 << 18) - 1);
+    carried = apply_constant(OP_SHIFT_RIGHT, sn_add(carried, sn_mul(digit, total)), 18);
+  }
+  return carried;
+}
+
 /* Each position gets a share of about 2^44 tickets. Running sums of integers are exact, so a weight of 0 is never drawn
- * and a long row loses nothing to rounding. The remainder favours a ticket by at most 2^-20 of its chance. */
+ * and a long row loses nothing to rounding. */
 static sn_tensor *with_replacement(sn_tensor *weights, sn_dims shape, sn_generator *generator) {
   sn_tensor *shares = sn_div(weights, sn_max(weights, SN_DIMS(-1), true));
   shares = sn_div(times(shares, 0x1p44), sn_sum(shares, SN_DIMS(-1), true));
   sn_tensor *ends = as_dtype(sn_cumsum(as_dtype(shares, SN_I64), -1, false, true), SN_U64);
   if (tensor_failed(ends)) return ends;
-  sn_tensor *tickets = sn_fmod(random_bits(sn_device_of(ends), shape, generator), sn_slice(ends, -1, -1, SN_END, 1));
+  sn_tensor *tickets =
+      random_below(sn_slice(ends, -1, -1, SN_END, 1), random_bits(sn_device_of(ends), shape, generator));
   return sn_searchsorted(sn_slice(ends, -1, 0, -1, 1), tickets, true);
 }
 
