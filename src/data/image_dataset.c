@@ -118,9 +118,11 @@ static sn_status find_transparency(const images *set, const char *path, bool *fo
   sn_scope *scope = sn_scope_begin();
   sn_tensor *image = sn_load_image(set->cpu, path, &(sn_image_options){.channels = 2, .dtype = SN_U16});
   const void *values;
-  sn_status status = sn_check(sn_export(image, &values));
+  sn_tensor *lent = sn_export(image, &values);
+  sn_status status = sn_check(lent);
   int64_t area = status == SN_OK ? sn_element_count(image) / 2 : 0;
   for (int64_t i = 0; i < area && !*found; i++) *found = ((const uint16_t *)values)[area + i] != UINT16_MAX;
+  sn_release(lent);
   sn_scope_end(scope);
   return status;
 }
