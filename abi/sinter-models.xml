@@ -12,6 +12,11 @@
     <elf-symbol name='sn_language_model_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_language_model_save' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_model_folder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_predict_images' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_predict_rows' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_predictor_info_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_predictor_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_predictor_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_resnet' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tokenizer_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tokenizer_decode' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -225,6 +230,152 @@
       <parameter type-id='eaa32e2f'/>
       <return type-id='c894953d'/>
     </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='load.c' language='LANG_C11'>
+    <function-decl name='sn_predictor_load' mangled-name='sn_predictor_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_predictor_load'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='predict.c' language='LANG_C11'>
+    <enum-decl name='sn_csv_date_order' naming-typedef-id='ed4b31dc' id='12908cf0'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_CSV_DATES_AUTO' value='0'/>
+      <enumerator name='SN_CSV_DAY_FIRST' value='1'/>
+      <enumerator name='SN_CSV_MONTH_FIRST' value='2'/>
+    </enum-decl>
+    <enum-decl name='sn_csv_header' naming-typedef-id='8b7fe27e' id='6dd4f892'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_CSV_HEADER_AUTO' value='0'/>
+      <enumerator name='SN_CSV_HEADER_YES' value='1'/>
+      <enumerator name='SN_CSV_HEADER_NO' value='2'/>
+    </enum-decl>
+    <class-decl name='sn_csv_options' size-in-bits='448' is-struct='yes' naming-typedef-id='0412c123' visibility='default' id='0da5a0ca'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='separator' type-id='a84c031d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='8'>
+        <var-decl name='decimal' type-id='a84c031d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='16'>
+        <var-decl name='allow_missing' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='header' type-id='8b7fe27e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='ignore' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='text' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='encoding' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='missing' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='date_order' type-id='ed4b31dc' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='352'>
+        <var-decl name='keep_totals' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='reserved' type-id='81bb0de7' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='sn_prediction' size-in-bits='512' is-struct='yes' naming-typedef-id='90bab07f' visibility='default' id='fa711f20'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='class_name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='value' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='probability' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='probabilities' type-id='a6370261' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='line' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='filled' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='reserved' type-id='c1c22e6c' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_csv_date_order' type-id='12908cf0' id='ed4b31dc'/>
+    <typedef-decl name='sn_csv_header' type-id='6dd4f892' id='8b7fe27e'/>
+    <typedef-decl name='sn_csv_options' type-id='0da5a0ca' id='0412c123'/>
+    <typedef-decl name='sn_prediction' type-id='fa711f20' id='90bab07f'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='64' id='81bb0de7'>
+      <subrange length='1' type-id='f0981eeb' id='52f813b4'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='128' id='c1c22e6c'>
+      <subrange length='2' type-id='f0981eeb' id='52efc4ef'/>
+    </array-type-def>
+    <qualified-type-def type-id='80f4b756' const='yes' id='b99c00c9'/>
+    <pointer-type-def type-id='b99c00c9' size-in-bits='64' id='13956559'/>
+    <qualified-type-def type-id='a0eb0f08' const='yes' id='c80c3491'/>
+    <pointer-type-def type-id='c80c3491' size-in-bits='64' id='a6370261'/>
+    <qualified-type-def type-id='0412c123' const='yes' id='1080f9f3'/>
+    <pointer-type-def type-id='1080f9f3' size-in-bits='64' id='d409509b'/>
+    <pointer-type-def type-id='90bab07f' size-in-bits='64' id='c49c1026'/>
+    <function-decl name='sn_predict_rows' mangled-name='sn_predict_rows' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_predict_rows'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='d409509b'/>
+      <parameter type-id='78c01427'/>
+      <return type-id='c49c1026'/>
+    </function-decl>
+    <function-decl name='sn_predict_images' mangled-name='sn_predict_images' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_predict_images'>
+      <parameter type-id='13956559'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c49c1026'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='predictor.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='512' id='e9d3a943'>
+      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
+    </array-type-def>
+    <class-decl name='sn_dims' size-in-bits='576' is-struct='yes' naming-typedef-id='48a9eea5' visibility='default' id='1894e062'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='count' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='at' type-id='e9d3a943' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='sn_predictor_info' size-in-bits='832' is-struct='yes' naming-typedef-id='3e26622b' visibility='default' id='9cd2e228'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='takes_rows' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='input_shape' type-id='48a9eea5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='class_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='class_names' type-id='13956559' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='steps_left' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_dims' type-id='1894e062' id='48a9eea5'/>
+    <typedef-decl name='sn_predictor_info' type-id='9cd2e228' id='3e26622b'/>
+    <qualified-type-def type-id='3e26622b' const='yes' id='0d23affb'/>
+    <pointer-type-def type-id='0d23affb' size-in-bits='64' id='802dc603'/>
+    <function-decl name='sn_predictor_new' mangled-name='sn_predictor_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_predictor_new'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_predictor_info_of' mangled-name='sn_predictor_info_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_predictor_info_of'>
+      <return type-id='802dc603'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='encode.c' language='LANG_C11'>
     <class-decl name='sn_encode_options' size-in-bits='320' is-struct='yes' naming-typedef-id='f902fd75' visibility='default' id='7fe0c29a'>

@@ -9,8 +9,10 @@
     <elf-symbol name='sn_adamw' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_adaptive_avg_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_adaptive_max_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_adaptive_max_pool_with_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_add' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_add_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_affine_grid' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_all' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_all_gather' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_all_gather_list' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -28,10 +30,12 @@
     <elf-symbol name='sn_asin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_asinh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_assign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_assign_statistic' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_atan' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_atan2' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_atanh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_attention' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_auroc' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_autocast_dtype' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_average_gradients' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_avg_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -40,10 +44,13 @@
     <elf-symbol name='sn_backward_with' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_barrier' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_batch_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_batched_nms' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_bernoulli' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_bernoulli_tensor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_beta' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_binary_cross_entropy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_binary_cross_entropy_with_logits' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_bincount' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_bitcast' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_bitwise_and' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_bitwise_and_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -55,10 +62,14 @@
     <elf-symbol name='sn_broadcast' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_broadcast_list' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_broadcast_module' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_bucketize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_cast' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_cat' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_categorical' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_cdist' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_ceil' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_celu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_channel_dropout' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_check' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_clamp' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_clamp_max' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -66,11 +77,14 @@
     <elf-symbol name='sn_clamp_tensor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_clip_grad_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_clip_grad_value' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_col2im' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_color_jitter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_compile' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_compiled_call' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_compiled_clear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_compiled_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_compiled_trace_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_confusion_matrix' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_contrastive_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_conv' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_conv_transpose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -80,6 +94,9 @@
     <elf-symbol name='sn_cosine_similarity' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_cross_entropy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_csv_dataset' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_csv_features' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_csv_fit' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_ctc_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_cummax' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_cummin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_cumprod' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -110,6 +127,8 @@
     <elf-symbol name='sn_device_set_option' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_device_set_wired_limit' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_device_trim' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_diag' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_diag_embed' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_diagonal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_dice_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_dict_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -125,6 +144,7 @@
     <elf-symbol name='sn_dict_select' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_dict_set' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_dict_set_metadata' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_digamma' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_div' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_div_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_dropout' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -142,11 +162,14 @@
     <elf-symbol name='sn_ema_swap' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_ema_update' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_embedding' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_embedding_bag' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_empty' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_empty_like' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_equal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_equal_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_erf' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_erfc' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_erfinv' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_error' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_eval' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_event_ready' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -158,6 +181,7 @@
     <elf-symbol name='sn_expm1' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_export' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_eye' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_f1_score' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_fail' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_flatten' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_flip' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -169,6 +193,7 @@
     <elf-symbol name='sn_focal_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_forward' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_forward_attention' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_forward_bags' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_forward_decoder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_forward_encoder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_forward_recurrent' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -194,6 +219,7 @@
     <elf-symbol name='sn_greater_equal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_greater_equal_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_greater_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_grid_sample' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_group_agree' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_group_close' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_group_description' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -205,15 +231,31 @@
     <elf-symbol name='sn_group_open_device' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_group_rank' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_group_size' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_handle_check' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_handle_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_handle_end' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_handle_is_live' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_handle_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_handle_object' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_hard_shrink' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_hard_sigmoid' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_hard_swish' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_hard_tanh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_has_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_hessian' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_histogram' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_huber_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_hvp' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_idx_dataset' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_im2col' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_image_dataset' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_image_dtype' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_image_shape' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_index' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_index_add' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_index_assign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_index_put' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_index_reduce' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_index_select' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_info_nce_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_init_constant' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -224,13 +266,18 @@
     <elf-symbol name='sn_init_uniform' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_init_xavier_normal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_init_xavier_uniform' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_instance_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_is_tracing' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_is_variable' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_isclose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_isfinite' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_isin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_isinf' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_isnan' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_item' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_jacobian' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_jacobian_forward' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_jvp' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_keep' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kernel_call' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kernel_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -249,6 +296,11 @@
     <elf-symbol name='sn_last_error_tensor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_last_status' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_layer_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_lbfgs_load_state_dict' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_lbfgs_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_lbfgs_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_lbfgs_state_dict' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_lbfgs_step' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_leaky_relu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_lerp' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_lerp_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -256,6 +308,7 @@
     <elf-symbol name='sn_less_equal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_less_equal_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_less_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_lgamma' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_linear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_linspace' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_lion' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -266,8 +319,11 @@
     <elf-symbol name='sn_load_npy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_load_npz' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_load_raw' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_load_raw_mapped' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_load_safetensors' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_load_safetensors_mapped' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_load_safetensors_unmapped' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_load_text' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_loader_batch_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_loader_load_state_dict' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_loader_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -282,6 +338,8 @@
     <elf-symbol name='sn_log2' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_log_sigmoid' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_log_softmax' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_logaddexp' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_logcumsumexp' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_logical_and' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_logical_not' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_logical_or' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -294,21 +352,27 @@
     <elf-symbol name='sn_matmul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_max' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_max_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_max_pool_with_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_max_unpool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_max_with_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_maximum' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_maximum_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_mean' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_median' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_meshgrid' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_min' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_min_with_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_minimum' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_minimum_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_mish' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_mixup' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_add' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_add_buffer' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_add_lora' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_add_parameter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_add_unsaved_buffer' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_begin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_module_check_source' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_child' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_child_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_child_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -318,6 +382,7 @@
     <elf-symbol name='sn_module_end' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_fail' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_is_training' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_module_keep_precise' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_kind' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_load_state_dict' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -342,14 +407,19 @@
     <elf-symbol name='sn_mse_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_mul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_mul_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_multinomial' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_muon' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nan_to_num' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_neg' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nll_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nms' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_adaptive_avg_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_adaptive_max_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_attention' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_avg_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_batch_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_celu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_channel_dropout' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_conv' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_conv_transpose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_decoder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -357,6 +427,7 @@
     <elf-symbol name='sn_nn_dropout' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_elu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_embedding' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_embedding_bag' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_encoder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_encoder_layer' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_flatten' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -366,12 +437,16 @@
     <elf-symbol name='sn_nn_glu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_group_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_gru' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_hard_shrink' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_hard_sigmoid' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_hard_swish' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_hard_tanh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_identity' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_instance_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_layer_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_leaky_relu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_linear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_log_sigmoid' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_log_softmax' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_lora' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_lstm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -379,23 +454,35 @@
     <elf-symbol name='sn_nn_mish' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_normalize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_parameters' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_pixel_shuffle' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_pixel_unshuffle' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_prelu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_quantized_embedding' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_quantized_linear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_relu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_relu6' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_resize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_rms_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_rnn' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_rope' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_rrelu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_selu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_sequential' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_sigmoid' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_silu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_sinusoidal_positions' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_soft_shrink' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_softmax' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_softmin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_softplus' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_softsign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_spectral_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_tanh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_tanh_shrink' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_threshold' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_transformer' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_unflatten' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_weight_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nonzero' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_normal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -418,50 +505,74 @@
     <elf-symbol name='sn_optimizer_step_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_optimizer_zero_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_pad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_per_example_gradients' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_permutation' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_permute' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_pixel_shuffle' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_pixel_unshuffle' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_plateau_load_state_dict' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_plateau_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_plateau_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_plateau_state_dict' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_plateau_step' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_plugin_symbol' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_poisson' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_poisson_nll_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_pow' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_pow_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_precision' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_prelu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_prepared_kernel_call' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_prepared_kernel_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_print' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_prod' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_quantile' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantized_embedding' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantized_linear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantized_matmul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_radam' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_randint' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_random_crop' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_random_flip' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_rank' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_read_begin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_read_end' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_read_ready' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_recall' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_reciprocal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_reduce_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_reduce_scatter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_relu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_relu6' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_remainder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_remainder_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_repeat' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_repeat_interleave' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_require' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_requires_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_reshape' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_resize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_resize_linear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_resize_nearest' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_rms_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_rmsprop' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_roi_align' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_roll' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_rope' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_round' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_rrelu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_rsqrt' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_safetensors_close' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_safetensors_open' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_safetensors_outline' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_safetensors_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_same_variable' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_checkpoint' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_save_folder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_npy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_npz' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_safetensors' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -480,6 +591,7 @@
     <elf-symbol name='sn_scaler_value' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_scatter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_scatter_add' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_scatter_reduce' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_schedule_chain' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_schedule_constant' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_schedule_cosine' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -502,7 +614,11 @@
     <elf-symbol name='sn_scope_set_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_scope_set_stream' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_scope_swap' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_searchsorted' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_segment_reduce' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_segment_softmax' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_select' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_selu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_set_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_set_requires_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_sgd' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -525,8 +641,11 @@
     <elf-symbol name='sn_slice_axes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_slice_axes_assign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_smooth_l1_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_soft_shrink' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_softmax' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_softmin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_softplus' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_softsign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_sort' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_sort_with_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_split' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -534,8 +653,10 @@
     <elf-symbol name='sn_square' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_squeeze' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_stack' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_standard_gamma' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_state' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_std' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_step_was_taken' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_stream_adopt' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_stream_default' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_stream_device' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -552,25 +673,36 @@
     <elf-symbol name='sn_synchronize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tan' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tanh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_tanh_shrink' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tensor_dataset' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_threshold' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tile' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_to_device' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_to_dlpack' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_to_dlpack_versioned' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_token_dataset' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_top_k_accuracy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_topk' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_track' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_transpose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tril' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_triplet_margin_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_triu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_trunc' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_truncated_normal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_unfold' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_uniform' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_unique' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_unsqueeze' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_var' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_variable' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_variable_reset' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_version' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_vmap' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_watched_get' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_watched_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_watched_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_watched_set' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_webgpu_adopt' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_webgpu_export' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_webgpu_handles' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -579,6 +711,7 @@
     <elf-symbol name='sn_wrap' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_write_graph_dot' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_write_plan_dot' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_xlogy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_zero_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_zeros' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_zeros_like' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -705,59 +838,49 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='csv_dataset.c' language='LANG_C11'>
-    <enum-decl name='sn_csv_header' naming-typedef-id='8b7fe27e' id='6dd4f892'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='SN_CSV_HEADER_AUTO' value='0'/>
-      <enumerator name='SN_CSV_HEADER_YES' value='1'/>
-      <enumerator name='SN_CSV_HEADER_NO' value='2'/>
-    </enum-decl>
-    <class-decl name='sn_csv_dataset_options' size-in-bits='832' is-struct='yes' naming-typedef-id='391d2d20' visibility='default' id='8b1ac029'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='target' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='regression' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='csv' type-id='0412c123' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='sn_csv_options' size-in-bits='448' is-struct='yes' naming-typedef-id='0412c123' visibility='default' id='0da5a0ca'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='separator' type-id='a84c031d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8'>
-        <var-decl name='decimal' type-id='a84c031d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='16'>
-        <var-decl name='allow_missing' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='header' type-id='8b7fe27e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='ignore' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='text' type-id='80f4b756' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='sn_csv_dataset_options' type-id='8b1ac029' id='391d2d20'/>
-    <typedef-decl name='sn_csv_header' type-id='6dd4f892' id='8b7fe27e'/>
-    <typedef-decl name='sn_csv_options' type-id='0da5a0ca' id='0412c123'/>
-    <qualified-type-def type-id='391d2d20' const='yes' id='1b6167f0'/>
-    <pointer-type-def type-id='1b6167f0' size-in-bits='64' id='f4567c2e'/>
-    <function-decl name='sn_csv_dataset' mangled-name='sn_csv_dataset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_csv_dataset'>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='f4567c2e'/>
+  <abi-instr address-size='64' path='forward.c' language='LANG_C11'>
+    <function-decl name='sn_track' mangled-name='sn_track' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_track'>
       <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_jvp' mangled-name='sn_jvp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_jvp'>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_hvp' mangled-name='sn_hvp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_hvp'>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='jacobian.c' language='LANG_C11'>
+    <function-decl name='sn_jacobian' mangled-name='sn_jacobian' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_jacobian'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_jacobian_forward' mangled-name='sn_jacobian_forward' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_jacobian_forward'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_hessian' mangled-name='sn_hessian' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_hessian'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_per_example_gradients' mangled-name='sn_per_example_gradients' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_per_example_gradients'>
+      <parameter type-id='49fadafd'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='vmap.c' language='LANG_C11'>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
+    <qualified-type-def type-id='95e97e5e' const='yes' id='2448a865'/>
+    <pointer-type-def type-id='2448a865' size-in-bits='64' id='6d60f45d'/>
+    <function-decl name='sn_vmap' mangled-name='sn_vmap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_vmap'>
+      <parameter type-id='37f777f7'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='6d60f45d'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='dataset.c' language='LANG_C11'>
@@ -777,7 +900,6 @@
       <enumerator name='SN_F32' value='11'/>
       <enumerator name='SN_F64' value='12'/>
     </enum-decl>
-    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='512' id='e9d3a943'>
       <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
     </array-type-def>
@@ -907,11 +1029,23 @@
         <var-decl name='width' type-id='9da381c4' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+        <var-decl name='dtype' type-id='541fe5d2' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='keep_alpha' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='232'>
+        <var-decl name='ignore_alpha' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='sn_image_filter' type-id='a152a696' id='1a7db34a'/>
     <typedef-decl name='sn_image_options' type-id='044d60a7' id='76e1efc6'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
     <qualified-type-def type-id='76e1efc6' const='yes' id='7926bc96'/>
     <pointer-type-def type-id='7926bc96' size-in-bits='64' id='73fb1bf4'/>
     <function-decl name='sn_image_dataset' mangled-name='sn_image_dataset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_image_dataset'>
@@ -939,9 +1073,6 @@
       </data-member>
     </class-decl>
     <typedef-decl name='sn_loader_options' type-id='d4746dbf' id='2471dca8'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
-      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
-    </array-type-def>
     <qualified-type-def type-id='2471dca8' const='yes' id='aec9dff8'/>
     <pointer-type-def type-id='aec9dff8' size-in-bits='64' id='f9cb5796'/>
     <function-decl name='sn_loader_next' mangled-name='sn_loader_next' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_loader_next'>
@@ -1107,6 +1238,54 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='handle.c' language='LANG_C11'>
+    <function-decl name='sn_handle_new' mangled-name='sn_handle_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_handle_new'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='eaa32e2f'/>
+    </function-decl>
+    <function-decl name='sn_handle_object' mangled-name='sn_handle_object' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_handle_object'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='80f4b756'/>
+      <return type-id='eaa32e2f'/>
+    </function-decl>
+    <function-decl name='sn_handle_end' mangled-name='sn_handle_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_handle_end'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='80f4b756'/>
+      <return type-id='eaa32e2f'/>
+    </function-decl>
+    <function-decl name='sn_handle_check' mangled-name='sn_handle_check' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_handle_check'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='80f4b756'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_handle_is_live' mangled-name='sn_handle_is_live' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_handle_is_live'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_handle_count' mangled-name='sn_handle_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_handle_count'>
+      <return type-id='b59d7dce'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='watched.c' language='LANG_C11'>
+    <function-decl name='sn_watched_new' mangled-name='sn_watched_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_watched_new'>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_watched_release' mangled-name='sn_watched_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_watched_release'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_watched_get' mangled-name='sn_watched_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_watched_get'>
+      <return type-id='9da381c4'/>
+    </function-decl>
+    <function-decl name='sn_watched_set' mangled-name='sn_watched_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_watched_set'>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='checkpoint.c' language='LANG_C11'>
     <class-decl name='sn_training_state' size-in-bits='768' is-struct='yes' naming-typedef-id='0a3621c6' visibility='default' id='a4274db1'>
       <data-member access='public' layout-offset-in-bits='448'>
@@ -1127,7 +1306,60 @@
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='columns.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='load.c' language='LANG_C11'>
+    <enum-decl name='sn_csv_date_order' naming-typedef-id='ed4b31dc' id='12908cf0'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_CSV_DATES_AUTO' value='0'/>
+      <enumerator name='SN_CSV_DAY_FIRST' value='1'/>
+      <enumerator name='SN_CSV_MONTH_FIRST' value='2'/>
+    </enum-decl>
+    <enum-decl name='sn_csv_header' naming-typedef-id='8b7fe27e' id='6dd4f892'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_CSV_HEADER_AUTO' value='0'/>
+      <enumerator name='SN_CSV_HEADER_YES' value='1'/>
+      <enumerator name='SN_CSV_HEADER_NO' value='2'/>
+    </enum-decl>
+    <class-decl name='sn_csv_options' size-in-bits='448' is-struct='yes' naming-typedef-id='0412c123' visibility='default' id='0da5a0ca'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='separator' type-id='a84c031d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='8'>
+        <var-decl name='decimal' type-id='a84c031d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='16'>
+        <var-decl name='allow_missing' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='header' type-id='8b7fe27e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='ignore' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='text' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='encoding' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='missing' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='date_order' type-id='ed4b31dc' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='352'>
+        <var-decl name='keep_totals' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='reserved' type-id='81bb0de7' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_csv_date_order' type-id='12908cf0' id='ed4b31dc'/>
+    <typedef-decl name='sn_csv_header' type-id='6dd4f892' id='8b7fe27e'/>
+    <typedef-decl name='sn_csv_options' type-id='0da5a0ca' id='0412c123'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='64' id='81bb0de7'>
+      <subrange length='1' type-id='f0981eeb' id='52f813b4'/>
+    </array-type-def>
     <qualified-type-def type-id='0412c123' const='yes' id='1080f9f3'/>
     <pointer-type-def type-id='1080f9f3' size-in-bits='64' id='d409509b'/>
     <function-decl name='sn_load_csv' mangled-name='sn_load_csv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_csv'>
@@ -1208,17 +1440,38 @@
       <return type-id='2e154b9e'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='folder.c' language='LANG_C11'>
+    <pointer-type-def type-id='06039e86' size-in-bits='64' id='8c3559c0'/>
+    <function-decl name='sn_save_folder' mangled-name='sn_save_folder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_save_folder'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='8c3559c0'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='13956559'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='06039e86'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c9fe421c'/>
+    </function-type>
+  </abi-instr>
   <abi-instr address-size='64' path='idx.c' language='LANG_C11'>
     <function-decl name='sn_load_idx' mangled-name='sn_load_idx' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_idx'>
       <parameter type-id='80f4b756'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='image.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='load.c' language='LANG_C11'>
     <pointer-type-def type-id='48a9eea5' size-in-bits='64' id='8166cd00'/>
+    <pointer-type-def type-id='541fe5d2' size-in-bits='64' id='509864d7'/>
     <function-decl name='sn_image_shape' mangled-name='sn_image_shape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_image_shape'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='8166cd00'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_image_dtype' mangled-name='sn_image_dtype' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_image_dtype'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='509864d7'/>
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_load_image' mangled-name='sn_load_image' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_image'>
@@ -1229,6 +1482,11 @@
   </abi-instr>
   <abi-instr address-size='64' path='input.c' language='LANG_C11'>
     <function-decl name='sn_load_raw' mangled-name='sn_load_raw' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_raw'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_load_raw_mapped' mangled-name='sn_load_raw_mapped' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_raw_mapped'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='541fe5d2'/>
       <return type-id='48b5725f'/>
@@ -1264,14 +1522,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='safetensors.c' language='LANG_C11'>
-    <function-decl name='sn_load_safetensors' mangled-name='sn_load_safetensors' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_safetensors'>
-      <parameter type-id='80f4b756'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_load_safetensors_unmapped' mangled-name='sn_load_safetensors_unmapped' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_safetensors_unmapped'>
-      <parameter type-id='80f4b756'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
     <function-decl name='sn_save_safetensors' mangled-name='sn_save_safetensors' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_save_safetensors'>
       <parameter type-id='80f4b756'/>
       <return type-id='c9fe421c'/>
@@ -1280,6 +1530,116 @@
       <parameter type-id='80f4b756'/>
       <parameter type-id='9c313c2d'/>
       <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='safetensors_load.c' language='LANG_C11'>
+    <function-decl name='sn_safetensors_open' mangled-name='sn_safetensors_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_safetensors_open'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_safetensors_close' mangled-name='sn_safetensors_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_safetensors_close'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_safetensors_outline' mangled-name='sn_safetensors_outline' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_safetensors_outline'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_safetensors_read' mangled-name='sn_safetensors_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_safetensors_read'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_load_safetensors' mangled-name='sn_load_safetensors' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_safetensors'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_load_safetensors_unmapped' mangled-name='sn_load_safetensors_unmapped' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_safetensors_unmapped'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_load_safetensors_mapped' mangled-name='sn_load_safetensors_mapped' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_safetensors_mapped'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='dataset.c' language='LANG_C11'>
+    <enum-decl name='sn_task' naming-typedef-id='c403733f' id='ff565813'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_TASK_AUTO' value='0'/>
+      <enumerator name='SN_TASK_CLASSES' value='1'/>
+      <enumerator name='SN_TASK_REGRESSION' value='2'/>
+    </enum-decl>
+    <class-decl name='sn_csv_dataset_options' size-in-bits='832' is-struct='yes' naming-typedef-id='391d2d20' visibility='default' id='8b1ac029'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='target' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='regression' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='csv' type-id='0412c123' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='sn_csv_fit_options' size-in-bits='960' is-struct='yes' naming-typedef-id='ef911807' visibility='default' id='c1f4c132'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='target' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='task' type-id='c403733f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='no_flags' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='104'>
+        <var-decl name='no_offsets' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='holdout' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='seed' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='csv' type-id='0412c123' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_csv_dataset_options' type-id='8b1ac029' id='391d2d20'/>
+    <typedef-decl name='sn_csv_fit_options' type-id='c1f4c132' id='ef911807'/>
+    <typedef-decl name='sn_task' type-id='ff565813' id='c403733f'/>
+    <qualified-type-def type-id='391d2d20' const='yes' id='1b6167f0'/>
+    <pointer-type-def type-id='1b6167f0' size-in-bits='64' id='f4567c2e'/>
+    <qualified-type-def type-id='ef911807' const='yes' id='7a693697'/>
+    <pointer-type-def type-id='7a693697' size-in-bits='64' id='70a12b87'/>
+    <function-decl name='sn_csv_dataset' mangled-name='sn_csv_dataset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_csv_dataset'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='f4567c2e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_csv_fit' mangled-name='sn_csv_fit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_csv_fit'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='70a12b87'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='features.c' language='LANG_C11'>
+    <function-decl name='sn_csv_features' mangled-name='sn_csv_features' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_csv_features'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='d409509b'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='text.c' language='LANG_C11'>
+    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
+    <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
+    <function-decl name='sn_load_text' mangled-name='sn_load_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_text'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='78c01427'/>
+      <return type-id='26a90f95'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='attention.c' language='LANG_C11'>
@@ -1325,6 +1685,54 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='build.c' language='LANG_C11'>
+    <typedef-decl name='sn_forward_function' type-id='ee076206' id='a855db98'/>
+    <pointer-type-def type-id='a855db98' size-in-bits='64' id='45bae88b'/>
+    <type-decl name='variadic parameter type' id='2c1145c5'/>
+    <function-decl name='sn_module_fail' mangled-name='sn_module_fail' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_fail'>
+      <parameter type-id='c9fe421c'/>
+      <parameter type-id='80f4b756'/>
+      <parameter is-variadic='yes'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_module_begin' mangled-name='sn_module_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_begin'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='45bae88b'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_module_end' mangled-name='sn_module_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_end'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_module_add' mangled-name='sn_module_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_module_add_parameter' mangled-name='sn_module_add_parameter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_parameter'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_module_add_buffer' mangled-name='sn_module_add_buffer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_buffer'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_module_add_unsaved_buffer' mangled-name='sn_module_add_unsaved_buffer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_unsaved_buffer'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_module_keep_precise' mangled-name='sn_module_keep_precise' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_keep_precise'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_module_set_description' mangled-name='sn_module_set_description' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_set_description'>
+      <parameter type-id='80f4b756'/>
+      <parameter is-variadic='yes'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='ee076206'>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
   <abi-instr address-size='64' path='containers.c' language='LANG_C11'>
     <function-decl name='sn_nn_sequential' mangled-name='sn_nn_sequential' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_sequential'>
       <parameter type-id='b59d7dce'/>
@@ -1337,6 +1745,10 @@
   </abi-instr>
   <abi-instr address-size='64' path='dropout.c' language='LANG_C11'>
     <function-decl name='sn_dropout' mangled-name='sn_dropout' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dropout'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_channel_dropout' mangled-name='sn_channel_dropout' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_channel_dropout'>
       <parameter type-id='a0eb0f08'/>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -1580,6 +1992,25 @@
     <function-decl name='sn_nn_hard_swish' mangled-name='sn_nn_hard_swish' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_hard_swish'>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='sn_nn_selu' mangled-name='sn_nn_selu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_selu'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_relu6' mangled-name='sn_nn_relu6' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_relu6'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_softsign' mangled-name='sn_nn_softsign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_softsign'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_tanh_shrink' mangled-name='sn_nn_tanh_shrink' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_tanh_shrink'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_log_sigmoid' mangled-name='sn_nn_log_sigmoid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_log_sigmoid'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_softmin' mangled-name='sn_nn_softmin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_softmin'>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='sn_nn_glu' mangled-name='sn_nn_glu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_glu'>
       <parameter type-id='95e97e5e'/>
       <return type-id='48b5725f'/>
@@ -1604,6 +2035,33 @@
       <parameter type-id='a0eb0f08'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='sn_nn_celu' mangled-name='sn_nn_celu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_celu'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_hard_shrink' mangled-name='sn_nn_hard_shrink' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_hard_shrink'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_soft_shrink' mangled-name='sn_nn_soft_shrink' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_soft_shrink'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_hard_tanh' mangled-name='sn_nn_hard_tanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_hard_tanh'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_threshold' mangled-name='sn_nn_threshold' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_threshold'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_rrelu' mangled-name='sn_nn_rrelu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_rrelu'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='sn_nn_prelu' mangled-name='sn_nn_prelu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_prelu'>
       <parameter type-id='9da381c4'/>
       <return type-id='48b5725f'/>
@@ -1620,9 +2078,6 @@
       <parameter type-id='95f0c7ef'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-type size-in-bits='64' id='ee076206'>
-      <return type-id='48b5725f'/>
-    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='init.c' language='LANG_C11'>
     <enum-decl name='sn_fan' naming-typedef-id='bfb6034b' id='7f699d4f'>
@@ -1666,6 +2121,37 @@
     <function-decl name='sn_init_orthogonal' mangled-name='sn_init_orthogonal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_init_orthogonal'>
       <parameter type-id='a0eb0f08'/>
       <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='instance_norm.c' language='LANG_C11'>
+    <class-decl name='sn_nn_instance_norm_options' size-in-bits='448' is-struct='yes' naming-typedef-id='de2406b6' visibility='default' id='07da9f4d'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='epsilon' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='momentum' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='affine' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='136'>
+        <var-decl name='running_stats' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_nn_instance_norm_options' type-id='07da9f4d' id='de2406b6'/>
+    <qualified-type-def type-id='de2406b6' const='yes' id='6de2f046'/>
+    <pointer-type-def type-id='6de2f046' size-in-bits='64' id='68407a04'/>
+    <function-decl name='sn_instance_norm' mangled-name='sn_instance_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_instance_norm'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_instance_norm' mangled-name='sn_nn_instance_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_instance_norm'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='68407a04'/>
+      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='kv_cache.c' language='LANG_C11'>
@@ -1713,6 +2199,26 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='linear.c' language='LANG_C11'>
+    <enum-decl name='sn_bag_mode' naming-typedef-id='e7256106' id='a6336a62'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_BAG_MEAN' value='0'/>
+      <enumerator name='SN_BAG_SUM' value='1'/>
+      <enumerator name='SN_BAG_MAX' value='2'/>
+    </enum-decl>
+    <class-decl name='sn_embedding_bag_options' size-in-bits='448' is-struct='yes' naming-typedef-id='3a8b161f' visibility='default' id='53c9ef02'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='mode' type-id='e7256106' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='has_padding_index' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='padding_index' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='sn_nn_embedding_options' size-in-bits='448' is-struct='yes' naming-typedef-id='13ca35f5' visibility='default' id='d4e18636'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='has_padding_index' type-id='c894953d' visibility='default'/>
@@ -1732,8 +2238,12 @@
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
+    <typedef-decl name='sn_bag_mode' type-id='a6336a62' id='e7256106'/>
+    <typedef-decl name='sn_embedding_bag_options' type-id='53c9ef02' id='3a8b161f'/>
     <typedef-decl name='sn_nn_embedding_options' type-id='d4e18636' id='13ca35f5'/>
     <typedef-decl name='sn_nn_linear_options' type-id='35d310e2' id='8e02f6a7'/>
+    <qualified-type-def type-id='3a8b161f' const='yes' id='7eb2b90f'/>
+    <pointer-type-def type-id='7eb2b90f' size-in-bits='64' id='9859753f'/>
     <qualified-type-def type-id='13ca35f5' const='yes' id='fb564a05'/>
     <pointer-type-def type-id='fb564a05' size-in-bits='64' id='d7d6c7fd'/>
     <qualified-type-def type-id='8e02f6a7' const='yes' id='de33aff7'/>
@@ -1748,6 +2258,15 @@
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='d7d6c7fd'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_forward_bags' mangled-name='sn_forward_bags' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_forward_bags'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_embedding_bag' mangled-name='sn_nn_embedding_bag' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_embedding_bag'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9859753f'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -1784,46 +2303,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='module.c' language='LANG_C11'>
-    <typedef-decl name='sn_forward_function' type-id='ee076206' id='a855db98'/>
-    <pointer-type-def type-id='a855db98' size-in-bits='64' id='45bae88b'/>
-    <type-decl name='variadic parameter type' id='2c1145c5'/>
-    <function-decl name='sn_module_fail' mangled-name='sn_module_fail' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_fail'>
-      <parameter type-id='c9fe421c'/>
-      <parameter type-id='80f4b756'/>
-      <parameter is-variadic='yes'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_module_begin' mangled-name='sn_module_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_begin'>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='45bae88b'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_module_end' mangled-name='sn_module_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_end'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='b59d7dce'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_module_add' mangled-name='sn_module_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add'>
-      <parameter type-id='80f4b756'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_module_add_parameter' mangled-name='sn_module_add_parameter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_parameter'>
-      <parameter type-id='80f4b756'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_module_add_buffer' mangled-name='sn_module_add_buffer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_buffer'>
-      <parameter type-id='80f4b756'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_module_add_unsaved_buffer' mangled-name='sn_module_add_unsaved_buffer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_unsaved_buffer'>
-      <parameter type-id='80f4b756'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_module_set_description' mangled-name='sn_module_set_description' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_set_description'>
-      <parameter type-id='80f4b756'/>
-      <parameter is-variadic='yes'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
     <function-decl name='sn_module_share' mangled-name='sn_module_share' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_share'>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -1919,10 +2398,6 @@
     <pointer-type-def type-id='ea510bd4' size-in-bits='64' id='db95e0da'/>
     <pointer-type-def type-id='9da381c4' size-in-bits='64' id='cb785ebf'/>
     <function-decl name='sn_module_parameters' mangled-name='sn_module_parameters' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_parameters'>
-      <parameter type-id='db95e0da'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_module_select' mangled-name='sn_module_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_select'>
       <parameter type-id='db95e0da'/>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -2050,7 +2525,35 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='reparametrize.c' language='LANG_C11'>
+    <function-decl name='sn_nn_weight_norm' mangled-name='sn_nn_weight_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_weight_norm'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_spectral_norm' mangled-name='sn_nn_spectral_norm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_spectral_norm'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='selection.c' language='LANG_C11'>
+    <pointer-type-def type-id='c894953d' size-in-bits='64' id='d8e6b335'/>
+    <function-decl name='sn_module_select' mangled-name='sn_module_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_select'>
+      <parameter type-id='db95e0da'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_module_check_source' mangled-name='sn_module_check_source' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_check_source'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='d8e6b335'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='spatial.c' language='LANG_C11'>
+    <enum-decl name='sn_resize_mode' naming-typedef-id='08d60ff4' id='e4b96720'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_RESIZE_NEAREST' value='0'/>
+      <enumerator name='SN_RESIZE_NEAREST_EXACT' value='1'/>
+      <enumerator name='SN_RESIZE_LINEAR' value='2'/>
+      <enumerator name='SN_RESIZE_CUBIC' value='3'/>
+      <enumerator name='SN_RESIZE_AREA' value='4'/>
+    </enum-decl>
     <class-decl name='sn_nn_conv_options' size-in-bits='2880' is-struct='yes' naming-typedef-id='74d1c338' visibility='default' id='abecfedd'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='stride' type-id='48a9eea5' visibility='default'/>
@@ -2091,7 +2594,16 @@
         <var-decl name='align_corners' type-id='c894953d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='704'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+        <var-decl name='scale' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='mode' type-id='08d60ff4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='800'>
+        <var-decl name='antialias' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='reserved' type-id='c1c22e6c' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='sn_pool_options' size-in-bits='2304' is-struct='yes' naming-typedef-id='41d5d8dd' visibility='default' id='5b7d9bae'>
@@ -2117,6 +2629,10 @@
     <typedef-decl name='sn_nn_conv_options' type-id='abecfedd' id='74d1c338'/>
     <typedef-decl name='sn_nn_resize_options' type-id='40247ee7' id='26eab252'/>
     <typedef-decl name='sn_pool_options' type-id='5b7d9bae' id='41d5d8dd'/>
+    <typedef-decl name='sn_resize_mode' type-id='e4b96720' id='08d60ff4'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='128' id='c1c22e6c'>
+      <subrange length='2' type-id='f0981eeb' id='52efc4ef'/>
+    </array-type-def>
     <qualified-type-def type-id='74d1c338' const='yes' id='6f3b7588'/>
     <pointer-type-def type-id='6f3b7588' size-in-bits='64' id='bc9a2e06'/>
     <qualified-type-def type-id='26eab252' const='yes' id='e458f7a2'/>
@@ -2380,7 +2896,6 @@
     <pointer-type-def type-id='bb4788fa' size-in-bits='64' id='cecf4ea7'/>
     <pointer-type-def type-id='010ae0b9' size-in-bits='64' id='e4c6fa61'/>
     <pointer-type-def type-id='79bd3751' size-in-bits='64' id='c65a1f29'/>
-    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
     <class-decl name='_IO_codecvt' is-struct='yes' visibility='default' is-declaration-only='yes' id='a4036571'/>
     <class-decl name='_IO_marker' is-struct='yes' visibility='default' is-declaration-only='yes' id='010ae0b9'/>
     <class-decl name='_IO_wide_data' is-struct='yes' visibility='default' is-declaration-only='yes' id='79bd3751'/>
@@ -2412,9 +2927,401 @@
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='vision.c' language='LANG_C11'>
+    <function-decl name='sn_nn_pixel_shuffle' mangled-name='sn_nn_pixel_shuffle' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_pixel_shuffle'>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_pixel_unshuffle' mangled-name='sn_nn_pixel_unshuffle' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_pixel_unshuffle'>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_channel_dropout' mangled-name='sn_nn_channel_dropout' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_channel_dropout'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='print.c' language='LANG_C11'>
+    <class-decl name='sn_print_options' size-in-bits='448' is-struct='yes' naming-typedef-id='19bbdd40' visibility='default' id='cadbdb09'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='digits' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='line_width' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='threshold' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='edge' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_print_options' type-id='cadbdb09' id='19bbdd40'/>
+    <qualified-type-def type-id='19bbdd40' const='yes' id='3ea18d30'/>
+    <pointer-type-def type-id='3ea18d30' size-in-bits='64' id='b2511fee'/>
+    <function-decl name='sn_print' mangled-name='sn_print' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_print'>
+      <parameter type-id='822cd80b'/>
+      <parameter type-id='b2511fee'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='read.c' language='LANG_C11'>
+    <pointer-type-def type-id='a0eb0f08' size-in-bits='64' id='7408d286'/>
+    <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
+    <function-decl name='sn_eval' mangled-name='sn_eval' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_eval'>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_stream_submit' mangled-name='sn_stream_submit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_submit'>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_read' mangled-name='sn_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_item' mangled-name='sn_item' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_item'>
+      <parameter type-id='7408d286'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_export' mangled-name='sn_export' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_export'>
+      <parameter type-id='63e171df'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_read_begin' mangled-name='sn_read_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read_begin'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_read_ready' mangled-name='sn_read_ready' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read_ready'>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_read_end' mangled-name='sn_read_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read_end'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_write_graph_dot' mangled-name='sn_write_graph_dot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_write_graph_dot'>
+      <parameter type-id='822cd80b'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_write_plan_dot' mangled-name='sn_write_plan_dot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_write_plan_dot'>
+      <parameter type-id='822cd80b'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='variable.c' language='LANG_C11'>
+    <function-decl name='sn_variable' mangled-name='sn_variable' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_variable'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_state' mangled-name='sn_state' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_state'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_share' mangled-name='sn_share' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_share'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_detach' mangled-name='sn_detach' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_detach'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_is_variable' mangled-name='sn_is_variable' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_is_variable'>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_same_variable' mangled-name='sn_same_variable' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_same_variable'>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_requires_grad' mangled-name='sn_requires_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_requires_grad'>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_set_requires_grad' mangled-name='sn_set_requires_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_set_requires_grad'>
+      <parameter type-id='c894953d'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_assign' mangled-name='sn_assign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_assign'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_assign_statistic' mangled-name='sn_assign_statistic' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_assign_statistic'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_apply_step' mangled-name='sn_apply_step' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_apply_step'>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_step_was_taken' mangled-name='sn_step_was_taken' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_step_was_taken'>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_variable_reset' mangled-name='sn_variable_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_variable_reset'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_grad' mangled-name='sn_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_grad'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_has_grad' mangled-name='sn_has_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_has_grad'>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_set_grad' mangled-name='sn_set_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_set_grad'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_zero_grad' mangled-name='sn_zero_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_zero_grad'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='attention.c' language='LANG_C11'>
     <function-decl name='sn_attention' mangled-name='sn_attention' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_attention'>
       <parameter type-id='c7b6ba05'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='create.c' language='LANG_C11'>
+    <function-decl name='sn_full' mangled-name='sn_full' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_full'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_zeros' mangled-name='sn_zeros' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_zeros'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_ones' mangled-name='sn_ones' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ones'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_empty' mangled-name='sn_empty' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_empty'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_full_like' mangled-name='sn_full_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_full_like'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_zeros_like' mangled-name='sn_zeros_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_zeros_like'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_ones_like' mangled-name='sn_ones_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ones_like'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_empty_like' mangled-name='sn_empty_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_empty_like'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_arange' mangled-name='sn_arange' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_arange'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_linspace' mangled-name='sn_linspace' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_linspace'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_eye' mangled-name='sn_eye' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_eye'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_one_hot' mangled-name='sn_one_hot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_one_hot'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_cast' mangled-name='sn_cast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cast'>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_bitcast' mangled-name='sn_bitcast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitcast'>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_to_device' mangled-name='sn_to_device' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_to_device'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='data.c' language='LANG_C11'>
+    <function-decl name='sn_check' mangled-name='sn_check' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_check'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_error' mangled-name='sn_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_error'>
+      <parameter type-id='c9fe421c'/>
+      <parameter type-id='80f4b756'/>
+      <parameter is-variadic='yes'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_last_error_tensor' mangled-name='sn_last_error_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_last_error_tensor'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_shape' mangled-name='sn_shape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_shape'>
+      <return type-id='48a9eea5'/>
+    </function-decl>
+    <function-decl name='sn_rank' mangled-name='sn_rank' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rank'>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='sn_element_count' mangled-name='sn_element_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_element_count'>
+      <return type-id='9da381c4'/>
+    </function-decl>
+    <function-decl name='sn_size' mangled-name='sn_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_size'>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='9da381c4'/>
+    </function-decl>
+    <function-decl name='sn_dtype_of' mangled-name='sn_dtype_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dtype_of'>
+      <return type-id='541fe5d2'/>
+    </function-decl>
+    <function-decl name='sn_device_of' mangled-name='sn_device_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_of'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_from_data' mangled-name='sn_from_data' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_from_data'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_wrap' mangled-name='sn_wrap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_wrap'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='541fe5d2'/>
+      <parameter type-id='b7f9d8e6'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='distributions.c' language='LANG_C11'>
+    <function-decl name='sn_standard_gamma' mangled-name='sn_standard_gamma' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_standard_gamma'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_beta' mangled-name='sn_beta' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_beta'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_poisson' mangled-name='sn_poisson' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_poisson'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_truncated_normal' mangled-name='sn_truncated_normal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_truncated_normal'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='multinomial.c' language='LANG_C11'>
+    <function-decl name='sn_multinomial' mangled-name='sn_multinomial' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_multinomial'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='random.c' language='LANG_C11'>
+    <class-decl name='sn_generator_state' size-in-bits='128' is-struct='yes' naming-typedef-id='ea289525' visibility='default' id='f23f7e64'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='seed' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='counter' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_generator_state' type-id='f23f7e64' id='ea289525'/>
+    <function-decl name='sn_generator_new' mangled-name='sn_generator_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_new'>
+      <parameter type-id='9c313c2d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_generator_release' mangled-name='sn_generator_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_release'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_generator_get_state' mangled-name='sn_generator_get_state' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_get_state'>
+      <return type-id='ea289525'/>
+    </function-decl>
+    <function-decl name='sn_generator_set_state' mangled-name='sn_generator_set_state' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_set_state'>
+      <parameter type-id='ea289525'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_manual_seed' mangled-name='sn_manual_seed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_manual_seed'>
+      <parameter type-id='9c313c2d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_uniform' mangled-name='sn_uniform' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_uniform'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_normal' mangled-name='sn_normal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_normal'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_bernoulli' mangled-name='sn_bernoulli' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bernoulli'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_bernoulli_tensor' mangled-name='sn_bernoulli_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bernoulli_tensor'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_randint' mangled-name='sn_randint' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_randint'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_permutation' mangled-name='sn_permutation' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_permutation'>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_categorical' mangled-name='sn_categorical' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_categorical'>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='webgpu.c' language='LANG_C11'>
+    <pointer-type-def type-id='35bd72f4' size-in-bits='64' id='bf6af142'/>
+    <pointer-type-def type-id='bf6af142' size-in-bits='64' id='bd5a06b8'/>
+    <pointer-type-def type-id='ab14bbb4' size-in-bits='64' id='43caab12'/>
+    <pointer-type-def type-id='43caab12' size-in-bits='64' id='f00b8928'/>
+    <pointer-type-def type-id='2bd3d125' size-in-bits='64' id='581b5455'/>
+    <pointer-type-def type-id='581b5455' size-in-bits='64' id='320603ed'/>
+    <class-decl name='WGPUBufferImpl' is-struct='yes' visibility='default' is-declaration-only='yes' id='35bd72f4'/>
+    <class-decl name='WGPUDeviceImpl' is-struct='yes' visibility='default' is-declaration-only='yes' id='ab14bbb4'/>
+    <class-decl name='WGPUQueueImpl' is-struct='yes' visibility='default' is-declaration-only='yes' id='2bd3d125'/>
+    <function-decl name='sn_webgpu_adopt' mangled-name='sn_webgpu_adopt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_adopt'>
+      <parameter type-id='43caab12'/>
+      <parameter type-id='581b5455'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_webgpu_handles' mangled-name='sn_webgpu_handles' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_handles'>
+      <parameter type-id='f00b8928'/>
+      <parameter type-id='320603ed'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_webgpu_wrap' mangled-name='sn_webgpu_wrap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_wrap'>
+      <parameter type-id='bf6af142'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='541fe5d2'/>
+      <parameter type-id='b7f9d8e6'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_webgpu_export' mangled-name='sn_webgpu_export' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_export'>
+      <parameter type-id='bd5a06b8'/>
+      <parameter type-id='cb785ebf'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -2591,133 +3498,241 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='create.c' language='LANG_C11'>
-    <function-decl name='sn_full' mangled-name='sn_full' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_full'>
-      <parameter type-id='48a9eea5'/>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='541fe5d2'/>
+  <abi-instr address-size='64' path='logarithms.c' language='LANG_C11'>
+    <function-decl name='sn_logaddexp' mangled-name='sn_logaddexp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_logaddexp'>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_zeros' mangled-name='sn_zeros' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_zeros'>
-      <parameter type-id='48a9eea5'/>
-      <parameter type-id='541fe5d2'/>
+    <function-decl name='sn_xlogy' mangled-name='sn_xlogy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_xlogy'>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_ones' mangled-name='sn_ones' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ones'>
-      <parameter type-id='48a9eea5'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_empty' mangled-name='sn_empty' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_empty'>
-      <parameter type-id='48a9eea5'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_full_like' mangled-name='sn_full_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_full_like'>
-      <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_zeros_like' mangled-name='sn_zeros_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_zeros_like'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_ones_like' mangled-name='sn_ones_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ones_like'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_empty_like' mangled-name='sn_empty_like' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_empty_like'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_arange' mangled-name='sn_arange' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_arange'>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_linspace' mangled-name='sn_linspace' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_linspace'>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_eye' mangled-name='sn_eye' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_eye'>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_one_hot' mangled-name='sn_one_hot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_one_hot'>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_cast' mangled-name='sn_cast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cast'>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_bitcast' mangled-name='sn_bitcast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitcast'>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_to_device' mangled-name='sn_to_device' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_to_device'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='data.c' language='LANG_C11'>
-    <function-decl name='sn_check' mangled-name='sn_check' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_check'>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_error' mangled-name='sn_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_error'>
-      <parameter type-id='c9fe421c'/>
-      <parameter type-id='80f4b756'/>
-      <parameter is-variadic='yes'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_last_error_tensor' mangled-name='sn_last_error_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_last_error_tensor'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_shape' mangled-name='sn_shape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_shape'>
-      <return type-id='48a9eea5'/>
-    </function-decl>
-    <function-decl name='sn_rank' mangled-name='sn_rank' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rank'>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='sn_element_count' mangled-name='sn_element_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_element_count'>
-      <return type-id='9da381c4'/>
-    </function-decl>
-    <function-decl name='sn_size' mangled-name='sn_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_size'>
+    <function-decl name='sn_logcumsumexp' mangled-name='sn_logcumsumexp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_logcumsumexp'>
       <parameter type-id='95e97e5e'/>
-      <return type-id='9da381c4'/>
-    </function-decl>
-    <function-decl name='sn_dtype_of' mangled-name='sn_dtype_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dtype_of'>
-      <return type-id='541fe5d2'/>
-    </function-decl>
-    <function-decl name='sn_device_of' mangled-name='sn_device_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_of'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_from_data' mangled-name='sn_from_data' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_from_data'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='48a9eea5'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_wrap' mangled-name='sn_wrap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_wrap'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='48a9eea5'/>
-      <parameter type-id='541fe5d2'/>
-      <parameter type-id='b7f9d8e6'/>
-      <parameter type-id='eaa32e2f'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='einsum.c' language='LANG_C11'>
-    <function-decl name='sn_einsum' mangled-name='sn_einsum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_einsum'>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='b59d7dce'/>
+  <abi-instr address-size='64' path='piecewise.c' language='LANG_C11'>
+    <function-decl name='sn_hard_tanh' mangled-name='sn_hard_tanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_hard_tanh'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_relu6' mangled-name='sn_relu6' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_relu6'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_threshold' mangled-name='sn_threshold' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_threshold'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_selu' mangled-name='sn_selu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_selu'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_celu' mangled-name='sn_celu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_celu'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_rrelu' mangled-name='sn_rrelu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rrelu'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_softsign' mangled-name='sn_softsign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_softsign'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_tanh_shrink' mangled-name='sn_tanh_shrink' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tanh_shrink'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_hard_shrink' mangled-name='sn_hard_shrink' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_hard_shrink'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_soft_shrink' mangled-name='sn_soft_shrink' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_soft_shrink'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_softmin' mangled-name='sn_softmin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_softmin'>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nan_to_num' mangled-name='sn_nan_to_num' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nan_to_num'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='select.c' language='LANG_C11'>
+    <function-decl name='sn_where' mangled-name='sn_where' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_where'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_masked_fill' mangled-name='sn_masked_fill' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_masked_fill'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_clamp_tensor' mangled-name='sn_clamp_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp_tensor'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_clamp' mangled-name='sn_clamp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_clamp_min' mangled-name='sn_clamp_min' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp_min'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_clamp_max' mangled-name='sn_clamp_max' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp_max'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_lerp' mangled-name='sn_lerp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lerp'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_lerp_scalar' mangled-name='sn_lerp_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lerp_scalar'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_isclose' mangled-name='sn_isclose' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isclose'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='special.c' language='LANG_C11'>
+    <function-decl name='sn_erfc' mangled-name='sn_erfc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_erfc'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_erfinv' mangled-name='sn_erfinv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_erfinv'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_lgamma' mangled-name='sn_lgamma' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lgamma'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_digamma' mangled-name='sn_digamma' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_digamma'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='unary.c' language='LANG_C11'>
+    <function-decl name='sn_acos' mangled-name='sn_acos' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_acos'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_acosh' mangled-name='sn_acosh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_acosh'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_asin' mangled-name='sn_asin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_asin'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_asinh' mangled-name='sn_asinh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_asinh'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_atan' mangled-name='sn_atan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_atan'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_atanh' mangled-name='sn_atanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_atanh'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_cos' mangled-name='sn_cos' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cos'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_cosh' mangled-name='sn_cosh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cosh'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_erf' mangled-name='sn_erf' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_erf'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_exp' mangled-name='sn_exp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_exp'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_expm1' mangled-name='sn_expm1' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_expm1'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_log' mangled-name='sn_log' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_log1p' mangled-name='sn_log1p' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log1p'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_sin' mangled-name='sn_sin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sin'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_sinh' mangled-name='sn_sinh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sinh'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_sqrt' mangled-name='sn_sqrt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sqrt'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_tan' mangled-name='sn_tan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tan'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_tanh' mangled-name='sn_tanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tanh'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_reciprocal' mangled-name='sn_reciprocal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_reciprocal'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_rsqrt' mangled-name='sn_rsqrt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rsqrt'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_sigmoid' mangled-name='sn_sigmoid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sigmoid'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_log2' mangled-name='sn_log2' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log2'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_log10' mangled-name='sn_log10' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log10'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_neg' mangled-name='sn_neg' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_neg'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_abs' mangled-name='sn_abs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_abs'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_round' mangled-name='sn_round' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_round'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_floor' mangled-name='sn_floor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_floor'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_ceil' mangled-name='sn_ceil' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ceil'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_trunc' mangled-name='sn_trunc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_trunc'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_square' mangled-name='sn_square' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_square'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_sign' mangled-name='sn_sign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sign'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_isnan' mangled-name='sn_isnan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isnan'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_isinf' mangled-name='sn_isinf' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isinf'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_isfinite' mangled-name='sn_isfinite' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isfinite'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_logical_not' mangled-name='sn_logical_not' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_logical_not'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_bitwise_not' mangled-name='sn_bitwise_not' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitwise_not'>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='index.c' language='LANG_C11'>
+    <enum-decl name='sn_aggregation' naming-typedef-id='6528a660' id='94ec4b0c'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_AGGREGATE_SUM' value='0'/>
+      <enumerator name='SN_AGGREGATE_MEAN' value='1'/>
+      <enumerator name='SN_AGGREGATE_PROD' value='2'/>
+      <enumerator name='SN_AGGREGATE_MAX' value='3'/>
+      <enumerator name='SN_AGGREGATE_MIN' value='4'/>
+    </enum-decl>
+    <typedef-decl name='sn_aggregation' type-id='94ec4b0c' id='6528a660'/>
     <function-decl name='sn_gather' mangled-name='sn_gather' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gather'>
       <parameter type-id='95e97e5e'/>
       <return type-id='48b5725f'/>
@@ -2728,6 +3743,12 @@
     </function-decl>
     <function-decl name='sn_scatter_add' mangled-name='sn_scatter_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scatter_add'>
       <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_scatter_reduce' mangled-name='sn_scatter_reduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scatter_reduce'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='6528a660'/>
+      <parameter type-id='c894953d'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_index_select' mangled-name='sn_index_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_index_select'>
@@ -2742,6 +3763,12 @@
       <parameter type-id='95e97e5e'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='sn_index_reduce' mangled-name='sn_index_reduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_index_reduce'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='6528a660'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='sn_masked_select' mangled-name='sn_masked_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_masked_select'>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -2749,52 +3776,93 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='join.c' language='LANG_C11'>
-    <enum-decl name='sn_pad_mode' naming-typedef-id='9f1bb667' id='992f20f3'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='SN_PAD_CONSTANT' value='0'/>
-      <enumerator name='SN_PAD_REFLECT' value='1'/>
-      <enumerator name='SN_PAD_REPLICATE' value='2'/>
-      <enumerator name='SN_PAD_CIRCULAR' value='3'/>
-    </enum-decl>
-    <typedef-decl name='sn_pad_mode' type-id='992f20f3' id='9f1bb667'/>
-    <function-decl name='sn_cat' mangled-name='sn_cat' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cat'>
+  <abi-instr address-size='64' path='order.c' language='LANG_C11'>
+    <function-decl name='sn_argsort' mangled-name='sn_argsort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_argsort'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_argpartition' mangled-name='sn_argpartition' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_argpartition'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_sort' mangled-name='sn_sort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sort'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_sort_with_indices' mangled-name='sn_sort_with_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sort_with_indices'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_topk' mangled-name='sn_topk' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_topk'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='require.c' language='LANG_C11'>
+    <function-decl name='sn_require' mangled-name='sn_require' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_require'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_any_failed' mangled-name='sn_any_failed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_any_failed'>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='95e97e5e'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_stack' mangled-name='sn_stack' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stack'>
+  </abi-instr>
+  <abi-instr address-size='64' path='search.c' language='LANG_C11'>
+    <function-decl name='sn_searchsorted' mangled-name='sn_searchsorted' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_searchsorted'>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_bucketize' mangled-name='sn_bucketize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bucketize'>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_isin' mangled-name='sn_isin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isin'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_unique' mangled-name='sn_unique' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_unique'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_bincount' mangled-name='sn_bincount' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bincount'>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_histogram' mangled-name='sn_histogram' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_histogram'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='segment.c' language='LANG_C11'>
+    <function-decl name='sn_segment_reduce' mangled-name='sn_segment_reduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_segment_reduce'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='6528a660'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_segment_softmax' mangled-name='sn_segment_softmax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_segment_softmax'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_repeat_interleave' mangled-name='sn_repeat_interleave' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_repeat_interleave'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='several.c' language='LANG_C11'>
+    <function-decl name='sn_index' mangled-name='sn_index' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_index'>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='95e97e5e'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_tile' mangled-name='sn_tile' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tile'>
-      <parameter type-id='48a9eea5'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_repeat' mangled-name='sn_repeat' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_repeat'>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_roll' mangled-name='sn_roll' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_roll'>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_pad' mangled-name='sn_pad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_pad'>
-      <parameter type-id='48a9eea5'/>
-      <parameter type-id='48a9eea5'/>
-      <parameter type-id='9f1bb667'/>
-      <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_tril' mangled-name='sn_tril' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tril'>
-      <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_triu' mangled-name='sn_triu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_triu'>
-      <parameter type-id='9da381c4'/>
+    <function-decl name='sn_index_put' mangled-name='sn_index_put' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_index_put'>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='c894953d'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -3009,8 +4077,51 @@
       <return type-id='c9fe421c'/>
     </function-type>
   </abi-instr>
+  <abi-instr address-size='64' path='einsum.c' language='LANG_C11'>
+    <function-decl name='sn_einsum' mangled-name='sn_einsum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_einsum'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='matmul.c' language='LANG_C11'>
     <function-decl name='sn_matmul' mangled-name='sn_matmul' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_matmul'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_linear' mangled-name='sn_linear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_linear'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='classification.c' language='LANG_C11'>
+    <enum-decl name='sn_average' naming-typedef-id='449e31c1' id='85ab6785'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_AVERAGE_MACRO' value='0'/>
+      <enumerator name='SN_AVERAGE_MICRO' value='1'/>
+      <enumerator name='SN_AVERAGE_WEIGHTED' value='2'/>
+      <enumerator name='SN_AVERAGE_NONE' value='3'/>
+    </enum-decl>
+    <typedef-decl name='sn_average' type-id='85ab6785' id='449e31c1'/>
+    <function-decl name='sn_top_k_accuracy' mangled-name='sn_top_k_accuracy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_top_k_accuracy'>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_confusion_matrix' mangled-name='sn_confusion_matrix' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_confusion_matrix'>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_precision' mangled-name='sn_precision' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_precision'>
+      <parameter type-id='449e31c1'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_recall' mangled-name='sn_recall' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_recall'>
+      <parameter type-id='449e31c1'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_f1_score' mangled-name='sn_f1_score' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_f1_score'>
+      <parameter type-id='449e31c1'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_auroc' mangled-name='sn_auroc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_auroc'>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -3128,7 +4239,30 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='linear.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='ctc.c' language='LANG_C11'>
+    <class-decl name='sn_ctc_options' size-in-bits='448' is-struct='yes' naming-typedef-id='065a9893' visibility='default' id='5871a6c6'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='reduction' type-id='3f86c38f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='blank' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='zero_infinity' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_ctc_options' type-id='5871a6c6' id='065a9893'/>
+    <qualified-type-def type-id='065a9893' const='yes' id='0aa51883'/>
+    <pointer-type-def type-id='0aa51883' size-in-bits='64' id='6ae5d20b'/>
+    <function-decl name='sn_ctc_loss' mangled-name='sn_ctc_loss' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ctc_loss'>
+      <parameter type-id='6ae5d20b'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='embedding.c' language='LANG_C11'>
     <class-decl name='sn_embedding_options' size-in-bits='384' is-struct='yes' naming-typedef-id='446326de' visibility='default' id='39eb9a5f'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='has_padding_index' type-id='c894953d' visibility='default'/>
@@ -3143,11 +4277,14 @@
     <typedef-decl name='sn_embedding_options' type-id='39eb9a5f' id='446326de'/>
     <qualified-type-def type-id='446326de' const='yes' id='9e5cc16e'/>
     <pointer-type-def type-id='9e5cc16e' size-in-bits='64' id='90043e0c'/>
-    <function-decl name='sn_linear' mangled-name='sn_linear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_linear'>
-      <return type-id='48b5725f'/>
-    </function-decl>
     <function-decl name='sn_embedding' mangled-name='sn_embedding' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_embedding'>
       <parameter type-id='90043e0c'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='embedding_bag.c' language='LANG_C11'>
+    <function-decl name='sn_embedding_bag' mangled-name='sn_embedding_bag' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_embedding_bag'>
+      <parameter type-id='9859753f'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -3178,6 +4315,11 @@
       <parameter type-id='2eaeb1c5'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='sn_max_pool_with_indices' mangled-name='sn_max_pool_with_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_max_pool_with_indices'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='2eaeb1c5'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='sn_avg_pool' mangled-name='sn_avg_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_avg_pool'>
       <parameter type-id='48a9eea5'/>
       <parameter type-id='2eaeb1c5'/>
@@ -3187,7 +4329,15 @@
       <parameter type-id='48a9eea5'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='sn_adaptive_max_pool_with_indices' mangled-name='sn_adaptive_max_pool_with_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_adaptive_max_pool_with_indices'>
+      <parameter type-id='48a9eea5'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='sn_adaptive_avg_pool' mangled-name='sn_adaptive_avg_pool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_adaptive_avg_pool'>
+      <parameter type-id='48a9eea5'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_max_unpool' mangled-name='sn_max_unpool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_max_unpool'>
       <parameter type-id='48a9eea5'/>
       <return type-id='48b5725f'/>
     </function-decl>
@@ -3206,6 +4356,36 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='resize.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='a0eb0f08' size-in-bits='192' id='ea00fd49'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
+    <class-decl name='sn_resize_options' size-in-bits='1152' is-struct='yes' naming-typedef-id='3bd543ef' visibility='default' id='78787350'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='mode' type-id='08d60ff4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='sizes' type-id='48a9eea5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='factors' type-id='ea00fd49' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='align_corners' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='840'>
+        <var-decl name='antialias' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_resize_options' type-id='78787350' id='3bd543ef'/>
+    <qualified-type-def type-id='3bd543ef' const='yes' id='e6fc267f'/>
+    <pointer-type-def type-id='e6fc267f' size-in-bits='64' id='f3f057cf'/>
+    <function-decl name='sn_resize' mangled-name='sn_resize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_resize'>
+      <parameter type-id='f3f057cf'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='sn_resize_nearest' mangled-name='sn_resize_nearest' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_resize_nearest'>
       <parameter type-id='48a9eea5'/>
       <return type-id='48b5725f'/>
@@ -3214,85 +4394,6 @@
       <parameter type-id='48a9eea5'/>
       <parameter type-id='c894953d'/>
       <return type-id='48b5725f'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='order.c' language='LANG_C11'>
-    <function-decl name='sn_cumsum' mangled-name='sn_cumsum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cumsum'>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='c894953d'/>
-      <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_cumprod' mangled-name='sn_cumprod' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cumprod'>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='c894953d'/>
-      <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_cummax' mangled-name='sn_cummax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cummax'>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='c894953d'/>
-      <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_cummin' mangled-name='sn_cummin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cummin'>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='c894953d'/>
-      <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_argsort' mangled-name='sn_argsort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_argsort'>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_argpartition' mangled-name='sn_argpartition' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_argpartition'>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_sort' mangled-name='sn_sort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sort'>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_sort_with_indices' mangled-name='sn_sort_with_indices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sort_with_indices'>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_topk' mangled-name='sn_topk' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_topk'>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='c894953d'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='print.c' language='LANG_C11'>
-    <class-decl name='sn_print_options' size-in-bits='448' is-struct='yes' naming-typedef-id='19bbdd40' visibility='default' id='cadbdb09'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='digits' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='line_width' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='threshold' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='edge' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='sn_print_options' type-id='cadbdb09' id='19bbdd40'/>
-    <qualified-type-def type-id='19bbdd40' const='yes' id='3ea18d30'/>
-    <pointer-type-def type-id='3ea18d30' size-in-bits='64' id='b2511fee'/>
-    <function-decl name='sn_print' mangled-name='sn_print' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_print'>
-      <parameter type-id='822cd80b'/>
-      <parameter type-id='b2511fee'/>
-      <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='format.c' language='LANG_C11'>
@@ -3333,119 +4434,32 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='random.c' language='LANG_C11'>
-    <class-decl name='sn_generator_state' size-in-bits='128' is-struct='yes' naming-typedef-id='ea289525' visibility='default' id='f23f7e64'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='seed' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='counter' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='sn_generator_state' type-id='f23f7e64' id='ea289525'/>
-    <function-decl name='sn_generator_new' mangled-name='sn_generator_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_new'>
-      <parameter type-id='9c313c2d'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_generator_release' mangled-name='sn_generator_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_release'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_generator_get_state' mangled-name='sn_generator_get_state' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_get_state'>
-      <return type-id='ea289525'/>
-    </function-decl>
-    <function-decl name='sn_generator_set_state' mangled-name='sn_generator_set_state' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generator_set_state'>
-      <parameter type-id='ea289525'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_manual_seed' mangled-name='sn_manual_seed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_manual_seed'>
-      <parameter type-id='9c313c2d'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_uniform' mangled-name='sn_uniform' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_uniform'>
-      <parameter type-id='48a9eea5'/>
+  <abi-instr address-size='64' path='distance.c' language='LANG_C11'>
+    <function-decl name='sn_cdist' mangled-name='sn_cdist' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cdist'>
       <parameter type-id='a0eb0f08'/>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_normal' mangled-name='sn_normal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_normal'>
-      <parameter type-id='48a9eea5'/>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_bernoulli' mangled-name='sn_bernoulli' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bernoulli'>
-      <parameter type-id='48a9eea5'/>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_bernoulli_tensor' mangled-name='sn_bernoulli_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bernoulli_tensor'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_randint' mangled-name='sn_randint' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_randint'>
-      <parameter type-id='48a9eea5'/>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_permutation' mangled-name='sn_permutation' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_permutation'>
-      <parameter type-id='9da381c4'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_categorical' mangled-name='sn_categorical' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_categorical'>
-      <parameter type-id='95e97e5e'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='read.c' language='LANG_C11'>
-    <pointer-type-def type-id='a0eb0f08' size-in-bits='64' id='7408d286'/>
-    <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
-    <function-decl name='sn_eval' mangled-name='sn_eval' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_eval'>
-      <parameter type-id='b59d7dce'/>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_stream_submit' mangled-name='sn_stream_submit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_submit'>
-      <parameter type-id='b59d7dce'/>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_read' mangled-name='sn_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_item' mangled-name='sn_item' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_item'>
-      <parameter type-id='7408d286'/>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_export' mangled-name='sn_export' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_export'>
-      <parameter type-id='63e171df'/>
+  <abi-instr address-size='64' path='quantile.c' language='LANG_C11'>
+    <enum-decl name='sn_quantile_method' naming-typedef-id='a222bda9' id='96fbb395'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_QUANTILE_LINEAR' value='0'/>
+      <enumerator name='SN_QUANTILE_LOWER' value='1'/>
+      <enumerator name='SN_QUANTILE_HIGHER' value='2'/>
+      <enumerator name='SN_QUANTILE_NEAREST' value='3'/>
+      <enumerator name='SN_QUANTILE_MIDPOINT' value='4'/>
+    </enum-decl>
+    <typedef-decl name='sn_quantile_method' type-id='96fbb395' id='a222bda9'/>
+    <function-decl name='sn_median' mangled-name='sn_median' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_median'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='c894953d'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_read_begin' mangled-name='sn_read_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read_begin'>
+    <function-decl name='sn_quantile' mangled-name='sn_quantile' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_quantile'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='a222bda9'/>
+      <parameter type-id='c894953d'/>
       <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_read_ready' mangled-name='sn_read_ready' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read_ready'>
-      <return type-id='c894953d'/>
-    </function-decl>
-    <function-decl name='sn_read_end' mangled-name='sn_read_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_read_end'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='541fe5d2'/>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_write_graph_dot' mangled-name='sn_write_graph_dot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_write_graph_dot'>
-      <parameter type-id='822cd80b'/>
-      <parameter type-id='b59d7dce'/>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_write_plan_dot' mangled-name='sn_write_plan_dot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_write_plan_dot'>
-      <parameter type-id='822cd80b'/>
-      <parameter type-id='b59d7dce'/>
-      <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='reduce.c' language='LANG_C11'>
@@ -3527,6 +4541,34 @@
       <parameter type-id='c894953d'/>
       <return type-id='48b5725f'/>
     </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='scan.c' language='LANG_C11'>
+    <function-decl name='sn_cumsum' mangled-name='sn_cumsum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cumsum'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='c894953d'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_cumprod' mangled-name='sn_cumprod' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cumprod'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='c894953d'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_cummax' mangled-name='sn_cummax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cummax'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='c894953d'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_cummin' mangled-name='sn_cummin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cummin'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='c894953d'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='softmax.c' language='LANG_C11'>
     <function-decl name='sn_softmax' mangled-name='sn_softmax' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_softmax'>
       <parameter type-id='95e97e5e'/>
       <return type-id='48b5725f'/>
@@ -3536,51 +4578,66 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='require.c' language='LANG_C11'>
-    <function-decl name='sn_require' mangled-name='sn_require' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_require'>
-      <parameter type-id='80f4b756'/>
+  <abi-instr address-size='64' path='grid.c' language='LANG_C11'>
+    <function-decl name='sn_meshgrid' mangled-name='sn_meshgrid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_meshgrid'>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_diag_embed' mangled-name='sn_diag_embed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_diag_embed'>
+      <parameter type-id='9da381c4'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_any_failed' mangled-name='sn_any_failed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_any_failed'>
-      <parameter type-id='b59d7dce'/>
+    <function-decl name='sn_diag' mangled-name='sn_diag' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_diag'>
+      <parameter type-id='9da381c4'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='select.c' language='LANG_C11'>
-    <function-decl name='sn_where' mangled-name='sn_where' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_where'>
+  <abi-instr address-size='64' path='join.c' language='LANG_C11'>
+    <enum-decl name='sn_pad_mode' naming-typedef-id='9f1bb667' id='992f20f3'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_PAD_CONSTANT' value='0'/>
+      <enumerator name='SN_PAD_REFLECT' value='1'/>
+      <enumerator name='SN_PAD_REPLICATE' value='2'/>
+      <enumerator name='SN_PAD_CIRCULAR' value='3'/>
+    </enum-decl>
+    <typedef-decl name='sn_pad_mode' type-id='992f20f3' id='9f1bb667'/>
+    <function-decl name='sn_cat' mangled-name='sn_cat' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cat'>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='95e97e5e'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_masked_fill' mangled-name='sn_masked_fill' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_masked_fill'>
+    <function-decl name='sn_stack' mangled-name='sn_stack' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stack'>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_tile' mangled-name='sn_tile' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tile'>
+      <parameter type-id='48a9eea5'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_repeat' mangled-name='sn_repeat' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_repeat'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_roll' mangled-name='sn_roll' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_roll'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_pad' mangled-name='sn_pad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_pad'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='9f1bb667'/>
       <parameter type-id='a0eb0f08'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_clamp_tensor' mangled-name='sn_clamp_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp_tensor'>
+    <function-decl name='sn_tril' mangled-name='sn_tril' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tril'>
+      <parameter type-id='9da381c4'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_clamp' mangled-name='sn_clamp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp'>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_clamp_min' mangled-name='sn_clamp_min' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp_min'>
-      <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_clamp_max' mangled-name='sn_clamp_max' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_clamp_max'>
-      <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_lerp' mangled-name='sn_lerp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lerp'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_lerp_scalar' mangled-name='sn_lerp_scalar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lerp_scalar'>
-      <parameter type-id='a0eb0f08'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_isclose' mangled-name='sn_isclose' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isclose'>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='a0eb0f08'/>
-      <parameter type-id='c894953d'/>
+    <function-decl name='sn_triu' mangled-name='sn_triu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_triu'>
+      <parameter type-id='9da381c4'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -3645,165 +4702,6 @@
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='unary.c' language='LANG_C11'>
-    <function-decl name='sn_acos' mangled-name='sn_acos' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_acos'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_acosh' mangled-name='sn_acosh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_acosh'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_asin' mangled-name='sn_asin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_asin'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_asinh' mangled-name='sn_asinh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_asinh'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_atan' mangled-name='sn_atan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_atan'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_atanh' mangled-name='sn_atanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_atanh'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_cos' mangled-name='sn_cos' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cos'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_cosh' mangled-name='sn_cosh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cosh'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_erf' mangled-name='sn_erf' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_erf'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_exp' mangled-name='sn_exp' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_exp'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_expm1' mangled-name='sn_expm1' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_expm1'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_log' mangled-name='sn_log' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_log1p' mangled-name='sn_log1p' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log1p'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_sin' mangled-name='sn_sin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sin'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_sinh' mangled-name='sn_sinh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sinh'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_sqrt' mangled-name='sn_sqrt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sqrt'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_tan' mangled-name='sn_tan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tan'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_tanh' mangled-name='sn_tanh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tanh'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_reciprocal' mangled-name='sn_reciprocal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_reciprocal'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_rsqrt' mangled-name='sn_rsqrt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rsqrt'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_sigmoid' mangled-name='sn_sigmoid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sigmoid'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_log2' mangled-name='sn_log2' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log2'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_log10' mangled-name='sn_log10' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_log10'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_neg' mangled-name='sn_neg' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_neg'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_abs' mangled-name='sn_abs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_abs'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_round' mangled-name='sn_round' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_round'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_floor' mangled-name='sn_floor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_floor'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_ceil' mangled-name='sn_ceil' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ceil'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_trunc' mangled-name='sn_trunc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_trunc'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_square' mangled-name='sn_square' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_square'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_sign' mangled-name='sn_sign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sign'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_isnan' mangled-name='sn_isnan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isnan'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_isinf' mangled-name='sn_isinf' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isinf'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_isfinite' mangled-name='sn_isfinite' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_isfinite'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_logical_not' mangled-name='sn_logical_not' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_logical_not'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_bitwise_not' mangled-name='sn_bitwise_not' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bitwise_not'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='variable.c' language='LANG_C11'>
-    <function-decl name='sn_variable' mangled-name='sn_variable' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_variable'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_state' mangled-name='sn_state' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_state'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_share' mangled-name='sn_share' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_share'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_detach' mangled-name='sn_detach' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_detach'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_is_variable' mangled-name='sn_is_variable' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_is_variable'>
-      <return type-id='c894953d'/>
-    </function-decl>
-    <function-decl name='sn_same_variable' mangled-name='sn_same_variable' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_same_variable'>
-      <return type-id='c894953d'/>
-    </function-decl>
-    <function-decl name='sn_requires_grad' mangled-name='sn_requires_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_requires_grad'>
-      <return type-id='c894953d'/>
-    </function-decl>
-    <function-decl name='sn_set_requires_grad' mangled-name='sn_set_requires_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_set_requires_grad'>
-      <parameter type-id='c894953d'/>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_assign' mangled-name='sn_assign' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_assign'>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_apply_step' mangled-name='sn_apply_step' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_apply_step'>
-      <parameter type-id='b59d7dce'/>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_variable_reset' mangled-name='sn_variable_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_variable_reset'>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_grad' mangled-name='sn_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_grad'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_has_grad' mangled-name='sn_has_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_has_grad'>
-      <return type-id='c894953d'/>
-    </function-decl>
-    <function-decl name='sn_set_grad' mangled-name='sn_set_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_set_grad'>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_zero_grad' mangled-name='sn_zero_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_zero_grad'>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-  </abi-instr>
   <abi-instr address-size='64' path='view.c' language='LANG_C11'>
     <function-decl name='sn_reshape' mangled-name='sn_reshape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_reshape'>
       <parameter type-id='48a9eea5'/>
@@ -3857,38 +4755,155 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='webgpu.c' language='LANG_C11'>
-    <pointer-type-def type-id='35bd72f4' size-in-bits='64' id='bf6af142'/>
-    <pointer-type-def type-id='bf6af142' size-in-bits='64' id='bd5a06b8'/>
-    <pointer-type-def type-id='ab14bbb4' size-in-bits='64' id='43caab12'/>
-    <pointer-type-def type-id='43caab12' size-in-bits='64' id='f00b8928'/>
-    <pointer-type-def type-id='2bd3d125' size-in-bits='64' id='581b5455'/>
-    <pointer-type-def type-id='581b5455' size-in-bits='64' id='320603ed'/>
-    <class-decl name='WGPUBufferImpl' is-struct='yes' visibility='default' is-declaration-only='yes' id='35bd72f4'/>
-    <class-decl name='WGPUDeviceImpl' is-struct='yes' visibility='default' is-declaration-only='yes' id='ab14bbb4'/>
-    <class-decl name='WGPUQueueImpl' is-struct='yes' visibility='default' is-declaration-only='yes' id='2bd3d125'/>
-    <function-decl name='sn_webgpu_adopt' mangled-name='sn_webgpu_adopt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_adopt'>
-      <parameter type-id='43caab12'/>
-      <parameter type-id='581b5455'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_webgpu_handles' mangled-name='sn_webgpu_handles' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_handles'>
-      <parameter type-id='f00b8928'/>
-      <parameter type-id='320603ed'/>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_webgpu_wrap' mangled-name='sn_webgpu_wrap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_wrap'>
-      <parameter type-id='bf6af142'/>
-      <parameter type-id='9da381c4'/>
+  <abi-instr address-size='64' path='augment.c' language='LANG_C11'>
+    <class-decl name='sn_color_jitter_options' size-in-bits='448' is-struct='yes' naming-typedef-id='04accd89' visibility='default' id='e88faf2e'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='brightness' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='contrast' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='saturation' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_color_jitter_options' type-id='e88faf2e' id='04accd89'/>
+    <qualified-type-def type-id='04accd89' const='yes' id='7757ca99'/>
+    <pointer-type-def type-id='7757ca99' size-in-bits='64' id='923417c9'/>
+    <function-decl name='sn_random_crop' mangled-name='sn_random_crop' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_random_crop'>
       <parameter type-id='48a9eea5'/>
-      <parameter type-id='541fe5d2'/>
-      <parameter type-id='b7f9d8e6'/>
-      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='9da381c4'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_webgpu_export' mangled-name='sn_webgpu_export' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_webgpu_export'>
-      <parameter type-id='bd5a06b8'/>
-      <parameter type-id='cb785ebf'/>
+    <function-decl name='sn_random_flip' mangled-name='sn_random_flip' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_random_flip'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_color_jitter' mangled-name='sn_color_jitter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_color_jitter'>
+      <parameter type-id='923417c9'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_mixup' mangled-name='sn_mixup' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_mixup'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='grid.c' language='LANG_C11'>
+    <enum-decl name='sn_outside' naming-typedef-id='3633b9a5' id='ade31ec1'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_OUTSIDE_ZEROS' value='0'/>
+      <enumerator name='SN_OUTSIDE_BORDER' value='1'/>
+      <enumerator name='SN_OUTSIDE_REFLECTION' value='2'/>
+    </enum-decl>
+    <enum-decl name='sn_sample_mode' naming-typedef-id='8d58ca82' id='4d7035f6'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_SAMPLE_LINEAR' value='0'/>
+      <enumerator name='SN_SAMPLE_NEAREST' value='1'/>
+      <enumerator name='SN_SAMPLE_CUBIC' value='2'/>
+    </enum-decl>
+    <class-decl name='sn_grid_sample_options' size-in-bits='384' is-struct='yes' naming-typedef-id='19ed5be8' visibility='default' id='949059e1'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='mode' type-id='8d58ca82' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='outside' type-id='3633b9a5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='align_corners' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_grid_sample_options' type-id='949059e1' id='19ed5be8'/>
+    <typedef-decl name='sn_outside' type-id='ade31ec1' id='3633b9a5'/>
+    <typedef-decl name='sn_sample_mode' type-id='4d7035f6' id='8d58ca82'/>
+    <qualified-type-def type-id='19ed5be8' const='yes' id='ceab9738'/>
+    <pointer-type-def type-id='ceab9738' size-in-bits='64' id='6a1ed156'/>
+    <function-decl name='sn_grid_sample' mangled-name='sn_grid_sample' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_grid_sample'>
+      <parameter type-id='6a1ed156'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_affine_grid' mangled-name='sn_affine_grid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_affine_grid'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='nms.c' language='LANG_C11'>
+    <function-decl name='sn_nms' mangled-name='sn_nms' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nms'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_batched_nms' mangled-name='sn_batched_nms' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_batched_nms'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='patches.c' language='LANG_C11'>
+    <class-decl name='sn_patch_options' size-in-bits='1984' is-struct='yes' naming-typedef-id='a179ec65' visibility='default' id='a4f0c208'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='stride' type-id='48a9eea5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='padding' type-id='48a9eea5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1152'>
+        <var-decl name='dilation' type-id='48a9eea5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1728'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_patch_options' type-id='a4f0c208' id='a179ec65'/>
+    <qualified-type-def type-id='a179ec65' const='yes' id='cb23fd75'/>
+    <pointer-type-def type-id='cb23fd75' size-in-bits='64' id='28a7dc8d'/>
+    <function-decl name='sn_im2col' mangled-name='sn_im2col' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_im2col'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='28a7dc8d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_col2im' mangled-name='sn_col2im' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_col2im'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='28a7dc8d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='roi_align.c' language='LANG_C11'>
+    <class-decl name='sn_roi_align_options' size-in-bits='448' is-struct='yes' naming-typedef-id='7a4f8aa3' visibility='default' id='ec523e1a'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='scale' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='samples' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='aligned' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_roi_align_options' type-id='ec523e1a' id='7a4f8aa3'/>
+    <qualified-type-def type-id='7a4f8aa3' const='yes' id='e11d3a33'/>
+    <pointer-type-def type-id='e11d3a33' size-in-bits='64' id='7a02755b'/>
+    <function-decl name='sn_roi_align' mangled-name='sn_roi_align' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_roi_align'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='7a02755b'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='shuffle.c' language='LANG_C11'>
+    <function-decl name='sn_pixel_shuffle' mangled-name='sn_pixel_shuffle' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_pixel_shuffle'>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_pixel_unshuffle' mangled-name='sn_pixel_unshuffle' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_pixel_unshuffle'>
+      <parameter type-id='9da381c4'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -4107,6 +5122,56 @@
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='lbfgs.c' language='LANG_C11'>
+    <class-decl name='sn_lbfgs_options' size-in-bits='640' is-struct='yes' naming-typedef-id='d779e791' visibility='default' id='1027c798'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='max_iterations' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='max_evaluations' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='history' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='gradient_tolerance' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='change_tolerance' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='line_search' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_lbfgs_options' type-id='1027c798' id='d779e791'/>
+    <typedef-decl name='sn_loss_function' type-id='c5c76c9c' id='5c0c8462'/>
+    <qualified-type-def type-id='d779e791' const='yes' id='1b943dc1'/>
+    <pointer-type-def type-id='1b943dc1' size-in-bits='64' id='555d78f1'/>
+    <pointer-type-def type-id='5c0c8462' size-in-bits='64' id='388b2153'/>
+    <function-decl name='sn_lbfgs_new' mangled-name='sn_lbfgs_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lbfgs_new'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='555d78f1'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_lbfgs_release' mangled-name='sn_lbfgs_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lbfgs_release'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_lbfgs_step' mangled-name='sn_lbfgs_step' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lbfgs_step'>
+      <parameter type-id='388b2153'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='7408d286'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_lbfgs_state_dict' mangled-name='sn_lbfgs_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lbfgs_state_dict'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_lbfgs_load_state_dict' mangled-name='sn_lbfgs_load_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lbfgs_load_state_dict'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='optimizer.c' language='LANG_C11'>
     <function-decl name='sn_optimizer_release' mangled-name='sn_optimizer_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_optimizer_release'>
       <return type-id='48b5725f'/>
@@ -4157,6 +5222,52 @@
     <function-decl name='sn_average_gradients' mangled-name='sn_average_gradients' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_average_gradients'>
       <parameter type-id='a0eb0f08'/>
       <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='plateau.c' language='LANG_C11'>
+    <class-decl name='sn_plateau_options' size-in-bits='576' is-struct='yes' naming-typedef-id='6b6b5761' visibility='default' id='728bfc70'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='maximize' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='8'>
+        <var-decl name='absolute_threshold' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='threshold' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='factor' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='least_rate' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='cooldown' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_plateau_options' type-id='728bfc70' id='6b6b5761'/>
+    <qualified-type-def type-id='6b6b5761' const='yes' id='d891bc91'/>
+    <pointer-type-def type-id='d891bc91' size-in-bits='64' id='a86c1a61'/>
+    <function-decl name='sn_plateau_new' mangled-name='sn_plateau_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_plateau_new'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='a86c1a61'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_plateau_release' mangled-name='sn_plateau_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_plateau_release'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_plateau_step' mangled-name='sn_plateau_step' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_plateau_step'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_plateau_state_dict' mangled-name='sn_plateau_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_plateau_state_dict'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_plateau_load_state_dict' mangled-name='sn_plateau_load_state_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_plateau_load_state_dict'>
+      <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='scaler.c' language='LANG_C11'>
@@ -4319,7 +5430,28 @@
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='device.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='event.c' language='LANG_C11'>
+    <function-decl name='sn_stream_record' mangled-name='sn_stream_record' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_record'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_stream_wait_event' mangled-name='sn_stream_wait_event' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_wait_event'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_event_ready' mangled-name='sn_event_ready' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_ready'>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_event_wait' mangled-name='sn_event_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_wait'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_event_seconds' mangled-name='sn_event_seconds' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_seconds'>
+      <parameter type-id='7408d286'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_event_release' mangled-name='sn_event_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_release'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='open.c' language='LANG_C11'>
     <enum-decl name='sn_device_option' naming-typedef-id='de294500' id='87dba26c'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='SN_OPTION_TF32_MATMUL' value='0'/>
@@ -4367,13 +5499,19 @@
         <var-decl name='peak_bytes' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='reserved' type-id='f30a67da' visibility='default'/>
+        <var-decl name='bytes_kept' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='structures_built' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='reserved' type-id='81ce959f' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='sn_counters' type-id='eff27ecc' id='b4bfd713'/>
     <typedef-decl name='sn_device_option' type-id='87dba26c' id='de294500'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='704' id='f30a67da'>
-      <subrange length='11' type-id='f0981eeb' id='847bc017'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='576' id='81ce959f'>
+      <subrange length='9' type-id='f0981eeb' id='12e4273c'/>
     </array-type-def>
     <pointer-type-def type-id='b4bfd713' size-in-bits='64' id='be5a7bba'/>
     <function-decl name='sn_backend_name' mangled-name='sn_backend_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_backend_name'>
@@ -4422,27 +5560,6 @@
     <function-decl name='sn_device_set_wired_limit' mangled-name='sn_device_set_wired_limit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_device_set_wired_limit'>
       <parameter type-id='9c313c2d'/>
       <return type-id='c9fe421c'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='event.c' language='LANG_C11'>
-    <function-decl name='sn_stream_record' mangled-name='sn_stream_record' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_record'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_stream_wait_event' mangled-name='sn_stream_wait_event' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stream_wait_event'>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_event_ready' mangled-name='sn_event_ready' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_ready'>
-      <return type-id='c894953d'/>
-    </function-decl>
-    <function-decl name='sn_event_wait' mangled-name='sn_event_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_wait'>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_event_seconds' mangled-name='sn_event_seconds' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_seconds'>
-      <parameter type-id='7408d286'/>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_event_release' mangled-name='sn_event_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_event_release'>
-      <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='plugin.c' language='LANG_C11'>
