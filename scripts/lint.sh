@@ -28,7 +28,7 @@ check_types() {
   return $status
 }
 
-# Users' programs and the benchmarks' peers are not in the build, so they get their flags here.
+# Users' programs, the benchmarks' peers and the stand-in for oneDNN are not in the build, so they get flags here.
 tidy() {
   local file built=() others=() status=0
   for file in $(sources '*.c'); do
@@ -43,8 +43,8 @@ tidy() {
     fi
   done
   printf '%s\n' "${built[@]}" | xargs -P "${JOBS:-2}" -n 4 "$clang_tidy" -p "$build" --quiet || status=1
-  "$clang_tidy" --quiet "${others[@]}" -- -Iinclude -Imodels/include -isystem "$deps/llama/include" \
-    -isystem "$deps/native/include" -fopenmp -march=native || status=1
+  "$clang_tidy" --quiet "${others[@]}" -- -Iinclude -Imodels/include -Ibackends -Isrc \
+    -isystem "$deps/llama/include" -isystem "$deps/native/include" -fopenmp -march=native || status=1
   return $status
 } 2> >(grep -v 'warnings\? generated' >&2)
 

@@ -19,7 +19,7 @@
  *   concat       parts...            axis
  *   named        inputs...           see below             one output, or the bytes of several
  *   part         named               byte offset           one of several outputs
- *   call         arguments...        a subgraph's serial   the result of the subgraph that it `keeps`, if it has only one
+ *   call         arguments...        a subgraph's serial   the result that it `keeps`, if there is only one
  *   result       call                which                 one of several results
  *   barrier      x                                         x, but never taken for the same value as x
  *   assign       new, old[, fault]                         new, in old's storage if it can be; old if fault is nonzero
@@ -42,7 +42,7 @@
   X(CONCAT, concat)                                                                                                    \
   X(NAMED, named)                                                                                                      \
   X(PART, part)                                                                                                        \
-  X(CALL, call) \
+  X(CALL, call)                                                                                                        \
   X(RESULT, result)                                                                                                    \
   X(BARRIER, barrier)                                                                                                  \
   X(ASSIGN, assign)

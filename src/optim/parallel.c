@@ -72,7 +72,8 @@ sn_status sn_optimizer_distribute(sn_optimizer *optimizer_handle, sn_group *grou
   if (!group) return optim_inherit_failure("optimizer_distribute", "group");
   sn_distribute_options given = GIVEN(sn_distribute_options, options);
   sn_status status = sn_group_agree(group, check_distribution(optimizer, &given));
-  if (status == SN_OK) status = sn_broadcast_module(group, optimizer->selection, 0);
+  if (status != SN_OK || !optimizer) return status;
+  status = sn_broadcast_module(group, optimizer->selection, 0);
   if (status != SN_OK) return status;
   /* Loading its own state cuts the moments into shards. */
   sn_dict *state = given.shard_state ? sn_optimizer_state_dict(optimizer_handle) : NULL;

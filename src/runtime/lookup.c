@@ -57,7 +57,8 @@ static sn_status prepare(sn_device *device, plan *code) {
 
 void lookup_recount(plan *code) {
   const backend *table = code->device->table;
-  int64_t bytes = code->block_bytes + (code->prepared && table->program_bytes ? table->program_bytes(code->prepared) : 0);
+  int64_t bytes =
+      code->block_bytes + (code->prepared && table->program_bytes ? table->program_bytes(code->prepared) : 0);
   if (atomic_load_explicit(&code->counted_bytes, memory_order_relaxed) == bytes) return;
   atomic_store_explicit(&code->counted_bytes, bytes, memory_order_relaxed);
   cache_set_bytes(code, bytes);

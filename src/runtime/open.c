@@ -214,7 +214,7 @@ sn_status sn_device_counters(sn_device *device, sn_counters *counters) {
   pthread_mutex_lock(&device->lock);
   pthread_mutex_lock(&device->pool.lock);
   *counters = (sn_counters){.plans_built = device->plans.misses,
-.structures_built = device->structures.misses,
+                            .structures_built = device->structures.misses,
                             .plans_run = device->plans_run,
                             .kernels_run = device->kernels_run,
                             .bytes_copied = device->bytes_copied,

@@ -1,7 +1,7 @@
 #include "ops/creation/foreign.h"
-#include "runtime/open.h"
 #include "ops/record/check.h"
 #include "runtime/device.h"
+#include "runtime/open.h"
 
 static sn_status check_webgpu(const char *op, const sn_device *device) {
   TRY(device_check(op, device));

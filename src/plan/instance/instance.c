@@ -68,7 +68,8 @@ static void fill_kernels(instance *self, instruction *instructions, int *first_o
     for (int i = 0; i < next->operand_count; i++, used++, place++) {
       bool has_memory = place->storage != NONE;
       used->slot = has_memory ? place->storage : NO_SLOT;
-      used->offset = values[place->part] + values[place->first_element] * (has_memory ? (int64_t)dtype_size(used->dtype) : 1);
+      used->offset =
+          values[place->part] + values[place->first_element] * (has_memory ? (int64_t)dtype_size(used->dtype) : 1);
     }
   }
 }

@@ -51,7 +51,9 @@ static inline operand *operands_of(const instance *self, int k) {
   return self->operands + (self->kernels[k].operands - self->operands);
 }
 
-static inline int end_of_joined(const instance *self, int first) { return first + (int)kernel_span(&self->kernels[first]); }
+static inline int end_of_joined(const instance *self, int first) {
+  return first + (int)kernel_span(&self->kernels[first]);
+}
 
 static inline int root_of(const instance *self, int index) {
   storage *all = self->storages;

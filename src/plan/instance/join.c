@@ -71,7 +71,9 @@ static int first_taker(const instance *self, int k, int end) {
   return NONE;
 }
 
-static int end_of_reach(const instance *self, int first) { return (int)min_i64(self->kernel_count, first + FURTHEST_MOVE); }
+static int end_of_reach(const instance *self, int first) {
+  return (int)min_i64(self->kernel_count, first + FURTHEST_MOVE);
+}
 
 /* Brings forward the kernels that take from `first`, if the back end wants more of those than `least`. */
 static int bring_takers_forward(instance *self, int first, int least) {

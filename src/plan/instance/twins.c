@@ -52,8 +52,10 @@ sn_status find_twins(instance *self) {
   int *latest = (int *)(m.backward + storages), *before = latest + from->forms.count;
   for (int first = 0; first < self->kernel_count; first = end_of_joined(self, first)) {
     int *list = &latest[self->steps[first].form], link = *list;
-    for (int tried = 1; link && !runs_are_twins(&m, first, link - 1); tried++) link = tried < MOST_TRIED ? before[link - 1] : 0;
-    for (int k = first; link && k < end_of_joined(self, first); k++) self->kernels[k].twin = (size_t)(first - (link - 1));
+    for (int tried = 1; link && !runs_are_twins(&m, first, link - 1); tried++)
+      link = tried < MOST_TRIED ? before[link - 1] : 0;
+    for (int k = first; link && k < end_of_joined(self, first); k++)
+      self->kernels[k].twin = (size_t)(first - (link - 1));
     if (link) continue;
     before[first] = *list;
     *list = first + 1;

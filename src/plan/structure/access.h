@@ -1,4 +1,4 @@
-/* The algebra of strided views and of the boxes that kernels loop over. What takes a log writes its arithmetic there. */
+/* The algebra of strided views and of the boxes that kernels loop over. Given a log, it writes its steps there. */
 #ifndef SINTER_PLAN_STRUCTURE_ACCESS_H
 #define SINTER_PLAN_STRUCTURE_ACCESS_H
 

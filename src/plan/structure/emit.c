@@ -112,7 +112,8 @@ static sn_status add_form(structure *result, const draft *next) {
       !array_reserve(&result->instructions, result->instructions.count + instructions))
     return SN_ERROR_MEMORY;
   for (size_t i = 0; i < operands; i++) result->operands.at[result->operands.count++] = next->operands[i];
-  for (size_t i = 0; i < instructions; i++) result->instructions.at[result->instructions.count++] = next->instructions[i];
+  for (size_t i = 0; i < instructions; i++)
+    result->instructions.at[result->instructions.count++] = next->instructions[i];
   return SN_OK;
 }
 

@@ -127,10 +127,10 @@ static bool lowers_with(planner *p, const group *host, int id, extent per) {
 static bool may_sum_over_rows(const planner *p, const space *box, const formula *is) {
   int64_t longest = p->request->table->longest_summed_row;
   bool rows_are_last = box->reduced && box->reduced + (box->reduced & -box->reduced) == 1U << box->rank;
-  if (!longest || is->kind != VALUE_REDUCE || is->op != REDUCE_SUM || is->dtype != SN_F32 || !rows_are_last) return false;
+  if (!longest || is->kind != VALUE_REDUCE || is->op != REDUCE_SUM || is->dtype != SN_F32 || !rows_are_last)
+    return false;
   int64_t length = space_points(p->log, box, ~box->reduced);
-  if (size_is_large(p->log, length, longest) ||
-      !size_is_large(p->log, space_points(p->log, box, 0), SMALL_KERNEL) ||
+  if (size_is_large(p->log, length, longest) || !size_is_large(p->log, space_points(p->log, box, 0), SMALL_KERNEL) ||
       !size_is_large(p->log, space_points(p->log, box, box->reduced), LEAST_SUMMED_ROWS - 1))
     return false;
   size_confine(p->log, length, 0, longest);

@@ -152,9 +152,10 @@ static void align_reduction(planner *p, const member *next) {
 static void lower_member(planner *p, member *next) {
   lowering *out = p->lowering;
   const formula *is = &p->values.at[next->value].is;
-  access_map own = access_dense(p->log, &out->box, next->per == PER_ROW      ? out->box.reduced
-                                           : next->per == PER_COLUMN ? ~out->box.reduced
-                                                                     : 0);
+  access_map own = access_dense(p->log, &out->box,
+                                next->per == PER_ROW      ? out->box.reduced
+                                : next->per == PER_COLUMN ? ~out->box.reduced
+                                                          : 0);
   next->address = own;
   next->index = NO_ARGUMENT;
   if (is->kind == VALUE_REDUCE) {

@@ -56,7 +56,8 @@ void size_given(size_log *log, int64_t size) {
 static void note(size_log *log, const fact *step) {
   size_guard *guard = log->guard;
   size_t count = (size_t)step->argument_count + step->result_count;
-  int known = log->facts.count, number = log->status == SN_OK ? intern(&log->facts, (const int64_t *)step, 1 + count) : 0;
+  int known = log->facts.count,
+      number = log->status == SN_OK ? intern(&log->facts, (const int64_t *)step, 1 + count) : 0;
   if (log->status != SN_OK || (number >= 0 && number < known)) return;
   if (number < 0 || !array_reserve(&guard->facts, guard->facts.count + 1 + count)) {
     log->status = SN_ERROR_MEMORY;

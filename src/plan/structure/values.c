@@ -48,7 +48,7 @@ formula formula_of(value_kind kind, sn_dtype dtype, const sn_dims *shape) {
 
 int value_append(planner *p, const formula *is) {
   p->values.at[p->values.count] = (value){.is = *is,
-.elements = dense_strides(p->log, &is->window.shape, NULL),
+                                          .elements = dense_strides(p->log, &is->window.shape, NULL),
                                           .assembly = NONE,
                                           .after = NONE,
                                           .replaces = NONE,
@@ -142,7 +142,8 @@ int value_copy(planner *p, int source) {
 
 strided value_as_strided(const planner *p, int id) {
   const formula *is = &p->values.at[id].is;
-  return is->kind == VALUE_VIEW ? (strided){is->inputs[0], is->window} : (strided){id, view_dense(p->log, &is->window.shape)};
+  return is->kind == VALUE_VIEW ? (strided){is->inputs[0], is->window}
+                                : (strided){id, view_dense(p->log, &is->window.shape)};
 }
 
 int value_under_reshape(const planner *p, int id) {
