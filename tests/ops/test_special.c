@@ -1,5 +1,6 @@
 /* The bounds of docs/special.md, against the values of tests/reference/special.py. */
 #include "support/ops.h"
+#include "support/scratch.h"
 
 #include <float.h>
 #include <stdio.h>
@@ -43,6 +44,7 @@ static double worst_error(const sn_dict *reference, size_t row, sn_dtype dtype) 
 }
 
 TEST(special_functions_keep_their_bounds) {
+  require_library("Jansson");
   sn_device *host = sn_device_open("cpu");
   sn_dict *reference = sn_load_safetensors(host, test_file("reference/special.safetensors"));
   assert_non_null(reference);
