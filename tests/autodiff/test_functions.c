@@ -156,6 +156,21 @@ TEST(a_checkpoint_winds_back_whatever_was_assigned) {
   }
 }
 
+static sn_tensor *scaled_by_a_reading(sn_tensor *const *inputs, __attribute__((unused)) size_t count, void *factor) {
+  double number = 0;
+  assert_ok(sn_read_end(sn_read_begin(factor), &number, 1, SN_F64));
+  return sn_mul_scalar(inputs[0], number);
+}
+
+TEST(a_checkpoint_winds_back_what_it_only_began_to_read) {
+  sn_tensor *x = sn_variable(floats(1)), *factor = sn_state(floats(3));
+  assert_ok(sn_eval(&factor, 1));
+  sn_tensor *y = sn_gradient_checkpoint(scaled_by_a_reading, &x, 1, factor, NULL);
+  assert_ok(sn_assign(factor, floats(100)));
+  assert_ok(sn_backward(y));
+  assert_values(sn_grad(x), 0, 3);
+}
+
 static sn_tensor *first_input(sn_tensor *const *inputs, __attribute__((unused)) size_t count, void *data) {
   return ((context *)data)->calls++ ? NULL : inputs[0];
 }
@@ -224,6 +239,7 @@ int main(void) {
       scoped_test(a_checkpoint_changes_nothing_observable),
       scoped_test(checkpoints_nest),
       scoped_test(a_checkpoint_winds_back_whatever_was_assigned),
+      scoped_test(a_checkpoint_winds_back_what_it_only_began_to_read),
       scoped_test(odd_functions_are_handled),
       scoped_test(checkpoints_lower_the_peak_of_memory),
   };

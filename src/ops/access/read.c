@@ -144,7 +144,7 @@ static sn_status end_reading(reading_state *reading, void *out, size_t count, sn
 }
 
 sn_reading *sn_read_begin(sn_tensor *x) {
-  if (tensor_check("read_begin", "x", x) != SN_OK) return NULL;
+  if (tensor_check("read_begin", "x", x) != SN_OK || replay_note_use(x) != SN_OK) return NULL;
   node *value = tensor_value(x);
   /* A value that is there needs no submission, which would split the plan of a step that is being recorded. */
   if (node_is_evaluated(value) && value->order == ROW_MAJOR && !value->fault && !settings()->tracing)
