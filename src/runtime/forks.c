@@ -36,6 +36,15 @@ static sn_status no_prepare(backend_device *device, const program *code, backend
 }
 static sn_status no_run(backend_device *device, backend_program *prepared, const bindings *bound) { return refusal(); }
 static sn_status no_event(backend_device *device, backend_event *event) { return refusal(); }
+static sn_status no_new_event(backend_device *device, bool timed, backend_event **event) { return refusal(); }
+static sn_status no_seconds(backend_device *device, backend_event *start, backend_event *end, double *seconds) {
+  return refusal();
+}
+static sn_status no_import(backend_device *device, void *native, int64_t offset, int64_t bytes, void **memory) {
+  return refusal();
+}
+static sn_status no_export(backend_device *device, void *memory, void **native, int64_t *offset) { return refusal(); }
+static sn_status no_limit(backend_device *device, int64_t bytes) { return refusal(); }
 static bool reading_is_over(backend_device *device, backend_reading *reading) { return true; }
 static bool event_is_over(backend_device *device, backend_event *event) { return true; }
 static void leave_device(backend_device *device) {}
@@ -60,6 +69,11 @@ static void disable(backend *t) {
   REPLACE(wait, no_wait);
   REPLACE(prepare, no_prepare);
   REPLACE(run, no_run);
+  REPLACE(import_memory, no_import);
+  REPLACE(export_memory, no_export);
+  REPLACE(set_wired_limit, no_limit);
+  REPLACE(event_new, no_new_event);
+  REPLACE(event_seconds, no_seconds);
   REPLACE(event_record, no_event);
   REPLACE(event_follow, no_event);
   REPLACE(event_wait, no_event);

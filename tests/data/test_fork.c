@@ -109,11 +109,22 @@ TEST(a_device_works_in_the_child_or_says_that_it_cannot) {
   assert_values(sn_sum(x, SN_ALL_AXES, false), 0, 6);
 }
 
+TEST(a_child_cannot_set_the_wired_limit) {
+  sn_device *device = test_device();
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(sn_device_set_wired_limit(device, 0));
+  }
+  assert_int_equal(status_of_child(child), SN_ERROR_UNSUPPORTED);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scratch_test(a_loader_goes_on_in_parent_and_child),
       scratch_test(a_read_that_waits_for_the_forking_thread_hangs_neither_side),
       scratch_test(a_device_works_in_the_child_or_says_that_it_cannot),
+      scratch_test(a_child_cannot_set_the_wired_limit),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
