@@ -21,7 +21,7 @@ endforeach()
 
 if(APPLE)
   message(STATUS "The tests of running out of memory, of saving folders and of resuming are off: they need GNU ld's --wrap and inotify")
-  list(FILTER test_mains EXCLUDE REGEX "/test_(out_of_memory|folder|resume)\\.c$")
+  list(FILTER test_mains EXCLUDE REGEX "/test_([a-z_]*out_of_memory|folder|resume)\\.c$")
 endif()
 
 # Programs run side by side, so their idle threads must not spin. Kernels are cached in the build folder.
