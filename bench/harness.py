@@ -140,6 +140,15 @@ class Bench:
         metadata = {key: str(int(value)) for key, value in {**settings, "sample": SAMPLE}.items()}
         save_file(tensors, self.folder / "inputs.safetensors", metadata)
 
+    def save_work(
+        self,
+        weights: Mapping[str, torch.Tensor],
+        batches: Sequence[Sequence[torch.Tensor]],
+        settings: Mapping[str, int],
+    ) -> None:
+        self.save_inputs(batches, settings)
+        save_file(dict(weights), self.folder / "weights.safetensors")
+
     @contextmanager
     def sinter(
         self, kernel_cache: Path | None = None, profile: Path | None = None, launcher: Sequence[str] = ()

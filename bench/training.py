@@ -11,7 +11,6 @@ from pathlib import Path
 
 import torch
 from harness import Bench, Sinter, Timer, resident_bytes
-from safetensors.torch import save_file
 from table import MEMORY, Figure, Row
 from torch import nn
 
@@ -144,8 +143,7 @@ def compare_training(bench: Bench, work: Training) -> None:
         for mode in {COMPILE, COMPILE_GRAPH}.intersection(work.modes):
             bench.cold_seconds[work.title] = start_peer(bench, work, mode).first_seconds
         return
-    bench.save_inputs(work.batches, work.settings)
-    save_file(dict(work.weights), bench.folder / "weights.safetensors")
+    bench.save_work(work.weights, work.batches, work.settings)
     if bench.alone:
         bench.time_alone([work.name])
         return

@@ -16,10 +16,8 @@ static sn_dict *dict_of_one(const char *name, sn_tensor *x) {
 static sn_dict *load_by_ending(sn_device *device, const char *path, const sn_csv_options *csv, bool values) {
   if (ends_with(path, ".npy")) return dict_of_one("array", sn_load_npy(device, path));
   if (ends_with(path, ".npz")) return sn_load_npz(device, path);
-  if (ends_with(path, ".csv") || ends_with(path, ".tsv") || ends_with(path, ".txt"))
-    return sn_load_csv(device, path, csv);
-  if (ends_with(path, ".png") || ends_with(path, ".jpg") || ends_with(path, ".jpeg") || ends_with(path, ".webp"))
-    return dict_of_one("image", sn_load_image(device, path, NULL));
+  if (has_table_ending(path)) return sn_load_csv(device, path, csv);
+  if (has_image_ending(path)) return dict_of_one("image", sn_load_image(device, path, NULL));
   if (ends_with(path, "-ubyte") || ends_with(path, "-ubyte.gz") || ends_with(path, ".idx") ||
       ends_with(path, ".idx.gz"))
     return dict_of_one("array", sn_load_idx(device, path));

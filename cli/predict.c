@@ -23,16 +23,9 @@ typedef struct {
   size_t part_count;
 } forecast;
 
-static bool ends_with_any(const char *path, const char *const *endings) {
-  while (*endings && !ends_with(path, *endings)) endings++;
-  return *endings;
-}
-
 /* The model decides what the files are, but one that is plainly the other kind gets the error that says so. */
 static bool reads_rows(const forecast *f) {
-  static const char *const tables[] = {".csv", ".tsv", ".txt", NULL};
-  static const char *const images[] = {".png", ".jpg", ".jpeg", ".webp", NULL};
-  return f->info->takes_rows ? !ends_with_any(f->files[0], images) : ends_with_any(f->files[0], tables);
+  return f->info->takes_rows ? !has_image_ending(f->files[0]) : has_table_ending(f->files[0]);
 }
 
 static sn_status predict(forecast *f, const command_line *line, const sn_csv_options *csv) {

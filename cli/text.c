@@ -91,6 +91,14 @@ bool ends_with(const char *text, const char *ending) {
   return strlen(text) >= strlen(ending) && strcasecmp(strchr(text, '\0') - strlen(ending), ending) == 0;
 }
 
+bool has_table_ending(const char *path) {
+  return ends_with(path, ".csv") || ends_with(path, ".tsv") || ends_with(path, ".txt");
+}
+
+bool has_image_ending(const char *path) {
+  return ends_with(path, ".png") || ends_with(path, ".jpg") || ends_with(path, ".jpeg") || ends_with(path, ".webp");
+}
+
 /* The library's messages say "the decimal option" for what the tool calls --decimal. */
 static void name_flags(const char *message, char *out) {
   static const char *const options[][2] = {{"the encoding option", "--encoding"},

@@ -33,6 +33,8 @@ typedef struct {
 shape_text spell_shape(sn_dims shape);
 bool is_utf8(const char *text);
 bool ends_with(const char *text, const char *ending);
+bool has_table_ending(const char *path);
+bool has_image_ending(const char *path);
 
 /* Writes sn_last_error() to stderr as one line, with flags in place of the library's options, and returns
  * `exit_status`. */

@@ -36,11 +36,10 @@ static packed_copy *find_copy(packed_cache *cache, const packed_request *request
 
 /* Notes the request. Returns when the same contents came last, or 0 if they are new. */
 static uint64_t note_sighting(packed_cache *cache, const packed_request *request, uint64_t now) {
-  sighting *seen = cache_find(&cache->sightings, &sighting_kind, &request->key, sizeof request->key);
-  if (!seen) {
-    if (!(seen = cache_entry_new(&cache->sightings, &sighting_kind, &request->key, sizeof request->key))) return 0;
-    cache_add(seen);
-  }
+  void *found = NULL;
+  if (cache_acquire(&cache->sightings, &sighting_kind, &request->key, sizeof request->key, NULL, &found) != SN_OK)
+    return 0;
+  sighting *seen = found;
   const uint64_t before = atomic_exchange(&seen->last_use, now);
   const bool same = atomic_exchange(&seen->contents, request->contents) == request->contents;
   cache_release(seen);

@@ -168,7 +168,7 @@ const backend *sn_backend_entry(error_sink *errors) {
                                 .run = run,
                                 .discard = discard,
                                 .program_bytes = program_bytes,
-                                .kept_bytes = device_kept_bytes,
+                                .kept_bytes = backend_kept_bytes,
                                 .trim = trim,
                                 .native_queue = native_queue,
                                 .event_new = event_new,

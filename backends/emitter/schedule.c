@@ -37,7 +37,7 @@ static axis_set varying_axes(const schedule *plan, const instruction *step) {
   const fused_kernel *box = &plan->work->fused;
   if (step->kind == INSTRUCTION_REDUCE) return all_axes(box) & ~box->reduced;
   if (instruction_stores(step)) return plan->reduces ? strided_axes(plan->work, step) : all_axes(box);
-  axis_set axes = touches_memory(step) || step->kind == INSTRUCTION_POSITION ? strided_axes(plan->work, step) : 0;
+  axis_set axes = instruction_has_operand(step) ? strided_axes(plan->work, step) : 0;
   for (int i = 0; i < argument_count(step); i++)
     if (step->arguments[i] != NO_ARGUMENT) axes |= plan->values[step->arguments[i]].varies;
   return axes;

@@ -122,7 +122,7 @@ sn_status device_wait(backend_device *device) {
   return device_poll(device, &index);
 }
 
-int64_t device_kept_bytes(backend_device *device) { return device->pipelines.bytes + device->buffer_bytes; }
+int64_t backend_kept_bytes(backend_device *device) { return device->pipelines.bytes + device->buffer_bytes; }
 
 void device_trim(backend_device *device) {
   cache_clear(&device->pipelines);

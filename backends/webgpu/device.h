@@ -54,7 +54,7 @@ sn_status device_adopt_natives(void *const *natives, backend_device **device);
 void device_close(backend_device *device);
 
 /* The pipelines, the staging memory and the spares. */
-int64_t device_kept_bytes(backend_device *device);
+int64_t backend_kept_bytes(backend_device *device);
 void device_trim(backend_device *device);
 
 sn_status device_enter(backend_device *device);

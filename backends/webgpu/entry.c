@@ -50,7 +50,7 @@ const backend *sn_backend_entry(error_sink *errors) {
                                 .run = program_run,
                                 .discard = program_discard,
                                 .program_bytes = program_bytes,
-                                .kept_bytes = device_kept_bytes,
+                                .kept_bytes = backend_kept_bytes,
                                 .trim = device_trim,
                                 .native_queue = native_queue,
                                 .is_accelerator = is_accelerator,

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import torch
 from harness import Bench, BenchError, Server
-from safetensors.torch import save_file
 from table import Absent
 from training import EAGER, start_peer
 
@@ -51,8 +50,7 @@ def ask_all(servers: list[Server], command: str) -> list[float]:
 def compare(bench: Bench) -> None:
     work = gpt_training(bench)
     work.memory_bars, work.tolerances = None, work.tolerances[:3]
-    bench.save_inputs(work.batches, work.settings)
-    save_file(dict(work.weights), bench.folder / "weights.safetensors")
+    bench.save_work(work.weights, work.batches, work.settings)
     with ddp_ranks(bench) as ddp, bench.sinter() as alone, bench.sinter(launcher=MPIRUN + MPI_SETTINGS) as together:
         eager = start_peer(bench, work, EAGER)
         for expected, tolerance in zip(eager.losses, work.tolerances, strict=True):

@@ -4,7 +4,6 @@ import dataclasses
 
 from harness import Bench
 from outside import DEPS, PEERS, installed, result_of, running
-from safetensors.torch import save_file
 from table import Absent
 
 from workloads.classifier import mlp_training
@@ -22,8 +21,7 @@ def mlp_on_mlx(bench: Bench) -> None:
         bench.notes["The MLX back end is not built: `scripts/setup.sh mlx`, then `make`"] = None
         bench.rows += [Absent(title, mode, BAR) for mode in MODES]
         return
-    bench.save_inputs(work.batches, work.settings)
-    save_file(dict(work.weights), bench.folder / "weights.safetensors")
+    bench.save_work(work.weights, work.batches, work.settings)
     for mode, flags in MODES.items():
         command = (DEPS / "mlx/bin/python", PEERS / "mlx_mlp.py", *flags)
         with dataclasses.replace(bench, device="mlx").sinter() as sinter, running(bench, *command) as peer:

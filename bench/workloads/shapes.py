@@ -3,14 +3,14 @@
 import random
 import statistics
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 from generation import check_tokens
 from harness import Bench, BenchError, Sinter, resident_bytes
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from table import MEMORY, Figure, Row
 from torch import nn
 from training import BF16_TOLERANCES, EAGER, Training, make_step
@@ -79,11 +79,6 @@ def distinct_shapes(count: int, most_batch: int, most_length: int) -> list[tuple
     return random.Random(0).sample(shapes, count)
 
 
-def save_work(bench: Bench, weights: Mapping[str, torch.Tensor], batches: Batches, settings: Mapping[str, int]) -> None:
-    bench.save_inputs(batches, settings)
-    save_file(dict(weights), bench.folder / "weights.safetensors")
-
-
 @contextmanager
 def cold_start(bench: Bench, name: str) -> Iterator[Sinter]:
     """A fresh process with an empty kernel cache."""
@@ -124,7 +119,7 @@ def new_requests(bench: Bench) -> None:
     batches = [[padded_ids(*shape, sizes["vocabulary"]).to(bench.device)] for shape in shapes]
     for precision in ("f32", "bf16"):
         title = f"BERT of width {sizes['width']}, {precision}, a request of a new shape"
-        save_work(bench, model.state_dict(), batches, {**sizes, "autocast": precision == "bf16"})
+        bench.save_work(model.state_dict(), batches, {**sizes, "autocast": precision == "bf16"})
         with torch.no_grad(), torch.autocast(bench.device, torch.bfloat16, enabled=precision == "bf16"):
             theirs = peer_pass(bench, lambda batch: model(*batch), batches)[1:]
             expected = [model(*batch) for batch in batches[:20]]
@@ -183,7 +178,7 @@ def experts(bench: Bench) -> None:
     title = f"Top-{CHOSEN} of {EXPERTS} experts, a step with counts read on the host"
     work = Training("experts", title, model, model.layers.state_dict(), batches, (), {}, BF16_TOLERANCES)
     work.settings = {"width": width, "layers": layers, "autocast": bench.on_gpu}
-    save_work(bench, work.weights, batches, work.settings)
+    bench.save_work(work.weights, batches, work.settings)
     check_training(bench, work)
     on_device = [[x.to(bench.device) for x in batch] for batch in batches]
     step = make_step(bench, work, EAGER)
@@ -204,7 +199,7 @@ def new_lengths(bench: Bench) -> None:
     title = "An encoder trained on 60 lengths"
     work = Training("bert_training", title, model, model.state_dict(), batches, (), {}, BF16_TOLERANCES)
     work.settings = {**sizes, "autocast": bench.on_gpu}
-    save_work(bench, work.weights, batches, work.settings)
+    bench.save_work(work.weights, batches, work.settings)
     with cold_start(bench, work.name) as sinter:
         first, second = (Figure([sum(each_batch(sinter, 1))]) for _ in range(2))
     step, on_device = make_step(bench, work, EAGER), [[x.to(bench.device) for x in batch] for batch in batches]
@@ -226,7 +221,7 @@ def new_steps(bench: Bench) -> None:
     batches = [(ids, ids) for ids in (torch.randint(NARROW_GPT["vocabulary"], (1, length)) for length in lengths)]
     title = "A narrow 12-layer GPT-2's step at a new length"
     work = Training("gpt", title, model, model.state_dict(), batches, (), {}, settings=NARROW_GPT)
-    save_work(bench, work.weights, batches, work.settings)
+    bench.save_work(work.weights, batches, work.settings)
     check_training(bench, work)
     new, repeated = [], []
     for _ in range(bench.rounds):
@@ -245,7 +240,7 @@ def shape_memory(bench: Bench) -> None:
     model = Bert(**sizes).eval().requires_grad_(False)
     shapes = [(8, 133), *distinct_shapes(1000, 8, 132)]
     batches = [[padded_ids(*shape, sizes["vocabulary"])] for shape in shapes]
-    save_work(bench, model.state_dict(), batches, sizes)
+    bench.save_work(model.state_dict(), batches, sizes)
     title = f"BERT of width {sizes['width']}, growth of resident memory over 1,000 shapes"
     with bench.sinter() as sinter, torch.no_grad():
         sinter.ask("start bert_requests")

@@ -151,7 +151,10 @@ sn_status save_history_in(const char *path, const history *h) {
 sn_status folder_replace_run(const run_folder *folder, sn_status (*write)(const char *staging, void *context),
                              void *context) {
   bool has_config = faccessat(folder->descriptor, "config.json", F_OK, 0) == 0;
-  sn_dict *before = has_config && !folder->language_model ? load_checkpoint(folder) : NULL;
+  sn_safetensors *file =
+      has_config && !folder->language_model ? sn_safetensors_open(join_path(folder->path, CHECKPOINT_NAME).text) : NULL;
+  sn_dict *before = file ? sn_safetensors_outline(file) : NULL;
+  sn_safetensors_close(file);
   const char *network = sn_dict_metadata(before, "settings.the network");
   bool language = folder->language_model || (network && strcmp(network, "gpt") == 0);
   sn_dict_release(before);

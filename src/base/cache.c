@@ -202,7 +202,7 @@ sn_status cache_acquire(bounded_cache *cache, const cache_kind *kind, const void
     if (!(found = cache_entry_new(cache, kind, key, key_size))) return SN_ERROR_MEMORY;
     cache->misses++;
     int64_t bytes = 0;
-    sn_status status = kind->make(context, cache_key(found, NULL), found, &bytes);
+    sn_status status = kind->make ? kind->make(context, cache_key(found, NULL), found, &bytes) : SN_OK;
     if (status != SN_OK) {
       cache_release(found);
       return status;

@@ -18,8 +18,9 @@ typedef struct {
   size_t size; /* of the user's struct */
   /* Optional. Frees what the struct holds. It runs at the last release, and never under the cache's lock. */
   void (*clear)(void *entry);
-  /* For cache_acquire. Fills in an entry that starts as zeros, and adds to `*bytes` the memory that it holds besides
-   * itself. After a failure `clear` still runs. No lock is held, so two threads may make the same entry at once. */
+  /* Optional, for cache_acquire. Fills in an entry that starts as zeros, and adds to `*bytes` the memory that it holds
+   * besides itself. After a failure `clear` still runs. No lock is held, so two threads may make the same entry at
+   * once. */
   sn_status (*make)(void *context, const void *key, void *entry, int64_t *bytes);
 } cache_kind;
 
@@ -63,7 +64,8 @@ void *cache_retain(void *entry);
 /* NULL is fine. */
 void cache_release(void *entry);
 
-/* These two look at every entry of a kind, the latest used first. The test is called under the cache's lock. */
+/* These two look at the entries of a kind: the first from the latest used, and the second from the one used longest
+ * ago. The test is called under the cache's lock. */
 typedef bool cache_test(const void *entry, const void *context);
 void *cache_find_if(bounded_cache *cache, const cache_kind *kind, cache_test *fits, const void *context);
 void cache_evict_if(bounded_cache *cache, const cache_kind *kind, cache_test *goes, const void *context);

@@ -40,9 +40,11 @@ static sn_status system_error(const tokens *t, const char *action) {
 
 static sn_status read_unchanged(const tokens *t, size_t offset, char *out, size_t size) {
   size_t done = 0;
-  for (ssize_t got = 1; got && done<size; done += got> 0 ? (size_t)got : 0) {
-    got = pread(t->descriptor, out + done, size - done, (off_t)(offset + done));
+  while (done < size) {
+    ssize_t got = pread(t->descriptor, out + done, size - done, (off_t)(offset + done));
+    if (got == 0) break;
     if (got < 0 && errno != EINTR) return system_error(t, "read");
+    if (got > 0) done += (size_t)got;
   }
   if (done == size && same_stamp(t->stamp, stamp_of_open(t->descriptor))) return SN_OK;
   return sn_fail(SN_ERROR_FILE, "%s: it has changed since the dataset was made", t->path);

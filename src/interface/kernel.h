@@ -65,6 +65,11 @@ typedef struct {
 
 static inline bool instruction_stores(const instruction *step) { return step->kind >= INSTRUCTION_STORE; }
 
+/* Whether `source` is the number of an operand. */
+static inline bool instruction_has_operand(const instruction *step) {
+  return step->kind == INSTRUCTION_POSITION || step->kind == INSTRUCTION_LOAD || instruction_stores(step);
+}
+
 /* A program that runs at every point of a box. Axes are in the memory order of the largest stores or, failing those, of
  * what is reduced; none has size 1. Neighbours that every operand allows to merge are merged, unless that is only by
  * the chance of one shape. The rank may be 0.

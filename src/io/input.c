@@ -37,9 +37,11 @@ sn_status input_changed(void) { return sn_fail(SN_ERROR_FILE, "it changed while 
 
 sn_status input_read(const input_file *file, uint64_t offset, void *out, uint64_t size) {
   uint64_t done = 0;
-  for (ssize_t got = 1; got && done<size; done += got> 0 ? (uint64_t)got : 0) {
-    got = pread(file->descriptor, (char *)out + done, size - done, (off_t)(offset + done));
+  while (done < size) {
+    ssize_t got = pread(file->descriptor, (char *)out + done, size - done, (off_t)(offset + done));
+    if (got == 0) break;
     if (got < 0 && errno != EINTR) return io_system_error("read");
+    if (got > 0) done += (uint64_t)got;
   }
   if (!same_stamp(file->stamp, stamp_of_open(file->descriptor))) return input_changed();
   return done == size ? SN_OK : sn_fail(SN_ERROR_FILE, "cut off at byte %" PRIu64, offset + done);

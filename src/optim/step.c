@@ -43,7 +43,6 @@ typedef struct {
 
 typedef struct {
   optimizer_object *optimizer;
-  hyperparameters settings;
   sn_tensor *last_lost; /* NULL unless the last step is in doubt */
   scheduled if_kept, if_lost;
   step_scalars sets[KEPT_SCALAR_SETS];
@@ -61,7 +60,7 @@ static step_scalars scalars_after(const step *now, const parameter *each, int64_
   step_scalars set = {.made_for = each};
   const algorithm *method = now->optimizer->algorithm;
   parameter_group group = now->optimizer->groups[each->group];
-  hyperparameters settings = now->settings;
+  hyperparameters settings = now->optimizer->settings;
   settings.momentum = point.momentum;
   double rate = group.learning_rate * point.factor, values[MAX_SCALARS];
   method->scalars(&settings, rate, (double)steps + 1, values);
@@ -105,10 +104,11 @@ static void record_update(step *now, parameter *each) {
   const step_scalars *set = scalars_for(now, each);
   sn_tensor *before = optim_widened(parameter_shard(now->optimizer, each, each->variable)), *weight = before;
   sn_tensor *gradient = optim_widened(parameter_shard(now->optimizer, each, sn_grad(each->variable)));
-  if (set->weight_decay && now->settings.decoupled) weight = sn_mul(weight, set->weight_decay);
-  if (set->weight_decay && !now->settings.decoupled) gradient = sn_add(gradient, sn_mul(weight, set->weight_decay));
+  const hyperparameters *settings = &now->optimizer->settings;
+  if (set->weight_decay && settings->decoupled) weight = sn_mul(weight, set->weight_decay);
+  if (set->weight_decay && !settings->decoupled) gradient = sn_add(gradient, sn_mul(weight, set->weight_decay));
   sn_tensor *moments[MAX_MOMENTS] = {each->slots[0], each->slots[1], each->slots[2]};
-  weight = sn_sub(weight, now->optimizer->algorithm->update(&now->settings, set->scalars, gradient, moments));
+  weight = sn_sub(weight, now->optimizer->algorithm->update(settings, set->scalars, gradient, moments));
   if (now->optimizer->lookahead_period) weight = look_ahead(now, each, before, weight);
   sn_dtype dtype = sn_dtype_of(each->variable);
   plan_assign(now, &now->weight_count, each->variable, sn_dtype_of(weight) == dtype ? weight : sn_cast(weight, dtype));
@@ -147,7 +147,7 @@ static sn_status record_updates(step *now) {
 static sn_status apply_updates(optimizer_object *optimizer, bool *taken) {
   sn_status status = optimizer_ensure_averaged(optimizer);
   if (status != SN_OK) return status;
-  step now = {.optimizer = optimizer, .settings = optimizer->settings};
+  step now = {.optimizer = optimizer};
   status = record_updates(&now);
   bool recorded = status == SN_OK;
   if (optimizer->ranks)

@@ -52,13 +52,10 @@ static sn_scope *scope_of(const sn_scope *handle, const char *call) {
   return handle && stand_in_depth(handle) < 0 ? sn_handle_object(SCOPE, handle, call) : NULL;
 }
 
-static node *value_of(const sn_tensor *result) {
-  return result && !tensor_failed(result) ? tensor_value(result) : NULL;
-}
-
 static void finish_scope(bool submits, sn_tensor *result) {
-  statistics_scope_ended(value_of(result) != NULL);
-  pending_scope_ended(submits, value_of(result));
+  node *value = result ? tensor_value(result) : NULL;
+  statistics_scope_ended(value != NULL);
+  pending_scope_ended(submits, value);
 }
 
 /* The stream outlives the scope's handles, which must be gone before the work is planned. */
@@ -110,8 +107,7 @@ void sn_scope_end(sn_scope *scope) { end_scope("scope_end", scope, NULL); }
 
 sn_scope *sn_scope_swap(sn_scope *scope_handle) {
   sn_scope *next = scope_of(scope_handle, "scope_swap"), *was = scope_innermost();
-  /* A library's own scope gets its scope_handle here. Without one the caller could not come back, so nothing is
-   * swapped. */
+  /* A library's own scope gets its handle here. Without one the caller could not come back, so nothing is swapped. */
   if (was && !was->slot && !(was->slot = slot_for(was))) return begin_failed_scope();
   int depth = stand_in_depth(scope_handle);
   if (depth >= 0 && depth < thread_owner.failed_depth) thread_owner.failed_depth = depth;

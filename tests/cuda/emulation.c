@@ -1,9 +1,11 @@
 #include "cuda/emulation.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The plug-in asks for a library by its name, and the loader gives the one of that name that is already open. */
 static void stand_in(const char *path) {
@@ -57,4 +59,12 @@ bool emulate_unless_real(void) {
   stand_in(EMULATED_DRIVER);
   stand_in(EMULATED_COMPILER);
   return true;
+}
+
+sn_device *open_gpu_caching_here(void) {
+  char folder[PATH_MAX];
+  assert_true(getcwd(folder, sizeof folder) && setenv("SINTER_CACHE_DIR", folder, 1) == 0);
+  sn_device *gpu = sn_device_open("cuda");
+  if (!gpu) fail_test("%s", sn_last_error());
+  return gpu;
 }

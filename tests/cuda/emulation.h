@@ -21,5 +21,7 @@ void emulate_broken_compiler(bool broken);
 bool compile_unless_real(void);
 /* Whether SINTER_TEST_DEVICE asks for a real GPU. Ask before any of the others. */
 bool wants_real_gpu(void);
+/* Opens the GPU anew, with the working directory as its cache of kernels. */
+sn_device *open_gpu_caching_here(void);
 
 #endif

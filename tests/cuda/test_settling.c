@@ -5,27 +5,12 @@
 #include "base/memory.h"
 #include "support/scratch.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static bool emulated;
 static sn_device *cpu;
-
-static sn_device *open_gpu(void) {
-  char folder[PATH_MAX];
-  assert_true(getcwd(folder, sizeof folder) && setenv("SINTER_CACHE_DIR", folder, 1) == 0);
-  sn_device *gpu = sn_device_open("cuda");
-  if (!gpu) fail_test("%s", sn_last_error());
-  return gpu;
-}
-
-static sn_counters counters_of(sn_device *gpu) {
-  sn_counters now = {0};
-  assert_ok(sn_device_counters(gpu, &now));
-  return now;
-}
 
 static sn_tensor *norm_and_softmax(sn_tensor *x) {
   return sn_softmax(sn_mul(sn_softmax(sn_layer_norm(x, NULL, NULL, 1e-5), 0), x), 1);
@@ -69,7 +54,7 @@ TEST(a_new_shape_needs_no_compiler) {
       {norm_and_softmax, {{8, 64}, {1, 7}, {33, 301}, {300, 2}}}, {scanned, {{8, 64}, {1, 7}, {3, 1001}, {300, 2}}},
       {sorted, {{8, 64}, {1, 7}, {2, 2500}, {300, 2}}},           {thin_product, {{2, 64}, {1, 64}, {4, 301}, {3, 8}}},
       {quantized_product, {{2, 64}, {1, 64}, {7, 640}, {3, 32}}}, {attended, {{9, 16}, {1, 16}, {3, 16}, {70, 16}}}};
-  sn_device *gpu = open_gpu();
+  sn_device *gpu = open_gpu_caching_here();
   for (size_t i = 0; i < COUNT_OF(rows); i++) {
     check(gpu, rows[i].compute, rows[i].shapes[0]);
     if (emulated) emulate_broken_compiler(true);
@@ -81,7 +66,7 @@ TEST(a_new_shape_needs_no_compiler) {
 }
 
 TEST(a_steady_loop_gets_its_special_kernels_and_a_graph) {
-  sn_device *gpu = open_gpu();
+  sn_device *gpu = open_gpu_caching_here();
   check(gpu, norm_and_softmax, (int64_t[]){8, 64});
   sn_counters first = counters_of(gpu), warm = first;
   for (int run = 0; run < 10; run++) {
@@ -97,7 +82,7 @@ TEST(a_steady_loop_gets_its_special_kernels_and_a_graph) {
 }
 
 TEST(a_deterministic_program_waits) {
-  sn_device *gpu = open_gpu();
+  sn_device *gpu = open_gpu_caching_here();
   check(gpu, norm_and_softmax, (int64_t[]){8, 64});
   assert_ok(sn_device_set_option(gpu, SN_OPTION_DETERMINISTIC, true));
   uint64_t before = counters_of(gpu).kernels_compiled;
@@ -125,7 +110,7 @@ TEST(a_process_may_fork_and_exit_while_it_compiles) {
   if (child == 0) {
     alarm(300);
     assert_int_equal(atexit(leave), 0);
-    sn_device *gpu = open_gpu();
+    sn_device *gpu = open_gpu_caching_here();
     check(gpu, norm_and_softmax, (int64_t[]){8, 64});
     check(gpu, norm_and_softmax, (int64_t[]){33, 301});
     pid_t grandchild = fork();

@@ -4,21 +4,12 @@
 #include "base/memory.h"
 #include "support/scratch.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum { WIDTH = 256, MOST_ROWS = 512 }; /* from WIDTH rows on, a product is worth tuning */
 
 static blas_record *library;
-
-static sn_device *open_gpu(void) {
-  char folder[PATH_MAX];
-  assert_true(getcwd(folder, sizeof folder) && setenv("SINTER_CACHE_DIR", folder, 1) == 0);
-  sn_device *gpu = sn_device_open("cuda");
-  if (!gpu) fail_test("%s", sn_last_error());
-  return gpu;
-}
 
 typedef struct {
   int searches, launches, algorithm;
@@ -60,11 +51,11 @@ static void check_calls(sn_device *gpu, const call *calls, size_t count) {
 #define CHECK_CALLS(gpu, ...) check_calls(gpu, (const call[]){__VA_ARGS__}, COUNT_OF(((const call[]){__VA_ARGS__})))
 
 TEST(only_a_steady_loop_is_timed_and_its_choice_is_kept) {
-  sn_device *gpu = open_gpu();
+  sn_device *gpu = open_gpu_caching_here();
   CHECK_CALLS(gpu, {300, GUESSES}, {301, REUSES_GUESS}, {300, REUSES_GUESS}, {302, REUSES_GUESS}, {300, REUSES_GUESS},
               {300, TIMES}, {300, REUSES_BEST}, {303, REUSES_BEST}, {301, REUSES_GUESS}, {301, REUSES_BEST});
   sn_device_close(gpu);
-  gpu = open_gpu();
+  gpu = open_gpu_caching_here();
   CHECK_CALLS(gpu, {310, REUSES_BEST}, {310, REUSES_BEST}, {310, REUSES_BEST});
   assert_ok(sn_device_set_option(gpu, SN_OPTION_DETERMINISTIC, true));
   CHECK_CALLS(gpu, {310, GUESSES}, {310, REUSES_GUESS}, {310, REUSES_GUESS}, {310, REUSES_GUESS});
@@ -72,7 +63,7 @@ TEST(only_a_steady_loop_is_timed_and_its_choice_is_kept) {
 }
 
 TEST(a_new_bucket_borrows_while_the_background_loads_its_own) {
-  sn_device *gpu = open_gpu();
+  sn_device *gpu = open_gpu_caching_here();
   int rehearsals = library->other_launches;
   CHECK_CALLS(gpu, {64, GUESSES}, {200, REUSES_GUESS}, {17, REUSES_GUESS}, {500, REUSES_GUESS});
   for (int waits = 0; library->other_launches < rehearsals + 3 && waits < 30000; waits++) usleep(10000);
@@ -81,7 +72,7 @@ TEST(a_new_bucket_borrows_while_the_background_loads_its_own) {
 }
 
 TEST(a_loop_is_timed_among_new_programs_and_around_a_long_evaluation) {
-  sn_device *gpu = open_gpu();
+  sn_device *gpu = open_gpu_caching_here();
   CHECK_CALLS(gpu, {300, GUESSES});
   for (int run = 2; run <= 9; run++) {
     multiply(gpu, 16 + run);
@@ -101,7 +92,7 @@ TEST(a_product_is_right_where_another_ones_algorithm_would_not_be) {
   atomic_bool *const faults[] = {&library->splits_depth, &library->refuses_others};
   for (size_t fault = 0; fault < COUNT_OF(faults); fault++) {
     *faults[fault] = true;
-    sn_device *gpu = open_gpu();
+    sn_device *gpu = open_gpu_caching_here();
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
       int64_t rows = sizes[i][0], depth = sizes[i][1];
       sn_scope *scope = sn_scope_begin();

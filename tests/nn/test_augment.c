@@ -1,5 +1,5 @@
 /* Each augmented sample is one of those that the op may give, and all of those occur. */
-#include "support/test.h"
+#include "support/counters.h"
 
 #include <math.h>
 
@@ -10,9 +10,7 @@ static sn_tensor *batch_of(sn_tensor *sample) { return sn_tile(sample, SN_DIMS(B
 static sn_tensor *numbered(void) { return sn_reshape(sn_arange(test_device(), 1, 25, 1, SN_U8), SN_DIMS(1, 2, 3, 4)); }
 
 static double copies_of(sn_tensor *sample, sn_tensor *batch) {
-  double count;
-  assert_ok(sn_item(sn_sum(sn_all(sn_equal(batch, sample), SN_DIMS(1, 2, 3), false), SN_ALL_AXES, false), &count));
-  return count;
+  return item_of(sn_sum(sn_all(sn_equal(batch, sample), SN_DIMS(1, 2, 3), false), SN_ALL_AXES, false));
 }
 
 TEST(crops_come_from_every_place) {

@@ -2,11 +2,13 @@
 
 #include <string.h>
 
-sn_counters counters_now(void) {
-  sn_counters counters;
-  assert_ok(sn_device_counters(test_device(), &counters));
+sn_counters counters_of(sn_device *device) {
+  sn_counters counters = {0};
+  assert_ok(sn_device_counters(device, &counters));
   return counters;
 }
+
+sn_counters counters_now(void) { return counters_of(test_device()); }
 
 void assert_steady(const sn_counters *before) {
   assert_int_equal(counted(*before, plans_built), 0);

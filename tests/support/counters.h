@@ -4,6 +4,7 @@
 
 #include "support/test.h"
 
+sn_counters counters_of(sn_device *device);
 sn_counters counters_now(void);
 /* How far a counter has risen since `before`. */
 #define counted(before, field) (counters_now().field - (before).field)

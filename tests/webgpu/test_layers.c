@@ -1,4 +1,5 @@
 /* Layers that repeat share their shaders, a new length compiles none, and trim gives them back. */
+#include "support/counters.h"
 #include "webgpu/compare.h"
 
 static sn_tensor *layers(sn_device *device, const void *length) {
@@ -9,12 +10,6 @@ static sn_tensor *layers(sn_device *device, const void *length) {
     x = sn_remainder_scalar(sn_add(y, sn_max(y, SN_DIMS(1), true)), 7 + layer);
   }
   return x;
-}
-
-static sn_counters counters_of(sn_device *device) {
-  sn_counters counters;
-  assert_ok(sn_device_counters(device, &counters));
-  return counters;
 }
 
 TEST(a_new_length_is_right_and_compiles_nothing) {

@@ -22,10 +22,6 @@ int instruction_arity(const instruction *code) {
   }
 }
 
-static bool has_operand(const instruction *code) {
-  return code->kind == INSTRUCTION_POSITION || code->kind == INSTRUCTION_LOAD || instruction_stores(code);
-}
-
 static axis_set strided_axes(const operand *memory, int rank) {
   axis_set axes = 0;
   for (int axis = 0; axis < rank; axis++) axes |= (axis_set)(memory->strides[axis] != 0) << axis;
@@ -37,7 +33,7 @@ void find_varying_axes(const kernel *job, axis_set *varies) {
   const axis_set all = (1U << fused->rank) - 1;
   for (int i = 0; i < fused->instruction_count; i++) {
     const instruction *code = &fused->instructions[i];
-    varies[i] = has_operand(code) ? strided_axes(&job->operands[code->source], fused->rank) : 0;
+    varies[i] = instruction_has_operand(code) ? strided_axes(&job->operands[code->source], fused->rank) : 0;
     for (int k = 0; k < instruction_arity(code); k++)
       if (code->arguments[k] != NO_ARGUMENT) varies[i] |= varies[code->arguments[k]];
     if (code->kind == INSTRUCTION_REDUCE) varies[i] = all & ~fused->reduced;

@@ -68,13 +68,7 @@ struct blas_work {
   knowledge known, wanted;
 };
 
-static sn_status make_family(void *context, const void *key, void *entry, int64_t *bytes) {
-  (void)context, (void)key, (void)entry;
-  *bytes = 0;
-  return SN_OK;
-}
-
-static const cache_kind family_kind = {sizeof(family), NULL, make_family}, bucket_kind = {sizeof(bucket), NULL, NULL};
+static const cache_kind family_kind = {sizeof(family), NULL, NULL}, bucket_kind = {sizeof(bucket), NULL, NULL};
 
 static int64_t round_size(int64_t size) {
   int64_t step = 1;

@@ -139,7 +139,7 @@ void device_close(backend_device *device) {
   device_delete(device);
 }
 
-int64_t device_kept_bytes(backend_device *device) { return device->functions.bytes + device->setups.bytes; }
+int64_t backend_kept_bytes(backend_device *device) { return device->functions.bytes + device->setups.bytes; }
 
 void device_trim(backend_device *device) {
   pthread_mutex_lock(&device->launching);

@@ -67,7 +67,7 @@ sn_status device_open(int index, backend_device **device);
 void device_close(backend_device *device);
 
 /* The bytes in its caches. */
-int64_t device_kept_bytes(backend_device *device);
+int64_t backend_kept_bytes(backend_device *device);
 /* Empties them. The context must be current. */
 void device_trim(backend_device *device);
 

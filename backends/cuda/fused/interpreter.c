@@ -125,10 +125,6 @@ static bool assign_registers(const fused_kernel *box, listing *list) {
   return true;
 }
 
-static bool has_operand(const instruction *step) {
-  return step->kind == INSTRUCTION_POSITION || step->kind == INSTRUCTION_LOAD || instruction_stores(step);
-}
-
 /* Addresses and scalars are left for the launch to fill in. */
 static bool list_steps(const kernel *work, const int *order, interpreter_arguments *a) {
   uint32_t next = 0;
@@ -141,9 +137,9 @@ static bool list_steps(const kernel *work, const int *order, interpreter_argumen
       continue;
     }
     uint64_t *words = &a->words[listed->word = (uint16_t)next];
-    if ((next += has_operand(step) ? 2 + a->rank : 1) > WORDS) return false;
+    if ((next += instruction_has_operand(step) ? 2 + a->rank : 1) > WORDS) return false;
     words[0] = (step->kind == INSTRUCTION_REDUCE ? reduction_identity(step->op, listed->from) : step->value).u64;
-    if (!has_operand(step)) continue;
+    if (!instruction_has_operand(step)) continue;
     const operand *view = &work->operands[step->source];
     listed->op = step->kind == INSTRUCTION_POSITION ? 1 : (uint8_t)dtype_size(step->dtype);
     words[1] = (uint64_t)view->index_stride;
@@ -219,7 +215,7 @@ static sn_status launch_listing(void *state, const launch *at) {
   for (uint32_t i = 0; i < a.step_count; i++) {
     const instruction *step = &at->work->fused.instructions[i];
     if (step->kind == INSTRUCTION_SCALAR) a.words[a.steps[i].word] = at->scalars[step->source].u64;
-    if (has_operand(step)) a.words[a.steps[i].word] = at->operands[step->source];
+    if (instruction_has_operand(step)) a.words[a.steps[i].word] = at->operands[step->source];
   }
   if (a.splits > 1) return launch_split(list, at, &a);
   a.end_pass = a.passes + 1;

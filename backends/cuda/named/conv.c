@@ -60,6 +60,10 @@ static sn_status request(preparation *context, const kernel *work, const char *m
   return function_request(context, &source, entry, function);
 }
 
+static int64_t parts_bytes(const conv_state *state) {
+  return state->arguments.blocks * state->weights * (int64_t)sizeof(float);
+}
+
 static sn_status prepare_shallow(preparation *context, const kernel *work, const conv_problem *p, conv_state *state,
                                  int64_t *scratch_bytes) {
   shallow_arguments *a = &state->arguments;
@@ -74,7 +78,7 @@ static sn_status prepare_shallow(preparation *context, const kernel *work, const
   state->places = conv_places_of(p);
   state->weights = p->out_channels * taps_of(p);
   if (p->kind == KERNEL_CONV) return request(context, work, "FORWARD", "shallow_conv", &state->main);
-  *scratch_bytes = a->blocks * state->weights * (int64_t)sizeof(float);
+  *scratch_bytes = parts_bytes(state);
   TRY(request(context, work, "WEIGHT_PARTS", "shallow_conv_weight_parts", &state->main));
   return request(context, work, "WEIGHT_TOTAL", "shallow_conv_weight_total", &state->total);
 }
@@ -108,7 +112,7 @@ static sn_status conv_launch(void *prepared, const launch *at) {
 static int64_t conv_tune(void *prepared, const launch *at, int64_t room) {
   const conv_state *state = prepared;
   if (library && state->of_library) return library->tune(state->of_library, at, room);
-  return state->total ? state->arguments.blocks * state->weights * (int64_t)sizeof(float) : 0;
+  return state->total ? parts_bytes(state) : 0;
 }
 
 static void conv_discard(void *state) {

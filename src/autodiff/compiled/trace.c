@@ -91,15 +91,14 @@ static trace_source source_like(const node *stand_in, size_t place, bool is_vari
 
 static sn_status make_argument(tracer *t, size_t index, sn_tensor *input) {
   bool takes_gradient = tensor_history(input) != NULL;
-  node *stand_in = tracing_stand_in(&t->open, tensor_body(input)->variable ? tensor_body(input)->variable->value
-                                                                           : tensor_body(input)->value);
-  if (!stand_in ||
-      !array_push(&t->result->sources, source_like(stand_in, index, tensor_body(input)->variable, takes_gradient)))
+  const variable *cell = tensor_body(input)->variable;
+  node *stand_in = tracing_stand_in(&t->open, cell ? cell->value : tensor_body(input)->value);
+  if (!stand_in || !array_push(&t->result->sources, source_like(stand_in, index, cell, takes_gradient)))
     return SN_ERROR_MEMORY;
   sn_tensor *argument = tensor_new(stand_in, NULL);
-  if (tensor_body(input)->variable) argument = takes_gradient ? sn_variable(argument) : sn_state(argument);
+  if (cell) argument = takes_gradient ? sn_variable(argument) : sn_state(argument);
   TRY(sn_check(t->arguments[index] = argument));
-  if (tensor_body(input)->variable || !takes_gradient) return SN_OK;
+  if (cell || !takes_gradient) return SN_OK;
   return (tensor_body(argument)->past = history_new(stand_in->device, RULE_LEAF, 0, NULL, 0)) ? SN_OK : SN_ERROR_MEMORY;
 }
 

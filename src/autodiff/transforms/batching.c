@@ -220,11 +220,8 @@ sn_tensor *batching_result(batching *batch, node *value, bool summed) {
   const batched_value *found = finished_value(batch, value, summed);
   if (!found) return scope_close(&local, tensor_of_last_error());
   sn_dims shape = summed ? value->shape : with_examples(value->shape, batch->size);
-  sn_tensor *all = broadcast_to(tensor_new(summed              ? found->sum
-                                           : found->batched[0] ? found->batched[0]
-                                                               : value,
-                                           NULL),
-                                shape);
+  node *each = found->batched[0] ? found->batched[0] : value;
+  sn_tensor *all = broadcast_to(tensor_new(summed ? found->sum : each, NULL), shape);
   return scope_close(&local, with_batched_fault(batch, bare_view(all, &shape), value));
 }
 

@@ -6,7 +6,7 @@
 
 #include <sinter/random.h>
 
-/* The key of one random op. `generator` is what a tracing has noted. */
+/* The key of one random op. `source` is what a tracing has noted. */
 uint64_t generator_next_key(shared *source);
 
 /* The greatest value of a float dtype that is less than `limit`. */

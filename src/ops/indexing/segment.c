@@ -1,9 +1,6 @@
 /* Ops on the segments of an axis: reducing each, the softmax within each, and making them by repetition. */
 #include "ops/indexing/aggregate.h"
-
-static sn_dims line_along(sn_tensor *x, int axis, int64_t size) {
-  return shape_with(shape_reduced(sn_shape(x), ~0U, true), axis, size);
-}
+#include "ops/network/formula.h"
 
 /* The call's inputs are x and the segments. Sets `*index` to those as a checked line along the axis. */
 static bool begin_segments(op_call *call, int *axis, int64_t count, sn_tensor **index) {
@@ -15,7 +12,8 @@ static bool begin_segments(op_call *call, int *axis, int64_t count, sn_tensor **
   if (sn_rank(segments) != 1 || sn_size(segments, 0) != sn_size(x, *axis))
     return refuse(SN_ERROR_SHAPE, "%s: segments of shape %s do not fit axis %d of %s", call->name,
                   SHAPE_TEXT(sn_shape(segments)), *axis, SHAPE_TEXT(sn_shape(x)));
-  *index = as_shape(record_checked_index(call->name, segments, count, false), line_along(x, *axis, sn_size(x, *axis)));
+  *index = as_shape(record_checked_index(call->name, segments, count, false),
+                    shape_along(sn_rank(x), *axis, sn_size(x, *axis)));
   return true;
 }
 
@@ -66,5 +64,5 @@ sn_tensor *sn_repeat_interleave(sn_tensor *x, int axis, sn_tensor *counts, int64
   if (!check_shape(call.name, &shape)) return op_failed(&call);
   sn_tensor *index = sn_require(run_of_each_place(ends, runs, total), sn_equal_scalar(sum, (double)total),
                                 "repeat_interleave: the counts do not add up to the total");
-  return op_end(&call, gather_in_range(x, axis, as_shape(index, line_along(x, axis, total))));
+  return op_end(&call, gather_in_range(x, axis, as_shape(index, shape_along(sn_rank(x), axis, total))));
 }

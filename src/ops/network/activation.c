@@ -39,10 +39,7 @@ static sn_tensor *softplus_excess(sn_tensor *x) { return sn_log1p(sn_exp(sn_neg(
 
 static sn_tensor *softplus(sn_tensor *x) { return sn_add(apply_constant(OP_MAXIMUM, x, 0), softplus_excess(x)); }
 
-static sn_tensor *hard_sigmoid(sn_tensor *x) {
-  sn_tensor *clamped = apply_constant(OP_MINIMUM, apply_constant(OP_MAXIMUM, plus(x, 3), 0), 6);
-  return apply_constant(OP_DIV, clamped, 6);
-}
+static sn_tensor *hard_sigmoid(sn_tensor *x) { return apply_constant(OP_DIV, limited(plus(x, 3), 0, 6), 6); }
 
 static sn_tensor *value_of(activation_kind kind, sn_tensor *x, sn_tensor *parameter) {
   switch (kind) {

@@ -28,8 +28,7 @@ typedef struct {
 } matrix_sizes;
 
 static matrix_sizes matrix_sizes_of(const convolution *conv) {
-  sn_dims places = windows_output_shape(&conv->all, 1, 1);
-  return (matrix_sizes){conv->groups, conv->batch, shape_elements(&places),
+  return (matrix_sizes){conv->groups, conv->batch, window_count(&conv->all),
                         conv->in_channels / conv->groups * windows_taps(&conv->all), conv->out_channels / conv->groups};
 }
 

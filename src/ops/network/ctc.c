@@ -18,7 +18,7 @@ static sn_tensor *at_least_zero(sn_tensor *x) { return apply_constant(OP_MAXIMUM
 /* [batch, 1] SN_I64. */
 static sn_tensor *checked_lengths(sn_tensor *lengths, int64_t most, const char *message) {
   lengths = sn_cast(sn_unsqueeze(lengths, 1), SN_I64);
-  sn_tensor *within = apply_constant(OP_MINIMUM, at_least_zero(lengths), (double)most);
+  sn_tensor *within = limited(lengths, 0, (double)most);
   return sn_require(within, sn_equal(within, lengths), message);
 }
 

@@ -6,6 +6,9 @@
 #include "ops/record/composite.h"
 
 static inline sn_tensor *is_positive(sn_tensor *x) { return apply_binary(OP_LESS, constant_like(x, 0), x); }
+static inline sn_tensor *limited(sn_tensor *x, double low, double high) {
+  return apply_constant(OP_MINIMUM, apply_constant(OP_MAXIMUM, x, low), high);
+}
 
 /* Both factors, or the one that is not NULL. */
 static inline sn_tensor *product_of(sn_tensor *a, sn_tensor *b) { return a && b ? sn_mul(a, b) : a ? a : b; }

@@ -54,6 +54,11 @@ sn_dims windows_output_shape(const windows *all, int64_t batch, int64_t channels
   return shape;
 }
 
+int64_t window_count(const windows *all) {
+  sn_dims counts = windows_output_shape(all, 1, 1);
+  return shape_elements(&counts);
+}
+
 int64_t windows_taps(const windows *all) {
   int64_t taps = 1;
   for (int i = 0; i < all->axes; i++) taps *= all->along[i].taps;
@@ -121,10 +126,6 @@ static sn_tensor *window_end(const window_axis *axis, sn_tensor *window) {
   return affine(window, axis->stride, window_extent(axis) - axis->padding, 1);
 }
 
-static sn_tensor *clamped(sn_tensor *x, int64_t low, int64_t high) {
-  return apply_constant(OP_MINIMUM, apply_constant(OP_MAXIMUM, x, (double)low), (double)high);
-}
-
 /* These two extend something that starts as NULL by one more axis. */
 
 static sn_tensor *row_major(sn_tensor *outer, int64_t size, sn_tensor *inner) {
@@ -164,7 +165,7 @@ sn_tensor *windows_read(const windows *all, sn_tensor *x, double fill) {
     sn_tensor *window = counting(all, sn_device_of(x), i, axis->count);
     sn_tensor *tap = counting(all, sn_device_of(x), (int)all->axes + i, axis->taps);
     sn_tensor *wanted = apply_binary(OP_ADD, window_start(axis, window), affine(tap, axis->dilation, 0, 1));
-    sn_tensor *position = stays_inside(axis) ? wanted : clamped(wanted, 0, axis->size - 1);
+    sn_tensor *position = stays_inside(axis) ? wanted : limited(wanted, 0, (double)(axis->size - 1));
     if (axis->adaptive)
       inside = both(inside, apply_binary(OP_LESS, wanted, window_end(axis, window)));
     else if (!stays_inside(axis))
@@ -198,7 +199,7 @@ window_sources windows_sources(const windows *all, sn_device *device) {
     sn_tensor *last = axis->adaptive ? affine(position, axis->count, axis->count - 1, axis->size)
                                      : affine(position, 1, axis->padding, axis->stride);
     sn_tensor *wanted = apply_binary(OP_SUB, last, counting(all, device, (int)all->axes + i, candidate_count(axis)));
-    sn_tensor *window = clamped(wanted, 0, axis->count - 1);
+    sn_tensor *window = limited(wanted, 0, (double)(axis->count - 1));
     sn_tensor *offset = apply_binary(OP_SUB, position, window_start(axis, wanted));
     sn_tensor *tap = affine(offset, 1, 0, axis->dilation);
 

@@ -37,6 +37,8 @@ bool check_windows_fit(const char *op, const windows *all, int64_t batch, int64_
 /* [batch, channels, sizes...] and [batch, channels, counts...]. */
 sn_dims windows_input_shape(const windows *all, int64_t batch, int64_t channels);
 sn_dims windows_output_shape(const windows *all, int64_t batch, int64_t channels);
+/* The number of windows in a plane. */
+int64_t window_count(const windows *all);
 /* The number of taps in a window. */
 int64_t windows_taps(const windows *all);
 /* The last `axes` axes of the tensors below. */

@@ -21,7 +21,7 @@ static inline size_t list_present(sn_tensor *const *inputs, size_t count, sn_ten
   return used;
 }
 
-/* record_bounds.c: sets `low` and `high` of a new node from its dtype, primitive and inputs. */
+/* bounds.c: sets `low` and `high` of a new node from its dtype, primitive and inputs. */
 void infer_bounds(node *value);
 
 #endif

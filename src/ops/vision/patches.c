@@ -3,11 +3,6 @@
 
 static const composite im2col, col2im;
 
-static int64_t window_count(const windows *all) {
-  sn_dims counts = windows_output_shape(all, 1, 1);
-  return shape_elements(&counts);
-}
-
 static tensor_type columns_type(const composite_call *call) {
   const windows *all = call->attributes;
   const sn_tensor *x = call->inputs[0];

@@ -16,9 +16,6 @@ typedef struct {
 static inline sn_tensor *counted_as(sn_dtype dtype, sn_device *device, int rank, int axis, int64_t count) {
   return as_dtype(positions_along(device, rank, axis, count), dtype);
 }
-static inline sn_tensor *limited(sn_tensor *x, double low, double high) {
-  return apply_constant(OP_MINIMUM, apply_constant(OP_MAXIMUM, x, low), high);
-}
 /* The index of the element at or before `position`, or of the nearest one if there is none. NaN gives 0. */
 static inline sn_tensor *index_at(sn_tensor *position, int64_t size) {
   return limited(record_cast(OP_CAST, position, SN_I32), 0, (double)(size - 1));

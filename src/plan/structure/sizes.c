@@ -83,15 +83,11 @@ static void put_followed(fact *step, follow_result outcome, const space *box, co
   int64_t *first = step->numbers + step->argument_count, *end = first;
   if (outcome == SPLIT) end = put(end, box->sizes, box->rank);
   if (outcome == FOLLOWED) end = put(put(end, &inner->offset, 1), inner->strides, box->rank);
-  step->outcome = (uint8_t)outcome;
-  step->result_count = (uint8_t)(end - first);
-}
-
-/* Which axis was split decides which are reduced afterwards, so it is part of the outcome. */
-static void mark_split_axis(fact *step, const space *box) {
+  /* Which axis was split decides which are reduced afterwards, so it is part of the outcome. */
   int axis = 0;
-  while (step->outcome == SPLIT && box->sizes[axis] == step->numbers[axis]) axis++;
-  step->outcome |= (uint8_t)(axis << 2);
+  while (outcome == SPLIT && box->sizes[axis] == step->numbers[axis]) axis++;
+  step->outcome = (uint8_t)(outcome | axis << 2);
+  step->result_count = (uint8_t)(end - first);
 }
 
 static void redo_follow(fact *step) {
@@ -106,7 +102,6 @@ static void redo_follow(fact *step) {
   outer.offset = *next++;
   window.offset = *next;
   put_followed(step, follow_view(&box, &outer, &window, &inner), &box, &inner);
-  mark_split_axis(step, &box);
 }
 
 /* Sets the outcome and the results from the arguments. The outcome of arithmetic is whether it overflowed. */
@@ -177,7 +172,6 @@ follow_result size_follow(size_log *log, space *box, const access_map *outer, co
   step.settings[1] = (uint8_t)rank;
   follow_result outcome = follow_view(box, outer, window, inner);
   put_followed(&step, outcome, box, inner);
-  mark_split_axis(&step, box);
   note(log, &step);
   return outcome;
 }
