@@ -99,18 +99,23 @@ static int status_of(pid_t child) {
 
 static int exit_status = EXIT_FAILURE;
 
-/* The last handler of exit, ahead of a check for leaks, which would find what the missing threads held. */
-static void leave(void) { _exit(exit_status); }
+static sn_device *open_at_exit;
 
-/* The child exits while its kernels are compiled, and so does its own child, which has none of the threads. It comes
- * first, since CUDA cannot be used in the child of a process that has used it. */
+/* The last handler of exit, ahead of a check for leaks, which would find what the missing threads held. */
+static void leave(void) {
+  if (open_at_exit) sn_device_close(open_at_exit);
+  _exit(exit_status);
+}
+
+/* The child exits while its kernels are compiled, and closes its device only then. So does its own child, which has
+ * none of the threads. It comes first, since CUDA cannot be used in the child of a process that has used it. */
 TEST(a_process_may_fork_and_exit_while_it_compiles) {
   assert_int_equal(fflush(NULL), 0);
   pid_t child = fork();
   if (child == 0) {
     alarm(300);
     assert_int_equal(atexit(leave), 0);
-    sn_device *gpu = open_gpu_caching_here();
+    sn_device *gpu = open_at_exit = open_gpu_caching_here();
     check(gpu, norm_and_softmax, (int64_t[]){8, 64});
     check(gpu, norm_and_softmax, (int64_t[]){33, 301});
     pid_t grandchild = fork();

@@ -15,35 +15,56 @@ typedef struct job {
 } job;
 
 struct background {
+  background *next;
   backend_device *device;
   pthread_cond_t wake;
   job *jobs;
   int waiting, idle, started, most; /* jobs; threads */
-  bool closing;
+  bool closing, joining;
   pthread_t threads[MOST_THREADS];
 };
 
 /* One lock serves all devices, since jobs are few and long. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t quiet = PTHREAD_COND_INITIALIZER;
-static int running;
+static pthread_cond_t joined = PTHREAD_COND_INITIALIZER;
+static background *pools;
 static bool exiting;
 static _Atomic pid_t process; /* that has the threads. A child of fork has none, and may find the lock taken. */
 
 static bool is_forked(void) { return process && process != getpid(); }
 
-/* A thread that is inside NVIDIA's libraries while exit destroys their objects would crash the process. */
-static void await_jobs_at_exit(void) {
+/* Returns when the pool's threads have done their jobs and ended. It gives up the lock meanwhile. */
+static void end_threads(background *pool) {
+  while (pool->joining) pthread_cond_wait(&joined, &lock);
+  pool->closing = pool->joining = true;
+  pthread_cond_broadcast(&pool->wake);
+  pthread_mutex_unlock(&lock);
+  for (int i = 0; i < pool->started; i++) pthread_join(pool->threads[i], NULL);
+  pthread_mutex_lock(&lock);
+  pool->started = 0, pool->joining = false;
+  pthread_cond_broadcast(&joined);
+}
+
+/* Exit destroys the objects of NVIDIA's libraries. A thread must not be inside them then, nor end afterwards, as it
+ * would if a handler closed the device: they have destructors that run when a thread ends. */
+static void end_threads_at_exit(void) {
   if (is_forked()) return;
   pthread_mutex_lock(&lock);
   exiting = true;
-  while (running) pthread_cond_wait(&quiet, &lock);
+  for (background *pool = pools; pool;) {
+    if (pool->joining)
+      pthread_cond_wait(&joined, &lock), pool = pools;
+    else if (pool->started)
+      end_threads(pool), pool = pools;
+    else
+      pool = pool->next;
+  }
   pthread_mutex_unlock(&lock);
 }
 
 static void at_end_of_main_thread(void *unused) {
   (void)unused;
-  await_jobs_at_exit();
+  end_threads_at_exit();
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): what the C library offers for the thread-local objects of C++ */
@@ -63,7 +84,7 @@ static void watch_exit(void) {
 static void renew_exit_handler(void) {
   static uint64_t calls;
   calls++;
-  if (!exiting && (calls & (calls - 1)) == 0) (void)atexit(await_jobs_at_exit);
+  if (!exiting && (calls & (calls - 1)) == 0) (void)atexit(end_threads_at_exit);
 }
 
 static void run_job(backend_device *device, job *taken) {
@@ -86,13 +107,12 @@ static void *serve(void *argument) {
       continue;
     }
     pool->jobs = taken->next;
-    pool->waiting--, pool->idle--, running++;
+    pool->waiting--, pool->idle--;
     pthread_mutex_unlock(&lock);
     run_job(pool->device, taken);
     pthread_mutex_lock(&lock);
     renew_exit_handler();
     pool->idle++;
-    if (--running == 0) pthread_cond_broadcast(&quiet);
   }
   pthread_mutex_unlock(&lock);
   return NULL;
@@ -104,8 +124,11 @@ static background *new_pool(backend_device *device) {
   if (!pool) return NULL;
   cpu_set_t cores;
   int others = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) - 1 : 1;
-  *pool = (background){
-      .device = device, .wake = PTHREAD_COND_INITIALIZER, .most = (int)max_i64(1, min_i64(others, MOST_THREADS))};
+  *pool = (background){.next = pools,
+                       .device = device,
+                       .wake = PTHREAD_COND_INITIALIZER,
+                       .most = (int)max_i64(1, min_i64(others, MOST_THREADS))};
+  pools = pool;
   process = getpid();
   renew_exit_handler();
   return pool;
@@ -139,10 +162,11 @@ void background_close(backend_device *device) {
   background *pool = device->workers;
   if (!pool || is_forked()) return;
   pthread_mutex_lock(&lock);
-  pool->closing = true;
-  pthread_cond_broadcast(&pool->wake);
+  end_threads(pool);
+  background **link = &pools;
+  while (*link != pool) link = &(*link)->next;
+  *link = pool->next;
   pthread_mutex_unlock(&lock);
-  for (int i = 0; i < pool->started; i++) pthread_join(pool->threads[i], NULL);
   for (job *dropped; (dropped = pool->jobs); free(dropped)) {
     pool->jobs = dropped->next;
     cache_release(dropped->entry);

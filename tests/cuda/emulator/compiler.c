@@ -1,8 +1,10 @@
 /* NVRTC's functions over the host's C++ compiler. The "cubin" is a shared object, and the program's name is its entry.
  */
 #include <fcntl.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -48,9 +50,31 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog) {
   return NVRTC_SUCCESS;
 }
 
+/* As in a C++ library, each thread that uses it has state that refers to objects which exit destroys. */
+static pthread_key_t thread_state;
+static atomic_bool destroyed;
+
+static void destroy_objects(void) { destroyed = true; }
+
+static void end_thread(void *state) {
+  (void)state;
+  if (destroyed) abort();
+}
+
+static void make_objects(void) {
+  if (pthread_key_create(&thread_state, end_thread) != 0 || atexit(destroy_objects) != 0) abort();
+}
+
+static void enter_library(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, make_objects);
+  pthread_setspecific(thread_state, &thread_state);
+}
+
 /* A misaligned access is a fault on a GPU, so it is one here. */
 nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
   (void)numOptions, (void)options;
+  enter_library();
   if (emulator_compiler_fails) return NVRTC_ERROR_COMPILATION;
   char path[] = P_tmpdir "/sinter-emulated-XXXXXX";
   int reserved = mkostemp(path, O_CLOEXEC);
