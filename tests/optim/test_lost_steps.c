@@ -147,13 +147,17 @@ static void check_case(const void *one) {
   sn_dict_release(found);
 }
 
-/* Also where the statistics' old values are still held when the forward pass runs. */
+/* Also where the statistics' old values are still held when the forward pass runs. A wait frees the checks' buffers
+ * early, which moves others, so the warm-up has waits as the measurement does. */
 TEST(steps_with_checks_reach_a_steady_state) {
   static const unsigned traits[] = {CHECKED, CHECKED | READS_LOSS, CHECKED | COMPILED};
   for (size_t i = 0; i < COUNT_OF(traits); i++) {
     run r = begin_run(traits[i]);
-    for (int step = 0; step < 24; step++) assert_ok(take_step(&r, 0, false));
-    sn_counters warm = counters_at_rest();
+    sn_counters warm = {0};
+    for (int step = 1; step <= 24; step++) {
+      assert_ok(take_step(&r, 0, false));
+      if (step % 6 == 0) warm = counters_at_rest();
+    }
     for (int step = 0; step < 12; step++) assert_ok(take_step(&r, 0, false));
     assert_steady(&warm);
     if (traits[i] == CHECKED) assert_int_equal(counters_at_rest().plans_run - warm.plans_run, 12);

@@ -14,6 +14,7 @@ enum {
   NOVELTY = 8,
   RESTLESS = 3 * NOVELTY - 4,
   MOST_RESTLESS = 64,
+  TINY_BYTES = 512,
   /* Copying this much takes about as long as the launch that a graph saves. */
   COPY_BYTES_PER_KERNEL = 2 << 20,
   GRAPH_BYTES_PER_KERNEL = 4 << 10 /* a guess at what the driver keeps */
@@ -124,14 +125,17 @@ static void note_address(slot_history *history, void *address) {
   history->recent[0] = address;
 }
 
-/* A small slot keeps its stand-in for good, since the copy costs less than another capture. */
-static void choose_stand_in(backend_program *prepared, replay *state, slot_history *history, const slot_info *slot) {
+/* A small slot keeps its stand-in for good, since the copy costs less than another capture. Tiny buffers trade places
+ * among themselves, so where a run `copies` anyway, one that has moved gets its stand-in at once. */
+static void choose_stand_in(backend_program *prepared, replay *state, slot_history *history, const slot_info *slot,
+                            bool copies) {
   int64_t cost = slot->bytes * (slot->written ? 3 : 1);
   if (history->stands_in && history->restlessness == 0 && cost > COPY_BYTES_PER_KERNEL) {
     history->stands_in = false;
     state->copy_budget += cost;
   }
-  if (history->stands_in || history->restlessness < RESTLESS || !slot->bytes || cost > state->copy_budget) return;
+  bool wanders = history->restlessness >= RESTLESS || (copies && history->recent[1] && slot->bytes <= TINY_BYTES);
+  if (history->stands_in || !wanders || !slot->bytes || cost > state->copy_budget) return;
   if (!history->stand_in) {
     if (driver.cuMemAlloc(&history->stand_in, (size_t)slot->bytes) != CUDA_SUCCESS) {
       history->stand_in = 0;
@@ -146,10 +150,14 @@ static void choose_stand_in(backend_program *prepared, replay *state, slot_histo
 
 static void choose_addresses(backend_program *prepared, replay *state, const bindings *bound) {
   const program *code = prepared->context.code;
+  bool copies = false;
+  for (size_t i = 0; i < code->slot_count; i++) {
+    note_address(&state->history[i], bound->slots[i]);
+    copies |= state->history[i].stands_in || state->history[i].restlessness >= RESTLESS;
+  }
   for (size_t i = 0; i < code->slot_count; i++) {
     slot_history *history = &state->history[i];
-    note_address(history, bound->slots[i]);
-    if (i != WORKSPACE_SLOT) choose_stand_in(prepared, state, history, &code->slots[i]);
+    if (i != WORKSPACE_SLOT) choose_stand_in(prepared, state, history, &code->slots[i], copies);
     state->slots[i] = history->stands_in ? device_pointer(history->stand_in) : bound->slots[i];
   }
 }

@@ -74,7 +74,7 @@ static void take_up_special_steps(backend_program *prepared) {
   prepared->complete = complete;
 }
 
-static sn_status launch_steps(const backend_program *prepared, profile *trace, CUstream queue, const bindings *bound) {
+static sn_status launch_steps(backend_program *prepared, profile *trace, CUstream queue, const bindings *bound) {
   if (trace) return profile_run(trace, prepared, queue, bound);
   launch at = {.stream = queue};
   for (size_t i = 0; i < prepared->context.code->kernel_count; i++) TRY(program_launch_step(prepared, i, bound, &at));
@@ -84,7 +84,6 @@ static sn_status launch_steps(const backend_program *prepared, profile *trace, C
 /* Each step that may be tuned has all of the scratch, until it says how much it needs. */
 static sn_status launch_and_tune(backend_program *prepared, profile *trace, CUstream queue, const bindings *bound) {
   double begin = clock_seconds();
-  replay_forget_graphs(prepared);
   for (program_step *step = prepared->steps; step < prepared->steps + prepared->context.code->kernel_count; step++)
     if (step->kind && step->kind->tune) step->scratch_begin = 0, step->scratch_end = prepared->scratch_bytes;
   prepared->tuning = true;
@@ -106,12 +105,13 @@ static sn_status submit(backend_program *prepared, const backend_device *stream,
     if (how >= FAMILIAR && !prepared->has_waited) wait_for_functions(prepared);
     take_up_special_steps(prepared);
   }
-  if (prepared->complete && prepared->context.tunable &&
-      (how == STEADY || (prepared->runs >= RECURRING_RUNS && clock_seconds() >= device->next_tuning)))
-    return launch_and_tune(prepared, trace, stream->queue, bound);
+  bool tunes = prepared->complete && prepared->context.tunable &&
+               (how == STEADY || (prepared->runs >= RECURRING_RUNS && clock_seconds() >= device->next_tuning));
+  if (tunes) replay_forget_graphs(prepared);
+  /* A run that tunes has no graph, but its addresses count toward the next one's. */
   bool replayed = false;
-  if (prepared->stage && !trace) TRY(replay_run(prepared, stream, bound, prepared->complete, &replayed));
-  return replayed ? SN_OK : launch_steps(prepared, trace, stream->queue, bound);
+  if (prepared->stage && !trace) TRY(replay_run(prepared, stream, bound, prepared->complete && !tunes, &replayed));
+  return replayed ? SN_OK : (tunes ? launch_and_tune : launch_steps)(prepared, trace, stream->queue, bound);
 }
 
 sn_status program_run(backend_program *prepared, const backend_device *stream, const bindings *bound) {
