@@ -112,10 +112,13 @@ static void *train(void *argument) {
   return NULL;
 }
 
+/* Without the option, a GPU's first runs of a shape may sum in another order than its later ones. */
 TEST(threads_train_separate_models) {
   worker alone = {0}, workers[THREADS];
+  assert_ok(sn_device_set_option(test_device(), SN_OPTION_DETERMINISTIC, true));
   train(&alone);
   run_workers(train, NULL, workers);
+  assert_ok(sn_device_set_option(test_device(), SN_OPTION_DETERMINISTIC, false));
   for (int i = 0; i < THREADS; i++) assert_true(workers[i].result == alone.result);
 }
 
