@@ -277,9 +277,12 @@ static void run_round(random_run *run, int round) {
     random_value x = run->slots[(run->newest + i) % RANDOM_SLOTS];
     if (x.tensor && (i == 0 || (is_last && run->code->carries) || draw(run, 2))) read_value(run, x);
   }
-  for (int i = 0; i < RANDOM_SLOTS; i++)
-    if (is_last || run->failed || !run->code->carries || run->slots[i].depth != RANDOM_KEPT)
-      drop(run, &run->slots[i], false);
+  /* A round can multiply a rounding error, so a value that has one does not go round for ever. */
+  bool renews = (round + 1) % (int)COUNT_OF(shapes) == 0;
+  for (random_value *slot = run->slots; slot < run->slots + RANDOM_SLOTS; slot++)
+    if (is_last || run->failed || !run->code->carries || slot->depth != RANDOM_KEPT ||
+        (renews && slot->agrees == CLOSE))
+      drop(run, slot, false);
   sn_scope_end(run->scopes[0]);
   run->depth = 0;
 }
