@@ -1,7 +1,7 @@
 # Sources in vector/ are compiled once for each instruction set; all others once.
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS *.c)
 file(GLOB vector_sources CONFIGURE_DEPENDS vector/*.c)
-list(FILTER cpu_sources EXCLUDE REGEX "/(vector|onednn)/[^/]*$")
+list(FILTER cpu_sources EXCLUDE REGEX "/(vector|onednn|lapack)/[^/]*$")
 target_sources(sinter_core PRIVATE ${cpu_sources})
 target_include_directories(sinter_core PUBLIC ${PROJECT_SOURCE_DIR}/backends)
 
@@ -32,6 +32,14 @@ if(SINTER_HAS_DNNL)
   target_sources(sinter_core PRIVATE onednn/library.c onednn/work.c onednn/matmul.c onednn/conv.c)
 else()
   target_sources(sinter_core PRIVATE onednn/absent.c)
+endif()
+
+# The same goes for LAPACKE.
+sinter_use_optional(sinter_core LAPACKE lapacke.h "")
+if(SINTER_HAS_LAPACKE)
+  target_sources(sinter_core PRIVATE lapack/library.c lapack/routines.c lapack/kernel.c)
+else()
+  target_sources(sinter_core PRIVATE lapack/absent.c)
 endif()
 
 function(add_instruction_set name)

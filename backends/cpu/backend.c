@@ -25,6 +25,12 @@ static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
     [KERNEL_QUANTIZED_MATMUL] = &quantized_hooks,
     [KERNEL_SCAN] = &scan_hooks,
     [KERNEL_ARGSORT] = &argsort_hooks,
+    [KERNEL_TRIANGULAR_SOLVE] = &lapack_hooks,
+    [KERNEL_LU] = &lapack_hooks,
+    [KERNEL_CHOLESKY] = &lapack_hooks,
+    [KERNEL_QR] = &lapack_hooks,
+    [KERNEL_SVD] = &lapack_hooks,
+    [KERNEL_EIGH] = &lapack_hooks,
     [KERNEL_CUSTOM] = &custom_hooks,
 };
 

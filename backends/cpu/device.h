@@ -53,6 +53,9 @@ static inline sn_status keep_state(prepared_kernel *made, const void *state, siz
 extern const kernel_hooks fused_hooks, scan_hooks, argsort_hooks, custom_hooks;
 extern const kernel_hooks matmul_hooks, conv_hooks, attention_hooks, quantized_hooks;
 
+/* For all the kernels of linear algebra. */
+extern const kernel_hooks lapack_hooks;
+
 /* These serve in place of conv_hooks where this holds. They take a weight of any strides. */
 extern const kernel_hooks conv_forward_hooks;
 bool conv_forward_takes(kernel_kind kind, const named_attributes *attributes, sn_dtype dtype);

@@ -105,6 +105,16 @@ int threads_available(void) {
 #endif
 }
 
+int threads_exchange(int threads) {
+#ifdef _OPENMP
+  int before = omp_get_max_threads();
+  omp_set_num_threads(threads);
+  return before;
+#else
+  return threads;
+#endif
+}
+
 #if defined(_OPENMP) && defined(__linux__)
 static int current_processor(void) { return sched_getcpu(); }
 

@@ -15,6 +15,9 @@ void threads_survive_forks(void);
  * are mounted; 0 if there is no limit. */
 int threads_in_quota(const char *membership, const char *root);
 
+/* Libraries size their teams by the calling thread's OpenMP setting. Sets that, and returns the one that was. */
+int threads_exchange(int threads);
+
 /* The threads to use for `work` simple operations: all or one, since libgomp ends those that a smaller team omits. */
 static inline int threads_for(int threads, double work) {
   return work >= WORK_PER_THREAD * (1.75 + threads / 8.0) ? threads : 1;

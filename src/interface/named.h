@@ -40,6 +40,19 @@ typedef enum {
  * rope: x [batch, heads, length, width], i32 first positions [batch], f32 frequencies [width / 2] -> a tensor like x.
  * custom: a user's kernel, with the operands that it declares; see interface/custom.h.
  *
+ * The kernels of linear algebra take f32 or f64, and have no compositions. A back end has all of them or none. Matrices
+ * lie by columns, as LAPACK has them: one that is called m x n here has the shape [batch, n, m], and fewer than 2^31
+ * elements, or for svd and eigh at most 2^28. k is the smaller of m and n. A flag is i32 [batch], and is 0 or 1.
+ * triangular_solve: a n x n, b n x columns -> x like b. With a zero on the diagonal, x has NaNs or infinities.
+ * lu: a m x n -> l below the diagonal and u from it on, like a; i32 [batch, m], the row of a for each row of l u; a
+ *   flag: that permutation is odd.
+ * cholesky: the lower triangle of a n x n -> l in the lower triangle, like a; a flag: a pivot was not positive. A NaN
+ *   may reach l's diagonal instead.
+ * qr: a m x n -> r in the upper triangle, like a; optional q m x k or m x m.
+ * svd: a m x n, all finite -> values [batch, k], descending; a flag: it did not converge; optional u m x k and vh k x
+ * n, or both square. eigh: the lower triangle of a n x n, all finite -> values [batch, n], ascending; that flag;
+ * optional vectors like a.
+ *
  * Every back end runs scan and argsort. The others but custom have compositions, for a back end that declines. Those of
  * norm and rope fuse with their neighbours, so a back end that runs fused kernels well should decline these two. */
 #define KERNEL_KINDS(X)                                                                                                \
@@ -55,6 +68,12 @@ typedef enum {
   X(ARGSORT, argsort, LAYOUT_DENSE, LAYOUT_DENSE)                                                                      \
   X(NORM, norm, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
   X(ROPE, rope, LAYOUT_STRIDED, LAYOUT_DENSE)                                                                          \
+  X(TRIANGULAR_SOLVE, triangular_solve, LAYOUT_DENSE, LAYOUT_DENSE)                                                    \
+  X(LU, lu, LAYOUT_DENSE, LAYOUT_DENSE)                                                                                \
+  X(CHOLESKY, cholesky, LAYOUT_DENSE, LAYOUT_DENSE)                                                                    \
+  X(QR, qr, LAYOUT_DENSE, LAYOUT_DENSE)                                                                                \
+  X(SVD, svd, LAYOUT_DENSE, LAYOUT_DENSE)                                                                              \
+  X(EIGH, eigh, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
   X(CUSTOM, custom, LAYOUT_DENSE, LAYOUT_DENSE)
 
 typedef enum {
@@ -111,6 +130,11 @@ typedef struct {
   int64_t interleaved;
 } rope_attributes;
 
+typedef struct {
+  int64_t upper, unit_diagonal; /* what is read of a */
+  int64_t transposed;           /* the system is a^T x = b */
+} triangular_attributes;
+
 typedef struct custom_kernel custom_kernel;
 
 typedef struct {
@@ -133,6 +157,7 @@ typedef union {
   argsort_attributes argsort;
   norm_attributes norm;
   rope_attributes rope;
+  triangular_attributes triangular;
   custom_attributes custom;
 } named_attributes;
 

@@ -58,8 +58,10 @@ int case_table_free(void **state);
 const char *case_table(void);
 /* Parses the line at `*next` and moves past it. False at the end. */
 bool case_next(const char **next, char line[CASE_LINE_SIZE], op_case *row);
-/* A dtype of the case's that the device refuses, or -1. That is the one reason to skip a case. */
+/* A dtype of the case's that the device refuses, or -1. That is one reason to skip a case. */
 int case_lacked_dtype(const op_case *row, const sn_device *device);
+/* The other: it is a case of linear algebra, and the device has no library for that. */
+bool case_lacks_solver(const op_case *row, sn_device *device);
 
 /* Runs the cases that a test applies to, and fails it after listing those that do not pass. */
 void run_cases(bool (*applies)(const op_case *row), bool (*passes)(const op_case *row));
@@ -71,7 +73,6 @@ void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs);
 bool case_matches_reference(const op_case *row);
 bool case_matches_differences(const op_case *row);
 bool case_passes_errors_on(const op_case *row);
-bool case_is_refused(const op_case *row, sn_dtype lacked);
 
 /* For those. */
 sn_tensor *case_upload(const stored_tensor *stored);

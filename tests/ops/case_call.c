@@ -198,6 +198,36 @@ static sn_tensor *call_function(const op_case *row, sn_tensor *const *x) {
   return NULL;
 }
 
+/* Cholesky and eigh read one triangle and have a symmetric gradient. Finite differences see that only if the matrix
+ * stays symmetric, which a case asks for with its second flag. */
+static sn_tensor *symmetric_if_asked(const op_case *row, sn_tensor *a) {
+  return FLAG(1) && a && row->check != CHECK_ERROR ? sn_add(a, sn_transpose(a, -2, -1)) : a;
+}
+
+/* Each vector along `axis` times its first element, since its sign is the library's choice. */
+static void drop_signs(sn_tensor **vectors, int axis) {
+  *vectors = sn_mul(*vectors, sn_slice(*vectors, axis, 0, 1, 1));
+}
+
+static sn_tensor *call_linear_algebra(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
+  sn_tensor **second = row->outputs.count > 1 ? &outputs[1] : NULL, **third = second ? &outputs[2] : NULL;
+  FAMILY((x[0]), sn_inverse, sn_det);
+  FAMILY((x[0], x[1]), sn_solve);
+  FAMILY((x[0], x[1], FLAG(0), FLAG(1)), sn_solve_triangular);
+  FAMILY((x[0], second), sn_slogdet);
+  FAMILY((x[0], second, third), sn_lu);
+  FAMILY((symmetric_if_asked(row, x[0]), FLAG(0)), sn_cholesky);
+  FAMILY((x[0], FLAG(0), second), sn_qr);
+  FAMILY((x[0], x[1], NUMBER(0)), sn_lstsq);
+  FAMILY((x[0], NUMBER(0)), sn_pinv);
+  sn_tensor *values = NULL;
+  if (strcmp(row->name, "eigh") == 0) values = sn_eigh(symmetric_if_asked(row, x[0]), FLAG(0), second);
+  if (strcmp(row->name, "svd") == 0) values = sn_svd(x[0], FLAG(0), second, third);
+  if (values && second) drop_signs(second, -2);
+  if (values && row->outputs.count > 2) drop_signs(third, -1);
+  return values;
+}
+
 static sn_tensor *to_host_and_back(sn_tensor *x) {
   sn_device *host = sn_device_open("cpu");
   sn_tensor *result = sn_to_device(sn_to_device(x, host), test_device());
@@ -235,6 +265,7 @@ void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
   if (!result) result = call_index(row, x);
   if (!result) result = call_grouping(row, x, outputs);
   if (!result) result = call_function(row, x);
+  if (!result) result = call_linear_algebra(row, x, outputs);
   if (strcmp(row->name, "to_device") == 0) result = to_host_and_back(x[0]);
   if (strcmp(row->name, "argpartition") == 0) result = partition_pivot(x[0], AXIS(0), INTEGER(1));
   if (!result) fail_test("no family in case_call.c has sn_%s", row->name);

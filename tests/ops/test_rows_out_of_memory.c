@@ -50,6 +50,16 @@ static const char *const ops[] = {"resize",
                                   "beta",
                                   "poisson",
                                   "truncated_normal",
+                                  "solve",
+                                  "solve_triangular",
+                                  "slogdet",
+                                  "lu",
+                                  "cholesky",
+                                  "qr",
+                                  "svd",
+                                  "eigh",
+                                  "lstsq",
+                                  "pinv",
                                   NULL};
 
 static bool runs_out(const op_case *row, long allowed) {
@@ -79,6 +89,10 @@ TEST(every_allocation_may_fail) {
     const char *next = case_table();
     do assert_true(case_next(&next, line, &row));
     while (strcmp(row.name, *op) != 0);
+    if (case_lacks_solver(&row, test_device())) {
+      print_message("%s is skipped: the device has no library for linear algebra\n", *op);
+      continue;
+    }
     long allowed = 0;
     while (runs_out(&row, allowed)) allowed++;
     assert_true(allowed > 0);

@@ -14,27 +14,32 @@ static const struct {
                {"WebGPU without f64", "webgpu", "f64=0"},
                {"MLX's CPU device", "mlx", ""}};
 
-static void write_row(FILE *out, const char *title, const sn_device *device) {
+static void write_row(FILE *out, const char *title, sn_device *device) {
   long count = 0, skipped = 0;
   char line[CASE_LINE_SIZE];
   op_case row;
   for (const char *next = case_table(); case_next(&next, line, &row); count++)
-    skipped += case_lacked_dtype(&row, device) >= 0;
+    skipped += case_lacked_dtype(&row, device) >= 0 || case_lacks_solver(&row, device);
   (void)fprintf(out, "| %s |", title);
+  int refused = 0;
   for (sn_dtype dtype = 0; dtype <= SN_F64; dtype++)
-    if (!sn_device_has_dtype(device, dtype)) (void)fprintf(out, " %s", sn_dtype_name(dtype));
-  (void)fprintf(out, "%s | %ld | %ld |\n", skipped ? "" : " none", count - skipped, skipped);
+    if (!sn_device_has_dtype(device, dtype)) refused += fprintf(out, " %s", sn_dtype_name(dtype));
+  (void)fprintf(out, "%s | %s | %ld | %ld |\n", refused ? "" : " none", has_linear_algebra(device) ? "yes" : "no",
+                count - skipped, skipped);
 }
 
 /* False if one of the devices is not here. */
 static bool write_page(FILE *out) {
-  (void)fprintf(
-      out,
-      "# Support\n\n"
-      "Every back end has every op. One table of cases, `tests/reference/ops.txt`, checks their values and gradients\n"
-      "against PyTorch's. A case is skipped only where the device refuses one of its dtypes, and the test then checks\n"
-      "that the refusal names it. No case is skipped for a NaN or an infinity.\n\n"
-      "| Device | Refused dtypes | Cases run | Cases skipped |\n|---|---|---|---|\n");
+  (void)fprintf(out,
+                "# Support\n\n"
+                "Every back end has every op but those of [linear algebra](linalg.md), which need a library. One table "
+                "of cases,\n"
+                "`tests/reference/ops.txt`, checks their values and gradients against PyTorch's. A case is skipped "
+                "only where the\n"
+                "device refuses one of its dtypes or lacks that library, and the test then checks that the refusal "
+                "says so. No case\n"
+                "is skipped for a NaN or an infinity.\n\n"
+                "| Device | Refused dtypes | Linear algebra | Cases run | Cases skipped |\n|---|---|---|---|---|\n");
   for (size_t i = 0; i < COUNT_OF(columns); i++) {
     assert_int_equal(setenv("SINTER_WEBGPU_LIMITS", columns[i].limits, 1), 0);
     sn_device *device = sn_device_open(columns[i].device);
@@ -47,12 +52,14 @@ static bool write_page(FILE *out) {
     sn_device_close(device);
     if (!usable) return false;
   }
-  (void)fprintf(out, "\nCUDA refuses no dtype. This page is generated: `SINTER_TEST_UPDATE=1 ctest --test-dir build -R "
+  (void)fprintf(out, "\nCUDA refuses no dtype, and has no linear algebra.\nThis page is generated: "
+                     "`SINTER_TEST_UPDATE=1 ctest --test-dir build -R "
                      "ops_support`.\n");
   return true;
 }
 
 TEST(the_support_table_is_current) {
+  require_library("LAPACKE");
   char *page = NULL;
   size_t size = 0;
   FILE *out = open_memstream(&page, &size);

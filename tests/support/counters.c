@@ -33,3 +33,10 @@ double item_of(sn_tensor *x) {
 }
 
 bool has_own_norm_and_rope(void) { return strncmp(sn_device_name(test_device()), "mlx:", 4) == 0; }
+
+bool has_linear_algebra(sn_device *device) {
+  sn_scope *scope = sn_scope_begin();
+  sn_status status = sn_check(sn_det(sn_eye(device, 1, 1, SN_F32)));
+  sn_scope_end(scope);
+  return status != SN_ERROR_UNSUPPORTED;
+}

@@ -16,5 +16,6 @@ sn_tensor *random_tensor(sn_dims shape);
 double item_of(sn_tensor *x);
 /* Whether the test device takes the named kernels for these, in place of their compositions. */
 bool has_own_norm_and_rope(void);
+bool has_linear_algebra(sn_device *device);
 
 #endif

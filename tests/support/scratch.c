@@ -53,6 +53,9 @@ bool has_library(const char *name) {
 #ifdef SINTER_HAS_WEBP
                                 " libwebp"
 #endif
+#ifdef SINTER_HAS_LAPACKE
+                                " LAPACKE"
+#endif
 #ifdef SINTER_HAS_DLPACK
                                 " DLPack"
 #endif

@@ -1,8 +1,7 @@
 #include "cpu/onednn/library.h"
 
 #include "cpu/onednn.h"
-
-#include <dlfcn.h>
+#include "text/symbols.h"
 
 #define TEXT_(value) #value
 #define TEXT(value) TEXT_(value)
@@ -11,12 +10,6 @@ const char onednn_description[] = "oneDNN " TEXT(DNNL_VERSION_MAJOR) "." TEXT(DN
 
 onednn_library dnnl;
 static bool usable;
-
-static bool find(void *library, const char *name, void *function) {
-  void *address = dlsym(library, name);
-  memcpy(function, (const void *)&address, sizeof address);
-  return address != NULL;
-}
 
 #ifdef __APPLE__
 #define LIBRARY_NAME "libdnnl." TEXT(DNNL_VERSION_MAJOR) ".dylib"
@@ -34,7 +27,7 @@ static void open_library(void) {
   dnnl.belongs_to_host = library != NULL;
   if (!library) library = load(0);
   bool found = library != NULL;
-#define X(name) found = found && find(library, "dnnl_" #name, (void *)&dnnl.name);
+#define X(name) found = found && find_function(library, "dnnl_" #name, (void *)&dnnl.name);
   FUNCTIONS(X)
 #undef X
   usable = found && dnnl.engine_create(&dnnl.engine, dnnl_cpu, 0) == dnnl_success &&

@@ -1,9 +1,5 @@
 #include "cpu/onednn/work.h"
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 /* oneDNN does not tell what a primitive holds. Version 2.6 was seen to take 50 to 140 KB of resident memory for one. */
 enum { MAIN_STEP_BYTES = 128 << 10, REORDER_BYTES = 16 << 10 };
 
@@ -11,17 +7,6 @@ static sn_status report(dnnl_status_t status) {
   if (status == dnnl_success) return SN_OK;
   return fail(status == dnnl_out_of_memory ? SN_ERROR_MEMORY : SN_ERROR_BACKEND, "cpu: oneDNN: %s",
               dnnl.status2str(status));
-}
-
-/* oneDNN sizes its teams by the calling thread's OpenMP setting. Returns the one that was. */
-static int exchange_threads(int threads) {
-#ifdef _OPENMP
-  int before = omp_get_max_threads();
-  omp_set_num_threads(threads);
-  return before;
-#else
-  return threads;
-#endif
 }
 
 #if DNNL_VERSION_MAJOR >= 3
@@ -92,10 +77,10 @@ static dnnl_status_t describe_reorders(onednn_work *work, const layouts *all) {
 static dnnl_status_t describe_work(const onednn_request *asked, onednn_work *work) {
   layouts all = {0};
   work->threads = asked->threads;
-  int before = exchange_threads(work->threads);
+  int before = threads_exchange(work->threads);
   dnnl_status_t status = asked->describe(asked->problem, work, &all);
   if (status == dnnl_success) status = describe_reorders(work, &all);
-  exchange_threads(before);
+  threads_exchange(before);
   for (int i = 0; i < MOST_ARGUMENTS; i++) layout_free(all.given[i]), layout_free(all.open[i]);
   return status;
 }
@@ -136,9 +121,9 @@ static sn_status make_work(void *context, const void *key, void *entry, int64_t 
   (void)key;
   onednn_work *work = entry;
   TRY(report(describe_work(context, work)));
-  int before = exchange_threads(work->threads);
+  int before = threads_exchange(work->threads);
   dnnl_status_t status = generate_code(work);
-  exchange_threads(before);
+  threads_exchange(before);
   if (!dnnl.belongs_to_host) onednn_empty_cache();
   *bytes += work->bytes;
   return report(status);
@@ -184,9 +169,9 @@ static sn_status run_work(backend_device *device, const kernel *job, void *state
   for (int i = 0; i < work->count; i++) given[i] = operand_address(&job->operands[i], bound);
   dnnl_stream_t stream = NULL;
   TRY(report(dnnl.stream_create(&stream, dnnl.engine, dnnl_stream_default_flags)));
-  int before = exchange_threads(work->threads);
+  int before = threads_exchange(work->threads);
   dnnl_status_t status = run_steps(work, stream, given, scratch);
-  exchange_threads(before);
+  threads_exchange(before);
   dnnl.stream_destroy(stream);
   return report(status);
 }

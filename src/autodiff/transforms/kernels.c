@@ -118,6 +118,13 @@ static bool batch_attention(const batch_step *step, kernel_call *work, sn_tensor
   return !how->drop_below && join_batch(step, work, ~sinks, ((1U << optional) - 1) << 3, results);
 }
 
+/* With one matrix for all, the examples are further right-hand sides. */
+static bool batch_triangular_solve(const batch_step *step, kernel_call *work, sn_tensor **results) {
+  if (step->inputs[0].batched) return join_batch(step, work, 1U | 1U << 1, 0, results);
+  fold_input(step, work, 1, 1);
+  return record_folded(step, work, 1, results);
+}
+
 static bool batch_in_one_call(const batch_step *step, kernel_call *work, sn_tensor **results) {
   enum { X_AND_POSITIONS = 1U | 1U << 1, X_AND_EXPERTS = 1U | 1U << 4 };
   switch (work->call.kind) {
@@ -127,6 +134,12 @@ static bool batch_in_one_call(const batch_step *step, kernel_call *work, sn_tens
   case KERNEL_CONV_WEIGHT: return batch_convolution(step, work, results);
   case KERNEL_ATTENTION:
   case KERNEL_ATTENTION_BACKWARD: return batch_attention(step, work, results);
+  case KERNEL_TRIANGULAR_SOLVE: return batch_triangular_solve(step, work, results);
+  case KERNEL_LU:
+  case KERNEL_CHOLESKY:
+  case KERNEL_QR:
+  case KERNEL_SVD:
+  case KERNEL_EIGH:
   case KERNEL_SCAN:
   case KERNEL_ARGSORT: return join_batch(step, work, 1U, 0, results);
   case KERNEL_ROPE: return join_batch(step, work, X_AND_POSITIONS, 0, results);

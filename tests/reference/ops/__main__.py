@@ -5,6 +5,7 @@ from pathlib import Path
 
 import creation
 import elementwise
+import factorizations
 import functions
 import grouping
 import indexing
@@ -30,6 +31,7 @@ for family in (
     vision,
     sequences,
     metrics,
+    factorizations,
 ):
     family.add_rows(table)
 table.write(Path(__file__).resolve().parent)
