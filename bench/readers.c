@@ -55,6 +55,12 @@ static void write_idx(int count) {
 }
 static void read_idx(void) { require(sn_check(sn_load_idx(cpu, "file")) == SN_OK); }
 
+static void write_flac(int seconds) {
+  sn_tensor *noise = sn_uniform(cpu, SN_DIMS(2, 44100LL * seconds), -0.1, 0.1, SN_F32, NULL);
+  require(sn_save_audio("file.flac", noise, 44100) == SN_OK && rename("file.flac", "file") == 0);
+}
+static void read_audio(void) { require(sn_check(sn_load_audio(cpu, "file", NULL, NULL)) == SN_OK); }
+
 static void write_table(int rows, int columns) {
   FILE *file = create("file");
   for (int column = 0; column < columns; column++) fprintf(file, "x%d,", column);
@@ -117,6 +123,7 @@ static const reader readers[] = {
     {"npy", "floats", 5000000, write_npy, read_npy, NULL},
     {"npz, compressed", "arrays", 300, write_npz, read_npz, NULL},
     {"IDX", "images", 60000, write_idx, read_idx, NULL},
+    {"FLAC, stereo at 44.1 kHz", "seconds", 30, write_flac, read_audio, NULL},
     {"CSV, 11 columns", "rows", 50000, write_long_table, read_table, NULL},
     {"CSV, 20 rows", "columns", 2000, write_wide_table, read_table, NULL},
     {"tokenizer", "tokens", 50000, write_tokenizer, read_tokenizer, NULL},

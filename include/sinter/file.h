@@ -25,6 +25,13 @@ typedef struct {
   uint64_t reserved[3];
 } sn_image_options;
 
+typedef struct {
+  int64_t start;  /* the first frame; a frame is one sample of each channel */
+  int64_t frames; /* the most to read; 0 is all the rest */
+  bool mono;      /* gives one channel, the mean of the file's */
+  uint64_t reserved[4];
+} sn_audio_options;
+
 typedef enum { SN_CSV_HEADER_AUTO, SN_CSV_HEADER_YES, SN_CSV_HEADER_NO } sn_csv_header;
 
 typedef enum { SN_CSV_DATES_AUTO, SN_CSV_DAY_FIRST, SN_CSV_MONTH_FIRST } sn_csv_date_order;
@@ -103,6 +110,15 @@ sn_tensor *sn_load_image(sn_device *device, const char *path, const sn_image_opt
 /* The shape and the dtype that it has with no options, without decoding it. The second reads only the first bytes. */
 sn_status sn_image_shape(const char *path, sn_dims *shape);
 sn_status sn_image_dtype(const char *path, sn_dtype *dtype);
+
+/* A WAV, AIFF, FLAC, Ogg (Vorbis or Opus) or MP3 file as f32 [channels, frames], in which full scale is -1 to 1. Sets
+ * `*rate`, if that is not NULL, to its frames a second, or to 0 on failure. A file that is cut off is an error. */
+sn_tensor *sn_load_audio(sn_device *device, const char *path, int *rate, const sn_audio_options *options);
+/* The shape and the rate that it has with no options, from its header. Either pointer may be NULL. */
+sn_status sn_audio_shape(const char *path, sn_dims *shape, int *rate);
+/* Saves floats [channels, frames] or [frames]. The name's ending chooses the format: `.wav` holds f32 exactly, and
+ * `.flac` 24 bits, for which a sample outside -1 to 1 is an error. */
+sn_status sn_save_audio(const char *path, sn_tensor *x, int rate);
 
 /* A text file as UTF-8, without a byte-order mark and with a zero byte after its `*size` bytes, for free(). `encoding`
  * is the file's, as iconv names it, such as "windows-1252" or "UTF-16"; NULL is UTF-8. It is never guessed: bytes that

@@ -79,6 +79,15 @@ static sn_status read_idx(const uint8_t *data, size_t size) {
 }
 
 /* The shape that a file declares must be the one that it has. Large images only waste the fuzzer's time. */
+static sn_status read_audio(const uint8_t *data, size_t size) {
+  write_bytes("input", data, size);
+  sn_dims shape;
+  if (sn_audio_shape("input", &shape, NULL) != SN_OK) return sn_last_status();
+  sn_audio_options options = {
+      .start = size % 2 ? shape.at[1] / 2 : 0, .frames = MOST_USED_ELEMENTS, .mono = size % 3 == 0};
+  return use_tensor(sn_load_audio(test_device(), "input", NULL, &options));
+}
+
 static sn_status read_image(const uint8_t *data, size_t size) {
   write_bytes("input", data, size);
   sn_dims shape;
@@ -205,6 +214,8 @@ const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetens
                                         {"png", "libspng", read_image},
                                         {"jpeg", "libjpeg-turbo", read_image},
                                         {"webp", "libwebp", read_image},
+                                        {"audio", "libsndfile", read_audio},
+                                        {"mp3", "libmpg123", read_audio},
                                         {"csv", NULL, read_csv},
                                         {"tokenizer", "Jansson", read_tokenizer},
                                         {"config", "Jansson", read_config},

@@ -38,7 +38,7 @@ TEST(replay_corpus) {
 }
 
 int main(void) {
-  struct CMUnitTest tests[16];
+  struct CMUnitTest tests[32];
   size_t count = 0;
   for (; fuzzed_readers[count].name; count++) {
     tests[count] = (struct CMUnitTest)scratch_test(replay_corpus);

@@ -90,6 +90,22 @@ TEST(images) {
   fail_each_allocation(load_images);
 }
 
+static sn_tensor *sound;
+
+static sn_status save_and_load_audio(void) {
+  sn_status status = sn_save_audio("a.flac", sound, 8000);
+  return status == SN_OK ? sn_check(sn_load_audio(test_device(), "a.flac", NULL, &(sn_audio_options){.mono = true}))
+                         : status;
+}
+
+TEST(audio) {
+  require_library("libsndfile");
+  sound = matrix(2, 1, 0.5, 0.25);
+  assert_ok(save_and_load_audio());
+  fail_each_allocation(save_and_load_audio);
+  assert_int_equal(count_files("."), 1);
+}
+
 TEST(files) {
   require_library("Jansson");
   require_library("libzip");
@@ -192,7 +208,7 @@ TEST(training_goes_on_after_a_failed_save_or_load) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {scratch_test(datasets), scratch_test(images), scratch_test(files),
-                                     scratch_test(training_goes_on_after_a_failed_save_or_load)};
+  const struct CMUnitTest tests[] = {scratch_test(datasets), scratch_test(images), scratch_test(audio),
+                                     scratch_test(files), scratch_test(training_goes_on_after_a_failed_save_or_load)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

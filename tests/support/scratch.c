@@ -1,6 +1,7 @@
 #include "support/scratch.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -55,6 +56,12 @@ bool has_library(const char *name) {
 #endif
 #ifdef SINTER_HAS_LAPACKE
                                 " LAPACKE"
+#endif
+#ifdef SINTER_HAS_SNDFILE
+                                " libsndfile"
+#endif
+#ifdef SINTER_HAS_MPG123
+                                " libmpg123"
 #endif
 #ifdef SINTER_HAS_DLPACK
                                 " DLPack"
@@ -120,6 +127,26 @@ size_t count_files(const char *folder) {
 static uint8_t *put_big_endian(uint8_t *at, uint64_t value) {
   for (int shift = 24; shift >= 0; shift -= 8) *at++ = (uint8_t)(value >> shift);
   return at;
+}
+
+static int usual_output, usual_error;
+
+void silence_begin(void) {
+  (void)fflush(NULL);
+  int log = open("printed", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  usual_output = dup(STDOUT_FILENO);
+  usual_error = dup(STDERR_FILENO);
+  assert_true(log >= 0 && usual_output >= 0 && usual_error >= 0);
+  assert_true(dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0 && !close(log));
+}
+
+void silence_end(void) {
+  (void)fflush(NULL);
+  assert_true(dup2(usual_output, STDOUT_FILENO) >= 0 && dup2(usual_error, STDERR_FILENO) >= 0);
+  assert_true(!close(usual_output) && !close(usual_error));
+  char *printed = read_bytes("printed", NULL);
+  assert_string_equal(printed, "");
+  free(printed);
 }
 
 void write_idx(const char *path, sn_dims shape, const uint8_t *values) {

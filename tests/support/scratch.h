@@ -11,7 +11,7 @@ int scratch_end(void **state);
 #define scratch_test(function) cmocka_unit_test_setup_teardown(function, scratch_begin, scratch_end)
 
 /* Skips the test unless the library was built with the dependency: "Jansson", "zlib", "libzip", "libjpeg-turbo",
- * "libspng", "libwebp", "LAPACKE" or "DLPack". */
+ * "libspng", "libwebp", "LAPACKE", "libsndfile", "libmpg123" or "DLPack". */
 void require_library(const char *name);
 bool has_library(const char *name);
 
@@ -25,6 +25,11 @@ void backdate(const char *path);
 bool same_files(const char *a, const char *b);
 /* Without "." and "..". */
 size_t count_files(const char *folder);
+
+/* Collects the process's standard output and error in a file, until the second call, which asserts that it is empty.
+ * Put no assertion in between, since its message would be lost. */
+void silence_begin(void);
+void silence_end(void);
 
 /* u8 values. It is gzipped if the path ends in .gz. */
 void write_idx(const char *path, sn_dims shape, const uint8_t *values);
