@@ -2,6 +2,7 @@
 #include "case.h"
 
 #include "support/allocation.h"
+#include "support/counters.h"
 
 #include <string.h>
 
@@ -82,13 +83,17 @@ static bool runs_out(const op_case *row, long allowed) {
   return ran_out;
 }
 
+static void find_first_case(const char *op, char line[CASE_LINE_SIZE], op_case *row) {
+  const char *next = case_table();
+  do assert_true(case_next(&next, line, row));
+  while (strcmp(row->name, op) != 0);
+}
+
 TEST(every_allocation_may_fail) {
   for (const char *const *op = ops; *op; op++) {
     char line[CASE_LINE_SIZE];
     op_case row;
-    const char *next = case_table();
-    do assert_true(case_next(&next, line, &row));
-    while (strcmp(row.name, *op) != 0);
+    find_first_case(*op, line, &row);
     if (case_lacks_solver(&row, test_device())) {
       print_message("%s is skipped: the device has no library for linear algebra\n", *op);
       continue;
@@ -99,7 +104,41 @@ TEST(every_allocation_may_fail) {
   }
 }
 
+static bool gradient_runs_out(const op_case *row, long allowed) {
+  sn_scope *scope = sn_scope_begin();
+  sn_tensor *x[CASE_TENSORS] = {0}, *outputs[CASE_TENSORS] = {0}, *gradients[CASE_TENSORS];
+  for (size_t i = 0; i < row->inputs.count; i++) x[i] = sn_variable(case_upload(&row->inputs.at[i]));
+  case_call_on_views(row, x, outputs);
+  sn_tensor *loss = case_weighted_sum(outputs[0]);
+  for (size_t i = 1; i < row->outputs.count; i++) loss = sn_add(loss, case_weighted_sum(outputs[i]));
+  allocation_fail_after(allowed);
+  sn_status status = sn_derivatives(loss, NULL, x, row->inputs.count, gradients);
+  bool ran_out = allocation_has_failed();
+  if (status != SN_OK && (!ran_out || status != SN_ERROR_MEMORY))
+    fail_test("%s, allocation %ld: %s", row->name, allowed, sn_last_error());
+  sn_scope_end(scope);
+  return ran_out;
+}
+
+/* These rules take sizes from the factors, which they record again. */
+TEST(every_allocation_of_a_factorizations_gradient_may_fail) {
+  if (!has_linear_algebra(test_device())) {
+    print_message("the device has no library for linear algebra\n");
+    skip();
+  }
+  static const char *const factorizations[] = {"lu", "qr", "svd", "eigh", NULL};
+  for (const char *const *op = factorizations; *op; op++) {
+    char line[CASE_LINE_SIZE];
+    op_case row;
+    find_first_case(*op, line, &row);
+    long allowed = 0;
+    while (gradient_runs_out(&row, allowed)) allowed++;
+    assert_true(allowed > 0);
+  }
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {scoped_test(every_allocation_may_fail)};
+  const struct CMUnitTest tests[] = {scoped_test(every_allocation_may_fail),
+                                     scoped_test(every_allocation_of_a_factorizations_gradient_may_fail)};
   return cmocka_run_group_tests(tests, case_table_load, case_table_free);
 }

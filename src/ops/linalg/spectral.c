@@ -48,6 +48,7 @@ sn_tensor *sn_eigh(sn_tensor *a, bool upper, sn_tensor **vectors) {
 /* The share of the left vectors `u`, whose gradient is `g`. That of the right ones is the same for the transpose. Only
  * the first k of either count. */
 static sn_tensor *through_vectors(sn_tensor *g, sn_tensor *u, sn_tensor *s, sn_tensor *vh) {
+  if (tensor_failed(s)) return s;
   const int64_t k = sn_size(s, 1);
   g = narrowed(g, 2, 0, k);
   sn_tensor *inside = sn_matmul(transposed(u), g);
