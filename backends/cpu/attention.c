@@ -5,7 +5,8 @@
 
 static bool attention_supports(backend_device *device, const kernel *job) {
   (void)device;
-  return job->operands[0].dtype == SN_F32 || dtype_is_half(job->operands[0].dtype);
+  const operand *k = &job->operands[ATTENTION_K];
+  return (k->dtype == SN_F32 || dtype_is_half(k->dtype)) && k->shape.at[2] <= INT32_MAX;
 }
 
 static sn_status attention_prepare(backend_device *device, const program *code, const kernel *job,

@@ -17,6 +17,8 @@ enum { HUGE_PAGE = 2 << 20, SETUP_BUDGET = 4 << 20, VERDICT_BUDGET = 512 << 10 }
 static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
     [KERNEL_FUSED] = &fused_hooks,
     [KERNEL_MATMUL] = &matmul_hooks,
+    [KERNEL_GROUPED_MATMUL] = &grouped_hooks,
+    [KERNEL_GROUPED_OUTER] = &grouped_hooks,
     [KERNEL_CONV] = &conv_hooks,
     [KERNEL_CONV_INPUT] = &conv_hooks,
     [KERNEL_CONV_WEIGHT] = &conv_hooks,

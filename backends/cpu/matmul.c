@@ -12,13 +12,11 @@ static bool matmul_supports(backend_device *device, const kernel *job) {
   return dtype_is_float(job->operands[0].dtype);
 }
 
-static bool is_thin(const matmul_problem *problem) { return min_i64(problem->m, problem->n) <= THIN_MOST_VECTORS; }
-
 /* oneDNN generates code for each new shape. That pays only for halves, which it multiplies with instructions of their
  * own, and only if the product is large and not bound by reading its matrix. The choice depends on nothing but the
  * shape, so a product has the same bits the first time as later. */
 static bool is_for_library(const backend_device *device, const matmul_problem *problem) {
-  return dtype_is_half(problem->dtype) && device->isa != ISA_portable && !is_thin(problem) &&
+  return dtype_is_half(problem->dtype) && device->isa != ISA_portable && !matmul_is_thin(problem) &&
          matmul_work(problem) >= 1 << 20;
 }
 
@@ -28,9 +26,7 @@ static sn_status matmul_prepare(backend_device *device, const program *code, con
   if (is_for_library(device, problem)) TRY(onednn_prepare_matmul(device, problem, made));
   if (made->state) return SN_OK;
   matmul_state state = {.schedule.problem = asked};
-  /* A thin product waits for memory, so each of its multiplications takes longer. */
-  double work = matmul_work(problem) * (is_thin(problem) ? 4 : 1);
-  state.schedule.threads = threads_for_products(device->threads, work);
+  state.schedule.threads = threads_for_matmul(device->threads, problem);
   state.loops = problem->dtype == SN_F64 ? ISA_PICK(device->isa, products_f64) : ISA_PICK(device->isa, products_f32);
   state.loops->schedule(&state.schedule);
   made->scratch_bytes = state.schedule.scratch;

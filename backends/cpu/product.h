@@ -88,6 +88,8 @@ typedef struct {
   /* Fills the rest of a schedule that has its problem and threads. */
   void (*schedule)(product_schedule *schedule);
   void (*run)(product_run *run);
+  /* The most scratch that any schedule on that many threads takes. */
+  int64_t (*most_scratch)(int threads);
 } product_loops;
 
 /* The first also serves f16 and bf16. */
@@ -96,6 +98,15 @@ extern const product_loops ISA_VERSIONS(products_f32), ISA_VERSIONS(products_f64
 /* OpenMP ends the threads that a smaller team leaves out, so work goes to all of them or to one. */
 static inline int threads_for_products(int threads, double multiplications) {
   return multiplications < 4e5 ? 1 : threads;
+}
+
+static inline bool matmul_is_thin(const matmul_problem *problem) {
+  return min_i64(problem->m, problem->n) <= THIN_MOST_VECTORS;
+}
+
+/* A thin product waits for memory, so each of its multiplications takes longer. */
+static inline int threads_for_matmul(int threads, const matmul_problem *problem) {
+  return threads_for_products(threads, matmul_work(problem) * (matmul_is_thin(problem) ? 4 : 1));
 }
 
 #endif

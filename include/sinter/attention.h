@@ -18,7 +18,14 @@ typedef struct {
   sn_tensor *sinks;        /* [heads]: for each head, one more score in the softmax, whose value is zero */
   double dropout;          /* the chance that a weight is dropped, from 0 to 1; the others are scaled up */
   sn_generator *generator; /* for dropout; NULL is the default generator */
-  uint64_t reserved[8];
+  /* A query sees only keys that are fewer than this many positions from its own; 0 is no limit. With `causal` those are
+   * the latest `window` keys. */
+  int64_t window;
+  /* Packed sequences: integers [batch, keys] or [keys]. Each run of equal ids is a sequence, and a query sees only the
+   * sequence that its own position is in. */
+  sn_tensor *sequence_ids;
+  double soft_cap; /* a scaled score s becomes soft_cap * tanh(s / soft_cap), before any mask; 0 is no cap */
+  uint64_t reserved[5];
 } sn_attention_options;
 
 /* softmax(scale * q k^T + mask) v, of q [batch, heads, queries, width], k [batch, key heads, keys, width] and
@@ -26,8 +33,12 @@ typedef struct {
  * heads / key heads neighbouring query heads, and a batch of 1 in k and v serves every row. A query that may see no key
  * gives zeros. Gradients reach q, k, v, a float mask and the sinks.
  *
+ * The last query's position is that of the last key in use. But without `causal`, if there are as many queries as keys,
+ * query i has position i whatever the key lengths, as in a padded batch.
+ *
  * Memory is linear in the length, except in f64, on MLX and WebGPU, for a mask's gradient, and for sn_derivative with
- * gradients on. */
+ * gradients on. On CUDA a window or packed sequences take a mask [queries, keys] for each row of the batch at most, and
+ * a soft cap stores the weights. */
 sn_tensor *sn_attention(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options);
 
 SN_END_DECLARATIONS

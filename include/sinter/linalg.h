@@ -18,6 +18,11 @@ SN_BEGIN_DECLARATIONS
 /* [..., m, k] times [..., k, n]; the leading axes broadcast. A vector is a row on the left and a column on the right,
  * and that axis is left out of the result. Transposed views are not copied. */
 sn_tensor *sn_matmul(sn_tensor *a, sn_tensor *b);
+/* Multiplies runs of rows by matrices of their own, as the experts of a mixture do: the first sizes[0] rows of x
+ * [rows, k] by weights[0] of [groups, k, n], the next sizes[1] by weights[1], and so on. Returns floats [rows, n].
+ * `sizes` is integers [groups]. They stay on the device, so other sizes need no new plan. If one is negative or they do
+ * not add up to the rows, that is an SN_ERROR_INDEX when the result is read. */
+sn_tensor *sn_grouped_matmul(sn_tensor *x, sn_tensor *weights, sn_tensor *sizes);
 /* Einstein summation, as in "bij,bjk->bik": letters name axes, "..." stands for the rest, and without "->" the result
  * has the letters that appear once, in alphabetical order. Operands are contracted from left to right. */
 sn_tensor *sn_einsum(const char *equation, sn_tensor *const *operands, size_t count);

@@ -17,6 +17,9 @@ typedef enum {
 
 /* matmul: a [batch, m, k], b [batch, k, n], optional bias [n] -> [batch, m, n]. One dtype; halves accumulate in f32. A
  *   batch stride may be 0.
+ * grouped_matmul: a [rows, k], b [groups, k, n], i64 ends [groups] -> [rows, n]. Each group is a run of rows, which is
+ *   multiplied by its own matrix. The ends never fall, are not negative, and the last is `rows`.
+ * grouped_outer: a [m, rows], b [rows, n], the same ends -> [groups, m, n], the product over each group's rows.
  * conv: x [batch, spatial..., in], weight [out, window..., in / groups], optional bias [out]
  *   -> y [batch, spatial..., out], with 1 to 3 spatial axes.
  * conv_input: dy, weight -> dx.
@@ -25,7 +28,8 @@ typedef enum {
  * argsort: x [rows, length] of any dtype -> i64 positions. Stable in both directions; NaN is the largest; -0 equals +0.
  * attention: q [batch, heads, queries, width], k [batch, key heads, keys, width], v [batch, key heads, keys, value
  *   width] of one dtype, then those of these that the attributes call for: a bool or f32 mask of rank 4 whose axes of
- *   size 1 broadcast; i32 or i64 key lengths [batch] or [1], in 0..keys; f32 sinks [heads]; a u64 dropout key [1]
+ *   size 1 broadcast; i32 or i64 key lengths [batch] or [1], in 0..keys; i32 ranges [batch or 1, 1, queries, 2], in
+ *   0..keys: the first key that a query may see and the one after its last; f32 sinks [heads]; a u64 dropout key [1]
  *   -> out [batch, queries, heads, value width], f32 log-sum-exp of the scores and the sink [batch, heads, queries]. A
  *   query whose softmax has no term gives zeros and a log-sum-exp of +infinity. The log-sum-exp need not be written by
  *   a back end that declines the backward kernel. Under a mask such as -1e9 one f32 would round away all but the top
@@ -58,6 +62,8 @@ typedef enum {
 #define KERNEL_KINDS(X)                                                                                                \
   X(FUSED, fused, LAYOUT_DENSE, LAYOUT_DENSE)                                                                          \
   X(MATMUL, matmul, LAYOUT_MATRIX, LAYOUT_DENSE)                                                                       \
+  X(GROUPED_MATMUL, grouped_matmul, LAYOUT_MATRIX, LAYOUT_DENSE)                                                       \
+  X(GROUPED_OUTER, grouped_outer, LAYOUT_MATRIX, LAYOUT_DENSE)                                                         \
   X(CONV, conv, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
   X(CONV_INPUT, conv_input, LAYOUT_DENSE, LAYOUT_DENSE)                                                                \
   X(CONV_WEIGHT, conv_weight, LAYOUT_DENSE, LAYOUT_DENSE)                                                              \
@@ -111,7 +117,8 @@ typedef struct {
  * under `drop_below`. There is a key only if that is not 0. */
 typedef struct {
   double scale, kept_scale; /* of the scores; of the weights that are not dropped */
-  int64_t causal, has_mask, has_lengths, has_sinks, drop_below;
+  int64_t causal, has_mask, has_lengths, has_sinks, drop_below, has_ranges;
+  double soft_cap; /* of the scaled scores, as in sinter/attention.h; 0 for none */
 } attention_attributes;
 
 typedef struct {

@@ -79,6 +79,7 @@ static bool attention_has(const kernel *named, attention_role role) {
   switch (role) {
   case ATTENTION_MASK: return options->has_mask;
   case ATTENTION_LENGTHS: return options->has_lengths;
+  case ATTENTION_RANGES: return options->has_ranges;
   case ATTENTION_SINKS: return options->has_sinks;
   case ATTENTION_DROPOUT_KEY: return options->drop_below != 0;
   case ATTENTION_OUT_GRADIENT:

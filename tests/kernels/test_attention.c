@@ -1,4 +1,4 @@
-/* The attention kernels against the composition, which is what f64 runs; test_attention_op.c ties that to PyTorch. */
+/* The attention kernels against the composition, which is what f64 runs; the table of ops ties that to PyTorch. */
 #include "kernels/cases.h"
 
 #include <float.h>
@@ -16,6 +16,9 @@ enum {
   SHARED_BATCH = 128,
   PACKED = 256, /* q, k and v lie [batch, length, heads, width] inside wider rows */
   FINITE = 512, /* a mask that hides whole rows with large finite numbers, and the next rows with -infinity */
+  WINDOW = 1024,
+  SEQUENCES = 2048, /* of uneven lengths, which differ from row to row */
+  CAPPED = 4096,
   EVERYTHING = CAUSAL | ADDITIVE | LENGTHS | SINKS | DROPOUT
 };
 
@@ -54,6 +57,13 @@ static const attention_case cases[] = {
     {"decoding: a long cache", SN_F16, 4, 1, 1, 1, 1300, 16, 16, LENGTHS | SINKS},
     {"decoding: everything, odd widths", SN_F32, 4, 6, 2, 3, 77, 37, 5, EVERYTHING},
     {"decoding: boolean mask", SN_F32, 2, 2, 2, 4, 3, 64, 64, BOOLEAN | CAUSAL},
+    {"tiled: window", SN_F32, 1, 2, 2, 230, 230, 16, 16, WINDOW | CAUSAL},
+    {"ranges: window on both sides", SN_F32, 4, 1, 1, 150, 150, 16, 16, WINDOW | LENGTHS | PADDING},
+    {"ranges: sequences", SN_F32, 2, 2, 1, 260, 260, 16, 16, SEQUENCES},
+    {"ranges: fewer keys", SN_BF16, 2, 1, 1, 140, 50, 16, 16, SEQUENCES | WINDOW},
+    {"ranges: decoding", SN_F32, 4, 4, 2, 3, 90, 16, 16, EVERYTHING | WINDOW | SEQUENCES},
+    {"capped: everything", SN_F32, 4, 2, 1, 67, 131, 5, 19, EVERYTHING | WINDOW | SEQUENCES | CAPPED},
+    {"capped: decoding", SN_F16, 4, 2, 1, 1, 77, 16, 16, LENGTHS | WINDOW | CAPPED},
     {"fused: causal", SN_BF16, 2, 2, 2, 256, 256, 64, 64, CAUSAL | PACKED},
     {"fused: odd length", SN_F16, 2, 4, 4, 197, 197, 64, 64, 0},
     {"fused: shared heads, more keys", SN_BF16, 1, 4, 2, 128, 256, 128, 128, CAUSAL},
@@ -64,7 +74,7 @@ static const attention_case cases[] = {
     {"fused: causal, dropout", SN_BF16, 2, 2, 2, 256, 256, 64, 64, CAUSAL | DROPOUT},
 };
 
-enum { Q, K, V, SINK, MASK, KEY_LENGTHS, GRADIENT, GIVEN, DIFFERENTIATED = MASK };
+enum { Q, K, V, SINK, MASK, KEY_LENGTHS, IDS, GRADIENT, GIVEN, DIFFERENTIATED = MASK };
 
 /* The rows' lengths are all the keys, none, and ever fewer. */
 static void add_lengths(const attention_case *one, sn_tensor **given) {
@@ -102,6 +112,10 @@ static void make_inputs(const attention_case *one, sn_tensor **given) {
     sn_tensor *chosen = sn_less_scalar(random_values(SN_DIMS(one->queries, one->keys), 1, SN_F32), 0);
     given[MASK] = sn_logical_and(chosen, sn_unsqueeze(later, 1));
   }
+  if (one->traits & SEQUENCES) {
+    sn_tensor *starts = sn_greater_scalar(random_values(SN_DIMS(one->batch, one->keys), 1, SN_F32), 0.96);
+    given[IDS] = sn_cumsum(starts, 1, false, true);
+  }
   if (one->traits & FINITE) add_finite_mask(one, given);
   if (one->traits & LENGTHS) add_lengths(one, given);
 }
@@ -132,7 +146,10 @@ static sn_tensor *run(const attention_case *one, sn_tensor *const *given, bool p
                                   .key_lengths = given[KEY_LENGTHS],
                                   .causal = one->traits & CAUSAL,
                                   .sinks = used[SINK],
-                                  .dropout = one->traits & DROPOUT ? 0.3 : 0};
+                                  .dropout = one->traits & DROPOUT ? 0.3 : 0,
+                                  .window = one->traits & WINDOW ? 41 : 0,
+                                  .sequence_ids = given[IDS],
+                                  .soft_cap = one->traits & CAPPED ? 1.5 : 0};
   sn_tensor *out = sn_attention(used[Q], used[K], used[V], &options);
   assert_ok(sn_backward_with(out, given[GRADIENT]));
   for (int i = 0; i < DIFFERENTIATED; i++)

@@ -1,69 +1,8 @@
-/* sn_attention against PyTorch, and what it promises beyond values. */
+/* What sn_attention promises beyond the values in the table of ops. */
 #include "kernels/cases.h"
 
 #include <math.h>
 #include <string.h>
-
-/* tests/reference/attention.py has the tensors under the same names. */
-typedef struct {
-  const char *name;
-  bool causal;
-  double scale;
-} reference_case;
-
-static const reference_case cases[] = {
-    {"plain", false, 0},       {"causal", true, 0},       {"causal_more_keys", true, 0.7},
-    {"boolean", false, 0},     {"additive", false, -0.5}, {"lengths", true, 0},
-    {"shared_heads", true, 0}, {"sinks", true, 0},        {"one_query", false, 0},
-};
-
-static const char *const variable_names[] = {"q", "k", "v", "sinks", "mask"};
-enum { Q, K, V, SINKS, MASK, VARIABLES };
-
-/* NULL if the case has no such tensor. */
-static sn_tensor *reference(const sn_dict *all, const reference_case *one, const char *kind, const char *name) {
-  char key[64];
-  (void)snprintf(key, sizeof key, "%s/%s%s", one->name, kind, name);
-  return sn_dict_has(all, key) ? sn_dict_get(all, key) : NULL;
-}
-
-/* The first derivatives are those of sum(out * gradient), and the second those of the sum of their squares. */
-static void check_against(const sn_dict *all, const reference_case *one, sn_dtype dtype, int order, double tolerance) {
-  sn_tensor *leaves[VARIABLES], *penalty = sn_zeros(test_device(), SN_SCALAR, dtype);
-  for (int i = 0; i < VARIABLES; i++) {
-    leaves[i] = reference(all, one, "", variable_names[i]);
-    if (leaves[i] && sn_dtype_of(leaves[i]) != SN_BOOL) leaves[i] = sn_variable(sn_cast(leaves[i], dtype));
-  }
-  sn_attention_options options = {.mask = leaves[MASK],
-                                  .key_lengths = reference(all, one, "", "lengths"),
-                                  .causal = one->causal,
-                                  .scale = one->scale,
-                                  .sinks = leaves[SINKS]};
-  sn_tensor *out = sn_attention(leaves[Q], leaves[K], leaves[V], &options);
-  assert_close(out, reference(all, one, "", "out"), tolerance);
-  sn_tensor *loss = sn_sum(sn_mul(out, sn_cast(reference(all, one, "", "gradient"), dtype)), SN_ALL_AXES, false);
-  for (int i = 0; i < VARIABLES && order == 2; i++)
-    if (sn_is_variable(leaves[i]))
-      penalty = sn_add(penalty, sn_sum(sn_square(sn_derivative(loss, leaves[i])), SN_ALL_AXES, false));
-  assert_ok(sn_backward(order == 1 ? loss : penalty));
-  for (int i = 0; i < VARIABLES; i++)
-    if (sn_is_variable(leaves[i]))
-      assert_close(sn_grad(leaves[i]), reference(all, one, order == 1 ? "d" : "dd", variable_names[i]), tolerance);
-}
-
-static void check_case(const void *one) {
-#ifndef SINTER_HAS_JANSSON
-  print_message("skipped: the references are safetensors, and Jansson is off\n");
-  skip();
-#endif
-  sn_dict *all = sn_load_safetensors(test_device(), test_file("reference/attention.safetensors"));
-  assert_non_null(all);
-  check_against(all, one, SN_F32, 1, 1e-5);
-  check_against(all, one, SN_F32, 2, 1e-4);
-  check_against(all, one, SN_F64, 1, 1e-12);
-  check_against(all, one, SN_F64, 2, 1e-11);
-  sn_dict_release(all);
-}
 
 static sn_tensor *ones(sn_dims shape) { return sn_ones(test_device(), shape, SN_F32); }
 
@@ -117,6 +56,34 @@ TEST(a_new_position_makes_no_new_plan) {
     if (length == 2) warm = counters_now();
   }
   assert_int_equal(counters_now().plans_built, warm.plans_built);
+}
+
+TEST(a_new_window_or_packing_makes_no_new_plan) {
+  sn_tensor *q = sn_zeros(test_device(), SN_DIMS(1, 1, 1, 1), SN_F32);
+  sn_tensor *cache = tensor_of(SN_DIMS(1, 1, 6, 1), SN_F32, VALUES(11, 9, 7, 5, 3, 1));
+  sn_counters warm = {0};
+  for (int seen = 2; seen <= 5; seen++) {
+    double ids[6] = {0};
+    for (int i = 0; i < seen + seen % 2; i++) ids[5 - i] = 1;
+    sn_attention_options options = {.window = seen + !(seen % 2),
+                                    .sequence_ids = tensor_of(SN_DIMS(6), SN_I32, ids, 6)};
+    assert_values(sn_attention(q, cache, cache, &options), 1e-6, seen);
+    if (seen == 2) warm = counters_now();
+  }
+  assert_int_equal(counters_now().plans_built, warm.plans_built);
+}
+
+static sn_tensor *second_derivative(sn_tensor *value) {
+  sn_tensor *x = sn_variable(value), *y = sn_attention(x, x, x, &(sn_attention_options){.causal = true});
+  sn_tensor *slope = sn_derivative(sn_sum(sn_square(y), SN_ALL_AXES, false), x);
+  assert_ok(sn_backward(sn_sum(sn_square(slope), SN_ALL_AXES, false)));
+  return sn_grad(x);
+}
+
+/* The table checks those of f64, which has no kernel. */
+TEST(second_derivatives_follow_a_kernel) {
+  sn_tensor *x = random_values(SN_DIMS(2, 2, 5, 3), 1, SN_F32);
+  assert_close(second_derivative(x), second_derivative(sn_cast(x, SN_F64)), 1e-4);
 }
 
 TEST(views_of_one_projection_are_not_copied) {
@@ -188,15 +155,17 @@ TEST(a_finite_mask_over_a_whole_row_gives_equal_weights) {
 }
 
 int main(void) {
-  const struct CMUnitTest others[] = {scoped_test(bad_tensors_are_named),
-                                      scoped_test(bad_options_are_named),
-                                      scoped_test(a_length_out_of_range_is_an_error),
-                                      scoped_test(a_new_position_makes_no_new_plan),
-                                      scoped_test(views_of_one_projection_are_not_copied),
-                                      scoped_test(dropout_drops_its_share_and_scales_the_rest),
-                                      scoped_test(autocast_lowers_it),
-                                      scoped_test(empty_tensors_are_legal),
-                                      scoped_test(a_finite_mask_over_a_whole_row_gives_equal_weights),
-                                      scoped_test(a_nan_reaches_only_its_query)};
-  return run_cases(CASE_TABLE(cases, check_case), others, COUNT_OF(others));
+  const struct CMUnitTest tests[] = {scoped_test(bad_tensors_are_named),
+                                     scoped_test(a_new_window_or_packing_makes_no_new_plan),
+                                     scoped_test(second_derivatives_follow_a_kernel),
+                                     scoped_test(bad_options_are_named),
+                                     scoped_test(a_length_out_of_range_is_an_error),
+                                     scoped_test(a_new_position_makes_no_new_plan),
+                                     scoped_test(views_of_one_projection_are_not_copied),
+                                     scoped_test(dropout_drops_its_share_and_scales_the_rest),
+                                     scoped_test(autocast_lowers_it),
+                                     scoped_test(empty_tensors_are_legal),
+                                     scoped_test(a_finite_mask_over_a_whole_row_gives_equal_weights),
+                                     scoped_test(a_nan_reaches_only_its_query)};
+  return run_cases((case_table){0}, tests, COUNT_OF(tests));
 }

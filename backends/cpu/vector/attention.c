@@ -4,11 +4,19 @@
 
 enum { PANEL = WIDE == 16 ? 64 : 32, KEY_BLOCK = 96, MOST_WISHED_KEYS = 256, WISHES_PER_TILE = 3 };
 
+/* The keys that each query of a panel sees, those that any does, and those that all do. */
+typedef struct {
+  i32 firsts[PANEL], ends[PANEL];
+  key_range any, all;
+} panel_sight;
+
 /* Names that end in _t are transposed: each row is a PANEL of queries. */
 typedef struct {
   f32 *keys, *values, *queries_t, *weights_t, *result_t;
-  f32 *queries, *gradient, *gradient_t, *score_gradient_t, *dropped_t, *key_sums, *value_sums; /* for backward */
+  f32 *queries, *gradient, *gradient_t, *score_gradient_t, *dropped_t, *slopes_t, *key_sums,
+      *value_sums; /* for backward */
   int64_t key_row, value_row;
+  panel_sight *sight;
   wish_list *wishes;
 } tiled_scratch;
 
@@ -21,7 +29,9 @@ static tiled_scratch scratch_for(const attention_problem *p, arena *memory) {
   s.weights_t = carve(memory, block);
   s.result_t = carve(memory, max_i64(p->width, p->value_width) * PANEL);
   s.queries = carve(memory, max_i64(s.key_row, s.value_row) * PANEL);
+  s.sight = (panel_sight *)carve(memory, sizeof(panel_sight) / sizeof(f32));
   if (!p->backward) return s;
+  if (p->options.soft_cap != 0) s.slopes_t = carve(memory, block);
   s.gradient = carve(memory, s.value_row * PANEL);
   s.gradient_t = carve(memory, p->value_width * PANEL);
   s.score_gradient_t = carve(memory, block);
@@ -106,37 +116,58 @@ static void add_for_keys(f32 *sums, int64_t row, const f32 *weights_t, const f32
                                      .start_row = row});
 }
 
+static void find_sight(const attention_head *at, const score_block *block, panel_sight *sight) {
+  *sight = (panel_sight){.all.end = at->keys};
+  for (int64_t i = 0; i < block->queries; i++) {
+    key_range seen = keys_seen_by(at, block->query + i);
+    sight->firsts[i] = (i32)seen.first, sight->ends[i] = (i32)seen.end;
+    sight->any = spanning(sight->any, seen);
+    sight->all = (key_range){max_i64(sight->all.first, seen.first), min_i64(sight->all.end, seen.end)};
+  }
+}
+
 /* Packs the scaled queries of a panel, and returns its block, with no keys yet. */
 static score_block begin_panel(const attention_head *at, int64_t query, const tiled_scratch *s) {
   const attention_problem *p = at->problem;
   score_block block = {s->weights_t, PANEL, query, min_i64(PANEL, p->queries - query), 0, 0, true, s->wishes};
+  find_sight(at, &block, s->sight);
+  block.key = s->sight->any.first;
   pack_panel(s->queries_t, rows_of(at, ATTENTION_Q, query), &block, p->width);
   scale_rows(s->queries_t, PANEL, p->width, block.queries, (f32)p->options.scale);
   memset(s->result_t, 0, (size_t)(p->backward ? p->width : p->value_width) * PANEL * sizeof(f32));
   return block;
 }
 
-static void hide_the_future(const attention_head *at, const score_block *block) {
-  vi32 lanes = {0};
-  for (int lane = 0; lane < WIDE; lane++) lanes[lane] = lane;
-  int64_t seen_by_first = at->keys - (at->problem->queries - 1 - block->query) - block->key;
-  for (int64_t key = max_i64(0, seen_by_first); key < block->keys; key++) {
-    i32 blind = (i32)min_i64(block->queries, key - seen_by_first + 1);
-    for (i32 lane = 0; lane < blind; lane += WIDE) {
-      f32 *scores = block->at + key * PANEL + lane;
-      store_f32(scores, select_f32(lanes < blind - lane, splat_f32(-INFINITY), load_f32(scores)));
+static void hide_unseen(const score_block *block, const panel_sight *sight) {
+  for (int64_t row = 0; row < block->keys; row++) {
+    i32 key = (i32)(block->key + row);
+    if (key >= sight->all.first && key < sight->all.end) continue;
+    for (int64_t lane = 0; lane < block->queries; lane += WIDE) {
+      f32 *scores = block->at + row * PANEL + lane;
+      vi32 seen = (load_i32(sight->firsts + lane) <= key) & (load_i32(sight->ends + lane) > key);
+      store_f32(scores, select_f32(seen, load_f32(scores), splat_f32(-INFINITY)));
     }
   }
+}
+
+/* `slopes` (optional) has the block's layout. */
+static void apply_cap(const score_block *block, f32 cap, f32 *slopes) {
+  for (int64_t row = 0; row < block->keys * PANEL; row += PANEL)
+    for (int64_t place = row; place < row + block->queries; place += WIDE) {
+      vf32 slope = cap_scores(block->at + place, cap);
+      if (slopes) store_f32(slopes + place, slope);
+    }
 }
 
 /* Moves on to the next keys that the panel sees and computes their scores. False if there are none. */
 static bool next_scores(const attention_head *at, score_block *block, const tiled_scratch *s) {
   block->key += block->keys;
-  block->keys = min_i64(KEY_BLOCK, keys_seen_by(at, block->query + block->queries - 1) - block->key);
+  block->keys = min_i64(KEY_BLOCK, s->sight->any.end - block->key);
   if (block->keys <= 0) return false;
   project(block->at, s->keys, at->problem->width, s->queries_t, block);
+  if (at->problem->options.soft_cap != 0) apply_cap(block, (f32)at->problem->options.soft_cap, s->slopes_t);
   apply_mask(at, block);
-  if (at->problem->options.causal) hide_the_future(at, block);
+  hide_unseen(block, s->sight);
   return true;
 }
 
@@ -163,8 +194,8 @@ static void forward_panel(const attention_head *at, int64_t query, const tiled_s
     tops[i] = splat_f32(sink_of(at)), totals[i] = splat_f32(sink_of(at) != -INFINITY);
   while (next_scores(at, &block, s)) {
     for (int64_t lane = 0; lane < block.queries; lane += WIDE)
-      weigh(block.at + lane, block.keys, s->result_t + lane, block.key ? width : 0, &tops[lane / WIDE],
-            &totals[lane / WIDE]);
+      weigh(block.at + lane, block.keys, s->result_t + lane, block.key > s->sight->any.first ? width : 0,
+            &tops[lane / WIDE], &totals[lane / WIDE]);
     apply_dropout(at, &block, NULL);
     add_for_queries(s->result_t, s->values, width, block.at, &block);
   }
@@ -211,7 +242,8 @@ static void run_forward(void *context, int64_t begin, int64_t end, int thread) {
 }
 
 /* With the weights P, the dropout factors D and the gradient G of the result O:
- *   dV = (P D)^T G;  dS = P (D (G V^T) - sum(G O));  dQ = scale dS K;  dK = scale dS^T Q. */
+ *   dV = (P D)^T G;  dS = P (D (G V^T) - sum(G O));  dQ = scale dS K;  dK = scale dS^T Q.
+ * Under a soft cap, dS is multiplied by the cap's slope. */
 static void backward_block(const attention_head *at, const score_block *block, const f32 *log_sums, const f32 *centres,
                            const tiled_scratch *s) {
   const attention_problem *p = at->problem;
@@ -230,6 +262,9 @@ static void backward_block(const attention_head *at, const score_block *block, c
       f32 *gradient = s->score_gradient_t + place;
       store_f32(gradient, load_f32(weights + place) * (load_f32(gradient) - load_f32(centres + lane)));
     }
+  for (int64_t lane = 0; s->slopes_t && lane < block->queries; lane += WIDE)
+    for (int64_t place = lane; place < block->keys * PANEL; place += PANEL)
+      store_f32(s->score_gradient_t + place, load_f32(s->score_gradient_t + place) * load_f32(s->slopes_t + place));
   add_for_keys(s->value_sums, s->value_row, dropped, s->gradient, block);
   add_for_keys(s->key_sums, s->key_row, s->score_gradient_t, s->queries, block);
   add_for_queries(s->result_t, s->keys, p->width, s->score_gradient_t, block);

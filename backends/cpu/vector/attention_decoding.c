@@ -16,12 +16,17 @@ static decoding_scratch scratch_for(const attention_problem *p, arena *memory) {
   return s;
 }
 
-/* Turns one query's scores into weights, and returns what their products with the values are to be multiplied by. */
-static f32 weigh(const attention_head *at, int64_t query, f32 *scores) {
-  score_block block = {scores, 0, query, 1, 0, keys_seen_by(at, query), false, NULL};
-  int64_t padded = round_up(at->keys, WIDE);
+/* Turns one query's scores for the keys of `span` into weights, and returns what their products with the values are to
+ * be multiplied by. */
+static f32 weigh(const attention_head *at, int64_t query, key_range span, f32 *scores) {
+  score_block block = {scores, 0, query, 1, span.first, span.end - span.first, false, NULL};
+  int64_t padded = round_up(block.keys, WIDE);
+  f32 cap = (f32)at->problem->options.soft_cap;
+  for (int64_t key = 0; cap != 0 && key < padded; key += WIDE) cap_scores(scores + key, cap);
   apply_mask(at, &block);
-  for (int64_t key = block.keys; key < padded; key++) scores[key] = -INFINITY;
+  key_range seen = keys_seen_by(at, query);
+  for (int64_t key = 0; key < min_i64(seen.first - span.first, padded); key++) scores[key] = -INFINITY;
+  for (int64_t key = max_i64(0, seen.end - span.first); key < padded; key++) scores[key] = -INFINITY;
 
   f32 sink = sink_of(at), top = -INFINITY;
   vf32 tops = splat_f32(sink), totals = splat_f32(0);
@@ -46,20 +51,22 @@ static void decode(const attention_run *run, int64_t batch, int64_t first, int64
   attention_head heads[THIN_MOST_VECTORS];
   for (int64_t i = 0; i < THIN_MOST_VECTORS; i++) heads[i] = head_of(run, batch, (first + i % rows) / p->queries);
   f32 factors[THIN_MOST_VECTORS];
+  key_range span = {0, 0};
+  for (int64_t i = 0; i < rows; i++) span = spanning(span, keys_seen_by(&heads[i], (first + i) % p->queries));
+  int64_t keys = span.end - span.first;
   for (int64_t i = 0; i < rows; i++) {
     PRODUCTS.pack(s->queries + i * s->query_row, 0, rows_of(&heads[i], ATTENTION_Q, (first + i) % p->queries), 1,
                   p->width);
-    memset(s->scores + i * s->score_row, 0, (size_t)heads[i].keys * sizeof(f32));
+    memset(s->scores + i * s->score_row, 0, (size_t)round_up(keys, WIDE) * sizeof(f32));
   }
-  int64_t keys = heads[0].keys;
   scale_rows(s->queries, s->query_row, rows, p->width, (f32)p->options.scale);
-  PRODUCTS.add_thin(s->scores, s->score_row, s->queries, s->query_row, rows_of(heads, ATTENTION_K, 0), rows, keys,
-                    p->width);
+  PRODUCTS.add_thin(s->scores, s->score_row, s->queries, s->query_row, rows_of(heads, ATTENTION_K, span.first), rows,
+                    keys, p->width);
   for (int64_t i = 0; i < rows; i++)
-    factors[i] = weigh(&heads[i], (first + i) % p->queries, s->scores + i * s->score_row);
+    factors[i] = weigh(&heads[i], (first + i) % p->queries, span, s->scores + i * s->score_row);
   memset(s->sums, 0, (size_t)(rows * s->sum_row) * sizeof(f32));
-  PRODUCTS.add_thin(s->sums, s->sum_row, s->scores, s->score_row, view_transposed(rows_of(heads, ATTENTION_V, 0)), rows,
-                    p->value_width, keys);
+  PRODUCTS.add_thin(s->sums, s->sum_row, s->scores, s->score_row,
+                    view_transposed(rows_of(heads, ATTENTION_V, span.first)), rows, p->value_width, keys);
   for (int64_t i = 0; i < rows; i++) {
     scale_rows(s->sums + i * s->sum_row, 0, 1, p->value_width, factors[i]);
     PRODUCTS.unpack(rows_of(&heads[i], ATTENTION_OUT, (first + i) % p->queries), s->sums + i * s->sum_row, 0, 1,

@@ -3,7 +3,7 @@
 #define SINTER_CPU_ATTENTION_PARTS_H
 
 #include "cpu/attention.h"
-#include "cpu/vector/simd.h"
+#include "cpu/vector/elementary.h"
 
 #define PRODUCTS SIMD_NAME(products_f32)
 
@@ -35,15 +35,32 @@ static inline matrix_view rows_of(const attention_head *at, attention_role role,
   const attention_strides *strides = &problem->strides[role];
   bool of_keys = role == ATTENTION_K || role == ATTENTION_V || role >= ATTENTION_K_GRADIENT;
   int64_t head = of_keys ? at->head / heads_per_key_head(problem) : at->head;
-  matrix_view view = {at->run->at[role], problem->dtype, strides->row, 1};
-  if (role == ATTENTION_MASK) view.dtype = problem->boolean_mask ? SN_BOOL : SN_F32, view.column = strides->column;
-  if (role == ATTENTION_LOG_SUM || role == ATTENTION_SINKS) view.dtype = SN_F32;
-  view.at += (at->batch * strides->batch + head * strides->head + row * strides->row) * (int64_t)dtype_size(view.dtype);
-  return view;
+  matrix_view rows = {at->run->at[role], problem->dtype, strides->row, 1};
+  if (role == ATTENTION_MASK) rows.dtype = problem->boolean_mask ? SN_BOOL : SN_F32, rows.column = strides->column;
+  if (role == ATTENTION_LOG_SUM || role == ATTENTION_SINKS) rows.dtype = SN_F32;
+  if (role == ATTENTION_RANGES) rows.dtype = SN_I32;
+  rows.at += (at->batch * strides->batch + head * strides->head + row * strides->row) * (int64_t)dtype_size(rows.dtype);
+  return rows;
 }
 
-static inline int64_t keys_seen_by(const attention_head *at, int64_t query) {
-  return at->problem->options.causal ? max_i64(0, at->keys - (at->problem->queries - 1 - query)) : at->keys;
+/* The keys from `first` to before `end`. Either may lie on the wrong side of the other, and then there are none. */
+typedef struct {
+  int64_t first, end;
+} key_range;
+
+/* Before the mask has its say. */
+static inline key_range keys_seen_by(const attention_head *at, int64_t query) {
+  const attention_problem *p = at->problem;
+  key_range seen = {0, p->options.causal ? max_i64(0, at->keys - (p->queries - 1 - query)) : at->keys};
+  if (!at->run->at[ATTENTION_RANGES]) return seen;
+  const i32 *range = (const i32 *)rows_of(at, ATTENTION_RANGES, query).at;
+  return (key_range){max_i64(0, range[0]), max_i64(0, min_i64(seen.end, range[1]))};
+}
+
+/* The least range that holds both. */
+static inline key_range spanning(key_range a, key_range b) {
+  if (a.first >= a.end || b.first >= b.end) return a.first < a.end ? a : b.first < b.end ? b : (key_range){0, 0};
+  return (key_range){min_i64(a.first, b.first), max_i64(a.end, b.end)};
 }
 
 static inline f32 sink_of(const attention_head *at) {
@@ -95,6 +112,13 @@ typedef struct {
   bool transposed;   /* a row is one key's, and not one query's */
   wish_list *wishes; /* for the products that it takes part in */
 } score_block;
+
+/* Caps a vector of scores in place, and returns the cap's slope there. */
+SIMD_INLINE vf32 cap_scores(f32 *scores, f32 cap) {
+  vf32 squashed = tanh_f32(load_f32(scores) / cap);
+  store_f32(scores, squashed * cap);
+  return fma_f32(-squashed, squashed, splat_f32(1));
+}
 
 static inline void apply_mask(const attention_head *at, const score_block *block) {
   if (!at->run->at[ATTENTION_MASK]) return;

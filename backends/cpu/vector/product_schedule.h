@@ -297,5 +297,17 @@ static void make_schedule(product_schedule *schedule) {
       schedule->threads * schedule->thread_scratch + (schedule->depth_pieces - 1) * share_bytes(schedule);
 }
 
+/* Each part of layout_for at its largest, by the limits in choose_grid. */
+static int64_t most_scratch(int threads) {
+  int64_t narrow = divide_up(NARROW_COLUMNS, TILE_COLUMNS) * panel_size(NARROW_DEPTH);
+  int64_t packed_b = max_i64(narrow, BLOCK_COLUMNS / TILE_COLUMNS * panel_size(BLOCK_DEPTH));
+  int64_t packed_a = round_up(PACKED_ROWS / TILE_ROWS * strip_size(BLOCK_DEPTH), LINE);
+  int64_t elements = max_i64(packed_b + packed_a + BLOCK_COLUMNS + (int64_t)KEPT_ROWS * KEPT_COLUMNS,
+                             (int64_t)THIN_MOST_VECTORS * (THIN_LENGTH + THIN_DEPTH));
+  int64_t each = round_up(elements * (int64_t)sizeof(real), MEMORY_ALIGNMENT) + PAGE_BYTES;
+  return threads * each + (threads > 1 ? MOST_SHARED_BYTES : 0);
+}
+
 #define TABLE_NAME(name) SIMD_NAME(name)
-const product_loops TABLE_NAME(JOIN(products_, REAL)) = {pack, unpack, multiply, add_thin, make_schedule, run_product};
+const product_loops TABLE_NAME(JOIN(products_, REAL)) = {pack,          unpack,      multiply,    add_thin,
+                                                         make_schedule, run_product, most_scratch};

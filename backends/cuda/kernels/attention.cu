@@ -15,7 +15,7 @@ struct view {
 
 /* The views are in the order of attention_role. */
 struct arguments {
-  view q, k, v, mask, lengths, sinks, dropout_key, out, gradient, log_sum, dq, dk, dv;
+  view q, k, v, mask, lengths, ranges, sinks, dropout_key, out, gradient, log_sum, dq, dk, dv;
   f32 *scratch;
   int heads, key_heads, queries, keys, causal, wide_lengths, splits;
   u32 drop_below;

@@ -70,6 +70,7 @@ static int tile_for(const backend_device *device, const attention_problem *p) {
 
 static bool attention_supports(backend_device *device, const kernel *work) {
   attention_problem p = attention_problem_of(work);
+  if (p.options.has_ranges || p.options.soft_cap != 0) return false;
   int64_t length = max_i64(p.queries, p.keys);
   return (p.dtype == SN_F32 || dtype_is_half(p.dtype)) && max_i64(p.width, p.value_width) <= MOST_WIDTH &&
          length <= 1 << 30 && p.batch * p.heads <= INT32_MAX / length && tile_for(device, &p) > 0;

@@ -113,7 +113,7 @@ static bool batch_convolution(const batch_step *step, kernel_call *work, sn_tens
  * it is a kernel or a composition. So with dropout each example keeps its own call. */
 static bool batch_attention(const batch_step *step, kernel_call *work, sn_tensor **results) {
   const attention_attributes *how = &work->call.attributes.attention;
-  unsigned optional = (unsigned)(how->has_mask + how->has_lengths);
+  unsigned optional = (unsigned)(how->has_mask + how->has_lengths + how->has_ranges);
   unsigned sinks = how->has_sinks ? 1U << (3 + optional) : 0;
   return !how->drop_below && join_batch(step, work, ~sinks, ((1U << optional) - 1) << 3, results);
 }

@@ -1,5 +1,6 @@
 #include "ops/attention/attention.h"
 
+#include <float.h>
 #include <math.h>
 
 static const char op[] = "attention";
@@ -36,13 +37,28 @@ static bool check_sinks(sn_tensor *sinks, int64_t heads) {
                 SHAPE_TEXT(sn_shape(sinks)));
 }
 
+static bool check_sequence_ids(sn_tensor *ids, const sn_dims *scores) {
+  int rank = sn_rank(ids);
+  if (!check_integer(op, "sequence_ids", ids)) return false;
+  if ((rank == 1 || (rank == 2 && (sn_size(ids, 0) == scores->at[0] || sn_size(ids, 0) == 1))) &&
+      sn_size(ids, -1) == scores->at[3])
+    return true;
+  return refuse(SN_ERROR_SHAPE, "%s: sequence_ids must be [%" PRId64 ", %" PRId64 "], one for each key, not %s", op,
+                scores->at[0], scores->at[3], SHAPE_TEXT(sn_shape(ids)));
+}
+
 static bool check_options(const sn_attention_options *options, const sn_dims *scores) {
   if (!(options->dropout >= 0 && options->dropout <= 1))
     return refuse(SN_ERROR_ARGUMENT, "%s: dropout must be from 0 to 1, not %g", op, options->dropout);
   if (!isfinite(options->scale))
     return refuse(SN_ERROR_ARGUMENT, "%s: scale must be finite, not %g", op, options->scale);
+  if (options->window < 0)
+    return refuse(SN_ERROR_ARGUMENT, "%s: window must not be negative, but is %" PRId64, op, options->window);
+  if (options->soft_cap != 0 && !(options->soft_cap >= FLT_MIN && options->soft_cap <= FLT_MAX))
+    return refuse(SN_ERROR_ARGUMENT, "%s: soft_cap must be a positive f32, or 0, not %g", op, options->soft_cap);
   sn_tensor *lengths = options->key_lengths;
-  return check_reserved(op, options) && (!options->mask || check_mask(options->mask, scores)) &&
+  return check_reserved(op, options) && (!options->sequence_ids || check_sequence_ids(options->sequence_ids, scores)) &&
+         (!options->mask || check_mask(options->mask, scores)) &&
          (!options->sinks || check_sinks(options->sinks, scores->at[1])) &&
          (!lengths || (check_integer(op, "key_lengths", lengths) &&
                        check_broadcasts_to(op, "key_lengths", lengths, &SN_DIMS(scores->at[0]))));
@@ -55,7 +71,8 @@ static attention_attributes attributes_of(const sn_attention_options *options, i
                                 .has_mask = options->mask != NULL,
                                 .has_lengths = options->key_lengths != NULL,
                                 .has_sinks = options->sinks != NULL,
-                                .drop_below = min_i64(llround(ldexp(options->dropout, 32)), UINT32_MAX)};
+                                .drop_below = min_i64(llround(ldexp(options->dropout, 32)), UINT32_MAX),
+                                .soft_cap = options->soft_cap};
 }
 
 static sn_tensor *mask_input(sn_tensor *mask, sn_dtype working) {
@@ -83,7 +100,7 @@ static sn_tensor *attention_kernel(composite_call *call) {
   tensor_type outputs[] = {{SN_DIMS(size[0], size[2], size[1], size[3]), call->type.dtype},
                            {SN_DIMS(size[0], size[1], size[2] * (attention_splits_log_sum(call) ? 2 : 1)), SN_F32}};
   named_call named = {KERNEL_ATTENTION, {.attention = *how}, call->inputs, ATTENTION_INPUT_COUNT, outputs, 2};
-  call->more[0] = record_named(&named, &call->more[1]);
+  call->more[0] = attention_record(&named, &call->more[1]);
   return call->more[0] ? sn_transpose(call->more[0], 1, 2) : NULL;
 }
 
@@ -105,6 +122,10 @@ static sn_tensor *attend(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_atte
   if (lengths)
     inputs[ATTENTION_LENGTHS] = record_checked_index(
         "attention: key_lengths", as_shape(lengths, SN_DIMS(sn_element_count(lengths))), sn_size(k, 2) + 1, false);
+  sn_dims scores = shape_with(sn_shape(q), 3, sn_size(k, 2));
+  how.has_ranges = (options->window || options->sequence_ids) && scores.at[3] > 0;
+  if (how.has_ranges)
+    inputs[ATTENTION_RANGES] = attention_ranges(sn_device_of(q), options, &scores, inputs[ATTENTION_LENGTHS]);
   inputs[ATTENTION_SINKS] = as_dtype(options->sinks, working);
   if (how.drop_below) inputs[ATTENTION_DROPOUT_KEY] = random_bits(sn_device_of(q), SN_DIMS(1), options->generator);
   return apply_composite(&attention, inputs, &how, NULL);
@@ -113,7 +134,8 @@ static sn_tensor *attend(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_atte
 sn_tensor *sn_attention(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options) {
   static const sn_attention_options defaults;
   if (!options) options = &defaults;
-  op_call call = OP_CALL_OPTIONAL(op, 3, q, k, v, options->mask, options->key_lengths, options->sinks);
+  op_call call =
+      OP_CALL_OPTIONAL(op, 3, q, k, v, options->mask, options->key_lengths, options->sinks, options->sequence_ids);
   if (!op_begin(&call) || !check_shapes(q, k, v)) return op_failed(&call);
   sn_dims scores = shape_with(sn_shape(q), 3, sn_size(k, 2));
   q = autocast_lower(q), k = autocast_lower(k), v = autocast_lower(v);

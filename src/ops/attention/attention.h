@@ -14,6 +14,14 @@ static inline bool attention_splits_log_sum(const composite_call *call) {
   return call->inputs[ATTENTION_MASK] && sn_dtype_of(call->inputs[ATTENTION_MASK]) != SN_BOOL;
 }
 
+/* The ranges for a window, for packed sequences or for both. There are keys; the checked `lengths` are optional. */
+sn_tensor *attention_ranges(sn_device *device, const sn_attention_options *options, const sn_dims *scores,
+                            sn_tensor *lengths);
+/* True for the keys outside each query's range: [batch or 1, 1, queries, keys]. */
+sn_tensor *attention_out_of_range(sn_tensor *ranges, int64_t keys);
+/* As record_named, for either kernel. A back end that declines the ranges is offered them as a mask. */
+sn_tensor *attention_record(const named_call *named, sn_tensor **more);
+
 /* The forward op's rule. If a kernel ran, its output and its log-sum-exp are saved as further results. */
 void attention_gradient(rule_step *step);
 
@@ -22,6 +30,7 @@ typedef struct {
   sn_tensor *q;           /* grouped */
   sn_tensor *k, *v;       /* zero past the key lengths */
   sn_tensor *weights;     /* [batch, heads, queries, keys], before dropout */
+  sn_tensor *cap_slopes;  /* of the soft cap at each score, or NULL */
   sn_tensor *sink_weight; /* [batch, heads, queries, 1], or NULL */
 } attention_terms;
 

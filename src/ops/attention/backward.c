@@ -1,5 +1,6 @@
 /* The gradients of attention. With the weights P, the dropout factors D and the gradient G of the result O:
  *   centre = sum(G O);  dS = P (D (G V^T) - centre);  dQ = scale dS K;  dK = scale dS^T Q;  dV = (P D)^T G.
+ * Under a soft cap, dS is multiplied by the cap's slope for dQ and dK.
  * A sink is a score whose value is zero, so its gradient is -centre times its weight.
  *
  * They are the results of a second composite op. That one has no rule, so higher derivatives use its composition. */
@@ -28,7 +29,8 @@ static sn_tensor *compose_backward(composite_call *call) {
   sn_tensor *pulls = attention_drop(call, attention_ungrouped(call, sn_matmul(gradient, sn_transpose(terms.v, 2, 3))));
   sn_tensor *centre = sn_sum(sn_mul(terms.weights, pulls), SN_DIMS(3), true);
   sn_tensor *of_scores = sn_mul(terms.weights, sn_sub(pulls, centre));
-  sn_tensor *of_dots = attention_grouped(call, sn_mul_scalar(of_scores, how->forward.scale));
+  sn_tensor *uncapped = terms.cap_slopes ? sn_mul(of_scores, terms.cap_slopes) : of_scores;
+  sn_tensor *of_dots = attention_grouped(call, sn_mul_scalar(uncapped, how->forward.scale));
   sn_tensor *of_q = as_dtype(attention_ungrouped(call, sn_matmul(of_dots, terms.k)), dtype);
   call->more[OF_K] = as_dtype(sn_matmul(sn_transpose(of_dots, 2, 3), terms.q), dtype);
   if (how->for_mask) call->more[OF_MASK] = of_scores;
@@ -60,7 +62,7 @@ static sn_tensor *backward_kernel(composite_call *call) {
     outputs[role] = (tensor_type){SN_DIMS(shape.at[0], shape.at[2], shape.at[1], shape.at[3]), call->type.dtype};
   }
   named_call named = {KERNEL_ATTENTION_BACKWARD, {.attention = how->forward}, inputs, COUNT_OF(inputs), outputs, 3};
-  sn_tensor *of_q = record_named(&named, call->more);
+  sn_tensor *of_q = attention_record(&named, call->more);
   if (!of_q) return NULL;
   of_q = sn_transpose(of_q, 1, 2);
   for (int i = OF_K; i <= OF_V; i++) call->more[i] = sn_transpose(call->more[i], 1, 2);

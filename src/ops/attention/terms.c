@@ -49,7 +49,7 @@ static void weigh(attention_terms *terms, sn_tensor *scores, sn_tensor *sinks) {
 
 attention_terms attention_compose(const composite_call *call) {
   sn_tensor *mask = call->inputs[ATTENTION_MASK], *lengths = call->inputs[ATTENTION_LENGTHS];
-  sn_tensor *sinks = call->inputs[ATTENTION_SINKS];
+  sn_tensor *sinks = call->inputs[ATTENTION_SINKS], *ranges = call->inputs[ATTENTION_RANGES];
   attention_terms terms = {.q = attention_grouped(call, widened(call->inputs[ATTENTION_Q])),
                            .k = widened(call->inputs[ATTENTION_K]),
                            .v = widened(call->inputs[ATTENTION_V])};
@@ -62,11 +62,18 @@ attention_terms attention_compose(const composite_call *call) {
   }
   sn_tensor *dots = attention_ungrouped(call, sn_matmul(terms.q, sn_transpose(terms.k, 2, 3)));
   sn_tensor *scores = sn_mul_scalar(dots, options_of(call)->scale), *unseen = unseen_keys(call, lengths);
+  if (options_of(call)->soft_cap != 0) {
+    sn_tensor *squashed = sn_tanh(sn_div_scalar(scores, options_of(call)->soft_cap));
+    scores = sn_mul_scalar(squashed, options_of(call)->soft_cap);
+    terms.cap_slopes = sn_scalar_sub(1, sn_square(squashed));
+  }
   if (mask && sn_dtype_of(mask) == SN_BOOL)
     scores = sn_masked_fill(scores, sn_logical_not(mask), -INFINITY);
   else if (mask)
     scores = sn_add(scores, mask);
   if (unseen) scores = sn_masked_fill(scores, unseen, -INFINITY);
+  if (ranges)
+    scores = sn_masked_fill(scores, attention_out_of_range(ranges, sn_size(call->inputs[ATTENTION_K], 2)), -INFINITY);
   weigh(&terms, scores, sinks ? as_shape(sinks, SN_DIMS(sn_size(sinks, 0), 1, 1)) : NULL);
   return terms;
 }

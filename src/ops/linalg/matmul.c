@@ -106,7 +106,7 @@ sn_tensor *batched_product(sn_tensor *a, sn_tensor *b, sn_tensor *bias) {
   return apply_composite(&matmul, (sn_tensor *[]){a, b, bias}, &(matmul_attributes){{false, false}}, NULL);
 }
 
-static bool is_transposed(const sn_tensor *x) {
+bool is_transposed(const sn_tensor *x) {
   const history *past = tensor_history(x);
   if (!past || past->rule != RULE_PERMUTE || atomic_load(&past->spent)) return false;
   const sn_dims *order = past->attributes;

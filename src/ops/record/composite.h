@@ -9,7 +9,7 @@
 
 #include "ops/record/gradient.h"
 
-enum { COMPOSITE_MAX_INPUTS = 10, COMPOSITE_MAX_MORE = 4, COMPOSITE_MAX_ATTRIBUTE_BYTES = 256 };
+enum { COMPOSITE_MAX_INPUTS = 11, COMPOSITE_MAX_MORE = 4, COMPOSITE_MAX_ATTRIBUTE_BYTES = 256 };
 
 /* What the functions of a descriptor are given. */
 typedef struct {
