@@ -1,19 +1,9 @@
 /* One row for each case of tests/reference/network.py. `in` holds its inputs. A LOSS has a case for each `reduction`.
- * The second column is what autocast does on CUDA in PyTorch. */
-CASE(relu, KEEPS, sn_relu(in[0]))
-CASE(leaky_relu, KEEPS, sn_leaky_relu(in[0], 0.2))
+ * The second column is what autocast does on CUDA in PyTorch. Activations and convolutions are in the table of ops, and
+ * are here only for autocast and for running out of memory. */
 CASE(prelu, LOWERS, sn_prelu(in[0], in[1]))
-CASE(prelu_shared, LOWERS, sn_prelu(in[0], in[1]))
-CASE(elu, KEEPS, sn_elu(in[0], 1.5))
 CASE(gelu, KEEPS, sn_gelu(in[0]))
-CASE(gelu_tanh, KEEPS, sn_gelu_tanh(in[0]))
-CASE(silu, KEEPS, sn_silu(in[0]))
-CASE(mish, KEEPS, sn_mish(in[0]))
 CASE(softplus, WIDENS, sn_softplus(in[0]))
-CASE(log_sigmoid, KEEPS, sn_log_sigmoid(in[0]))
-CASE(hard_sigmoid, KEEPS, sn_hard_sigmoid(in[0]))
-CASE(hard_swish, KEEPS, sn_hard_swish(in[0]))
-CASE(glu, KEEPS, sn_glu(in[0], 1))
 
 CASE(linear, LOWERS, sn_linear(in[0], in[1], in[2]))
 CASE(linear_batched, LOWERS, sn_linear(in[0], in[1], in[2]))
@@ -30,18 +20,8 @@ CASE(rope_partial, KEEPS, sn_rope(in[0], WITH(rope, .width = 4, .offset = 2)))
 CASE(rope_own, KEEPS, sn_rope(in[0], WITH(rope, .interleaved = true, .width = 4, .offset = 1, .positions = in[1], .frequencies = in[2])))
 CASE(sinusoidal_positions, KEEPS, sn_add(in[0], sn_sinusoidal_positions(test_device(), 5, 7, 3, sn_dtype_of(in[0]))))
 
-CASE(conv1, LOWERS, sn_conv(in[0], in[1], in[2], WITH(conv, .stride = SN_DIMS(2), .padding = SN_DIMS(2), .dilation = SN_DIMS(2))))
-CASE(conv2, LOWERS, sn_conv(in[0], in[1], in[2], WITH(conv, .padding = SN_DIMS(1))))
-CASE(conv2_options, LOWERS, sn_conv(in[0], in[1], in[2], WITH(conv, .stride = SN_DIMS(2, 3), .padding = SN_DIMS(1, 0), .dilation = SN_DIMS(1, 2), .groups = 2)))
-CASE(conv2_depthwise, LOWERS, sn_conv(in[0], in[1], NULL, WITH(conv, .groups = 3)))
-CASE(conv2_pointwise, LOWERS, sn_conv(in[0], in[1], NULL, WITH(conv, .stride = SN_DIMS(2))))
-CASE(conv2_wide_padding, LOWERS, sn_conv(in[0], in[1], NULL, WITH(conv, .stride = SN_DIMS(2), .padding = SN_DIMS(3))))
 CASE(conv2_same, LOWERS, sn_conv(in[0], in[1], NULL, WITH(conv, .same_padding = true, .dilation = SN_DIMS(1, 2))))
-CASE(conv3, LOWERS, sn_conv(in[0], in[1], in[2], WITH(conv, .stride = SN_DIMS(1, 2, 1), .padding = SN_DIMS(1, 0, 1), .groups = 2)))
-CASE(conv_transpose1, LOWERS, sn_conv_transpose(in[0], in[1], in[2], WITH(conv, .stride = SN_DIMS(3), .padding = SN_DIMS(1), .output_padding = SN_DIMS(2))))
-CASE(conv_transpose1_dilated, LOWERS, sn_conv_transpose(in[0], in[1], NULL, WITH(conv, .dilation = SN_DIMS(3), .output_padding = SN_DIMS(2))))
 CASE(conv_transpose2, LOWERS, sn_conv_transpose(in[0], in[1], in[2], WITH(conv, .stride = SN_DIMS(2), .padding = SN_DIMS(1, 0), .output_padding = SN_DIMS(1, 0), .dilation = SN_DIMS(1, 2), .groups = 2)))
-CASE(conv_transpose3, LOWERS, sn_conv_transpose(in[0], in[1], NULL, WITH(conv, .stride = SN_DIMS(2, 1, 2))))
 
 CASE(max_pool_tiled, KEEPS, sn_max_pool(in[0], SN_DIMS(2), NULL))
 CASE(max_pool_remainder, KEEPS, sn_max_pool(in[0], SN_DIMS(3, 4), NULL))

@@ -11,7 +11,7 @@
 
 #include "support/test.h"
 
-enum { CASE_TENSORS = 5, CASE_NUMBERS = 6, CASE_LINE_SIZE = 1024 };
+enum { CASE_TENSORS = 7, CASE_NUMBERS = 6, CASE_LINE_SIZE = 1024 };
 
 typedef struct {
   sn_dtype dtype;

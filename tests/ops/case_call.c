@@ -183,6 +183,34 @@ static sn_tensor *call_training(const op_case *row, sn_tensor *const *x) {
   return NULL;
 }
 
+static sn_tensor *call_layer(const op_case *row, sn_tensor *const *x) {
+  FAMILY((x[0]), sn_relu, sn_gelu, sn_gelu_tanh, sn_silu, sn_mish, sn_softplus, sn_log_sigmoid, sn_hard_sigmoid,
+         sn_hard_swish);
+  FAMILY((x[0], NUMBER(0)), sn_leaky_relu, sn_elu);
+  FAMILY((x[0], x[1]), sn_prelu);
+  FAMILY((x[0], AXIS(0)), sn_glu);
+  FAMILY((x[0], x[1], x[2]), sn_grouped_matmul);
+  FAMILY((x[0], x[1], x[2],
+          &(sn_conv_options){.stride = LIST(0),
+                             .padding = LIST(1),
+                             .dilation = LIST(2),
+                             .output_padding = LIST(3),
+                             .groups = AXIS(0),
+                             .same_padding = FLAG(1)}),
+         sn_conv, sn_conv_transpose);
+  FAMILY((x[0], x[1], x[2],
+          &(sn_attention_options){.mask = x[3],
+                                  .key_lengths = x[4],
+                                  .sinks = x[5],
+                                  .sequence_ids = x[6],
+                                  .causal = FLAG(0),
+                                  .scale = NUMBER(1),
+                                  .window = INTEGER(2),
+                                  .soft_cap = NUMBER(3)}),
+         sn_attention);
+  return NULL;
+}
+
 static sn_tensor *call_function(const op_case *row, sn_tensor *const *x) {
   FAMILY((x[0]), sn_lgamma, sn_digamma, sn_erfc, sn_erfinv, sn_relu6, sn_selu, sn_softsign, sn_tanh_shrink);
   FAMILY((x[0], x[1]), sn_logaddexp, sn_xlogy);
@@ -264,6 +292,7 @@ void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
   if (!result) result = call_shape(row, x);
   if (!result) result = call_index(row, x);
   if (!result) result = call_grouping(row, x, outputs);
+  if (!result) result = call_layer(row, x);
   if (!result) result = call_function(row, x);
   if (!result) result = call_linear_algebra(row, x, outputs);
   if (strcmp(row->name, "to_device") == 0) result = to_host_and_back(x[0]);

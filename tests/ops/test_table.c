@@ -45,9 +45,9 @@ TEST(every_op_has_a_row) {
     print_message("skipped: a shard is not the whole table\n");
     skip();
   }
-  const char *const headers[] = {"create",        "elementwise", "index",   "linalg",  "random",
-                                 "reduce",        "shape",       "scatter", "special", "statistics",
-                                 "distributions", "vision",      "metrics", "augment", NULL};
+  const char *const headers[] = {
+      "create",     "elementwise",   "index",  "linalg",  "random",  "reduce",     "shape",     "scatter", "special",
+      "statistics", "distributions", "vision", "metrics", "augment", "activation", "attention", NULL};
   int missing = 0;
   for (const char *const *header = headers; *header; header++) missing += count_missing_rows(*header);
   assert_int_equal(missing, 0);

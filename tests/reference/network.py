@@ -80,20 +80,9 @@ def formula(name: str, function: Callable[..., Tensor], *makers: Maker) -> None:
 
 def activations() -> None:
     x = uniform(-5, 5, 3, 13)
-    case("relu", F.relu, x)
-    case("leaky_relu", partial(F.leaky_relu, negative_slope=0.2), x)
     case("prelu", F.prelu, normal(2, 3, 5), normal(3))
-    case("prelu_shared", F.prelu, normal(7), normal(1))
-    case("elu", partial(F.elu, alpha=1.5), x)
     case("gelu", F.gelu, x)
-    case("gelu_tanh", partial(F.gelu, approximate="tanh"), x)
-    case("silu", F.silu, x)
-    case("mish", F.mish, x)
     case("softplus", F.softplus, x)
-    case("log_sigmoid", F.logsigmoid, x)
-    case("hard_sigmoid", lambda x: F.relu6(x + 3) / 6, x)  # F.hardsigmoid rounds its slope to f32
-    case("hard_swish", F.hardswish, x)
-    case("glu", partial(F.glu, dim=1), normal(3, 6, 5))
 
 
 def rope(x: Tensor, positions: Tensor, frequencies: Tensor, interleaved: bool) -> Tensor:
@@ -135,23 +124,9 @@ def maps() -> None:
 
 
 def convolutions() -> None:
-    case("conv1", partial(F.conv1d, stride=2, padding=2, dilation=2), normal(2, 3, 11), normal(5, 3, 3), normal(5))
-    case("conv2", partial(F.conv2d, padding=1), normal(2, 3, 5, 4), normal(2, 3, 3, 3), normal(2))
-    general = partial(F.conv2d, stride=(2, 3), padding=(1, 0), dilation=(1, 2), groups=2)
-    case("conv2_options", general, normal(2, 4, 6, 7), normal(6, 2, 3, 2), normal(6))
-    case("conv2_depthwise", partial(F.conv2d, groups=3), normal(3, 5, 4), normal(3, 1, 2, 3))
-    case("conv2_pointwise", partial(F.conv2d, stride=2), normal(2, 3, 4, 5), normal(2, 3, 1, 1))
-    case("conv2_wide_padding", partial(F.conv2d, padding=3, stride=2), normal(1, 1, 2, 3), normal(2, 1, 2, 2))
     case("conv2_same", partial(F.conv2d, padding="same", dilation=(1, 2)), normal(1, 2, 5, 4), normal(3, 2, 2, 3))
-    volume = partial(F.conv3d, stride=(1, 2, 1), padding=(1, 0, 1), groups=2)
-    case("conv3", volume, normal(2, 2, 3, 5, 3), normal(4, 1, 2, 2, 3), normal(4))
-    up1 = partial(F.conv_transpose1d, stride=3, padding=1, output_padding=2)
-    case("conv_transpose1", up1, normal(2, 3, 5), normal(3, 2, 4), normal(2))
-    dilated = partial(F.conv_transpose1d, dilation=3, output_padding=2)
-    case("conv_transpose1_dilated", dilated, normal(3, 5), normal(3, 2, 2))
     up2 = partial(F.conv_transpose2d, stride=2, padding=(1, 0), output_padding=(1, 0), dilation=(1, 2), groups=2)
     case("conv_transpose2", up2, normal(2, 4, 3, 2), normal(4, 3, 3, 2), normal(6))
-    case("conv_transpose3", partial(F.conv_transpose3d, stride=(2, 1, 2)), normal(1, 2, 2, 3, 2), normal(2, 3, 2, 2, 1))
 
 
 def pools() -> None:

@@ -3,6 +3,8 @@
 import warnings
 from pathlib import Path
 
+import attention
+import convolutions
 import creation
 import elementwise
 import factorizations
@@ -28,6 +30,8 @@ for family in (
     grouping,
     functions,
     products,
+    convolutions,
+    attention,
     vision,
     sequences,
     metrics,

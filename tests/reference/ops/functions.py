@@ -1,4 +1,4 @@
-"""Rows for special.h, and for the activations that are a few ops in a row."""
+"""Rows for special.h, and for the activations."""
 
 import sys
 from collections.abc import Callable
@@ -118,8 +118,35 @@ def add_activations(table: Table) -> None:
     op.fails("ARGUMENT", MATRIX, 0.4, 0.1)
 
 
+def add_common_activations(table: Table) -> None:
+    functions: dict[str, Callable[..., Any]] = {
+        "gelu_tanh": lambda x: functional.gelu(x, approximate="tanh"),
+        "hard_sigmoid": lambda x: functional.relu6(x + 3) / 6,  # PyTorch's own rounds its slope to f32
+        "hard_swish": functional.hardswish,
+        "log_sigmoid": functional.logsigmoid,
+    }
+    for name in ("relu", "leaky_relu", "elu", "gelu", "silu", "mish", "softplus", *functions):
+        op = table.op(name, rounded_once(functions.get(name) or getattr(functional, name)))
+        numbers = {"leaky_relu": [0.2], "elu": [1.5]}.get(name, [])
+        op(In((2, 3), "f64"), *numbers, numeric=True)
+        op.dtypes(["f32", "f16"], of([-200, -4.5, -2.75, -1, -0.25, 0, 0.5, 1, 2.5, 3.25, 6, 200]), *numbers)
+        if name == "relu":
+            op(In((5,), "i32"))
+        else:
+            op.rejects(["i32"], MATRIX, *numbers)
+    op = table.op("prelu", rounded_once(functional.prelu))
+    op.smooth(In((2, 3, 2)), In((3,)))
+    op.dtypes(["f32", "f16"], In((7,)), In((1,)))
+    op.fails("SHAPE", In((2, 3)), In((2,)))
+    op = table.op("glu", rounded_once(functional.glu))
+    op.smooth(In((2, 4, 2)), 1)
+    op(In((3, 6), "f16"), -1)
+    op.fails("SHAPE", In((2, 3)), 1)
+
+
 def add_rows(table: Table) -> None:
     add_special(table)
     add_distances(table)
     add_grids(table)
     add_activations(table)
+    add_common_activations(table)

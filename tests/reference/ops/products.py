@@ -28,7 +28,30 @@ EQUATIONS: dict[str, list[Shape]] = {
 }
 
 
+def grouped_matmul(x: torch.Tensor, weights: torch.Tensor, sizes: torch.Tensor) -> torch.Tensor:
+    return torch.cat([rows @ weight for rows, weight in zip(x.split(sizes.tolist()), weights, strict=True)])
+
+
+def add_grouped(table: Table) -> None:
+    op = table.op("grouped_matmul", grouped_matmul)
+    op.smooth(In((5, 2)), In((3, 2, 3)), of([1, 0, 4], "i64"))
+    op(In((2, 3)), In((6, 3, 2), view="transposed"), of([0, 1, 0, 0, 1, 0], "u8"))
+    op(In((40, 5), values="grid", view="stepped"), In((4, 5, 6), values="grid"), of([17, 1, 22, 0], "i32"))
+    op.dtypes(["f16", "bf16"], In((9, 4), values="grid"), In((2, 4, 3), values="grid"), of([7, 2], "i64"))
+    op(In((3, 1)), In((1, 1, 1)), of([3], "i64"))
+    op(In((0, 2)), In((2, 2, 3)), of([0, 0], "i64"))
+    op(In((3, 0)), In((2, 0, 2)), of([1, 2], "i64"))
+    op(of([NAN, 1, 2, 3, 4], shape=(5, 1)), of([1, INF, 2], shape=(3, 1, 1)), of([1, 0, 4], "i64"))
+    for sizes in ([1, 1], [3, 1], [-1, 4], [2**63 - 1, 2**63 - 1]):
+        op.fails("INDEX", In((3, 2)), In((2, 2, 2)), of(sizes, "i64"))
+    op.fails("SHAPE", In((3, 2)), In((2, 3, 2)), of([1, 2], "i64"))
+    op.fails("SHAPE", In((3, 2)), In((2, 2, 2)), of([3], "i64"))
+    op.fails("DTYPE", In((3, 2)), In((2, 2, 2)), of([1, 2]))
+    op.rejects(["i32"], In((3, 2)), In((2, 2, 2)), of([1, 2], "i64"))
+
+
 def add_rows(table: Table) -> None:
+    add_grouped(table)
     op = table.op("matmul", torch.matmul)
     for a, b in SHAPES:
         op.smooth(In(a), In(b))
