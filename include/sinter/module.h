@@ -15,8 +15,14 @@ SN_BEGIN_DECLARATIONS
 
 typedef struct sn_module sn_module;
 
-/* Runs the module in a scope of its own, so only the result is left. */
+/* Runs the module in a scope of its own, so only the result is left. Of a module with several inputs or outputs, those
+ * are the first. */
 sn_tensor *sn_forward(sn_module *module, sn_tensor *x);
+/* The same for any number. Any input but the first may be NULL, as are those past `input_count`; outputs past
+ * `output_count` are dropped. More than the module has is an error. `settings` goes to the forward function of a module
+ * of your own, and must be NULL for the library's layers. Sets each output to a fresh handle, or all to the error. */
+sn_status sn_forward_many(sn_module *module, sn_tensor *const *inputs, size_t input_count, sn_tensor **outputs,
+                          size_t output_count, const void *settings);
 
 /* Another owner of the same module, which can then stand in two places of a tree. Returns `module`. */
 sn_module *sn_module_share(sn_module *module);
@@ -43,8 +49,19 @@ void sn_module_release(sn_module *module);
 typedef sn_tensor *sn_forward_function(sn_module *module, sn_tensor *x);
 
 /* Starts a module, and opens a scope that sn_module_end closes; call that even if this gives NULL. `forward` may be
- * NULL for a container, or for a module with several inputs or outputs, which gets a function of its own. */
+ * NULL for a container. */
 sn_module *sn_module_begin(const char *kind, sn_forward_function *forward);
+
+#define SN_MAX_MODULE_TENSORS 16
+
+/* Gets all of a module's inputs, none of which is an error, and sets all of its outputs. It fails by returning
+ * sn_fail(...), or by setting an output to an error tensor. `settings` is the caller's, for what is not a tensor. */
+typedef sn_status sn_forward_many_function(sn_module *module, sn_tensor *const *inputs, sn_tensor **outputs,
+                                           const void *settings);
+
+/* As sn_module_begin, for a module with 1 to SN_MAX_MODULE_TENSORS inputs, and outputs within the same limits. */
+sn_module *sn_module_begin_many(const char *kind, sn_forward_many_function *forward, size_t input_count,
+                                size_t output_count);
 /* These return what they added, borrowed from the module, or NULL. A name is not empty and is used once. */
 sn_module *sn_module_add(sn_module *module, const char *name, sn_module *child);
 /* If `value` is a variable the parameter is that same variable, which ties the two. Otherwise it starts as `value`. */

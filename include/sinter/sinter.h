@@ -36,6 +36,8 @@
 
 #include <sinter/handle.h>
 
+#include <sinter/hook.h>
+
 #include <sinter/index.h>
 
 #include <sinter/init.h>

@@ -20,7 +20,8 @@ void sn_kv_cache_release(sn_kv_cache *cache);
 /* Adds keys and values [batch, key heads, count, head width], cast to the cache's dtype. If they do not fit it fails,
  * and nothing has changed. */
 sn_status sn_kv_cache_append(sn_kv_cache *cache, sn_tensor *keys, sn_tensor *values);
-/* sn_attention of `queries` to what the cache holds. The options have no key lengths; a mask spans the capacity. */
+/* sn_attention of `queries` to what the cache holds. The options have no key lengths; a mask and sequence ids span the
+ * capacity. */
 sn_tensor *sn_kv_cache_attend(const sn_kv_cache *cache, sn_tensor *queries, const sn_attention_options *options);
 /* The positions in use; 0 for NULL. */
 int64_t sn_kv_cache_length(const sn_kv_cache *cache);
@@ -35,7 +36,9 @@ typedef struct {
   sn_tensor *key_lengths; /* [batch], for padded rows */
   bool causal;
   sn_kv_cache *const *caches; /* one for each layer: the call's keys are appended, and all that it holds are seen */
-  uint64_t reserved[4];
+  int64_t window;             /* as for sn_attention */
+  sn_tensor *sequence_ids;    /* likewise; [batch, keys] */
+  uint64_t reserved[2];
 } sn_attend_options;
 
 typedef struct {
@@ -83,6 +86,20 @@ sn_module *sn_nn_transformer(sn_device *device, int64_t width, int64_t heads, in
 sn_tensor *sn_forward_transformer(sn_module *module, sn_tensor *source, sn_tensor *target,
                                   const sn_attend_options *source_options, const sn_attend_options *target_options,
                                   const sn_attend_options *memory_options);
+
+typedef struct {
+  sn_tensor *(*activation)(sn_tensor *x); /* default sn_silu */
+  bool raw_shares; /* the chosen experts' probabilities are used as they are, and not scaled to add up to 1 */
+  uint64_t reserved[4];
+} sn_nn_mixture_options;
+
+/* A mixture of experts on [..., width], with the names of transformers' Mixtral. The linear layer "gate" scores the
+ * experts, and each token goes through the `chosen` likeliest; none is dropped. An expert is a gated feed-forward
+ * layer: its part of "experts.gate_up_proj" [experts, 2 * hidden, width] and of "experts.down_proj" [experts, width,
+ * hidden]. The second output, for sn_forward_many, is the scalar load-balancing loss, which is `chosen` for an even
+ * load. */
+sn_module *sn_nn_mixture_of_experts(sn_device *device, int64_t width, int64_t hidden, int64_t experts, int64_t chosen,
+                                    const sn_nn_mixture_options *options);
 
 SN_END_DECLARATIONS
 

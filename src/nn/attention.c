@@ -40,38 +40,44 @@ static sn_tensor *attend(const sn_module *module, sn_tensor *const inputs[INPUTS
   sn_attention_options settings = {.mask = options->mask,
                                    .key_lengths = options->key_lengths,
                                    .causal = options->causal,
+                                   .window = options->window,
+                                   .sequence_ids = options->sequence_ids,
                                    .dropout = sn_module_is_training(module) ? self->dropout : 0};
   sn_kv_cache *cache = options->caches ? options->caches[0] : NULL;
-  int64_t cached = sn_kv_cache_length(cache);
   if (options->caches && sn_kv_cache_append(cache, projected[KEY], projected[VALUE]) != SN_OK)
     return sn_last_error_tensor();
   sn_tensor *y = cache ? sn_kv_cache_attend(cache, projected[QUERY], &settings)
                        : sn_attention(projected[QUERY], projected[KEY], projected[VALUE], &settings);
-  y = sn_forward(self->output, sn_flatten(sn_transpose(y, 1, 2), 2, 3));
-  if (cache && sn_check(y) != SN_OK) sn_kv_cache_truncate(cache, cached);
-  return y;
+  return sn_forward(self->output, sn_flatten(sn_transpose(y, 1, 2), 2, 3));
 }
 
-static sn_tensor *self_attention_forward(sn_module *module, sn_tensor *x) {
-  return sn_forward_attention(module, x, x, x, NULL);
+/* `settings` are sn_attend_options. A key that is left out is the query, and a value the key. */
+static sn_status attention_forward(sn_module *module, sn_tensor *const *given, sn_tensor **outputs,
+                                   const void *settings) {
+  sn_attend_options options = OPTIONS_OR_DEFAULT(sn_attend_options, (const sn_attend_options *)settings);
+  if (!RESERVED_IS_ZERO(options)) return sn_fail(SN_ERROR_ARGUMENT, "forward_attention: " RESERVED_TEXT);
+  sn_tensor *inputs[INPUTS] = {given[QUERY]};
+  for (int i = 0; i < INPUTS; i++) {
+    if (i != QUERY) inputs[i] = given[i] ? given[i] : inputs[i - 1];
+    if (sn_rank(inputs[i]) != 3)
+      return sn_fail(SN_ERROR_SHAPE, "forward_attention: expected [batch, length, width], not %s",
+                     nn_dims_words(sn_shape(inputs[i])).text);
+  }
+  outputs[0] = attend(module, inputs, &options);
+  return SN_OK;
 }
 
 sn_tensor *sn_forward_attention(sn_module *module, sn_tensor *query, sn_tensor *key, sn_tensor *value,
                                 const sn_attend_options *options) {
-  sn_attend_options settings = OPTIONS_OR_DEFAULT(sn_attend_options, options);
-  if (!RESERVED_IS_ZERO(settings)) return sn_error(SN_ERROR_ARGUMENT, "forward_attention: " RESERVED_TEXT);
-  sn_tensor *const inputs[INPUTS] = {query, key, value};
-  for (int i = 0; i < INPUTS; i++) {
-    if (sn_check(inputs[i]) != SN_OK) return sn_last_error_tensor();
-    if (sn_rank(inputs[i]) != 3)
-      return sn_error(SN_ERROR_SHAPE, "forward_attention: expected [batch, length, width], not %s",
-                      nn_dims_words(sn_shape(inputs[i])).text);
-  }
-  if (module_enter(module, module_runs(module, self_attention_forward), "forward_attention", "MultiheadAttention") !=
-      SN_OK)
+  if (sn_check(query) != SN_OK || sn_check(key) != SN_OK || sn_check(value) != SN_OK ||
+      module_enter(module, module_runs_many(module, attention_forward), "forward_attention", "MultiheadAttention") !=
+          SN_OK)
     return sn_last_error_tensor();
-  sn_scope *scope = sn_scope_begin();
-  return sn_scope_return(scope, attend(module, inputs, &settings));
+  sn_kv_cache *cache = options && options->caches ? options->caches[0] : NULL;
+  int64_t cached = sn_kv_cache_length(cache);
+  sn_tensor *y = module_first_output(module, (sn_tensor *[]){query, key, value}, INPUTS, options);
+  if (sn_check(y) != SN_OK && sn_kv_cache_length(cache) > cached) sn_kv_cache_truncate(cache, cached);
+  return y;
 }
 
 static sn_tensor *add_xavier(sn_module *module, const char *name, sn_device *device, int64_t out, int64_t in) {
@@ -80,7 +86,7 @@ static sn_tensor *add_xavier(sn_module *module, const char *name, sn_device *dev
 
 sn_module *sn_nn_attention(sn_device *device, int64_t width, int64_t heads, const sn_nn_attention_options *options) {
   sn_nn_attention_options settings = OPTIONS_OR_DEFAULT(sn_nn_attention_options, options);
-  sn_module *module = sn_module_begin("MultiheadAttention", self_attention_forward);
+  sn_module *module = sn_module_begin_many("MultiheadAttention", attention_forward, INPUTS, 1);
   attention_layer self = {.width = width, .heads = heads, .dropout = settings.dropout};
   int64_t key_width = settings.key_width ? settings.key_width : width;
   int64_t value_width = settings.value_width ? settings.value_width : width;

@@ -88,9 +88,28 @@ sn_module *sn_module_begin(const char *kind, sn_forward_function *forward) {
       orphan_scope = scope;
     return NULL;
   }
-  *self = (module_object){.body.forward = forward, .handle = module, .owners = 1, .loose_owners = 1, .scope = scope};
+  *self = (module_object){.body = {.forward = forward, .input_count = 1, .output_count = 1},
+                          .handle = module,
+                          .owners = 1,
+                          .loose_owners = 1,
+                          .scope = scope};
   if (!(self->body.state = sn_watched_new(STATE_TRAINING))) layer_check(module, SN_ERROR_MEMORY);
   if (layer_require(module, kind != NULL, "the kind is NULL") && kind) self->body.kind = copy_text(module, kind);
+  return module;
+}
+
+sn_module *sn_module_begin_many(const char *kind, sn_forward_many_function *forward, size_t input_count,
+                                size_t output_count) {
+  sn_module *module = sn_module_begin(kind, NULL);
+  module_object *self = module_of(module);
+  bool fit =
+      input_count && output_count && input_count <= SN_MAX_MODULE_TENSORS && output_count <= SN_MAX_MODULE_TENSORS;
+  if (self && layer_require(module, forward != NULL, "the forward function is NULL") &&
+      layer_require(module, fit, "a module has 1 to %d inputs and outputs, not %zu and %zu", SN_MAX_MODULE_TENSORS,
+                    input_count, output_count)) {
+    self->body.forward_many = forward;
+    self->body.input_count = input_count, self->body.output_count = output_count;
+  }
   return module;
 }
 

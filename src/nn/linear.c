@@ -97,14 +97,20 @@ typedef struct {
   sn_embedding_bag_options options;
 } bag_layer;
 
-static sn_tensor *bag_forward(sn_module *module, sn_tensor *x) { return sn_forward_bags(module, x, NULL, NULL); }
+enum { INDICES, OFFSETS, SAMPLE_WEIGHTS, BAG_INPUTS };
+
+static sn_status bag_forward(sn_module *module, sn_tensor *const *inputs, sn_tensor **outputs, const void *settings) {
+  (void)settings;
+  bag_layer self = *(const bag_layer *)sn_module_data(module);
+  self.options.sample_weights = inputs[SAMPLE_WEIGHTS];
+  outputs[0] = sn_embedding_bag(inputs[INDICES], self.weight, inputs[OFFSETS], &self.options);
+  return SN_OK;
+}
 
 sn_tensor *sn_forward_bags(sn_module *module, sn_tensor *indices, sn_tensor *offsets, sn_tensor *sample_weights) {
-  if (module_enter(module, module_runs(module, bag_forward), "forward_bags", "an embedding bag") != SN_OK)
+  if (module_enter(module, module_runs_many(module, bag_forward), "forward_bags", "an embedding bag") != SN_OK)
     return sn_last_error_tensor();
-  bag_layer self = *(const bag_layer *)sn_module_data(module);
-  self.options.sample_weights = sample_weights;
-  return sn_embedding_bag(indices, self.weight, offsets, &self.options);
+  return module_first_output(module, (sn_tensor *[]){indices, offsets, sample_weights}, BAG_INPUTS, NULL);
 }
 
 sn_module *sn_nn_embedding_bag(sn_device *device, int64_t count, int64_t width,
@@ -112,7 +118,7 @@ sn_module *sn_nn_embedding_bag(sn_device *device, int64_t count, int64_t width,
   bag_layer self = {.options = OPTIONS_OR_DEFAULT(sn_embedding_bag_options, options)};
   sn_nn_embedding_options table = {.has_padding_index = self.options.has_padding_index,
                                    .padding_index = self.options.padding_index};
-  sn_module *module = sn_module_begin("EmbeddingBag", bag_forward);
+  sn_module *module = sn_module_begin_many("EmbeddingBag", bag_forward, BAG_INPUTS, 1);
   layer_require_reserved(module, self.options);
   layer_require(module, !self.options.sample_weights, "give sample_weights to sn_forward_bags");
   self.weight = start_embedding(module, device, count, width, table).weight;

@@ -1,4 +1,4 @@
-/* Owning, running and freeing modules. */
+/* Owning and freeing modules. */
 #include "nn/module.h"
 
 #include <stdlib.h>
@@ -33,6 +33,7 @@ void module_let_go(module_object *self) {
       free(body->tensors[i].name);
       sn_release(body->tensors[i].variable);
     }
+    hooks_remove_all(last);
     free(body->children);
     free(body->tensors);
     free(body->data);
@@ -71,6 +72,10 @@ void sn_module_release(sn_module *module) {
             self->body.kind);
 }
 
+void module_note_change(module_object *self) {
+  sn_watched_set(self->body.state, sn_watched_get(self->body.state) + STATE_ONE_MOVE);
+}
+
 void module_exchange(sn_module *a, sn_module *b) {
   module_object *both[] = {module_of(a), module_of(b)};
   if (!both[0] || !both[1]) return;
@@ -78,7 +83,7 @@ void module_exchange(sn_module *a, sn_module *b) {
   both[0]->body = both[1]->body;
   both[1]->body = body;
   for (int i = 0; i < 2; i++) {
-    sn_watched_set(both[i]->body.state, sn_watched_get(both[i]->body.state) + STATE_ONE_MOVE);
+    module_note_change(both[i]);
     atomic_store(&both[i]->evaluated, false);
   }
   atomic_fetch_add(&module_changes, 1);
@@ -96,30 +101,6 @@ const module_body *module_read(const sn_module *module) { return read_body(modul
 void module_set_mode(sn_module *module, bool training) {
   sn_watched *state = module_of(module)->body.state;
   sn_watched_set(state, (sn_watched_get(state) & ~STATE_TRAINING) | (training ? STATE_TRAINING : 0));
-}
-
-sn_status module_enter(sn_module *module, bool accepted, const char *call, const char *expected) {
-  const module_object *self = sn_handle_object(MODULE_HANDLE, module, call);
-  if (!self) return SN_ERROR_ARGUMENT;
-  if (self->scope) return sn_fail(SN_ERROR_ARGUMENT, "%s: the module has not been ended", call);
-  const module_body *body = read_body(self);
-  if (!accepted) return sn_fail(SN_ERROR_ARGUMENT, "%s: expected %s, not %s", call, expected, body->kind);
-  return atomic_load(&self->evaluated) || sn_is_tracing() ? SN_OK : module_evaluate(module);
-}
-
-sn_tensor *sn_forward(sn_module *module, sn_tensor *x) {
-  if (!x) return sn_error(SN_ERROR_ARGUMENT, "forward: x is NULL");
-  if (sn_check(x) != SN_OK) return sn_share(x);
-  sn_forward_function *forward = module_read(module)->forward;
-  if (module_enter(module, forward != NULL, "forward", "a module with a forward function") != SN_OK || !forward)
-    return sn_last_error_tensor();
-  sn_scope *scope = sn_scope_begin();
-  sn_tensor *result = forward(module, x);
-  if (!result)
-    result = sn_error(SN_ERROR_ARGUMENT, "forward: the function of %s returned NULL",
-                      sn_handle_is_live(module) ? sn_module_kind(module) : "a module");
-  /* The function may have returned its input or a parameter, and the caller is owed a fresh handle. */
-  return sn_scope_return(scope, sn_share(result));
 }
 
 void *sn_module_data(const sn_module *module) { return module_read(module)->data; }

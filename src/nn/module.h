@@ -23,17 +23,20 @@ typedef struct {
 enum { STATE_TRAINING = 1, STATE_ONE_MOVE = 2 }; /* the parts of a body's state */
 
 typedef struct selection_source selection_source;
+typedef struct hook_entry hook_entry;
 
 /* All that makes a module what it is. Exchanging two bodies replaces a module under those who point to it. */
 typedef struct {
   char *kind, *description;
-  sn_forward_function *forward;
+  sn_forward_function *forward; /* at most one of these two */
+  sn_forward_many_function *forward_many;
+  size_t input_count, output_count;
   void *data;
   module_tensor *tensors;
   module_child *children;
   size_t tensor_count, child_count;
-  /* Bit 0 is the training mode, and the rest counts the times that the body has moved. Whatever reads the body gets
-   * this, so compiled functions notice both. */
+  /* Bit 0 is the training mode, and the rest counts the times that the body has moved or the hooks have changed.
+   * Whatever reads the body gets this, so compiled functions notice both. */
   sn_watched *state;
   selection_source *source; /* only a selection has one */
 } module_body;
@@ -45,6 +48,7 @@ typedef struct module_object {
   atomic_size_t loose_owners; /* those that are not parents, and so may call sn_module_release */
   uint64_t loads;             /* how often weights have been loaded into it */
   atomic_bool evaluated;      /* the tensors of the whole tree have been computed */
+  hook_entry *hooks;
   struct module_object *next_to_free;
   /* Only between sn_module_begin and sn_module_end: */
   sn_scope *scope;
@@ -65,6 +69,8 @@ bool module_take_loose_owner(module_object *self);
 void module_let_go(module_object *self);
 
 void module_exchange(sn_module *a, sn_module *b);
+/* Has the compiled functions that used the module traced anew. */
+void module_note_change(module_object *self);
 /* Makes a function that is being traced depend on the module as it is now. Never NULL: what is no module is empty. */
 const module_body *module_read(const sn_module *module);
 /* For this module alone. */
@@ -75,6 +81,24 @@ sn_status module_enter(sn_module *module, bool accepted, const char *call, const
 static inline bool module_runs(const sn_module *module, sn_forward_function *forward) {
   return module_read(module)->forward == forward;
 }
+static inline bool module_runs_many(const sn_module *module, sn_forward_many_function *forward) {
+  return module_read(module)->forward_many == forward;
+}
+/* The first output of sn_forward_many. */
+sn_tensor *module_first_output(sn_module *module, sn_tensor *const *inputs, size_t count, const void *settings);
+
+/* The tensors of one call. */
+typedef struct {
+  sn_tensor *inputs[SN_MAX_MODULE_TENSORS], *outputs[SN_MAX_MODULE_TENSORS];
+  size_t input_count, output_count;
+} module_call;
+
+/* Fails if one of the tensors is an error, or one of the first `required` is NULL. `source` says who gave them. */
+sn_status module_check_tensors(sn_tensor *const *tensors, size_t count, size_t required, const char *source);
+/* Run the module's hooks on the inputs, and on the outputs. */
+sn_status hooks_before(sn_module *module, module_call *call);
+sn_status hooks_after(sn_module *module, module_call *call);
+void hooks_remove_all(module_object *self);
 
 /* Walks. Both lists are in PyTorch's order, and name each part by its dotted path. */
 

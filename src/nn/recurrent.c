@@ -151,31 +151,32 @@ static sn_tensor *run(const sn_module *module, sn_tensor *x, sn_tensor *lengths,
   return y;
 }
 
-static sn_tensor *recurrent_forward(sn_module *module, sn_tensor *x) {
-  return sn_forward_recurrent(module, x, NULL, NULL, NULL);
-}
+/* The order of the inputs. The outputs are y, and then the parts of the last state that the layer has. */
+enum { SEQUENCE, HIDDEN, CELL, LENGTHS, INPUT_COUNT };
 
-/* A handle of the present scope in place of a kept one. */
-static sn_tensor *adopt(sn_tensor *kept) {
-  sn_tensor *handle = kept ? sn_share(kept) : NULL;
-  sn_release(kept);
-  return handle;
+static sn_status recurrent_forward(sn_module *module, sn_tensor *const *inputs, sn_tensor **outputs,
+                                   const void *settings) {
+  (void)settings;
+  sn_recurrent_state first = {inputs[HIDDEN], inputs[CELL]}, last = {NULL, NULL};
+  if (check_inputs(module, inputs[SEQUENCE], inputs[LENGTHS], first) != SN_OK) return sn_last_status();
+  outputs[SEQUENCE] = run(module, inputs[SEQUENCE], inputs[LENGTHS], first, &last);
+  outputs[HIDDEN] = last.hidden;
+  if (last.cell) outputs[CELL] = last.cell;
+  return sn_check(outputs[SEQUENCE]);
 }
 
 sn_tensor *sn_forward_recurrent(sn_module *module, sn_tensor *x, sn_tensor *lengths, const sn_recurrent_state *start,
                                 sn_recurrent_state *end) {
-  sn_recurrent_state first = OPTIONS_OR_DEFAULT(sn_recurrent_state, start), last = {NULL, NULL};
+  sn_recurrent_state first = OPTIONS_OR_DEFAULT(sn_recurrent_state, start);
+  sn_tensor *inputs[INPUT_COUNT] = {x, first.hidden, first.cell, lengths}, *outputs[CELL + 1] = {NULL};
   sn_status status =
-      module_enter(module, module_runs(module, recurrent_forward), "forward_recurrent", "a recurrent layer");
-  if (status == SN_OK) status = check_inputs(module, x, lengths, first);
-  sn_scope *scope = sn_scope_begin();
-  sn_tensor *y = status == SN_OK ? run(module, x, lengths, first, end ? &last : NULL) : sn_last_error_tensor();
-  if (end && sn_check(y) != SN_OK) last = (sn_recurrent_state){sn_share(y), sn_share(y)};
-  if (last.hidden) sn_keep(last.hidden);
-  if (last.cell) sn_keep(last.cell);
-  y = sn_scope_return(scope, y);
-  if (end) *end = (sn_recurrent_state){adopt(last.hidden), adopt(last.cell)};
-  return y;
+      module_enter(module, module_runs_many(module, recurrent_forward), "forward_recurrent", "a recurrent layer");
+  if (status == SN_OK)
+    status = sn_forward_many(module, inputs, INPUT_COUNT, outputs, end ? module_read(module)->output_count : 1, NULL);
+  for (int i = 0; status != SN_OK && i <= (end ? CELL : SEQUENCE); i++)
+    if (!outputs[i]) outputs[i] = sn_last_error_tensor();
+  if (end) *end = (sn_recurrent_state){outputs[HIDDEN], outputs[CELL]};
+  return outputs[SEQUENCE];
 }
 
 static void add_pass(sn_module *module, sn_device *device, const recurrent_layer *self, int layer, bool reverse) {
@@ -192,7 +193,7 @@ static void add_pass(sn_module *module, sn_device *device, const recurrent_layer
 static sn_module *make_recurrent(cell_kind cell, sn_device *device, int64_t in, int64_t hidden,
                                  const sn_nn_recurrent_options *options) {
   sn_nn_recurrent_options settings = OPTIONS_OR_DEFAULT(sn_nn_recurrent_options, options);
-  sn_module *module = sn_module_begin(cell.kind, recurrent_forward);
+  sn_module *module = sn_module_begin_many(cell.kind, recurrent_forward, INPUT_COUNT, cell.has_cell ? CELL + 1 : CELL);
   recurrent_layer self = {.cell = cell,
                           .in = in,
                           .hidden = hidden,

@@ -14,90 +14,93 @@ typedef struct {
   bool decodes;
 } transformer_stack;
 
-/* What a call gives every block. An encoder has no memory. */
+/* The inputs of a block or a stack. An encoder has no memory. */
+enum { X, MEMORY, DECODER_INPUTS };
+
+/* What a call gives every block. */
 typedef struct {
-  sn_tensor *memory;
   sn_attend_options own, to_memory;
-} block_inputs;
+} block_settings;
 
 typedef enum { SELF_ATTENTION, CROSS_ATTENTION, FEEDFORWARD } sublayer;
 
-static sn_tensor *run_sublayer(const sn_module *module, sublayer which, sn_tensor *x, const block_inputs *inputs) {
+static sn_tensor *run_sublayer(const sn_module *module, sublayer which, sn_tensor *x, sn_tensor *memory,
+                               const block_settings *settings) {
   const transformer_block *self = sn_module_data(module);
-  if (which == SELF_ATTENTION) return sn_forward_attention(self->self_attention, x, x, x, &inputs->own);
+  if (which == SELF_ATTENTION) return sn_forward_attention(self->self_attention, x, x, x, &settings->own);
   if (which == CROSS_ATTENTION)
-    return sn_forward_attention(self->cross_attention, x, inputs->memory, inputs->memory, &inputs->to_memory);
+    return sn_forward_attention(self->cross_attention, x, memory, memory, &settings->to_memory);
   return sn_forward(self->contract,
                     layer_dropout(module, self->activation(sn_forward(self->expand, x)), self->dropout));
 }
 
-static sn_tensor *run_block(const sn_module *module, sn_tensor *x, const block_inputs *inputs) {
+static sn_status refuse_lack_of_memory(void) {
+  return sn_fail(SN_ERROR_ARGUMENT, "forward: a decoder needs a memory: call sn_forward_decoder");
+}
+
+static sn_status block_forward(sn_module *module, sn_tensor *const *inputs, sn_tensor **outputs, const void *given) {
   const transformer_block *self = sn_module_data(module);
-  sn_scope *scope = sn_scope_begin();
+  const block_settings settings = OPTIONS_OR_DEFAULT(block_settings, (const block_settings *)given);
+  sn_tensor *x = inputs[X], *memory = self->cross_attention ? inputs[MEMORY] : NULL;
+  if (self->cross_attention && !memory) return refuse_lack_of_memory();
   sn_module *const *norm = self->norms;
   for (int which = SELF_ATTENTION; which <= FEEDFORWARD; which++) {
     if (which == CROSS_ATTENTION && !self->cross_attention) continue;
-    sn_tensor *change = run_sublayer(module, (sublayer)which, self->norm_first ? sn_forward(*norm, x) : x, inputs);
+    sn_tensor *change =
+        run_sublayer(module, (sublayer)which, self->norm_first ? sn_forward(*norm, x) : x, memory, &settings);
     x = sn_add(x, layer_dropout(module, change, self->dropout));
     if (!self->norm_first) x = sn_forward(*norm, x);
     norm++;
   }
-  return sn_scope_return(scope, x);
+  outputs[0] = x;
+  return SN_OK;
 }
 
-/* These two also tell the kinds of module apart. For a decoder they fail, as it needs a memory. */
-static sn_tensor *block_forward(sn_module *module, sn_tensor *x);
-static sn_tensor *stack_forward(sn_module *module, sn_tensor *x);
+static size_t input_count_of(bool decodes) { return decodes ? DECODER_INPUTS : 1; }
 
-static bool is_block(const sn_module *module, bool decodes) {
-  return module_runs(module, block_forward) &&
-         (((const transformer_block *)sn_module_data(module))->cross_attention != NULL) == decodes;
+/* Whether it is an encoder's or a decoder's, and runs that function. */
+static bool is_part(const sn_module *module, sn_forward_many_function *forward, bool decodes) {
+  return module_runs_many(module, forward) && module_read(module)->input_count == input_count_of(decodes);
 }
 
-static bool is_stack(const sn_module *module, bool decodes) {
-  return module_runs(module, stack_forward) && ((const transformer_stack *)sn_module_data(module))->decodes == decodes;
-}
-
-static sn_tensor *run_stack(const transformer_stack *self, sn_tensor *x, block_inputs inputs) {
+static sn_status stack_forward(sn_module *module, sn_tensor *const *inputs, sn_tensor **outputs, const void *given) {
+  const transformer_stack *self = sn_module_data(module);
+  block_settings settings = OPTIONS_OR_DEFAULT(block_settings, (const block_settings *)given);
+  sn_tensor *x = inputs[X], *memory = self->decodes ? inputs[MEMORY] : NULL;
+  if (self->decodes && !memory) return refuse_lack_of_memory();
   for (size_t i = 0; i < sn_module_child_count(self->blocks); i++) {
     sn_module *block = sn_module_child_at(self->blocks, i);
     /* A block that was replaced by a module of another kind gets only x. */
-    sn_tensor *next = is_block(block, self->decodes) ? run_block(block, x, &inputs) : sn_forward(block, x);
+    sn_tensor *next =
+        is_part(block, block_forward, self->decodes)
+            ? module_first_output(block, (sn_tensor *[]){x, memory}, input_count_of(self->decodes), &settings)
+            : sn_forward(block, x);
     if (i > 0) sn_release(x);
     x = next;
-    if (inputs.own.caches) inputs.own.caches++;
+    if (settings.own.caches) settings.own.caches++;
   }
-  return self->norm ? sn_forward(self->norm, x) : sn_share(x);
+  outputs[0] = self->norm ? sn_forward(self->norm, x) : x;
+  return SN_OK;
 }
 
-static sn_tensor *run(sn_module *module, sn_tensor *x, const block_inputs *inputs) {
-  bool decodes = inputs->memory != NULL;
-  if (sn_check(x) != SN_OK || module_enter(module, is_block(module, decodes) || is_stack(module, decodes),
+static sn_tensor *run(sn_module *module, sn_tensor *x, sn_tensor *memory, const block_settings *settings) {
+  bool decodes = memory != NULL, is_stack = is_part(module, stack_forward, decodes);
+  if (sn_check(x) != SN_OK || module_enter(module, is_stack || is_part(module, block_forward, decodes),
                                            decodes ? "forward_decoder" : "forward_encoder",
                                            decodes ? "a decoder or its layer" : "an encoder or its layer") != SN_OK)
     return sn_last_error_tensor();
-  const transformer_stack *stack = is_stack(module, decodes) ? sn_module_data(module) : NULL;
-  sn_kv_cache *const *caches = inputs->own.caches;
+  size_t layers = is_stack ? sn_module_child_count(((const transformer_stack *)sn_module_data(module))->blocks) : 1;
+  sn_kv_cache *const *caches = settings->own.caches;
   int64_t cached = caches ? sn_kv_cache_length(caches[0]) : 0;
-  sn_scope *scope = sn_scope_begin();
-  sn_tensor *y = stack ? run_stack(stack, x, *inputs) : run_block(module, x, inputs);
+  sn_tensor *y = module_first_output(module, (sn_tensor *[]){x, memory}, input_count_of(decodes), settings);
   /* A call that fails half way must not leave the first layers' caches ahead of the others. */
-  size_t layers = stack ? sn_module_child_count(stack->blocks) : 1;
   for (size_t i = 0; caches && sn_check(y) != SN_OK && i < layers; i++)
     if (sn_kv_cache_length(caches[i]) > cached) sn_kv_cache_truncate(caches[i], cached);
-  return sn_scope_return(scope, y);
-}
-
-static sn_tensor *block_forward(sn_module *module, sn_tensor *x) { return run(module, x, &(block_inputs){0}); }
-
-static sn_tensor *stack_forward(sn_module *module, sn_tensor *x) {
-  const transformer_stack *self = sn_module_data(module);
-  if (self->decodes) return sn_error(SN_ERROR_ARGUMENT, "forward: a decoder needs a memory: call sn_forward_decoder");
-  return run_stack(self, x, (block_inputs){0});
+  return y;
 }
 
 sn_tensor *sn_forward_encoder(sn_module *module, sn_tensor *x, const sn_attend_options *options) {
-  return run(module, x, &(block_inputs){.own = OPTIONS_OR_DEFAULT(sn_attend_options, options)});
+  return run(module, x, NULL, &(block_settings){.own = OPTIONS_OR_DEFAULT(sn_attend_options, options)});
 }
 
 sn_tensor *sn_forward_decoder(sn_module *module, sn_tensor *x, sn_tensor *memory, const sn_attend_options *options,
@@ -105,9 +108,9 @@ sn_tensor *sn_forward_decoder(sn_module *module, sn_tensor *x, sn_tensor *memory
   if (!memory) return sn_error(SN_ERROR_ARGUMENT, "forward_decoder: the memory is NULL");
   if (memory_options && memory_options->caches)
     return sn_error(SN_ERROR_ARGUMENT, "forward_decoder: the memory takes no caches");
-  block_inputs inputs = {memory, OPTIONS_OR_DEFAULT(sn_attend_options, options),
-                         OPTIONS_OR_DEFAULT(sn_attend_options, memory_options)};
-  return run(module, x, &inputs);
+  block_settings settings = {OPTIONS_OR_DEFAULT(sn_attend_options, options),
+                             OPTIONS_OR_DEFAULT(sn_attend_options, memory_options)};
+  return run(module, x, memory, &settings);
 }
 
 /* What the constructors pass down. */
@@ -129,8 +132,8 @@ static sn_module *make_norm(const block_plan *plan) {
 }
 
 static sn_module *make_block(block_plan plan) {
-  sn_module *module =
-      sn_module_begin(plan.decodes ? "TransformerDecoderLayer" : "TransformerEncoderLayer", block_forward);
+  sn_module *module = sn_module_begin_many(plan.decodes ? "TransformerDecoderLayer" : "TransformerEncoderLayer",
+                                           block_forward, input_count_of(plan.decodes), 1);
   layer_require_reserved(module, plan.options);
   transformer_block self = {.activation = plan.options.activation ? plan.options.activation : sn_relu,
                             .dropout = plan.options.dropout,
@@ -152,7 +155,8 @@ static sn_module *make_block(block_plan plan) {
 }
 
 static sn_module *make_stack(block_plan plan, int64_t layers) {
-  sn_module *module = sn_module_begin(plan.decodes ? "TransformerDecoder" : "TransformerEncoder", stack_forward);
+  sn_module *module = sn_module_begin_many(plan.decodes ? "TransformerDecoder" : "TransformerEncoder", stack_forward,
+                                           input_count_of(plan.decodes), 1);
   layer_require_at_least(module, "layers", layers, 1);
   sn_module *blocks = sn_module_begin("List", NULL);
   for (int64_t i = 0; layer_is_sound(blocks) && i < layers; i++)
@@ -183,21 +187,31 @@ sn_module *sn_nn_decoder(sn_device *device, int64_t width, int64_t heads, int64_
   return make_stack(plan_of(device, width, heads, options, true), layers);
 }
 
-static sn_tensor *transformer_forward(sn_module *module, sn_tensor *x) {
-  (void)module;
-  (void)x;
-  return sn_error(SN_ERROR_ARGUMENT, "forward: a Transformer needs a target too: call sn_forward_transformer");
+enum { SOURCE, TARGET, TRANSFORMER_INPUTS };
+
+typedef struct {
+  const sn_attend_options *source, *target, *memory;
+} transformer_settings;
+
+static sn_status transformer_forward(sn_module *module, sn_tensor *const *inputs, sn_tensor **outputs,
+                                     const void *given) {
+  if (!inputs[TARGET])
+    return sn_fail(SN_ERROR_ARGUMENT, "forward: a Transformer needs a target too: call sn_forward_transformer");
+  transformer_settings settings = OPTIONS_OR_DEFAULT(transformer_settings, (const transformer_settings *)given);
+  sn_tensor *memory = sn_forward_encoder(sn_module_child_at(module, 0), inputs[SOURCE], settings.source);
+  outputs[0] =
+      sn_forward_decoder(sn_module_child_at(module, 1), inputs[TARGET], memory, settings.target, settings.memory);
+  return SN_OK;
 }
 
 sn_tensor *sn_forward_transformer(sn_module *module, sn_tensor *source, sn_tensor *target,
                                   const sn_attend_options *source_options, const sn_attend_options *target_options,
                                   const sn_attend_options *memory_options) {
-  if (module_enter(module, module_runs(module, transformer_forward), "forward_transformer", "Transformer") != SN_OK)
+  if (module_enter(module, module_runs_many(module, transformer_forward), "forward_transformer", "Transformer") !=
+      SN_OK)
     return sn_last_error_tensor();
-  sn_scope *scope = sn_scope_begin();
-  sn_tensor *memory = sn_forward_encoder(sn_module_child_at(module, 0), source, source_options);
-  return sn_scope_return(
-      scope, sn_forward_decoder(sn_module_child_at(module, 1), target, memory, target_options, memory_options));
+  return module_first_output(module, (sn_tensor *[]){source, target}, TRANSFORMER_INPUTS,
+                             &(transformer_settings){source_options, target_options, memory_options});
 }
 
 static sn_status restart_matrices_as_xavier(sn_module *module) {
@@ -215,7 +229,7 @@ sn_module *sn_nn_transformer(sn_device *device, int64_t width, int64_t heads, in
                              int64_t decoder_layers, const sn_nn_transformer_options *options) {
   sn_nn_transformer_options settings = OPTIONS_OR_DEFAULT(sn_nn_transformer_options, options);
   settings.final_norm = true;
-  sn_module *module = sn_module_begin("Transformer", transformer_forward);
+  sn_module *module = sn_module_begin_many("Transformer", transformer_forward, TRANSFORMER_INPUTS, 1);
   sn_module_add(module, "encoder", sn_nn_encoder(device, width, heads, encoder_layers, &settings));
   if (sn_module_add(module, "decoder", sn_nn_decoder(device, width, heads, decoder_layers, &settings)))
     layer_check(module, restart_matrices_as_xavier(module));

@@ -53,6 +53,10 @@ static void translating(sn_module *module, sn_tensor *const *x, sn_tensor **y) {
   y[0] = sn_forward_transformer(module, x[0], x[1], &padded, &causal, &padded);
 }
 
+static void two_outputs(sn_module *module, sn_tensor *const *x, sn_tensor **y) {
+  assert_ok(sn_forward_many(module, x, 1, y, 2, NULL));
+}
+
 static sn_module *tied_model(void) {
   sn_module *embedding = sn_nn_embedding(DEVICE, 5, 3, NULL);
   sn_nn_linear_options head = {.no_bias = true, .weight = sn_module_tensor(embedding, "weight")};
@@ -108,6 +112,7 @@ static const sn_nn_transformer_options modern = {
   CASE(linear_no_bias, plain, sn_nn_linear(DEVICE, 4, 3, &(sn_nn_linear_options){.no_bias = true})) \
   CASE(embedding, plain, sn_nn_embedding(DEVICE, 5, 3, \
       &(sn_nn_embedding_options){.has_padding_index = true, .padding_index = -1})) \
+  CASE(mixture, two_outputs, sn_nn_mixture_of_experts(DEVICE, 4, 3, 5, 2, NULL)) \
   CASE(tied, plain, tied_model()) \
   CASE(lora, plain, sn_nn_lora(DEVICE, sn_nn_linear(DEVICE, 4, 3, NULL), 4, 3, 2, &(sn_nn_lora_options){.alpha = 6})) \
   CASE(cnn, plain, SN_SEQUENTIAL(sn_nn_conv(DEVICE, 1, 2, SN_DIMS(3, 3), CONV(.padding = SN_DIMS(1))), sn_nn_relu(), \

@@ -57,6 +57,20 @@ static sn_status run_sequences(belongings *own) {
   return sn_check(sn_forward_transformer(sn_module_child_at(own->model, 1), x, x, NULL, &cached, NULL));
 }
 
+static sn_tensor *halve_gradient(sn_module *module, size_t index, sn_tensor *gradient, void *context) {
+  (void)module, (void)index, (void)context;
+  return sn_mul_scalar(gradient, 0.5);
+}
+
+static sn_status hook_experts(belongings *own) {
+  TRY(made(own->model = sn_nn_mixture_of_experts(DEVICE, 2, 2, 2, 1, NULL)));
+  TRY(sn_module_add_hook(own->model, "half", &(sn_module_hook){.output_gradient = halve_gradient}));
+  sn_tensor *x = sn_ones(DEVICE, SN_DIMS(2, 2), SN_F32), *y[2];
+  TRY(sn_forward_many(own->model, &x, 1, y, 2, NULL));
+  return sn_check(
+      sn_derivative(sn_sum(y[0], SN_ALL_AXES, false), sn_module_tensor(own->model, "experts.gate_up_proj")));
+}
+
 static sn_status train_and_resume(belongings *own) {
   own->optimizer = sn_adamw(own->model = sn_nn_linear(DEVICE, 2, 1, NULL), 0.1, 0.1, NULL);
   TRY(sn_optimizer_set_schedule(own->optimizer, sn_schedule_warmup(2, sn_schedule_cosine(4, 0))));
@@ -136,12 +150,13 @@ TEST(modules) { fail_each_allocation(adapt_and_reload); }
 TEST(quantized_layers) { fail_each_allocation(quantize_and_differentiate); }
 TEST(sequence_layers) { fail_each_allocation(run_sequences); }
 TEST(normed_weights) { fail_each_allocation(normalize_weights); }
+TEST(experts_and_hooks) { fail_each_allocation(hook_experts); }
 TEST(lbfgs) { fail_each_allocation(search_and_resume); }
 TEST(optimizers) { fail_each_allocation(train_and_resume); }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {scoped_test(modules),         scoped_test(quantized_layers),
-                                     scoped_test(sequence_layers), scoped_test(normed_weights),
-                                     scoped_test(lbfgs),           scoped_test(optimizers)};
+  const struct CMUnitTest tests[] = {
+      scoped_test(modules), scoped_test(quantized_layers), scoped_test(sequence_layers),  scoped_test(normed_weights),
+      scoped_test(lbfgs),   scoped_test(optimizers),       scoped_test(experts_and_hooks)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,6 +16,8 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import parametrizations, rnn
+from transformers import MixtralConfig
+from transformers.models.mixtral import modeling_mixtral
 
 LENGTHS = torch.tensor([4, 2])
 PADDING = torch.arange(4) >= LENGTHS[:, None]
@@ -259,11 +261,33 @@ def fresh_modules() -> dict[str, nn.Module]:
     }
 
 
+class Mixture(nn.Module):
+    """The block of transformers' Mixtral, and its load-balancing loss."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        config = MixtralConfig(hidden_size=4, intermediate_size=3, num_local_experts=5, num_experts_per_tok=2)
+        block = modeling_mixtral.MixtralSparseMoeBlock(config)
+        self.gate, self.experts, self.run = block.gate, block.experts, block.forward
+        for parameter in self.parameters():
+            nn.init.normal_(parameter, std=0.5)
+
+    def forward(self, x: Tensor) -> list[Any]:
+        return [self.run(x), modeling_mixtral.load_balancing_loss_func((self.gate(x)[0],), 5, 2)]
+
+
 def main() -> None:
     torch.manual_seed(0)
     tensors: dict[str, Tensor] = {}
     metadata = {}
-    for name, case in (activations() | feedforward() | sequences() | pictures() | bags_and_norms()).items():
+    for name, case in (
+        activations()
+        | feedforward()
+        | sequences()
+        | pictures()
+        | bags_and_norms()
+        | {"mixture": on(Mixture(), (2, 3, 4))}
+    ).items():
         tensors |= {f"{name}/{key}": value.detach().contiguous().clone() for key, value in record(case).items()}
         metadata[f"{name}/names"] = " ".join(case.module.state_dict())
     for name, module in fresh_modules().items():
