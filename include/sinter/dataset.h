@@ -15,6 +15,20 @@ typedef struct {
   sn_dtype dtype;
 } sn_field;
 
+/* In a field's shape, a size that differs from example to example. */
+#define SN_UNEVEN (-1)
+
+/* How uneven examples become a batch: each uneven axis is as long as its longest example's, and is filled at the end.
+ */
+typedef struct {
+  /* `shapes` starts as those of the fields. Sets the uneven sizes to one example's, which `read` then writes in those
+   * shapes. It is called as `read` is. To have the lengths in a batch, make them a field. */
+  sn_status (*measure)(int64_t index, sn_dims *shapes, void *context);
+  double values[SN_MAX_FIELDS]; /* what each field is filled with */
+  int64_t multiple;             /* a batch's uneven sizes are rounded up to one, so that there are fewer shapes */
+  uint64_t reserved[4];
+} sn_padding;
+
 /* What a dataset of your own supplies. */
 typedef struct {
   int64_t count;
@@ -27,7 +41,8 @@ typedef struct {
   void *context;
   size_t class_count; /* optional; the names are copied */
   const char *const *class_names;
-  uint64_t reserved[4];
+  const sn_padding *padding; /* needed if a field is uneven; it is copied */
+  uint64_t reserved[3];
 } sn_dataset_source;
 
 typedef struct {
@@ -102,7 +117,7 @@ size_t sn_dataset_class_count(const sn_dataset *dataset);
 const char *sn_dataset_class_name(const sn_dataset *dataset, size_t index);
 
 /* Reads `count` examples, or with `indices` NULL the first `count`, as one tensor [count, ...] for each field.
- * `field_count` must be the dataset's. On failure each is an error tensor. */
+ * Uneven fields are padded. `field_count` must be the dataset's. On failure each is an error tensor. */
 sn_status sn_dataset_batch(sn_device *device, const sn_dataset *dataset, const int64_t *indices, size_t count,
                            sn_tensor **fields, size_t field_count);
 

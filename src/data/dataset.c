@@ -12,6 +12,8 @@ static const char DATASET[] = "dataset";
 
 typedef struct {
   sn_dataset_source source; /* its class names point into this allocation, after the struct */
+  sn_padding padding;       /* the source's, if it has one */
+  uint64_t fills[SN_MAX_FIELDS];
   atomic_size_t owners;
 } dataset_object;
 
@@ -47,10 +49,16 @@ static sn_status check_source(const sn_dataset_source *source) {
   if (source->field_count < 1 || source->field_count > SN_MAX_FIELDS)
     return sn_fail(SN_ERROR_ARGUMENT, "dataset_new: field_count must be 1 to %d, not %zu", SN_MAX_FIELDS,
                    source->field_count);
-  for (size_t i = 0; i < source->field_count; i++)
-    if (field_bytes(source->fields[i]) == SIZE_MAX)
-      return sn_fail(SN_ERROR_ARGUMENT, "dataset_new: field %zu needs a dtype and up to %d sizes that are not negative",
+  for (size_t i = 0; i < source->field_count; i++) {
+    sn_field least = source->fields[i];
+    for (int axis = 0; source->padding && axis < SN_MAX_RANK; axis++)
+      if (least.shape.at[axis] == SN_UNEVEN) least.shape.at[axis] = 0;
+    if (field_bytes(least) == SIZE_MAX)
+      return sn_fail(SN_ERROR_ARGUMENT,
+                     "dataset_new: field %zu needs a dtype and up to %d sizes that are not negative"
+                     "; SN_UNEVEN needs `padding`",
                      i, SN_MAX_RANK - 1);
+  }
   for (size_t i = 0; i < source->class_count; i++)
     if (!source->class_names || !source->class_names[i])
       return sn_fail(SN_ERROR_ARGUMENT, "dataset_new: the name of class %zu is NULL", i);
@@ -61,7 +69,10 @@ static dataset_object *copy_source(const sn_dataset_source *source) {
   size_t size = sizeof(dataset_object);
   for (size_t i = 0; i < source->class_count; i++) size += sizeof(char *) + strlen(source->class_names[i]) + 1;
   dataset_object *dataset = data_allocate(1, size);
-  if (!dataset) return NULL;
+  if (!dataset || (source->padding && prepare_padding(source, dataset->fills) != SN_OK)) {
+    free(dataset);
+    return NULL;
+  }
   const char **names = (const char **)(dataset + 1);
   char *text = (char *)(names + source->class_count);
   for (size_t i = 0; i < source->class_count; i++) {
@@ -70,6 +81,7 @@ static dataset_object *copy_source(const sn_dataset_source *source) {
   }
   dataset->source = *source;
   dataset->source.class_names = names;
+  if (source->padding) dataset->padding = *source->padding, dataset->source.padding = &dataset->padding;
   atomic_init(&dataset->owners, 1);
   return dataset;
 }
@@ -140,6 +152,20 @@ static sn_status check_indices(const char *call, const dataset_object *dataset, 
   return SN_OK;
 }
 
+sn_status blame_example(sn_status status, int64_t index) {
+  if (status == SN_OK) return SN_OK;
+  return sn_fail(status, "%s (example %" PRId64 ")",
+                 sn_last_status() == status ? sn_last_error() : "the dataset failed", index);
+}
+
+sn_status read_example(const sn_dataset_source *source, int64_t index, void *const *places) {
+  fork_gate_yield();
+  sn_scope *scope = sn_scope_begin(); /* a source may make tensors, and the loader's thread has no scope */
+  sn_status status = source->read(index, places, source->context);
+  sn_scope_end(scope);
+  return blame_example(status, index);
+}
+
 static sn_status read_examples(const sn_dataset_source *source, const int64_t *indices, size_t count, char **buffers) {
   void *places[SN_MAX_FIELDS];
   size_t sizes[SN_MAX_FIELDS];
@@ -149,23 +175,16 @@ static sn_status read_examples(const sn_dataset_source *source, const int64_t *i
   }
   sn_status status = SN_OK;
   for (size_t i = 0; i < count && status == SN_OK; i++) {
-    int64_t index = indices ? indices[i] : (int64_t)i;
     for (size_t field = 0; field < source->field_count; field++) places[field] = buffers[field] + i * sizes[field];
-    fork_gate_yield();
-    sn_scope *scope = sn_scope_begin(); /* a source may make tensors, and the loader's thread has no scope */
-    status = source->read(index, places, source->context);
-    sn_scope_end(scope);
-    if (status != SN_OK)
-      sn_fail(status, "%s (example %" PRId64 ")", sn_last_status() == status ? sn_last_error() : "the dataset failed",
-              index);
+    status = read_example(source, indices ? indices[i] : (int64_t)i, places);
   }
   return status;
 }
 
-static sn_status upload(sn_device *device, const sn_dataset_source *source, size_t count, char *const *buffers,
-                        sn_tensor **fields) {
-  for (size_t i = 0; i < source->field_count; i++) {
-    sn_field field = source->fields[i];
+static sn_status upload(sn_device *device, const sn_field *types, size_t count, char *const *buffers,
+                        sn_tensor **fields, size_t field_count) {
+  for (size_t i = 0; i < field_count; i++) {
+    sn_field field = types[i];
     sn_dims shape = {field.shape.count + 1, {(int64_t)count}};
     memcpy(shape.at + 1, field.shape.at, (size_t)field.shape.count * sizeof *shape.at);
     fields[i] = sn_from_data(device, buffers[i], shape, field.dtype);
@@ -190,8 +209,12 @@ sn_status sn_dataset_batch(sn_device *device, const sn_dataset *dataset_handle, 
                          ? check_indices("dataset_batch", dataset, indices, count)
                          : sn_fail(SN_ERROR_ARGUMENT, "dataset_batch: field_count is %zu, but the dataset has %zu",
                                    field_count, dataset->source.field_count);
-  if (status == SN_OK) status = read_examples(&dataset->source, indices, count, buffers);
-  if (status == SN_OK) status = upload(device, &dataset->source, count, buffers, fields);
+  sn_field types[SN_MAX_FIELDS];
+  memcpy(types, dataset->source.fields, sizeof types);
+  if (status == SN_OK)
+    status = dataset->source.padding ? read_padded(&dataset->source, dataset->fills, indices, count, types, buffers)
+                                     : read_examples(&dataset->source, indices, count, buffers);
+  if (status == SN_OK) status = upload(device, types, count, buffers, fields, field_count);
   for (size_t i = 0; i < SN_MAX_FIELDS; i++) free(buffers[i]);
   return status == SN_OK ? SN_OK : fail_fields(fields, field_count);
 }
@@ -204,6 +227,11 @@ typedef struct {
 static sn_status read_subset(int64_t index, void *const *fields, void *context) {
   const subset *s = context;
   return s->whole->source.read(s->indices[index], fields, s->whole->source.context);
+}
+
+static sn_status measure_subset(int64_t index, sn_dims *shapes, void *context) {
+  const subset *s = context;
+  return s->whole->padding.measure(s->indices[index], shapes, s->whole->source.context);
 }
 
 static void release_subset(void *context) {
@@ -225,6 +253,9 @@ sn_dataset *sn_dataset_subset(sn_dataset *dataset_handle, const int64_t *indices
   sn_dataset_source source = dataset->source;
   source.count = (int64_t)count;
   source.read = read_subset;
+  sn_padding padding = dataset->padding;
+  padding.measure = measure_subset;
+  if (source.padding) source.padding = &padding;
   source.release = release_subset;
   source.context = s;
   return sn_dataset_new(&source);
