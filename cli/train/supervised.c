@@ -1,6 +1,7 @@
 /* sinter train mlp|cnn: sizes a network to the data and trains it with AdamW on a cosine schedule. */
 #include "commands.h"
 #include "text.h"
+#include "train/augment.h"
 #include "train/columns.h"
 #include "train/description.h"
 #include "train/first_runs.h"
@@ -25,6 +26,7 @@ typedef struct {
   double learning_rate, weight_decay;
   double warmup; /* the share of the steps */
   bool tf32, deterministic, shard_optimizer;
+  const char *augment; /* the flag's value, or NULL */
   data_flags source;
   run_folder folder;
 
@@ -32,6 +34,7 @@ typedef struct {
   examples data;
   sn_dims shape; /* of one input, as the network sees it */
   statistics measured;
+  augmentation changes;
   char digest[17], data_summary[384];
   sn_dict *description, *settings;
   sn_module *predictor; /* the state's model is its network */
@@ -61,7 +64,9 @@ static sn_tensor *loss_of(const learner *c, sn_tensor *outputs, sn_tensor *targe
 
 static sn_tensor *training_loss(void *context, sn_tensor *const batch[2]) {
   const learner *c = context;
-  return loss_of(c, sn_forward(c->predictor, batch[0]), batch[1], SN_REDUCE_MEAN);
+  sn_tensor *inputs = batch[0], *targets = batch[1];
+  augment(&c->changes, &inputs, &targets);
+  return loss_of(c, sn_forward(c->predictor, inputs), targets, SN_REDUCE_MEAN);
 }
 
 /* Adds the next test batch's loss and number of right answers to the totals. */
@@ -159,6 +164,7 @@ static sn_status describe_run(learner *c) {
             note_real(s, "--learning-rate", c->learning_rate) && note_real(s, "--weight-decay", c->weight_decay) &&
             note_real(s, "--warmup", c->warmup) && note_real(s, "--holdout", c->source.holdout) &&
             note(s, "--data", "%s", c->data_summary) &&
+            (!c->changes.kinds || note(s, AUGMENT_FLAG, "%s", c->changes.names)) &&
             (!c->source.first_run || note(extra, "digest", "%s", c->digest)) &&
             sn_dict_merge(extra, NULL, c->description) == SN_OK &&
             sn_dict_set(extra, "input_mean", c->measured.mean) == SN_OK &&
@@ -166,10 +172,15 @@ static sn_status describe_run(learner *c) {
   return ok ? SN_OK : sn_last_status();
 }
 
+static sn_status choose_changes(learner *c) {
+  const char *list = c->augment ? c->augment : sn_dict_metadata(c->folder.settings, AUGMENT_FLAG);
+  return list && c->convolutional ? choose_augmentation(&c->changes, list, &c->data, c->shape) : SN_OK;
+}
+
 static sn_status read_data(learner *c) {
   find_first_run(&c->folder, &c->source);
   c->source.as_pixels = c->convolutional;
-  if (examples_open(&c->data, &c->source) != SN_OK || choose_shape(c) != SN_OK ||
+  if (examples_open(&c->data, &c->source) != SN_OK || choose_shape(c) != SN_OK || choose_changes(c) != SN_OK ||
       measure_examples(&c->data, c->shape, &c->measured) != SN_OK)
     return sn_last_status();
   return identify_data(c);
@@ -275,6 +286,12 @@ static int train(learner *c, bool json) {
   return EXIT_SUCCESS;
 }
 
+static sn_status check_augment_flag(learner *c) {
+  if (!c->augment) return SN_OK;
+  return c->convolutional ? parse_augmentation(c->augment, &c->changes.kinds)
+                          : sn_fail(SN_ERROR_ARGUMENT, AUGMENT_FLAG " is for `sinter train cnn`");
+}
+
 int command_train_supervised(int argc, char **argv) {
   learner c = {.network = argv[0],
                .convolutional = strcmp(argv[0], "cnn") == 0,
@@ -292,6 +309,8 @@ int command_train_supervised(int argc, char **argv) {
       {"--learning-rate", "X", "where the cosine schedule starts", .real = &c.learning_rate, .high = 1e6},
       {"--warmup", "X", "the share of the steps in which the rate rises to it", .real = &c.warmup, .high = 0.9},
       {"--weight-decay", "X", "AdamW's", .real = &c.weight_decay, .high = 1e3},
+      {AUGMENT_FLAG, "LIST", "for cnn, random changes to the pictures: any of crop,flip,color,mixup",
+       .text = &c.augment},
       {"--out", "DIR", "save a checkpoint, metrics and curves there after each epoch and on Ctrl-C",
        .text = &c.folder.path},
       {"--resume", NULL, "go on from the checkpoint in --out", .on = &c.folder.resume},
@@ -315,6 +334,7 @@ int command_train_supervised(int argc, char **argv) {
                        .flag_count = COUNT(flags)};
   int exit_status;
   if (!parse_flags(&line, argc, argv, &exit_status)) return exit_status;
+  if (check_augment_flag(&c) != SN_OK) return report_failure(EXIT_USAGE);
   if (!(line.group = c.state.group = open_ranks())) return report_failure(EXIT_FAILURE);
   exit_status = report_once(line.group, prepare(&c, &line), EXIT_FAILURE);
   if (exit_status == EXIT_SUCCESS) exit_status = train(&c, line.json);

@@ -85,6 +85,23 @@ TEST(survives_being_killed) {
   assert_same_as_unbroken();
 }
 
+#define CNN "train cnn --data data --epochs 3 --batch 8 --seed 3 --deterministic "
+
+TEST(keeps_its_augmentation) {
+  require_library("Jansson");
+  write_idx_folder("data", 80);
+  tool_succeed(CNN "--augment crop,flip,color,mixup --out unbroken");
+  tool_succeed(CNN "--out plain");
+  assert_false(same_files("plain/model.safetensors", "unbroken/model.safetensors"));
+  interrupt_command(CNN "--augment mixup,color,flip,crop --out run", SIGKILL, IN_MOVED_TO, "checkpoint", 2, 0);
+  tool_refuse(CNN "--augment flip --out run --resume", 1, "--augment crop,flip,color,mixup, but now that is flip");
+  tool_succeed(CNN "--out run --resume");
+  assert_same_as_unbroken();
+  tool_refuse(CNN "--augment flip --out plain --resume", 1, "--augment not set, but now that is flip");
+  tool_refuse(CNN "--augment flip,", 2, "--augment takes crop, flip, color and mixup");
+  tool_refuse("train mlp --data data --augment flip", 2, "--augment is for `sinter train cnn`");
+}
+
 TEST(saves_on_ctrl_c) {
   run_unbroken();
   int stops = 0;
@@ -249,6 +266,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       scratch_test(survives_being_killed),
       scratch_test(saves_on_ctrl_c),
+      scratch_test(keeps_its_augmentation),
       scratch_test(a_full_disk_leaves_the_last_checkpoint),
       scratch_test(writes_metrics_and_curves),
       scratch_test(refuses_what_disagrees),
