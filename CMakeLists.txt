@@ -50,7 +50,7 @@ sinter_export_public_symbols(sinter)
 
 include(cmake/install.cmake)
 
-set(parts backends/cpu backends/webgpu backends/mlx src/data src/io transports models cli)
+set(parts backends/cpu backends/webgpu backends/mlx src/data src/io transports models import cli)
 if(TARGET cuda_headers)
   list(APPEND parts backends/cuda)
 endif()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 # Each of these may include those before it.
 ENGINE = ["src/base", "src/graph", "src/interface", "src/plan", "src/runtime", "src/ops", "src/autodiff"]
-PUBLIC = ["include", "models/include"]
+PUBLIC = ["include", "models/include", "import/include"]
 # Plug-ins are not linked with the library, so they get only the public headers whose types the interface uses.
 PUBLIC_TYPES = ["include/sinter/types.h", "include/sinter/device.h", "include/sinter/kernel.h"]
 BACKENDS_SEE = [*PUBLIC_TYPES, "src/base", "src/interface", "backends/emitter"]
@@ -20,6 +20,7 @@ SPECIAL = {
     "src/interface": [*PUBLIC_TYPES, "src/base"],
     "transports": [*PUBLIC_TYPES, "src/base", "src/distributed/transport.h", "backends/cuda/device/library.h"],
     "models": PUBLIC,
+    "import": ["include"],
     "cli": PUBLIC,
     "examples": PUBLIC,
     "bench": PUBLIC,

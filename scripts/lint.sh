@@ -43,7 +43,7 @@ tidy() {
     fi
   done
   printf '%s\n' "${built[@]}" | xargs -P "${JOBS:-2}" -n 4 "$clang_tidy" -p "$build" --quiet || status=1
-  "$clang_tidy" --quiet "${others[@]}" -- -Iinclude -Imodels/include -Ibackends -Isrc \
+  "$clang_tidy" --quiet "${others[@]}" -- -Iinclude -Imodels/include -Iimport/include -Ibackends -Isrc \
     -isystem "$deps/llama/include" -isystem "$deps/native/include" -fopenmp -march=native || status=1
   return $status
 } 2> >(grep -v 'warnings\? generated' >&2)

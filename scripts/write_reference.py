@@ -7,7 +7,7 @@ from pathlib import Path
 from textwrap import dedent
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ("include", "models/include")
+FOLDERS = ("include", "models/include", "import/include")
 UMBRELLAS = ("sinter/sinter.h", "sinter/models.h")
 PLUMBING = re.compile(
     r"#(include|if|else|endif|define (SINTER_|SN_EXPORT|SN_PRINTF|SN_\w+_DECLARATIONS))|SN_\w+_DECLARATIONS"

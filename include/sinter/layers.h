@@ -34,7 +34,8 @@ sn_module *sn_nn_unflatten(sn_dims sizes);
 typedef struct {
   bool no_bias;
   sn_tensor *weight; /* [out, in], in place of a new one; a variable is tied, as an embedding's may be to a head */
-  uint64_t reserved[4];
+  sn_tensor *bias;   /* [out], in the same way */
+  uint64_t reserved[3];
 } sn_nn_linear_options;
 
 /* "weight" [out, in] and "bias" [out]. */

@@ -73,6 +73,9 @@ sn_tensor *sn_module_add_unsaved_buffer(sn_module *module, const char *name, sn_
 /* Has a tensor that one of those three has just returned stay in f32 when the module is converted to half precision.
  * That is for what rounding would spoil, such as frequencies, positions and running statistics. Returns `added`. */
 sn_tensor *sn_module_keep_precise(sn_module *module, sn_tensor *added);
+/* Has `release` called with `object` when the module is freed, also if it fails, for what its struct points to. A
+ * module takes one such object. If it cannot take this one, `release` is called at once and the result is false. */
+bool sn_module_own(sn_module *module, void *object, void (*release)(void *object));
 /* The settings that sn_module_print shows. */
 void sn_module_set_description(sn_module *module, const char *format, ...) SN_PRINTF(2, 3);
 /* Makes sn_module_end fail, as for a bad argument, unless an earlier failure already does. */

@@ -252,6 +252,18 @@ sn_tensor *sn_module_keep_precise(sn_module *module, sn_tensor *added) {
   return NULL;
 }
 
+bool sn_module_own(sn_module *module, void *object, void (*release)(void *object)) {
+  module_object *self = module_of(module);
+  bool takes = self && self->scope && !self->body.release_owned && release;
+  if (takes) {
+    self->body.owned = object;
+    self->body.release_owned = release;
+  } else if (release) {
+    release(object);
+  }
+  return layer_require(module, takes, "a module owns one object, given with its release function before sn_module_end");
+}
+
 void sn_module_set_description(sn_module *module, const char *format, ...) {
   module_object *self = module_of(module);
   if (!self) return;

@@ -3,12 +3,12 @@
 
 #include <inttypes.h>
 
-static sn_tensor *add_given_weight(sn_module *module, sn_tensor *weight, sn_dims shape) {
-  weight = sn_module_add_parameter(module, "weight", weight);
-  if (weight)
-    layer_require(module, nn_same_dims(sn_shape(weight), shape), "the weight is %s but should be %s",
-                  nn_dims_words(sn_shape(weight)).text, nn_dims_words(shape).text);
-  return weight;
+static sn_tensor *add_given(sn_module *module, const char *name, sn_tensor *value, sn_dims shape) {
+  sn_tensor *added = sn_module_add_parameter(module, name, value);
+  if (added)
+    layer_require(module, nn_same_dims(sn_shape(added), shape), "the %s is %s but should be %s", name,
+                  nn_dims_words(sn_shape(added)).text, nn_dims_words(shape).text);
+  return added;
 }
 
 typedef struct {
@@ -43,9 +43,13 @@ sn_module *sn_nn_linear(sn_device *device, int64_t in, int64_t out, const sn_nn_
   layer_require_at_least(module, "in", in, 0);
   layer_require_at_least(module, "out", out, 0);
   linear_layer self = {0};
-  self.weight = settings.weight ? add_given_weight(module, settings.weight, SN_DIMS(out, in))
+  self.weight = settings.weight ? add_given(module, "weight", settings.weight, SN_DIMS(out, in))
                                 : layer_add_uniform(module, "weight", device, SN_DIMS(out, in), (double)in);
-  if (!settings.no_bias) self.bias = layer_add_uniform(module, "bias", device, SN_DIMS(out), (double)in);
+  layer_require(module, !settings.bias || !settings.no_bias, "a bias is given with no_bias");
+  if (settings.bias)
+    self.bias = add_given(module, "bias", settings.bias, SN_DIMS(out));
+  else if (!settings.no_bias)
+    self.bias = layer_add_uniform(module, "bias", device, SN_DIMS(out), (double)in);
   return end_linear(module, self, in, out);
 }
 
@@ -75,7 +79,7 @@ static embedding_layer start_embedding(sn_module *module, sn_device *device, int
   if (padded && row < 0) row += count;
   embedding_layer self = {.options = {.has_padding_index = padded, .padding_index = row}};
   if (settings.weight) {
-    self.weight = add_given_weight(module, settings.weight, SN_DIMS(count, width));
+    self.weight = add_given(module, "weight", settings.weight, SN_DIMS(count, width));
   } else {
     sn_tensor *start = sn_normal(device, SN_DIMS(count, width), 0, 1, SN_F32, NULL);
     if (padded) start = sn_slice_assign(start, 0, row, row + 1, 1, sn_zeros(device, SN_SCALAR, SN_F32));

@@ -36,6 +36,7 @@ void module_let_go(module_object *self) {
     hooks_remove_all(last);
     free(body->children);
     free(body->tensors);
+    if (body->release_owned) body->release_owned(body->owned);
     free(body->data);
     free(body->kind);
     free(body->description);

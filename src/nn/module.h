@@ -32,6 +32,7 @@ typedef struct {
   sn_forward_many_function *forward_many;
   size_t input_count, output_count;
   void *data;
+  void *owned, (*release_owned)(void *owned); /* see sn_module_own */
   module_tensor *tensors;
   module_child *children;
   size_t tensor_count, child_count;

@@ -1,0 +1,51 @@
+/* sn_import: tells a file's format, and has that format's reader build the model. */
+#include "graph/model.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void read_model(import_model *model, const char *path) {
+  struct stat facts;
+  if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)) {
+    model_fail(model, SN_ERROR_FILE, "it is not a regular file");
+    return;
+  }
+  FILE *file = fopen(path, "rb");
+  if (!file) {
+    model_fail(model, errno == ENOMEM ? SN_ERROR_MEMORY : SN_ERROR_FILE, "%s", strerror(errno));
+    return;
+  }
+  char start[4];
+  size_t size = fread(start, 1, sizeof start, file);
+  fclose(file);
+  if (size == 0) {
+    model_fail(model, SN_ERROR_FILE, "the file is empty");
+  } else if (size == sizeof start && memcmp(start, "PK\3\4", sizeof start) == 0) {
+    model_fail(model, SN_ERROR_UNSUPPORTED, "this build reads no torch.export archives");
+  } else {
+    /* A protocol buffer has no mark of its own. */
+    model_fail(model, SN_ERROR_UNSUPPORTED, "this build reads no ONNX files");
+  }
+}
+
+sn_module *sn_import(sn_device *device, const char *path, const sn_import_options *options) {
+  static const sn_import_options DEFAULTS;
+  const char *wrong = !device ? "the device is NULL" : !path ? "the path is NULL" : NULL;
+  if (options && memcmp(options->reserved, DEFAULTS.reserved, sizeof DEFAULTS.reserved) != 0)
+    wrong = "the reserved fields of the options must be zero";
+  if (wrong) {
+    sn_fail(SN_ERROR_ARGUMENT, "import: %s", wrong);
+    return NULL;
+  }
+  if (!*sn_device_name(device)) return NULL; /* it has been closed, as the error says */
+  sn_scope *scope = sn_scope_begin();
+  sn_scope_set_grad(scope, false);
+  if (sn_autocast_dtype() != SN_F32) sn_scope_set_autocast(scope, SN_F32);
+  import_model *model = model_new(device);
+  if (model) read_model(model, path);
+  sn_module *module = model ? model_finish(model) : NULL;
+  sn_scope_end(scope);
+  if (!module) sn_fail(sn_last_status(), "import: %s: %s", path, sn_last_error());
+  return module;
+}
