@@ -15,11 +15,11 @@ typedef struct {
 } workload;
 
 /* One list for each file in workloads/, ended by a row with no name. */
-extern const workload classifier_workloads[], gpt_workloads[], inference_workloads[], layers_workloads[],
-    linalg_workloads[], llama_workloads[], ops_workloads[], shapes_workloads[], vision_workloads[];
+extern const workload classifier_workloads[], fft_workloads[], gpt_workloads[], inference_workloads[],
+    layers_workloads[], linalg_workloads[], llama_workloads[], ops_workloads[], shapes_workloads[], vision_workloads[];
 #define ALL_WORKLOADS                                                                                                  \
-  classifier_workloads, gpt_workloads, inference_workloads, layers_workloads, linalg_workloads, llama_workloads,       \
-      ops_workloads, shapes_workloads, vision_workloads
+  classifier_workloads, fft_workloads, gpt_workloads, inference_workloads, layers_workloads, linalg_workloads,         \
+      llama_workloads, ops_workloads, shapes_workloads, vision_workloads
 
 /* A whole number from the metadata; 0 if it is absent. */
 int64_t setting(const sn_dict *settings, const char *key);

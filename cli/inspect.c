@@ -28,7 +28,9 @@ static sn_dict *load_by_ending(sn_device *device, const char *path, const sn_csv
   return outline;
 }
 
+/* A complex number is its two parts in turn. */
 static sn_status put_json_values(sn_tensor *x) {
+  if (sn_dtype_is_complex(sn_dtype_of(x))) x = sn_view_as_real(x);
   size_t count = (size_t)sn_element_count(x);
   double *values = calloc(count + 1, sizeof *values);
   sn_status status = values ? sn_read(x, values, count, SN_F64) : sn_fail(SN_ERROR_MEMORY, "out of host memory");

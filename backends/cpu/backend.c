@@ -33,6 +33,7 @@ static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
     [KERNEL_QR] = &lapack_hooks,
     [KERNEL_SVD] = &lapack_hooks,
     [KERNEL_EIGH] = &lapack_hooks,
+    [KERNEL_FFT] = &fft_hooks,
     [KERNEL_CUSTOM] = &custom_hooks,
 };
 

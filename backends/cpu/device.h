@@ -14,7 +14,7 @@
 struct backend_device {
   cpu_isa isa;
   int threads;
-  bounded_cache setups, verdicts; /* oneDNN's code for a problem, and whether it takes one */
+  bounded_cache setups, verdicts; /* oneDNN's code for a problem or an FFT's tables; whether oneDNN takes a problem */
   char description[192];
   packed_cache packed;
   int timeline; /* the profile's file, or -1 */
@@ -50,7 +50,7 @@ static inline sn_status keep_state(prepared_kernel *made, const void *state, siz
 }
 
 /* The table in backend.c gives each kind of kernel one of these. */
-extern const kernel_hooks fused_hooks, scan_hooks, argsort_hooks, custom_hooks;
+extern const kernel_hooks fused_hooks, scan_hooks, argsort_hooks, fft_hooks, custom_hooks;
 extern const kernel_hooks matmul_hooks, grouped_hooks, conv_hooks, attention_hooks, quantized_hooks;
 
 /* For all the kernels of linear algebra. */

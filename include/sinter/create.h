@@ -28,9 +28,10 @@ sn_tensor *sn_eye(sn_device *device, int64_t rows, int64_t columns, sn_dtype dty
 /* Adds a last axis of size `classes`, 1 at each index and 0 elsewhere. An index outside [0, classes) is an error. */
 sn_tensor *sn_one_hot(sn_tensor *index, int64_t classes, sn_dtype dtype);
 
-/* Float to integer truncates and saturates, and NaN gives 0; integer to integer wraps; to bool is "not zero". */
+/* Float to integer truncates and saturates, and NaN gives 0; integer to integer wraps; to bool is "not zero". Complex
+ * to real is an error. A cast to fp8 passes no gradient. */
 sn_tensor *sn_cast(sn_tensor *x, sn_dtype dtype);
-/* The same bits as another dtype of the same size, bool aside. No gradient flows through it. */
+/* The same bits as another dtype of the same size, bool and complex aside. No gradient flows through it. */
 sn_tensor *sn_bitcast(sn_tensor *x, sn_dtype dtype);
 /* Evaluates `x` and copies it to `device`, unless it is there already. Gradients flow back. */
 sn_tensor *sn_to_device(sn_tensor *x, sn_device *device);

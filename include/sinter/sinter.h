@@ -14,6 +14,8 @@
 
 #include <sinter/compile.h>
 
+#include <sinter/complex.h>
+
 #include <sinter/create.h>
 
 #include <sinter/dataset.h>
@@ -77,6 +79,8 @@
 #include <sinter/scope.h>
 
 #include <sinter/shape.h>
+
+#include <sinter/signal.h>
 
 #include <sinter/spatial.h>
 

@@ -42,7 +42,8 @@ sn_tensor *sn_export(sn_tensor *x, const void **memory);
 
 /* Computes the tensors together, with this thread's pending assigns. May return before the device has finished. */
 sn_status sn_eval(sn_tensor *const *tensors, size_t count);
-/* Evaluates, waits and converts to `dtype`. `count` must be the number of elements. */
+/* Evaluates, waits and converts to `dtype`. `count` must be the number of elements. A complex tensor is read only as a
+ * complex dtype. */
 sn_status sn_read(sn_tensor *x, void *out, size_t count, sn_dtype dtype);
 /* Reads a tensor of one element. */
 sn_status sn_item(sn_tensor *x, double *out);
@@ -53,7 +54,8 @@ typedef struct sn_reading sn_reading;
 sn_reading *sn_read_begin(sn_tensor *x);
 /* Whether sn_read_end would return without waiting. */
 bool sn_read_ready(sn_reading *reading);
-/* Waits, then does as sn_read. Frees `reading` whatever the outcome; with `out` NULL it does only that. */
+/* Waits, then does as sn_read, but converts neither to nor from fp8, nor from real to complex. Frees `reading` whatever
+ * the outcome; with `out` NULL it does only that. */
 sn_status sn_read_end(sn_reading *reading, void *out, size_t count, sn_dtype dtype);
 
 /* Write Graphviz DOT: the pending ops behind the tensors, or the kernels they fuse into. Neither evaluates anything. */

@@ -63,7 +63,11 @@ typedef enum {
   SN_F16,
   SN_BF16,
   SN_F32,
-  SN_F64
+  SN_F64,
+  SN_C64, /* two SN_F32; see complex.h */
+  SN_C128,
+  SN_F8_E4M3, /* PyTorch's float8_e4m3fn. The two fp8 dtypes are for storage: cast them to compute */
+  SN_F8_E5M2
 } sn_dtype;
 
 #define SN_MAX_RANK 8
@@ -102,7 +106,10 @@ const char *sn_version(void);
 size_t sn_dtype_size(sn_dtype dtype);
 /* "f32", "i64", "bool", ...; "invalid" if `dtype` is none of the above. */
 const char *sn_dtype_name(sn_dtype dtype);
+/* Whether it is f16, bf16, f32 or f64. */
 bool sn_dtype_is_float(sn_dtype dtype);
+bool sn_dtype_is_integer(sn_dtype dtype);
+bool sn_dtype_is_complex(sn_dtype dtype);
 
 /* The first cause of this thread's last failure; valid until its next. Empty if there was none. */
 const char *sn_last_error(void);

@@ -1,21 +1,25 @@
 /* The public ways to start a backward pass. */
 #include "autodiff/pass.h"
 #include "ops/access/variable.h"
+#include "ops/encoded/encoded.h"
 #include "runtime/pending.h"
 
 /* The call's inputs are the output and its optional gradient. */
 static sn_tensor *seed_of(const op_call *call) {
   sn_tensor *output = call->inputs[0], *gradient = call->inputs[1];
   sn_dims shape = sn_shape(output), given = sn_shape(gradient);
-  if (!check_float(call->name, output) || (gradient && !check_float(call->name, gradient)))
+  if (!check_float_or_complex(call->name, output) || (gradient && !check_float_or_complex(call->name, gradient)))
     return tensor_of_last_error();
+  if (!gradient && is_complex(output))
+    return tensor_fail(SN_ERROR_DTYPE, "%s: the output is %s, not real, so it needs a gradient", call->name,
+                       dtype_name(sn_dtype_of(output)));
   if (!gradient && shape_elements(&shape) != 1)
     return tensor_fail(SN_ERROR_SHAPE, "%s: the output has shape %s, not one element, so it needs a gradient",
                        call->name, SHAPE_TEXT(shape));
   if (gradient && !shape_equal(&shape, &given))
     return tensor_fail(SN_ERROR_SHAPE, "%s: the gradient has shape %s and the output %s", call->name, SHAPE_TEXT(given),
                        SHAPE_TEXT(shape));
-  return gradient ? as_dtype(gradient, sn_dtype_of(output)) : sn_ones_like(output);
+  return gradient ? carrier_of(cast_encoded(call->name, gradient, sn_dtype_of(output))) : sn_ones_like(output);
 }
 
 static sn_status collect(const backward_pass *pass, sn_tensor *loss) {
@@ -51,6 +55,7 @@ static sn_status run_to_leaves(const op_call *call, bool detect_nan) {
 
 static sn_status backward(op_call *call) {
   bool detect_nan = settings()->detect_nan;
+  call->takes_encoded = true;
   sn_status status = op_begin_with_rule(call) ? run_to_leaves(call, detect_nan) : error_status();
   if (status != SN_OK) pending_defer_error(false);
   return op_end_with_list(call, status, NULL, 0);
@@ -88,7 +93,9 @@ static sn_status run_to_targets(op_call *call, pass_request request, sn_tensor *
   scope_exchange(&call->scope);
   for (size_t i = 0; status == SN_OK && i < request.target_count; i++) {
     sn_tensor *gradient = pass_target(&pass, i)->gradient;
-    results[i] = gradient ? tensor_new(tensor_value(gradient), tensor_history(gradient)) : sn_zeros_like(variables[i]);
+    results[i] = gradient ? tensor_encode(tensor_new(tensor_value(gradient), tensor_history(gradient)),
+                                          sn_dtype_of(variables[i]))
+                          : sn_zeros_like(variables[i]);
   }
   scope_exchange(&pass.ledger.scope);
   pass_end(&pass);
@@ -101,7 +108,7 @@ sn_status derive(pass_request request, sn_tensor *output, sn_tensor *gradient, s
   op_call call = OP_CALL_OPTIONAL(request.op, 1, output, gradient);
   request.differentiable = settings()->grad;
   request.detect_nan = settings()->detect_nan;
-  history **targets = op_begin(&call) ? allocate(count, sizeof(history *)) : NULL;
+  history **targets = op_begin_encoded(&call) ? allocate(count, sizeof(history *)) : NULL;
   sn_status status = targets ? list_targets(&request, targets, variables) : error_status();
   if (status == SN_OK) {
     request.root = tensor_history(output);

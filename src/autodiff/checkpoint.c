@@ -2,6 +2,7 @@
  * on. One history then replaces them: its inputs are the arguments, which it saves, and after them those older ones. */
 #include "autodiff/pass.h"
 #include "graph/tracing.h"
+#include "ops/encoded/encoded.h"
 #include "ops/record/replay.h"
 
 typedef struct {
@@ -25,7 +26,8 @@ static void free_checkpoint(void *attributes) {
 static sn_tensor *run_function(const checkpoint *saved, sn_tensor *const *arguments, uint64_t *floor) {
   *floor = history_latest_serial();
   sn_tensor *result = saved->function(arguments, saved->argument_count, saved->context);
-  if (tensor_check_lent("gradient_checkpoint", arguments, saved->argument_count) != SN_OK)
+  if (tensor_check_lent("gradient_checkpoint", arguments, saved->argument_count) != SN_OK ||
+      !check_not_encoded("gradient_checkpoint", "the result", result))
     return tensor_of_last_error();
   return result ? result : tensor_fail(SN_ERROR_ARGUMENT, "gradient_checkpoint: the function returned NULL");
 }

@@ -1,5 +1,6 @@
 /* Users' functions and kernels with gradient rules of their own. */
 #include "autodiff/pass.h"
+#include "ops/encoded/encoded.h"
 #include "ops/kernel/kernel.h"
 
 typedef struct {
@@ -19,7 +20,9 @@ static sn_tensor *call_forward(const custom_call *custom, sn_tensor *const *inpu
     return op_fail(&call, SN_ERROR_ARGUMENT, "%s: forward or backward is NULL", call.name);
   sn_tensor *result = custom->op.forward(inputs, count, custom->context);
   if (!result) return op_fail(&call, SN_ERROR_ARGUMENT, "%s: forward returned NULL", call.name);
-  if (tensor_check_lent(call.name, inputs, count) != SN_OK) return op_failed(&call);
+  if (tensor_check_lent(call.name, inputs, count) != SN_OK ||
+      !check_not_encoded(call.name, "the result of forward", result))
+    return op_failed(&call);
   /* The function's own handle may be a variable, or have a history, if it came from outside. */
   return op_end_with_rule(&call, sn_detach(result), RULE_CUSTOM, SAVE_INPUTS | SAVE_OUTPUT, custom, sizeof *custom);
 }
@@ -38,6 +41,7 @@ sn_tensor *sn_apply_custom(const sn_custom_op *op, sn_tensor *const *inputs, siz
 
 static sn_status check_gradient(const rule_step *step, size_t input, sn_tensor *gradient) {
   TRY(sn_check(gradient));
+  if (!check_not_encoded(step->name, "a gradient", gradient)) return error_status();
   const history_input *expected = &step->past->inputs[input];
   sn_dims shape = sn_shape(gradient);
   if (!shape_equal(&shape, &expected->shape))

@@ -2,14 +2,16 @@
 
 #include <math.h>
 
-const dtype_facts dtype_table[DTYPE_COUNT] = {
-    [SN_BOOL] = {"bool", 1, DTYPE_TRUTH, SN_BOOL}, [SN_U8] = {"u8", 1, DTYPE_UNSIGNED, SN_I32},
-    [SN_U16] = {"u16", 2, DTYPE_UNSIGNED, SN_I32}, [SN_U32] = {"u32", 4, DTYPE_UNSIGNED, SN_I64},
-    [SN_U64] = {"u64", 8, DTYPE_UNSIGNED, SN_U64}, [SN_I8] = {"i8", 1, DTYPE_SIGNED, SN_I32},
-    [SN_I16] = {"i16", 2, DTYPE_SIGNED, SN_I32},   [SN_I32] = {"i32", 4, DTYPE_SIGNED, SN_I32},
-    [SN_I64] = {"i64", 8, DTYPE_SIGNED, SN_I64},   [SN_F16] = {"f16", 2, DTYPE_FLOAT, SN_F32},
-    [SN_BF16] = {"bf16", 2, DTYPE_FLOAT, SN_F32},  [SN_F32] = {"f32", 4, DTYPE_FLOAT, SN_F32},
-    [SN_F64] = {"f64", 8, DTYPE_FLOAT, SN_F64},
+const dtype_facts dtype_table[DTYPE_ROWS] = {
+    [SN_BOOL] = {"bool", 1, DTYPE_TRUTH, SN_BOOL, SN_BOOL},  [SN_U8] = {"u8", 1, DTYPE_UNSIGNED, SN_I32, SN_U8},
+    [SN_U16] = {"u16", 2, DTYPE_UNSIGNED, SN_I32, SN_U16},   [SN_U32] = {"u32", 4, DTYPE_UNSIGNED, SN_I64, SN_U32},
+    [SN_U64] = {"u64", 8, DTYPE_UNSIGNED, SN_U64, SN_U64},   [SN_I8] = {"i8", 1, DTYPE_SIGNED, SN_I32, SN_I8},
+    [SN_I16] = {"i16", 2, DTYPE_SIGNED, SN_I32, SN_I16},     [SN_I32] = {"i32", 4, DTYPE_SIGNED, SN_I32, SN_I32},
+    [SN_I64] = {"i64", 8, DTYPE_SIGNED, SN_I64, SN_I64},     [SN_F16] = {"f16", 2, DTYPE_FLOAT, SN_F32, SN_F16},
+    [SN_BF16] = {"bf16", 2, DTYPE_FLOAT, SN_F32, SN_BF16},   [SN_F32] = {"f32", 4, DTYPE_FLOAT, SN_F32, SN_F32},
+    [SN_F64] = {"f64", 8, DTYPE_FLOAT, SN_F64, SN_F64},      [SN_C64] = {"c64", 8, DTYPE_COMPLEX, SN_F32, SN_F32},
+    [SN_C128] = {"c128", 16, DTYPE_COMPLEX, SN_F64, SN_F64}, [SN_F8_E4M3] = {"f8_e4m3", 1, DTYPE_FP8, SN_F32, SN_U8},
+    [SN_F8_E5M2] = {"f8_e5m2", 1, DTYPE_FP8, SN_F32, SN_U8},
 };
 
 float f16_to_f32(uint16_t half) {

@@ -5,40 +5,48 @@
 #include <sinter/types.h>
 #include <string.h>
 
-typedef enum { DTYPE_TRUTH, DTYPE_UNSIGNED, DTYPE_SIGNED, DTYPE_FLOAT } dtype_family;
+typedef enum { DTYPE_TRUTH, DTYPE_UNSIGNED, DTYPE_SIGNED, DTYPE_FLOAT, DTYPE_COMPLEX, DTYPE_FP8 } dtype_family;
 
 typedef struct {
   char name[12];
   unsigned char size, family;
   unsigned char arithmetic; /* the dtype that arithmetic on it is done in */
+  unsigned char carrier;    /* the dtype of the nodes that hold it */
 } dtype_facts;
 
-/* All that is known of a dtype comes from its row, and nothing from its place in the enum. */
-enum { DTYPE_COUNT = 13 };
-extern const dtype_facts dtype_table[DTYPE_COUNT];
+/* All that is known of a dtype comes from its row, and nothing from its place in the enum, but for this: the first
+ * DTYPE_COUNT are those of nodes and kernels, and only they are *valid* here. The rest are encoded in those, and only
+ * handles know of them; see ops/encoded/encoded.h. */
+enum { DTYPE_COUNT = 13, DTYPE_ROWS = 17 };
+extern const dtype_facts dtype_table[DTYPE_ROWS];
 
 static inline bool dtype_is_valid(sn_dtype dtype) { return (unsigned)dtype < DTYPE_COUNT; }
+static inline bool dtype_has_row(sn_dtype dtype) { return (unsigned)dtype < DTYPE_ROWS; }
+static inline bool dtype_is_encoded(sn_dtype dtype) { return dtype_has_row(dtype) && !dtype_is_valid(dtype); }
 static inline const char *dtype_name(sn_dtype dtype) {
-  return dtype_is_valid(dtype) ? dtype_table[dtype].name : "invalid";
+  return dtype_has_row(dtype) ? dtype_table[dtype].name : "invalid";
 }
 
 /* These are false for a number that is no dtype. */
 static inline bool dtype_is(sn_dtype dtype, dtype_family family) {
-  return dtype_is_valid(dtype) && dtype_table[dtype].family == family;
+  return dtype_has_row(dtype) && dtype_table[dtype].family == family;
 }
 static inline bool dtype_is_float(sn_dtype dtype) { return dtype_is(dtype, DTYPE_FLOAT); }
 static inline bool dtype_is_half(sn_dtype dtype) { return dtype_is_float(dtype) && dtype_table[dtype].size == 2; }
+static inline bool dtype_is_complex(sn_dtype dtype) { return dtype_is(dtype, DTYPE_COMPLEX); }
+static inline bool dtype_is_fp8(sn_dtype dtype) { return dtype_is(dtype, DTYPE_FP8); }
 static inline bool dtype_is_unsigned(sn_dtype dtype) { return dtype_is(dtype, DTYPE_UNSIGNED); }
 static inline bool dtype_is_integer(sn_dtype dtype) {
   return dtype_is_unsigned(dtype) || dtype_is(dtype, DTYPE_SIGNED);
 }
 
-/* These take a valid dtype. */
+/* These take a dtype that has a row. */
+static inline sn_dtype dtype_carrier(sn_dtype dtype) { return (sn_dtype)dtype_table[dtype].carrier; }
 static inline size_t dtype_size(sn_dtype dtype) { return dtype_table[dtype].size; }
 /* One of bool, i32, i64, u64, f32 and f64. */
 static inline sn_dtype dtype_for_arithmetic(sn_dtype dtype) { return (sn_dtype)dtype_table[dtype].arithmetic; }
 
-/* One element of any dtype, as it lies in memory, with the unused bytes zero. */
+/* One element of any valid dtype, as it lies in memory, with the unused bytes zero. */
 typedef union {
   uint64_t u64;
   int64_t i64;

@@ -74,7 +74,7 @@ static sn_status check_pair(sn_tensor *images, sn_tensor *labels, const char *im
   if (sn_check(images) != SN_OK || sn_check(labels) != SN_OK) return sn_last_status();
   if (sn_rank(images) < 2)
     return sn_fail(SN_ERROR_FILE, "%s: it does not hold images: its rank is %d", images_path, sn_rank(images));
-  if (sn_rank(labels) != 1 || sn_dtype_is_float(sn_dtype_of(labels)))
+  if (sn_rank(labels) != 1 || !(sn_dtype_is_integer(sn_dtype_of(labels)) || sn_dtype_of(labels) == SN_BOOL))
     return sn_fail(SN_ERROR_FILE, "%s: it does not hold labels: it is %s of rank %d, not a list of integers",
                    labels_path, sn_dtype_name(sn_dtype_of(labels)), sn_rank(labels));
   if (sn_size(images, 0) == sn_size(labels, 0)) return SN_OK;

@@ -73,7 +73,7 @@ static void release_tokens(void *context) {
 static int64_t token_count(const tokens *t) { return (int64_t)(t->stamp.size / sn_dtype_size(t->dtype)); }
 
 static sn_status open_tokens(tokens *t) {
-  if (t->dtype == SN_BOOL || sn_dtype_is_float(t->dtype) || !sn_dtype_size(t->dtype))
+  if (!sn_dtype_is_integer(t->dtype))
     return sn_fail(SN_ERROR_DTYPE, "token_dataset: ids must be integers, not %s", sn_dtype_name(t->dtype));
   if (t->length < 1)
     return sn_fail(SN_ERROR_ARGUMENT, "token_dataset: length must be positive, not %" PRId64, t->length);

@@ -108,6 +108,10 @@ sn_tensor *tensor_new(node *value, history *past) {
   return tensor_adopt(node_hold(value, HOLD_WEAK), history_retain(past));
 }
 
+sn_tensor *tensor_alias(const sn_tensor *x, bool with_history) {
+  return tensor_encode(tensor_new(tensor_value(x), with_history ? tensor_history(x) : NULL), tensor_encoding(x));
+}
+
 sn_tensor *tensor_of_variable(variable *cell) {
   atomic_fetch_add_explicit(&cell->references, 1, memory_order_relaxed);
   return handle_for((tensor_fields){.variable = cell});

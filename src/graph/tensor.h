@@ -38,6 +38,7 @@ typedef struct tensor_fields {
   failure *error;
   bool firm; /* it was kept or assigned to, and so holds its value firmly */
   atomic_bool kept;
+  uint8_t encoding;        /* the complex or fp8 dtype that its value carries, or NOT_ENCODED */
   atomic_int other_owners; /* keeps that did not take the first owner's place */
   sn_scope *scope;
   struct tensor_fields *previous, *next;
@@ -74,6 +75,15 @@ static inline history *tensor_history(const sn_tensor *x) {
 
 static inline bool tensor_failed(const sn_tensor *x) { return tensor_body(x)->error != NULL; }
 
+#define NOT_ENCODED SN_BOOL
+static inline sn_dtype tensor_encoding(const sn_tensor *x) { return (sn_dtype)tensor_body(x)->encoding; }
+
+/* Has a handle that the caller has just made show `dtype`, if that is an encoded one. Returns it. */
+static inline sn_tensor *tensor_encode(sn_tensor *x, sn_dtype dtype) {
+  if (dtype_is_encoded(dtype) && tensor_value(x)) tensor_body(x)->encoding = (uint8_t)dtype;
+  return x;
+}
+
 /* Fails if the argument `what` of `op` is NULL or was released, or with its error if it is one. */
 sn_status tensor_check(const char *op, const char *what, const sn_tensor *x);
 /* After a user's function has been lent `inputs`: fails if it has released one. */
@@ -85,6 +95,8 @@ sn_status tensor_check_lent(const char *op, sn_tensor *const *inputs, size_t cou
 sn_tensor *tensor_adopt(node *value, history *past);
 /* Adds references of its own. */
 sn_tensor *tensor_new(node *value, history *past);
+/* The present value of a tensor that is no error, as the dtype that it shows. */
+sn_tensor *tensor_alias(const sn_tensor *x, bool with_history);
 sn_tensor *tensor_of_variable(variable *cell);
 sn_tensor *tensor_of_failure(failure *error);
 sn_tensor *tensor_of_last_error(void);

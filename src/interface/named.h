@@ -42,6 +42,9 @@ typedef enum {
  *   matrices; a bias [n] of x's dtype -> [..., n] of x's dtype.
  * norm: x [..., n], then the weight [n] and bias [n] that the attributes call for -> x's shape; a layer or RMS norm.
  * rope: x [batch, heads, length, width], i32 first positions [batch], f32 frequencies [width / 2] -> a tensor like x.
+ * fft: in f32 or f64, with a last axis of 2 for a complex number. FFT_COMPLEX: [rows, n, 2] -> the same shape.
+ *   FFT_FROM_REAL, always forward: [rows, n] -> [rows, n / 2 + 1, 2]. FFT_TO_REAL, always inverse: the reverse; it
+ *   ignores the imaginary parts of frequency 0 and, for an even n, of n / 2.
  * custom: a user's kernel, with the operands that it declares; see interface/custom.h.
  *
  * The kernels of linear algebra take f32 or f64, and have no compositions. A back end has all of them or none. Matrices
@@ -80,6 +83,7 @@ typedef enum {
   X(QR, qr, LAYOUT_DENSE, LAYOUT_DENSE)                                                                                \
   X(SVD, svd, LAYOUT_DENSE, LAYOUT_DENSE)                                                                              \
   X(EIGH, eigh, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
+  X(FFT, fft, LAYOUT_DENSE, LAYOUT_DENSE)                                                                              \
   X(CUSTOM, custom, LAYOUT_DENSE, LAYOUT_DENSE)
 
 typedef enum {
@@ -142,6 +146,14 @@ typedef struct {
   int64_t transposed;           /* the system is a^T x = b */
 } triangular_attributes;
 
+typedef enum { FFT_COMPLEX, FFT_FROM_REAL, FFT_TO_REAL } fft_form;
+
+/* Result k is `scale` times the sum of x[j] e^(-2 pi i j k / length), or with a plus if it is inverse. */
+typedef struct {
+  int64_t form, length, inverse;
+  double scale;
+} fft_attributes;
+
 typedef struct custom_kernel custom_kernel;
 
 typedef struct {
@@ -165,6 +177,7 @@ typedef union {
   norm_attributes norm;
   rope_attributes rope;
   triangular_attributes triangular;
+  fft_attributes fft;
   custom_attributes custom;
 } named_attributes;
 

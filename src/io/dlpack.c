@@ -6,12 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BOOL_CODE = 6, DTYPE_COUNT = SN_F64 + 1 }; /* headers before 0.8 have no name for the code */
+enum { BOOL_CODE = 6, E4M3_CODE = 10, E5M2_CODE = 12 }; /* older headers have no names for these */
+enum { DTYPE_COUNT = SN_F8_E5M2 + 1 };
 
 static const uint8_t type_codes[DTYPE_COUNT] = {
-    [SN_BOOL] = BOOL_CODE, [SN_U8] = kDLUInt,   [SN_U16] = kDLUInt, [SN_U32] = kDLUInt, [SN_U64] = kDLUInt,
-    [SN_I8] = kDLInt,      [SN_I16] = kDLInt,   [SN_I32] = kDLInt,  [SN_I64] = kDLInt,  [SN_F16] = kDLFloat,
-    [SN_BF16] = kDLBfloat, [SN_F32] = kDLFloat, [SN_F64] = kDLFloat};
+    [SN_BOOL] = BOOL_CODE,   [SN_U8] = kDLUInt,     [SN_U16] = kDLUInt,     [SN_U32] = kDLUInt,
+    [SN_U64] = kDLUInt,      [SN_I8] = kDLInt,      [SN_I16] = kDLInt,      [SN_I32] = kDLInt,
+    [SN_I64] = kDLInt,       [SN_F16] = kDLFloat,   [SN_BF16] = kDLBfloat,  [SN_F32] = kDLFloat,
+    [SN_F64] = kDLFloat,     [SN_C64] = kDLComplex, [SN_C128] = kDLComplex, [SN_F8_E4M3] = E4M3_CODE,
+    [SN_F8_E5M2] = E5M2_CODE};
 
 /* Where the elements lie, counted in elements. */
 typedef struct {
@@ -47,7 +50,7 @@ static sn_status find_layout(const DLTensor *t, layout *l) {
     l->strides.at[i] = t->strides[i];
     l->row_major &= t->strides[i] == dense;
     if (__builtin_mul_overflow(t->strides[i], t->strides[i] < 0 ? 1 - t->shape[i] : t->shape[i] - 1, &reach) ||
-        __builtin_add_overflow(l->span, reach, &l->span) || l->span > INT64_MAX / 8)
+        __builtin_add_overflow(l->span, reach, &l->span) || l->span > INT64_MAX / 16)
       return sn_fail(SN_ERROR_SHAPE, "the stride %" PRId64 " of axis %d is too large", t->strides[i], i);
     if (t->strides[i] < 0) l->before += reach;
   }

@@ -225,7 +225,7 @@ sn_tensor *stream_read_tensor(sn_device *device, input_stream *stream, sn_dims s
     free(buffer);
     return NULL;
   }
-  if (big_endian) io_swap_bytes(buffer, bytes, sn_dtype_size(dtype));
+  if (big_endian) io_swap_bytes(buffer, bytes, sn_dtype_size(dtype) / (sn_dtype_is_complex(dtype) ? 2 : 1));
   return io_tensor_from_buffer(device, buffer, shape, dtype);
 }
 

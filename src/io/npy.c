@@ -7,11 +7,12 @@
 #include <string.h>
 
 #define MAGIC "\x93NUMPY"
-enum { MAGIC_SIZE = 6, MAX_HEADER = 1 << 20, ALIGNMENT = 64, DTYPE_COUNT = SN_F64 + 1 };
+enum { MAGIC_SIZE = 6, MAX_HEADER = 1 << 20, ALIGNMENT = 64, DTYPE_COUNT = SN_F8_E5M2 + 1 };
 
 static const char *const type_codes[DTYPE_COUNT] = {
-    [SN_BOOL] = "b1", [SN_U8] = "u1",  [SN_U16] = "u2", [SN_U32] = "u4", [SN_U64] = "u8", [SN_I8] = "i1",
-    [SN_I16] = "i2",  [SN_I32] = "i4", [SN_I64] = "i8", [SN_F16] = "f2", [SN_F32] = "f4", [SN_F64] = "f8"};
+    [SN_BOOL] = "b1", [SN_U8] = "u1",  [SN_U16] = "u2", [SN_U32] = "u4",  [SN_U64] = "u8",
+    [SN_I8] = "i1",   [SN_I16] = "i2", [SN_I32] = "i4", [SN_I64] = "i8",  [SN_F16] = "f2",
+    [SN_F32] = "f4",  [SN_F64] = "f8", [SN_C64] = "c8", [SN_C128] = "c16"};
 
 typedef struct {
   sn_dims shape;
@@ -50,8 +51,10 @@ static sn_status parse_type(const char **at, npy_header *header) {
       header->dtype = (sn_dtype)dtype;
       return SN_OK;
     }
-  return sn_fail(SN_ERROR_UNSUPPORTED, "the dtype '%s' is not supported: only booleans, integers and real floats are",
-                 text);
+  return sn_fail(
+      SN_ERROR_UNSUPPORTED,
+      "the dtype '%s' is not supported: only booleans, integers, and floats of up to 64 bits, real or complex, are",
+      text);
 }
 
 static sn_status parse_order(const char **at, npy_header *header) {

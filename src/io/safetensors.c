@@ -10,9 +10,10 @@
 
 const char *safetensors_dtype_name(sn_dtype dtype) {
   static const char *const names[] = {
-      [SN_BOOL] = "BOOL", [SN_U8] = "U8",   [SN_U16] = "U16", [SN_U32] = "U32", [SN_U64] = "U64",
-      [SN_I8] = "I8",     [SN_I16] = "I16", [SN_I32] = "I32", [SN_I64] = "I64", [SN_F16] = "F16",
-      [SN_BF16] = "BF16", [SN_F32] = "F32", [SN_F64] = "F64"};
+      [SN_BOOL] = "BOOL", [SN_U8] = "U8",   [SN_U16] = "U16",         [SN_U32] = "U32",
+      [SN_U64] = "U64",   [SN_I8] = "I8",   [SN_I16] = "I16",         [SN_I32] = "I32",
+      [SN_I64] = "I64",   [SN_F16] = "F16", [SN_BF16] = "BF16",       [SN_F32] = "F32",
+      [SN_F64] = "F64",   [SN_C64] = "C64", [SN_F8_E4M3] = "F8_E4M3", [SN_F8_E5M2] = "F8_E5M2"};
   return (size_t)dtype < sizeof names / sizeof *names ? names[dtype] : NULL;
 }
 

@@ -53,8 +53,8 @@ static sn_status parse_sizes(const json_t *entry, const char *key, sn_dims *size
 static sn_status parse_dtype(const json_t *entry, sn_dtype *dtype) {
   const char *name = json_string_value(json_object_get(entry, "dtype"));
   if (!name) return sn_fail(SN_ERROR_FILE, "\"dtype\" is missing or not a string");
-  for (*dtype = SN_BOOL; safetensors_dtype_name(*dtype); (*dtype)++)
-    if (strcmp(name, safetensors_dtype_name(*dtype)) == 0) return SN_OK;
+  for (*dtype = SN_BOOL; sn_dtype_size(*dtype); (*dtype)++)
+    if (safetensors_dtype_name(*dtype) && strcmp(name, safetensors_dtype_name(*dtype)) == 0) return SN_OK;
   return sn_fail(SN_ERROR_UNSUPPORTED, "the dtype %.40s is not supported", name);
 }
 

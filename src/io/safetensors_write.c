@@ -56,8 +56,14 @@ static sn_status describe_tensor(json_t *header, const char *name, const sn_tens
 
 static char *header_text(const sn_dict *dict, size_t first, sn_tensor *const *tensors, size_t count, size_t *size) {
   uint64_t next[WIDEST + 1] = {0}; /* for each width, where its next tensor goes */
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; i < count; i++) {
+    if (!safetensors_dtype_name(sn_dtype_of(tensors[i]))) {
+      sn_fail(SN_ERROR_DTYPE, "tensor \"%.200s\": the format has no %s: save its sn_view_as_real, or use npy",
+              sn_dict_name(dict, first + i), sn_dtype_name(sn_dtype_of(tensors[i])));
+      return NULL;
+    }
     for (size_t width = 1; width < width_of(tensors[i]); width *= 2) next[width] += bytes_of(tensors[i]);
+  }
   json_t *header = json_object();
   sn_status status = describe_metadata(header, dict);
   for (size_t i = 0; i < count && status == SN_OK; i++) {

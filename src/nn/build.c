@@ -211,6 +211,10 @@ sn_module *sn_module_add(sn_module *module, const char *name, sn_module *child) 
 
 static sn_tensor *add_tensor(sn_module *module, const char *name, sn_tensor *value, tensor_role role) {
   if (!layer_require(module, value != NULL, "the tensor \"%s\" is NULL", name ? name : "")) return NULL;
+  /* The optimizers' formulas are for real numbers. */
+  if (!layer_require(module, role != ROLE_PARAMETER || !sn_dtype_is_complex(sn_dtype_of(value)),
+                     "the parameter \"%s\" is complex: keep its sn_view_as_real", name ? name : ""))
+    return NULL;
   char *copy = claim_name(module, name, false);
   if (!copy) return NULL;
   bool borrowed = sn_is_variable(value);

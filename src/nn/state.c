@@ -57,11 +57,17 @@ static sn_status report_faults(const load_faults *faults) {
   return sn_fail(only_shapes ? SN_ERROR_SHAPE : SN_ERROR_ARGUMENT, "load_state_dict: %s", text);
 }
 
+static bool is_exact(sn_dtype dtype) { return dtype == SN_BOOL || sn_dtype_is_integer(dtype); }
+
+/* Weights in fp8 come with scales, which a cast alone would leave out. */
+static bool same_sort(sn_dtype a, sn_dtype b) {
+  return a == b || (sn_dtype_is_float(a) && sn_dtype_is_float(b)) || (is_exact(a) && is_exact(b)) ||
+         (sn_dtype_is_complex(a) && sn_dtype_is_complex(b));
+}
+
 static bool fits(const tensor_visit *tensor, sn_tensor *given, fault_list *mismatched) {
   sn_dtype dtype = sn_dtype_of(tensor->variable);
-  if (nn_same_dims(sn_shape(given), sn_shape(tensor->variable)) &&
-      sn_dtype_is_float(sn_dtype_of(given)) == sn_dtype_is_float(dtype))
-    return true;
+  if (nn_same_dims(sn_shape(given), sn_shape(tensor->variable)) && same_sort(sn_dtype_of(given), dtype)) return true;
   note_fault(mismatched, "%s is %s %s but should be %s %s", tensor->path, sn_dtype_name(sn_dtype_of(given)),
              nn_dims_words(sn_shape(given)).text, sn_dtype_name(dtype), nn_dims_words(sn_shape(tensor->variable)).text);
   return false;

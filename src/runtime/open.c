@@ -185,8 +185,8 @@ bool sn_device_queues_work(const sn_device *device) {
 }
 
 bool sn_device_has_dtype(const sn_device *device, sn_dtype dtype) {
-  return is_usable("device_has_dtype", device) && dtype_is_valid(dtype) &&
-         (!device->table->has_dtype || device->table->has_dtype(device->handle, dtype));
+  return is_usable("device_has_dtype", device) && dtype_has_row(dtype) &&
+         (!device->table->has_dtype || device->table->has_dtype(device->handle, dtype_carrier(dtype)));
 }
 
 sn_status sn_synchronize(sn_device *device) {

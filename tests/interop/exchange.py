@@ -15,7 +15,8 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
-NUMPY_DTYPES = ["?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8"]
+NUMPY_DTYPES = ["?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "c8"]
+SN_C128 = 14
 SN_F64 = 12
 SN_ERROR_UNSUPPORTED = 8
 # A capsule keeps a pointer to its name, so the names must live as long as the program.
@@ -67,8 +68,9 @@ class Sinter:
 
     def read(self, tensor: int) -> Any:
         shape = self.call("sn_shape", Dims, tensor)
-        values = np.empty(shape.at[: shape.count], np.float64)
-        self.do("sn_read", tensor, values.ctypes.data, c_size_t(values.size), c_int(SN_F64))
+        is_complex = self.call("sn_dtype_is_complex", c_bool, c_int(self.call("sn_dtype_of", c_int, tensor)))
+        values = np.empty(shape.at[: shape.count], np.complex128 if is_complex else np.float64)
+        self.do("sn_read", tensor, values.ctypes.data, c_size_t(values.size), c_int(SN_C128 if is_complex else SN_F64))
         return values
 
     def import_capsule(self, capsule: Any, versioned: bool) -> int:
@@ -131,6 +133,7 @@ def state_dicts(sn: Sinter, folder: Path) -> None:
 def safetensors_dtypes(sn: Sinter, folder: Path) -> None:
     saved = {code: torch.from_numpy(np.arange(3).astype(code)) for code in NUMPY_DTYPES}
     saved |= {"bf16": torch.randn(2, 3).bfloat16(), "empty": torch.zeros(0, 3), "scalar": torch.tensor(2.5)}
+    saved |= {"e4m3": torch.randn(5).to(torch.float8_e4m3fn), "e5m2": torch.randn(5).to(torch.float8_e5m2)}
     save_file(saved, folder / "theirs", metadata={"note": "é\n"})
     state = sn.handle("sn_load_safetensors", sn.device, folder / "theirs")
     sn.do("sn_save_safetensors", folder / "ours", state)
@@ -145,6 +148,7 @@ def safetensors_dtypes(sn: Sinter, folder: Path) -> None:
 def arrays() -> dict[str, Any]:
     block = np.arange(24).reshape(2, 3, 4)
     made = {f"{order}{code}": block.astype(order + code) for code in NUMPY_DTYPES for order in "<>"}
+    made |= {"c16": np.asfortranarray(block * (1 - 2j)), ">c16": (block + 0.5j).astype(">c16")}
     return made | {"fortran": np.asfortranarray(block * 0.5), "scalar": np.array(1.5), "é": np.zeros((0, 3), "i2")}
 
 
@@ -188,6 +192,9 @@ def check_dlpack(sn: Sinter, versioned: bool) -> None:
 
 def dlpack(sn: Sinter, _: Path) -> None:
     check_dlpack(sn, versioned=False)
+    for dtype in (torch.complex64, torch.complex128, torch.float8_e4m3fn, torch.float8_e5m2):
+        x = torch.randn(3, 4, dtype=dtype if dtype.is_complex else None).to(sn.device_name, dtype).T[::2]
+        torch.testing.assert_close(sn.to_torch(sn.from_torch(x)), x, rtol=0, atol=0)
     array = np.arange(12.0).reshape(3, 4)[::-1, ::-2]
     tensor = sn.import_capsule(array.__dlpack__(), versioned=False)
     expected, alive = array.copy(), weakref.ref(array)

@@ -29,6 +29,15 @@ TEST(npy_round_trips_every_dtype) {
   sn_dict_release(saved);
 }
 
+TEST(npy_swaps_each_part_of_a_complex_number) {
+  write_npy("file", 1, "{'descr': '>c8', 'fortran_order': False, 'shape': (1,), }", "\x3f\x80\0\0\xc0\0\0\0", 8);
+  sn_tensor *z = sn_load_npy(test_device(), "file");
+  assert_values(sn_view_as_real(z), 0, 1, -2);
+  assert_ok(sn_save_npy("file", z));
+  assert_values(sn_view_as_real(sn_load_npy(test_device(), "file")), 0, 1, -2);
+  assert_error(sn_save_npy("file", sn_cast(sn_real(z), SN_F8_E5M2)), SN_ERROR_DTYPE, "NumPy has no f8_e5m2");
+}
+
 TEST(npy_is_written_as_numpy_writes_it) {
   assert_ok(sn_save_npy("file", sn_flip(tensor_of(SN_DIMS(2), SN_I16, VALUES(1, 2)), SN_DIMS(0))));
   size_t size;
@@ -77,7 +86,7 @@ TEST(npy_refuses_bad_headers) {
       {HEADER("'<f4'", "-2,"), SN_ERROR_FILE, "cannot be read from \"-2"},
       {HEADER("'<f4'", "1,1,1,1,1,1,1,1,2"), SN_ERROR_FILE, "limit of 8"},
       {HEADER("'|O'", "1,"), SN_ERROR_UNSUPPORTED, "the dtype '|O'"},
-      {HEADER("'<c8'", "1,"), SN_ERROR_UNSUPPORTED, "the dtype '<c8'"},
+      {HEADER("'<c32'", "1,"), SN_ERROR_UNSUPPORTED, "the dtype '<c32'"},
       {HEADER("[('a', '<f8')]", "1,"), SN_ERROR_UNSUPPORTED, "records"},
       {"{'descr': '<f4', 'shape': (2,)}", SN_ERROR_FILE, "no 'fortran_order'"},
   };
@@ -164,6 +173,7 @@ TEST(raw_files) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       scratch_test(npy_round_trips_every_dtype),
+      scratch_test(npy_swaps_each_part_of_a_complex_number),
       scratch_test(npy_is_written_as_numpy_writes_it),
       scratch_test(npy_in_fortran_order),
       scratch_test(npy_of_every_version_and_byte_order),

@@ -24,7 +24,7 @@ static void require_cpu_or_cuda(void) {
 
 TEST(makes_the_round_trip_at_one_address) {
   require_cpu_or_cuda();
-  for (sn_dtype dtype = SN_BOOL; dtype <= SN_F64; dtype++) {
+  for (sn_dtype dtype = SN_BOOL; dtype <= SN_F8_E5M2; dtype++) {
     sn_tensor *x = sn_cast(sn_transpose(sn_reshape(counting(6), SN_DIMS(2, 3)), 0, 1), dtype);
     DLManagedTensor *out = sn_to_dlpack(x);
     assert_non_null(out);
@@ -32,7 +32,7 @@ TEST(makes_the_round_trip_at_one_address) {
     assert_true(t.ndim == 2 && t.shape[0] == 3 && t.shape[1] == 2 && t.strides[0] == 2 && t.strides[1] == 1);
     assert_int_equal(t.dtype.bits, 8 * sn_dtype_size(dtype));
     sn_tensor *back = sn_from_dlpack(out);
-    assert_close(back, x, 0);
+    assert_close(sn_view_as_real(sn_cast(back, SN_C64)), sn_view_as_real(sn_cast(x, SN_C64)), 0);
     assert_true(sn_dtype_of(back) == dtype && sn_device_of(back) == test_device());
     DLManagedTensor *again = sn_to_dlpack(back);
     assert_ptr_equal(again->dl_tensor.data, t.data);

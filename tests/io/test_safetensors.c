@@ -43,6 +43,27 @@ TEST(round_trips_every_dtype_and_metadata) {
   sn_dict_release(saved);
 }
 
+TEST(has_c64_and_fp8_but_not_c128) {
+  require_library("Jansson");
+  write_stored("file",
+               "{\"a\":{\"dtype\":\"F8_E4M3\",\"shape\":[2],\"data_offsets\":[0,2]},"
+               "\"b\":{\"dtype\":\"F8_E5M2\",\"shape\":[2],\"data_offsets\":[2,4]},"
+               "\"z\":{\"dtype\":\"C64\",\"shape\":[1],\"data_offsets\":[4,12]}}",
+               "\x38\xfe\x38\xc0\0\0\x80\x3f\0\0\0\xc0", 12);
+  for (int round = 0; round < 2; round++) {
+    sn_dict *dict = sn_load_safetensors(test_device(), "file");
+    assert_values(sn_dict_get(dict, "a"), 0, 1, -448);
+    assert_values(sn_dict_get(dict, "b"), 0, 0.5, -2);
+    assert_values(sn_view_as_real(sn_dict_get(dict, "z")), 0, 1, -2);
+    assert_ok(sn_save_safetensors("file", dict));
+    if (sn_device_has_dtype(test_device(), SN_C128)) {
+      assert_ok(sn_dict_set(dict, "z", sn_cast(sn_dict_get(dict, "z"), SN_C128)));
+      assert_error(sn_save_safetensors("file", dict), SN_ERROR_DTYPE, "\"z\": the format has no c128");
+    }
+    sn_dict_release(dict);
+  }
+}
+
 TEST(loads_empty_tensors_and_a_scalar) {
   require_library("Jansson");
   write_stored("file",
@@ -100,8 +121,8 @@ TEST(refuses_bad_headers) {
     write_stored("bad", cases[i].header, "12345678", 8);
     assert_error(load("bad"), SN_ERROR_FILE, cases[i].cause);
   }
-  write_stored("bad", "{" ENTRY("F8_E4M3", "8", "0,8") "}", "12345678", 8);
-  assert_error(load("bad"), SN_ERROR_UNSUPPORTED, "bad: tensor \"x\": the dtype F8_E4M3");
+  write_stored("bad", "{" ENTRY("F8_E8M0", "8", "0,8") "}", "12345678", 8);
+  assert_error(load("bad"), SN_ERROR_UNSUPPORTED, "bad: tensor \"x\": the dtype F8_E8M0");
   static char nested[100000] = "{\"x\":";
   memset(nested + 5, '[', sizeof nested - 6);
   write_stored("bad", nested, "", 0);
@@ -288,6 +309,7 @@ TEST(each_format_is_on_or_says_that_it_is_off) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       scratch_test(round_trips_every_dtype_and_metadata),
+      scratch_test(has_c64_and_fp8_but_not_c128),
       scratch_test(loads_empty_tensors_and_a_scalar),
       scratch_test(loads_unaligned_data_and_odd_booleans),
       scratch_test(refuses_bad_headers),

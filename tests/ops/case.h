@@ -4,8 +4,8 @@
  *   NAME ARGUMENT... -> error STATUS
  *
  * A tensor is f32[2,3]@OFFSET, with its elements at that offset of ops.bin; an argument may end in /VIEW. The other
- * arguments are numbers, (lists), `all`, dtypes, 'text' and `null`. There is a gradient for each float argument, of the
- * outputs' weighted sum; `numeric` also asks for finite differences. */
+ * arguments are numbers, (lists), `all`, dtypes, 'text' and `null`. There is a gradient for each float or complex
+ * argument, of the outputs' weighted sum; `numeric` also asks for finite differences. */
 #ifndef SINTER_TESTS_OPS_CASE_H
 #define SINTER_TESTS_OPS_CASE_H
 
@@ -77,6 +77,14 @@ bool case_passes_errors_on(const op_case *row);
 /* For those. */
 sn_tensor *case_upload(const stored_tensor *stored);
 void case_call_on_views(const op_case *row, sn_tensor *const *leaves, sn_tensor **outputs);
+static inline bool has_slopes(sn_dtype dtype) { return sn_dtype_is_float(dtype) || sn_dtype_is_complex(dtype); }
+/* A complex tensor as pairs of floats, and back if `like` is complex. Others stay as they are. */
+static inline sn_tensor *case_real(sn_tensor *x) {
+  return sn_dtype_is_complex(sn_dtype_of(x)) ? sn_view_as_real(x) : x;
+}
+static inline sn_tensor *case_like(sn_tensor *x, sn_dtype like) {
+  return sn_dtype_is_complex(like) ? sn_view_as_complex(x) : x;
+}
 /* The sum of x's elements, each times a fixed weight. */
 sn_tensor *case_weighted_sum(sn_tensor *x);
 /* `slack` multiplies the tolerance. */

@@ -256,6 +256,27 @@ static sn_tensor *call_linear_algebra(const op_case *row, sn_tensor *const *x, s
   return values;
 }
 
+static sn_tensor *call_signal(const op_case *row, sn_tensor *const *x) {
+  sn_device *device = test_device();
+  sn_stft_options frames = {INTEGER(1), x[1], (sn_stft_edges)INTEGER(2), FLAG(3), FLAG(4), {0}};
+  FAMILY((x[0], x[1]), sn_complex, sn_polar);
+  FAMILY((x[0]), sn_real, sn_imag, sn_conj, sn_angle, sn_view_as_real, sn_view_as_complex);
+  FAMILY((x[0], INTEGER(0), AXIS(1), (sn_fft_norm)INTEGER(2)), sn_fft, sn_ifft, sn_rfft, sn_irfft);
+  FAMILY((x[0], LIST(0), LIST(1), (sn_fft_norm)INTEGER(0)), sn_fftn, sn_ifftn, sn_rfftn, sn_irfftn);
+  FAMILY((x[0], LIST(0)), sn_fftshift, sn_ifftshift);
+  FAMILY((device, INTEGER(0), NUMBER(1), row->dtype), sn_fftfreq, sn_rfftfreq);
+  FAMILY((device, INTEGER(0), FLAG(1), row->dtype), sn_hann_window, sn_hamming_window, sn_blackman_window,
+         sn_bartlett_window);
+  FAMILY((device, INTEGER(0), FLAG(1), NUMBER(2), row->dtype), sn_kaiser_window);
+  FAMILY((x[0], INTEGER(0), &frames), sn_stft);
+  FAMILY((x[0], INTEGER(0), INTEGER(5), &frames), sn_istft);
+  FAMILY((device, LIST(0).at[0], LIST(0).at[1], NUMBER(0), row->dtype,
+          &(sn_mel_options){NUMBER(1), NUMBER(2), FLAG(3), FLAG(4), {0}}),
+         sn_mel_filters);
+  FAMILY((x[0], INTEGER(0), INTEGER(1), &(sn_resample_options){INTEGER(2), NUMBER(3), {0}}), sn_resample);
+  return NULL;
+}
+
 static sn_tensor *to_host_and_back(sn_tensor *x) {
   sn_device *host = sn_device_open("cpu");
   sn_tensor *result = sn_to_device(sn_to_device(x, host), test_device());
@@ -290,6 +311,7 @@ void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
   if (!result) result = call_vision(row, x, &outputs[1]);
   if (!result) result = call_training(row, x);
   if (!result) result = call_shape(row, x);
+  if (!result) result = call_signal(row, x);
   if (!result) result = call_index(row, x);
   if (!result) result = call_grouping(row, x, outputs);
   if (!result) result = call_layer(row, x);

@@ -23,13 +23,14 @@ static void record(const point *at, sn_tensor *functions[ORDERS], sn_tensor *gra
   sn_tensor *leaves[CASE_TENSORS] = {0}, *variables[CASE_TENSORS] = {0}, *outputs[CASE_TENSORS] = {0};
   for (size_t i = 0; i < row->inputs.count; i++) leaves[i] = case_upload(&row->inputs.at[i]);
   for (size_t i = 0; i < at->variable_count; i++) {
-    sn_tensor *value = tensor_of(row->inputs.at[at->inputs[i]].shape, SN_F64, at->values[i], at->counts[i]);
-    leaves[at->inputs[i]] = variables[i] = sn_variable(value);
+    sn_tensor **leaf = &leaves[at->inputs[i]];
+    variables[i] = sn_variable(tensor_of(sn_shape(case_real(*leaf)), SN_F64, at->values[i], at->counts[i]));
+    *leaf = case_like(variables[i], sn_dtype_of(*leaf));
   }
   case_call_on_views(row, leaves, outputs);
   functions[0] = functions[1] = sn_zeros(test_device(), SN_SCALAR, SN_F64);
   for (size_t i = 0; i < row->outputs.count; i++)
-    if (sn_dtype_of(outputs[i]) == SN_F64)
+    if (sn_dtype_of(outputs[i] = case_real(outputs[i])) == SN_F64)
       functions[0] = sn_add(functions[0], case_weighted_sum(sn_mul(outputs[i], sn_add_scalar(outputs[i], 1))));
   sn_derivatives(functions[0], NULL, variables, at->variable_count, gradients[0]);
   for (size_t i = 0; i < at->variable_count; i++)
@@ -85,8 +86,8 @@ bool case_matches_differences(const op_case *row) {
   point at = {.row = row};
   for (size_t i = 0; i < row->inputs.count; i++) {
     const stored_tensor *input = &row->inputs.at[i];
-    if (!input->bytes || input->dtype != SN_F64) continue;
-    size_t count = (size_t)shape_elements(&input->shape);
+    if (!input->bytes || (input->dtype != SN_F64 && input->dtype != SN_C128)) continue;
+    size_t count = (size_t)shape_elements(&input->shape) * (input->dtype == SN_C128 ? 2 : 1);
     assert_true(count <= MAX_ELEMENTS);
     memcpy(at.values[at.variable_count], input->bytes, count * sizeof(double));
     at.counts[at.variable_count] = count;

@@ -11,8 +11,8 @@ static int position_of(const char *word, const char *const *names) {
 }
 
 static sn_dtype parse_dtype(const char *word) {
-  const char *names[SN_F64 + 2] = {0};
-  for (sn_dtype dtype = 0; dtype <= SN_F64; dtype++) names[dtype] = sn_dtype_name(dtype);
+  const char *names[SN_F8_E5M2 + 2] = {0};
+  for (sn_dtype dtype = 0; dtype <= SN_F8_E5M2; dtype++) names[dtype] = sn_dtype_name(dtype);
   return (sn_dtype)position_of(word, names);
 }
 

@@ -32,6 +32,7 @@ void case_call_on_views(const op_case *row, sn_tensor *const *leaves, sn_tensor 
 }
 
 sn_tensor *case_weighted_sum(sn_tensor *x) {
+  x = case_real(x);
   size_t count = (size_t)sn_element_count(x);
   double *weights = calloc(count + 1, sizeof *weights);
   assert_non_null(weights);
@@ -58,8 +59,9 @@ static bool floats_match(double got, double expected, sn_dtype dtype, check_kind
 
 static bool elements_match(const char *what, const unsigned char *got, const stored_tensor *expected, check_kind check,
                            double slack) {
-  sn_dtype dtype = expected->dtype;
-  size_t count = (size_t)shape_elements(&expected->shape), size = dtype_size(dtype), wrong = 0;
+  sn_dtype dtype = dtype_carrier(expected->dtype);
+  size_t size = dtype_size(dtype), wrong = 0;
+  size_t count = (size_t)shape_elements(&expected->shape) * (dtype_size(expected->dtype) / size);
   for (size_t i = 0; i < count; i++) {
     double ours = host_element(got, dtype, i), theirs = host_element(expected->bytes, dtype, i);
     if (memcmp(got + i * size, expected->bytes + i * size, size) == 0) continue;
@@ -101,6 +103,7 @@ bool tensor_matches(const char *kind, size_t number, sn_tensor *x, const stored_
 
 static bool error_matches(const op_case *row, sn_tensor *x) {
   bool at_call = sn_check(x) != SN_OK;
+  x = case_real(x);
   double values[64];
   if (!at_call && row->status != SN_ERROR_INDEX) return case_fault("the call did not fail");
   sn_status status = sn_read(x, values, (size_t)sn_element_count(x), SN_F64);
@@ -114,7 +117,7 @@ bool case_matches_reference(const op_case *row) {
   size_t variable_count = 0, count = row->outputs.count;
   for (size_t i = 0; i < row->inputs.count; i++) {
     leaves[i] = case_upload(&row->inputs.at[i]);
-    if (leaves[i] && row->gradients.count && dtype_is_float(row->inputs.at[i].dtype))
+    if (leaves[i] && row->gradients.count && has_slopes(row->inputs.at[i].dtype))
       leaves[i] = variables[variable_count++] = sn_variable(leaves[i]);
   }
   assert_int_equal(variable_count, row->gradients.count);
@@ -125,7 +128,7 @@ bool case_matches_reference(const op_case *row) {
   if (variable_count) {
     sn_tensor *loss = case_weighted_sum(results[0]);
     for (size_t i = 1; i < count; i++)
-      if (dtype_is_float(sn_dtype_of(results[i]))) loss = sn_add(loss, case_weighted_sum(results[i]));
+      if (has_slopes(sn_dtype_of(results[i]))) loss = sn_add(loss, case_weighted_sum(results[i]));
     if (sn_backward(loss) != SN_OK) return case_fault("%s", sn_last_error());
     for (size_t i = 0; i < variable_count; i++) results[count + i] = sn_grad(variables[i]);
   }
@@ -143,8 +146,9 @@ static bool is_optional(const char *op, size_t tensor) {
   static const struct {
     const char *op;
     size_t required;
-  } ops[] = {{"clamp_tensor", 1}, {"embedding_bag", 2}, {"instance_norm", 1}, {"index", 1}, {"index_put", 2},
-             {"bincount", 1},     {"histogram", 2},     {"attention", 3},     {"conv", 2},  {"conv_transpose", 2}};
+  } ops[] = {{"clamp_tensor", 1}, {"embedding_bag", 2},  {"instance_norm", 1}, {"index", 1},
+             {"index_put", 2},    {"bincount", 1},       {"histogram", 2},     {"attention", 3},
+             {"conv", 2},         {"conv_transpose", 2}, {"stft", 1},          {"istft", 1}};
   for (size_t i = 0; i < sizeof ops / sizeof *ops; i++)
     if (strcmp(op, ops[i].op) == 0) return tensor >= ops[i].required;
   return false;

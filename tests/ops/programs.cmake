@@ -1,6 +1,8 @@
 foreach(set ${slower_sets})
   add_test(NAME ops_table_${set} COMMAND ops_table)
   set_tests_properties(ops_table_${set} PROPERTIES ENVIRONMENT SINTER_CPU_ISA=${set})
+  add_test(NAME ops_fourier_${set} COMMAND ops_fourier)
+  set_tests_properties(ops_fourier_${set} PROPERTIES ENVIRONMENT "SINTER_CPU_ISA=${set};OMP_NUM_THREADS=3")
 endforeach()
 add_test(NAME ops_table_eager COMMAND ops_table)
 set_tests_properties(ops_table_eager PROPERTIES ENVIRONMENT SINTER_EAGER=1)

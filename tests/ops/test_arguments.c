@@ -110,7 +110,7 @@ TEST(bad_shapes) {
 
 TEST(bad_dtypes) {
   sn_tensor *x = shaped(2), *whole = indices(2), *flags = typed(SN_BOOL, SN_DIMS(2));
-  refused(sn_cast(x, (sn_dtype)13), DTYPE, "cast: 13 is not a dtype");
+  refused(sn_cast(x, (sn_dtype)17), DTYPE, "cast: 17 is not a dtype");
   refused(sn_full(test_device(), SN_SCALAR, 1, (sn_dtype)-1), DTYPE, "full: -1 is not a dtype");
   refused(sn_bitcast(x, SN_F64), DTYPE, "bitcast: cannot take the bits of f32 as f64");
   refused(sn_add(whole, typed(SN_U64, SN_DIMS(2))), DTYPE, "add: no dtype holds both u64 and i64");

@@ -30,6 +30,12 @@ TEST(wide_ranges_are_scientific) {
   check_text(floats(1e8, 2e8), NULL, "[1.e+08 2.e+08]\n");
 }
 
+TEST(complex_and_fp8_show_their_values) {
+  check_text(sn_complex(matrix(2, 2, 1, -2.5, 3, 0), matrix(2, 2, 2, -0.5, -10, NAN)), NULL,
+             "[[  1. +2.j     -2.5-0.5j  ]\n [  3. -10.j     0. +nanj  ]]\n");
+  check_text(sn_cast(floats(0.3, -448), SN_F8_E4M3), NULL, "[ 3.125e-01 -4.480e+02]\n");
+}
+
 TEST(integers_and_bool_are_exact) {
   uint64_t large[] = {UINT64_MAX, 1};
   check_text(sn_from_data(test_device(), large, SN_DIMS(2), SN_U64), NULL,
@@ -67,9 +73,13 @@ TEST(failures_are_reported) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      scoped_test(floats_line_up_at_the_point),   scoped_test(wide_ranges_are_scientific),
-      scoped_test(integers_and_bool_are_exact),   scoped_test(every_rank_has_its_brackets),
-      scoped_test(a_large_tensor_shows_its_ends), scoped_test(failures_are_reported),
+      scoped_test(floats_line_up_at_the_point),
+      scoped_test(wide_ranges_are_scientific),
+      scoped_test(complex_and_fp8_show_their_values),
+      scoped_test(integers_and_bool_are_exact),
+      scoped_test(every_rank_has_its_brackets),
+      scoped_test(a_large_tensor_shows_its_ends),
+      scoped_test(failures_are_reported),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,15 @@
 
 /* Those that compute shapes from what they have recorded so far, or take memory of their own. */
 static const char *const ops[] = {"resize",
+                                  "polar",
+                                  "angle",
+                                  "fftn",
+                                  "irfft",
+                                  "stft",
+                                  "istft",
+                                  "fftshift",
+                                  "mel_filters",
+                                  "resample",
                                   "max_pool_with_indices",
                                   "max_unpool",
                                   "grid_sample",
@@ -77,7 +86,7 @@ static bool runs_out(const op_case *row, long allowed) {
   bool ran_out = allocation_has_failed();
   for (size_t i = 0; i < row->outputs.count; i++) {
     sn_status status = sn_check(outputs[i]);
-    if (status == SN_OK) assert_close(outputs[i], expected[i], 1e-5);
+    if (status == SN_OK) assert_close(case_real(outputs[i]), case_real(expected[i]), 1e-5);
     if (status != SN_OK && (!ran_out || status != SN_ERROR_MEMORY))
       fail_test("%s, allocation %ld: %s", row->name, allowed, sn_last_error());
   }

@@ -22,7 +22,7 @@ static void write_row(FILE *out, const char *title, sn_device *device) {
     skipped += case_lacked_dtype(&row, device) >= 0 || case_lacks_solver(&row, device);
   (void)fprintf(out, "| %s |", title);
   int refused = 0;
-  for (sn_dtype dtype = 0; dtype <= SN_F64; dtype++)
+  for (sn_dtype dtype = 0; dtype <= SN_F8_E5M2; dtype++)
     if (!sn_device_has_dtype(device, dtype)) refused += fprintf(out, " %s", sn_dtype_name(dtype));
   (void)fprintf(out, "%s | %s | %ld | %ld |\n", refused ? "" : " none", has_linear_algebra(device) ? "yes" : "no",
                 count - skipped, skipped);

@@ -14,6 +14,7 @@ enum { EXAMPLES = 3 };
 
 /* Numbers like `x` that follow no symmetry of an op's, and that every float dtype holds exactly. */
 static sn_tensor *uneven_like(sn_tensor *x, size_t phase) {
+  if (dtype_is_complex(sn_dtype_of(x))) return sn_view_as_complex(uneven_like(case_real(x), phase));
   size_t count = (size_t)sn_element_count(x);
   double *values = calloc(count + 1, sizeof *values);
   assert_non_null(values);
@@ -28,6 +29,8 @@ typedef struct {
 } dot_product;
 
 static void add_products(dot_product *total, sn_tensor *a, sn_tensor *b) {
+  a = case_real(a);
+  b = case_real(b);
   size_t count = (size_t)sn_element_count(a);
   double *values = calloc(2 * count + 1, sizeof *values);
   assert_non_null(values);
@@ -43,7 +46,7 @@ static void add_products(dot_product *total, sn_tensor *a, sn_tensor *b) {
 static double tolerance_of(sn_tensor *x) {
   static const double tolerances[DTYPE_COUNT] = {
       [SN_F16] = 2e-3, [SN_BF16] = 1.6e-2, [SN_F32] = 1e-5, [SN_F64] = 1e-13};
-  return tolerances[sn_dtype_of(x)];
+  return tolerances[dtype_carrier(sn_dtype_of(x))];
 }
 
 /* w . (J v) by forward mode must be (J^T w) . v by reverse mode. Where a slope is infinite or NaN, so is the sum. */
@@ -54,7 +57,7 @@ static bool forward_matches_reverse(const op_case *row) {
   double tolerance = 0;
   for (size_t i = 0; i < row->inputs.count; i++) {
     x[i] = case_upload(&row->inputs.at[i]);
-    if (!x[i] || !dtype_is_float(sn_dtype_of(x[i]))) continue;
+    if (!x[i] || !has_slopes(sn_dtype_of(x[i]))) continue;
     v[count] = uneven_like(x[i], i);
     x[i] = variables[count++] = sn_track(x[i]);
     tolerance = fmax(tolerance, tolerance_of(x[i]));
@@ -62,8 +65,9 @@ static bool forward_matches_reverse(const op_case *row) {
   case_call_on_views(row, x, y);
   sn_tensor *loss = NULL, *results[2 * CASE_TENSORS];
   for (size_t i = 0; i < row->outputs.count; i++) {
-    if (!dtype_is_float(sn_dtype_of(y[i]))) continue;
-    sn_tensor *term = sn_sum(sn_mul(y[i], w[output_count] = uneven_like(y[i], 4 + i)), SN_ALL_AXES, false);
+    if (!has_slopes(sn_dtype_of(y[i]))) continue;
+    w[output_count] = uneven_like(y[i], 4 + i);
+    sn_tensor *term = sn_sum(sn_mul(case_real(y[i]), case_real(w[output_count])), SN_ALL_AXES, false);
     loss = loss ? sn_add(loss, term) : term;
     y[output_count++] = y[i];
     tolerance = fmax(tolerance, tolerance_of(y[i]));
@@ -118,7 +122,7 @@ static batch batch_of(const op_case *row, unsigned mapped) {
     if (!x) continue;
     made.axes[made.count] = mapped >> made.count & 1U ? 0 : SN_UNMAPPED;
     if (made.axes[made.count] == 0) x = examples_of(x);
-    if (row->gradients.count && dtype_is_float(sn_dtype_of(x))) x = made.variables[made.variable_count++] = sn_track(x);
+    if (row->gradients.count && has_slopes(sn_dtype_of(x))) x = made.variables[made.variable_count++] = sn_track(x);
     made.inputs[made.count++] = x;
   }
   return made;
@@ -142,15 +146,16 @@ static sn_status finish_results(const batch *of, sn_tensor **results) {
   if (status == SN_OK && of->variable_count) {
     sn_tensor *loss = case_weighted_sum(results[0]);
     for (size_t i = 1; i < count; i++)
-      if (dtype_is_float(sn_dtype_of(results[i]))) loss = sn_add(loss, case_weighted_sum(results[i]));
+      if (has_slopes(sn_dtype_of(results[i]))) loss = sn_add(loss, case_weighted_sum(results[i]));
     status = sn_derivatives(loss, NULL, of->variables, of->variable_count, results + count);
   }
   if (status == SN_OK) status = sn_eval(results, count + of->variable_count);
   if (status != SN_OK) return status;
-  size_t elements = (size_t)sn_element_count(results[0]);
+  sn_tensor *first = case_real(results[0]);
+  size_t elements = (size_t)sn_element_count(first);
   double *values = calloc(elements + 1, sizeof *values);
   assert_non_null(values);
-  status = sn_read(results[0], values, elements, SN_F64);
+  status = sn_read(first, values, elements, SN_F64);
   free(values);
   return status;
 }

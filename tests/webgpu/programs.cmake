@@ -23,7 +23,7 @@ if(NOT SINTER_SANITIZE)
   foreach(word f64 arange linspace isclose)
     webgpu_run(ops_table_narrow_${word} ops_table SINTER_WEBGPU_LIMITS=f64=0 SINTER_TEST_FILTER=${word})
   endforeach()
-  foreach(program plan_random_programs ops_traps backends_operations backends_scan_and_sort runtime_errors runtime_ownership
+  foreach(program plan_random_programs ops_traps ops_encoded backends_operations backends_scan_and_sort runtime_errors runtime_ownership
                   runtime_threads runtime_streams runtime_memory models_locale autodiff_compiled cli_devices
                   network_loss_inputs nn_precision optim_lost_steps)
     webgpu_run(${program} ${program})

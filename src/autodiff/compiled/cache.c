@@ -1,6 +1,7 @@
 /* A compiled function, which is a cache of its traces. */
 #include "base/cache.h"
 #include "autodiff/compiled/compiled.h"
+#include "ops/encoded/encoded.h"
 
 enum { MOST_TRACES = 64 };
 
@@ -89,8 +90,7 @@ static sn_status call_compiled(compiled_object *compiled, op_call *call, bool de
     call->scope.settings.detect_nan = detect_nan;
     TRY(call_traced_function(call->name, compiled->function, compiled->context, call->inputs, call->count, outputs,
                              compiled->output_count));
-    for (size_t i = 0; i < compiled->output_count; i++)
-      outputs[i] = tensor_new(tensor_value(outputs[i]), now->grad ? tensor_history(outputs[i]) : NULL);
+    for (size_t i = 0; i < compiled->output_count; i++) outputs[i] = tensor_alias(outputs[i], now->grad);
     return SN_OK;
   }
   void *found = cache_find_if(&compiled->traces, &trace_kind, fits_call, call);
@@ -108,9 +108,9 @@ sn_status sn_compiled_call(sn_compiled *compiled_handle, sn_tensor *const *input
   /* The outputs may be written over the inputs, as in a loop that carries a state. */
   sn_tensor **given = inputs ? duplicate((const void *)inputs, count, sizeof(sn_tensor *)) : NULL;
   op_call call = OP_CALL_LIST("compiled_call", given, given || !inputs ? count : 0);
-  sn_status status = !op_begin(&call)   ? error_status()
-                     : inputs && !given ? SN_ERROR_MEMORY
-                                        : call_compiled(compiled, &call, detect_nan, outputs);
+  sn_status status = !op_begin_encoded(&call) ? error_status()
+                     : inputs && !given       ? SN_ERROR_MEMORY
+                                              : call_compiled(compiled, &call, detect_nan, outputs);
   free((void *)given);
   return op_end_with_list(&call, status, outputs, compiled->output_count);
 }

@@ -26,7 +26,7 @@ typedef struct {
   variable *cell; /* held; NULL for an input */
   sn_device *device;
   sn_dims shape;
-  sn_dtype dtype;
+  sn_dtype dtype, encoding; /* the second is that of an input's handle */
   bool is_variable, takes_gradient;
   bool is_local; /* made by the function and not kept, so that each call starts from the same value */
   size_t place;
@@ -40,7 +40,7 @@ typedef struct {
 typedef struct {
   size_t place; /* NO_PLACE if it is empty */
   sn_dims shape;
-  sn_dtype dtype;
+  sn_dtype dtype, encoding;
   size_t seed; /* the place of its gradient */
   trace_pass backward;
   ARRAY(trace_gradient) gradients; /* none if it takes no gradient */

@@ -71,7 +71,8 @@ bool function_trace_fits(const function_trace *from, sn_tensor *const *inputs, s
     bool takes_gradient = was->cell ? was->cell->trainable : tensor_history(inputs[i]) != NULL;
     if (was->is_variable != (cell_of(from, inputs, i) != NULL) ||
         (from->grad && was->takes_gradient != takes_gradient) || was->device != value->device ||
-        was->dtype != value->dtype || !shape_equal(&was->shape, &value->shape))
+        (i < count && was->encoding != tensor_encoding(inputs[i])) || was->dtype != value->dtype ||
+        !shape_equal(&was->shape, &value->shape))
       return false;
   }
   return !captured_was_assigned(from);
@@ -215,7 +216,8 @@ static sn_status record_forward(run_state *state, sn_tensor *const *inputs, sn_t
   if (status == SN_OK) status = list_results(state, &from->forward);
   for (size_t i = 0; i < from->output_count && status == SN_OK; i++) {
     const trace_output *output = &from->outputs[i];
-    status = sn_check(outputs[i] = result_at(state, output->place, &output->shape, output->dtype));
+    status = sn_check(
+        outputs[i] = tensor_encode(result_at(state, output->place, &output->shape, output->dtype), output->encoding));
     if (status == SN_OK) status = add_history(state, inputs, i, outputs[i]);
   }
   if (status == SN_OK) status = assign_variables(state, inputs, went_in->fault);

@@ -95,7 +95,8 @@ static sn_status make_argument(tracer *t, size_t index, sn_tensor *input) {
   node *stand_in = tracing_stand_in(&t->open, cell ? cell->value : tensor_body(input)->value);
   if (!stand_in || !array_push(&t->result->sources, source_like(stand_in, index, cell, takes_gradient)))
     return SN_ERROR_MEMORY;
-  sn_tensor *argument = tensor_new(stand_in, NULL);
+  t->result->sources.at[index].encoding = tensor_encoding(input);
+  sn_tensor *argument = tensor_encode(tensor_new(stand_in, NULL), tensor_encoding(input));
   if (cell) argument = takes_gradient ? sn_variable(argument) : sn_state(argument);
   TRY(sn_check(t->arguments[index] = argument));
   if (cell || !takes_gradient) return SN_OK;
@@ -125,8 +126,7 @@ static sn_status run_function(tracer *t, sn_traced_function *function, void *con
                                           t->outputs, result->output_count);
   sn_scope *inner = scope_exchange(own.outer);
   for (size_t i = 0; i < result->output_count && status == SN_OK; i++)
-    status = sn_check(t->outputs[i] =
-                          tensor_new(tensor_value(t->outputs[i]), result->grad ? tensor_history(t->outputs[i]) : NULL));
+    status = sn_check(t->outputs[i] = tensor_alias(t->outputs[i], result->grad));
   scope_exchange(inner);
   scope_close(&own, NULL);
   t->open.scope = scope_innermost();
@@ -159,7 +159,8 @@ static sn_status end_forward_pass(tracer *t) {
   function_trace *result = t->result;
   for (size_t i = 0; i < result->output_count; i++) {
     node *value = tensor_body(t->outputs[i])->value;
-    result->outputs[i] = (trace_output){.shape = value->shape, .dtype = value->dtype};
+    result->outputs[i] =
+        (trace_output){.shape = value->shape, .dtype = value->dtype, .encoding = tensor_encoding(t->outputs[i])};
     TRY(want(t, &result->forward, value, &result->outputs[i].place));
   }
   TRY(add_variables(t));

@@ -3,6 +3,7 @@
  * the reverse ones, and agrees with them at kinks and ties. The first pass is only recorded: no result depends on it,
  * so it never runs. */
 #include "autodiff/transforms/transforms.h"
+#include "ops/encoded/encoded.h"
 
 /* Its history is that of a reshape to the same shape, even if `x` has none. */
 static sn_tensor *tracked(sn_tensor *x) {
@@ -11,21 +12,21 @@ static sn_tensor *tracked(sn_tensor *x) {
   history *past = history_new(value->device, RULE_RESHAPE, 1, NULL, 0);
   if (!past) return tensor_of_last_error();
   past->inputs[0] = (history_input){history_retain(tensor_history(x)), NULL, value->shape, value->dtype, value->device};
-  return tensor_adopt(node_hold(value, HOLD_WEAK), past);
+  return tensor_encode(tensor_adopt(node_hold(value, HOLD_WEAK), past), tensor_encoding(x));
 }
 
 sn_tensor *sn_track(sn_tensor *x) {
   op_call call = OP_CALL("track", x);
-  if (!op_begin(&call) || !check_float(call.name, x)) return op_failed(&call);
+  if (!op_begin_encoded(&call) || !check_float_or_complex(call.name, x)) return op_failed(&call);
   if (!settings()->grad) return op_fail(&call, SN_ERROR_ARGUMENT, "track: gradients are off");
   return op_end(&call, tracked(x));
 }
 
-/* The sum of all the products a[i] * b[i]. */
+/* The sum of all the products a[i] * b[i], with a complex number as two real ones. */
 static sn_tensor *inner_product(sn_tensor *const *a, sn_tensor *const *b, size_t count) {
   sn_tensor *total = NULL;
   for (size_t i = 0; i < count; i++) {
-    sn_tensor *term = sn_sum(sn_mul(a[i], b[i]), SN_ALL_AXES, false);
+    sn_tensor *term = sn_sum(sn_mul(carrier_of(a[i]), carrier_of(b[i])), SN_ALL_AXES, false);
     total = total ? sn_add(total, term) : term;
   }
   return total;
@@ -44,7 +45,10 @@ static sn_status check_direction(const char *op, const direction *along) {
   for (size_t i = 0; i < along->count; i++) {
     TRY(tensor_check(op, "a variable", along->variables[i]));
     TRY(tensor_check(op, along->vector_name, along->vectors[i]));
-    if (!check_float(op, along->vectors[i])) return error_status();
+    if (!check_float_or_complex(op, along->vectors[i])) return error_status();
+    if (is_complex(along->variables[i]) != is_complex(along->vectors[i]) &&
+        !check_same_dtype(op, along->variables[i], along->vectors[i]))
+      return error_status();
     sn_dims expected = sn_shape(along->variables[i]), given = sn_shape(along->vectors[i]);
     if (!shape_equal(&expected, &given))
       return fail(SN_ERROR_SHAPE, "%s: %s %zu has shape %s and its variable %s", op, along->vector_name, i,
@@ -84,9 +88,9 @@ sn_status sn_jvp(sn_tensor *const *outputs, size_t output_count, sn_tensor *cons
   if (!output_count) return fail(SN_ERROR_ARGUMENT, "jvp: there are no outputs");
   op_call call = OP_CALL_LIST("jvp", outputs, output_count);
   direction along = {variables, tangents, count, "tangent"};
-  sn_status status = op_begin(&call) ? check_direction(call.name, &along) : error_status();
+  sn_status status = op_begin_encoded(&call) ? check_direction(call.name, &along) : error_status();
   for (size_t i = 0; i < output_count && status == SN_OK; i++)
-    status = check_float(call.name, outputs[i]) ? check_recorded(call.name, outputs[i]) : error_status();
+    status = check_float_or_complex(call.name, outputs[i]) ? check_recorded(call.name, outputs[i]) : error_status();
   if (status == SN_OK) status = push_forward(call.name, outputs, output_count, &along, results);
   return op_end_with_list(&call, status, results, output_count);
 }

@@ -140,6 +140,7 @@ static bool batch_in_one_call(const batch_step *step, kernel_call *work, sn_tens
   case KERNEL_QR:
   case KERNEL_SVD:
   case KERNEL_EIGH:
+  case KERNEL_FFT:
   case KERNEL_SCAN:
   case KERNEL_ARGSORT: return join_batch(step, work, 1U, 0, results);
   case KERNEL_ROPE: return join_batch(step, work, X_AND_POSITIONS, 0, results);

@@ -5,6 +5,7 @@
 #include "autodiff/compiled/compiled.h"
 #include "autodiff/transforms/batching.h"
 #include "autodiff/transforms/transforms.h"
+#include "ops/encoded/encoded.h"
 #include "ops/record/composite.h"
 #include "runtime/pending.h"
 
@@ -164,7 +165,7 @@ static sn_status trace_example(mapping *map, example_work *work, void *context, 
   sn_status status = work(context, results);
   sn_scope *inner = scope_exchange(own.outer);
   for (size_t i = 0; i < count && status == SN_OK; i++)
-    if (results[i]) status = sn_check(results[i] = tensor_new(tensor_value(results[i]), tensor_history(results[i])));
+    if (results[i]) status = sn_check(results[i] = tensor_alias(results[i], true));
   scope_exchange(inner);
   scope_close(&own, NULL);
   if (open.error) status = failure_raise(open.error);
@@ -261,7 +262,8 @@ static sn_status make_arguments(mapping *map, const op_call *call, const int *ax
     if (sn_size(input, axis) != map->batch.size)
       return fail(SN_ERROR_SHAPE, "vmap: input %zu has %" PRId64 " examples, but input %zu has %" PRId64, i,
                   sn_size(input, axis), first, map->batch.size);
-    TRY(sn_check(arguments[i] = example_of(map, axis ? sn_move_axis(input, axis, 0) : input, true)));
+    sn_tensor *all = axis ? sn_move_axis(carrier_of(input), axis, 0) : carrier_of(input);
+    TRY(sn_check(arguments[i] = tensor_encode(example_of(map, all, true), tensor_encoding(input))));
   }
   return first != SIZE_MAX ? SN_OK : fail(SN_ERROR_ARGUMENT, "vmap: no input is mapped");
 }
@@ -286,7 +288,8 @@ static sn_status map_function(mapping *map, const op_call *call, const int *axes
   /* The function may still need the tensors that `outputs` lists. */
   sn_tensor **examples = work->arguments + work->count;
   TRY(trace_example(map, run_function, work, examples, work->output_count));
-  for (size_t i = 0; i < work->output_count; i++) TRY(sn_check(outputs[i] = result_of(map, examples[i], false)));
+  for (size_t i = 0; i < work->output_count; i++)
+    TRY(sn_check(outputs[i] = encoded_as(result_of(map, examples[i], false), sn_dtype_of(examples[i]))));
   return SN_OK;
 }
 
@@ -294,7 +297,7 @@ sn_status sn_vmap(sn_traced_function *function, void *context, sn_tensor *const 
                   sn_tensor **outputs, size_t output_count) {
   if (!outputs && output_count) return fail(SN_ERROR_ARGUMENT, "vmap: outputs is NULL");
   op_call call = OP_CALL_LIST("vmap", inputs, count);
-  bool valid = op_begin(&call) && (function || refuse(SN_ERROR_ARGUMENT, "vmap: function is NULL"));
+  bool valid = op_begin_encoded(&call) && (function || refuse(SN_ERROR_ARGUMENT, "vmap: function is NULL"));
   function_call work = {function, context, valid ? allocate(count + output_count, sizeof(sn_tensor *)) : NULL, count,
                         output_count};
   mapping *map = work.arguments ? mapping_new() : NULL;

@@ -1,4 +1,4 @@
-#include "ops/shape/view.h"
+#include "ops/encoded/encoded.h"
 #include "text/plain_locale.h"
 
 #include <errno.h>
@@ -14,9 +14,10 @@ typedef struct {
 typedef struct {
   FILE *file;
   sn_print_options options;
-  sn_dims shape; /* of what is shown */
-  axis_set cut;  /* axes whose middle is left out */
-  sn_dtype dtype;
+  sn_dims shape;  /* of what is shown */
+  axis_set cut;   /* axes whose middle is left out */
+  sn_dtype dtype; /* of each part */
+  int parts;      /* of an element: 2 if it is complex */
   scalar *values; /* as f64, i64 or u64 */
   bool scientific;
   int digits;        /* after the point of every number, in scientific notation */
@@ -96,6 +97,15 @@ static void put_cell(printer *out, scalar value) {
   put(out, " ", next.after ? out->after - next.after : 0);
 }
 
+/* With its sign, and two characters wider than a cell. */
+static void put_imaginary(printer *out, double value) {
+  cell next = cell_of(out, (scalar){.f64 = fabs(value)});
+  put(out, signbit(value) && !isnan(value) ? "-" : "+", 1);
+  put(out, next.text, 1);
+  put(out, "j", 1);
+  put(out, " ", out->before + out->after - next.before - next.after);
+}
+
 /* What stands between two items of `axis`, the second of which is `width` wide. */
 static void put_gap(printer *out, int axis, int width) {
   int rank = out->shape.count, lines = rank - 1 - axis;
@@ -109,7 +119,8 @@ static void put_elements(printer *out, int64_t count) {
   int64_t at[SN_MAX_RANK] = {0};
   put(out, "[", rank);
   for (int64_t i = 0; i < count; i++) {
-    put_cell(out, out->values[i]);
+    put_cell(out, out->values[i * out->parts]);
+    if (out->parts == 2) put_imaginary(out, out->values[2 * i + 1].f64);
     int axis = rank - 1;
     for (; axis >= 0 && ++at[axis] == out->shape.at[axis]; axis--) at[axis] = 0;
     put(out, "]", rank - 1 - axis);
@@ -118,15 +129,15 @@ static void put_elements(printer *out, int64_t count) {
       put_gap(out, axis, 3);
       put(out, "...", 1);
     }
-    put_gap(out, axis, out->before + out->after);
+    put_gap(out, axis, out->parts * (out->before + out->after + 2) - 2);
     put(out, "[", rank - 1 - axis);
   }
 }
 
 static sn_status write_text(printer *out, int64_t count) {
   locale_t before = plain_locale_begin();
-  if (dtype_is_float(out->dtype)) choose_notation(out, count);
-  measure(out, count);
+  if (dtype_is_float(out->dtype)) choose_notation(out, count * out->parts);
+  measure(out, count * out->parts);
   if (count > 0) put_elements(out, count);
   put(out, count > 0 ? "\n" : "[]\n", 1);
   sn_status status = out->failed ? fail(SN_ERROR_FILE, "print: cannot write: %s", strerrordesc_np(errno)) : SN_OK;
@@ -139,7 +150,7 @@ static sn_tensor *ends_of(printer *out, sn_tensor *x) {
   int64_t edge = out->options.edge;
   for (int axis = 0; axis < shape.count && shape_elements(&shape) > out->options.threshold; axis++) {
     if (shape.at[axis] - edge <= edge) continue;
-    x = sn_cat(TENSORS(narrowed(x, axis, 0, edge), narrowed(x, axis, shape.at[axis] - edge, edge)), axis);
+    x = sn_cat(TENSORS(sn_slice(x, axis, 0, edge, 1), sn_slice(x, axis, -edge, SN_END, 1)), axis);
     out->cut |= 1U << axis;
   }
   return x;
@@ -148,12 +159,14 @@ static sn_tensor *ends_of(printer *out, sn_tensor *x) {
 static sn_status print_tensor(printer *out, sn_tensor *x) {
   x = ends_of(out, x);
   out->shape = sn_shape(x);
+  out->parts = is_complex(x) ? 2 : 1;
+  x = dtype_is_fp8(sn_dtype_of(x)) ? sn_cast(x, SN_F32) : carrier_of(x);
   out->dtype = sn_dtype_of(x);
   int64_t count = shape_elements(&out->shape);
-  out->values = allocate((size_t)count, sizeof(scalar));
+  out->values = allocate((size_t)count, (size_t)out->parts * sizeof(scalar));
   if (!out->values) return SN_ERROR_MEMORY;
   sn_dtype wide = dtype_is_float(out->dtype) ? SN_F64 : out->dtype == SN_U64 ? SN_U64 : SN_I64;
-  sn_status status = sn_read(x, out->values, (size_t)count, wide);
+  sn_status status = sn_read(x, out->values, (size_t)(count * out->parts), wide);
   if (status == SN_OK) status = write_text(out, count);
   free(out->values);
   return status;
@@ -178,6 +191,7 @@ static bool take_options(printer *out, const sn_print_options *options) {
 sn_status sn_print(FILE *file, sn_tensor *x, const sn_print_options *options) {
   op_call call = OP_CALL("print", x);
   printer out = {.file = file};
+  call.takes_encoded = true;
   sn_status status = op_begin_with_rule(&call) && take_options(&out, options) ? print_tensor(&out, x) : error_status();
   return op_end_with_list(&call, status, NULL, 0);
 }

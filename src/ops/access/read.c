@@ -1,6 +1,6 @@
 /* Evaluating tensors and bringing them to the host. */
 #include "ops/creation/foreign.h"
-#include "ops/record/check.h"
+#include "ops/encoded/encoded.h"
 #include "ops/record/replay.h"
 #include "runtime/checks.h"
 #include "runtime/evaluate.h"
@@ -16,6 +16,7 @@ static const char READING[] = "reading";
 
 typedef struct {
   sn_dims shape;
+  sn_dtype dtype;
   transfer data, code;
 } reading_state;
 
@@ -79,20 +80,39 @@ static sn_status report_fault(const node *value) {
 
 static sn_status check_destination(const char *op, const sn_dims *shape, const void *out, size_t count,
                                    sn_dtype dtype) {
-  if (!check_dtype(op, dtype)) return error_status();
+  if (!dtype_is_encoded(dtype) && !check_dtype(op, dtype)) return error_status();
   if ((uint64_t)shape_elements(shape) != count)
     return fail(SN_ERROR_SHAPE, "%s: count is %zu, but shape %s has %" PRId64 " elements", op, count,
                 SHAPE_TEXT(*shape), shape_elements(shape));
   return out || !count ? SN_OK : fail(SN_ERROR_ARGUMENT, "%s: out is NULL", op);
 }
 
+/* The host converts only carriers, so any other conversion is a cast on the device. */
+static bool host_converts(sn_dtype from, sn_dtype to) {
+  return from == to || (dtype_is_complex(from) && dtype_is_complex(to)) || (dtype_is_valid(from) && dtype_is_valid(to));
+}
+
+static sn_status read_tensor(const char *op, sn_tensor *x, void *out, size_t count, sn_dtype dtype);
+
+static sn_status read_after_cast(const char *op, sn_tensor *x, void *out, size_t count, sn_dtype dtype) {
+  sn_dtype between = dtype_is_fp8(dtype) ? dtype : dtype_is_complex(dtype) ? SN_C64 : SN_F32;
+  if (dtype == SN_C128 && sn_device_has_dtype(sn_device_of(x), dtype)) between = dtype;
+  op_call call = OP_CALL(op, x);
+  sn_status status = op_begin_encoded(&call)
+                         ? read_tensor(op, cast_encoded(op, x, is_complex(x) ? dtype : between), out, count, dtype)
+                         : error_status();
+  return op_end_with_list(&call, status, NULL, 0);
+}
+
 static sn_status read_tensor(const char *op, sn_tensor *x, void *out, size_t count, sn_dtype dtype) {
   TRY(tensor_check(op, "x", x));
-  TRY(check_destination(op, &tensor_value(x)->shape, out, count, dtype));
+  sn_dims shape = sn_shape(x);
+  TRY(check_destination(op, &shape, out, count, dtype));
+  if (!host_converts(sn_dtype_of(x), dtype)) return read_after_cast(op, x, out, count, dtype);
   node *value;
   TRY(evaluate_row_major(x, &value));
   sn_status status = report_fault(tensor_value(x));
-  if (status == SN_OK && count) status = download(value, out, dtype);
+  if (status == SN_OK && count) status = download(value, out, dtype_carrier(dtype));
   node_drop(value, HOLD_WEAK);
   return status;
 }
@@ -113,7 +133,8 @@ sn_tensor *lend_memory(sn_tensor *x, void **memory, int64_t *offset) {
   sn_status status = evaluate_row_major(x, &value);
   if (status == SN_OK) status = report_fault(tensor_value(x));
   if (status == SN_OK && value->buffer) status = await_contents(value);
-  sn_tensor *lent = status == SN_OK ? tensor_new(value, NULL) : tensor_of_last_error();
+  sn_tensor *lent =
+      status == SN_OK ? tensor_encode(tensor_new(value, NULL), tensor_encoding(x)) : tensor_of_last_error();
   bool stored = !tensor_failed(lent) && value && value->buffer;
   *memory = stored ? ((buffer *)value->buffer)->memory : NULL;
   *offset = stored ? value->offset : 0;
@@ -137,8 +158,12 @@ static sn_status end_reading(reading_state *reading, void *out, size_t count, sn
   int64_t code = 0;
   sn_status status = transfer_end(&reading->code, out ? &code : NULL, SN_I64);
   if (status == SN_OK && out) status = check_destination("read_end", &reading->shape, out, count, dtype);
+  if (status == SN_OK && out && !host_converts(reading->dtype, dtype))
+    status = fail(SN_ERROR_DTYPE, "read_end: cannot convert %s to %s: cast before sn_read_begin",
+                  dtype_name(reading->dtype), dtype_name(dtype));
   if (status == SN_OK) status = checks_report(code);
-  sn_status ended = transfer_end(&reading->data, status == SN_OK ? out : NULL, dtype);
+  if (status != SN_OK) out = NULL;
+  sn_status ended = transfer_end(&reading->data, out, out ? dtype_carrier(dtype) : SN_F32);
   free(reading);
   return status == SN_OK ? ended : status;
 }
@@ -154,7 +179,7 @@ sn_reading *sn_read_begin(sn_tensor *x) {
   const fault *cause = tensor_value(x)->fault;
   reading_state *reading = allocate_zeroed(1, sizeof *reading);
   sn_status status = reading ? SN_OK : SN_ERROR_MEMORY;
-  if (reading) reading->shape = value->shape;
+  if (reading) *reading = (reading_state){.shape = sn_shape(x), .dtype = sn_dtype_of(x)};
   if (status == SN_OK && cause) status = transfer_begin(&reading->code, cause->code);
   if (status == SN_OK && value->buffer) status = transfer_begin(&reading->data, value);
   node_drop(value, HOLD_WEAK);

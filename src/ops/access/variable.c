@@ -20,14 +20,14 @@ static sn_status check_gradient_use(const char *op, const sn_tensor *x) {
 }
 
 static sn_status check_trainable_dtype(const char *op, sn_dtype dtype) {
-  if (dtype_is_float(dtype)) return SN_OK;
+  if (dtype_is_float(dtype) || dtype_is_complex(dtype)) return SN_OK;
   return fail(SN_ERROR_DTYPE, "%s: only a floating-point variable collects a gradient, not %s", op, dtype_name(dtype));
 }
 
 static sn_tensor *new_variable(const char *op, sn_tensor *value, bool trainable) {
   if (tensor_check(op, "value", value) != SN_OK || replay_note_use(value) != SN_OK) return tensor_of_last_error();
   node *start = tensor_value(value);
-  if ((trainable && check_trainable_dtype(op, start->dtype) != SN_OK) || pending_reserve(1) != SN_OK)
+  if ((trainable && check_trainable_dtype(op, sn_dtype_of(value)) != SN_OK) || pending_reserve(1) != SN_OK)
     return tensor_of_last_error();
   history *leaf = history_new(start->device, RULE_LEAF, 0, NULL, 0);
   variable *cell = leaf ? allocate(1, sizeof *cell) : NULL;
@@ -36,7 +36,7 @@ static sn_tensor *new_variable(const char *op, sn_tensor *value, bool trainable)
   pending_add(start, PENDING_KEPT);
   sn_tensor *handle = tracing_note_variable(cell) == SN_OK ? tensor_of_variable(cell) : tensor_of_last_error();
   variable_release(cell);
-  return handle;
+  return tensor_encode(handle, tensor_encoding(value));
 }
 
 sn_tensor *sn_variable(sn_tensor *value) { return new_variable("variable", value, true); }
@@ -44,13 +44,14 @@ sn_tensor *sn_state(sn_tensor *value) { return new_variable("state", value, fals
 
 sn_tensor *sn_share(sn_tensor *x) {
   if (tensor_check("share", "x", x) != SN_OK || replay_note_use(x) != SN_OK) return tensor_of_last_error();
-  return tensor_body(x)->variable ? tensor_of_variable(tensor_body(x)->variable)
-                                  : tensor_new(tensor_body(x)->value, tensor_body(x)->past);
+  const tensor_fields *body = tensor_body(x);
+  return tensor_encode(body->variable ? tensor_of_variable(body->variable) : tensor_new(body->value, body->past),
+                       tensor_encoding(x));
 }
 
 sn_tensor *sn_detach(sn_tensor *x) {
   if (tensor_check("detach", "x", x) != SN_OK || replay_note_use(x) != SN_OK) return tensor_of_last_error();
-  return tensor_new(tensor_value(x), NULL);
+  return tensor_alias(x, false);
 }
 
 bool sn_is_variable(const sn_tensor *x) { return x && tensor_body(x)->variable; }
@@ -61,9 +62,17 @@ bool sn_requires_grad(const sn_tensor *x) { return x && !tensor_failed(x) && ten
 
 sn_status sn_set_requires_grad(sn_tensor *variable_handle, bool on) {
   TRY(check_variable("set_requires_grad", variable_handle));
-  if (on) TRY(check_trainable_dtype("set_requires_grad", tensor_body(variable_handle)->variable->value->dtype));
+  sn_dtype dtype = tensor_encoding(variable_handle);
+  if (dtype == NOT_ENCODED) dtype = tensor_body(variable_handle)->variable->value->dtype;
+  if (on) TRY(check_trainable_dtype("set_requires_grad", dtype));
   tensor_body(variable_handle)->variable->trainable = on;
   return SN_OK;
+}
+
+static sn_status check_same_encoding(const char *op, const sn_tensor *target, const sn_tensor *value) {
+  if (tensor_encoding(target) == tensor_encoding(value)) return SN_OK;
+  return fail(SN_ERROR_DTYPE, "%s: the target is %s but the value is %s", op, dtype_name(sn_dtype_of(target)),
+              dtype_name(sn_dtype_of(value)));
 }
 
 static sn_status check_fits(const char *op, const node *old, const node *fresh) {
@@ -101,6 +110,7 @@ static sn_status check_assigns(const char *op, sn_tensor *const *targets, sn_ten
     TRY(tensor_check(op, "target", targets[i]));
     TRY(tensor_check(op, "value", values[i]));
     if (!tracing_now()) TRY(tracing_check_real(tensor_value(values[i])));
+    TRY(check_same_encoding(op, targets[i], values[i]));
     TRY(check_fits(op, tensor_value(targets[i]), tensor_value(values[i])));
     TRY(replay_note_use(values[i]));
   }
@@ -200,6 +210,7 @@ sn_status sn_variable_reset(sn_tensor *variable_handle, sn_tensor *value) {
   TRY(check_variable("variable_reset", variable_handle));
   TRY(tracing_forbid("reset a variable"));
   TRY(tensor_check("variable_reset", "value", value));
+  TRY(check_same_encoding("variable_reset", variable_handle, value)); /* its other handles would not know */
   node *start = tensor_value(value);
   if (tensor_body(variable_handle)->variable->trainable) TRY(check_trainable_dtype("variable_reset", start->dtype));
   TRY(pending_reserve(1));
@@ -245,7 +256,8 @@ sn_tensor *sn_grad(sn_tensor *variable_handle) {
   if (check_gradient_use("grad", variable_handle) != SN_OK) return tensor_of_last_error();
   const node *value = tensor_body(variable_handle)->variable->value;
   sn_tensor *gradient = collected(tensor_body(variable_handle)->variable->leaf);
-  return gradient ? gradient : record_constant(value->device, value->shape, (scalar){0}, value->dtype);
+  if (!gradient) gradient = record_constant(value->device, value->shape, (scalar){0}, value->dtype);
+  return tensor_encode(gradient, tensor_encoding(variable_handle));
 }
 
 bool sn_has_grad(const sn_tensor *x) {
@@ -259,6 +271,7 @@ bool sn_has_grad(const sn_tensor *x) {
 sn_status sn_set_grad(sn_tensor *variable_handle, sn_tensor *gradient) {
   TRY(check_gradient_use("set_grad", variable_handle));
   TRY(tensor_check("set_grad", "gradient", gradient));
+  TRY(check_same_encoding("set_grad", variable_handle, gradient));
   TRY(check_fits("set_grad", tensor_body(variable_handle)->variable->value, tensor_value(gradient)));
   TRY(pending_reserve(1));
   replace_gradient(tensor_body(variable_handle)->variable->leaf, tensor_value(gradient));

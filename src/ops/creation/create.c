@@ -1,17 +1,21 @@
-#include "ops/record/compose.h"
+#include "ops/encoded/encoded.h"
 
 #include <math.h>
 
 typedef sn_tensor *filler(sn_device *device, sn_dims shape, scalar value, sn_dtype dtype);
 
 static sn_tensor *filled(const char *op, filler *fill, sn_device *device, sn_dims shape, double value, sn_dtype dtype) {
-  if (!check_creation(op, device, &shape, dtype)) return tensor_of_last_error();
-  return fill(device, shape, scalar_from_double(value, dtype), dtype);
+  tensor_type carrier;
+  if (!check_carrier(op, device, &shape, dtype, &carrier)) return tensor_of_last_error();
+  if (!dtype_is_encoded(dtype)) return fill(device, shape, scalar_from_double(value, dtype), dtype);
+  sn_tensor *real = filled(op, fill, device, shape, value, dtype_for_arithmetic(dtype)), *result = sn_cast(real, dtype);
+  sn_release(real);
+  return result;
 }
 
 static sn_tensor *filled_like(const char *op, filler *fill, sn_tensor *x, double value) {
   op_call call = OP_CALL(op, x);
-  if (!op_begin(&call)) return op_failed(&call);
+  if (!op_begin_encoded(&call)) return op_failed(&call);
   return op_end(&call, filled(op, fill, call.device, sn_shape(x), value, sn_dtype_of(x)));
 }
 
@@ -111,24 +115,32 @@ sn_tensor *sn_one_hot(sn_tensor *index, int64_t classes, sn_dtype dtype) {
 
 sn_tensor *sn_cast(sn_tensor *x, sn_dtype dtype) {
   op_call call = OP_CALL("cast", x);
-  if (!op_begin(&call) || !check_device_dtype(call.name, call.device, dtype)) return op_failed(&call);
-  return op_end(&call, as_dtype(x, dtype));
+  tensor_type carrier;
+  if (!op_begin_encoded(&call) || !check_carrier(call.name, call.device, &SN_SCALAR, dtype, &carrier))
+    return op_failed(&call);
+  return op_end(&call, cast_encoded(call.name, x, dtype));
 }
 
 sn_tensor *sn_bitcast(sn_tensor *x, sn_dtype dtype) {
   op_call call = OP_CALL("bitcast", x);
-  if (!op_begin_with_rule(&call) || !check_device_dtype(call.name, call.device, dtype)) return op_failed(&call);
+  tensor_type carrier;
+  call.takes_encoded = true;
+  if (!op_begin_with_rule(&call) || !check_carrier(call.name, call.device, &SN_SCALAR, dtype, &carrier))
+    return op_failed(&call);
   sn_dtype from = sn_dtype_of(x);
   if (from == dtype) return op_end(&call, x);
-  if (from == SN_BOOL || dtype == SN_BOOL || dtype_size(from) != dtype_size(dtype))
+  if (from == SN_BOOL || dtype == SN_BOOL || dtype_is_complex(from) || dtype_is_complex(dtype) ||
+      sn_dtype_size(from) != sn_dtype_size(dtype))
     return op_fail(&call, SN_ERROR_DTYPE, "bitcast: cannot take the bits of %s as %s", dtype_name(from),
                    dtype_name(dtype));
-  return op_end(&call, record_cast(OP_BITCAST, x, dtype));
+  return op_end(&call, encoded_as(record_cast(OP_BITCAST, carrier_of(x), carrier.dtype), dtype));
 }
 
 sn_tensor *sn_to_device(sn_tensor *x, sn_device *device) {
   op_call call = OP_CALL("to_device", x);
-  if (!op_begin(&call) || !check_creation(call.name, device, &SN_SCALAR, sn_dtype_of(x))) return op_failed(&call);
+  tensor_type carrier;
+  if (!op_begin_encoded(&call) || !check_carrier(call.name, device, &SN_SCALAR, sn_dtype_of(x), &carrier))
+    return op_failed(&call);
   if (device == call.device) return op_end(&call, x);
   size_t count = (size_t)sn_element_count(x);
   sn_dtype dtype = sn_dtype_of(x);

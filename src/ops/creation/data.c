@@ -1,6 +1,6 @@
 /* A tensor's properties, and tensors made from the caller's data. */
 #include "ops/creation/foreign.h"
-#include "ops/record/check.h"
+#include "ops/encoded/encoded.h"
 #include "ops/record/new_node.h"
 #include "runtime/evaluate.h"
 #include "runtime/transfer.h"
@@ -28,30 +28,32 @@ static inline const node *value_or_null(const sn_tensor *x) {
   return NULL;
 }
 
+/* The last axis of a complex tensor's node holds its parts. */
 sn_dims sn_shape(const sn_tensor *x) {
   const node *value = value_or_null(x);
-  return value ? value->shape : SN_SCALAR;
+  if (!value) return SN_SCALAR;
+  return is_complex(x) ? shape_reduced(value->shape, 1U << (value->shape.count - 1), false) : value->shape;
 }
 
 int sn_rank(const sn_tensor *x) {
   const node *value = value_or_null(x);
-  return value ? value->shape.count : 0;
+  return value ? value->shape.count - is_complex(x) : 0;
 }
 
 int64_t sn_element_count(const sn_tensor *x) {
   const node *value = value_or_null(x);
-  return value ? shape_elements(&value->shape) : 0;
+  return value ? shape_elements(&value->shape) >> is_complex(x) : 0;
 }
 
 int64_t sn_size(const sn_tensor *x, int axis) {
   const node *value = value_or_null(x);
-  int rank = value ? value->shape.count : 0;
+  int rank = value ? value->shape.count - is_complex(x) : 0;
   return axis >= -rank && axis < rank ? value->shape.at[axis < 0 ? axis + rank : axis] : 0;
 }
 
 sn_dtype sn_dtype_of(const sn_tensor *x) {
   const node *value = value_or_null(x);
-  return value ? value->dtype : SN_F32;
+  return !value ? SN_F32 : is_encoded(x) ? tensor_encoding(x) : value->dtype;
 }
 
 sn_device *sn_device_of(const sn_tensor *x) {
@@ -117,10 +119,13 @@ static sn_tensor *truths_of(sn_tensor *bytes) {
 }
 
 sn_tensor *sn_from_data(sn_device *device, const void *data, sn_dims shape, sn_dtype dtype) {
-  if (!check_creation("from_data", device, &shape, dtype)) return tensor_of_last_error();
-  if (!shape_elements(&shape)) return record_constant(device, shape, (scalar){0}, dtype);
+  tensor_type carrier;
+  if (!check_carrier("from_data", device, &shape, dtype, &carrier)) return tensor_of_last_error();
+  if (!shape_elements(&shape))
+    return tensor_encode(record_constant(device, carrier.shape, (scalar){0}, carrier.dtype), dtype);
   if (!data) return tensor_fail(SN_ERROR_ARGUMENT, "from_data: data is NULL, for shape %s", SHAPE_TEXT(shape));
-  if (dtype != SN_BOOL || holds_only_bits(data, shape_elements(&shape))) return upload(device, data, &shape, dtype);
+  if (dtype != SN_BOOL || holds_only_bits(data, shape_elements(&shape)))
+    return tensor_encode(upload(device, data, &carrier.shape, carrier.dtype), dtype);
   return truths_of(upload(device, data, &shape, SN_U8));
 }
 
@@ -132,7 +137,7 @@ bool check_addresses(const char *op, const sn_device *device) {
 static bool check_wrapped(const void *memory, const sn_dims *shape, sn_dtype dtype) {
   if (!shape_elements(shape)) return true;
   if (!memory) return refuse(SN_ERROR_ARGUMENT, "wrap: memory is NULL, for shape %s", SHAPE_TEXT(*shape));
-  return (uintptr_t)memory % dtype_size(dtype) == 0 ||
+  return (uintptr_t)memory % dtype_size(dtype_carrier(dtype)) == 0 ||
          refuse(SN_ERROR_ARGUMENT, "wrap: the address %p is not aligned for %s", memory, dtype_name(dtype));
 }
 
@@ -163,7 +168,9 @@ sn_tensor *wrap_memory(sn_device *device, void *memory, const sn_dims *shape, sn
 
 sn_tensor *sn_wrap(sn_device *device, const void *memory, sn_dims shape, sn_dtype dtype, void (*release)(void *context),
                    void *context) {
-  bool valid = check_creation("wrap", device, &shape, dtype) && check_addresses("wrap", device) &&
+  tensor_type carrier;
+  bool valid = check_carrier("wrap", device, &shape, dtype, &carrier) && check_addresses("wrap", device) &&
                check_wrapped(memory, &shape, dtype);
-  return wrap_memory(valid ? device : NULL, (void *)memory, &shape, dtype, release, context);
+  return tensor_encode(
+      wrap_memory(valid ? device : NULL, (void *)memory, &carrier.shape, carrier.dtype, release, context), dtype);
 }

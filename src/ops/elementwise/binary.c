@@ -1,5 +1,5 @@
 /* Element-wise ops of two tensors, or of a tensor and a number. */
-#include "ops/record/compose.h"
+#include "ops/encoded/encoded.h"
 
 typedef enum {
   GIVES_REAL = 1,   /* integers become f32 */
@@ -66,6 +66,7 @@ static sn_tensor *end_binary(op_call *call, const binary_op *spec, sn_tensor *re
 }
 
 static sn_tensor *binary(const binary_op *spec, sn_tensor *a, sn_tensor *b) {
+  if (is_complex(a) || is_complex(b)) return complex_binary(spec->name, a, b);
   op_call call = OP_CALL(spec->name, a, b);
   sn_dims shape;
   sn_dtype dtype = SN_BOOL;
@@ -93,6 +94,7 @@ static sn_dtype dtype_for_number(const binary_op *spec, sn_dtype dtype, double n
 }
 
 static sn_tensor *with_number(const binary_op *spec, sn_tensor *x, double number, bool number_first) {
+  if (is_complex(x)) return complex_with_number(spec->name, x, number, number_first);
   op_call call = OP_CALL(spec->name, x);
   call.input_names = number_first ? "b" : "a";
   if (!op_begin_with_rule(&call)) return op_failed(&call);

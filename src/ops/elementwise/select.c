@@ -1,9 +1,11 @@
 /* Element-wise ops that choose or blend between values. */
-#include "ops/record/compose.h"
+#include "ops/encoded/encoded.h"
 
 #include <math.h>
 
 sn_tensor *sn_where(sn_tensor *condition, sn_tensor *a, sn_tensor *b) {
+  sn_tensor *choices[] = {a, b};
+  RETURN_BY_PARTS(any_encoded(choices, 2), "where", choices, 2, sn_where(condition, PARTS[0], PARTS[1]));
   op_call call = OP_CALL("where", condition, a, b);
   sn_dims shape;
   sn_dtype dtype;

@@ -1,5 +1,5 @@
 /* Element-wise ops of one tensor. */
-#include "ops/record/compose.h"
+#include "ops/encoded/encoded.h"
 
 #include <math.h>
 
@@ -25,6 +25,7 @@
   X(erf, ERF, SAVE_INPUTS)
 
 static sn_tensor *real_function(const char *op, operation function, rule kind, unsigned save, sn_tensor *x) {
+  if (is_complex(x)) return complex_unary(op, x);
   op_call call = OP_CALL(op, x);
   if (!op_begin_with_rule(&call)) return op_failed(&call);
   return op_end_with_rule(&call, apply_unary(function, as_dtype(x, real_dtype(sn_dtype_of(x)))), kind, save, NULL, 0);
@@ -40,6 +41,7 @@ REAL_FUNCTIONS(X)
 /* `formula` sees f32 or f64, and its result is rounded once. */
 static sn_tensor *real_formula(const char *op, sn_tensor *(*formula)(sn_tensor *), rule kind, unsigned save,
                                sn_tensor *x) {
+  if (is_complex(x)) return complex_unary(op, x);
   op_call call = OP_CALL(op, x);
   if (!op_begin_with_rule(&call)) return op_failed(&call);
   sn_dtype dtype = real_dtype(sn_dtype_of(x));
@@ -72,6 +74,7 @@ sn_tensor *sn_log10(sn_tensor *x) { return real_formula("log10", decimal_logarit
 
 /* An integer is its own rounding. */
 static sn_tensor *number_function(const char *op, operation function, rule kind, unsigned save, sn_tensor *x) {
+  if (is_complex(x)) return complex_unary(op, x);
   op_call call = OP_CALL(op, x);
   if (!op_begin_with_rule(&call) || !check_kind(op, sn_dtype_of(x), ON_NUMBER)) return op_failed(&call);
   return op_end_with_rule(&call, operation_takes(function, sn_dtype_of(x)) ? apply_unary(function, x) : x, kind, save,
@@ -87,6 +90,7 @@ sn_tensor *sn_trunc(sn_tensor *x) { return number_function("trunc", OP_TRUNC, RU
 
 static sn_tensor *formula_op(const char *op, sn_tensor *(*formula)(sn_tensor *), rule kind, unsigned save,
                              sn_tensor *x) {
+  if (is_complex(x)) return complex_unary(op, x);
   op_call call = OP_CALL(op, x);
   if (!op_begin_with_rule(&call)) return op_failed(&call);
   return op_end_with_rule(&call, formula(x), kind, save, NULL, 0);

@@ -1,4 +1,5 @@
 /* Ops that read or write where a tensor of indices, or a mask, says. */
+#include "ops/encoded/encoded.h"
 #include "ops/indexing/aggregate.h"
 #include "ops/shape/view.h"
 
@@ -73,6 +74,7 @@ static sn_tensor *corner(sn_tensor *x, const sn_dims *shape, int free_axis) {
 }
 
 sn_tensor *sn_gather(sn_tensor *x, int axis, sn_tensor *index) {
+  MOVE_BY_PARTS("gather", x, sn_gather(PART, axis, index));
   op_call call = OP_CALL("gather", x, index);
   if (!begin_indexing(&call, &axis) || !check_covers(call.name, "x", x, index, axis)) return op_failed(&call);
   sn_dims shape = vector_shape(index);
@@ -130,6 +132,7 @@ static bool check_selection(const op_call *call, int axis, selection *out) {
 }
 
 sn_tensor *sn_index_select(sn_tensor *x, int axis, sn_tensor *index) {
+  MOVE_BY_PARTS("index_select", x, sn_index_select(PART, axis, index));
   op_call call = OP_CALL("index_select", x, index);
   selection chosen;
   if (!begin_indexing(&call, &axis) || !check_selection(&call, axis, &chosen)) return op_failed(&call);

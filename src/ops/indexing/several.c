@@ -1,5 +1,6 @@
 /* Indexing by several tensors at once. The indexed axes are brought together and merged, and the indices become one
  * index into that axis, so the rest is sn_index_select and its reverse. */
+#include "ops/encoded/encoded.h"
 #include "ops/record/compose.h"
 
 typedef struct {
@@ -112,6 +113,7 @@ static bool merge(const several_call *self, merged_indexing *out) {
 }
 
 sn_tensor *sn_index(sn_tensor *x, sn_tensor *const *indices, size_t count) {
+  MOVE_BY_PARTS("index", x, sn_index(PART, indices, count));
   several_call self = {.call = {.name = "index", .input_names = "x, an index", .required = 1}, .inputs = {x}};
   merged_indexing merged;
   if (!begin_several(&self, indices, count) || !merge(&self, &merged)) return op_failed(&self.call);

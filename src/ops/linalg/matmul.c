@@ -2,6 +2,7 @@
  * [batch, m, k] and [batch, k, n]. */
 #include "ops/linalg/matmul.h"
 
+#include "ops/encoded/encoded.h"
 #include "ops/network/formula.h"
 
 typedef sn_tensor *multiplier(sn_tensor *a, sn_tensor *b, sn_tensor *bias);
@@ -133,6 +134,7 @@ static bool check_product(sn_tensor *a, sn_tensor *b, sn_dims *left, sn_dims *ri
 }
 
 sn_tensor *sn_matmul(sn_tensor *a, sn_tensor *b) {
+  if (is_complex(a) || is_complex(b)) return complex_binary("matmul", a, b);
   op_call call = OP_CALL("matmul", a, b);
   sn_dims left, right, batch;
   if (!op_begin(&call) || !check_product(a, b, &left, &right, &batch)) return op_failed(&call);

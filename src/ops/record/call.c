@@ -21,6 +21,7 @@ static bool refuse_inputs(const op_call *call, size_t first) {
   for (size_t i = first; i < call->count; i++)
     if (call->inputs[i] && tensor_failed(call->inputs[i])) return refuse_input(call, i);
   if (!call->inputs[first]) return refuse_input(call, first);
+  if (!call->takes_encoded && !check_dtype(call->name, sn_dtype_of(call->inputs[first]))) return false;
   return refuse(SN_ERROR_DEVICE, "%s: the tensors are on different devices: %s and %s", call->name,
                 sn_device_name(call->device), sn_device_name(sn_device_of(call->inputs[first])));
 }
@@ -32,6 +33,7 @@ static bool check_inputs(op_call *call) {
     if (!x && i >= call->required) continue;
     const node *value = tensor_value(x);
     if (!value || (call->device && value->device != call->device)) return refuse_inputs(call, i);
+    if (tensor_encoding(x) != NOT_ENCODED && !call->takes_encoded) return refuse_inputs(call, i);
     call->device = value->device;
     if (call->scope.settings.replay && replay_note_use(x) != SN_OK) return false;
   }
@@ -52,16 +54,16 @@ bool op_begin_with_rule(op_call *call) {
 
 static sn_tensor *another_handle(const op_call *call, const sn_tensor *x) {
   if (tensor_failed(x)) return tensor_of_failure(tensor_body(x)->error);
-  return tensor_new(tensor_value(x), call->scope.settings.grad ? tensor_history(x) : NULL);
+  return tensor_alias(x, call->scope.settings.grad);
 }
 
 sn_status find_nan(sn_tensor *x, bool *found) {
   *found = false;
-  if (!x || !dtype_is_float(sn_dtype_of(x))) return SN_OK;
+  if (!x || !(dtype_is_float(sn_dtype_of(x)) || dtype_is_complex(sn_dtype_of(x)))) return SN_OK;
   sn_scope local;
   scope_open(&local);
   sn_tensor *flags = record_cast(OP_CAST, apply_binary(OP_NOT_EQUAL, x, x), SN_U8);
-  if (sn_rank(x) > 0) flags = record_reduce(REDUCE_MAX, flags, all_axes(sn_rank(x)), SN_U8);
+  if (sn_rank(flags) > 0) flags = record_reduce(REDUCE_MAX, flags, all_axes(sn_rank(flags)), SN_U8);
   sn_status status = sn_read(flags, found, 1, SN_BOOL);
   scope_close(&local, NULL);
   return status;

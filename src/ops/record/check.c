@@ -43,6 +43,9 @@ bool check_room_for_axis(const char *op, const sn_tensor *x) {
 }
 
 bool check_dtype(const char *op, sn_dtype dtype) {
+  if (dtype_is_encoded(dtype))
+    return refuse(SN_ERROR_DTYPE, "%s: is not defined for %s%s", op, dtype_name(dtype),
+                  dtype_is_fp8(dtype) ? ", which is only for storage: see sn_cast" : "");
   return dtype_is_valid(dtype) || refuse(SN_ERROR_DTYPE, "%s: %d is not a dtype", op, (int)dtype);
 }
 
@@ -57,6 +60,7 @@ bool check_creation(const char *op, const sn_device *device, const sn_dims *shap
 }
 
 bool check_kind(const char *op, sn_dtype dtype, unsigned kinds) {
+  if (dtype_is_encoded(dtype)) return check_dtype(op, dtype);
   if (kinds & operand_kind_of(dtype)) return true;
   if (kinds == ON_FLOAT)
     return refuse(SN_ERROR_DTYPE, "%s: needs a floating-point dtype, not %s", op, dtype_name(dtype));

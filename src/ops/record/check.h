@@ -21,8 +21,9 @@ typedef struct {
   const char *input_names; /* "a, b", or NULL for a list */
   sn_tensor *const *inputs;
   size_t count;
-  size_t required;   /* the inputs after these may be NULL */
-  sn_device *device; /* the inputs', set by begin */
+  size_t required;    /* the inputs after these may be NULL */
+  bool takes_encoded; /* they may be complex or fp8; see ops/encoded/encoded.h */
+  sn_device *device;  /* the inputs', set by begin */
   sn_scope scope;
 } op_call;
 
@@ -35,7 +36,7 @@ typedef struct {
 #define OP_CALL_LIST(op, list, length)                                                                                 \
   { op, NULL, list, length, .required = SIZE_MAX }
 
-/* False, with the error set, if an input is missing or an error, or two are on different devices. The op is
+/* False, with the error set, if an input is missing, an error or encoded, or two are on different devices. The op is
  * differentiated through the ops that it calls. */
 bool op_begin(op_call *call);
 /* The same with gradients off inside, for an op that has a rule of its own or no gradient. */
@@ -67,6 +68,7 @@ bool check_axis_or_scalar(const char *op, int *axis, int rank);
 bool check_axes(const char *op, const sn_dims *axes, int rank, axis_set *set);
 bool check_shape(const char *op, const sn_dims *shape);
 bool check_room_for_axis(const char *op, const sn_tensor *x);
+/* Refuses the encoded dtypes too. */
 bool check_dtype(const char *op, sn_dtype dtype);
 bool check_device_dtype(const char *op, const sn_device *device, sn_dtype dtype);
 /* The arguments of an op that makes a tensor from nothing. */

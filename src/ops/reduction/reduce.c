@@ -1,5 +1,7 @@
 #include "ops/reduction/reduce.h"
 
+#include "ops/encoded/encoded.h"
+
 #include <math.h>
 
 /* Each formula keeps the reduced axes. */
@@ -93,6 +95,8 @@ static sn_tensor *in_full_float(const reduce_op *spec, sn_tensor *x, reduce_attr
 }
 
 static sn_tensor *reduce(const reduce_op *spec, sn_tensor *x, sn_dims axes, double parameter, bool keepdims) {
+  if (spec->rule == RULE_SUM || spec->rule == RULE_MEAN)
+    COMPUTE_BY_PARTS(spec->name, x, reduce(spec, PART, axes, parameter, keepdims));
   op_call call = OP_CALL(spec->name, x);
   sn_dims shape = sn_shape(x);
   reduce_attributes how = {.parameter = parameter};

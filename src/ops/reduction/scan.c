@@ -1,5 +1,6 @@
 /* Running sums, products and extremes along an axis. Every back end has the kernel, so there is no composition. */
 #include "ops/elementwise/formula.h"
+#include "ops/encoded/encoded.h"
 #include "ops/record/composite.h"
 #include "ops/reduction/reduce.h"
 
@@ -84,6 +85,7 @@ static void cummin_gradient(rule_step *step) { give_for_scan(step, running_min_g
 
 static sn_tensor *scan_along(const composite *op, reduction kind, sn_tensor *x, int axis, bool reverse,
                              bool inclusive) {
+  if (kind == REDUCE_SUM) COMPUTE_BY_PARTS(op->name, x, scan_along(op, kind, PART, axis, reverse, inclusive));
   op_call call = OP_CALL(op->name, x);
   if (!op_begin(&call) || !check_axis_or_scalar(op->name, &axis, sn_rank(x))) return op_failed(&call);
   return op_end(&call, apply_composite(op, &x, &(scan_settings){kind, axis, reverse, inclusive}, NULL));

@@ -1,4 +1,5 @@
 /* Ops that build a tensor from copies and pieces of others. */
+#include "ops/encoded/encoded.h"
 #include "ops/shape/view.h"
 
 static bool check_parts(const op_call *call) {
@@ -43,6 +44,7 @@ static sn_tensor *joined(const op_call *call, int axis, sn_dims shape, bool for_
 }
 
 sn_tensor *sn_cat(sn_tensor *const *parts, size_t count, int axis) {
+  RETURN_BY_PARTS(any_encoded(parts, count), "cat", parts, count, sn_cat(PARTS, count, axis));
   op_call call = OP_CALL_LIST("cat", parts, count);
   if (!op_begin(&call) || !check_parts(&call)) return op_failed(&call);
   size_t leader = 0;
@@ -54,6 +56,7 @@ sn_tensor *sn_cat(sn_tensor *const *parts, size_t count, int axis) {
 }
 
 sn_tensor *sn_stack(sn_tensor *const *parts, size_t count, int axis) {
+  RETURN_BY_PARTS(any_encoded(parts, count), "stack", parts, count, sn_stack(PARTS, count, axis));
   op_call call = OP_CALL_LIST("stack", parts, count);
   if (!op_begin(&call) || !check_parts(&call) || !check_room_for_axis(call.name, parts[0]) ||
       !check_axis(call.name, &axis, sn_rank(parts[0]) + 1) || !check_joint(&call, 0, -1))
@@ -78,6 +81,7 @@ static sn_tensor *copies(const char *op, sn_tensor *x, int axis, int64_t count, 
 }
 
 sn_tensor *sn_tile(sn_tensor *x, sn_dims counts) {
+  MOVE_BY_PARTS("tile", x, sn_tile(PART, counts));
   op_call call = OP_CALL("tile", x);
   if (!op_begin(&call) || !check_shape(call.name, &counts)) return op_failed(&call);
   sn_dims shape = sn_shape(x);
@@ -89,6 +93,7 @@ sn_tensor *sn_tile(sn_tensor *x, sn_dims counts) {
 }
 
 sn_tensor *sn_repeat(sn_tensor *x, int axis, int64_t count) {
+  MOVE_BY_PARTS("repeat", x, sn_repeat(PART, axis, count));
   op_call call = OP_CALL("repeat", x);
   if (!op_begin(&call) || !check_axis_or_scalar(call.name, &axis, sn_rank(x))) return op_failed(&call);
   return op_end(&call, copies(call.name, sn_rank(x) ? x : as_shape(x, SN_DIMS(1)), axis, count, true));
@@ -96,6 +101,7 @@ sn_tensor *sn_repeat(sn_tensor *x, int axis, int64_t count) {
 
 /* A lookup rather than two slices, whose sizes would make a new plan for each shift. */
 sn_tensor *sn_roll(sn_tensor *x, int axis, int64_t shift) {
+  MOVE_BY_PARTS("roll", x, sn_roll(PART, axis, shift));
   op_call call = OP_CALL("roll", x);
   if (!op_begin_with_rule(&call) || !check_axis_or_scalar(call.name, &axis, sn_rank(x))) return op_failed(&call);
   int64_t size = sn_size(x, axis);
@@ -150,6 +156,7 @@ static sn_tensor *pad_axis(sn_tensor *x, int axis, int64_t before, int64_t after
 }
 
 sn_tensor *sn_pad(sn_tensor *x, sn_dims before, sn_dims after, sn_pad_mode mode, double value) {
+  COMPUTE_BY_PARTS("pad", x, sn_pad(PART, before, after, mode, IS_IMAGINARY_PART ? 0 : value));
   op_call call = OP_CALL("pad", x);
   if (!op_begin(&call)) return op_failed(&call);
   int rank = sn_rank(x);

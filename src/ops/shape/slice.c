@@ -1,3 +1,4 @@
+#include "ops/encoded/encoded.h"
 #include "ops/shape/view.h"
 
 static bool is_whole_axis(sn_tensor *x, span part) { return part.step == 1 && part.length == sn_size(x, part.axis); }
@@ -53,6 +54,7 @@ static bool check_region(const char *op, sn_tensor *x, const sn_range *ranges, s
 }
 
 static sn_tensor *read_region(const char *op, sn_tensor *x, const sn_range *ranges, size_t count) {
+  MOVE_BY_PARTS(op, x, read_region(op, PART, ranges, count));
   op_call call = OP_CALL(op, x);
   region where;
   if (!op_begin(&call) || !check_region(op, x, ranges, count, &where)) return op_failed(&call);
@@ -63,6 +65,9 @@ static sn_tensor *read_region(const char *op, sn_tensor *x, const sn_range *rang
 /* Each slice is written back into the larger one that it was cut from. Only the innermost write may add. */
 static sn_tensor *write_region(const char *op, sn_tensor *x, const sn_range *ranges, size_t count, sn_tensor *values,
                                bool add) {
+  sn_tensor *both[] = {x, values};
+  RETURN_BY_PARTS(add ? is_complex(x) : is_encoded(x), op, both, 2,
+                  write_region(op, PARTS[0], ranges, count, PARTS[1], add));
   op_call call = OP_CALL(op, x, values);
   region where;
   if (!op_begin(&call) || !check_region(op, x, ranges, count, &where) ||
@@ -96,6 +101,7 @@ sn_tensor *sn_slice_axes_assign(sn_tensor *x, const sn_range *ranges, size_t cou
 }
 
 sn_tensor *sn_select(sn_tensor *x, int axis, int64_t index) {
+  MOVE_BY_PARTS("select", x, sn_select(PART, axis, index));
   op_call call = OP_CALL("select", x);
   sn_dims shape = sn_shape(x);
   if (!op_begin(&call) || !check_axis(call.name, &axis, shape.count)) return op_failed(&call);
@@ -128,12 +134,13 @@ sn_status sn_split(sn_tensor *x, int axis, const int64_t *sizes, size_t count, s
   if (!parts) return fail(SN_ERROR_ARGUMENT, "split: parts is NULL");
   op_call call = OP_CALL("split", x);
   sn_dims shape = sn_shape(x);
-  if (!op_begin(&call) || !check_axis(call.name, &axis, shape.count) || !check_split(&shape, axis, sizes, count))
+  if (!op_begin_encoded(&call) || !check_axis(call.name, &axis, shape.count) ||
+      !check_split(&shape, axis, sizes, count))
     return op_end_with_list(&call, error_status(), parts, count);
   int64_t start = 0;
   for (size_t i = 0; i < count; i++) {
     int64_t length = sizes ? sizes[i] : shape.at[axis] / (int64_t)count;
-    parts[i] = narrowed(x, axis, length ? start : 0, length);
+    parts[i] = encoded_as(narrowed(carrier_of(x), axis, length ? start : 0, length), sn_dtype_of(x));
     start += length;
   }
   return op_end_with_list(&call, SN_OK, parts, count);

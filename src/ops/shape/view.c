@@ -1,6 +1,8 @@
 /* Ops that only change how a tensor's elements are addressed. */
 #include "ops/shape/view.h"
 
+#include "ops/encoded/encoded.h"
+
 /* Fills in a size of -1. */
 static bool check_new_shape(const sn_dims *old, sn_dims *shape) {
   sn_dims given = *shape;
@@ -17,12 +19,14 @@ static bool check_new_shape(const sn_dims *old, sn_dims *shape) {
 }
 
 sn_tensor *sn_reshape(sn_tensor *x, sn_dims dims) {
+  MOVE_BY_PARTS("reshape", x, sn_reshape(PART, dims));
   op_call call = OP_CALL("reshape", x);
   if (!op_begin(&call) || !check_new_shape(&tensor_value(x)->shape, &dims)) return op_failed(&call);
   return op_end(&call, as_shape(x, dims));
 }
 
 sn_tensor *sn_flatten(sn_tensor *x, int first, int last) {
+  MOVE_BY_PARTS("flatten", x, sn_flatten(PART, first, last));
   op_call call = OP_CALL("flatten", x);
   sn_dims shape = sn_shape(x);
   if (!op_begin(&call) || !check_axis_or_scalar(call.name, &first, shape.count) ||
@@ -36,6 +40,7 @@ sn_tensor *sn_flatten(sn_tensor *x, int first, int last) {
 }
 
 sn_tensor *sn_squeeze(sn_tensor *x, sn_dims axes) {
+  MOVE_BY_PARTS("squeeze", x, sn_squeeze(PART, axes));
   op_call call = OP_CALL("squeeze", x);
   sn_dims shape = sn_shape(x);
   axis_set dropped;
@@ -46,6 +51,7 @@ sn_tensor *sn_squeeze(sn_tensor *x, sn_dims axes) {
 }
 
 sn_tensor *sn_unsqueeze(sn_tensor *x, int axis) {
+  MOVE_BY_PARTS("unsqueeze", x, sn_unsqueeze(PART, axis));
   op_call call = OP_CALL("unsqueeze", x);
   if (!op_begin(&call) || !check_room_for_axis(call.name, x) || !check_axis(call.name, &axis, sn_rank(x) + 1))
     return op_failed(&call);
@@ -70,6 +76,7 @@ static sn_tensor *end_permuted(op_call *call, sn_tensor *x, const sn_dims *order
 }
 
 sn_tensor *sn_permute(sn_tensor *x, sn_dims dims) {
+  MOVE_BY_PARTS("permute", x, sn_permute(PART, dims));
   op_call call = OP_CALL("permute", x);
   int rank = sn_rank(x);
   axis_set listed;
@@ -88,6 +95,7 @@ static bool begin_with_two_axes(op_call *call, int *a, int *b) {
 }
 
 sn_tensor *sn_transpose(sn_tensor *x, int axis_a, int axis_b) {
+  MOVE_BY_PARTS("transpose", x, sn_transpose(PART, axis_a, axis_b));
   op_call call = OP_CALL("transpose", x);
   if (!begin_with_two_axes(&call, &axis_a, &axis_b)) return op_failed(&call);
   sn_dims order = shape_with(shape_with(axes_listed(all_axes(sn_rank(x))), axis_a, axis_b), axis_b, axis_a);
@@ -95,6 +103,7 @@ sn_tensor *sn_transpose(sn_tensor *x, int axis_a, int axis_b) {
 }
 
 sn_tensor *sn_move_axis(sn_tensor *x, int from, int to) {
+  MOVE_BY_PARTS("move_axis", x, sn_move_axis(PART, from, to));
   op_call call = OP_CALL("move_axis", x);
   if (!begin_with_two_axes(&call, &from, &to)) return op_failed(&call);
   sn_dims order = axes_listed(all_axes(sn_rank(x)) & ~(1U << from));
@@ -103,6 +112,7 @@ sn_tensor *sn_move_axis(sn_tensor *x, int from, int to) {
 }
 
 sn_tensor *sn_flip(sn_tensor *x, sn_dims dims) {
+  MOVE_BY_PARTS("flip", x, sn_flip(PART, dims));
   op_call call = OP_CALL("flip", x);
   axis_set axes;
   if (!op_begin_with_rule(&call) || !check_axes(call.name, &dims, sn_rank(x), &axes)) return op_failed(&call);
@@ -117,6 +127,7 @@ sn_tensor *sn_flip(sn_tensor *x, sn_dims dims) {
 }
 
 sn_tensor *sn_expand(sn_tensor *x, sn_dims dims) {
+  MOVE_BY_PARTS("expand", x, sn_expand(PART, dims));
   op_call call = OP_CALL("expand", x);
   sn_dims own = sn_shape(x);
   for (int back = 1; back <= own.count && back <= dims.count && dims.count <= SN_MAX_RANK; back++)
@@ -136,6 +147,7 @@ static sn_tensor *end_strided(op_call *call, sn_tensor *x, strided_view view, in
 }
 
 sn_tensor *sn_diagonal(sn_tensor *x, int axis_a, int axis_b, int64_t offset) {
+  MOVE_BY_PARTS("diagonal", x, sn_diagonal(PART, axis_a, axis_b, offset));
   op_call call = OP_CALL("diagonal", x);
   if (!begin_with_two_axes(&call, &axis_a, &axis_b)) return op_failed(&call);
   if (axis_a == axis_b)
@@ -152,6 +164,7 @@ sn_tensor *sn_diagonal(sn_tensor *x, int axis_a, int axis_b, int64_t offset) {
 }
 
 sn_tensor *sn_unfold(sn_tensor *x, int axis, int64_t size, int64_t step) {
+  MOVE_BY_PARTS("unfold", x, sn_unfold(PART, axis, size, step));
   op_call call = OP_CALL("unfold", x);
   if (!op_begin_with_rule(&call) || !check_axis_or_scalar(call.name, &axis, sn_rank(x)) ||
       !check_room_for_axis(call.name, x))

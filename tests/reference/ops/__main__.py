@@ -7,6 +7,7 @@ import attention
 import convolutions
 import creation
 import elementwise
+import encoded
 import factorizations
 import functions
 import grouping
@@ -16,6 +17,7 @@ import products
 import reductions
 import sequences
 import shapes
+import signals
 import vision
 from cases import Table
 
@@ -36,6 +38,8 @@ for family in (
     sequences,
     metrics,
     factorizations,
+    encoded,
+    signals,
 ):
     family.add_rows(table)
 table.write(Path(__file__).resolve().parent)

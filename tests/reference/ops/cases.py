@@ -14,8 +14,9 @@ DTYPES = {
     **{"i8": torch.int8, "i16": torch.int16, "i32": torch.int32, "i64": torch.int64},
     **{"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64},
 }
+EVERY = list(DTYPES)  # but the encoded ones, which few ops take
+DTYPES |= {"c64": torch.cfloat, "c128": torch.cdouble, "f8_e4m3": torch.float8_e4m3fn, "f8_e5m2": torch.float8_e5m2}
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
-EVERY = list(DTYPES)
 NUMBERS, INTEGERS, FLOATS = EVERY[1:], EVERY[1:9], EVERY[9:]
 WIDE_UNSIGNED = ("u16", "u32", "u64")  # PyTorch stores these but computes little with them
 
@@ -43,7 +44,7 @@ class In:
 
     shape: Shape
     dtype: str = "f32"
-    values: str | range | tuple[float, ...] = "real"
+    values: str | range | tuple[complex, ...] = "real"
     view: str = ""
 
     def stored(self, position: int) -> torch.Tensor:
@@ -61,6 +62,10 @@ class In:
         dtype = DTYPES[self.dtype]
         if isinstance(self.values, tuple):
             return torch.tensor(self.values, dtype=dtype)
+        if dtype.is_complex:
+            return torch.view_as_complex(
+                replace(self, dtype=NAMES[dtype.to_real()]).draw(2 * count, position).view(-1, 2)
+            )
         generator = torch.Generator().manual_seed(zlib.crc32(f"{self.values} {position}".encode()))
         uniform = torch.rand(count, dtype=torch.float64, generator=generator)
         if isinstance(self.values, range):
@@ -84,7 +89,7 @@ class In:
         return x.expand(self.shape)
 
 
-def of(values: Sequence[float], dtype: str = "f32", shape: Shape | None = None) -> In:
+def of(values: Sequence[complex], dtype: str = "f32", shape: Shape | None = None) -> In:
     return In((len(values),) if shape is None else shape, dtype, tuple(values))
 
 
@@ -96,7 +101,13 @@ def extremes(dtype: str) -> list[int]:
 
 def weights(x: torch.Tensor) -> torch.Tensor:
     """The gradient that an output is given: exact in every float dtype, and never 0."""
+    if x.is_complex():
+        return torch.view_as_complex(weights(torch.view_as_real(x.resolve_conj())))
     return ((torch.arange(x.numel()) * 7 % 11 - 4.5) / 4).reshape(x.shape).to(x.dtype)
+
+
+def takes_gradient(x: torch.Tensor) -> bool:
+    return bool(x.is_complex() or (x.is_floating_point() and x.itemsize > 1))
 
 
 def spell(argument: Any) -> str:
@@ -114,10 +125,19 @@ class Table:
         self.lines: dict[str, None] = {}
         self.data = bytearray()
         self.turn = 0
+        self.ops: dict[str, Op] = {}  # the latest of each name
 
     def store(self, x: torch.Tensor) -> int:
         """Returns where the elements lie in the data, which holds each run of bytes once."""
-        raw = bytes(x.detach().flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8).tolist())
+        raw = bytes(
+            x.detach()
+            .resolve_conj()
+            .resolve_neg()
+            .flatten()
+            .clone(memory_format=torch.contiguous_format)
+            .view(torch.uint8)
+            .tolist()
+        )
         if (offset := self.data.find(raw)) >= 0:
             return offset
         self.data += raw
@@ -128,7 +148,8 @@ class Table:
 
     def op(self, name: str, function: Callable[..., Any], check: str = "close", gradient: bool = True) -> "Op":
         self.turn += 1
-        return Op(self, name, function, check, gradient, self.turn)
+        self.ops[name] = Op(self, name, function, check, gradient, self.turn)
+        return self.ops[name]
 
     def write(self, stem: Path) -> None:
         stem.with_suffix(".txt").write_text("".join(f"{line}\n" for line in self.lines))
@@ -151,7 +172,7 @@ class Op:
         """Adds a case."""
         check = check or self.check
         stored = {at: x.stored(at) for at, x in enumerate(arguments) if isinstance(x, In)}
-        leaves = [x.requires_grad_() for x in stored.values() if x.is_floating_point()]
+        leaves = [x.requires_grad_() for x in stored.values() if takes_gradient(x)]
         outputs = self.evaluate(arguments, stored)
         floats = [y for y in outputs if y.requires_grad]
         if check == "moments":
@@ -223,4 +244,5 @@ class Op:
 
 
 def retyped(arguments: Sequence[Any], dtype: str) -> list[Any]:
-    return [replace(x, dtype=dtype) if isinstance(x, In) and x.dtype == "f32" else x for x in arguments]
+    new = {"f32": dtype, "c64": "c128" if dtype == "f64" else "c64"}
+    return [replace(x, dtype=new.get(x.dtype, x.dtype)) if isinstance(x, In) else x for x in arguments]
