@@ -83,6 +83,7 @@ sn_module *sn_module_select(const sn_module *module, const sn_selection *selecti
 typedef struct {
   const module_body *selection;
   const char *call;
+  size_t next;    /* where to look first, since both list their tensors in one order */
   bool *found;    /* for each tensor of the selection: whether the source still has it */
   bool unsettled; /* the source has a new frozen parameter, and unfreezing that would not count as a change */
 } comparison;
@@ -95,8 +96,10 @@ static bool passes_filters(const selection_source *source, const tensor_visit *t
 
 static sn_status compare_tensor(comparison *c, const tensor_visit *tensor) {
   bool known = false;
-  for (size_t i = 0; i < c->selection->tensor_count && !known; i++)
+  for (size_t tried = 0, count = c->selection->tensor_count; tried < count && !known; tried++) {
+    size_t i = c->next++ % count;
     if (sn_same_variable(c->selection->tensors[i].variable, tensor->variable)) c->found[i] = known = true;
+  }
   if (known || !passes_filters(c->selection->source, tensor)) return SN_OK;
   c->unsettled = true;
   if (!sn_requires_grad(tensor->variable)) return SN_OK;
