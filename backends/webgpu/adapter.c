@@ -174,6 +174,7 @@ static sn_status device_new(backend_device **device) {
   if (!(*device = allocate_zeroed(1, sizeof **device))) return SN_ERROR_MEMORY;
   pthread_mutex_init(&(*device)->lock, NULL);
   (*device)->pipelines = (bounded_cache)BOUNDED_CACHE(PIPELINE_BUDGET, 0);
+  device_list(*device);
   return SN_OK;
 }
 
@@ -217,6 +218,7 @@ sn_status device_adopt_natives(void *const *natives, backend_device **device) {
 }
 
 void device_close(backend_device *device) {
+  device_unlist(device);
   device_trim(device);
   for (size_t i = 0; i < COUNT_OF(device->group_layouts); i++)
     if (device->group_layouts[i]) wgpuBindGroupLayoutRelease(device->group_layouts[i]);

@@ -1,5 +1,6 @@
 #include "webgpu/device.h"
 
+#include "base/process_exit.h"
 #include "webgpu/memory.h"
 
 static sn_status report_loss(void) { return fail(SN_ERROR_DEVICE, "webgpu: the device is lost"); }
@@ -92,6 +93,37 @@ sn_status device_check(backend_device *device) {
   return status;
 }
 
+static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
+static backend_device *open_devices;
+
+void device_list(backend_device *device) {
+  pthread_mutex_lock(&listing);
+  device->next_open = open_devices;
+  open_devices = device;
+  pthread_mutex_unlock(&listing);
+}
+
+void device_unlist(backend_device *device) {
+  pthread_mutex_lock(&listing);
+  backend_device **link = &open_devices;
+  while (*link && *link != device) link = &(*link)->next_open;
+  if (*link) *link = device->next_open;
+  pthread_mutex_unlock(&listing);
+}
+
+/* A driver may compile a shader on its own thread as the queue reaches it, and would crash once exit has begun. */
+static void finish_queues(void) {
+  pthread_mutex_lock(&listing);
+  for (backend_device *device = open_devices; device; device = device->next_open) {
+    pthread_mutex_lock(&device->lock);
+    uint64_t count = device->submission_count;
+    WGPUSubmissionIndex last = device->submissions[(count - 1) % SUBMISSIONS_AHEAD];
+    pthread_mutex_unlock(&device->lock);
+    if (count) (void)device_poll(device, &last);
+  }
+  pthread_mutex_unlock(&listing);
+}
+
 /* The host stays a bounded way ahead, since queued work holds memory. */
 sn_status device_submit(backend_device *device, WGPUCommandEncoder encoder, WGPUSubmissionIndex *index) {
   WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, NULL);
@@ -102,6 +134,7 @@ sn_status device_submit(backend_device *device, WGPUCommandEncoder encoder, WGPU
     if (device->submission_count > SUBMISSIONS_AHEAD) wgpuDevicePoll(device->native, true, slot);
     *slot = wgpuQueueSubmitForIndex(device->queue, 1, &commands);
     if (index) *index = *slot;
+    settle_at_exit(finish_queues);
   }
   wgpuCommandBufferRelease(commands);
   return status;

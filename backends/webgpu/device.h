@@ -26,6 +26,7 @@ typedef struct {
 typedef struct device_memory device_memory;
 
 struct backend_device {
+  backend_device *next_open; /* under the lock of that list */
   WGPUDevice native;
   WGPUQueue queue;
   WGPULimits granted;
@@ -52,6 +53,10 @@ struct backend_device {
 sn_status device_open(int index, backend_device **device);
 sn_status device_adopt_natives(void *const *natives, backend_device **device);
 void device_close(backend_device *device);
+
+/* Between these two calls, an exit of the process waits for the device's queue. */
+void device_list(backend_device *device);
+void device_unlist(backend_device *device);
 
 /* The pipelines, the staging memory and the spares. */
 int64_t backend_kept_bytes(backend_device *device);

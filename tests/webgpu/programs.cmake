@@ -2,7 +2,7 @@ target_link_libraries(webgpu_sharing PRIVATE wgpu_native)
 
 # A software adapter spends its time in LLVM, most of it on optimizing.
 set(quick GALLIVM_PERF=nopt LP_NUM_THREADS=0)
-set_tests_properties(webgpu_accuracy webgpu_layers webgpu_limits webgpu_sharing webgpu_tiles runtime_pairs
+set_tests_properties(webgpu_accuracy webgpu_exit webgpu_layers webgpu_limits webgpu_sharing webgpu_tiles runtime_pairs
                      PROPERTIES ENVIRONMENT "${quick}")
 # A lost device is never released.
 set_property(TEST webgpu_sharing APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)

@@ -1,6 +1,7 @@
 #include "cuda/device/background.h"
 
 #include "base/memory.h"
+#include "base/process_exit.h"
 
 #include <sched.h>
 #include <signal.h>
@@ -48,7 +49,6 @@ static void end_threads(background *pool) {
 /* Exit destroys the objects of NVIDIA's libraries. A thread must not be inside them then, nor end afterwards, as it
  * would if a handler closed the device: they have destructors that run when a thread ends. */
 static void end_threads_at_exit(void) {
-  if (is_forked()) return;
   pthread_mutex_lock(&lock);
   exiting = true;
   for (background *pool = pools; pool;) {
@@ -60,31 +60,6 @@ static void end_threads_at_exit(void) {
       pool = pool->next;
   }
   pthread_mutex_unlock(&lock);
-}
-
-static void at_end_of_main_thread(void *unused) {
-  (void)unused;
-  end_threads_at_exit();
-}
-
-/* NOLINTBEGIN(bugprone-reserved-identifier): what the C library offers for the thread-local objects of C++ */
-extern void *__dso_handle;
-int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *library);
-
-/* Exit runs the latest handler first, and the libraries add theirs as they work. It runs the calling thread's own
- * destructors before any of those, so that is the safe place for the main thread, which nearly always calls it. */
-static void watch_exit(void) {
-  static bool watches_main_thread;
-  if (watches_main_thread || gettid() != getpid()) return;
-  watches_main_thread = __cxa_thread_atexit_impl(at_end_of_main_thread, NULL, (void *)&__dso_handle) == 0;
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
-
-/* For an exit from another thread, the handler is added again now and then, to stay ahead of the libraries' own. */
-static void renew_exit_handler(void) {
-  static uint64_t calls;
-  calls++;
-  if (!exiting && (calls & (calls - 1)) == 0) (void)atexit(end_threads_at_exit);
 }
 
 static void run_job(backend_device *device, job *taken) {
@@ -111,7 +86,7 @@ static void *serve(void *argument) {
     pthread_mutex_unlock(&lock);
     run_job(pool->device, taken);
     pthread_mutex_lock(&lock);
-    renew_exit_handler();
+    if (!exiting) settle_at_exit(end_threads_at_exit);
     pool->idle++;
   }
   pthread_mutex_unlock(&lock);
@@ -130,7 +105,6 @@ static background *new_pool(backend_device *device) {
                        .most = (int)max_i64(1, min_i64(others, MOST_THREADS))};
   pools = pool;
   process = getpid();
-  renew_exit_handler();
   return pool;
 }
 
@@ -151,7 +125,7 @@ void background_add(backend_device *device, background_work *work, void *entry) 
   if (made) {
     *made = (job){pool->jobs, work, cache_retain(entry)};
     pool->jobs = made;
-    watch_exit();
+    settle_at_exit(end_threads_at_exit);
     if (++pool->waiting > pool->idle && pool->started < pool->most) start_thread(pool);
     pthread_cond_signal(&pool->wake);
   }
