@@ -7,9 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Of a complex element it is the real part, since the rest is zero. */
 static sn_status find_fill(sn_device *cpu, size_t field, double value, sn_dtype dtype, uint64_t *fill) {
   sn_scope *scope = sn_scope_begin();
   sn_tensor *element = sn_full(cpu, SN_SCALAR, value, dtype);
+  if (sn_dtype_is_complex(dtype)) dtype = sn_dtype_of(element = sn_real(element));
   double held = 0;
   sn_status status = sn_read(element, fill, 1, dtype);
   if (status == SN_OK) status = sn_item(element, &held);
@@ -89,7 +91,8 @@ static void copy_into_corner(char *to, const sn_field *padded, const char *from,
 static char *filled_buffer(const sn_field *padded, size_t count, const uint64_t *fill) {
   size_t bytes = field_bytes(*padded), element = sn_dtype_size(padded->dtype);
   char *buffer = data_allocate(count + 1, bytes);
-  for (size_t at = 0; buffer && *fill && at < count * bytes; at += element) memcpy(buffer + at, fill, element);
+  for (size_t at = 0; buffer && *fill && at < count * bytes; at += element)
+    memcpy(buffer + at, fill, element < sizeof *fill ? element : sizeof *fill);
   return buffer;
 }
 

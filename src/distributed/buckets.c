@@ -28,6 +28,11 @@ type_text spell_type(const sn_tensor *x) {
   return type;
 }
 
+/* Complex numbers and fp8 have no form on the wire. */
+static bool can_travel(sn_dtype dtype) {
+  return dtype == SN_BOOL || sn_dtype_is_integer(dtype) || sn_dtype_is_float(dtype);
+}
+
 static sn_status check_arguments(const packing *p) {
   const collective *what = p->what;
   int ranks = p->group->place.size;
@@ -42,6 +47,8 @@ static sn_status check_arguments(const packing *p) {
     if (sn_device_of(x) != sn_device_of(p->tensors[0]))
       return sn_fail(SN_ERROR_DEVICE, "%s: the tensors are on %s and %s", what->call,
                      sn_device_name(sn_device_of(p->tensors[0])), sn_device_name(sn_device_of(x)));
+    if (!can_travel(sn_dtype_of(x)))
+      return sn_fail(SN_ERROR_DTYPE, "%s: is not defined for %s", what->call, sn_dtype_name(sn_dtype_of(x)));
     if (what->how == SN_COMBINE_MEAN && !sn_dtype_is_float(sn_dtype_of(x)))
       return sn_fail(SN_ERROR_DTYPE, "%s: the mean is for floats, not %s", what->call, spell_type(x).text);
   }

@@ -68,6 +68,33 @@ TEST(subsets_are_padded_and_sizes_are_rounded_up) {
   sn_dataset_release(fewer);
 }
 
+static sn_status measure_spectrum(int64_t index, sn_dims *shapes, void *context) {
+  (void)context;
+  shapes[0].at[0] = 1 + index;
+  return SN_OK;
+}
+
+static sn_status read_spectrum(int64_t index, void *const *fields, void *context) {
+  (void)context;
+  for (int64_t i = 0; i < 2 * (1 + index); i++) ((double *)fields[0])[i] = (double)(1 + i);
+  return SN_OK;
+}
+
+TEST(a_complex_field_is_padded_with_a_real_number) {
+  sn_dataset *dataset =
+      sn_dataset_new(&(sn_dataset_source){.count = 2,
+                                          .field_count = 1,
+                                          .fields = {{SN_DIMS(SN_UNEVEN), SN_C128}},
+                                          .read = read_spectrum,
+                                          .padding = &(sn_padding){measure_spectrum, .values = {0.1, 7}}});
+  sn_device *cpu = sn_device_open("cpu");
+  sn_tensor *batch = NULL;
+  assert_ok(sn_dataset_batch(cpu, dataset, NULL, 2, &batch, 1));
+  assert_values(sn_view_as_real(batch), 0, 1, 2, 0.1, 0, 1, 2, 3, 4);
+  sn_device_close(cpu);
+  sn_dataset_release(dataset);
+}
+
 static sn_status read_all(const char *mistake) {
   sn_dataset *dataset = uneven(&(sn_padding){.measure = measure}, mistake);
   sn_tensor *batch[FIELDS];
@@ -91,6 +118,7 @@ TEST(mistakes_are_named) {
 int main(void) {
   const struct CMUnitTest tests[] = {scoped_test(each_batch_is_as_long_as_its_longest_example),
                                      scoped_test(subsets_are_padded_and_sizes_are_rounded_up),
+                                     scoped_test(a_complex_field_is_padded_with_a_real_number),
                                      scoped_test(mistakes_are_named)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -221,6 +221,7 @@ TEST(mistakes_that_all_make_leave_the_group_usable) {
   assert_error(sn_check(sn_all_reduce(group, NULL, SN_COMBINE_SUM)), SN_ERROR_ARGUMENT, "x is NULL");
   assert_error(sn_check(sn_all_reduce(group, x, (sn_combine)9)), SN_ERROR_ARGUMENT, "9 is not a way");
   assert_error(sn_check(sn_all_reduce(group, integers(1), SN_COMBINE_MEAN)), SN_ERROR_DTYPE, "not i64 [1]");
+  assert_error(sn_check(sn_all_reduce(group, sn_cast(x, SN_F8_E4M3), SN_COMBINE_SUM)), SN_ERROR_DTYPE, "for f8_e4m3");
   assert_error(sn_check(sn_all_gather(group, x, 1)), SN_ERROR_ARGUMENT, "f32 [1] has no axis 1");
   assert_error(sn_check(sn_broadcast(group, x, ranks)), SN_ERROR_ARGUMENT, "there is no rank");
   assert_error(sn_check(sn_barrier(group, sn_matmul(x, floats(1, 2)))), SN_ERROR_SHAPE, "matmul");
