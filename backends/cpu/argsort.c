@@ -1,11 +1,12 @@
 /* A stable argsort of rows: by insertion for short ones, and by radix, a byte at a time, for the others. */
 #include "base/memory.h"
 #include "cpu/device.h"
+#include "cpu/sort_keys.h"
 
 enum { SHORT_ROW = 40, DIGITS = 256, SORT_COST = 64 };
 
-/* Some bytes of an element's key above its position. Keys compare as unsigned numbers in the order that is asked for.
- * One that is too wide is sorted in several rounds, from its lowest bytes up. */
+/* Some bytes of an element's key above its position. A key that is too wide is sorted in several rounds, from its
+ * lowest bytes up. */
 typedef uint64_t entry;
 
 typedef struct {
@@ -18,23 +19,13 @@ typedef struct {
   int round_bytes, position_bits;
 } sort_work;
 
-static inline uint64_t float_key(uint64_t bits, uint64_t sign, uint64_t infinity) {
-  const uint64_t magnitude = bits & ~sign, negative = -(uint64_t)((bits & sign) != 0);
-  return magnitude > infinity ? sign | (sign - 1) : sign + ((magnitude ^ negative) - negative);
-}
-
 static inline void read_sized_keys(const sort_work *work, const char *row, entry *entries, int first_byte,
                                    size_t size) {
-  const uint64_t sign = (uint64_t)1 << (8 * size - 1), infinity = scalar_highest(work->dtype).u64;
-  const uint64_t reversal = work->descending ? sign | (sign - 1) : 0;
-  const uint64_t shift = work->dtype == SN_BOOL || dtype_is_unsigned(work->dtype) ? 0 : sign;
-  const bool is_float = dtype_is_float(work->dtype);
+  const key_recipe recipe = key_recipe_for(work->dtype, size, work->descending);
   const int position_bits = work->position_bits;
   for (int64_t i = 0, length = work->length; i < length; i++) {
-    uint64_t bits = 0, position = first_byte ? entries[i] & (((uint64_t)1 << position_bits) - 1) : (uint64_t)i;
-    memcpy(&bits, row + position * size, size);
-    uint64_t key = (is_float ? float_key(bits, sign, infinity) : bits ^ shift) ^ reversal;
-    entries[i] = key >> 8 * first_byte << position_bits | position;
+    uint64_t position = first_byte ? entries[i] & (((uint64_t)1 << position_bits) - 1) : (uint64_t)i;
+    entries[i] = key_at(&recipe, row + position * size) >> 8 * first_byte << position_bits | position;
   }
 }
 

@@ -32,6 +32,27 @@ typedef struct {
 sn_tensor *sn_forward_recurrent(sn_module *module, sn_tensor *x, sn_tensor *lengths, const sn_recurrent_state *start,
                                 sn_recurrent_state *end);
 
+/* With x for a step's projected input and p = hidden times the transpose of the weight, plus the bias, both cut into
+ * gates in this order:
+ *   SN_CELL_TANH  hidden = tanh(x + p)
+ *   SN_CELL_LSTM  (i, f, g, o) = x + p; cell = sigmoid(f) cell + sigmoid(i) tanh(g); hidden = sigmoid(o) tanh(cell)
+ *   SN_CELL_GRU   (r, z) = sigmoid(x + p); n = tanh(x + r p) of the third gate; hidden = n + z (hidden - n) */
+typedef enum { SN_CELL_TANH, SN_CELL_LSTM, SN_CELL_GRU } sn_cell;
+
+typedef struct {
+  sn_tensor *bias;          /* [gates * width] */
+  sn_recurrent_state start; /* each [batch, width]; default zeros */
+  sn_tensor *mask;          /* SN_BOOL [length, batch]: where it is false, the row's state stays as it was */
+  uint64_t reserved[4];
+} sn_recurrence_options;
+
+/* One layer in one direction as a function, with time as the first axis. `projected` [length, batch, gates * width] is
+ * the input after its linear map, and `weight` is [gates * width, width]. The length is at least 1, and all have one
+ * float dtype. Returns the hidden state after each step, [length, batch, width]. Writes fresh handles of the last state
+ * to `end` (optional), whose cell is NULL unless it is an LSTM's. On failure both of them are error tensors too. */
+sn_tensor *sn_recurrence(sn_cell cell, sn_tensor *projected, sn_tensor *weight, const sn_recurrence_options *options,
+                         sn_recurrent_state *end);
+
 SN_END_DECLARATIONS
 
 #endif

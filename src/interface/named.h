@@ -26,6 +26,14 @@ typedef enum {
  * conv_weight: dy, x -> dweight.
  * scan: x [outer, length, inner] -> the same shape and dtype (one of dtype_for_arithmetic's, but not bool).
  * argsort: x [rows, length] of any dtype -> i64 positions. Stable in both directions; NaN is the largest; -0 equals +0.
+ * topk: x [rows, length] of any dtype -> i64 [rows, k], the first k of argsort's positions. It has argsort's
+ * attributes. recurrence: weight [gates * width, width], bias [gates * width], projected inputs [steps, batch, gates *
+ * width], the start [parts, batch, width], then if the attributes call for it a bool mask [steps, batch] of the steps
+ * that count
+ *   -> states [parts * (steps + 1), batch, width], in which each part has its start and then its value after each step;
+ *   and if the attributes call for it what the backward kernel needs, [steps, batch, KEPT_GATES * width].
+ * recurrence_backward: the weight, the states, their gradient, then the kept gates and the mask if there are any -> the
+ *   gradients of the projected inputs, of the start, and for a GRU of the projected states.
  * attention: q [batch, heads, queries, width], k [batch, key heads, keys, width], v [batch, key heads, keys, value
  *   width] of one dtype, then those of these that the attributes call for: a bool or f32 mask of rank 4 whose axes of
  *   size 1 broadcast; i32 or i64 key lengths [batch] or [1], in 0..keys; i32 ranges [batch or 1, 1, queries, 2], in
@@ -75,6 +83,9 @@ typedef enum {
   X(QUANTIZED_MATMUL, quantized_matmul, LAYOUT_DENSE, LAYOUT_DENSE)                                                    \
   X(SCAN, scan, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
   X(ARGSORT, argsort, LAYOUT_DENSE, LAYOUT_DENSE)                                                                      \
+  X(TOPK, topk, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
+  X(RECURRENCE, recurrence, LAYOUT_DENSE, LAYOUT_DENSE)                                                                \
+  X(RECURRENCE_BACKWARD, recurrence_backward, LAYOUT_DENSE, LAYOUT_DENSE)                                              \
   X(NORM, norm, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
   X(ROPE, rope, LAYOUT_STRIDED, LAYOUT_DENSE)                                                                          \
   X(TRIANGULAR_SOLVE, triangular_solve, LAYOUT_DENSE, LAYOUT_DENSE)                                                    \
@@ -116,6 +127,18 @@ typedef struct {
 typedef struct {
   int64_t descending;
 } argsort_attributes;
+
+/* The formulas and the order of the gates are in sinter/recurrent.h. A state's parts are the hidden one and, in an
+ * LSTM, the cell. Only an LSTM and a GRU keep gates. */
+typedef enum { CELL_TANH, CELL_LSTM, CELL_GRU } recurrent_cell;
+enum { KEPT_GATES = 4 };
+
+static inline int cell_gates(int64_t cell) { return cell == CELL_LSTM ? 4 : cell == CELL_GRU ? 3 : 1; }
+static inline int cell_parts(int64_t cell) { return cell == CELL_LSTM ? 2 : 1; }
+
+typedef struct {
+  int64_t cell, has_mask, keeps_gates;
+} recurrence_attributes;
 
 /* A weight is dropped if the low word of OP_RANDOM(key, its row-major position in [batch, heads, queries, keys]) is
  * under `drop_below`. There is a key only if that is not 0. */
@@ -174,6 +197,7 @@ typedef union {
   quantized_attributes quantized;
   scan_attributes scan;
   argsort_attributes argsort;
+  recurrence_attributes recurrence;
   norm_attributes norm;
   rope_attributes rope;
   triangular_attributes triangular;

@@ -4,40 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* One step, from the projections of the input and of the hidden state, each [batch, gates * hidden]. */
-typedef sn_recurrent_state cell_function(sn_tensor *from_input, sn_tensor *from_hidden, sn_recurrent_state before);
-
 typedef struct {
   const char *kind;
   int gates;
-  bool has_cell;
-  cell_function *step;
+  sn_cell formula;
 } cell_kind;
-
-static sn_recurrent_state lstm_step(sn_tensor *from_input, sn_tensor *from_hidden, sn_recurrent_state before) {
-  enum { INPUT, FORGET, CANDIDATE, OUTPUT, GATES };
-  sn_tensor *gates[GATES];
-  sn_split(sn_add(from_input, from_hidden), -1, NULL, GATES, gates);
-  sn_tensor *cell = sn_add(sn_mul(sn_sigmoid(gates[FORGET]), before.cell),
-                           sn_mul(sn_sigmoid(gates[INPUT]), sn_tanh(gates[CANDIDATE])));
-  return (sn_recurrent_state){sn_mul(sn_sigmoid(gates[OUTPUT]), sn_tanh(cell)), cell};
-}
-
-static sn_recurrent_state gru_step(sn_tensor *from_input, sn_tensor *from_hidden, sn_recurrent_state before) {
-  enum { RESET, UPDATE, CANDIDATE, GATES };
-  sn_tensor *x[GATES], *h[GATES];
-  sn_split(from_input, -1, NULL, GATES, x);
-  sn_split(from_hidden, -1, NULL, GATES, h);
-  sn_tensor *reset = sn_sigmoid(sn_add(x[RESET], h[RESET]));
-  sn_tensor *update = sn_sigmoid(sn_add(x[UPDATE], h[UPDATE]));
-  sn_tensor *candidate = sn_tanh(sn_add(x[CANDIDATE], sn_mul(reset, h[CANDIDATE])));
-  return (sn_recurrent_state){sn_add(candidate, sn_mul(update, sn_sub(before.hidden, candidate))), NULL};
-}
-
-static sn_recurrent_state tanh_step(sn_tensor *from_input, sn_tensor *from_hidden, sn_recurrent_state before) {
-  (void)before;
-  return (sn_recurrent_state){sn_tanh(sn_add(from_input, from_hidden)), NULL};
-}
 
 typedef struct {
   cell_kind cell;
@@ -56,40 +27,35 @@ static sn_tensor *parameter_of(const sn_module *module, int pass, int part) {
   return part < parts ? module_read(module)->tensors[(size_t)pass * parts + part].variable : NULL;
 }
 
-/* `x` is [length, batch, features], `active` is optional and [length, batch, 1], and `steps` has room for the length.
- */
+static sn_tensor *backwards(sn_tensor *x) { return x ? sn_flip(x, SN_DIMS(0)) : NULL; }
+
+/* `x` is [length, batch, features], and `active` is optional and [length, batch]. */
 static sn_tensor *run_pass(const sn_module *module, int pass, sn_tensor *x, sn_tensor *active,
-                           sn_recurrent_state *state, sn_tensor **steps) {
+                           sn_recurrent_state *state) {
   const recurrent_layer *self = sn_module_data(module);
-  int64_t length = sn_size(x, 0);
-  sn_tensor *projected = sn_linear(x, parameter_of(module, pass, INPUT_WEIGHT), parameter_of(module, pass, INPUT_BIAS));
-  if (sn_split(projected, 0, NULL, (size_t)length, steps) != SN_OK) return steps[0];
-  sn_tensor *weight = parameter_of(module, pass, HIDDEN_WEIGHT), *bias = parameter_of(module, pass, HIDDEN_BIAS);
-  for (int64_t i = 0; i < length; i++) {
-    int64_t t = pass % self->directions ? length - 1 - i : i;
-    sn_recurrent_state next =
-        self->cell.step(sn_squeeze(steps[t], SN_DIMS(0)), sn_linear(state->hidden, weight, bias), *state);
-    steps[t] = next.hidden;
-    if (active) {
-      sn_tensor *on = sn_select(active, 0, t);
-      next.hidden = sn_where(on, next.hidden, state->hidden);
-      if (next.cell) next.cell = sn_where(on, next.cell, state->cell);
-    }
-    *state = next;
-  }
-  return sn_stack(steps, (size_t)length, 0);
+  bool reverse = pass % self->directions;
+  sn_tensor *projected = sn_linear(reverse ? backwards(x) : x, parameter_of(module, pass, INPUT_WEIGHT),
+                                   parameter_of(module, pass, INPUT_BIAS));
+  sn_recurrence_options options = {
+      .bias = parameter_of(module, pass, HIDDEN_BIAS), .start = *state, .mask = reverse ? backwards(active) : active};
+  /* Autocast has narrowed the product. A state without gates is only ever made of such products, and so follows. */
+  if (self->cell.formula == SN_CELL_TANH && sn_check(projected) == SN_OK && sn_dtype_of(projected) != sn_dtype_of(x))
+    options.start.hidden = sn_cast(state->hidden, sn_dtype_of(projected));
+  sn_tensor *y =
+      sn_recurrence(self->cell.formula, projected, parameter_of(module, pass, HIDDEN_WEIGHT), &options, state);
+  return reverse ? backwards(y) : y;
 }
 
 /* `hiddens` and `cells` hold each pass's state, which is replaced by its last. */
 static sn_tensor *run_layers(const sn_module *module, sn_tensor *x, sn_tensor *lengths, sn_tensor **hiddens,
-                             sn_tensor **cells, sn_tensor **steps) {
+                             sn_tensor **cells) {
   const recurrent_layer *self = sn_module_data(module);
   x = sn_transpose(x, 0, 1);
   sn_tensor *active = NULL, *padding = NULL;
   if (lengths) {
     sn_tensor *times = sn_arange(sn_device_of(lengths), 0, (double)sn_size(x, 0), 1, SN_I64);
-    active = sn_less(sn_reshape(times, SN_DIMS(-1, 1, 1)), sn_unsqueeze(lengths, 1));
-    padding = sn_logical_not(active);
+    active = sn_less(sn_unsqueeze(times, 1), lengths);
+    padding = sn_unsqueeze(sn_logical_not(active), 2);
     x = sn_masked_fill(x, padding, 0); /* a NaN in the padding would reach the weights' gradients */
   }
   for (int layer = 0; layer < self->layers; layer++) {
@@ -98,7 +64,7 @@ static sn_tensor *run_layers(const sn_module *module, sn_tensor *x, sn_tensor *l
     for (int direction = 0; direction < self->directions; direction++) {
       int pass = layer * self->directions + direction;
       sn_recurrent_state state = {hiddens[pass], cells[pass]};
-      outputs[direction] = sn_check(x) == SN_OK ? run_pass(module, pass, x, active, &state, steps) : x;
+      outputs[direction] = sn_check(x) == SN_OK ? run_pass(module, pass, x, active, &state) : x;
       hiddens[pass] = state.hidden;
       cells[pass] = state.cell;
     }
@@ -106,6 +72,8 @@ static sn_tensor *run_layers(const sn_module *module, sn_tensor *x, sn_tensor *l
   }
   return sn_transpose(padding ? sn_masked_fill(x, padding, 0) : x, 0, 1);
 }
+
+static bool has_cell(const recurrent_layer *self) { return self->cell.formula == SN_CELL_LSTM; }
 
 static sn_status check_shape(const sn_module *module, const char *name, sn_tensor *given, sn_dims expected) {
   if (!given || (sn_check(given) == SN_OK && nn_same_dims(sn_shape(given), expected))) return SN_OK;
@@ -120,8 +88,7 @@ static sn_status check_inputs(const sn_module *module, sn_tensor *x, sn_tensor *
   if (sn_rank(x) != 3 || sn_size(x, 1) == 0 || sn_size(x, 2) != self->in)
     return sn_fail(SN_ERROR_SHAPE, "%s: expected [batch, length of at least 1, %" PRId64 "], not %s", self->cell.kind,
                    self->in, nn_dims_words(sn_shape(x)).text);
-  if (start.cell && !self->cell.has_cell)
-    return sn_fail(SN_ERROR_ARGUMENT, "%s: only an LSTM has a cell", self->cell.kind);
+  if (start.cell && !has_cell(self)) return sn_fail(SN_ERROR_ARGUMENT, "%s: only an LSTM has a cell", self->cell.kind);
   sn_dims shape = SN_DIMS(self->layers * self->directions, sn_size(x, 0), self->hidden);
   sn_status status = check_shape(module, "the hidden state", start.hidden, shape);
   if (status == SN_OK) status = check_shape(module, "the cell", start.cell, shape);
@@ -136,17 +103,17 @@ static sn_tensor *run(const sn_module *module, sn_tensor *x, sn_tensor *lengths,
                       sn_recurrent_state *end) {
   const recurrent_layer *self = sn_module_data(module);
   size_t passes = (size_t)self->layers * self->directions;
-  sn_tensor **hiddens = (sn_tensor **)nn_allocate(2 * passes + (size_t)sn_size(x, 1), sizeof(sn_tensor *));
+  sn_tensor **hiddens = (sn_tensor **)nn_allocate(2 * passes, sizeof(sn_tensor *));
   if (!hiddens) return sn_last_error_tensor();
   sn_tensor **cells = hiddens + passes;
   sn_tensor *zeros = sn_zeros(sn_device_of(x), SN_DIMS(sn_size(x, 0), self->hidden), sn_dtype_of(x));
   for (size_t i = 0; i < passes; i++) {
     hiddens[i] = start.hidden ? sn_select(start.hidden, 0, (int64_t)i) : zeros;
-    if (self->cell.has_cell) cells[i] = start.cell ? sn_select(start.cell, 0, (int64_t)i) : zeros;
+    if (has_cell(self)) cells[i] = start.cell ? sn_select(start.cell, 0, (int64_t)i) : zeros;
   }
-  sn_tensor *y = run_layers(module, x, lengths, hiddens, cells, cells + passes);
+  sn_tensor *y = run_layers(module, x, lengths, hiddens, cells);
   if (end)
-    *end = (sn_recurrent_state){sn_stack(hiddens, passes, 0), self->cell.has_cell ? sn_stack(cells, passes, 0) : NULL};
+    *end = (sn_recurrent_state){sn_stack(hiddens, passes, 0), has_cell(self) ? sn_stack(cells, passes, 0) : NULL};
   free((void *)hiddens);
   return y;
 }
@@ -193,7 +160,8 @@ static void add_pass(sn_module *module, sn_device *device, const recurrent_layer
 static sn_module *make_recurrent(cell_kind cell, sn_device *device, int64_t in, int64_t hidden,
                                  const sn_nn_recurrent_options *options) {
   sn_nn_recurrent_options settings = OPTIONS_OR_DEFAULT(sn_nn_recurrent_options, options);
-  sn_module *module = sn_module_begin_many(cell.kind, recurrent_forward, INPUT_COUNT, cell.has_cell ? CELL + 1 : CELL);
+  sn_module *module =
+      sn_module_begin_many(cell.kind, recurrent_forward, INPUT_COUNT, cell.formula == SN_CELL_LSTM ? CELL + 1 : CELL);
   recurrent_layer self = {.cell = cell,
                           .in = in,
                           .hidden = hidden,
@@ -214,13 +182,13 @@ static sn_module *make_recurrent(cell_kind cell, sn_device *device, int64_t in, 
 }
 
 sn_module *sn_nn_lstm(sn_device *device, int64_t in, int64_t hidden, const sn_nn_recurrent_options *options) {
-  return make_recurrent((cell_kind){"LSTM", 4, true, lstm_step}, device, in, hidden, options);
+  return make_recurrent((cell_kind){"LSTM", 4, SN_CELL_LSTM}, device, in, hidden, options);
 }
 
 sn_module *sn_nn_gru(sn_device *device, int64_t in, int64_t hidden, const sn_nn_recurrent_options *options) {
-  return make_recurrent((cell_kind){"GRU", 3, false, gru_step}, device, in, hidden, options);
+  return make_recurrent((cell_kind){"GRU", 3, SN_CELL_GRU}, device, in, hidden, options);
 }
 
 sn_module *sn_nn_rnn(sn_device *device, int64_t in, int64_t hidden, const sn_nn_recurrent_options *options) {
-  return make_recurrent((cell_kind){"RNN", 1, false, tanh_step}, device, in, hidden, options);
+  return make_recurrent((cell_kind){"RNN", 1, SN_CELL_TANH}, device, in, hidden, options);
 }

@@ -305,6 +305,13 @@ void case_call(const op_case *row, sn_tensor *const *x, sn_tensor **outputs) {
     sn_meshgrid(x, row->inputs.count, outputs);
     return;
   }
+  if (strcmp(row->name, "recurrence") == 0) {
+    sn_recurrent_state end;
+    outputs[0] = sn_recurrence((sn_cell)INTEGER(0), x[0], x[1],
+                               &(sn_recurrence_options){.bias = x[2], .start = {x[3], x[4]}, .mask = x[5]}, &end);
+    outputs[1] = end.hidden, outputs[2] = end.cell;
+    return;
+  }
   sn_tensor *result = call_creation(row, x);
   if (!result) result = call_elementwise(row, x);
   if (!result) result = call_reduction(row, x, &outputs[1]);

@@ -125,6 +125,13 @@ static bool batch_triangular_solve(const batch_step *step, kernel_call *work, sn
   return record_folded(step, work, 1, results);
 }
 
+/* The first `parameters` inputs must be shared. All the other operands have the batch on axis 1. */
+static bool batch_recurrence(const batch_step *step, kernel_call *work, size_t parameters, sn_tensor **results) {
+  if (batched_inputs(step) & ((1U << parameters) - 1)) return false;
+  for (size_t i = parameters; i < work->call.input_count; i++) fold_input(step, work, i, 1);
+  return record_folded(step, work, 1, results);
+}
+
 static bool batch_in_one_call(const batch_step *step, kernel_call *work, sn_tensor **results) {
   enum { X_AND_POSITIONS = 1U | 1U << 1, X_AND_EXPERTS = 1U | 1U << 4 };
   switch (work->call.kind) {
@@ -142,7 +149,10 @@ static bool batch_in_one_call(const batch_step *step, kernel_call *work, sn_tens
   case KERNEL_EIGH:
   case KERNEL_FFT:
   case KERNEL_SCAN:
-  case KERNEL_ARGSORT: return join_batch(step, work, 1U, 0, results);
+  case KERNEL_ARGSORT:
+  case KERNEL_TOPK: return join_batch(step, work, 1U, 0, results);
+  case KERNEL_RECURRENCE: return batch_recurrence(step, work, 2, results);
+  case KERNEL_RECURRENCE_BACKWARD: return batch_recurrence(step, work, 1, results);
   case KERNEL_ROPE: return join_batch(step, work, X_AND_POSITIONS, 0, results);
   case KERNEL_NORM: return join_rows(step, work, results);
   case KERNEL_QUANTIZED_MATMUL:

@@ -153,6 +153,9 @@ def add_sorts(row: Row) -> None:
     for k in (0, 3, 5):
         op.smooth(In((2, 5)), 1, k, k == 3)
     op(In((2, 1025)), 1, 40, True, gradient=False)
+    # Long enough to be cut into blocks, with some elements left over.
+    op(In((2, 1025)), 1, 5, True, gradient=False)
+    op(In((1025,), "i8"), 0, 3, False)
     op.fails("any", MATRIX, 1, 5, True)
     # Many orders are right, so the test gives the element that lands at `kth`, or NaN if the two sides are wrong.
     op = row("argpartition", lambda x, axis, kth: sort(x.detach(), axis, False).values.narrow(axis, kth, 1).double())

@@ -1,4 +1,4 @@
-"""Rows for the CTC loss, embedding bags and instance norm."""
+"""Rows for the CTC loss, embedding bags, recurrences and instance norm."""
 
 import torch
 from cases import INF, NAN, In, Table, of
@@ -63,8 +63,56 @@ def add_bags(table: Table) -> None:
     op.fails("ARGUMENT", indices, weight, offsets, In((7,)), 0, False, 0)
 
 
+TANH, LSTM, GRU = range(3)
+
+
+def recurrence(cell: int, projected: Tensor, weight: Tensor, *optional: Tensor | None) -> list[Tensor]:
+    """PyTorch's cells, with the identity for the input's weight."""
+    wide = torch.promote_types(projected.dtype, torch.float32)
+    zeros = torch.zeros(projected.shape[1], weight.shape[1], dtype=wide)
+    bias, hidden, memory, mask = optional
+    identity = torch.eye(len(weight), dtype=wide)
+    biases = (None, None) if bias is None else (torch.zeros(len(weight), dtype=wide), bias.to(wide))
+    parameters = (identity, weight.to(wide), *biases)
+    state = [zeros if x is None else x.to(wide) for x in (hidden, memory)][: 2 if cell == LSTM else 1]
+    outputs = []
+    for step, x in enumerate(projected.to(wide)):
+        if cell == LSTM:
+            fresh = list(torch.lstm_cell(x, state, *parameters))
+        else:
+            fresh = [(torch.gru_cell if cell == GRU else torch.rnn_tanh_cell)(x, state[0], *parameters)]
+        state = fresh if mask is None else [a.where(mask[step, :, None], b) for a, b in zip(fresh, state, strict=True)]
+        outputs.append(state[0])
+    return [y.to(projected.dtype) for y in (torch.stack(outputs), *state)]
+
+
+def add_recurrences(table: Table) -> None:
+    op = table.op("recurrence", recurrence)
+    mask, state = of([1, 0, 0, 1, 1, 1], "bool", (3, 2)), In((2, 2), values="unit")
+    for cell, gates in ((TANH, 1), (LSTM, 4), (GRU, 3)):
+        projected, weight = In((3, 2, 2 * gates)), In((2 * gates, 2), values="unit")
+        op(cell, projected, weight, In((2 * gates,)), state, state if cell == LSTM else None, mask)
+        op.smooth(cell, In((2, 1, 2 * gates)), weight, None, None, None, None)
+    projected, weight = In((3, 2, 8)), In((8, 2), values="unit")
+    op(LSTM, In((1, 2, 8), view="transposed"), In((8, 2), view="stepped"), None, None, state, None)
+    op(LSTM, In((2, 0, 8)), weight, None, None, None, None)
+    op.dtypes(["bf16"], LSTM, In((2, 2, 8)), weight, None, None, None, None)
+    op.fails("ARGUMENT", 3, projected, weight, None, None, None, None)
+    op.fails("ARGUMENT", TANH, In((3, 2, 2)), In((2, 2)), None, state, state, None)
+    op.fails("SHAPE", GRU, projected, weight, None, None, None, None)
+    op.fails("SHAPE", LSTM, In((0, 2, 8)), weight, None, None, None, None)
+    op.fails("SHAPE", LSTM, projected, In((2, 8)), None, None, None, None)
+    op.fails("SHAPE", LSTM, projected, weight, In((2,)), None, None, None)
+    op.fails("SHAPE", LSTM, projected, weight, None, In((1, 2, 2)), None, None)
+    op.fails("SHAPE", LSTM, projected, weight, None, None, None, In((2, 3), "bool"))
+    op.fails("DTYPE", LSTM, projected, weight, None, None, None, In((3, 2)))
+    op.fails("DTYPE", LSTM, projected, weight, None, In((2, 2), "f16"), None, None)
+    op.rejects(["i32"], LSTM, projected, weight, None, None, None, None)
+
+
 def add_rows(table: Table) -> None:
     add_ctc(table)
+    add_recurrences(table)
     add_bags(table)
     op = table.op("instance_norm", lambda x, w, b, eps: functional.instance_norm(x, weight=w, bias=b, eps=eps))
     op.smooth(In((2, 2, 2, 3)), In((2,)), In((2,)), 1e-5)
