@@ -78,6 +78,11 @@ sn_optimizer *sn_adam(const sn_module *model, double learning_rate, double weigh
                       const sn_adam_options *options);
 sn_optimizer *sn_radam(const sn_module *model, double learning_rate, double weight_decay,
                        const sn_adam_options *options);
+/* PyTorch's SparseAdam, for any parameter: a row (a position of the first axis) whose gradient is all zeros keeps its
+ * weights and its moments. With a sparse gradient a step therefore costs what the looked-up rows cost, as it does for
+ * Adagrad and for SGD without momentum if they have no weight decay. See sn_has_sparse_grad. */
+sn_optimizer *sn_sparse_adam(const sn_module *model, double learning_rate, double weight_decay,
+                             const sn_adam_options *options);
 sn_optimizer *sn_rmsprop(const sn_module *model, double learning_rate, double weight_decay,
                          const sn_rmsprop_options *options);
 sn_optimizer *sn_adagrad(const sn_module *model, double learning_rate, double weight_decay,

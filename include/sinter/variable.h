@@ -50,6 +50,17 @@ bool sn_has_grad(const sn_tensor *variable);
 /* Replaces the collected gradient, as clipping does. */
 sn_status sn_set_grad(sn_tensor *variable, sn_tensor *gradient);
 sn_status sn_zero_grad(sn_tensor *variable);
+/* Multiplies the collected gradient, if there is one, by a float scalar on its device. A sparse one stays sparse. */
+sn_status sn_scale_grad(sn_tensor *variable, sn_tensor *factor);
+
+/* Whether the collected gradient is held as a list of rows. It is, as long as the variable was used only to look up
+ * positions of its first axis, as an embedding does, and there were at most a quarter as many look-ups as it has rows.
+ * sn_grad gives the whole gradient either way. */
+bool sn_has_sparse_grad(const sn_tensor *variable);
+/* Returns sn_index_select(sn_grad(variable), 0, *indices) without making the whole gradient, whose other rows are zero.
+ * Sets `*indices` to SN_I64 [look-ups] in ascending order, so a row that was looked up twice comes twice, each time
+ * with its whole gradient. Both are in the present scope, and are errors unless sn_has_sparse_grad holds. */
+sn_tensor *sn_sparse_grad(sn_tensor *variable, sn_tensor **indices);
 
 /* The same value with no history. */
 sn_tensor *sn_detach(sn_tensor *x);

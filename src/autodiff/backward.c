@@ -23,16 +23,16 @@ static sn_tensor *seed_of(const op_call *call) {
 }
 
 static sn_status collect(const backward_pass *pass, sn_tensor *loss) {
-  ARRAY(history *) leaves = {0};
-  ARRAY(sn_tensor *) gradients = {0};
+  ARRAY(leaf_gradient) found = {0};
   bool listed = true;
-  for (size_t i = 0; i < pass->graph.vertices.count && listed; i++)
-    if (pass->ledger.sums[i].gradient)
-      listed =
-          array_push(&leaves, pass->graph.vertices.at[i].past) && array_push(&gradients, pass->ledger.sums[i].gradient);
-  sn_status status = listed ? collect_gradients(loss, leaves.at, gradients.at, leaves.count) : SN_ERROR_MEMORY;
-  free((void *)leaves.at);
-  free((void *)gradients.at);
+  for (size_t i = 0; i < pass->graph.vertices.count && listed; i++) {
+    const gradient_sum *sum = &pass->ledger.sums[i];
+    leaf_gradient next = {pass->graph.vertices.at[i].past, sum->gradient, sum->rows,
+                          sum->rows ? pass->ledger.pieces.at[sum->last_piece - 1].axis_size : 0};
+    if (sum->gradient) listed = array_push(&found, next);
+  }
+  sn_status status = listed ? collect_gradients(loss, found.at, found.count) : SN_ERROR_MEMORY;
+  free(found.at);
   return status;
 }
 
@@ -47,6 +47,7 @@ static sn_status run_to_leaves(const op_call *call, bool detect_nan) {
                                                     .root = tensor_history(output),
                                                     .seed = seed_of(call),
                                                     .spends = true,
+                                                    .keeps_rows = true,
                                                     .detect_nan = detect_nan});
   if (status == SN_OK) status = collect(&pass, output);
   pass_end(&pass);

@@ -20,8 +20,13 @@ static void settle(backward_pass *pass, gradient_sum *state) {
     listed = array_push(&own, *piece);
   }
   if (state->gradient) scope_take(&pass->ledger.step, state->gradient);
-  state->gradient =
-      ledger_hold(&pass->ledger, listed ? add_pieces(state->gradient, own.at, own.count) : tensor_of_last_error());
+  bool may_be_sparse = pass->request.keeps_rows && state->target && !state->gradient;
+  sn_tensor *rows = NULL, *gradient = !listed ? tensor_of_last_error()
+                                      : may_be_sparse && pieces_are_sparse(own.at, own.count)
+                                          ? list_rows(own.at, own.count, &rows)
+                                          : add_pieces(state->gradient, own.at, own.count);
+  state->gradient = ledger_hold(&pass->ledger, gradient);
+  if (rows) state->rows = ledger_hold(&pass->ledger, rows);
   free(own.at);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
   uint64_t floor;      /* as for walk_back */
   bool differentiable; /* the rules record histories; otherwise they run with gradients off */
   bool transposes;     /* forward mode will differentiate the results with respect to the seed */
+  bool keeps_rows;     /* a target's gradient may be sparse */
   bool spends, detect_nan;
 } pass_request;
 
@@ -42,5 +43,8 @@ sn_status derive(pass_request request, sn_tensor *output, sn_tensor *gradient, s
 
 /* `gradient` (optional) plus the pieces, which this sorts. */
 sn_tensor *add_pieces(sn_tensor *gradient, gradient_piece *pieces, size_t count);
+/* Whether the pieces are a few whole rows. If so, the second gives them as one list, and sets its `indices`. */
+bool pieces_are_sparse(const gradient_piece *pieces, size_t count);
+sn_tensor *list_rows(const gradient_piece *pieces, size_t count, sn_tensor **indices);
 
 #endif

@@ -1,5 +1,6 @@
 /* Puts together the gradients of what was sliced or gathered from a tensor, at a cost in step with their total size. */
 #include "autodiff/pass.h"
+#include "ops/access/variable.h"
 
 static int compare(int64_t a, int64_t b) { return (a > b) - (a < b); }
 
@@ -51,4 +52,28 @@ sn_tensor *add_pieces(sn_tensor *gradient, gradient_piece *pieces, size_t count)
         tile_their_axis(group, length) ? add_tiles(gradient, group, length) : add_one_by_one(gradient, group, length);
   }
   return gradient;
+}
+
+bool pieces_are_sparse(const gradient_piece *pieces, size_t count) {
+  int64_t rows = 0;
+  for (const gradient_piece *next = pieces; next < pieces + count; next++) {
+    if (!next->index || next->part.axis != 0 || !sn_element_count(next->gradient) ||
+        sn_element_count(next->index) != sn_size(next->index, 0))
+      return false;
+    rows += sn_size(next->index, 0);
+  }
+  return count && rows_are_few(rows, pieces[0].axis_size);
+}
+
+sn_tensor *list_rows(const gradient_piece *pieces, size_t count, sn_tensor **indices) {
+  *indices = pieces[0].index;
+  if (count == 1) return pieces[0].gradient;
+  sn_tensor **parts = allocate(2 * count, sizeof(sn_tensor *));
+  if (!parts) return tensor_of_last_error();
+  for (size_t i = 0; i < count; i++)
+    parts[i] = pieces[i].gradient, parts[count + i] = as_dtype(pieces[i].index, SN_I64);
+  sn_tensor *values = record_concat(parts, count, 0);
+  *indices = record_concat(parts + count, count, 0);
+  free((void *)parts);
+  return values;
 }

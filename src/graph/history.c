@@ -54,12 +54,23 @@ static void empty(history *past, history **dead) {
   past->output = NULL;
 }
 
+void gradient_rows_free(gradient_rows *latest) {
+  while (latest) {
+    gradient_rows *gone = latest;
+    latest = gone->earlier;
+    node_drop(gone->indices, HOLD_FIRM);
+    node_drop(gone->values, HOLD_FIRM);
+    free(gone);
+  }
+}
+
 static void free_dead(history *dead) {
   while (dead) {
     history *gone = dead;
     dead = gone->next_dead;
     empty(gone, &dead);
     node_drop(gone->gradient, HOLD_FIRM);
+    gradient_rows_free(gone->rows);
     shared_release((shared *)gone->device);
     block_give_back(gone, gone->block_bytes);
   }

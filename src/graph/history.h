@@ -19,6 +19,16 @@ typedef struct {
   sn_device *device; /* not held; alive while `parent` or `value` is */
 } history_input;
 
+/* What one backward pass gave a leaf whose gradient is zero but in a few rows: `values` are added at `indices`. */
+typedef struct gradient_rows {
+  node *indices, *values; /* held firmly; [count, 1, ...] and [count, the leaf's other sizes] */
+  int64_t total;          /* its count and those of the earlier ones */
+  struct gradient_rows *earlier;
+} gradient_rows;
+
+/* Frees the whole list. NULL is fine. */
+void gradient_rows_free(gradient_rows *latest);
+
 struct history {
   atomic_int references;
   rule rule;
@@ -32,6 +42,7 @@ struct history {
   void *attributes;                  /* a copy of what the op gave */
   void (*cleanup)(void *attributes); /* optional; runs once, when it is spent or freed */
   node *gradient;                    /* what a RULE_LEAF has collected, under gradient_lock */
+  gradient_rows *rows;               /* or in its place a sparse one */
   history *next_dead;
   size_t block_bytes;
 };

@@ -66,6 +66,7 @@ sn_optimizer *sn_sgd(const sn_module *model, double learning_rate, double weight
   hyperparameters settings = {.momentum = given.momentum,
                               .dampening = given.dampening,
                               .nesterov = given.nesterov,
+                              .rests = given.momentum == 0,
                               .uses = {given.momentum != 0}};
   bool wrong = given.nesterov && (given.momentum == 0 || given.dampening != 0);
   return make(&sgd, model, (parameter_group){learning_rate, weight_decay}, given.reserved, settings,
@@ -78,6 +79,12 @@ static void adam_scalars(const hyperparameters *settings, double learning_rate, 
   double root_correction = sqrt(1 - pow(settings->decay, step));
   values[RATE] *= root_correction / (1 - pow(settings->momentum, step));
   values[EPSILON] *= root_correction;
+}
+
+/* PyTorch's SparseAdam adds epsilon before it corrects the mean square. */
+static void sparse_adam_scalars(const hyperparameters *settings, double learning_rate, double step, double *values) {
+  adam_scalars(settings, learning_rate, step, values);
+  values[EPSILON] = settings->epsilon;
 }
 
 /* Updates Adam's moments, and returns the root of the mean square. */
@@ -124,6 +131,8 @@ static sn_tensor *radam_update(const hyperparameters *settings, sn_tensor *const
 static const algorithm adam = {"adam", ADAM_MOMENTS, true, false, EPSILON + 1, adam_scalars, adam_update};
 static const algorithm adamw = {"adamw", ADAM_MOMENTS, true, false, EPSILON + 1, adam_scalars, adam_update};
 static const algorithm radam = {"radam", ADAM_MOMENTS, true, false, SCALARS, radam_scalars, radam_update};
+static const algorithm sparse_adam = {"sparse_adam", ADAM_MOMENTS,        true,       false,
+                                      EPSILON + 1,   sparse_adam_scalars, adam_update};
 
 static sn_optimizer *make_adam(const algorithm *method, const sn_module *model, parameter_group group,
                                sn_adam_options given) {
@@ -131,6 +140,7 @@ static sn_optimizer *make_adam(const algorithm *method, const sn_module *model, 
                               .decay = or_default(given.beta2, 0.999),
                               .epsilon = or_default(given.epsilon, 1e-8),
                               .decoupled = method == &adamw,
+                              .lazy = method == &sparse_adam,
                               .uses = {true, true, given.amsgrad}};
   const char *objection = method == &radam && given.amsgrad ? "has no amsgrad" : NULL;
   if (settings.momentum == 1 || settings.decay == 1) objection = "the betas must be below 1";
@@ -150,6 +160,12 @@ sn_optimizer *sn_adamw(const sn_module *model, double learning_rate, double weig
 sn_optimizer *sn_radam(const sn_module *model, double learning_rate, double weight_decay,
                        const sn_adam_options *options) {
   return make_adam(&radam, model, (parameter_group){learning_rate, weight_decay}, GIVEN(sn_adam_options, options));
+}
+
+sn_optimizer *sn_sparse_adam(const sn_module *model, double learning_rate, double weight_decay,
+                             const sn_adam_options *options) {
+  return make_adam(&sparse_adam, model, (parameter_group){learning_rate, weight_decay},
+                   GIVEN(sn_adam_options, options));
 }
 
 static sn_tensor *rmsprop_update(const hyperparameters *settings, sn_tensor *const *scalars, sn_tensor *gradient,
@@ -196,6 +212,7 @@ sn_optimizer *sn_adagrad(const sn_module *model, double learning_rate, double we
   hyperparameters settings = {.epsilon = or_default(given.epsilon, 1e-10),
                               .learning_rate_decay = given.learning_rate_decay,
                               .initial_moment = given.initial_sum,
+                              .rests = true,
                               .uses = {true}};
   return make(&adagrad, model, (parameter_group){learning_rate, weight_decay}, given.reserved, settings, NULL);
 }

@@ -9,6 +9,14 @@ static sn_tensor *on_device(sn_tensor *x, sn_device *device) {
   return sn_device_of(x) == device ? x : sn_to_device(x, device);
 }
 
+/* Of a sparse gradient, each row once. */
+static sn_tensor *nonzero_part(sn_tensor *variable) {
+  if (!sn_has_sparse_grad(variable)) return sn_grad(variable);
+  sn_tensor *indices = NULL, *rows = sn_sparse_grad(variable, &indices);
+  sn_tensor *repeats = sn_equal(indices, sn_pad(indices, SN_DIMS(1), SN_DIMS(-1), SN_PAD_CONSTANT, -1));
+  return sn_masked_fill(sn_reshape(rows, SN_DIMS(sn_size(rows, 0), -1)), sn_unsqueeze(repeats, 1), 0);
+}
+
 static sn_tensor *joint_norm(const sn_dict *parameters) {
   sn_tensor *first = variable_at(parameters, 0);
   if (sn_check(first) != SN_OK) return first;
@@ -17,7 +25,7 @@ static sn_tensor *joint_norm(const sn_dict *parameters) {
     sn_tensor *variable = variable_at(parameters, i);
     if (sn_check(variable) != SN_OK) return variable;
     if (!sn_has_grad(variable)) continue;
-    sn_tensor *squares = sn_sum(sn_square(optim_widened(sn_grad(variable))), SN_ALL_AXES, false);
+    sn_tensor *squares = sn_sum(sn_square(optim_widened(nonzero_part(variable))), SN_ALL_AXES, false);
     total = sn_add(total, on_device(squares, sn_device_of(first)));
   }
   return sn_sqrt(total);
@@ -30,10 +38,8 @@ static sn_status change_gradients(const sn_dict *parameters, sn_tensor *factor, 
     sn_tensor *variable = variable_at(parameters, i);
     status = sn_check(variable);
     if (!sn_has_grad(variable)) continue;
-    sn_tensor *gradient = sn_grad(variable);
-    gradient = factor ? sn_mul(optim_widened(gradient), on_device(factor, sn_device_of(variable)))
-                      : sn_clamp(gradient, -limit, limit);
-    status = sn_set_grad(variable, sn_cast(gradient, sn_dtype_of(variable)));
+    status = factor ? sn_scale_grad(variable, on_device(factor, sn_device_of(variable)))
+                    : sn_set_grad(variable, sn_clamp(sn_grad(variable), -limit, limit));
   }
   return status;
 }

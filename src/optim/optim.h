@@ -16,6 +16,8 @@ typedef struct {
   int iterations;
   bool nesterov, match_adamw, full_precision;
   bool decoupled;         /* weight decay shrinks the weight, and stays out of the gradient */
+  bool lazy;              /* a row whose gradient is all zeros is left as it is */
+  bool rests;             /* without weight decay, the rule itself changes nothing where the gradient is zero */
   bool uses[MAX_MOMENTS]; /* which moments are kept */
 } hyperparameters;
 

@@ -100,20 +100,65 @@ static sn_tensor *look_ahead(step *now, parameter *each, sn_tensor *before, sn_t
   return merged;
 }
 
+/* The part of a parameter that a step works on. */
+typedef struct {
+  sn_tensor *rows; /* the indices of a sparse gradient; NULL for all of it, or this rank's shard */
+  sn_tensor *gradient;
+  sn_tensor *touched; /* NULL unless the rule is lazy: where the row has a gradient */
+} portion;
+
+static sn_tensor *rows_with_gradient(sn_tensor *gradient) {
+  sn_dims others = SN_SCALAR;
+  for (int axis = 1; axis < sn_rank(gradient); axis++) others.at[others.count++] = axis;
+  sn_tensor *nonzero = sn_not_equal_scalar(gradient, 0);
+  return others.count ? sn_expand(sn_any(nonzero, others, true), sn_shape(gradient)) : nonzero;
+}
+
+static portion portion_of(const optimizer_object *optimizer, const parameter *each, const step_scalars *set) {
+  const hyperparameters *settings = &optimizer->settings;
+  bool others_stay = (settings->lazy || (settings->rests && !set->weight_decay)) && !optimizer->lookahead_period;
+  portion part = {0};
+  sn_tensor *gradient = others_stay && !optimizer->ranks && sn_has_sparse_grad(each->variable)
+                            ? sn_sparse_grad(each->variable, &part.rows)
+                            : sn_grad(each->variable);
+  part.gradient = optim_widened(parameter_shard(optimizer, each, gradient));
+  if (settings->lazy) part.touched = parameter_shard(optimizer, each, rows_with_gradient(gradient));
+  return part;
+}
+
+/* `whole` is optional. */
+static sn_tensor *taken_from(const portion *part, sn_tensor *whole) {
+  return whole && part->rows ? sn_index_select(whole, 0, part->rows) : whole;
+}
+
+static sn_tensor *where_touched(const portion *part, sn_tensor *fresh, sn_tensor *before) {
+  return part->touched ? sn_where(part->touched, fresh, before) : fresh;
+}
+
+/* Where a row comes twice, both write the same values. */
+static void plan_write(step *now, size_t *count, const portion *part, sn_tensor *target, sn_tensor *value) {
+  if (sn_dtype_of(value) != sn_dtype_of(target)) value = sn_cast(value, sn_dtype_of(target));
+  plan_assign(now, count, target, part->rows ? sn_index_assign(target, 0, part->rows, value) : value);
+}
+
 static void record_update(step *now, parameter *each) {
   const step_scalars *set = scalars_for(now, each);
-  sn_tensor *before = optim_widened(parameter_shard(now->optimizer, each, each->variable)), *weight = before;
-  sn_tensor *gradient = optim_widened(parameter_shard(now->optimizer, each, sn_grad(each->variable)));
+  portion part = portion_of(now->optimizer, each, set);
+  sn_tensor *before = optim_widened(taken_from(&part, parameter_shard(now->optimizer, each, each->variable)));
+  sn_tensor *weight = before, *gradient = part.gradient, *old_moments[MAX_MOMENTS], *moments[MAX_MOMENTS];
   const hyperparameters *settings = &now->optimizer->settings;
   if (set->weight_decay && settings->decoupled) weight = sn_mul(weight, set->weight_decay);
   if (set->weight_decay && !settings->decoupled) gradient = sn_add(gradient, sn_mul(weight, set->weight_decay));
-  sn_tensor *moments[MAX_MOMENTS] = {each->slots[0], each->slots[1], each->slots[2]};
-  weight = sn_sub(weight, now->optimizer->algorithm->update(settings, set->scalars, gradient, moments));
-  if (now->optimizer->lookahead_period) weight = look_ahead(now, each, before, weight);
-  sn_dtype dtype = sn_dtype_of(each->variable);
-  plan_assign(now, &now->weight_count, each->variable, sn_dtype_of(weight) == dtype ? weight : sn_cast(weight, dtype));
   for (int slot = 0; slot < MAX_MOMENTS; slot++)
-    if (each->slots[slot]) plan_assign(now, &now->assign_count, each->slots[slot], moments[slot]);
+    moments[slot] = old_moments[slot] = taken_from(&part, each->slots[slot]);
+  weight = sn_sub(weight, now->optimizer->algorithm->update(settings, set->scalars, gradient, moments));
+  weight = where_touched(&part, weight, before);
+  if (now->optimizer->lookahead_period) weight = look_ahead(now, each, before, weight);
+  plan_write(now, &now->weight_count, &part, each->variable, weight);
+  for (int slot = 0; slot < MAX_MOMENTS; slot++)
+    if (each->slots[slot])
+      plan_write(now, &now->assign_count, &part, each->slots[slot],
+                 where_touched(&part, moments[slot], old_moments[slot]));
 }
 
 static bool follow_schedule(const optimizer_object *optimizer, int64_t steps, scheduled *point) {

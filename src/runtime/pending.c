@@ -47,7 +47,8 @@ static void collect_checks(bool wait) {
 
 static bool is_wanted(const entry *work) {
   if (node_is_evaluated(work->value)) return false;
-  return work->kind == PENDING_LOSS ? atomic_load(&work->value->references) > 1 : atomic_load(&work->value->firm) > 0;
+  bool needs_no_firm_hold = work->kind == PENDING_LOSS || work->kind == PENDING_ROWS;
+  return needs_no_firm_hold ? atomic_load(&work->value->references) > 1 : atomic_load(&work->value->firm) > 0;
 }
 
 typedef enum { WITH_NOTHING, WITH_STATE, WITH_KEPT } company;

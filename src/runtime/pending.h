@@ -8,7 +8,8 @@ typedef enum {
   PENDING_STATE, /* an assign or a collected gradient: goes with the next evaluation, if something still stands for it
                   */
   PENDING_KEPT,  /* a kept value: goes with a step, so that it holds no old weights */
-  PENDING_LOSS   /* a loss that backward ran on: goes with the next evaluation, if anything still refers to it */
+  PENDING_LOSS,  /* a loss that backward ran on: goes with the next evaluation, if anything still refers to it */
+  PENDING_ROWS   /* a few rows of a large parameter: likewise, so that they do not hold the old table during its step */
 } pending_kind;
 
 /* After a reserve, that many adds cannot fail. */

@@ -85,6 +85,8 @@ PROGRAM(slices, sn_slice_axes_assign(x, (sn_range[]){{0, 0, 2, 1}, {1, 2, -SN_EN
 PROGRAM(indexing, sn_scatter_add(sn_index_add(x, 0, index, sn_index_select(x, 1, index)), 0, sn_unsqueeze(index, 1), x))
 PROGRAM(sorting, sn_max_with_indices(picked_twice(x), 1, false, NULL))
 PROGRAM(products, sn_einsum("ii,ij,...j->j...", LIST(x, x, sn_matmul(sn_select(x, 0, 0), sn_stack(LIST(x, x), 0)))))
+PROGRAM(recurrence,
+        sn_recurrence(SN_CELL_GRU, sn_unsqueeze(sn_slice(x, 0, 0, 2, 1), 1), sn_slice(x, 1, 0, 1, 1), NULL, NULL))
 PROGRAM(checkpoint, sn_gradient_checkpoint(noisy, &x, 1, x, NULL))
 PROGRAM(custom, sn_apply_custom(&(sn_custom_op){.forward = negated, .backward = negated_back}, &x, 1, NULL))
 
@@ -194,16 +196,43 @@ TEST(compiled) {
   }
 }
 
+static sn_tensor *two_look_ups(sn_tensor *table, sn_tensor *index) {
+  return sn_add(total(sn_embedding(index, table, NULL)), total(sn_index_select(table, 0, sn_flip(index, SN_DIMS(0)))));
+}
+
+/* The second backward pass adds an entry to the first one's, or changes nothing. */
+TEST(sparse_gradient) {
+  sn_tensor *index = integers(2, 0), *three = sn_full(test_device(), SN_SCALAR, 3, SN_F32);
+  bool failed = true;
+  for (long nth = 0; failed; nth++) {
+    sn_scope *scope = sn_scope_begin();
+    sn_tensor *table = sn_variable(sn_ones(test_device(), SN_DIMS(32, 1), SN_F32));
+    assert_ok(sn_backward(two_look_ups(table, index)));
+    assert_ok(sn_synchronize(test_device()));
+    allocation_fail_after(nth);
+    bool added = sn_backward(two_look_ups(table, index)) == SN_OK, scaled = sn_scale_grad(table, three) == SN_OK;
+    sn_tensor *rows = sn_sparse_grad(table, NULL);
+    failed = allocation_has_failed();
+    if (!added) assert_int_equal(sn_apply_step(NULL, NULL, 0), SN_ERROR_MEMORY);
+    assert_true(failed || (added && scaled && nth > 20));
+    double each = (added ? 4 : 2) * (scaled ? 3 : 1);
+    if (!failed || sn_check(rows) != SN_ERROR_MEMORY) assert_values(sn_select(rows, 0, 0), 0, each);
+    assert_values(sn_slice(sn_grad(table), 0, 0, 3, 1), 0, each, 0, each);
+    sn_scope_end(scope);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
-      scoped_test(functions),        scoped_test(powers),     scoped_test(remainders),
-      scoped_test(choices),          scoped_test(creation),   scoped_test(draws),
-      scoped_test(reductions),       scoped_test(statistics), scoped_test(running_products),
-      scoped_test(running_extremes), scoped_test(views),      scoped_test(copies),
-      scoped_test(slices),           scoped_test(indexing),   scoped_test(sorting),
-      scoped_test(products),         scoped_test(checkpoint), scoped_test(custom),
-      scoped_test(own_kernel),       scoped_test(compiled),   scoped_test(vmap),
-      scoped_test(forward_mode),     scoped_test(jacobian),   scoped_test(per_example_gradients),
+      scoped_test(functions),        scoped_test(powers),          scoped_test(remainders),
+      scoped_test(choices),          scoped_test(creation),        scoped_test(draws),
+      scoped_test(reductions),       scoped_test(statistics),      scoped_test(running_products),
+      scoped_test(running_extremes), scoped_test(views),           scoped_test(copies),
+      scoped_test(slices),           scoped_test(indexing),        scoped_test(sorting),
+      scoped_test(products),         scoped_test(checkpoint),      scoped_test(custom),
+      scoped_test(own_kernel),       scoped_test(compiled),        scoped_test(vmap),
+      scoped_test(forward_mode),     scoped_test(jacobian),        scoped_test(per_example_gradients),
+      scoped_test(recurrence),       scoped_test(sparse_gradient),
   };
   sn_scope *lazy = sn_scope_begin();
   sn_scope_set_eager(lazy, false);

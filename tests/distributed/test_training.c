@@ -295,6 +295,32 @@ TEST(buckets_leave_amid_the_backward_pass_in_one_plan) {
   release(&t);
 }
 
+/* Each rank looks up a row of its own and one that they share. The twin looks them all up, and never sees the rest. */
+TEST(sparse_gradients_are_averaged_whole) {
+  for (int shards = 0; shards < 2; shards++) {
+    sn_tensor *start = sn_reshape(sn_arange(DEVICE, 1, 124, 1, SN_F32), SN_DIMS(41, 3));
+    sn_tensor *table = sn_variable(start), *twin = sn_variable(start);
+    sn_module *models[] = {sn_nn_parameters(&table, 1), sn_nn_parameters(&twin, 1)};
+    sn_optimizer *shared = sn_sparse_adam(models[0], 0.5, 0, NULL), *alone = sn_sparse_adam(models[1], 0.5, 0, NULL);
+    assert_ok(sn_optimizer_distribute(shared, group, &(sn_distribute_options){.shard_state = shards}));
+    for (int step = 0; step < 3; step++) {
+      for (int each = 0; each < ranks; each++) {
+        sn_tensor *ids = tensor_of(SN_DIMS(2), SN_I64, VALUES(40, 9 * each + step));
+        sn_tensor *loss = sn_sum(sn_sin(sn_embedding(ids, twin, NULL)), SN_ALL_AXES, false);
+        assert_ok(sn_backward(sn_div_scalar(loss, ranks)));
+        if (each == rank) assert_ok(sn_backward(sn_sum(sn_sin(sn_embedding(ids, table, NULL)), SN_ALL_AXES, false)));
+      }
+      assert_true(sn_has_sparse_grad(table) && sn_has_sparse_grad(twin));
+      assert_ok(sn_optimizer_step(shared));
+      assert_ok(sn_optimizer_step(alone));
+      assert_close(table, twin, 1e-5);
+    }
+    sn_optimizer_release(shared);
+    sn_optimizer_release(alone);
+    for (int i = 0; i < 2; i++) sn_module_release(models[i]);
+  }
+}
+
 TEST(ranks_whose_models_differ_learn_where) {
   require_company();
   sn_module *model = make_model(rank == 1 ? 8 : 7);
@@ -313,6 +339,7 @@ int main(void) {
                                      group_test(a_step_averages_for_itself_and_an_overflow_skips_it_on_all),
                                      group_test(sharded_state_takes_its_share_of_the_memory),
                                      group_test(buckets_leave_amid_the_backward_pass_in_one_plan),
+                                     group_test(sparse_gradients_are_averaged_whole),
                                      group_test(ranks_whose_models_differ_learn_where)};
   report_from_one_rank();
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,14 +9,9 @@
 #include "runtime/pending.h"
 #include "runtime/statistics.h"
 
-static sn_status check_variable(const char *op, const sn_tensor *x) {
+sn_status check_variable(const char *op, const sn_tensor *x) {
   TRY(tensor_check(op, "variable", x));
   return tensor_body(x)->variable ? SN_OK : fail(SN_ERROR_ARGUMENT, "%s: the tensor is not a variable", op);
-}
-
-static sn_status check_gradient_use(const char *op, const sn_tensor *x) {
-  TRY(check_variable(op, x));
-  return tracing_forbid("use a collected gradient: use sn_derivatives");
 }
 
 static sn_status check_trainable_dtype(const char *op, sn_dtype dtype) {
@@ -69,13 +64,13 @@ sn_status sn_set_requires_grad(sn_tensor *variable_handle, bool on) {
   return SN_OK;
 }
 
-static sn_status check_same_encoding(const char *op, const sn_tensor *target, const sn_tensor *value) {
+sn_status check_same_encoding(const char *op, const sn_tensor *target, const sn_tensor *value) {
   if (tensor_encoding(target) == tensor_encoding(value)) return SN_OK;
   return fail(SN_ERROR_DTYPE, "%s: the target is %s but the value is %s", op, dtype_name(sn_dtype_of(target)),
               dtype_name(sn_dtype_of(value)));
 }
 
-static sn_status check_fits(const char *op, const node *old, const node *fresh) {
+sn_status check_fits(const char *op, const node *old, const node *fresh) {
   if (old->device != fresh->device)
     return fail(SN_ERROR_DEVICE, "%s: the target is on %s but the value is on %s", op, old->device->name,
                 fresh->device->name);
@@ -204,8 +199,6 @@ bool sn_step_was_taken(sn_tensor **lost) {
   return last.taken;
 }
 
-static void replace_gradient(history *leaf, node *gradient);
-
 sn_status sn_variable_reset(sn_tensor *variable_handle, sn_tensor *value) {
   TRY(check_variable("variable_reset", variable_handle));
   TRY(tracing_forbid("reset a variable"));
@@ -227,89 +220,4 @@ sn_status sn_variable_reset(sn_tensor *variable_handle, sn_tensor *value) {
   tensor_replace(variable_handle, start);
   pending_add(start, PENDING_KEPT);
   return SN_OK;
-}
-
-/* A handle to what the leaf has collected, or NULL. */
-static sn_tensor *collected(const history *leaf) {
-  pthread_mutex_lock(&gradient_lock);
-  node *gradient = leaf->gradient ? node_hold(leaf->gradient, HOLD_WEAK) : NULL;
-  pthread_mutex_unlock(&gradient_lock);
-  return gradient ? tensor_adopt(gradient, NULL) : NULL;
-}
-
-/* After a reserve, if `gradient` is given. Returns the old one, for the caller to drop. */
-static node *exchange_gradient(history *leaf, node *gradient) {
-  node *old = leaf->gradient;
-  leaf->gradient = gradient ? node_hold(gradient, HOLD_FIRM) : NULL;
-  if (gradient) pending_add(gradient, PENDING_STATE);
-  return old;
-}
-
-static void replace_gradient(history *leaf, node *gradient) {
-  pthread_mutex_lock(&gradient_lock);
-  node *old = exchange_gradient(leaf, gradient);
-  pthread_mutex_unlock(&gradient_lock);
-  node_drop(old, HOLD_FIRM);
-}
-
-sn_tensor *sn_grad(sn_tensor *variable_handle) {
-  if (check_gradient_use("grad", variable_handle) != SN_OK) return tensor_of_last_error();
-  const node *value = tensor_body(variable_handle)->variable->value;
-  sn_tensor *gradient = collected(tensor_body(variable_handle)->variable->leaf);
-  if (!gradient) gradient = record_constant(value->device, value->shape, (scalar){0}, value->dtype);
-  return tensor_encode(gradient, tensor_encoding(variable_handle));
-}
-
-bool sn_has_grad(const sn_tensor *x) {
-  if (!sn_is_variable(x)) return false;
-  pthread_mutex_lock(&gradient_lock);
-  bool has = tensor_body(x)->variable->leaf->gradient != NULL;
-  pthread_mutex_unlock(&gradient_lock);
-  return has;
-}
-
-sn_status sn_set_grad(sn_tensor *variable_handle, sn_tensor *gradient) {
-  TRY(check_gradient_use("set_grad", variable_handle));
-  TRY(tensor_check("set_grad", "gradient", gradient));
-  TRY(check_same_encoding("set_grad", variable_handle, gradient));
-  TRY(check_fits("set_grad", tensor_body(variable_handle)->variable->value, tensor_value(gradient)));
-  TRY(pending_reserve(1));
-  replace_gradient(tensor_body(variable_handle)->variable->leaf, tensor_value(gradient));
-  return SN_OK;
-}
-
-sn_status sn_zero_grad(sn_tensor *variable_handle) {
-  TRY(check_gradient_use("zero_grad", variable_handle));
-  replace_gradient(tensor_body(variable_handle)->variable->leaf, NULL);
-  return SN_OK;
-}
-
-/* Under the gradient lock, so that threads that share a variable lose none of each other's gradients. */
-static sn_status add_gradients(history *const *leaves, sn_tensor *const *gradients, size_t count, sn_tensor **sums) {
-  for (size_t i = 0; i < count; i++) {
-    node *old = leaves[i]->gradient;
-    sums[i] = old ? record_operation(OP_ADD, tensor_new(old, NULL), gradients[i], NULL) : gradients[i];
-    TRY(tensor_check("backward", "gradient", sums[i]));
-  }
-  TRY(pending_reserve(count + 1));
-  for (size_t i = 0; i < count; i++) node_drop(exchange_gradient(leaves[i], tensor_value(sums[i])), HOLD_FIRM);
-  return SN_OK;
-}
-
-sn_status collect_gradients(sn_tensor *loss, history *const *leaves, sn_tensor *const *gradients, size_t count) {
-  TRY(tracing_forbid("call sn_backward: call it on the result, or use sn_derivatives"));
-  TRY(tracing_check_real(tensor_value(loss)));
-  TRY(statistics_end_batch(tensor_value(loss)->fault));
-  TRY(pending_begin_round());
-  sn_tensor **sums = allocate(count, sizeof(sn_tensor *));
-  if (!sums) return SN_ERROR_MEMORY;
-  sn_scope local;
-  scope_open(&local);
-  pthread_mutex_lock(&gradient_lock);
-  sn_status status = add_gradients(leaves, gradients, count, sums);
-  pthread_mutex_unlock(&gradient_lock);
-  if (status == SN_OK) pending_add(tensor_value(loss), PENDING_LOSS);
-  scope_close(&local, NULL);
-  free(sums);
-  return status == SN_OK ? pending_end_phase(PHASE_BACKWARD) : status;
 }

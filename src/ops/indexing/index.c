@@ -2,11 +2,27 @@
 #include "ops/encoded/encoded.h"
 #include "ops/indexing/aggregate.h"
 #include "ops/shape/view.h"
+#include "runtime/pending.h"
 
 static const aggregation_rule ADDING = {SN_AGGREGATE_SUM, true};
 
+/* An optimizer writes to the rows of a sparse gradient in place, unless something still needs the old table. A look-up
+ * that was fused into its users would, as long as a handle kept it pending. So it is stored where it is much smaller.
+ */
+static sn_tensor *stored_if_few(sn_tensor *x, sn_tensor *rows) {
+  enum { LEAST_SHARE = 16 };
+  if (!settings()->grad || !sn_is_variable(x) || !sn_requires_grad(x) || tensor_failed(rows) ||
+      sn_element_count(rows) > sn_element_count(x) / LEAST_SHARE)
+    return rows;
+  if (pending_reserve(1) != SN_OK) return tensor_of_last_error();
+  pending_add(tensor_value(rows), PENDING_ROWS);
+  return rows;
+}
+
 sn_tensor *gather_in_range(sn_tensor *x, int axis, sn_tensor *index) {
-  return record_history(record_gather(x, axis, index), RULE_GATHER, SAVE_OTHERS, TENSORS(x, index), &axis, sizeof axis);
+  sn_tensor *picked = record_gather(x, axis, index);
+  return record_history(axis == 0 ? stored_if_few(x, picked) : picked, RULE_GATHER, SAVE_OTHERS, TENSORS(x, index),
+                        &axis, sizeof axis);
 }
 
 sn_tensor *scatter_in_range(sn_tensor *x, int axis, sn_tensor *index, sn_tensor *values, bool add) {

@@ -28,6 +28,7 @@ typedef struct {
 /* What one value has been given so far. */
 typedef struct {
   sn_tensor *gradient; /* NULL if there is none yet */
+  sn_tensor *rows;     /* if set, `gradient` is sparse, and holds what is added to the rows at these indices */
   size_t last_piece;   /* numbered as `previous` is */
   bool target;         /* the user asked for it */
   bool needed;         /* it is a target, or leads to one */
