@@ -99,7 +99,8 @@ static sn_status start(server *self, const char *name) {
     self->model = self->work->build(self->device, self->inputs);
     if (!self->model) return sn_last_status();
     TRY(sn_module_load(self->model, file(self, "weights"), NULL));
-    self->optimizer = sn_adamw(self->model, LEARNING_RATE, WEIGHT_DECAY, NULL);
+    self->optimizer = self->work->optimizer ? self->work->optimizer(self->model)
+                                            : sn_adamw(self->model, LEARNING_RATE, WEIGHT_DECAY, NULL);
     if (!self->optimizer) return sn_last_status();
     if (is_parallel(self)) TRY(sn_optimizer_distribute(self->optimizer, self->group, NULL));
   }

@@ -13,6 +13,13 @@ static sn_tensor *sorted_with_indices(sn_tensor *x) {
   return status == SN_OK ? both[0] : sn_error(status, "%s", sn_last_error());
 }
 
+static sn_tensor *top_with_indices(sn_tensor *x, int64_t count) {
+  sn_tensor *both[2];
+  both[0] = sn_topk(x, -1, count, true, &both[1]);
+  sn_status status = sn_eval(both, 2);
+  return status == SN_OK ? both[0] : sn_error(status, "%s", sn_last_error());
+}
+
 static sn_tensor *after_reading(sn_tensor *x) {
   float values[8];
   sn_status status = sn_read(x, values, 8, SN_F32);
@@ -32,26 +39,14 @@ OP(argmax, sn_argmax(in[0], -1, false))
 OP(layer_norm, sn_layer_norm(in[0], NULL, NULL, 1e-5))
 OP(transpose, sn_reshape(sn_transpose(in[0], 0, 1), SN_DIMS(-1))) /* flattened, or it would stay a view */
 OP(row_sort, sorted_with_indices(in[0]))
+OP(top_5, top_with_indices(in[0], 5))
 OP(matmul, sn_matmul(in[0], in[0]))
 OP(product, sn_matmul(in[0], in[1]))
 OP(tiny_add, after_reading(sn_add(in[0], in[0])))
 
 #define ROW(name)                                                                                                      \
   { #name, .compute = (name) }
-const workload ops_workloads[] = {ROW(add),
-                                  ROW(chain),
-                                  ROW(row_softmax),
-                                  ROW(column_softmax),
-                                  ROW(logsumexp),
-                                  ROW(row_cumsum),
-                                  ROW(column_cumsum),
-                                  ROW(column_sum),
-                                  ROW(argmax),
-                                  ROW(layer_norm),
-                                  ROW(transpose),
-                                  ROW(row_sort),
-                                  ROW(matmul),
-                                  ROW(product),
-                                  ROW(tiny_add),
-                                  ROW(gated),
-                                  {0}};
+const workload ops_workloads[] = {
+    ROW(add),           ROW(chain),      ROW(row_softmax), ROW(column_softmax), ROW(logsumexp), ROW(row_cumsum),
+    ROW(column_cumsum), ROW(column_sum), ROW(argmax),      ROW(layer_norm),     ROW(transpose), ROW(row_sort),
+    ROW(top_5),         ROW(matmul),     ROW(product),     ROW(tiny_add),       ROW(gated),     {0}};

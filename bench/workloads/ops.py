@@ -103,10 +103,15 @@ def matmul(bench: Bench) -> None:
     compare_alone(bench, "matmul", Op(lambda a: a @ a, 0, tolerance=tolerance), x, bar)
 
 
+def top_5(bench: Bench) -> None:
+    x = torch.randn(32, 50000, device=bench.device)
+    compare_alone(bench, "top_5", Op(lambda a: a.topk(5).values, 0, tolerance=0), x, 1)
+
+
 def tiny_add(bench: Bench) -> None:
     if not bench.on_gpu:
         compare_alone(bench, "tiny_add", Op(lambda a: a + a, 0, tolerance=0), torch.randn(8), 2)
 
 
-WORKLOADS = {"ops": ops, "matmul": matmul, "tiny_add": tiny_add}
+WORKLOADS = {"ops": ops, "matmul": matmul, "top_5": top_5, "tiny_add": tiny_add}
 COMPILED = ("ops",)
