@@ -1,5 +1,6 @@
 /* sn_import: tells a file's format, and has that format's reader build the model. */
 #include "graph/model.h"
+#include "onnx/onnx.h"
 
 #include <errno.h>
 #include <string.h>
@@ -25,7 +26,7 @@ static void read_model(import_model *model, const char *path) {
     model_fail(model, SN_ERROR_UNSUPPORTED, "this build reads no torch.export archives");
   } else {
     /* A protocol buffer has no mark of its own. */
-    model_fail(model, SN_ERROR_UNSUPPORTED, "this build reads no ONNX files");
+    onnx_read(model, path);
   }
 }
 

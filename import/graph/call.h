@@ -107,6 +107,9 @@ void *call_allocate(import_call *call, size_t count, size_t size);
 /* Hands a value that was retained over to the call, and returns it. */
 import_value call_adopt(import_call *call, import_value retained);
 
+/* Has another op do the work of this call. */
+void call_op(import_call *call, const import_op *op);
+
 /* Runs a subgraph, which the node has as an attribute or an input, and says whether the call still is sound. The counts
  * must be the graph's. The outputs are retained, so that a loop can release those of each round: pass each to
  * value_release or call_adopt. On failure they are none. */

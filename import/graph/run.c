@@ -24,8 +24,7 @@ static void name_failure(import_run *run, const import_node *node) {
   snprintf(run->failure, sizeof run->failure, "%s", sn_last_error());
 }
 
-static void call_op(import_call *call) {
-  const import_op *op = call->node->op;
+void call_op(import_call *call, const import_op *op) {
   if (op->run)
     op->run(call);
   else if (op->record)
@@ -43,7 +42,7 @@ static void run_node(import_run *run, const import_node *node, import_value *res
   size_t held = run->held_count;
   sn_scope *scope = sn_scope_begin();
   if (node->output_count > FEW_OUTPUTS) call.outputs = call_allocate(&call, node->output_count, sizeof *few);
-  if (call.outputs) call_op(&call);
+  if (call.outputs) call_op(&call, node->op);
   for (size_t i = 0; call.outputs && run->status == SN_OK && (i == 0 || i < node->output_count); i++) {
     bool wanted = wants_output(&call, i);
     if (call.outputs[i].tensor && (wanted || i == 0) && !call_check(&call, sn_check(call.outputs[i].tensor))) break;

@@ -1,0 +1,29 @@
+/* The ops that stand for the patterns of patterns.c. Each means exactly what was spelled out, for any shapes. */
+#ifndef SINTER_IMPORT_ONNX_FUSED_H
+#define SINTER_IMPORT_ONNX_FUSED_H
+
+#include "graph/model.h"
+
+extern const import_op FUSED_GELU, FUSED_GELU_TANH, FUSED_SILU;
+
+/* x, normalized along the axis, * weight + bias. Those two are optional, and broadcast. */
+enum { NORM_X, NORM_WEIGHT, NORM_BIAS, NORM_EPSILON, NORM_AXIS, NORM_INPUTS };
+extern const import_op FUSED_LAYER_NORM, FUSED_RMS_NORM;
+
+/* softmax((query * its factor) @ (key * its factor) * factor / divisor + mask, axis) @ value. The key comes transposed.
+ * The factors, the divisor and the mask are optional. The guarded form has 0 where the softmax is NaN. */
+enum {
+  ATTENTION_QUERY,
+  ATTENTION_KEY,
+  ATTENTION_VALUE,
+  ATTENTION_MASK,
+  ATTENTION_QUERY_FACTOR,
+  ATTENTION_KEY_FACTOR,
+  ATTENTION_FACTOR,
+  ATTENTION_DIVISOR,
+  ATTENTION_AXIS,
+  ATTENTION_INPUTS
+};
+extern const import_op FUSED_ATTENTION, FUSED_GUARDED_ATTENTION;
+
+#endif

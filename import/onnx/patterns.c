@@ -1,0 +1,199 @@
+/* Finds the activations, norms and attention that exporters spell out in small ops, so that they get Sinter's own, with
+ * their kernels and gradient rules. Each function looks back from the last node of a pattern. Shapes are not known
+ * yet, so the ops of fused.c check them at each call. */
+#include "onnx/fused.h"
+#include "onnx/translation.h"
+
+#include <math.h>
+#include <string.h>
+
+static const import_node *plain(const translation *t, value_id id, const char *op) {
+  const import_node *node = made_by(t, id, op);
+  return node && !node->attribute_count ? node : NULL;
+}
+
+/* The same, if nothing else needs the value, which would then be computed twice. */
+static const import_node *sole(const translation *t, value_id id, const char *op) {
+  return has_one_use(t, id) ? plain(t, id, op) : NULL;
+}
+
+/* Whether it is a constant of rank 0 that is `wanted`, as nearly as its dtype can say. */
+static bool is_number(const translation *t, value_id id, double wanted) {
+  const import_value *v = model_constant(t->model, id);
+  if (!v || v->kind != VALUE_NUMBER) return false;
+  double precision = v->dtype == SN_F32    ? 0x1p-23
+                     : v->dtype == SN_F16  ? 0x1p-11
+                     : v->dtype == SN_BF16 ? 0x1p-8
+                                           : 0x1p-52;
+  return fabs(value_real_at(v, 0) - wanted) <= precision * fabs(wanted);
+}
+
+/* The x of `x op number` or `number op x`, or NO_VALUE. */
+static value_id beside(const translation *t, value_id id, const char *op, double number) {
+  const import_node *node = plain(t, id, op);
+  for (int side = 0; node && side < 2; side++)
+    if (is_number(t, node->inputs[side], number)) return node->inputs[1 - side];
+  return NO_VALUE;
+}
+
+static value_id operand_of(const translation *t, value_id id, const char *op) {
+  const import_node *node = plain(t, id, op);
+  return node ? node->inputs[0] : NO_VALUE;
+}
+
+/* The x of x * factor, or of x / (1 / factor). */
+static value_id scaled(const translation *t, value_id id, double factor) {
+  const import_node *division = plain(t, id, "Div");
+  return division && is_number(t, division->inputs[1], 1 / factor) ? division->inputs[0] : beside(t, id, "Mul", factor);
+}
+
+static bool is_power(const translation *t, value_id id, value_id x, int exponent) {
+  if (exponent == 1) return id == x;
+  const import_node *power = plain(t, id, "Pow"), *product = plain(t, id, "Mul");
+  for (int side = 0; product && side < 2; side++)
+    if (product->inputs[side] == x && is_power(t, product->inputs[1 - side], x, exponent - 1)) return true;
+  return power && power->inputs[0] == x && is_number(t, power->inputs[1], exponent);
+}
+
+/* The op whose result is x * gate / 2, or NULL. */
+static const import_op *gelu_of(const translation *t, value_id x, value_id gate) {
+  value_id curve = beside(t, gate, "Add", 1);
+  if (!x || !curve) return NULL;
+  if (scaled(t, operand_of(t, curve, "Erf"), sqrt(0.5)) == x) return &FUSED_GELU;
+  const import_node *sum = plain(t, scaled(t, operand_of(t, curve, "Tanh"), 0.79788456080286536), "Add");
+  for (int side = 0; sum && side < 2; side++)
+    if (sum->inputs[side] == x && is_power(t, scaled(t, sum->inputs[1 - side], 0.044715), x, 3))
+      return &FUSED_GELU_TANH;
+  return NULL;
+}
+
+/* GELU's three factors come in any order. */
+static bool find_activation(translation *t, import_node *node) {
+  for (int side = 0; side < 2; side++) {
+    value_id outer = node->inputs[side], other = node->inputs[1 - side];
+    if (outer && operand_of(t, other, "Sigmoid") == outer) {
+      rewrite_node(t, node, &FUSED_SILU, &outer, 1);
+      return true;
+    }
+    const import_node *inner = plain(t, other, "Mul");
+    if (!inner) continue;
+    value_id factors[3] = {outer, inner->inputs[0], inner->inputs[1]};
+    for (int half = 0; half < 3; half++) {
+      for (int turn = 1; turn < 3 && is_number(t, factors[half], 0.5); turn++) {
+        value_id x = factors[(half + turn) % 3];
+        const import_op *op = gelu_of(t, x, factors[(half + 3 - turn) % 3]);
+        if (!op) continue;
+        rewrite_node(t, node, op, &x, 1);
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+/* What a ReduceMean that keeps its one axis is taken of, or NO_VALUE. */
+static value_id averaged(const translation *t, value_id id, int64_t *axis) {
+  const import_node *mean = made_by(t, id, "ReduceMean");
+  if (!mean || node_number(t->model, mean, "keepdims", 1) != 1) return NO_VALUE;
+  const import_value *axes =
+      mean->input_count > 1 ? model_constant(t->model, mean->inputs[1]) : node_attribute_value(t->model, mean, "axes");
+  if (!axes || !value_is_host(axes) || value_count(axes) != 1) return NO_VALUE;
+  *axis = value_integer_at(axes, 0);
+  return mean->inputs[0];
+}
+
+/* x / root, where the root is sqrt(mean(x^2) + epsilon). It is a layer norm if x has had its mean taken off. */
+static bool find_norm(translation *t, import_node *node, value_id x, value_id root) {
+  const import_node *sum = plain(t, operand_of(t, root, "Sqrt"), "Add");
+  for (int side = 0; sum && x && side < 2; side++) {
+    const import_value *epsilon = model_constant(t->model, sum->inputs[side]);
+    int64_t axis = 0, other_axis = 0;
+    if (!epsilon || epsilon->kind != VALUE_NUMBER || !(value_real_at(epsilon, 0) > 0) ||
+        !is_power(t, averaged(t, sum->inputs[1 - side], &axis), x, 2))
+      continue;
+    const import_node *difference = plain(t, x, "Sub");
+    bool centred = difference && difference->inputs[0] &&
+                   averaged(t, difference->inputs[1], &other_axis) == difference->inputs[0] && other_axis == axis;
+    value_id inputs[NORM_INPUTS] = {[NORM_X] = centred ? difference->inputs[0] : x,
+                                    [NORM_EPSILON] = sum->inputs[side],
+                                    [NORM_AXIS] = model_add_constant(t->model, value_of_integer(axis))};
+    rewrite_node(t, node, centred ? &FUSED_LAYER_NORM : &FUSED_RMS_NORM, inputs, NORM_INPUTS);
+    return true;
+  }
+  return false;
+}
+
+static value_id inverted(const translation *t, value_id id) {
+  const import_node *division = plain(t, id, "Div");
+  return division && is_number(t, division->inputs[0], 1) ? division->inputs[1] : operand_of(t, id, "Reciprocal");
+}
+
+/* Takes a norm's weight, or then its bias, into it. */
+static void find_affine(translation *t, import_node *node, int place) {
+  for (int side = 0; side < 2; side++) {
+    const import_node *norm = sole(t, node->inputs[side], "norm");
+    const initializer *vector = initializer_of(t, node->inputs[1 - side]);
+    if (!norm || !vector || vector->shape.count != 1 || norm->inputs[place] || norm->inputs[NORM_BIAS]) continue;
+    rewrite_node(t, node, norm->op, norm->inputs, NORM_INPUTS);
+    if (model_is_sound(t->model)) node->inputs[place] = vector->placeholder;
+    return;
+  }
+}
+
+/* Takes `x * factor` apart, in the order in which exporters write it. Without one, it leaves `*factor` alone. */
+static value_id unscaled(const translation *t, value_id id, const char *op, value_id *factor) {
+  const import_node *node = sole(t, id, op);
+  if (node) *factor = node->inputs[1];
+  return node ? node->inputs[0] : id;
+}
+
+static bool find_scores(const translation *t, value_id scores, value_id *inputs) {
+  inputs[ATTENTION_FACTOR] = inputs[ATTENTION_DIVISOR] = NO_VALUE;
+  scores = unscaled(t, unscaled(t, scores, "Div", &inputs[ATTENTION_DIVISOR]), "Mul", &inputs[ATTENTION_FACTOR]);
+  const import_node *product = sole(t, scores, "MatMul");
+  if (!product) return false;
+  inputs[ATTENTION_QUERY] = unscaled(t, product->inputs[0], "Mul", &inputs[ATTENTION_QUERY_FACTOR]);
+  inputs[ATTENTION_KEY] = unscaled(t, product->inputs[1], "Mul", &inputs[ATTENTION_KEY_FACTOR]);
+  return true;
+}
+
+/* The softmax in where(isnan(softmax), 0, softmax), by which PyTorch gives zeros to a query that sees no key. */
+static value_id guarded(const translation *t, value_id id) {
+  const import_node *where = sole(t, id, "Where");
+  bool found =
+      where && is_number(t, where->inputs[1], 0) && operand_of(t, where->inputs[0], "IsNaN") == where->inputs[2];
+  return found && where->inputs[2] < t->fact_count && t->facts[where->inputs[2]].uses == 2 ? where->inputs[2]
+                                                                                           : NO_VALUE;
+}
+
+static void find_attention(translation *t, import_node *node) {
+  value_id weights = guarded(t, node->inputs[0]), inputs[ATTENTION_INPUTS] = {[ATTENTION_VALUE] = node->inputs[1]};
+  const import_node *softmax = made_by(t, weights ? weights : node->inputs[0], "Softmax");
+  if (!softmax || (!weights && !has_one_use(t, node->inputs[0]))) return;
+  double axis = node_number(t->model, softmax, "axis", softmax->version < 13 ? 1 : -1);
+  const import_node *sum = sole(t, softmax->inputs[0], "Add");
+  bool found = !sum && find_scores(t, softmax->inputs[0], inputs);
+  for (int side = 0; sum && side < 2 && !found; side++) {
+    found = find_scores(t, sum->inputs[side], inputs);
+    inputs[ATTENTION_MASK] = sum->inputs[1 - side];
+  }
+  if (!found || !(axis >= -1 && axis < SN_MAX_RANK)) return;
+  inputs[ATTENTION_AXIS] = model_add_constant(t->model, value_of_integer((int64_t)axis));
+  node->version = softmax->version;
+  rewrite_node(t, node, weights ? &FUSED_GUARDED_ATTENTION : &FUSED_ATTENTION, inputs, ATTENTION_INPUTS);
+}
+
+void find_patterns(translation *t, import_graph *graph) {
+  for (size_t i = 0; i < graph->node_count && model_is_sound(t->model); i++) {
+    import_node *node = graph->nodes[i];
+    const char *op = node->op->name;
+    if (node->attribute_count || node->input_count != 2) continue;
+    value_id a = node->inputs[0], b = node->inputs[1];
+    if (strcmp(op, "MatMul") == 0) find_attention(t, node);
+    if (strcmp(op, "Div") == 0) find_norm(t, node, a, b);
+    if (strcmp(op, "Add") == 0) find_affine(t, node, NORM_BIAS);
+    if (strcmp(op, "Mul") == 0 && !find_activation(t, node) && !find_norm(t, node, a, inverted(t, b)) &&
+        !find_norm(t, node, b, inverted(t, a)))
+      find_affine(t, node, NORM_WEIGHT);
+  }
+}
