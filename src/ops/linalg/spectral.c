@@ -4,6 +4,8 @@
 /* Both kernels iterate, and must not see a NaN or an infinity. Their results are the values, a flag and the vectors. */
 static void record_iteration(const matrices *m, kernel_kind kind, sn_tensor *a, const tensor_type *types, size_t count,
                              sn_tensor *factors[MAX_FACTORS]) {
+  /* A check is evaluated even if its op is refused later, which would be slow for so large a matrix. */
+  if (!check_matrix_size(m, kind, &tensor_value(m->a)->shape)) a = tensor_of_last_error();
   sn_tensor *finite = sn_isfinite(a), *results[NAMED_MAX_OUTPUTS] = {0};
   a = only_where(finite, a);
   require_of_factors(m, finite, "the matrix has a NaN or an infinity", &a, 1);
