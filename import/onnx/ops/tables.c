@@ -1,4 +1,6 @@
-/* The tables of the ops on tensors. */
-#include "onnx/table.h"
+#include "support.h"
 
-const onnx_op *const ONNX_TENSOR_TABLES[] = {NULL};
+const onnx_op *const ONNX_TENSOR_TABLES[] = {
+    ONNX_ELEMENTWISE,  ONNX_ACTIVATIONS, ONNX_REDUCTIONS, ONNX_INDEXING, ONNX_REARRANGING, ONNX_PRODUCTS,
+    ONNX_CONVOLUTIONS, ONNX_POOLING,     ONNX_NORMS,      ONNX_RESIZING, ONNX_VISION,      ONNX_ATTENTION,
+    ONNX_RECURRENT,    ONNX_LOSSES,      ONNX_QUANTIZED,  ONNX_SIGNALS,  ONNX_RANDOM,      NULL};

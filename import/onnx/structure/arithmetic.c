@@ -136,7 +136,7 @@ static import_value elementwise(import_call *call, operation what) {
   for (size_t k = 0; k < count; k++) {
     operands[k] = *call_input(call, k);
     if (!is_supported(&operands[k]) || operands[k].dtype != (what == WHERE && k == 0 ? SN_BOOL : dtype) ||
-        !broadcast_with(&shape, value_shape(&operands[k])))
+        !join_shapes(&shape, value_shape(&operands[k])))
       return value_none();
   }
   const host_number *numbers[3];

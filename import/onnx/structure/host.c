@@ -23,7 +23,7 @@ sn_dims strides_of(sn_dims shape) {
   return strides;
 }
 
-bool broadcast_with(sn_dims *shape, sn_dims other) {
+bool join_shapes(sn_dims *shape, sn_dims other) {
   sn_dims longer = shape->count > other.count ? *shape : other, shorter = shape->count > other.count ? other : *shape;
   int64_t *sizes = longer.at + longer.count - shorter.count;
   for (int i = 0; i < shorter.count; i++) {

@@ -19,7 +19,7 @@ sn_dims strides_of(sn_dims shape);
 /* -1 if that passes 2^62, or a size is negative. */
 int64_t element_count(sn_dims shape);
 /* Broadcasts `*shape` with `other`, and says whether that can be done. */
-bool broadcast_with(sn_dims *shape, sn_dims other);
+bool join_shapes(sn_dims *shape, sn_dims other);
 
 /* As a number of `dtype` would hold it. */
 host_number host_round(host_number number, sn_dtype dtype);

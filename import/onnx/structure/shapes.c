@@ -139,7 +139,7 @@ static void transpose(import_call *call) {
 }
 
 static void give_expanded(import_call *call, const import_value *x, sn_dims to) {
-  bool valid = element_count(to) >= 0 && broadcast_with(&to, value_shape(x));
+  bool valid = element_count(to) >= 0 && join_shapes(&to, value_shape(x));
   for (int i = 0; i < to.count; i++)
     if (to.at[i] < 0) call_fail(call, SN_ERROR_SHAPE, "the size %" PRId64 " is negative", to.at[i]);
   bool like_a_shape = valid && value_is_host(x) && to.count <= 2 && element_count(to) <= MOST_MADE_ON_HOST;

@@ -1,0 +1,29 @@
+/* Losses. */
+#include "support.h"
+
+static sn_cross_entropy_options loss_options(import_call *call) {
+  sn_cross_entropy_options options = {.weight = optional_tensor(call, 2), .has_ignore_index = true};
+  options.reduction = (sn_reduction)attribute_choice(call, "reduction", "mean sum none");
+  options.ignore_index = attribute_integer(call, "ignore_index", INT64_MIN);
+  return options;
+}
+
+static sn_tensor *negative_log_likelihood(import_call *call) {
+  sn_cross_entropy_options options = loss_options(call);
+  return sn_nll_loss(input_tensor(call, 0), input_tensor(call, 1), &options);
+}
+
+static sn_tensor *cross_entropy(import_call *call) {
+  sn_cross_entropy_options options = loss_options(call);
+  sn_tensor *scores = input_tensor(call, 0);
+  if (wants_output(call, 1)) set_output_tensor(call, 1, sn_log_softmax(scores, 1));
+  return sn_cross_entropy(scores, input_tensor(call, 1), &options);
+}
+
+const onnx_op ONNX_LOSSES[] = {
+    {{"NegativeLogLikelihoodLoss", .record = negative_log_likelihood, .attributes = "ignore_index reduction"},
+     12,
+     2,
+     3},
+    {{"SoftmaxCrossEntropyLoss", .record = cross_entropy, .attributes = "ignore_index reduction"}, 12, 2, 3},
+    END_OF_TABLE};
