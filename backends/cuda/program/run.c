@@ -15,7 +15,7 @@ enum {
 /* A kernel is tuned in its turn, when its inputs are there. */
 sn_status program_launch_step(const backend_program *prepared, size_t index, const bindings *bound, launch *at) {
   program_step *step = program_step_at(prepared, index);
-  if (!step->span) return SN_OK;
+  if (!step->kind) return SN_OK;
   at->device = prepared->context.device;
   at->bound = bound;
   at->work = &prepared->context.code->kernels[index];
@@ -74,7 +74,7 @@ static void take_up_special_steps(backend_program *prepared) {
   prepared->complete = complete;
 }
 
-static sn_status launch_steps(backend_program *prepared, profile *trace, CUstream queue, const bindings *bound) {
+static sn_status launch_steps(const backend_program *prepared, profile *trace, CUstream queue, const bindings *bound) {
   if (trace) return profile_run(trace, prepared, queue, bound);
   launch at = {.stream = queue};
   for (size_t i = 0; i < prepared->context.code->kernel_count; i++) TRY(program_launch_step(prepared, i, bound, &at));
@@ -111,7 +111,8 @@ static sn_status submit(backend_program *prepared, const backend_device *stream,
   /* A run that tunes has no graph, but its addresses count toward the next one's. */
   bool replayed = false;
   if (prepared->stage && !trace) TRY(replay_run(prepared, stream, bound, prepared->complete && !tunes, &replayed));
-  return replayed ? SN_OK : (tunes ? launch_and_tune : launch_steps)(prepared, trace, stream->queue, bound);
+  if (tunes) return launch_and_tune(prepared, trace, stream->queue, bound);
+  return replayed ? SN_OK : launch_steps(prepared, trace, stream->queue, bound);
 }
 
 sn_status program_run(backend_program *prepared, const backend_device *stream, const bindings *bound) {
