@@ -64,9 +64,9 @@ typedef enum {
  * cholesky: the lower triangle of a n x n -> l in the lower triangle, like a; a flag: a pivot was not positive. A NaN
  *   may reach l's diagonal instead.
  * qr: a m x n -> r in the upper triangle, like a; optional q m x k or m x m.
- * svd: a m x n, all finite -> values [batch, k], descending; a flag: it did not converge; optional u m x k and vh k x
- * n, or both square. eigh: the lower triangle of a n x n, all finite -> values [batch, n], ascending; that flag;
- * optional vectors like a.
+ * svd: a m x n, all finite -> values [batch, k], descending; a flag: it did not converge; optional u m x k and
+ *   vh k x n, or both square.
+ * eigh: the lower triangle of a n x n, all finite -> values [batch, n], ascending; that flag; optional vectors like a.
  *
  * Every back end runs scan and argsort. The others but custom have compositions, for a back end that declines. Those of
  * norm and rope fuse with their neighbours, so a back end that runs fused kernels well should decline these two. */
