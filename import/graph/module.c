@@ -54,7 +54,9 @@ static sn_status take_input(const import_model *model, const sn_import_port *por
   if (sn_device_of(x) != sn_device_of(model->witness))
     return sn_fail(SN_ERROR_DEVICE, "the input \"%s\" is on %s, but the model is on %s", port->name,
                    sn_device_name(sn_device_of(x)), sn_device_name(sn_device_of(model->witness)));
-  *value = value_of_tensor(sn_dtype_size(wanted) < sn_dtype_size(dtype) || dtype == wanted ? x : sn_cast(x, wanted));
+  /* The run keeps and releases its values, which would take the caller's own handle from its scope. */
+  bool as_it_is = sn_dtype_size(wanted) < sn_dtype_size(dtype) || dtype == wanted;
+  *value = value_of_tensor(as_it_is ? sn_share(x) : sn_cast(x, wanted));
   return sn_check(value->tensor);
 }
 

@@ -2,9 +2,20 @@
 
 #include "graph/call.h"
 
+#include <math.h>
+
 const import_op FUSED_GELU = {.name = "gelu", .unary = sn_gelu};
 const import_op FUSED_GELU_TANH = {.name = "gelu_tanh", .unary = sn_gelu_tanh};
 const import_op FUSED_SILU = {.name = "silu", .unary = sn_silu};
+
+static sn_tensor *angle(sn_tensor *y, sn_tensor *x) {
+  sn_tensor *at_origin = sn_logical_not(sn_logical_or(x, y));
+  sn_tensor *a = sn_atan(sn_div(y, sn_masked_fill(x, at_origin, 1)));
+  sn_tensor *turned = sn_where(sn_greater_scalar(y, 0), sn_add_scalar(a, M_PI), sn_sub_scalar(a, M_PI));
+  return sn_where(sn_less_scalar(x, 0), turned, a);
+}
+
+const import_op FUSED_ANGLE = {.name = "angle", .binary = angle};
 
 static bool spans_last_axis(sn_tensor *vector, sn_tensor *x) {
   return !vector || (sn_rank(vector) == 1 && sn_size(vector, 0) == sn_size(x, -1));

@@ -1,4 +1,5 @@
-/* The ops that stand for the patterns of patterns.c. Each means exactly what was spelled out, for any shapes. */
+/* The ops that stand for the patterns of patterns.c. Each means what was spelled out, for any shapes, except that
+ * two of them give 0, as PyTorch does, in a case where the small ops give NaN. */
 #ifndef SINTER_IMPORT_ONNX_FUSED_H
 #define SINTER_IMPORT_ONNX_FUSED_H
 
@@ -6,12 +7,16 @@
 
 extern const import_op FUSED_GELU, FUSED_GELU_TANH, FUSED_SILU;
 
+/* atan2(y, x), but -pi on the negative x axis. It is 0 at the origin, which a spectrum of silence reaches. */
+extern const import_op FUSED_ANGLE;
+
 /* x, normalized along the axis, * weight + bias. Those two are optional, and broadcast. */
 enum { NORM_X, NORM_WEIGHT, NORM_BIAS, NORM_EPSILON, NORM_AXIS, NORM_INPUTS };
 extern const import_op FUSED_LAYER_NORM, FUSED_RMS_NORM;
 
 /* softmax((query * its factor) @ (key * its factor) * factor / divisor + mask, axis) @ value. The key comes transposed.
- * The factors, the divisor and the mask are optional. The guarded form has 0 where the softmax is NaN. */
+ * The factors, the divisor and the mask are optional. The guarded form has 0 where the softmax is NaN. Either
+ * may give zeros for a query whose keys are all masked by -infinity. */
 enum {
   ATTENTION_QUERY,
   ATTENTION_KEY,

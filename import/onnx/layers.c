@@ -136,7 +136,7 @@ void find_layers(translation *t, import_graph *graph) {
     if (strcmp(op, "Add") == 0 && !node->attribute_count) find_bias(t, node);
     if (strcmp(op, "Gemm") == 0) find_gemm(t, node);
     if (strcmp(op, "Gather") == 0) find_embedding(t, graph, node);
-    import_node **grown = (import_node **)model_grow(t->model, (void *)graph->nodes, graph->node_count, sizeof *grown);
+    import_node **grown = (import_node **)model_grow(t->model, (void *)graph->nodes, graph->node_count, sizeof(void *));
     if (!grown) return;
     graph->nodes = grown;
     grown[graph->node_count++] = node;

@@ -183,10 +183,27 @@ static void find_attention(translation *t, import_node *node) {
   rewrite_node(t, node, weights ? &FUSED_GUARDED_ATTENTION : &FUSED_ATTENTION, inputs, ATTENTION_INPUTS);
 }
 
+/* Whether it is `x op number`, in that order. */
+static bool is_applied(const translation *t, value_id id, const char *op, value_id x, double number) {
+  const import_node *node = plain(t, id, op);
+  return node && node->inputs[0] == x && is_number(t, node->inputs[1], number);
+}
+
+/* PyTorch's atan2(y, x): with a = atan(y / x), it is where(x < 0, where(y > 0, a + pi, a - pi), a). */
+static void find_angle(translation *t, import_node *node) {
+  value_id a = node->inputs[2];
+  const import_node *ratio = plain(t, operand_of(t, a, "Atan"), "Div"), *turned = plain(t, node->inputs[1], "Where");
+  if (ratio && turned && is_applied(t, node->inputs[0], "Less", ratio->inputs[1], 0) &&
+      is_applied(t, turned->inputs[0], "Greater", ratio->inputs[0], 0) &&
+      is_applied(t, turned->inputs[1], "Add", a, M_PI) && is_applied(t, turned->inputs[2], "Sub", a, M_PI))
+    rewrite_node(t, node, &FUSED_ANGLE, ratio->inputs, 2);
+}
+
 void find_patterns(translation *t, import_graph *graph) {
   for (size_t i = 0; i < graph->node_count && model_is_sound(t->model); i++) {
     import_node *node = graph->nodes[i];
     const char *op = node->op->name;
+    if (strcmp(op, "Where") == 0 && !node->attribute_count) find_angle(t, node);
     if (node->attribute_count || node->input_count != 2) continue;
     value_id a = node->inputs[0], b = node->inputs[1];
     if (strcmp(op, "MatMul") == 0) find_attention(t, node);

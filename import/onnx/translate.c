@@ -51,7 +51,7 @@ static void set_name(translator *t, name_table *table, const char *name, uint32_
 static uint32_t find_name(const name_table *table, const char *name) { return names_find(table, name, strlen(name)); }
 
 static void add_table(translator *t, const onnx_op *rows) {
-  for (; rows->op.name; rows++) {
+  for (; rows->op.name && model_is_sound(t->model); rows++) {
     known_op *ops = model_grow(t->model, t->ops, t->op_count, sizeof *ops);
     if (!ops) return;
     t->ops = ops;

@@ -39,7 +39,7 @@ typedef struct {
   size_t fact_count;
 } translation;
 
-void translate_main_graph(translation *t);
+void translate_main_graph(translation *shared);
 void find_layers(translation *t, import_graph *graph);
 void find_patterns(translation *t, import_graph *graph);
 void read_initializers(translation *t);

@@ -248,7 +248,7 @@ void *proto_read_elements(proto_file *file, const proto_tensor *tensor, bool tra
   if (!proto_describe_tensor(tensor, &shape, &dtype)) return NULL;
   uint64_t count = 1, size = sn_dtype_size(dtype);
   for (int i = 0; i < shape.count; i++) count *= (uint64_t)shape.at[i];
-  uint64_t rows = transposed && count ? (uint64_t)shape.at[0] : 1;
+  uint64_t rows = transposed && count && shape.at[0] ? (uint64_t)shape.at[0] : 1;
   layout form = {rows, count / rows, size, count * size};
   uint8_t *elements = tensor->data_location  ? read_external(file, tensor, form)
                       : tensor->raw_data.end ? read_raw(&file->wire, tensor->raw_data, form)

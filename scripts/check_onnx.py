@@ -1,0 +1,143 @@
+"""Runs ONNX models through `sinter run` and through ONNX Runtime, and compares the outputs.
+
+With no further arguments it checks published models, which it fetches from the Hugging Face hub. With --zoo it checks
+models that PyTorch exports: the file is Python with a list ZOO of names, and build(name, small=True), which gives a
+module and its inputs. Needs onnx, onnxruntime and huggingface_hub, and for --zoo also torch and onnxscript."""
+
+import argparse
+import runpy
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+import onnxruntime
+
+KOKORO_CUTS = ("/decoder/decoder/generator/m_source/l_sin_gen/Sin", "/decoder/decoder/generator/Transpose_3")
+Arrays = dict[str, Any]
+
+
+class Case(NamedTuple):
+    name: str
+    path: str
+    inputs: list[Any]
+    bound: float = 1e-4  # of the norm of an output's error, over the norm of the output
+    cuts: tuple[str, ...] = ()
+    view: Callable[[Any], Any] = np.asarray  # what is compared of an output
+
+
+def spectrogram(sound: Any) -> Any:
+    frames = np.lib.stride_tricks.sliding_window_view(sound.ravel(), 1024)[::256]
+    return np.abs(np.fft.rfft(frames * np.hanning(1024)))
+
+
+def published() -> Iterator[Case]:
+    from huggingface_hub import hf_hub_download
+
+    random = np.random.default_rng(0)
+    mask = (np.arange(24) < np.array([[24], [15]])).astype(np.int64)
+    sentences = [random.integers(1000, 20000, (2, 24)) * mask, mask, np.zeros_like(mask)]
+    yield Case("MiniLM", hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), sentences)
+    quantized = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
+    # Once a last bit tips one activation to the next of its 256 levels, later layers round differently everywhere. So
+    # the pieces between the roundings must agree closely, and the whole only as well as 8 bits can.
+    yield Case("MiniLM, quantized, in pieces", quantized, sentences, cuts=("DynamicQuantizeLinear",))
+    yield Case("MiniLM, quantized", quantized, sentences, 0.1)
+    # Both scales of noise are 0, so that nothing is random.
+    voice = hf_hub_download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
+    phonemes = np.array([[1, 0, 20, 0, 59, 0, 24, 0, 120, 0, 27, 0, 100, 0, 3, 0, 35, 0, 62, 0, 24, 0, 17, 0, 2]])
+    yield Case("Piper", voice, [phonemes, np.array([phonemes.size]), np.float32([0, 1, 0])])
+    tokens = np.array([[0, 50, 83, 54, 156, 57, 135, 16, 65, 156, 87, 158, 54, 46, 0]])
+    style = 0.1 * random.standard_normal((1, 256), np.float32)
+    kokoro = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
+    # Kokoro takes the sine of a phase that has grown to many thousands, and the angles of a spectrum that in pauses is
+    # only rounding error. So the pieces must agree closely, and the whole in how it sounds.
+    yield Case("Kokoro, in pieces", kokoro, [tokens, style, np.float32([1])], cuts=KOKORO_CUTS)
+    yield Case("Kokoro, spectrogram", kokoro, [tokens, style, np.float32([1])], 0.1, view=spectrogram)
+
+
+def exported(zoo: Path, folder: Path) -> Iterator[Case]:
+    import torch
+
+    models = runpy.run_path(str(zoo))
+    for name in models["ZOO"]:
+        torch.manual_seed(0)
+        model, inputs = models["build"](name, small=True)
+        path = folder / f"{name.removeprefix('hf:')}.onnx"
+        if not path.exists():
+            try:
+                torch.onnx.export(model.eval(), inputs, path, verbose=False)
+            except torch.onnx.OnnxExporterError:
+                torch.onnx.export(model.eval(), inputs, path, dynamo=False)
+        yield Case(name, str(path), [x.numpy() for x in inputs])
+
+
+def reference(path: str, inputs: Arrays) -> Arrays:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(path, options)
+    return {port.name: y for port, y in zip(session.get_outputs(), session.run(None, inputs), strict=True)}
+
+
+def cut(path: str, inputs: Arrays, places: tuple[str, ...], folder: Path) -> tuple[str, Arrays]:
+    """The model with a cut before the nodes of those names or ops. What reached one is an output, and it gets ONNX
+    Runtime's value instead."""
+    model, target = onnx.load(path), str(folder / "cut.onnx")
+    nodes = [node for node in model.graph.node if node.op_type in places or node.name in places]
+    names = list(dict.fromkeys(node.input[0] for node in nodes))
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    onnx.save(model, target)
+    values = reference(target, inputs)
+    for name in names:
+        kind = onnx.helper.np_dtype_to_tensor_dtype(values[name].dtype)
+        model.graph.input.append(onnx.helper.make_tensor_value_info(f"{name}.given", kind, values[name].shape))
+    for node in nodes:
+        node.input[0] += ".given"
+    onnx.save(model, target)
+    return target, inputs | {f"{name}.given": values[name] for name in names}
+
+
+def error_of(tool: list[str], case: Case, folder: Path) -> float:
+    ports = onnx.load(case.path, load_external_data=False).graph.input
+    path, inputs = case.path, {port.name: x for port, x in zip(ports, case.inputs, strict=True)}
+    if case.cuts:
+        path, inputs = cut(path, inputs, case.cuts, folder)
+    np.savez(folder / "in.npz", **inputs)
+    files = ["--input", str(folder / "in.npz"), "--output", str(folder / "out.npz")]
+    if subprocess.run([tool[0], "run", path, *files, *tool[1:]], stdout=subprocess.DEVNULL, check=False).returncode:
+        return np.inf
+    errors = []
+    with np.load(folder / "out.npz") as outputs:
+        for name, expected in reference(path, inputs).items():
+            if outputs[name].shape != expected.shape:
+                return np.inf
+            ours, theirs = case.view(outputs[name].astype(np.float64)), case.view(expected.astype(np.float64))
+            errors.append(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
+    return float(np.max(errors))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tool", default="build/sinter")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--zoo", type=Path)
+    parser.add_argument("--keep", type=Path, help="a folder in which exported models are kept and found again")
+    arguments = parser.parse_args()
+    failures = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for case in exported(arguments.zoo, arguments.keep or folder) if arguments.zoo else published():
+            error = error_of([arguments.tool, "--device", arguments.device], case, folder)
+            failures += not error <= case.bound
+            verdict = "ok" if error <= case.bound else f"FAILED: the bound is {case.bound:g}"
+            print(f"{case.name:32} {error:8.1e}  {verdict}", flush=True)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
