@@ -5,11 +5,12 @@ models that PyTorch exports: the file is Python with a list ZOO of names, and bu
 module and its inputs. Needs onnx, onnxruntime and huggingface_hub, and for --zoo also torch and onnxscript."""
 
 import argparse
+import math
 import runpy
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,12 +28,6 @@ class Case(NamedTuple):
     inputs: list[Any]
     bound: float = 1e-4  # of the norm of an output's error, over the norm of the output
     cuts: tuple[str, ...] = ()
-    view: Callable[[Any], Any] = np.asarray  # what is compared of an output
-
-
-def spectrogram(sound: Any) -> Any:
-    frames = np.lib.stride_tricks.sliding_window_view(sound.ravel(), 1024)[::256]
-    return np.abs(np.fft.rfft(frames * np.hanning(1024)))
 
 
 def published() -> Iterator[Case]:
@@ -55,9 +50,12 @@ def published() -> Iterator[Case]:
     style = 0.1 * random.standard_normal((1, 256), np.float32)
     kokoro = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
     # Kokoro takes the sine of a phase that has grown to many thousands, and the angles of a spectrum that in pauses is
-    # only rounding error. So the pieces must agree closely, and the whole in how it sounds.
-    yield Case("Kokoro, in pieces", kokoro, [tokens, style, np.float32([1])], cuts=KOKORO_CUTS)
-    yield Case("Kokoro, spectrogram", kokoro, [tokens, style, np.float32([1])], 0.1, view=spectrogram)
+    # only rounding error. So the pieces must agree closely, and the whole about as well as ONNX Runtime does with
+    # itself when its optimizations are turned on.
+    speech = {"input_ids": tokens, "style": style, "speed": np.float32([1])}
+    yield Case("Kokoro, in pieces", kokoro, list(speech.values()), cuts=KOKORO_CUTS)
+    spread = distance(reference(kokoro, speech, optimize=True)["waveform"], reference(kokoro, speech)["waveform"])
+    yield Case("Kokoro", kokoro, list(speech.values()), 1.5 * spread)
 
 
 def exported(zoo: Path, folder: Path) -> Iterator[Case]:
@@ -76,10 +74,17 @@ def exported(zoo: Path, folder: Path) -> Iterator[Case]:
         yield Case(name, str(path), [x.numpy() for x in inputs])
 
 
-def reference(path: str, inputs: Arrays) -> Arrays:
+def distance(actual: Any, expected: Any) -> float:
+    if actual.shape != expected.shape:
+        return math.inf
+    return float(np.linalg.norm(actual.astype(np.float64) - expected) / np.linalg.norm(expected.astype(np.float64)))
+
+
+def reference(path: str, inputs: Arrays, optimize: bool = False) -> Arrays:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimize:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(path, options)
     return {port.name: y for port, y in zip(session.get_outputs(), session.run(None, inputs), strict=True)}
 
@@ -110,15 +115,9 @@ def error_of(tool: list[str], case: Case, folder: Path) -> float:
     np.savez(folder / "in.npz", **inputs)
     files = ["--input", str(folder / "in.npz"), "--output", str(folder / "out.npz")]
     if subprocess.run([tool[0], "run", path, *files, *tool[1:]], stdout=subprocess.DEVNULL, check=False).returncode:
-        return np.inf
-    errors = []
+        return math.inf
     with np.load(folder / "out.npz") as outputs:
-        for name, expected in reference(path, inputs).items():
-            if outputs[name].shape != expected.shape:
-                return np.inf
-            ours, theirs = case.view(outputs[name].astype(np.float64)), case.view(expected.astype(np.float64))
-            errors.append(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
-    return float(np.max(errors))
+        return float(np.max([distance(outputs[name], y) for name, y in reference(path, inputs).items()]))
 
 
 def main() -> int:

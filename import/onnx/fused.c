@@ -11,7 +11,7 @@ const import_op FUSED_SILU = {.name = "silu", .unary = sn_silu};
 static sn_tensor *angle(sn_tensor *y, sn_tensor *x) {
   sn_tensor *at_origin = sn_logical_not(sn_logical_or(x, y));
   sn_tensor *a = sn_atan(sn_div(y, sn_masked_fill(x, at_origin, 1)));
-  sn_tensor *turned = sn_where(sn_greater_scalar(y, 0), sn_add_scalar(a, M_PI), sn_sub_scalar(a, M_PI));
+  sn_tensor *turned = sn_where(sn_greater_equal_scalar(y, 0), sn_add_scalar(a, M_PI), sn_sub_scalar(a, M_PI));
   return sn_where(sn_less_scalar(x, 0), turned, a);
 }
 

@@ -1,5 +1,5 @@
-/* The ops that stand for the patterns of patterns.c. Each means what was spelled out, for any shapes, except that
- * two of them give 0, as PyTorch does, in a case where the small ops give NaN. */
+/* The ops that stand for the patterns of patterns.c. Each means what was spelled out, for any shapes, except where
+ * it says otherwise. */
 #ifndef SINTER_IMPORT_ONNX_FUSED_H
 #define SINTER_IMPORT_ONNX_FUSED_H
 
@@ -7,7 +7,8 @@
 
 extern const import_op FUSED_GELU, FUSED_GELU_TANH, FUSED_SILU;
 
-/* atan2(y, x), but -pi on the negative x axis. It is 0 at the origin, which a spectrum of silence reaches. */
+/* atan2(y, x) as PyTorch has it: pi on the negative x axis and 0 at the origin, where the small ops give -pi and NaN.
+ * A spectrum's first bin and its silences lie exactly there, unless rounding errors happen to move them. */
 extern const import_op FUSED_ANGLE;
 
 /* x, normalized along the axis, * weight + bias. Those two are optional, and broadcast. */

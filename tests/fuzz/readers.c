@@ -1,5 +1,6 @@
 #include "readers.h"
 
+#include <sinter/import.h>
 #include <sinter/models.h>
 #include <stdlib.h>
 #include <string.h>
@@ -207,6 +208,29 @@ static sn_status read_einsum(const uint8_t *data, size_t size) {
   return use_tensor(sn_derivative(sn_sum(result, SN_ALL_AXES, false), operands[0]));
 }
 
+/* Whether a model that loads also runs on these inputs says nothing about the file. A loop may rightly never end. */
+static void try_model(sn_module *model) {
+  for (size_t i = 0; sn_import_op(model, i, NULL); i++)
+    if (strcmp(sn_import_op(model, i, NULL), "Loop") == 0) return;
+  sn_tensor *inputs[8], *y;
+  size_t count = 0;
+  for (const sn_import_port *port; count < 8 && (port = sn_import_input(model, count)); count++) {
+    sn_dims shape = port->shape;
+    for (int i = 0; i < shape.count; i++) shape.at[i] = shape.at[i] < 0 || shape.at[i] > 8 ? 2 : shape.at[i];
+    inputs[count] = sn_ones(test_device(), shape, port->has_dtype ? port->dtype : SN_F32);
+  }
+  if (sn_import_run(model, inputs, count, &y, 1) == SN_OK) use_tensor(y);
+}
+
+static sn_status read_imported(const uint8_t *data, size_t size) {
+  write_bytes("imported", data, size);
+  sn_module *model = sn_import(test_device(), "imported", NULL);
+  if (!model) return sn_last_status();
+  try_model(model);
+  sn_module_release(model);
+  return SN_OK;
+}
+
 const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetensors},
                                         {"npy", NULL, read_npy},
                                         {"npz", "libzip", read_npz},
@@ -222,4 +246,5 @@ const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetens
                                         {"checkpoint", "Jansson", read_checkpoint},
                                         {"predictor", "Jansson", read_predictor},
                                         {"einsum", NULL, read_einsum},
+                                        {"onnx", NULL, read_imported},
                                         {NULL, NULL, NULL}};

@@ -35,7 +35,8 @@ static void assert_agrees(sn_module *model, const char *name, double tolerance) 
   if (!outputs) fail_test("%s: %s", name, sn_last_error());
   assert_int_equal(sn_dict_count(outputs), sn_dict_count(expected));
   for (size_t i = 0; i < sn_dict_count(outputs); i++) {
-    sn_tensor *y = sn_dict_get(outputs, sn_dict_name(expected, i)), *want = sn_dict_get(expected, sn_dict_name(expected, i));
+    sn_tensor *y = sn_dict_get(outputs, sn_dict_name(expected, i)),
+              *want = sn_dict_get(expected, sn_dict_name(expected, i));
     assert_int_equal(sn_dtype_of(y), sn_dtype_of(want));
     assert_close(y, want, tolerance);
   }
@@ -62,8 +63,9 @@ static size_t nodes_of(const sn_module *model, const char *op) {
 }
 
 TEST(linear_layers_get_their_names_back) {
-  static const char *const NAMES[] = {"embed.weight", "first.weight", "first.bias", "blocks.0.up.weight", "blocks.0.down.weight",
-                                      "head.weight",  "head.bias",    "norm.weight", "norm.bias"};
+  static const char *const NAMES[] = {"embed.weight",       "first.weight",         "first.bias",
+                                      "blocks.0.up.weight", "blocks.0.down.weight", "head.weight",
+                                      "head.bias",          "norm.weight",          "norm.bias"};
   sn_module *model = checked_model("layers");
   sn_dict *parameters = sn_module_parameters(model, NULL), *saved = sn_module_state_dict(model);
   assert_int_equal(sn_dict_count(parameters), sizeof NAMES / sizeof *NAMES);
@@ -102,11 +104,13 @@ TEST(spelled_out_ops_are_recognized) {
   sn_module_release(attention);
 }
 
-TEST(the_angle_of_zero_is_zero) {
+TEST(angles_on_the_axis_are_those_of_pytorch) {
   sn_module *model = checked_model("angle");
   sn_tensor *zeros = sn_zeros(test_device(), SN_DIMS(5), SN_F32), *y;
-  assert_ok(sn_import_run(model, (sn_tensor *[]){zeros, zeros}, 2, &y, 1));
-  assert_close(y, zeros, 0);
+  assert_ok(
+      sn_import_run(model, (sn_tensor *[]){zeros, tensor_of(SN_DIMS(5), SN_F32, VALUES(0, -1, 1, 0, 0))}, 2, &y, 1));
+  assert_values(y, 1e-6, 0, 3.14159265, 0, 0, 0);
+  assert_ok(sn_check(zeros)); /* a call leaves its inputs to the caller */
   sn_module_release(model);
 }
 
@@ -124,7 +128,8 @@ TEST(arithmetic_on_shapes_stays_on_the_host) {
 
 TEST(gradients_flow_through_loops_and_branches) {
   sn_module *model = checked_model("control");
-  sn_tensor *inputs[] = {sn_ones(test_device(), SN_DIMS(3, 2), SN_F32), sn_full(test_device(), SN_SCALAR, 3, SN_I64)}, *y;
+  sn_tensor *inputs[] = {sn_ones(test_device(), SN_DIMS(3, 2), SN_F32), sn_full(test_device(), SN_SCALAR, 3, SN_I64)},
+            *y;
   assert_ok(sn_import_run(model, inputs, 2, &y, 1)); /* 2 x gain^2 */
   assert_ok(sn_backward(sn_sum(y, SN_ALL_AXES, false)));
   assert_values(sn_grad(sn_module_tensor(model, "gain")), 0, 24, 36);
@@ -196,7 +201,8 @@ TEST(external_data_must_lie_in_the_folder) {
 int main(void) {
   const struct CMUnitTest tests[] = {scoped_test(linear_layers_get_their_names_back),
                                      scoped_test(spelled_out_ops_are_recognized),
-                                     scoped_test(the_angle_of_zero_is_zero), scoped_test(arithmetic_on_shapes_stays_on_the_host),
+                                     scoped_test(angles_on_the_axis_are_those_of_pytorch),
+                                     scoped_test(arithmetic_on_shapes_stays_on_the_host),
                                      scoped_test(gradients_flow_through_loops_and_branches),
                                      scoped_test(functions_take_attributes_and_defaults),
                                      scoped_test(bad_files_say_what_is_wrong),

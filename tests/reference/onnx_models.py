@@ -88,7 +88,7 @@ def patterns() -> None:
     good("angle", model("""g (float[5] y, float[5] x) => (float[5] z) <float zero = {0}, float pi = {3.14159265}> {
         r = Div(y, x)  a = Atan(r)  above = Greater(y, zero)  up = Add(a, pi)  down = Sub(a, pi)
         turned = Where(above, up, down)  left = Less(x, zero)  z = Where(left, turned, a)
-    }"""), np.float32([1, -2, 0, 3, 1]), np.float32([-2, -1, -1, 0, 2]))  # fmt: skip
+    }"""), np.float32([1, -2, -1, 3, 0]), np.float32([-2, -1, -1, 0, 2]))  # fmt: skip
     mask = np.zeros((2, 1, 3, 5), np.float32)
     mask[0, :, :, 3:] = mask[1, :, 0] = np.finfo(np.float32).min
     good("attention", model("""g (float[2, 2, 3, 4] q, float[2, 2, 4, 5] k, float[2, 2, 5, 4] v, float[2, 1, 3, 5] mask)
