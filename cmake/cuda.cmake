@@ -1,6 +1,7 @@
 # Finds the headers that the CUDA plug-in needs, in a toolkit or in the wheels that scripts/setup.sh unpacks. The plug-in
 # opens the libraries at run time, so FindCUDAToolkit, which insists on nvcc and libcudart, asks for too much.
-# Makes the targets cuda_headers, nccl_headers, cudnn_headers and cudnn_frontend_headers, each if its headers are there.
+# Makes the targets cuda_headers, nccl_headers, cusolver_headers, cudnn_headers and cudnn_frontend_headers, each if its
+# headers are there.
 if(NOT SINTER_OPTIONAL)
   message(STATUS "CUDA is off: SINTER_OPTIONAL is off")
   return()
@@ -38,6 +39,7 @@ endif()
 
 sinter_find_cuda_headers(cuda_headers nvrtc.h "" "CUDA")
 sinter_find_cuda_headers(nccl_headers nccl.h cuda_headers "NCCL")
+sinter_find_cuda_headers(cusolver_headers cusolverDn.h cuda_headers "cuSOLVER")
 sinter_find_cuda_headers(cudnn_headers cudnn.h cuda_headers "cuDNN")
 sinter_find_cuda_headers(cudnn_frontend_headers cudnn_frontend.h cudnn_headers "cuDNN's fused attention")
 find_library(SINTER_NVRTC_LIBRARY NAMES nvrtc libnvrtc.so.13 NAMES_PER_DIR HINTS ${roots} PATH_SUFFIXES lib64 lib)

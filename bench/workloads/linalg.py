@@ -19,9 +19,7 @@ OPS: dict[str, Callable[[torch.Tensor, torch.Tensor], torch.Tensor]] = {
 
 
 def linalg(bench: Bench) -> None:
-    if bench.on_gpu:
-        return
-    for count, size in ((1, 64 if bench.small else 512), (4096, 4)):
+    for count, size in ((1, 64 if bench.small else 512), (256 if bench.on_gpu else 4096, 4)):
         x = torch.randn(count, size, size, dtype=torch.float64, device=bench.device)
         a = x @ x.mT / size + torch.eye(size, device=bench.device)
         b = torch.randn(count, size, 4, dtype=torch.float64, device=bench.device)

@@ -57,7 +57,7 @@ typedef enum {
  *
  * The kernels of linear algebra take f32 or f64, and have no compositions. A back end has all of them or none. Matrices
  * lie by columns, as LAPACK has them: one that is called m x n here has the shape [batch, n, m], and fewer than 2^31
- * elements, or for svd and eigh at most 2^28. k is the smaller of m and n. A flag is i32 [batch], and is 0 or 1.
+ * elements, or for svd and eigh at most 2^28. k is the smaller of m and n. A flag is i32 [batch], and 0 for false.
  * triangular_solve: a n x n, b n x columns -> x like b. With a zero on the diagonal, x has NaNs or infinities.
  * lu: a m x n -> l below the diagonal and u from it on, like a; i32 [batch, m], the row of a for each row of l u; a
  *   flag: that permutation is odd.

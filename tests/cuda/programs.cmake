@@ -33,6 +33,24 @@ foreach(program backends_operations backends_random_kernels)
                    $<TARGET_FILE:${program}>)
 endforeach()
 
+# Linear algebra, with one library that stands in for both cuSOLVER and cuBLAS.
+find_library(SINTER_LAPACKE_LIBRARY lapacke)
+if(TARGET cusolver_headers AND SINTER_HAS_LAPACKE AND SINTER_LAPACKE_LIBRARY)
+  add_library(emulated_solver SHARED ${emulator_source}/solver.c)
+  set_target_properties(emulated_solver PROPERTIES OUTPUT_NAME cusolver SOVERSION 12
+                                                   LIBRARY_OUTPUT_DIRECTORY ${emulator_folder}/solver)
+  target_link_libraries(emulated_solver PRIVATE cusolver_headers ${SINTER_LAPACKE_LIBRARY})
+  target_include_directories(emulated_solver SYSTEM PRIVATE ${SINTER_LAPACKE_INCLUDE})
+  add_custom_command(TARGET emulated_solver POST_BUILD
+                     COMMAND ${CMAKE_COMMAND} -E create_symlink libcusolver.so.12 ${emulator_folder}/solver/libcublas.so.13)
+  add_test(NAME cuda_emulated_linalg
+           COMMAND ${CMAKE_COMMAND} -E env SINTER_TEST_DEVICE=cuda SINTER_CUDA_KERNELS=general SINTER_CUDA_DECLINE=matmul
+                   "SINTER_TEST_FILTER=^(solve|solve_triangular|inverse|det|lu|cholesky|qr|svd|eigh) f32"
+                   LD_LIBRARY_PATH=${emulator_folder}/driver:${emulator_folder}/compiler:${emulator_folder}/solver
+                   $<TARGET_FILE:ops_table>)
+  set_tests_properties(cuda_emulated_linalg PROPERTIES FAIL_REGULAR_EXPRESSION "no library for linear algebra")
+endif()
+
 # On a GPU, a program that runs once gets whichever kernels are ready. These runs see to it that both sorts are tested.
 foreach(program ops_table kernels_matmul kernels_attention kernels_quantized backends_scan_and_sort)
   foreach(sort special general)

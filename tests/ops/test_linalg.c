@@ -55,8 +55,8 @@ static void check_definite(sn_tensor *a, double tolerance) {
 /* The sizes reach the libraries' blocked code and both ways to use threads, and later ones reuse earlier structures. */
 TEST(factors_give_the_matrix_back) {
   require_solver();
-  static const int64_t sizes[][3] = {{2, 5, 3},  {3, 7, 4},     {3, 4, 7}, {301, 3, 3}, {5, 70, 33},
-                                     {2, 9, 40}, {1, 140, 130}, {2, 1, 6}, {2, 6, 1}};
+  static const int64_t sizes[][3] = {{2, 5, 3},  {3, 7, 4},     {3, 4, 7},     {301, 3, 3}, {5, 70, 33},
+                                     {2, 9, 40}, {1, 140, 130}, {2, 129, 129}, {2, 1, 6},   {2, 6, 1}};
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
     for (int wide = 0; wide < 2; wide++) {
       const int64_t *size = sizes[i];
@@ -88,6 +88,15 @@ TEST(vectors_that_are_not_used_do_not_spoil_the_gradient_of_equal_values) {
   sn_tensor *a = sn_variable(matrix(2, 2, 3, 0, 0, 3)), *u, *vh;
   assert_values(sn_derivative(total(sn_eigh(a, false, &u)), a), 1e-6, 1, 0, 0, 1);
   assert_values(sn_derivative(total(sn_svd(a, false, &u, &vh)), a), 1e-6, 1, 0, 0, 1);
+}
+
+TEST(values_near_the_ends_of_the_range_keep_their_digits) {
+  require_solver();
+  for (int exponent = -120; exponent <= 120; exponent += 240) {
+    sn_tensor *a = sn_mul_scalar(matrix(2, 2, 2, 1, 1, 2), ldexp(1, exponent));
+    assert_values(sn_mul_scalar(sn_svd(a, false, NULL, NULL), ldexp(1, -exponent)), 1e-6, 3, 1);
+    assert_values(sn_mul_scalar(sn_eigh(a, false, NULL), ldexp(1, -exponent)), 1e-6, 1, 3);
+  }
 }
 
 TEST(the_complete_qr_of_a_tall_matrix_has_no_gradient) {
@@ -201,16 +210,16 @@ TEST(a_compiled_step_is_right_and_settles) {
   sn_compiled_release(compiled);
 }
 
-/* 2,000 copies of the matrix, or gradients for them, would take 80 MB. */
+/* 8,000 copies of the matrix, or gradients for them, would take 320 MB. */
 TEST(a_shared_matrix_is_not_repeated) {
   require_solver();
   sn_tensor *a =
       sn_variable(sn_add(random_tensor(SN_DIMS(100, 100)), sn_mul_scalar(sn_eye(test_device(), 100, 100, SN_F32), 50)));
-  sn_tensor *b = random_tensor(SN_DIMS(2000, 100, 1));
+  sn_tensor *b = random_tensor(SN_DIMS(8000, 100, 1));
   assert_ok(sn_device_trim(test_device()));
   sn_counters before = counters_now();
   assert_ok(read_status(sn_derivative(total(sn_solve(a, b)), a)));
-  assert_in_range(counters_now().peak_bytes - before.bytes_in_use, 0, 40 << 20);
+  assert_in_range(counters_now().peak_bytes - before.bytes_in_use, 0, 100 << 20);
 }
 
 int main(void) {
@@ -219,6 +228,7 @@ int main(void) {
       scoped_test(factors_give_the_matrix_back),
       scoped_test(a_singular_determinant_has_the_cofactors_as_its_gradient),
       scoped_test(vectors_that_are_not_used_do_not_spoil_the_gradient_of_equal_values),
+      scoped_test(values_near_the_ends_of_the_range_keep_their_digits),
       scoped_test(the_complete_qr_of_a_tall_matrix_has_no_gradient),
       scoped_test(a_failure_is_named_by_every_result_and_leaves_variables_alone),
       scratch_test(no_value_makes_a_library_print),

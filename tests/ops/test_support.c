@@ -52,7 +52,7 @@ static bool write_page(FILE *out) {
     sn_device_close(device);
     if (!usable) return false;
   }
-  (void)fprintf(out, "\nCUDA refuses no dtype, and has no linear algebra.\nThis page is generated: "
+  (void)fprintf(out, "\nCUDA refuses no dtype, and has linear algebra.\nThis page is generated: "
                      "`SINTER_TEST_UPDATE=1 ctest --test-dir build -R "
                      "ops_support`.\n");
   return true;

@@ -35,6 +35,8 @@ static bool suits_graphs(const program *code) {
   for (size_t i = 0; i < code->kernel_count; i++) {
     const sn_kernel_definition *custom = custom_definition(&code->kernels[i]);
     if (custom && (custom->cuda_launch || custom->ordered)) return false;
+    const runner *kind = runner_for(code->kernels[i].kind);
+    if (kind && kind->avoids_graphs) return false;
   }
   return code->kernel_count >= SHORTEST_GRAPH;
 }

@@ -72,6 +72,7 @@ typedef struct {
    * kernel and may return SN_ERROR_UNSUPPORTED to have them run one by one. */
   size_t (*joins)(const kernel *kernels, size_t count, unsigned options);
   bool holds_places;
+  bool avoids_graphs; /* a launch may wait for the device, so its program is never captured */
 } runner;
 
 /* NULL for a kind that this back end declines. */

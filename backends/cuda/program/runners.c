@@ -1,15 +1,28 @@
 #include "cuda/program/runner.h"
 
 extern const runner fused_runner, scan_runner, argsort_runner, matmul_runner, conv_runner, attention_runner,
-    quantized_runner, custom_runner, matvec_runner, product_runner, interpreter_runner;
+    quantized_runner, custom_runner, matvec_runner, product_runner, interpreter_runner, solver_runner;
 
 static const runner *const runners[KERNEL_KIND_COUNT] = {
-    [KERNEL_FUSED] = &fused_runner,         [KERNEL_SCAN] = &scan_runner,
-    [KERNEL_ARGSORT] = &argsort_runner,     [KERNEL_MATMUL] = &matmul_runner,
-    [KERNEL_ATTENTION] = &attention_runner, [KERNEL_ATTENTION_BACKWARD] = &attention_runner,
-    [KERNEL_CONV] = &conv_runner,           [KERNEL_CONV_INPUT] = &conv_runner,
-    [KERNEL_CONV_WEIGHT] = &conv_runner,    [KERNEL_QUANTIZED_MATMUL] = &quantized_runner,
+    [KERNEL_FUSED] = &fused_runner,
+    [KERNEL_SCAN] = &scan_runner,
+    [KERNEL_ARGSORT] = &argsort_runner,
+    [KERNEL_MATMUL] = &matmul_runner,
+    [KERNEL_ATTENTION] = &attention_runner,
+    [KERNEL_ATTENTION_BACKWARD] = &attention_runner,
+    [KERNEL_CONV] = &conv_runner,
+    [KERNEL_CONV_INPUT] = &conv_runner,
+    [KERNEL_CONV_WEIGHT] = &conv_runner,
+    [KERNEL_QUANTIZED_MATMUL] = &quantized_runner,
     [KERNEL_CUSTOM] = &custom_runner,
+#ifdef SINTER_HAS_CUSOLVER
+    [KERNEL_TRIANGULAR_SOLVE] = &solver_runner,
+    [KERNEL_LU] = &solver_runner,
+    [KERNEL_CHOLESKY] = &solver_runner,
+    [KERNEL_QR] = &solver_runner,
+    [KERNEL_SVD] = &solver_runner,
+    [KERNEL_EIGH] = &solver_runner,
+#endif
 };
 
 const runner *runner_for(kernel_kind kind) { return runners[kind]; }

@@ -25,7 +25,8 @@ bool check_solver(const matrices *m) {
   if (device_takes(device, &(named_call){KERNEL_TRIANGULAR_SOLVE, {{0}}, NULL, 2, &one, 1}, (tensor_type[]){one, one}))
     return true;
   return refuse(SN_ERROR_UNSUPPORTED,
-                "%s: %s has no library for linear algebra. The CPU uses LAPACKE, if that was there when Sinter was "
+                "%s: %s has no library for linear algebra. The CPU uses LAPACKE and CUDA cuSOLVER, if that was there "
+                "when Sinter was "
                 "built and is installed now",
                 m->op, sn_device_name(device));
 }

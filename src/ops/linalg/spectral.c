@@ -1,6 +1,14 @@
 /* Singular values, and the eigenvalues of symmetric matrices. */
 #include "ops/linalg/factors.h"
 
+/* What to divide each matrix by, so that no square of its larger elements overflows or vanishes. LAPACK sees to that
+ * itself, but cuSOLVER does not promise to. */
+static sn_tensor *safe_scale(sn_tensor *a, sn_dtype dtype) {
+  sn_tensor *largest = record_reduce(REDUCE_MAX, sn_abs(a), 1U << 1 | 1U << 2, dtype);
+  sn_tensor *ordinary = sn_logical_and(sn_greater_scalar(largest, 0x1p-30), sn_less_scalar(largest, 0x1p30));
+  return one_where(sn_logical_or(ordinary, sn_less_equal_scalar(largest, 0)), largest);
+}
+
 /* Both kernels iterate, and must not see a NaN or an infinity. Their results are the values, a flag and the vectors. */
 static void record_iteration(const matrices *m, kernel_kind kind, sn_tensor *a, const tensor_type *types, size_t count,
                              sn_tensor *factors[MAX_FACTORS]) {
@@ -9,8 +17,9 @@ static void record_iteration(const matrices *m, kernel_kind kind, sn_tensor *a, 
   sn_tensor *finite = sn_isfinite(a), *results[NAMED_MAX_OUTPUTS] = {0};
   a = only_where(finite, a);
   require_of_factors(m, finite, "the matrix has a NaN or an infinity", &a, 1);
-  record_factors(m, kind, a, types, count, results);
-  factors[0] = results[0];
+  sn_tensor *scale = safe_scale(a, m->dtype);
+  record_factors(m, kind, sn_div(a, scale), types, count, results);
+  factors[0] = sn_mul(results[0], as_shape(scale, SN_DIMS(m->count, 1)));
   factors[1] = results[2];
   factors[2] = results[3];
   require_of_factors(m, is_zero(results[1]), "the iteration did not converge", factors, MAX_FACTORS);
