@@ -146,6 +146,18 @@ static int run_every_op(sn_tensor *a) {
   return others;
 }
 
+TEST(a_nan_anywhere_reaches_every_result_of_its_matrix) {
+  require_solver();
+  for (int at = 0; at < 4; at++) {
+    double values[] = {1, 2, 3, 5, 1, 2, 3, 5};
+    values[at] = NAN;
+    sn_tensor *pair = tensor_of(SN_DIMS(2, 2, 2), SN_F32, values, 8);
+    assert_values(sn_det(pair), 1e-5, NAN, -1);
+    assert_values(sn_inverse(pair), 1e-5, NAN, NAN, NAN, NAN, -5, 2, 3, -1);
+    assert_values(sn_inverse(sn_select(pair, 0, 0)), 0, NAN, NAN, NAN, NAN);
+  }
+}
+
 TEST(no_value_makes_a_library_print) {
   require_solver();
   static const double values[] = {NAN, INFINITY, 3e38, 1e-44, 0};
@@ -232,6 +244,7 @@ int main(void) {
       scoped_test(the_complete_qr_of_a_tall_matrix_has_no_gradient),
       scoped_test(a_failure_is_named_by_every_result_and_leaves_variables_alone),
       scratch_test(no_value_makes_a_library_print),
+      scoped_test(a_nan_anywhere_reaches_every_result_of_its_matrix),
       scoped_test(sizes_that_a_library_cannot_count_are_refused),
       scoped_test(autocast_raises_halves_and_lowers_nothing),
       scoped_test(a_compiled_step_is_right_and_settles),

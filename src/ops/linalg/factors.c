@@ -26,8 +26,7 @@ bool check_solver(const matrices *m) {
     return true;
   return refuse(SN_ERROR_UNSUPPORTED,
                 "%s: %s has no library for linear algebra. The CPU uses LAPACKE and CUDA cuSOLVER, if that was there "
-                "when Sinter was "
-                "built and is installed now",
+                "when Sinter was built and is installed now",
                 m->op, sn_device_name(device));
 }
 

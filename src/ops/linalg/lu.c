@@ -2,11 +2,16 @@
  * order[i] of the matrix, and both factors are packed into one, as LAPACK has them. */
 #include "ops/linalg/system.h"
 
+#include <math.h>
+
 enum { PACKED, ORDER, ODD };
 
+/* cuSOLVER's search for a pivot can lose a NaN, so a matrix that has one gets NaNs as its pivots. */
 static void record_lu(const matrices *m, sn_tensor *factors[MAX_FACTORS]) {
   const tensor_type types[] = {matrix_type(m, m->rows, m->columns), {SN_DIMS(m->count, m->rows), SN_I32}, flag_type(m)};
   record_factors(m, KERNEL_LU, m->a, types, COUNT_OF(types), factors);
+  sn_tensor *spoiled = sn_logical_and(sn_any(sn_isnan(m->a), SN_DIMS(1, 2), true), on_diagonal_of(m->a));
+  factors[PACKED] = sn_masked_fill(factors[PACKED], spoiled, NAN);
 }
 
 static sn_tensor *solve_l(sn_tensor *packed, sn_tensor *b, bool transpose) {
