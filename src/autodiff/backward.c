@@ -47,7 +47,6 @@ static sn_status run_to_leaves(const op_call *call, bool detect_nan) {
                                                     .root = tensor_history(output),
                                                     .seed = seed_of(call),
                                                     .spends = true,
-                                                    .keeps_rows = true,
                                                     .detect_nan = detect_nan});
   if (status == SN_OK) status = collect(&pass, output);
   pass_end(&pass);

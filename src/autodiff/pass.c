@@ -20,7 +20,7 @@ static void settle(backward_pass *pass, gradient_sum *state) {
     listed = array_push(&own, *piece);
   }
   if (state->gradient) scope_take(&pass->ledger.step, state->gradient);
-  bool may_be_sparse = pass->request.keeps_rows && state->target && !state->gradient;
+  bool may_be_sparse = !pass->request.targets && state->target && !state->gradient;
   sn_tensor *rows = NULL, *gradient = !listed ? tensor_of_last_error()
                                       : may_be_sparse && pieces_are_sparse(own.at, own.count)
                                           ? list_rows(own.at, own.count, &rows)

@@ -9,12 +9,11 @@ typedef struct {
   const char *op;
   history *root;
   sn_tensor *seed;         /* the root's gradient */
-  history *const *targets; /* NULL for every leaf; an entry may be NULL */
+  history *const *targets; /* NULL for every leaf, and only then may a gradient be sparse; an entry may be NULL */
   size_t target_count;
   uint64_t floor;      /* as for walk_back */
   bool differentiable; /* the rules record histories; otherwise they run with gradients off */
   bool transposes;     /* forward mode will differentiate the results with respect to the seed */
-  bool keeps_rows;     /* a target's gradient may be sparse */
   bool spends, detect_nan;
 } pass_request;
 

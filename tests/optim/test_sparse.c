@@ -91,6 +91,30 @@ TEST(other_uses_and_many_rows_make_it_whole) {
   assert_values(first_four(many), 0, 0, 4, 0, 2);
 }
 
+static sn_tensor *look_up(sn_tensor *const *inputs, size_t count, void *table) {
+  (void)count;
+  return sn_embedding(inputs[0], table, NULL);
+}
+
+static sn_status look_up_traced(sn_tensor *const *inputs, size_t count, sn_tensor **outputs, void *table) {
+  return sn_check(outputs[0] = look_up(inputs, count, table));
+}
+
+/* Each of these runs a backward pass of its own inside the caller's, and hands on whole gradients. */
+TEST(look_ups_in_checkpoints_vmap_and_compiled_functions_reach_their_rows) {
+  sn_tensor *ids = ids_of(VALUES(1, 3, 1)), *tables[] = {new_table(), new_table(), new_table()}, *rows[3];
+  rows[0] = sn_gradient_checkpoint(look_up, &ids, 1, tables[0], NULL);
+  assert_ok(sn_vmap(look_up_traced, tables[1], &ids, NULL, 1, &rows[1], 1));
+  sn_compiled *compiled = sn_compile(look_up_traced, 1, tables[2], NULL);
+  assert_ok(sn_compiled_call(compiled, &ids, 1, &rows[2]));
+  sn_compiled_release(compiled);
+  for (size_t i = 0; i < COUNT_OF(tables); i++) {
+    assert_ok(sn_backward(total(rows[i])));
+    assert_values(first_four(tables[i]), 0, 0, 2, 0, 1);
+    assert_values(total(sn_grad(tables[i])), 0, 3);
+  }
+}
+
 typedef enum { BEFORE_BACKWARD, BEFORE_THE_STEP, AFTER_THE_STEP } moment;
 
 /* The host cannot see the bounds of these ids, so that the step depends on a check. */
@@ -139,9 +163,11 @@ TEST(a_bad_index_loses_the_step) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      scoped_test(steps_are_pytorchs), scoped_test(a_repeated_row_comes_with_its_whole_gradient),
-      scoped_test(other_uses_and_many_rows_make_it_whole),
-      scoped_test(a_step_neither_copies_the_table_nor_takes_its_room), scoped_test(a_bad_index_loses_the_step)};
+  const struct CMUnitTest tests[] = {scoped_test(steps_are_pytorchs),
+                                     scoped_test(a_repeated_row_comes_with_its_whole_gradient),
+                                     scoped_test(other_uses_and_many_rows_make_it_whole),
+                                     scoped_test(look_ups_in_checkpoints_vmap_and_compiled_functions_reach_their_rows),
+                                     scoped_test(a_step_neither_copies_the_table_nor_takes_its_room),
+                                     scoped_test(a_bad_index_loses_the_step)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
