@@ -28,7 +28,8 @@ typedef struct {
 
 /* Runs from `start` and writes fresh handles of the last state to `end`, which may be the same struct. `lengths`,
  * integers [batch], stands for PyTorch's packed sequences: past its length a row's state stays and its outputs are
- * zero. All three are optional. On failure the tensors of `end` are error tensors too. */
+ * zero. A length that is negative or past the end is an SN_ERROR_INDEX when a result is read. All three are optional.
+ * On failure the tensors of `end` are error tensors too. */
 sn_tensor *sn_forward_recurrent(sn_module *module, sn_tensor *x, sn_tensor *lengths, const sn_recurrent_state *start,
                                 sn_recurrent_state *end);
 

@@ -46,6 +46,15 @@ static sn_tensor *run_pass(const sn_module *module, int pass, sn_tensor *x, sn_t
   return reverse ? backwards(y) : y;
 }
 
+/* [length, batch]: whether each step is within its row's length. */
+static sn_tensor *active_steps(const cell_kind *cell, sn_tensor *lengths, int64_t steps) {
+  char message[80];
+  (void)snprintf(message, sizeof message, "%s: lengths must be from 0 to the length of the sequence", cell->kind);
+  sn_tensor *fit = sn_logical_and(sn_greater_equal_scalar(lengths, 0), sn_less_equal_scalar(lengths, (double)steps));
+  sn_tensor *times = sn_arange(sn_device_of(lengths), 0, (double)steps, 1, SN_I64);
+  return sn_less(sn_unsqueeze(times, 1), sn_require(sn_cast(lengths, SN_I64), fit, message));
+}
+
 /* `hiddens` and `cells` hold each pass's state, which is replaced by its last. */
 static sn_tensor *run_layers(const sn_module *module, sn_tensor *x, sn_tensor *lengths, sn_tensor **hiddens,
                              sn_tensor **cells) {
@@ -53,8 +62,7 @@ static sn_tensor *run_layers(const sn_module *module, sn_tensor *x, sn_tensor *l
   x = sn_transpose(x, 0, 1);
   sn_tensor *active = NULL, *padding = NULL;
   if (lengths) {
-    sn_tensor *times = sn_arange(sn_device_of(lengths), 0, (double)sn_size(x, 0), 1, SN_I64);
-    active = sn_less(sn_unsqueeze(times, 1), lengths);
+    active = active_steps(&self->cell, lengths, sn_size(x, 0));
     padding = sn_unsqueeze(sn_logical_not(active), 2);
     x = sn_masked_fill(x, padding, 0); /* a NaN in the padding would reach the weights' gradients */
   }
@@ -93,7 +101,7 @@ static sn_status check_inputs(const sn_module *module, sn_tensor *x, sn_tensor *
   sn_status status = check_shape(module, "the hidden state", start.hidden, shape);
   if (status == SN_OK) status = check_shape(module, "the cell", start.cell, shape);
   if (status == SN_OK) status = check_shape(module, "lengths", lengths, SN_DIMS(sn_size(x, 0)));
-  if (status == SN_OK && lengths && sn_dtype_is_float(sn_dtype_of(lengths)))
+  if (status == SN_OK && lengths && !sn_dtype_is_integer(sn_dtype_of(lengths)))
     return sn_fail(SN_ERROR_DTYPE, "%s: lengths must be integers, not %s", self->cell.kind,
                    sn_dtype_name(sn_dtype_of(lengths)));
   return status;

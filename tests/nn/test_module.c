@@ -122,6 +122,25 @@ TEST(bad_calls_give_error_tensors) {
   sn_module_release(model);
 }
 
+TEST(a_recurrent_length_out_of_range_is_an_error) {
+  sn_module *gru = sn_nn_gru(DEVICE, 2, 3, NULL);
+  sn_tensor *x = sn_ones(DEVICE, SN_DIMS(2, 3, 2), SN_F32);
+  for (int length = -1; length <= 4; length++) {
+    sn_recurrent_state end;
+    sn_tensor *y = sn_forward_recurrent(gru, x, tensor_of(SN_DIMS(2), SN_I8, VALUES(2, length)), NULL, &end);
+    for (int i = 0; i < 2; i++) {
+      sn_status status = sn_item(sn_sum(i ? y : end.hidden, SN_ALL_AXES, false), &(double){0});
+      if (length < 0 || length > 3)
+        assert_error(status, SN_ERROR_INDEX, "GRU: lengths must be from 0 to the length of the sequence");
+      else
+        assert_ok(status);
+    }
+  }
+  sn_tensor *complex = sn_ones(DEVICE, SN_DIMS(2), SN_C64);
+  assert_error(sn_check(sn_forward_recurrent(gru, x, complex, NULL, NULL)), SN_ERROR_DTYPE, "integers, not c64");
+  sn_module_release(gru);
+}
+
 TEST(the_result_is_a_fresh_handle_even_with_no_scope) {
   sn_scope *outer = sn_scope_swap(NULL);
   sn_module *models[] = {sn_nn_sequential(NULL, 0), SN_SEQUENTIAL(sn_nn_dropout(0), sn_nn_identity())};
@@ -356,6 +375,7 @@ int main(void) {
       scoped_test(a_failed_child_fails_its_parents_with_its_cause),
       scoped_test(bad_settings_are_named),
       scoped_test(bad_calls_give_error_tensors),
+      scoped_test(a_recurrent_length_out_of_range_is_an_error),
       scoped_test(the_result_is_a_fresh_handle_even_with_no_scope),
       scoped_test(modes_reach_the_whole_tree),
       scoped_test(selections_choose_and_freeze),
