@@ -67,9 +67,13 @@ def exported(zoo: Path, folder: Path) -> Iterator[Case]:
         model, inputs = models["build"](name, small=True)
         path = folder / f"{name.removeprefix('hf:')}.onnx"
         if not path.exists():
+            # A head that starts as zeros would make any model agree, and exporters merge parameters that are equal.
+            for parameter in model.parameters():
+                if parameter.min() == parameter.max():
+                    parameter.data += 0.02 * torch.randn_like(parameter)
             try:
                 torch.onnx.export(model.eval(), inputs, path, verbose=False)
-            except torch.onnx.OnnxExporterError:
+            except torch.onnx.OnnxExporterError:  # as for T5; the older exporter can do it
                 torch.onnx.export(model.eval(), inputs, path, dynamo=False)
         yield Case(name, str(path), [x.numpy() for x in inputs])
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK_SIZE = 1 << 15, TENSOR_ALIGNMENT = 64, WRAPPED_SIZE = 1 << 20 };
+enum { CHUNK_SIZE = 1 << 15, TENSOR_ALIGNMENT = 64, WRAPPED_SIZE = 1 << 14 };
 
 typedef struct model_chunk {
   struct model_chunk *next;

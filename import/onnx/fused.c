@@ -58,20 +58,32 @@ static sn_tensor *scaled_input(import_call *call, size_t index, size_t factor, d
   return take_into_scale(call, factor, x, false, scale) ? x : sn_mul(x, input_tensor(call, factor));
 }
 
-static bool suits_kernel(sn_dims q, sn_dims k, sn_dims v, sn_dims mask) {
+static bool suits_kernel(sn_dims q, sn_dims k, sn_dims v) {
   int rank = q.count;
-  if (rank < 2 || rank > 4 || k.count != rank || v.count != rank || mask.count > rank) return false;
+  if (rank < 2 || rank > 4 || k.count != rank || v.count != rank) return false;
   bool suits = q.at[rank - 1] == k.at[rank - 2] && k.at[rank - 1] == v.at[rank - 2];
-  for (int i = 0; i < rank; i++) {
+  for (int i = 0; i < rank; i++)
     suits &= q.at[i] && k.at[i] && v.at[i] && (i >= rank - 2 || (q.at[i] == k.at[i] && q.at[i] == v.at[i]));
-    int64_t masked = i < rank - mask.count ? 1 : mask.at[i - rank + mask.count];
-    suits &= masked == 1 || masked == (i == rank - 1 ? k : q).at[i];
-  }
   return suits;
 }
 
+/* Whether a mask is absent, or broadcasts to the scores. */
+static bool fits_scores(sn_tensor *mask, sn_tensor *q, sn_tensor *k) {
+  bool fits = !mask || sn_rank(mask) <= sn_rank(q);
+  for (int axis = -1; mask && axis >= -sn_rank(mask); axis--)
+    fits &= sn_size(mask, axis) == 1 || sn_size(mask, axis) == sn_size(axis == -1 ? k : q, axis);
+  return fits;
+}
+
+/* Whether the fill is so far below any score that to add it is to put it in the score's place. */
+static bool swamps_scores(const import_value *fill, sn_tensor *q) {
+  return value_is_host(fill) && value_count(fill) == 1 && value_shape(fill).count <= sn_rank(q) &&
+         value_real_at(fill, 0) <= -1e30;
+}
+
 static sn_tensor *with_four_axes(sn_tensor *x) {
-  return sn_rank(x) > 0 && sn_rank(x) < 4 ? with_four_axes(sn_unsqueeze(x, 0)) : x;
+  for (int rank = sn_rank(x); rank < 4; rank++) x = sn_unsqueeze(x, 0);
+  return x;
 }
 
 /* Before opset 13, Softmax takes all the axes from its own on as one. */
@@ -80,28 +92,56 @@ static sn_tensor *spelled_softmax(import_call *call, sn_tensor *scores, int axis
   return sn_reshape(sn_softmax(sn_flatten(scores, axis, -1), -1), sn_shape(scores));
 }
 
-static sn_tensor *attention(import_call *call) {
-  double scale = 1;
-  sn_tensor *q = scaled_input(call, ATTENTION_QUERY, ATTENTION_QUERY_FACTOR, &scale);
-  sn_tensor *k = scaled_input(call, ATTENTION_KEY, ATTENTION_KEY_FACTOR, &scale);
-  sn_tensor *v = input_tensor(call, ATTENTION_VALUE), *mask = optional_tensor(call, ATTENTION_MASK);
-  int axis = (int)input_integer(call, ATTENTION_AXIS, -1), rank = sn_rank(q);
-  double whole = scale;
-  if ((axis == -1 || axis == rank - 1) && take_into_scale(call, ATTENTION_FACTOR, q, false, &whole) &&
-      take_into_scale(call, ATTENTION_DIVISOR, q, true, &whole) && (!mask || sn_dtype_is_float(sn_dtype_of(mask))) &&
-      suits_kernel(sn_shape(q), sn_shape(k), sn_shape(v), mask ? sn_shape(mask) : SN_SCALAR)) {
-    sn_attention_options options = {.mask = mask, .scale = whole};
-    sn_tensor *y =
-        sn_attention(with_four_axes(q), with_four_axes(sn_transpose(k, -1, -2)), with_four_axes(v), &options);
-    for (; rank < 4; rank++) y = sn_squeeze(y, SN_DIMS(0));
-    return y;
-  }
-  sn_tensor *scores = sn_mul_scalar(sn_matmul(q, k), scale);
+typedef struct {
+  sn_tensor *q, *k, *v, *mask, *hidden;
+  double scale, cap;
+  int axis;
+} attention_parts;
+
+static sn_tensor *spelled_attention(import_call *call, const attention_parts *is) {
+  sn_tensor *scores = sn_mul_scalar(sn_matmul(is->q, is->k), is->scale);
   if (has_input(call, ATTENTION_FACTOR)) scores = sn_mul(scores, input_tensor(call, ATTENTION_FACTOR));
   if (has_input(call, ATTENTION_DIVISOR)) scores = sn_div(scores, input_tensor(call, ATTENTION_DIVISOR));
-  sn_tensor *weights = spelled_softmax(call, mask ? sn_add(scores, mask) : scores, axis);
+  if (is->cap > 0) scores = sn_mul_scalar(sn_tanh(sn_div_scalar(scores, is->cap)), is->cap);
+  if (is->hidden) scores = sn_where(is->hidden, input_tensor(call, ATTENTION_FILL), scores);
+  sn_tensor *weights = spelled_softmax(call, is->mask ? sn_add(scores, is->mask) : scores, is->axis);
   if (call->node->op == &FUSED_GUARDED_ATTENTION) weights = sn_masked_fill(weights, sn_isnan(weights), 0);
-  return sn_matmul(weights, v);
+  return sn_matmul(weights, is->v);
+}
+
+static sn_tensor *kernel_attention(import_call *call, const attention_parts *is, double scale) {
+  sn_attention_options options = {.mask = is->mask, .scale = scale, .soft_cap = is->cap};
+  sn_tensor *q = with_four_axes(is->q);
+  if (is->hidden) {
+    sn_tensor *fill = input_tensor(call, ATTENTION_FILL), *added = sn_where(is->hidden, fill, sn_zeros_like(fill));
+    options.mask = is->mask ? sn_add(added, is->mask) : added;
+    /* A query that sees no key weighs them all alike, and sends no gradient to itself or to them. */
+    if (sn_requires_grad(q) || sn_requires_grad(is->k))
+      q = sn_masked_fill(q, sn_all(with_four_axes(is->hidden), SN_DIMS(-1), true), 0);
+  }
+  sn_tensor *y = sn_attention(q, with_four_axes(sn_transpose(is->k, -1, -2)), with_four_axes(is->v), &options);
+  for (int rank = sn_rank(is->q); rank < 4; rank++) y = sn_squeeze(y, SN_DIMS(0));
+  return y;
+}
+
+static sn_tensor *attention(import_call *call) {
+  attention_parts is = {.v = input_tensor(call, ATTENTION_VALUE),
+                        .mask = optional_tensor(call, ATTENTION_MASK),
+                        .hidden = optional_tensor(call, ATTENTION_HIDDEN),
+                        .scale = 1,
+                        .cap = input_real(call, ATTENTION_CAP, 0),
+                        .axis = (int)input_integer(call, ATTENTION_AXIS, -1)};
+  is.q = scaled_input(call, ATTENTION_QUERY, ATTENTION_QUERY_FACTOR, &is.scale);
+  is.k = scaled_input(call, ATTENTION_KEY, ATTENTION_KEY_FACTOR, &is.scale);
+  if (has_input(call, ATTENTION_SHOWN)) is.hidden = sn_logical_not(input_tensor(call, ATTENTION_SHOWN));
+  double scale = is.scale;
+  bool suits = (is.axis == -1 || is.axis == sn_rank(is.q) - 1) &&
+               suits_kernel(sn_shape(is.q), sn_shape(is.k), sn_shape(is.v)) &&
+               take_into_scale(call, ATTENTION_FACTOR, is.q, false, &scale) &&
+               take_into_scale(call, ATTENTION_DIVISOR, is.q, true, &scale) && fits_scores(is.mask, is.q, is.k) &&
+               fits_scores(is.hidden, is.q, is.k) && (!is.mask || sn_dtype_is_float(sn_dtype_of(is.mask))) &&
+               (!is.hidden || swamps_scores(call_input(call, ATTENTION_FILL), is.q));
+  return suits ? kernel_attention(call, &is, scale) : spelled_attention(call, &is);
 }
 
 const import_op FUSED_ATTENTION = {.name = "attention", .record = attention};

@@ -15,9 +15,14 @@ extern const import_op FUSED_ANGLE;
 enum { NORM_X, NORM_WEIGHT, NORM_BIAS, NORM_EPSILON, NORM_AXIS, NORM_INPUTS };
 extern const import_op FUSED_LAYER_NORM, FUSED_RMS_NORM;
 
-/* softmax((query * its factor) @ (key * its factor) * factor / divisor + mask, axis) @ value. The key comes transposed.
- * The factors, the divisor and the mask are optional. The guarded form has 0 where the softmax is NaN. Either
- * may give zeros for a query whose keys are all masked by -infinity. */
+/* softmax(scores + mask, axis) @ value. The scores are made in these steps, all but the first of them optional:
+ *
+ *   s = (query * its factor) @ (key * its factor), where the key comes transposed
+ *   s = s * factor / divisor
+ *   s = tanh(s / cap) * cap
+ *   s = where(hidden, fill, s), or where(shown, s, fill)
+ *
+ * The guarded form has 0 where the softmax is NaN. Either may give zeros for a query whose scores are all -infinity. */
 enum {
   ATTENTION_QUERY,
   ATTENTION_KEY,
@@ -27,6 +32,10 @@ enum {
   ATTENTION_KEY_FACTOR,
   ATTENTION_FACTOR,
   ATTENTION_DIVISOR,
+  ATTENTION_CAP,
+  ATTENTION_HIDDEN,
+  ATTENTION_SHOWN,
+  ATTENTION_FILL,
   ATTENTION_AXIS,
   ATTENTION_INPUTS
 };

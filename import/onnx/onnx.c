@@ -52,7 +52,9 @@ static void visit_graphs(translation *t, import_graph *graph, void (*visit)(tran
 static void gather_facts(translation *t, import_graph *graph) {
   for (size_t i = 0; i < graph->node_count; i++) {
     import_node *node = graph->nodes[i];
-    for (size_t k = 0; k < node->input_count; k++) t->facts[node->inputs[k]].uses++;
+    /* What is only measured is recorded, but never computed. */
+    bool measures = strcmp(node->op->name, "Shape") == 0 && !initializer_of(t, node->inputs[0]);
+    for (size_t k = 0; k < node->input_count && !measures; k++) t->facts[node->inputs[k]].uses++;
     if (node->output_count) t->facts[node->outputs[0]].node = node;
     if (strcmp(node->op->name, "MatMul") == 0 && initializer_of(t, node->inputs[1]))
       initializer_of(t, node->inputs[1])->products++;

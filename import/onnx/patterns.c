@@ -147,23 +147,47 @@ static value_id unscaled(const translation *t, value_id id, const char *op, valu
   return node ? node->inputs[0] : id;
 }
 
-static bool find_scores(const translation *t, value_id scores, value_id *inputs) {
-  inputs[ATTENTION_FACTOR] = inputs[ATTENTION_DIVISOR] = NO_VALUE;
-  scores = unscaled(t, unscaled(t, scores, "Div", &inputs[ATTENTION_DIVISOR]), "Mul", &inputs[ATTENTION_FACTOR]);
-  const import_node *product = sole(t, scores, "MatMul");
+/* Takes tanh(x / cap) * cap apart in the same way. */
+static value_id uncapped(const translation *t, value_id id, value_id *cap) {
+  const import_node *product = sole(t, id, "Mul"), *curve = product ? sole(t, product->inputs[0], "Tanh") : NULL;
+  const import_node *ratio = curve ? sole(t, curve->inputs[0], "Div") : NULL;
+  const import_value *number = ratio ? model_constant(t->model, ratio->inputs[1]) : NULL;
+  double limit = number && number->kind == VALUE_NUMBER ? value_real_at(number, 0) : 0;
+  if (!(limit > 0 && isfinite(limit)) || !is_number(t, product->inputs[1], limit)) return id;
+  *cap = ratio->inputs[1];
+  return ratio->inputs[0];
+}
+
+static bool find_product(const translation *t, value_id scores, value_id *inputs) {
+  inputs[ATTENTION_FACTOR] = inputs[ATTENTION_DIVISOR] = inputs[ATTENTION_CAP] = NO_VALUE;
+  scores = unscaled(t, uncapped(t, scores, &inputs[ATTENTION_CAP]), "Div", &inputs[ATTENTION_DIVISOR]);
+  const import_node *product = sole(t, unscaled(t, scores, "Mul", &inputs[ATTENTION_FACTOR]), "MatMul");
   if (!product) return false;
   inputs[ATTENTION_QUERY] = unscaled(t, product->inputs[0], "Mul", &inputs[ATTENTION_QUERY_FACTOR]);
   inputs[ATTENTION_KEY] = unscaled(t, product->inputs[1], "Mul", &inputs[ATTENTION_KEY_FACTOR]);
   return true;
 }
 
+static bool find_scores(const translation *t, value_id scores, value_id *inputs) {
+  const import_node *where = sole(t, scores, "Where");
+  for (int place = 1; where && place <= 2; place++) {
+    if (!find_product(t, where->inputs[place], inputs)) continue;
+    inputs[place == 1 ? ATTENTION_SHOWN : ATTENTION_HIDDEN] = where->inputs[0];
+    inputs[ATTENTION_FILL] = where->inputs[3 - place];
+    return true;
+  }
+  return find_product(t, scores, inputs);
+}
+
 /* The softmax in where(isnan(softmax), 0, softmax), by which PyTorch gives zeros to a query that sees no key. */
 static value_id guarded(const translation *t, value_id id) {
   const import_node *where = sole(t, id, "Where");
-  bool found =
-      where && is_number(t, where->inputs[1], 0) && operand_of(t, where->inputs[0], "IsNaN") == where->inputs[2];
-  return found && where->inputs[2] < t->fact_count && t->facts[where->inputs[2]].uses == 2 ? where->inputs[2]
-                                                                                           : NO_VALUE;
+  const import_value *fill = where ? model_constant(t->model, where->inputs[1]) : NULL;
+  if (!fill || !value_is_host(fill) || value_count(fill) != 1 || value_shape(fill).count > 1 ||
+      value_real_at(fill, 0) != 0)
+    return NO_VALUE;
+  value_id softmax = operand_of(t, where->inputs[0], "IsNaN");
+  return softmax == where->inputs[2] && softmax < t->fact_count && t->facts[softmax].uses == 2 ? softmax : NO_VALUE;
 }
 
 static void find_attention(translation *t, import_node *node) {

@@ -154,15 +154,14 @@ static sn_import_port *describe_outputs(translator *t, const proto_graph *graph)
 
 static void translate_nodes(translator *t, scope *in, proto_nodes nodes, import_graph *graph);
 
-/* Only the main graph has `input_ports`. An input of it that has an initializer is no input but a weight. */
-static import_graph *translate_graph(translator *t, const scope *outer, const proto_graph *from,
-                                     sn_import_port **input_ports) {
+/* An input that has an initializer is no input but a weight. */
+static import_graph *translate_graph(translator *t, const scope *outer, const proto_graph *from, bool is_main) {
   import_model *model = t->model;
   import_graph *graph = model_add_graph(model);
   if (!graph) return NULL;
   if (from->input.count + from->output.count > MOST_PORTS)
     model_fail(model, SN_ERROR_FILE, "a graph has more than the limit of %d inputs and outputs", MOST_PORTS);
-  if (input_ports) *input_ports = model_allocate(model, from->input.count, sizeof **input_ports);
+  if (is_main) model->inputs = model_allocate(model, from->input.count, sizeof *model->inputs);
   scope in = *outer;
   in.names = (name_table){0};
   in.outer = outer;
@@ -172,7 +171,7 @@ static import_graph *translate_graph(translator *t, const scope *outer, const pr
   for (size_t i = 0; i < from->input.count && model_is_sound(model); i++) {
     const proto_value_info *input = &from->input.at[i];
     if (find_name(&in.names, input->name)) continue;
-    if (input_ports) describe_port(t, input, &(*input_ports)[graph->input_count]);
+    if (is_main) describe_port(t, input, &model->inputs[graph->input_count]);
     define(t, &in, input->name, graph_add_input(model, graph));
   }
   translate_nodes(t, &in, from->node, graph);
@@ -246,7 +245,7 @@ static void translate_attributes(translator *t, const scope *in, const proto_nod
       model_fail(model, SN_ERROR_FILE, "%s has the attribute %s twice", from->op_type, name);
     if (attribute && attribute->type == PROTO_GRAPH && attribute->g) {
       charge(t, attribute->g->output.count * sizeof(sn_import_port) + attribute->g->input.count * 64);
-      node_add_attribute(model, node, name, model_add_subgraph(model, translate_graph(t, home, attribute->g, NULL)));
+      node_add_attribute(model, node, name, model_add_subgraph(model, translate_graph(t, home, attribute->g, false)));
       if (same(name, "body") && !node->settings) node->settings = describe_outputs(t, attribute->g);
     } else if (attribute) {
       if (!attribute->made) attribute->made = make_attribute(t, from->op_type, attribute);
@@ -274,10 +273,15 @@ static void expand_function(translator *t, scope *in, const proto_node *call, co
 
 /* The dotted name of the PyTorch module that made a node, or NULL. torch.onnx.export lists the modules around it, as in
  * "['', 'blocks.0', 'blocks.0.qkv', 'linear']". Its older exporter names it "/blocks/blocks.0/qkv/MatMul". */
-static const char *module_path_of(import_model *model, const proto_node *node) {
+static const char *module_path_of(translator *t, const proto_node *node) {
+  import_model *model = t->model;
   for (size_t i = 0; i < node->metadata_props.count; i++) {
-    if (!same(node->metadata_props.at[i].key, "pkg.torch.onnx.name_scopes")) continue;
-    const char *quotes[4] = {NULL}, *at = node->metadata_props.at[i].value;
+    wire_span value = node->metadata_props.at[i].value;
+    char text[4096] = "";
+    if (!same(node->metadata_props.at[i].key, "pkg.torch.onnx.name_scopes") || value.end - value.at >= sizeof text ||
+        !wire_copy(&t->shared->file->wire, value, text))
+      continue;
+    const char *quotes[4] = {NULL}, *at = text;
     for (; (at = strchr(at, '\'')); quotes[3] = at++) memmove((void *)quotes, quotes + 1, 3 * sizeof *quotes);
     if (quotes[0]) return model_copy_text(model, quotes[0] + 1, (size_t)(quotes[1] - quotes[0] - 1));
   }
@@ -342,7 +346,7 @@ static void translate_node(translator *t, scope *in, const proto_node *from, imp
   }
   const char *label = *from->name || !from->output.count ? from->name : from->output.at[0];
   node->name = model_copy_text(model, label, strnlen(label, 256));
-  node->module_path = t->calls ? NULL : module_path_of(model, from);
+  node->module_path = t->calls ? NULL : module_path_of(t, from);
   for (size_t i = 0; i < from->output.count; i++)
     define(t, in, from->output.at[i], node->outputs[i] = *from->output.at[i] ? model_add_value(model) : NO_VALUE);
 }
@@ -367,7 +371,7 @@ void translate_main_graph(translation *shared) {
   for (const onnx_op *const *table = ONNX_TENSOR_TABLES; *table; table++) add_table(&t, *table);
   add_functions(&t, file);
   scope outside = {.opsets = file->opset_import};
-  model->main = translate_graph(&t, &outside, file->graph, &model->inputs);
+  model->main = translate_graph(&t, &outside, file->graph, true);
   model->outputs = describe_outputs(&t, file->graph);
   names_free(&t.op_names);
   names_free(&t.functions);

@@ -104,6 +104,19 @@ TEST(spelled_out_ops_are_recognized) {
   sn_module_release(attention);
 }
 
+TEST(a_query_that_sees_no_key_gets_no_gradient) {
+  sn_module *model = checked_model("masks");
+  assert_int_equal(nodes_of(model, "attention"), 2);
+  sn_dict *given = reference("masks", "in");
+  sn_tensor *q = sn_variable(sn_dict_get(given, "q")), *y;
+  sn_tensor *inputs[] = {q, sn_dict_get(given, "k"), sn_dict_get(given, "v"), sn_dict_get(given, "shown")};
+  assert_ok(sn_import_run(model, inputs, 4, &y, 1));
+  sn_tensor *moves = sn_not_equal_scalar(sn_derivative(sn_sum(y, SN_ALL_AXES, false), q), 0);
+  assert_values(sn_any(moves, SN_DIMS(0, 2), false), 0, 0, 1, 1);
+  sn_dict_release(given);
+  sn_module_release(model);
+}
+
 TEST(angles_on_the_axis_are_those_of_pytorch) {
   sn_module *model = checked_model("angle");
   sn_tensor *zeros = sn_zeros(test_device(), SN_DIMS(5), SN_F32), *y;
@@ -199,14 +212,11 @@ TEST(external_data_must_lie_in_the_folder) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {scoped_test(linear_layers_get_their_names_back),
-                                     scoped_test(spelled_out_ops_are_recognized),
-                                     scoped_test(angles_on_the_axis_are_those_of_pytorch),
-                                     scoped_test(arithmetic_on_shapes_stays_on_the_host),
-                                     scoped_test(gradients_flow_through_loops_and_branches),
-                                     scoped_test(functions_take_attributes_and_defaults),
-                                     scoped_test(bad_files_say_what_is_wrong),
-                                     scratch_test(a_file_that_is_cut_off_is_refused),
-                                     scratch_test(external_data_must_lie_in_the_folder)};
+  const struct CMUnitTest tests[] = {
+      scoped_test(linear_layers_get_their_names_back),        scoped_test(spelled_out_ops_are_recognized),
+      scoped_test(a_query_that_sees_no_key_gets_no_gradient), scoped_test(angles_on_the_axis_are_those_of_pytorch),
+      scoped_test(arithmetic_on_shapes_stays_on_the_host),    scoped_test(gradients_flow_through_loops_and_branches),
+      scoped_test(functions_take_attributes_and_defaults),    scoped_test(bad_files_say_what_is_wrong),
+      scratch_test(a_file_that_is_cut_off_is_refused),        scratch_test(external_data_must_lie_in_the_folder)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -101,6 +101,15 @@ def patterns() -> None:
         i = MatMul(q, k)  j = Softmax<axis = 2>(i)  flat = MatMul(j, v)
         l = MatMul(q, k)  m = Mul(l, minus)  n = Softmax<axis = 3>(m)  negative = MatMul(n, v)
     }""", 11), normal(2, 2, 3, 4), normal(2, 2, 4, 5), normal(2, 2, 5, 4), mask)  # fmt: skip
+    shown = np.ones((3, 5), bool)
+    shown[0] = shown[1, 3:] = False
+    good("masks", model("""g (float[2, 3, 4] q, float[2, 4, 5] k, float[2, 5, 4] v, bool[3, 5] shown)
+        => (float[2, 3, 4] capped, float[2, 3, 4] mild) <float cap = {2}, float low = {-3e38}, float high = {-1}> {
+        a = MatMul(q, k)  b = Div(a, cap)  c = Tanh(b)  d = Mul(c, cap)  e = Where(shown, d, low)  f = Softmax(e)
+        capped = MatMul(f, v)
+        i = MatMul(q, k)  size = Shape(i)  hidden = Expand(shown, size)  j = Where(hidden, high, i)  l = Softmax(j)
+        mild = MatMul(l, v)
+    }"""), normal(2, 3, 4), normal(2, 4, 5), normal(2, 5, 4), shown)  # fmt: skip
 
 
 def shapes() -> None:

@@ -38,6 +38,9 @@ static const message_form graph_form, type_form;
 static const message_form entry_form = {sizeof(proto_entry),
                                         {ONE(proto_entry, key, 1, TEXT), ONE(proto_entry, value, 2, TEXT)}};
 
+static const message_form note_form = {sizeof(proto_note),
+                                       {ONE(proto_note, key, 1, TEXT), ONE(proto_note, value, 2, SPAN)}};
+
 static const message_form tensor_form = {
     sizeof(proto_tensor),
     {MANY(proto_tensor, dims, 1, INTEGER), ONE(proto_tensor, data_type, 2, INTEGER),
@@ -77,7 +80,7 @@ static const message_form node_form = {sizeof(proto_node),
                                         ONE(proto_node, name, 3, TEXT), ONE(proto_node, op_type, 4, TEXT),
                                         CHILDREN(proto_node, attribute, 5, attribute_form),
                                         ONE(proto_node, domain, 7, TEXT), ONE(proto_node, overload, 8, TEXT),
-                                        CHILDREN(proto_node, metadata_props, 9, entry_form)}};
+                                        CHILDREN(proto_node, metadata_props, 9, note_form)}};
 
 static const message_form graph_form = {
     sizeof(proto_graph),

@@ -25,6 +25,12 @@ typedef struct {
   const char *key, *value;
 } proto_entry;
 
+/* Its value stays in the file, since exporters put whole stack traces there. */
+typedef struct {
+  const char *key;
+  wire_span value;
+} proto_note;
+
 typedef struct {
   const char *name;
   proto_integers dims;
@@ -100,7 +106,7 @@ typedef struct {
   const char *name, *op_type, *domain, *overload;
   proto_texts input, output;
   proto_attributes attribute;
-  PROTO_LIST(proto_entry) metadata_props;
+  PROTO_LIST(proto_note) metadata_props;
 } proto_node;
 
 typedef PROTO_LIST(proto_node) proto_nodes;
