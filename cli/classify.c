@@ -1,6 +1,7 @@
 /* sinter classify: the likeliest classes of each image. */
 #include "commands.h"
 #include "flags.h"
+#include "hub/resolve.h"
 #include "text.h"
 
 #include <inttypes.h>
@@ -53,10 +54,10 @@ static sn_status classify(judge *j, int image) {
 }
 
 static bool classify_all(judge *j, const command_line *line) {
-  if (!(j->device = open_flagged_device(line, "auto")) ||
-      !(j->classifier = sn_classifier_load(j->device, line->operands[0])) ||
-      (j->labels_path && read_labels(j) != SN_OK))
-    return false;
+  char *folder = resolve_model(line->operands[0]);
+  if (folder && (j->device = open_flagged_device(line, "auto"))) j->classifier = sn_classifier_load(j->device, folder);
+  free(folder);
+  if (!j->classifier || (j->labels_path && read_labels(j) != SN_OK)) return false;
   if (j->top > sn_classifier_class_count(j->classifier)) j->top = sn_classifier_class_count(j->classifier);
   j->classes = calloc((size_t)(j->image_count * j->top), sizeof *j->classes);
   j->probabilities = calloc((size_t)(j->image_count * j->top), sizeof *j->probabilities);
@@ -116,7 +117,7 @@ int command_classify(int argc, char **argv) {
   command_line line = {.usage = "sinter classify MODEL IMAGE... [flags]",
                        .summary =
                            "Shows the likeliest classes of PNG, JPEG or WebP images. MODEL is a folder of timm's, or a "
-                           "name in the Hugging Face client's cache.",
+                           "name on the Hugging Face hub.",
                        .flags = flags,
                        .flag_count = COUNT(flags),
                        .operand = "MODEL",

@@ -1,6 +1,7 @@
 /* sinter generate: continues a prompt, and prints each character as soon as it is whole. */
 #include "base/clock.h"
 #include "commands.h"
+#include "hub/resolve.h"
 #include "text.h"
 #include "train/folder.h"
 
@@ -70,7 +71,7 @@ static bool on_token(int32_t token, void *context) {
 static sn_status load(writer *w, const command_line *line) {
   static const sn_dtype dtypes[] = {SN_F32, SN_BF16, SN_F16};
   sn_language_model_options options = {.dtype = dtypes[w->dtype], .bits = (int)w->bits, .allow_int8 = w->int8};
-  char *folder = sn_model_folder(line->operands[0]);
+  char *folder = resolve_model(line->operands[0]);
   if (folder && (w->device = open_flagged_device(line, "auto")) &&
       (w->model = sn_language_model_load(w->device, folder, &options)))
     w->tokenizer = sn_tokenizer_load(join_path(folder, "tokenizer.json").text);
@@ -168,7 +169,7 @@ int command_generate(int argc, char **argv) {
        .on = &w.int8},
   };
   command_line line = {.usage = "sinter generate MODEL --prompt TEXT [flags]",
-                       .summary = "Continues a text. MODEL is a folder, or a name in the Hugging Face client's cache.",
+                       .summary = "Continues a text. MODEL is a folder, or a name on the Hugging Face hub.",
                        .flags = flags,
                        .flag_count = COUNT(flags),
                        .operand = "MODEL"};

@@ -32,6 +32,7 @@ int main(int argc, char **argv) {
       {"inspect", "show the names, shapes, dtypes and metadata in a file", command_inspect},
       {"train", "train a network", command_train},
       {"predict", "apply a trained network to new rows or images", command_predict},
+      {"pull", "fetch a published model from the Hugging Face hub", command_pull},
       {"generate", "continue a text with a language model", command_generate},
       {"classify", "name what images show", command_classify},
   };

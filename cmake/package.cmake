@@ -16,7 +16,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 file(CONFIGURE OUTPUT triggers CONTENT "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers)
 # These are opened at run time.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdnnl2 | libdnnl3, liblapacke, libopenblas0-openmp, libsndfile1, libmpg123-0, libvulkan1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdnnl2 | libdnnl3, liblapacke, libopenblas0-openmp, libsndfile1, libmpg123-0, libvulkan1, libcurl4, libssl3, ca-certificates")
 # The component `mlx` is left out: that plug-in needs the very library that it was built with, which Debian lacks.
 include(CPack)
 file(APPEND ${CPACK_OUTPUT_CONFIG_FILE} "set(CPACK_INSTALL_CMAKE_PROJECTS \"${PROJECT_BINARY_DIR};sinter;Unspecified;/\")\n")

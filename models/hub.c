@@ -30,13 +30,19 @@ static char *cache_folder(void) {
   return formatted(".cache/huggingface/hub");
 }
 
-/* "name" or "owner/name", as the hub spells them. */
+/* The length of the owner or the name with which `text` begins, or 0. */
+static size_t part_length(const char *text) {
+  enum { LONGEST_PART = 96 };
+  size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.");
+  return text[0] == '.' || text[0] == '-' || length > LONGEST_PART ? 0 : length;
+}
+
+/* "name" or "owner/name", as the hub spells them. In the cache, "--" stands for the slash. */
 static bool is_hub_name(const char *text) {
-  static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
-  size_t first = strspn(text, allowed);
-  if (first == 0 || text[0] == '.' || text[0] == '-' || strstr(text, "..")) return false;
+  size_t first = part_length(text);
+  if (first == 0 || strstr(text, "..") || strstr(text, "--")) return false;
   if (!text[first]) return true;
-  size_t second = text[first] == '/' ? strspn(text + first + 1, allowed) : 0;
+  size_t second = text[first] == '/' ? part_length(text + first + 1) : 0;
   return second > 0 && !text[first + 1 + second];
 }
 
@@ -58,16 +64,28 @@ static bool is_whole(const char *folder) {
 }
 
 static void fail_missing(const char *name, const char *cache) {
-  sn_fail(SN_ERROR_FILE,
-          "%s is neither a folder nor a model in %s; fetch it with: hf download %s --include '*.json' --include "
-          "'model*.safetensors'",
-          name, cache, name);
+  sn_fail(SN_ERROR_FILE, "%s is neither a folder nor a model in %s; fetch it with: sinter pull %s", name, cache, name);
+}
+
+static char *place_in_cache(const char *name, const char *cache) {
+  const char *slash = strchr(name, '/');
+  return slash ? formatted("%s/models--%.*s--%s", cache, (int)(slash - name), name, slash + 1)
+               : formatted("%s/models--%s", cache, name);
+}
+
+char *sn_model_cache_folder(const char *name) {
+  if (!name || !is_hub_name(name)) {
+    sn_fail(SN_ERROR_ARGUMENT, "\"%s\" is not a name on the hub, such as openai-community/gpt2", name ? name : "NULL");
+    return NULL;
+  }
+  char *cache = cache_folder();
+  char *place = cache ? place_in_cache(name, cache) : NULL;
+  free(cache);
+  return place;
 }
 
 static char *cached_folder(const char *name, const char *cache) {
-  const char *slash = strchr(name, '/');
-  char *model = slash ? formatted("%s/models--%.*s--%s", cache, (int)(slash - name), name, slash + 1)
-                      : formatted("%s/models--%s", cache, name);
+  char *model = place_in_cache(name, cache);
   char *reference = model ? formatted("%s/refs/main", model) : NULL;
   char revision[72], *folder = NULL;
   if (reference && !read_revision(reference, revision, sizeof revision))

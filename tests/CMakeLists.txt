@@ -25,9 +25,10 @@ if(APPLE)
 endif()
 
 # Programs run side by side, so their idle threads must not spin. Kernels are cached in the build folder.
+# No test may fetch a model.
 # gcc 12's LeakSanitizer can misjudge the bounds of a loaded library's thread-local block and crash, unless it is told
 # not to track those blocks.
-set(test_environment SINTER_PLUGIN_PATH=set:${PROJECT_BINARY_DIR} OMP_WAIT_POLICY=set:passive
+set(test_environment SINTER_PLUGIN_PATH=set:${PROJECT_BINARY_DIR} OMP_WAIT_POLICY=set:passive HF_HUB_OFFLINE=set:1
                      SINTER_CACHE_DIR=set:${CMAKE_CURRENT_BINARY_DIR}/cache NODEVICE_SELECT=set:1
                      MESA_SHADER_CACHE_DIR=set:${CMAKE_CURRENT_BINARY_DIR}/cache/mesa UBSAN_OPTIONS=set:print_stacktrace=1
                      ASAN_OPTIONS=set:allocator_may_return_null=1:protect_shadow_gap=0:intercept_tls_get_addr=0)

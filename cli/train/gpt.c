@@ -1,5 +1,6 @@
 /* sinter train gpt: trains a language model on a text file, with AdamW, warm-up, a cosine schedule and clipping. */
 #include "commands.h"
+#include "hub/resolve.h"
 #include "text.h"
 #include "train/corpus.h"
 #include "train/loop.h"
@@ -146,7 +147,7 @@ static sn_status describe_run(trainer *t, const command_line *line) {
 }
 
 static sn_status prepare(trainer *t, const command_line *line) {
-  if ((t->from && !(t->base = sn_model_folder(t->from))) || check_out_folder(t) != SN_OK ||
+  if ((t->from && !(t->base = resolve_model(t->from))) || check_out_folder(t) != SN_OK ||
       !(t->device = open_flagged_device(line, "auto")) ||
       (t->deterministic && sn_device_set_option(t->device, SN_OPTION_DETERMINISTIC, true) != SN_OK) ||
       make_model(t) != SN_OK || make_loaders(t) != SN_OK || make_optimizer(t) != SN_OK)
@@ -250,7 +251,7 @@ int command_train_gpt(int argc, char **argv) {
       {"--width", "N", "of a new model (default: 256)", .whole = &t.width, .low = 1, .high = 1 << 20},
       {"--heads", "N", "of a new model (default: one for each 64 of the width)", .whole = &t.heads, .low = 1,
        .high = 1 << 20},
-      {"--from", "MODEL", "fine-tune a folder, or a name in the Hugging Face client's cache", .text = &t.from},
+      {"--from", "MODEL", "fine-tune a folder, or a name on the Hugging Face hub", .text = &t.from},
       {"--lora", "RANK", "train only an update of low rank", .whole = &t.lora, .low = 1, .high = 4096},
       {"--bits", "N", "with --lora: quantize the frozen weights, as to 4 or 8 bits", .whole = &t.bits, .low = 2,
        .high = 8},

@@ -1,16 +1,15 @@
-/* Progress on stderr: a bar on a terminal, and elsewhere a plain line now and then. */
+/* What the progress bar says of a training run. */
 #ifndef SINTER_CLI_TRAIN_PROGRESS_H
 #define SINTER_CLI_TRAIN_PROGRESS_H
 
-#include <sinter/types.h>
+#include "bar.h"
 
 typedef struct {
   int64_t first_step, total_steps, epoch_steps;
   int64_t batch_size;
   const char *unit; /* what a batch is made of */
   const char *epoch_name;
-  double started, drawn;
-  bool terminal, visible;
+  progress_bar line;
 } progress;
 
 progress progress_begin(int64_t first_step, int64_t total_steps, int64_t epoch_steps, int64_t batch_size,

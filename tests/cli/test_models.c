@@ -67,7 +67,7 @@ TEST(bad_flags_and_files_are_refused) {
   write_text("chat/chat_template.jinja", "");
   tool_refuse("train gpt --data text.txt --out chat", 1, "it holds chat_template.jinja");
   tool_refuse("generate other", 2, "--prompt TEXT is missing");
-  tool_refuse("generate nobody/nothing --prompt a", 1, "hf download nobody/nothing");
+  tool_refuse("generate nobody/nothing --prompt a", 1, "HF_HUB_OFFLINE forbids fetching it");
   tool_refuse("generate other --prompt a --beams 2 --top-k 3", 2, "--beams");
   tool_refuse("classify other", 2, "IMAGE is missing");
 }

@@ -1,5 +1,7 @@
 #include "readers.h"
 
+#include "hub/listing.h"
+
 #include <sinter/import.h>
 #include <sinter/models.h>
 #include <stdlib.h>
@@ -231,6 +233,35 @@ static sn_status read_imported(const uint8_t *data, size_t size) {
   return SN_OK;
 }
 
+/* Three lines: the hub's answer with the commit, its list of files, and the index of shards. */
+static sn_status read_hub_listing(const uint8_t *data, size_t size) {
+#ifdef SINTER_HAS_JANSSON
+  const char *lines[3], *at = (const char *)data, *end = at + size;
+  size_t sizes[3];
+  for (int i = 0; i < 3; i++) {
+    for (lines[i] = at; at < end && *at != '\n';) at++;
+    sizes[i] = (size_t)(at - lines[i]);
+    at += at < end;
+  }
+  char commit[COMMIT_LENGTH + 1];
+  hub_listing listing = {0};
+  sn_status status = read_commit(lines[0], sizes[0], commit);
+  if (status == SN_OK) status = listing_add_page(&listing, lines[1], sizes[1]);
+  if (status == SN_OK) status = listing_choose(&listing);
+  if (status == SN_OK) status = listing_choose_shards(&listing, lines[2], sizes[2]);
+  for (size_t i = 0; i < listing.count; i++) {
+    const hub_file *file = &listing.files[i];
+    bool climbs = file->path[0] == '/' || strncmp(file->path, "../", 3) == 0 || strstr(file->path, "/../");
+    if (climbs || (file->wanted && strspn(file->checksum, "0123456789abcdef") < SHA1_LENGTH)) abort();
+  }
+  listing_release(&listing);
+  return status;
+#else
+  (void)data, (void)size;
+  return sn_fail(SN_ERROR_UNSUPPORTED, "Sinter was built without Jansson");
+#endif
+}
+
 const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetensors},
                                         {"npy", NULL, read_npy},
                                         {"npz", "libzip", read_npz},
@@ -245,6 +276,7 @@ const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetens
                                         {"config", "Jansson", read_config},
                                         {"checkpoint", "Jansson", read_checkpoint},
                                         {"predictor", "Jansson", read_predictor},
+                                        {"hub_listing", "Jansson", read_hub_listing},
                                         {"einsum", NULL, read_einsum},
                                         {"onnx", NULL, read_imported},
                                         {NULL, NULL, NULL}};

@@ -165,7 +165,12 @@ TEST(a_name_is_looked_up_in_the_cache) {
   write_text("cache/models--a--b/refs/main", "abc123");
   write_text("cache/models--a--b/snapshots/abc123/config.json", "{}");
   assert_null(sn_model_folder("a/b"));
-  assert_error(sn_last_status(), SN_ERROR_FILE, "hf download a/b");
+  assert_error(sn_last_status(), SN_ERROR_FILE, "sinter pull a/b");
+  char *place = sn_model_cache_folder("a/b");
+  assert_string_equal(place, "cache/models--a--b");
+  free(place);
+  assert_null(sn_model_cache_folder("a/../b"));
+  assert_error(sn_last_status(), SN_ERROR_ARGUMENT, "not a name on the hub");
   write_text("cache/models--a--b/snapshots/abc123/model.safetensors", "");
   char *folder = sn_model_folder("a/b");
   assert_string_equal(folder, "cache/models--a--b/snapshots/abc123");

@@ -19,6 +19,7 @@ static char first_folder[PATH_MAX];
 
 int scratch_begin(void **state) {
   test_device(); /* opened first, since it may skip the program or look for a plug-in by a relative path */
+  setenv("HF_HUB_OFFLINE", "1", 1); /* also when run by hand, the tool must not fetch a model */
   const char *base = getenv("TMPDIR");
   (void)snprintf(scratch_folder, sizeof scratch_folder, "%s/sinter-test-XXXXXX", base && *base == '/' ? base : "/tmp");
   if (!getcwd(first_folder, sizeof first_folder) || !mkdtemp(scratch_folder) || chdir(scratch_folder) != 0) return -1;
@@ -62,6 +63,9 @@ bool has_library(const char *name) {
 #endif
 #ifdef SINTER_HAS_MPG123
                                 " libmpg123"
+#endif
+#ifdef SINTER_CAN_PULL
+                                " libcurl"
 #endif
 #ifdef SINTER_HAS_DLPACK
                                 " DLPack"

@@ -11,7 +11,7 @@ int scratch_end(void **state);
 #define scratch_test(function) cmocka_unit_test_setup_teardown(function, scratch_begin, scratch_end)
 
 /* Skips the test unless the library was built with the dependency: "Jansson", "zlib", "libzip", "libjpeg-turbo",
- * "libspng", "libwebp", "LAPACKE", "libsndfile", "libmpg123" or "DLPack". */
+ * "libspng", "libwebp", "LAPACKE", "libsndfile", "libmpg123", "libcurl" or "DLPack". */
 void require_library(const char *name);
 bool has_library(const char *name);
 

@@ -11,6 +11,11 @@ SN_BEGIN_DECLARATIONS
  * a model that is not there it gives NULL, and the error holds the command that fetches it. */
 char *sn_model_folder(const char *model);
 
+/* Where that cache keeps the blobs, snapshots and refs of the model `name`, whether or not it has been fetched:
+ * CACHE/models--OWNER--NAME. The caller frees it with free(). NULL, with SN_ERROR_ARGUMENT, if `name` is not spelled as
+ * the hub's names are. */
+char *sn_model_cache_folder(const char *name);
+
 SN_END_DECLARATIONS
 
 #endif
