@@ -46,7 +46,11 @@ static const struct {
             {"QuantizeLinear", 0, 0x6, 0},
             {"DequantizeLinear", 0, 0x6, 0},
             {"QLinearMatMul", 0, 0xf6, 0},
-            {"QLinearConv", 0, 0xf6, 0}};
+            {"QLinearConv", 0, 0xf6, 0},
+            {"SimplifiedLayerNormalization", 0x2, 0, 0},
+            {"com.microsoft.MatMulNBits", 0, 0xe, 0},
+            {"com.microsoft.RotaryEmbedding", 0, 0xc, 0},
+            {"com.microsoft.GroupQueryAttention", 0, 0x180, 0}};
 
 static bool is_dotted(const char *name) { return strchr(name, '.') && !strchr(name, '/') && !strstr(name, "::"); }
 
@@ -147,7 +151,7 @@ value_id copy_initializer(translation *t, value_id id, const char *name) {
 static void note_uses(import_model *model, import_node *node, void *context) {
   (void)model;
   const translation *t = context;
-  for (size_t i = 0; i < node->input_count && i < 8; i++) {
+  for (size_t i = 0; i < node->input_count && i < 16; i++) {
     initializer *used = initializer_of(t, node->inputs[i]);
     for (size_t k = 0; used && k < sizeof USES / sizeof *USES; k++) {
       if (strcmp(USES[k].op, node->op->name) != 0) continue;
@@ -159,7 +163,8 @@ static void note_uses(import_model *model, import_node *node, void *context) {
 }
 
 static bool is_weight(const initializer *it) {
-  if (!sn_dtype_is_float(it->dtype)) return sn_dtype_size(it->dtype) == 1 || !is_generated_name(it->name);
+  if (!sn_dtype_is_float(it->dtype))
+    return !it->as_setting && (sn_dtype_size(it->dtype) == 1 || !is_generated_name(it->name));
   return it->as_weight || it->as_statistic || (!it->as_setting && !is_generated_name(it->name));
 }
 

@@ -61,11 +61,22 @@ static sn_tensor *hardmax(sn_tensor *x, int axis) {
   return sn_move_axis(sn_one_hot(sn_argmax(x, axis, false), sn_size(x, axis), sn_dtype_of(x)), -1, axis);
 }
 
+/* The largest element's share of the sum of exponentials is exactly 1. Taking it out before the sum keeps the other
+ * shares from being rounded away, and log1p puts it back. Each further element that ties with it is added back. */
+sn_tensor *precise_log_softmax(sn_tensor *x, int axis) {
+  if (sn_element_count(x) == 0 || !is_float(x)) return sn_log_softmax(x, axis);
+  sn_tensor *shifted = sn_sub(widened(x), sn_detach(sn_max(x, SN_DIMS(axis), true)));
+  sn_tensor *largest = cast_like(sn_equal_scalar(shifted, 0), shifted);
+  sn_tensor *others = sn_sum(sn_sub(sn_exp(shifted), largest), SN_DIMS(axis), true);
+  sn_tensor *y = sn_sub(shifted, sn_log1p(sn_add(others, sn_sub_scalar(sn_sum(largest, SN_DIMS(axis), true), 1))));
+  return sn_autocast_dtype() == SN_F32 ? cast_like(y, x) : y;
+}
+
 enum { SOFTMAX, LOG_SOFTMAX, HARDMAX };
 
 /* Before opset 13 these treat `axis` and all later ones as one. */
 static sn_tensor *softmax(import_call *call) {
-  static sn_tensor *(*const FORMS[])(sn_tensor *, int) = {sn_softmax, sn_log_softmax, hardmax};
+  static sn_tensor *(*const FORMS[])(sn_tensor *, int) = {sn_softmax, precise_log_softmax, hardmax};
   sn_tensor *x = input_tensor(call, 0);
   bool merges = call->node->version < 13;
   int axis = attribute_axis(call, merges ? 1 : -1);

@@ -1,16 +1,15 @@
 /* Attention, its linear form, and rotary embedding. */
-#include "support.h"
+#include "attention.h"
 
 #include <inttypes.h>
 
-/* [batch, length, heads * width] as [batch, heads, length, width], and back. */
-static sn_tensor *split_heads(sn_tensor *x, int64_t heads) {
+sn_tensor *split_heads(sn_tensor *x, int64_t heads) {
   return sn_transpose(sn_reshape(x, SN_DIMS(sn_size(x, 0), sn_size(x, 1), heads, sn_size(x, 2) / heads)), 1, 2);
 }
 
-static sn_tensor *merge_heads(sn_tensor *x) { return sn_flatten(sn_transpose(x, 1, 2), 2, 3); }
+sn_tensor *merge_heads(sn_tensor *x) { return sn_flatten(sn_transpose(x, 1, 2), 2, 3); }
 
-static sn_tensor *input_heads(import_call *call, size_t index, const char *count) {
+sn_tensor *input_heads(import_call *call, size_t index, const char *count) {
   sn_tensor *x = input_tensor(call, index);
   if (!require_rank(call, x, "an input", 3, 4) || sn_rank(x) == 4) return x;
   return split_heads(x, attribute_count(call, count, 0, 1));
@@ -21,12 +20,11 @@ static sn_tensor *shared_heads(sn_tensor *x, int64_t heads) {
   return sn_size(x, 1) == heads || sn_size(x, 1) == 0 ? x : sn_repeat(x, 1, heads / sn_size(x, 1));
 }
 
-static sn_tensor *after_past(import_call *call, size_t past, sn_tensor *x) {
+sn_tensor *after_past(import_call *call, size_t past, sn_tensor *x) {
   return has_input(call, past) ? sn_cat((sn_tensor *[]){input_tensor(call, past), x}, 2, 2) : x;
 }
 
-/* A mask, which may be NULL, a bool or a float, that also hides the keys that are not `allowed`. */
-static sn_tensor *restricted(sn_tensor *mask, sn_tensor *allowed) {
+sn_tensor *restricted(sn_tensor *mask, sn_tensor *allowed) {
   if (!mask) return allowed;
   if (sn_dtype_of(mask) == SN_BOOL) return sn_logical_and(mask, allowed);
   return sn_where(allowed, mask, sn_full(sn_device_of(mask), SN_SCALAR, -INFINITY, sn_dtype_of(mask)));
@@ -102,17 +100,21 @@ static sn_tensor *rotary_table(import_call *call, size_t index) {
   return sn_unsqueeze(has_input(call, 3) ? sn_index_select(table, 0, input_tensor(call, 3)) : table, -3);
 }
 
-static sn_tensor *rotary_embedding(import_call *call) {
-  sn_tensor *x = input_heads(call, 0, "num_heads"), *cosines = rotary_table(call, 1), *sines = rotary_table(call, 2);
-  int64_t width = attribute_count(call, "rotary_embedding_dim", 0, 0);
-  if (width == 0) width = sn_size(x, 3);
-  bool interleaved = attribute_flag(call, "interleaved", false);
+sn_tensor *rotate_pairs(sn_tensor *x, sn_tensor *cosines, sn_tensor *sines, int64_t width, bool interleaved) {
   sn_tensor *first = sn_slice(x, 3, 0, interleaved ? width : width / 2, 1 + interleaved);
   sn_tensor *second = sn_slice(x, 3, interleaved ? 1 : width / 2, width, 1 + interleaved);
   sn_tensor *turned[] = {sn_sub(sn_mul(cosines, first), sn_mul(sines, second)),
                          sn_add(sn_mul(sines, first), sn_mul(cosines, second))};
   sn_tensor *y = interleaved ? sn_flatten(sn_stack(turned, 2, 4), 3, 4) : sn_cat(turned, 2, 3);
   if (width < sn_size(x, 3)) y = sn_cat((sn_tensor *[]){y, sn_slice(x, 3, width, SN_END, 1)}, 2, 3);
+  return y;
+}
+
+static sn_tensor *rotary_embedding(import_call *call) {
+  sn_tensor *x = input_heads(call, 0, "num_heads");
+  int64_t width = attribute_count(call, "rotary_embedding_dim", 0, 0);
+  sn_tensor *y = rotate_pairs(x, rotary_table(call, 1), rotary_table(call, 2), width ? width : sn_size(x, 3),
+                              attribute_flag(call, "interleaved", false));
   return sn_rank(input_tensor(call, 0)) == 3 ? merge_heads(y) : y;
 }
 

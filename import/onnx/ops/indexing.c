@@ -27,11 +27,13 @@ static sn_tensor *gather_nd(import_call *call) {
                         (int)attribute_count(call, "batch_dims", 0, 0));
 }
 
-enum { REPLACE, ADD, MULTIPLY, MAXIMUM, MINIMUM };
-static const sn_aggregation AGGREGATIONS[] = {
-    [MULTIPLY] = SN_AGGREGATE_PROD, [MAXIMUM] = SN_AGGREGATE_MAX, [MINIMUM] = SN_AGGREGATE_MIN};
+enum { REPLACE, ADD, MULTIPLY, MAXIMUM, MINIMUM, MEAN };
+static const sn_aggregation AGGREGATIONS[] = {[MULTIPLY] = SN_AGGREGATE_PROD,
+                                              [MAXIMUM] = SN_AGGREGATE_MAX,
+                                              [MINIMUM] = SN_AGGREGATE_MIN,
+                                              [MEAN] = SN_AGGREGATE_MEAN};
 
-static int scatter_kind(import_call *call) { return attribute_choice(call, "reduction", "none add mul max min"); }
+static int scatter_kind(import_call *call) { return attribute_choice(call, "reduction", "none add mul max min mean"); }
 
 static sn_tensor *scatter_elements(import_call *call) {
   sn_tensor *x = input_tensor(call, 0), *indices = input_tensor(call, 1), *updates = input_tensor(call, 2);

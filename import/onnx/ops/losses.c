@@ -15,9 +15,9 @@ static sn_tensor *negative_log_likelihood(import_call *call) {
 
 static sn_tensor *cross_entropy(import_call *call) {
   sn_cross_entropy_options options = loss_options(call);
-  sn_tensor *scores = input_tensor(call, 0);
-  if (wants_output(call, 1)) set_output_tensor(call, 1, sn_log_softmax(scores, 1));
-  return sn_cross_entropy(scores, input_tensor(call, 1), &options);
+  sn_tensor *logarithms = precise_log_softmax(input_tensor(call, 0), 1);
+  set_output_tensor(call, 1, logarithms);
+  return sn_nll_loss(logarithms, input_tensor(call, 1), &options);
 }
 
 const onnx_op ONNX_LOSSES[] = {

@@ -50,6 +50,9 @@ static sn_tensor *layer_norm(import_call *call) {
   return cast_like(bias ? sn_add(y, bias) : y, scale);
 }
 
+/* ONNX Runtime's name for RMSNormalization. */
+static void prepare_simplified(import_model *model, import_node *node) { refuse_extras(model, node, 0, 1 << 1, NULL); }
+
 static sn_tensor *instance_norm(import_call *call) {
   return sn_instance_norm(input_tensor(call, 0), input_tensor(call, 1), input_tensor(call, 2), epsilon_of(call));
 }
@@ -73,8 +76,7 @@ static bool is_exported_training(const import_model *model, const import_node *n
 static void prepare_batch_norm(import_model *model, import_node *node) {
   if (is_exported_training(model, node)) model->training = true;
   if (node_integer(model, node, "spatial", 1) == 0) model_refuse(model, "BatchNormalization with spatial=0");
-  for (size_t i = 3; i < node->output_count; i++)
-    if (node->outputs[i] != NO_VALUE) model_refuse(model, "BatchNormalization with saved statistics");
+  refuse_extras(model, node, 0, 1 << 3 | 1 << 4, NULL);
 }
 
 static sn_tensor *moved_towards(sn_tensor *running, sn_tensor *batch, double rate) {
@@ -151,6 +153,11 @@ const onnx_op ONNX_NORMS[] = {
     {{"MeanVarianceNormalization", .record = mean_variance_norm, .attributes = "axes epsilon"}, 9, 1, 1},
     {{"RMSNormalization", .record = layer_norm, .variant = ROOT_MEAN_SQUARE, .attributes = "axis epsilon stash_type"},
      23,
+     2,
+     2},
+    {{"SimplifiedLayerNormalization", .record = layer_norm, .variant = ROOT_MEAN_SQUARE,
+      .attributes = "axis epsilon stash_type", .prepare = prepare_simplified},
+     1,
      2,
      2},
     END_OF_TABLE};

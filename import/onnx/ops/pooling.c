@@ -44,8 +44,7 @@ static sn_tensor *sum_windows(sn_tensor *padded, const window *w) {
 }
 
 /* What hangs over the pads is never counted, as in PyTorch and ONNX Runtime. */
-static sn_tensor *average_pool(import_call *call) {
-  sn_tensor *x = input_tensor(call, 0);
+sn_tensor *average_pool_of_call(import_call *call, sn_tensor *x) {
   window w = pool_window(call, x);
   bool counts_pads = attribute_flag(call, "count_include_pad", false);
   if (has_native_pads(&w) && !is_dilated(&w))
@@ -64,6 +63,8 @@ static sn_tensor *average_pool(import_call *call) {
   sn_tensor *ones = sn_ones(call->device, dims_from(sn_shape(x), 2), sn_dtype_of(sums));
   return cast_like(sn_div(sums, sum_windows(pad_for_windows(ones, &w, extra, counts_pads, 0), &w)), x);
 }
+
+static sn_tensor *average_pool(import_call *call) { return average_pool_of_call(call, input_tensor(call, 0)); }
 
 static sn_tensor *norm_pool(import_call *call) {
   sn_tensor *x = input_tensor(call, 0);

@@ -5,8 +5,8 @@ static sn_tensor *scaled(sn_tensor *x, double factor) { return factor == 1 ? x :
 
 static sn_tensor *gemm(import_call *call) {
   sn_tensor *a = input_tensor(call, 0), *b = input_tensor(call, 1), *c = optional_tensor(call, 2);
-  if (!require_rank(call, a, "A", 2, 2) || !require_rank(call, b, "B", 2, 2)) return a;
-  if (attribute_flag(call, "transA", false)) a = sn_transpose(a, 0, 1);
+  if (!require_rank(call, b, "B", 2, 2)) return b;
+  if (attribute_flag(call, "transA", false) && sn_rank(a) > 1) a = sn_transpose(a, -1, -2);
   if (attribute_flag(call, "transB", false)) b = sn_transpose(b, 0, 1);
   double beta = attribute_real(call, "beta", 1);
   sn_tensor *product = sn_matmul(a, b), *y = scaled(product, attribute_real(call, "alpha", 1));

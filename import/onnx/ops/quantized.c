@@ -1,4 +1,6 @@
-/* Quantized tensors, whose value is (code - zero point) * scale, and products of them. */
+/* Quantizing, and products of quantized tensors. */
+#include "quantized.h"
+
 #include "window.h"
 
 #include <inttypes.h>
@@ -22,13 +24,11 @@ static sn_tensor *spread(import_call *call, sn_tensor *parameter, sn_tensor *x) 
                : along_axis(parameter, axis, sn_rank(x));
 }
 
-/* `x` less the optional zero point, as f32. */
-static sn_tensor *centred(sn_tensor *x, sn_tensor *zero) {
+sn_tensor *centred(sn_tensor *x, sn_tensor *zero) {
   return zero ? sn_sub(sn_cast(x, SN_F32), sn_cast(zero, SN_F32)) : sn_cast(x, SN_F32);
 }
 
-/* A cast to an integer saturates. */
-static sn_tensor *to_codes(sn_tensor *steps, sn_tensor *zero, sn_dtype dtype) {
+sn_tensor *to_codes(sn_tensor *steps, sn_tensor *zero, sn_dtype dtype) {
   sn_tensor *whole = sn_round(widened(steps));
   return sn_cast(zero ? sn_add(whole, cast_like(zero, whole)) : whole, dtype);
 }
@@ -38,18 +38,15 @@ static void prepare_types(import_model *model, import_node *node) {
   onnx_require_dtype(model, node, "precision");
 }
 
-static sn_tensor *to_float8(import_call *call, sn_tensor *steps, sn_dtype dtype) {
-  double largest = dtype == SN_F8_E4M3 ? 448 : 57344;
-  return sn_cast(attribute_flag(call, "saturate", true) ? sn_clamp(steps, -largest, largest) : steps, dtype);
-}
-
 static sn_tensor *quantize(import_call *call) {
   sn_tensor *x = input_tensor(call, 0), *scale = spread(call, input_tensor(call, 1), x);
   sn_tensor *zero = has_input(call, 2) ? spread(call, input_tensor(call, 2), x) : NULL;
   sn_dtype precision = attribute_dtype(call, "precision", is_float(scale) ? sn_dtype_of(scale) : SN_F32);
   sn_dtype dtype = zero ? sn_dtype_of(zero) : attribute_dtype(call, "output_dtype", SN_U8);
   sn_tensor *steps = sn_div(sn_cast(x, precision), sn_cast(scale, precision));
-  return sn_dtype_is_integer(dtype) ? to_codes(steps, zero, dtype) : to_float8(call, steps, dtype);
+  if (!sn_dtype_is_integer(dtype))
+    return call_fail(call, SN_ERROR_UNSUPPORTED, "codes of %s are not supported", sn_dtype_name(dtype));
+  return to_codes(steps, zero, dtype);
 }
 
 static sn_tensor *dequantize(import_call *call) {
@@ -58,16 +55,20 @@ static sn_tensor *dequantize(import_call *call) {
   return sn_cast(sn_mul(centred(x, zero), scale), attribute_dtype(call, "output_dtype", sn_dtype_of(scale)));
 }
 
-/* The range holds zero. If it is empty, the scale is 1. */
-static sn_tensor *quantize_by_range(import_call *call) {
-  sn_tensor *x = widened(input_tensor(call, 0));
+quantized quantize_by_range(sn_tensor *x) {
+  x = widened(x);
   sn_tensor *low = sn_minimum_scalar(sn_min(x, SN_ALL_AXES, false), 0),
             *high = sn_maximum_scalar(sn_max(x, SN_ALL_AXES, false), 0);
   sn_tensor *scale = sn_masked_fill(sn_div_scalar(sn_sub(high, low), 255), sn_equal(high, low), 1);
   sn_tensor *zero = to_codes(sn_neg(sn_div(low, scale)), NULL, SN_U8);
-  set_output_tensor(call, 1, cast_like(scale, input_tensor(call, 0)));
-  set_output_tensor(call, 2, zero);
-  return to_codes(sn_div(x, scale), zero, SN_U8);
+  return (quantized){to_codes(sn_div(x, scale), zero, SN_U8), scale, zero};
+}
+
+static sn_tensor *quantize_dynamically(import_call *call) {
+  quantized y = quantize_by_range(input_tensor(call, 0));
+  set_output_tensor(call, 1, cast_like(y.scale, input_tensor(call, 0)));
+  set_output_tensor(call, 2, y.zero);
+  return y.codes;
 }
 
 /* The sum so far, if any, and one more piece. Rounding undoes the error of a transform such as Winograd's. */
@@ -87,7 +88,7 @@ static sn_tensor *for_rows(sn_tensor *parameter) {
   return parameter && sn_rank(parameter) == 1 && sn_size(parameter, 0) > 1 ? sn_unsqueeze(parameter, 1) : parameter;
 }
 
-static sn_tensor *integer_matmul(sn_tensor *a, sn_tensor *a_zero, sn_tensor *b, sn_tensor *b_zero) {
+sn_tensor *integer_matmul(sn_tensor *a, sn_tensor *a_zero, sn_tensor *b, sn_tensor *b_zero) {
   sn_scope *scope = begin_exact_scope();
   a = centred(a, for_rows(a_zero)), b = centred(b, b_zero);
   int inner = sn_rank(b) > 1 ? -2 : -1;
@@ -141,9 +142,6 @@ static sn_tensor *conv_integer(import_call *call) {
 /* The QLinear ops take a tensor, its scale and its zero point twice, and then the result's scale and zero point. */
 static sn_tensor *requantize(import_call *call, sn_tensor *sums, sn_tensor *left_scale, sn_tensor *right_scale) {
   sn_tensor *factor = sn_div(sn_mul(left_scale, right_scale), input_tensor(call, 6)), *zero = input_tensor(call, 7);
-  if (!sn_dtype_is_integer(sn_dtype_of(zero)) || !sn_dtype_is_integer(value_dtype(call_input(call, 0))) ||
-      !sn_dtype_is_integer(value_dtype(call_input(call, 3))))
-    return call_fail(call, SN_ERROR_UNSUPPORTED, "only products of integers are supported, and not those of fp8");
   return to_codes(sn_mul(sn_cast(sums, SN_F32), widened(factor)), zero, sn_dtype_of(zero));
 }
 
@@ -166,7 +164,7 @@ const onnx_op ONNX_QUANTIZED[] = {
      10,
      2,
      3},
-    {{"DynamicQuantizeLinear", .record = quantize_by_range}, 11, 1, 1},
+    {{"DynamicQuantizeLinear", .record = quantize_dynamically}, 11, 1, 1},
     {{"MatMulInteger", .record = matmul_integer}, 10, 2, 4},
     {{"QLinearConv", .record = quantized_conv, .attributes = WINDOW_ATTRIBUTES " group"}, 10, 8, 9},
     {{"QLinearMatMul", .record = quantized_matmul}, 10, 8, 8},
@@ -175,4 +173,6 @@ const onnx_op ONNX_QUANTIZED[] = {
      10,
      2,
      3},
+    {{"com.microsoft.DequantizeLinear", .record = dequantize, .attributes = "axis"}, 1, 2, 3},
+    {{"com.microsoft.QuantizeLinear", .record = quantize, .attributes = "axis"}, 1, 2, 3},
     END_OF_TABLE};

@@ -10,14 +10,28 @@ static sn_dims listed_axes(import_call *call, const import_value *listed, sn_ten
   return axes;
 }
 
+/* Adds before it cuts, since a cut may reach into what the other end adds. */
+static sn_tensor *pad_with_number(sn_tensor *x, sn_dims before, sn_dims after, double value) {
+  sn_dims cuts[2] = {before, after}, adds[2] = {before, after};
+  bool cutting = false;
+  for (int end = 0; end < 2; end++) {
+    for (int i = 0; i < before.count; i++) {
+      (adds[end].at[i] < 0 ? adds : cuts)[end].at[i] = 0;
+      cutting = cutting || cuts[end].at[i] < 0;
+    }
+  }
+  x = sn_pad(x, adds[0], adds[1], SN_PAD_CONSTANT, value);
+  return cutting ? sn_pad(x, cuts[0], cuts[1], SN_PAD_CONSTANT, 0) : x;
+}
+
 /* A value that is on the device stays there, and may take a gradient. A double might round a large integer. */
 static sn_tensor *pad_with_value(import_call *call, sn_tensor *x, sn_dims before, sn_dims after) {
   const import_value *value = call->node->version < 11 ? call_attribute(call, "value") : call_input(call, 2);
-  if (value_count(value) == 0) return sn_pad(x, before, after, SN_PAD_CONSTANT, 0);
-  if (value_is_host(value) && is_float(x)) return sn_pad(x, before, after, SN_PAD_CONSTANT, as_real(call, value, 0));
-  sn_tensor *inside = sn_pad(sn_ones(call->device, sn_shape(x), SN_BOOL), before, after, SN_PAD_CONSTANT, 0);
+  if (value_count(value) == 0) return pad_with_number(x, before, after, 0);
+  if (value_is_host(value) && is_float(x)) return pad_with_number(x, before, after, as_real(call, value, 0));
+  sn_tensor *inside = pad_with_number(sn_ones(call->device, sn_shape(x), SN_BOOL), before, after, 0);
   sn_tensor *outside = cast_like(sn_reshape(as_tensor(call, value), SN_SCALAR), x);
-  return sn_where(inside, sn_pad(x, before, after, SN_PAD_CONSTANT, 0), outside);
+  return sn_where(inside, pad_with_number(x, before, after, 0), outside);
 }
 
 /* Negative pads cut first, and what is left is then continued. It may wrap around any number of times. */

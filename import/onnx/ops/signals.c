@@ -16,8 +16,16 @@ static sn_tensor *as_output(import_call *call, sn_tensor *y) {
                    input_tensor(call, 0));
 }
 
+/* Half of a real signal's spectrum is the other half's mirror image, conjugated. */
+static sn_tensor *whole_spectrum(sn_tensor *x, int64_t length, int axis, sn_fft_norm norm) {
+  if (!is_float(x)) return sn_fft(x, length, axis, norm);
+  sn_tensor *half = sn_rfft(x, length, axis, norm);
+  int64_t last = ((length > 0 ? length : sn_size(x, axis)) - 1) / 2;
+  return sn_cat((sn_tensor *[]){half, sn_conj(sn_slice(half, axis, last, 0, -1))}, 2, axis);
+}
+
 static sn_tensor *fourier_transform(import_call *call) {
-  static sn_tensor *(*const FORMS[2][2])(sn_tensor *, int64_t, int, sn_fft_norm) = {{sn_fft, sn_rfft},
+  static sn_tensor *(*const FORMS[2][2])(sn_tensor *, int64_t, int, sn_fft_norm) = {{whole_spectrum, sn_rfft},
                                                                                     {sn_ifft, sn_irfft}};
   sn_tensor *x = input_signal(call);
   int axis = call->node->version < 20 ? attribute_axis(call, 1)

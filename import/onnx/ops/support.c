@@ -76,6 +76,18 @@ int64_t node_integer(const import_model *model, const import_node *node, const c
   return value && value->kind == VALUE_NUMBER ? value_integer_at(value, 0) : absent;
 }
 
+void refuse_extras(import_model *model, const import_node *node, unsigned inputs, unsigned outputs,
+                   const char *const *flags) {
+  for (size_t i = 0; i < 32; i++) {
+    if (inputs >> i & 1 && i < node->input_count && node->inputs[i])
+      model_refuse(model, "%s with input %zu", node->op->name, i);
+    if (outputs >> i & 1 && i < node->output_count && node->outputs[i])
+      model_refuse(model, "%s with output %zu", node->op->name, i);
+  }
+  for (; flags && *flags; flags++)
+    if (node_integer(model, node, *flags, 0) != 0) model_refuse(model, "%s with %s", node->op->name, *flags);
+}
+
 bool trains(const import_call *call, bool in_file) {
   return call_is_training(call) && (in_file || !call->model->training);
 }

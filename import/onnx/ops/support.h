@@ -18,6 +18,8 @@ enum { SETTING_LIMIT = 1 << 24 };
 extern const onnx_op ONNX_ELEMENTWISE[], ONNX_ACTIVATIONS[], ONNX_REDUCTIONS[], ONNX_INDEXING[], ONNX_REARRANGING[],
     ONNX_PRODUCTS[], ONNX_CONVOLUTIONS[], ONNX_POOLING[], ONNX_NORMS[], ONNX_RESIZING[], ONNX_VISION[],
     ONNX_ATTENTION[], ONNX_RECURRENT[], ONNX_LOSSES[], ONNX_QUANTIZED[], ONNX_SIGNALS[], ONNX_RANDOM[];
+/* The domain com.microsoft, which ONNX Runtime's optimizers and quantizers write. */
+extern const onnx_op ONNX_RUNTIME_LAYERS[], ONNX_RUNTIME_ATTENTION[], ONNX_RUNTIME_QUANTIZED[];
 
 static inline bool is_float(const sn_tensor *x) { return sn_dtype_is_float(sn_dtype_of(x)); }
 static inline bool is_half(const sn_tensor *x) { return sn_dtype_of(x) == SN_F16 || sn_dtype_of(x) == SN_BF16; }
@@ -41,6 +43,9 @@ sn_dims axes_between(int first, int end);
 /* The part of a list from `first` on. */
 sn_dims dims_from(sn_dims dims, int first);
 
+/* As sn_log_softmax, but with the relative precision that ONNX asks for where a probability is close to 1. */
+sn_tensor *precise_log_softmax(sn_tensor *x, int axis);
+
 /* These fail the call, and then give 0, `least` or SN_F32. */
 
 /* The attribute "axis" of input 0, as checked_axis gives it. */
@@ -55,6 +60,11 @@ bool require_rank(import_call *call, sn_tensor *x, const char *name, int least, 
 
 /* For `prepare`: an attribute of a node. */
 int64_t node_integer(const import_model *model, const import_node *node, const char *name, int64_t absent);
+/* Refuses the node if it uses an input or an output of the sets, which have bit 0 for the first, or if one of the
+ * integer attributes in `flags`, which ends with NULL, is set. */
+void refuse_extras(import_model *model, const import_node *node, unsigned inputs, unsigned outputs,
+                   const char *const *flags);
+
 /* Whether a dropout or a batch norm trains at this call, given whether the file has it train. It heeds the module's
  * mode, but one that was frozen in a model that was exported for training stays frozen. */
 bool trains(const import_call *call, bool in_file);

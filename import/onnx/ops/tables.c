@@ -1,6 +1,23 @@
 #include "support.h"
 
-const onnx_op *const ONNX_TENSOR_TABLES[] = {
-    ONNX_ELEMENTWISE,  ONNX_ACTIVATIONS, ONNX_REDUCTIONS, ONNX_INDEXING, ONNX_REARRANGING, ONNX_PRODUCTS,
-    ONNX_CONVOLUTIONS, ONNX_POOLING,     ONNX_NORMS,      ONNX_RESIZING, ONNX_VISION,      ONNX_ATTENTION,
-    ONNX_RECURRENT,    ONNX_LOSSES,      ONNX_QUANTIZED,  ONNX_SIGNALS,  ONNX_RANDOM,      NULL};
+const onnx_op *const ONNX_TENSOR_TABLES[] = {ONNX_ELEMENTWISE,
+                                             ONNX_ACTIVATIONS,
+                                             ONNX_REDUCTIONS,
+                                             ONNX_INDEXING,
+                                             ONNX_REARRANGING,
+                                             ONNX_PRODUCTS,
+                                             ONNX_CONVOLUTIONS,
+                                             ONNX_POOLING,
+                                             ONNX_NORMS,
+                                             ONNX_RESIZING,
+                                             ONNX_VISION,
+                                             ONNX_ATTENTION,
+                                             ONNX_RECURRENT,
+                                             ONNX_LOSSES,
+                                             ONNX_QUANTIZED,
+                                             ONNX_SIGNALS,
+                                             ONNX_RANDOM,
+                                             ONNX_RUNTIME_LAYERS,
+                                             ONNX_RUNTIME_ATTENTION,
+                                             ONNX_RUNTIME_QUANTIZED,
+                                             NULL};

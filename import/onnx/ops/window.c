@@ -43,7 +43,8 @@ window window_over(import_call *call, sn_tensor *x, sn_dims size) {
   if (size.count > 0) require_rank(call, x, "the input", size.count + 2, size.count + 2);
   window w = read_window(call, size);
   for (int i = 0; w.rule >= PADS_SAME_UPPER && i < w.size.count; i++) {
-    int64_t length = sn_size(x, i + 2), last_start = (length - 1) / w.stride.at[i] * w.stride.at[i];
+    int64_t length = sn_size(x, i + 2), stride = w.stride.at[i];
+    int64_t last_start = stride > 1 ? (length - 1) / stride * stride : length - 1;
     int64_t total = last_start - length + window_span(&w, i);
     if (total < 0) total = 0;
     w.before.at[i] = w.rule == PADS_SAME_UPPER ? total / 2 : total - total / 2;

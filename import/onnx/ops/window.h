@@ -29,7 +29,8 @@ static inline int64_t window_span(const window *w, int axis) {
 }
 bool is_padded_evenly(const window *w);
 
-/* The convolution that the call's attributes describe. `bias` is optional. */
+/* The convolution and the pool that the call's attributes describe. `bias` is optional. */
 sn_tensor *conv_of_call(import_call *call, sn_tensor *x, sn_tensor *weight, sn_tensor *bias);
+sn_tensor *average_pool_of_call(import_call *call, sn_tensor *x);
 
 #endif
