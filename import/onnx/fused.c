@@ -1,6 +1,6 @@
 #include "onnx/fused.h"
 
-#include "graph/call.h"
+#include "onnx/ops/support.h"
 
 #include <math.h>
 
@@ -16,6 +16,13 @@ static sn_tensor *angle(sn_tensor *y, sn_tensor *x) {
 }
 
 const import_op FUSED_ANGLE = {.name = "angle", .binary = angle};
+
+static sn_tensor *log_softmax(import_call *call) {
+  sn_tensor *x = input_tensor(call, 0);
+  return precise_log_softmax(x, checked_axis(call, input_integer(call, 1, 0), sn_rank(x)));
+}
+
+const import_op FUSED_LOG_SOFTMAX = {.name = "log_softmax", .record = log_softmax};
 
 static bool spans_last_axis(sn_tensor *vector, sn_tensor *x) {
   return !vector || (sn_rank(vector) == 1 && sn_size(vector, 0) == sn_size(x, -1));
@@ -93,7 +100,7 @@ static sn_tensor *spelled_softmax(import_call *call, sn_tensor *scores, int axis
 }
 
 typedef struct {
-  sn_tensor *q, *k, *v, *mask, *hidden;
+  sn_tensor *q, *k, *v, *mask, *hidden, *blind;
   double scale, cap;
   int axis;
 } attention_parts;
@@ -106,7 +113,8 @@ static sn_tensor *spelled_attention(import_call *call, const attention_parts *is
   if (is->hidden) scores = sn_where(is->hidden, input_tensor(call, ATTENTION_FILL), scores);
   sn_tensor *weights = spelled_softmax(call, is->mask ? sn_add(scores, is->mask) : scores, is->axis);
   if (call->node->op == &FUSED_GUARDED_ATTENTION) weights = sn_masked_fill(weights, sn_isnan(weights), 0);
-  return sn_matmul(weights, is->v);
+  if (is->blind) weights = sn_where(is->blind, sn_zeros_like(weights), weights);
+  return sn_matmul(cast_like(weights, is->v), is->v);
 }
 
 static sn_tensor *kernel_attention(import_call *call, const attention_parts *is, double scale) {
@@ -121,21 +129,25 @@ static sn_tensor *kernel_attention(import_call *call, const attention_parts *is,
   }
   sn_tensor *y = sn_attention(q, with_four_axes(sn_transpose(is->k, -1, -2)), with_four_axes(is->v), &options);
   for (int rank = sn_rank(is->q); rank < 4; rank++) y = sn_squeeze(y, SN_DIMS(0));
-  return y;
+  return is->blind ? sn_masked_fill(y, is->blind, 0) : y;
 }
 
 static sn_tensor *attention(import_call *call) {
   attention_parts is = {.v = input_tensor(call, ATTENTION_VALUE),
                         .mask = optional_tensor(call, ATTENTION_MASK),
                         .hidden = optional_tensor(call, ATTENTION_HIDDEN),
+                        .blind = optional_tensor(call, ATTENTION_BLIND),
                         .scale = 1,
                         .cap = input_real(call, ATTENTION_CAP, 0),
                         .axis = (int)input_integer(call, ATTENTION_AXIS, -1)};
   is.q = scaled_input(call, ATTENTION_QUERY, ATTENTION_QUERY_FACTOR, &is.scale);
   is.k = scaled_input(call, ATTENTION_KEY, ATTENTION_KEY_FACTOR, &is.scale);
   if (has_input(call, ATTENTION_SHOWN)) is.hidden = sn_logical_not(input_tensor(call, ATTENTION_SHOWN));
+  if (!is_float(is.q)) return call_fail(call, SN_ERROR_UNSUPPORTED, "attention needs floats");
+  bool alike = sn_dtype_of(is.q) == sn_dtype_of(is.v) || sn_autocast_dtype() != SN_F32;
+  bool by_rows = !is.blind || (sn_size(is.blind, -1) == 1 && fits_scores(is.blind, is.q, is.k));
   double scale = is.scale;
-  bool suits = (is.axis == -1 || is.axis == sn_rank(is.q) - 1) &&
+  bool suits = alike && by_rows && (is.axis == -1 || is.axis == sn_rank(is.q) - 1) &&
                suits_kernel(sn_shape(is.q), sn_shape(is.k), sn_shape(is.v)) &&
                take_into_scale(call, ATTENTION_FACTOR, is.q, false, &scale) &&
                take_into_scale(call, ATTENTION_DIVISOR, is.q, true, &scale) && fits_scores(is.mask, is.q, is.k) &&

@@ -6,6 +6,8 @@
 #include "graph/model.h"
 
 extern const import_op FUSED_GELU, FUSED_GELU_TANH, FUSED_SILU;
+/* Of (x, axis). */
+extern const import_op FUSED_LOG_SOFTMAX;
 
 /* atan2(y, x) as PyTorch has it: pi on the negative x axis and 0 at the origin, where the small ops give -pi and NaN.
  * A spectrum's first bin and its silences lie exactly there, unless rounding errors happen to move them. */
@@ -22,7 +24,8 @@ extern const import_op FUSED_LAYER_NORM, FUSED_RMS_NORM;
  *   s = tanh(s / cap) * cap
  *   s = where(hidden, fill, s), or where(shown, s, fill)
  *
- * The guarded form has 0 where the softmax is NaN. Either may give zeros for a query whose scores are all -infinity. */
+ * The guarded form has 0 where the softmax is NaN. Either may give zeros for a query whose scores are all -infinity,
+ * and has weights of 0 where the optional bool `blind` holds. */
 enum {
   ATTENTION_QUERY,
   ATTENTION_KEY,
@@ -37,6 +40,7 @@ enum {
   ATTENTION_SHOWN,
   ATTENTION_FILL,
   ATTENTION_AXIS,
+  ATTENTION_BLIND,
   ATTENTION_INPUTS
 };
 extern const import_op FUSED_ATTENTION, FUSED_GUARDED_ATTENTION;

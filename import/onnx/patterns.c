@@ -91,15 +91,27 @@ static bool find_activation(translation *t, import_node *node) {
   return false;
 }
 
-/* What a ReduceMean that keeps its one axis is taken of, or NO_VALUE. */
-static value_id averaged(const translation *t, value_id id, int64_t *axis) {
-  const import_node *mean = made_by(t, id, "ReduceMean");
-  if (!mean || node_number(t->model, mean, "keepdims", 1) != 1) return NO_VALUE;
+/* What a reduction that keeps its one axis is taken of, or NO_VALUE. */
+static value_id reduced(const translation *t, value_id id, const char *op, int64_t *axis) {
+  const import_node *node = made_by(t, id, op);
+  if (!node || node_number(t->model, node, "keepdims", 1) != 1) return NO_VALUE;
   const import_value *axes =
-      mean->input_count > 1 ? model_constant(t->model, mean->inputs[1]) : node_attribute_value(t->model, mean, "axes");
+      node->input_count > 1 ? model_constant(t->model, node->inputs[1]) : node_attribute_value(t->model, node, "axes");
   if (!axes || !value_is_host(axes) || value_count(axes) != 1) return NO_VALUE;
   *axis = value_integer_at(axes, 0);
-  return mean->inputs[0];
+  return node->inputs[0];
+}
+
+static value_id averaged(const translation *t, value_id id, int64_t *axis) {
+  return reduced(t, id, "ReduceMean", axis);
+}
+
+/* x - log(sum(exp(x))). */
+static void find_log_softmax(translation *t, import_node *node) {
+  int64_t axis = 0;
+  value_id x = node->inputs[0], total = operand_of(t, node->inputs[1], "Log");
+  if (!x || operand_of(t, reduced(t, total, "ReduceSum", &axis), "Exp") != x) return;
+  rewrite_node(t, node, &FUSED_LOG_SOFTMAX, (value_id[]){x, model_add_constant(t->model, value_of_integer(axis))}, 2);
 }
 
 /* x / root, where the root is sqrt(mean(x^2) + epsilon). It is a layer norm if x has had its mean taken off. */
@@ -153,7 +165,7 @@ static value_id uncapped(const translation *t, value_id id, value_id *cap) {
   const import_node *ratio = curve ? sole(t, curve->inputs[0], "Div") : NULL;
   const import_value *number = ratio ? model_constant(t->model, ratio->inputs[1]) : NULL;
   double limit = number && number->kind == VALUE_NUMBER ? value_real_at(number, 0) : 0;
-  if (!(limit > 0 && isfinite(limit)) || !is_number(t, product->inputs[1], limit)) return id;
+  if (!ratio || !(limit > 0 && isfinite(limit)) || !is_number(t, product->inputs[1], limit)) return id;
   *cap = ratio->inputs[1];
   return ratio->inputs[0];
 }
@@ -168,6 +180,13 @@ static bool find_product(const translation *t, value_id scores, value_id *inputs
   return true;
 }
 
+/* What a cast to f32 or a half is taken of, or else the value itself. Attention sees to its own precision. */
+static value_id uncast(const translation *t, value_id id) {
+  const import_node *cast = made_by(t, id, "Cast");
+  double to = cast ? node_number(t->model, cast, "to", 0) : 0;
+  return cast && (to == 1 || to == 10 || to == 16) && has_one_use(t, cast->inputs[0]) ? cast->inputs[0] : id;
+}
+
 static bool find_scores(const translation *t, value_id scores, value_id *inputs) {
   const import_node *where = sole(t, scores, "Where");
   for (int place = 1; where && place <= 2; place++) {
@@ -176,26 +195,40 @@ static bool find_scores(const translation *t, value_id scores, value_id *inputs)
     inputs[ATTENTION_FILL] = where->inputs[3 - place];
     return true;
   }
-  return find_product(t, scores, inputs);
+  return find_product(t, uncast(t, scores), inputs);
 }
+
+static bool is_zero(const translation *t, value_id id) {
+  const import_value *v = model_constant(t->model, id);
+  return v && value_is_host(v) && value_count(v) == 1 && value_shape(v).count <= 1 && value_real_at(v, 0) == 0;
+}
+
+static bool has_two_uses(const translation *t, value_id id) { return id < t->fact_count && t->facts[id].uses == 2; }
 
 /* The softmax in where(isnan(softmax), 0, softmax), by which PyTorch gives zeros to a query that sees no key. */
 static value_id guarded(const translation *t, value_id id) {
   const import_node *where = sole(t, id, "Where");
-  const import_value *fill = where ? model_constant(t->model, where->inputs[1]) : NULL;
-  if (!fill || !value_is_host(fill) || value_count(fill) != 1 || value_shape(fill).count > 1 ||
-      value_real_at(fill, 0) != 0)
-    return NO_VALUE;
+  if (!where || !is_zero(t, where->inputs[1])) return NO_VALUE;
   value_id softmax = operand_of(t, where->inputs[0], "IsNaN");
-  return softmax == where->inputs[2] && softmax < t->fact_count && t->facts[softmax].uses == 2 ? softmax : NO_VALUE;
+  return softmax == where->inputs[2] && has_two_uses(t, softmax) ? softmax : NO_VALUE;
+}
+
+/* The weights in where(blind, 0 cast like the weights, weights), by which ONNX's own Attention function does that. */
+static value_id blinded(const translation *t, value_id id, value_id *blind) {
+  const import_node *where = sole(t, id, "Where"), *cast = where ? made_by(t, where->inputs[1], "CastLike") : NULL;
+  if (!cast || !is_zero(t, cast->inputs[0]) || cast->inputs[1] != where->inputs[2] || !has_two_uses(t, cast->inputs[1]))
+    return NO_VALUE;
+  *blind = where->inputs[0];
+  return where->inputs[2];
 }
 
 static void find_attention(translation *t, import_node *node) {
   value_id weights = guarded(t, node->inputs[0]), inputs[ATTENTION_INPUTS] = {[ATTENTION_VALUE] = node->inputs[1]};
-  const import_node *softmax = made_by(t, weights ? weights : node->inputs[0], "Softmax");
-  if (!softmax || (!weights && !has_one_use(t, node->inputs[0]))) return;
+  value_id inner = weights ? weights : blinded(t, node->inputs[0], &inputs[ATTENTION_BLIND]);
+  const import_node *softmax = made_by(t, uncast(t, inner ? inner : node->inputs[0]), "Softmax");
+  if (!softmax || (!inner && !has_one_use(t, node->inputs[0]))) return;
   double axis = node_number(t->model, softmax, "axis", softmax->version < 13 ? 1 : -1);
-  const import_node *sum = sole(t, softmax->inputs[0], "Add");
+  const import_node *sum = sole(t, uncast(t, softmax->inputs[0]), "Add");
   bool found = !sum && find_scores(t, softmax->inputs[0], inputs);
   for (int side = 0; sum && side < 2 && !found; side++) {
     found = find_scores(t, sum->inputs[side], inputs);
@@ -231,6 +264,7 @@ void find_patterns(translation *t, import_graph *graph) {
     if (node->attribute_count || node->input_count != 2) continue;
     value_id a = node->inputs[0], b = node->inputs[1];
     if (strcmp(op, "MatMul") == 0) find_attention(t, node);
+    if (strcmp(op, "Sub") == 0) find_log_softmax(t, node);
     if (strcmp(op, "Div") == 0) find_norm(t, node, a, b);
     if (strcmp(op, "Add") == 0) find_affine(t, node, NORM_BIAS);
     if (strcmp(op, "Mul") == 0 && !find_activation(t, node) && !find_norm(t, node, a, inverted(t, b)) &&
