@@ -7,3 +7,12 @@ foreach(program ${programs})
     target_link_libraries(${program} PRIVATE sinter_import_core)
   endif()
 endforeach()
+
+# ONNX's node tests are made by its Python package, and never kept in the source tree.
+set(onnx_packages ${SINTER_DEPS}/onnx/packages)
+if(EXISTS ${onnx_packages})
+  add_custom_command(OUTPUT onnx_cases/cases DEPENDS import/onnx_cases.py import/onnx_variants.py ${onnx_packages}
+                     COMMAND ${SINTER_DEPS}/onnx/bin/python -B ${CMAKE_CURRENT_SOURCE_DIR}/import/onnx_cases.py onnx_cases)
+  add_custom_target(onnx_cases DEPENDS onnx_cases/cases)
+  add_dependencies(import_onnx_nodes onnx_cases)
+endif()
