@@ -97,12 +97,13 @@ int command_inspect(int argc, char **argv) {
   bool values = false;
   csv_flags csv = {0};
   flag flags[] = {{"--values", NULL, "show the values too", .on = &values}, CSV_FLAGS(&csv)};
-  command_line line = {.usage = "sinter inspect FILE [flags]",
-                       .summary = "Shows the names, shapes, dtypes and metadata in a safetensors file, shard index or\n"
-                                  "model folder, or by its ending in an npy, npz, IDX, CSV, PNG, JPEG or WebP file.",
-                       .flags = flags,
-                       .flag_count = COUNT(flags),
-                       .operand = "FILE"};
+  command_line line = {
+      .usage = "sinter inspect FILE [flags]",
+      .summary = "Shows the names, shapes, dtypes and metadata in a safetensors or PyTorch file, a shard\n"
+                 "index or a model folder, or by its ending in an npy, npz, IDX, CSV, PNG, JPEG or WebP file.",
+      .flags = flags,
+      .flag_count = COUNT(flags),
+      .operand = "FILE"};
   int exit_status;
   if (!parse_flags(&line, argc, argv, &exit_status)) return exit_status;
   sn_csv_options options = csv_options_of(&csv);

@@ -60,7 +60,8 @@ static bool read_revision(const char *path, char *revision, size_t room) {
 /* A download that was cut short, or that took only other formats, leaves a folder without weights. */
 static bool is_whole(const char *folder) {
   return folder_has(folder, "config.json") &&
-         (folder_has(folder, "model.safetensors") || folder_has(folder, "model.safetensors.index.json"));
+         (folder_has(folder, "model.safetensors") || folder_has(folder, "model.safetensors.index.json") ||
+          folder_has(folder, "pytorch_model.bin") || folder_has(folder, "pytorch_model.bin.index.json"));
 }
 
 static void fail_missing(const char *name, const char *cache) {

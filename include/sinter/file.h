@@ -52,7 +52,9 @@ typedef struct {
 
 SN_BEGIN_DECLARATIONS
 
-/* Loads a safetensors file, the shards that a `.json` index lists, or a folder's `model.safetensors[.index.json]`. */
+/* Loads a safetensors file, the shards that a `.json` index lists, or a folder's `model.safetensors[.index.json]`, or
+ * failing that its `pytorch_model.bin[.index.json]`. Any of these files may be one that torch.save wrote; nothing in it
+ * is ever run. Its nested containers give dotted names, as in "model.fc.weight", and its numbers and texts metadata. */
 sn_dict *sn_load_safetensors(sn_device *device, const char *path);
 /* Another name for the same call. */
 sn_dict *sn_load_safetensors_unmapped(sn_device *device, const char *path);

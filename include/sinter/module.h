@@ -150,7 +150,8 @@ typedef struct {
  * enough. On failure nothing has changed, and the error lists the missing, extra and mismatched tensors. */
 sn_status sn_module_load_state_dict(sn_module *module, const sn_dict *state, const sn_load_options *options);
 
-/* The same two, with a safetensors file. */
+/* The same two, with a safetensors file. Loading takes all that sn_load_safetensors does, and finds the module's state
+ * inside a PyTorch checkpoint that nests it under a key such as "model". */
 sn_status sn_module_save(const sn_module *module, const char *path);
 sn_status sn_module_load(sn_module *module, const char *path, const sn_load_options *options);
 

@@ -47,9 +47,9 @@ sn_status input_read(const input_file *file, uint64_t offset, void *out, uint64_
   return done == size ? SN_OK : sn_fail(SN_ERROR_FILE, "cut off at byte %" PRIu64, offset + done);
 }
 
-/* Room for `size` bytes and a zero byte after them. Filling fresh memory costs more in page faults than in copying,
+/* Filling fresh memory costs more in page faults than in copying,
  * unless the pages are huge, which they can be only between multiples of their size. */
-static char *room_for(uint64_t size) {
+char *input_room(uint64_t size) {
   enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
   void *bytes;
   if (posix_memalign(&bytes, size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE, size + 1) != 0) {
@@ -112,8 +112,8 @@ static sn_status read_in_shares(const input_file *file, uint64_t offset, char *o
   return status;
 }
 
-static char *read_copy(const input_file *file, uint64_t offset, uint64_t size) {
-  char *bytes = room_for(size);
+char *input_copy(const input_file *file, uint64_t offset, uint64_t size) {
+  char *bytes = input_room(size);
   if (bytes && read_in_shares(file, offset, bytes, size) == SN_OK) return bytes;
   free(bytes);
   return NULL;
@@ -124,7 +124,7 @@ char *input_read_all(const char *path, uint64_t limit, size_t *size) {
   sn_status status = input_open(&file, path);
   if (status == SN_OK && file.size > limit)
     status = sn_fail(SN_ERROR_FILE, "it has %" PRIu64 " bytes, and the limit is %" PRIu64, file.size, limit);
-  char *bytes = status == SN_OK ? read_copy(&file, 0, file.size) : NULL;
+  char *bytes = status == SN_OK ? input_copy(&file, 0, file.size) : NULL;
   *size = file.size;
   input_close(&file);
   return bytes;
@@ -155,7 +155,7 @@ sn_tensor *input_tensor(sn_device *device, const input_file *file, uint64_t offs
     if (m->start != MAP_FAILED) return io_checked(sn_wrap(device, (char *)m->start + lead, shape, dtype, unmap, m));
     free(m); /* some file systems cannot map */
   }
-  char *buffer = read_copy(file, offset, bytes);
+  char *buffer = input_copy(file, offset, bytes);
   return buffer ? io_tensor_from_buffer(device, buffer, shape, dtype) : NULL;
 }
 

@@ -20,6 +20,10 @@ void input_close(input_file *file);
 sn_status input_changed(void);
 /* Reads exactly `size` bytes, and fails if the file has been written since it was opened. */
 sn_status input_read(const input_file *file, uint64_t offset, void *out, uint64_t size);
+/* Memory for free(), aligned for a tensor, with room for `size` bytes and a zero byte after them. NULL on failure. */
+char *input_room(uint64_t size);
+/* The same, filled from the file. */
+char *input_copy(const input_file *file, uint64_t offset, uint64_t size);
 /* A whole file of at most `limit` bytes, with a zero byte after it, in memory from malloc. NULL on failure. */
 char *input_read_all(const char *path, uint64_t limit, size_t *size);
 /* The tensor at `offset`, which the caller has checked to lie inside the file. NULL on failure. */

@@ -6,23 +6,16 @@
 #include <string.h>
 
 #ifdef SINTER_HAS_ZIP
-#include <errno.h>
-#include <zip.h>
+#include "io/zip_failure.h"
 
 enum { LEVEL = 6 }; /* NumPy's; libzip defaults to 9, which is many times slower on numbers */
 
-/* libzip reports some failed allocations as damage, so errno is cleared before it is used and consulted here. */
-static sn_status zip_failure(zip_error_t *error) {
-  int code = zip_error_code_zip(error);
-  if (code == ZIP_ER_MEMORY || errno == ENOMEM) return sn_fail(SN_ERROR_MEMORY, "out of host memory in libzip");
-  if (code == ZIP_ER_NOZIP) return sn_fail(SN_ERROR_FILE, "cut off, or not an npz file: it has no zip directory");
-  return sn_fail(SN_ERROR_FILE, "the zip archive is damaged or unusable: %s", zip_error_strerror(error));
-}
+static sn_status npz_failure(zip_error_t *error) { return zip_failure(error, "an npz"); }
 
 static sn_status read_from_member(input_stream *stream, void *out, size_t size, size_t *got) {
   while (*got < size) {
     zip_int64_t count = zip_fread(stream->source, (char *)out + *got, size - *got);
-    if (count < 0) return zip_failure(zip_file_get_error(stream->source));
+    if (count < 0) return npz_failure(zip_file_get_error(stream->source));
     if (count == 0) break;
     *got += (size_t)count;
   }
@@ -31,7 +24,7 @@ static sn_status read_from_member(input_stream *stream, void *out, size_t size, 
 
 static sn_status read_member(sn_dict *dict, sn_device *device, zip_t *archive, const zip_stat_t *about) {
   zip_file_t *member = zip_fopen_index(archive, about->index, 0);
-  if (!member) return zip_failure(zip_get_error(archive));
+  if (!member) return npz_failure(zip_get_error(archive));
   input_stream stream = {.read = read_from_member, .source = member, .size = about->size, .compressed = true};
   size_t length = strlen(about->name) - (io_ends_with(about->name, ".npy") ? strlen(".npy") : 0);
   char *name = io_format("%.*s", (int)length, about->name);
@@ -46,12 +39,12 @@ static sn_status read_members(sn_dict *dict, sn_device *device, zip_t *archive) 
   uint64_t allowance = IO_MAX_DECOMPRESSED;
   zip_stat_t about;
   for (uint64_t i = 0; i < count; i++) {
-    if (zip_stat_index(archive, i, 0, &about) != 0) return zip_failure(zip_get_error(archive));
+    if (zip_stat_index(archive, i, 0, &about) != 0) return npz_failure(zip_get_error(archive));
     if (about.size > allowance) return sn_fail(SN_ERROR_FILE, "it would decompress to more than the limit of 64 GiB");
     allowance -= about.size;
   }
   for (uint64_t i = 0; i < count; i++) {
-    if (zip_stat_index(archive, i, 0, &about) != 0) return zip_failure(zip_get_error(archive));
+    if (zip_stat_index(archive, i, 0, &about) != 0) return npz_failure(zip_get_error(archive));
     if (io_ends_with(about.name, "/")) continue;
     if (read_member(dict, device, archive, &about) != SN_OK) return io_blame(about.name);
   }
@@ -72,7 +65,7 @@ static sn_status read_archive(sn_dict *dict, sn_device *device, const char *path
   } else if (status == SN_OK) {
     zip_error_t error;
     zip_error_init_with_code(&error, code);
-    status = zip_failure(&error);
+    status = npz_failure(&error);
     zip_error_fini(&error);
   }
   input_close(&file);
@@ -87,7 +80,7 @@ static sn_status add_member(zip_t *archive, const sn_dict *dict, const char *nam
   sn_release(x);
   if (!*bytes) return io_blame(name);
   zip_source_t *source = zip_source_buffer(archive, *bytes, size, false);
-  if (!source) return zip_failure(zip_get_error(archive));
+  if (!source) return npz_failure(zip_get_error(archive));
   char *member = io_format("%s.npy", name);
   zip_int64_t index = member ? zip_file_add(archive, member, source, ZIP_FL_ENC_UTF_8) : -1;
   sn_status status = member ? SN_OK : SN_ERROR_MEMORY;
@@ -96,7 +89,7 @@ static sn_status add_member(zip_t *archive, const sn_dict *dict, const char *nam
   if (status == SN_OK &&
       (index < 0 ||
        zip_set_file_compression(archive, index, compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE, compress ? LEVEL : 0) != 0))
-    status = zip_failure(zip_get_error(archive));
+    status = npz_failure(zip_get_error(archive));
   return status;
 }
 
@@ -107,7 +100,7 @@ static sn_status fill_archive(zip_t *archive, const sn_dict *dict, bool compress
   for (size_t i = 0; i < sn_dict_count(dict) && status == SN_OK; i++)
     status = add_member(archive, dict, sn_dict_name(dict, i), compress, &members[i]);
   if (status == SN_OK && zip_close(archive) != 0)
-    status = *written != SN_OK ? *written : zip_failure(zip_get_error(archive));
+    status = *written != SN_OK ? *written : npz_failure(zip_get_error(archive));
   if (status != SN_OK) zip_discard(archive);
   for (size_t i = 0; members && i < sn_dict_count(dict); i++) free(members[i]);
   free((void *)members);
@@ -155,7 +148,7 @@ static sn_status write_archive(output_file *file, const sn_dict *dict, bool comp
   zip_source_t *source = zip_source_function_create(serve_sink, &sink, &sink.error);
   zip_t *archive = source ? zip_open_from_source(source, ZIP_TRUNCATE, &sink.error) : NULL;
   if (!archive) zip_source_free(source);
-  sn_status status = archive ? fill_archive(archive, dict, compress, &sink.status) : zip_failure(&sink.error);
+  sn_status status = archive ? fill_archive(archive, dict, compress, &sink.status) : npz_failure(&sink.error);
   zip_error_fini(&sink.error);
   return status;
 }

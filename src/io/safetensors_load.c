@@ -1,8 +1,9 @@
-/* The calls that load safetensors. Opening reads and checks every header and stamps every file; a tensor is read only
- * when it is asked for, and only while its file still has that stamp. So all tensors come from one version of the
- * files.
+/* The calls that load safetensors, and PyTorch's files in their place. Opening reads and checks every header and stamps
+ * every file; a tensor is read only when it is asked for, and only while its file still has that stamp. So all tensors
+ * come from one version of the files.
  *
  * Hugging Face's index is {"metadata": {"total_size": N}, "weight_map": {TENSOR: FILE, ...}}. */
+#include "io/pytorch/pytorch.h"
 #include "io/safetensors.h"
 
 #include <stdlib.h>
@@ -21,8 +22,9 @@ enum { MOST_KEPT_OPEN = 64 };
 typedef struct {
   char *path;
   input_file file;
-  json_t *header;
+  json_t *header; /* from each tensor's name to its entry, or to its number in `pytorch` */
   uint64_t data_start;
+  pytorch_file *pytorch; /* NULL for safetensors */
 } shard;
 
 typedef struct {
@@ -39,6 +41,7 @@ static void free_reader(reader *r) {
   for (size_t i = 0; i < r->shard_count; i++) {
     input_close(&r->shards[i].file);
     json_decref(r->shards[i].header);
+    pytorch_close(r->shards[i].pytorch);
     free(r->shards[i].path);
   }
   json_decref(r->map);
@@ -57,13 +60,50 @@ static const shard *shard_of(const reader *r, const char *name) {
   return &r->shards[json_integer_value(json_object_get(r->numbers, json_string_value(json_object_get(r->map, name))))];
 }
 
+static sn_status list_pytorch(shard *s, sn_dict *metadata) {
+  if (!(s->pytorch = pytorch_open(&s->file, metadata))) return sn_last_status();
+  if (!(s->header = json_object())) return sn_fail(SN_ERROR_MEMORY, "out of host memory for a list of tensors");
+  const pytorch_tensors *tensors = pytorch_tensors_of(s->pytorch);
+  for (size_t i = 0; i < tensors->count; i++) {
+    const char *name = tensors->at[i].name;
+    if (json_object_get(s->header, name)) return sn_fail(SN_ERROR_FILE, "two tensors have the name \"%.200s\"", name);
+    if (safetensors_set(s->header, name, json_integer((json_int_t)i)) != SN_OK) return SN_ERROR_MEMORY;
+  }
+  return SN_OK;
+}
+
+/* A model's first field is the version of its format, and its next is one of the few that can follow. */
+static bool looks_like_onnx(const unsigned char *start) {
+  return start[0] == 0x08 && start[1] && start[1] < 0x20 && start[2] &&
+         strchr("\x12\x1a\x22\x28\x32\x3a\x42", start[2]);
+}
+
+/* The format is told by the first bytes. Those of safetensors are a length below 2^32 and then text. */
+static sn_status list_tensors(shard *s, sn_dict *metadata) {
+  enum { TAR_MARK = 257 };
+  unsigned char start[TAR_MARK + 5] = {0};
+  if (input_read(&s->file, 0, start, s->file.size < sizeof start ? s->file.size : sizeof start) != SN_OK)
+    return sn_last_status();
+  if (memcmp(start + 4, "\0\0\0\0", 4) != 0 || (!start[8] && s->file.size > 8)) {
+    if (pytorch_may_be(start)) return list_pytorch(s, metadata);
+    if (looks_like_onnx(start))
+      return sn_fail(SN_ERROR_FILE,
+                     "it is an ONNX model, not a file of weights: load it with sn_import, from <sinter/import.h>");
+    if (memcmp(start + TAR_MARK, "ustar", 5) == 0)
+      return sn_fail(SN_ERROR_UNSUPPORTED,
+                     "it is a tar archive; if it is in PyTorch's first format, load it there and save it again");
+  }
+  return (s->header = safetensors_header(&s->file, metadata, &s->data_start)) ? SN_OK : sn_last_status();
+}
+
 static sn_status add_shard(reader *r, const char *name) {
   shard *s = &r->shards[r->shard_count];
   if (!(s->path = io_format("%.*s%s", (int)(io_file_name(r->path) - r->path), r->path, name))) return SN_ERROR_MEMORY;
   r->shard_count++;
-  if (input_open(&s->file, s->path) == SN_OK) s->header = safetensors_header(&s->file, r->metadata, &s->data_start);
+  sn_status status = input_open(&s->file, s->path);
+  if (status == SN_OK) status = list_tensors(s, r->metadata);
   if (r->shard_count > MOST_KEPT_OPEN) input_close(&s->file);
-  return s->header ? SN_OK : sn_last_status();
+  return status;
 }
 
 /* Only the shard's name is checked. Links are followed, because the Hugging Face cache is made of them. */
@@ -111,9 +151,13 @@ static sn_status open_files(reader *r) {
 static char *choose_file(const char *path) {
   struct stat about;
   if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode)) return io_format("%s", path);
-  char *file = io_format("%s/" SAFETENSORS_MODEL_INDEX, path);
-  if (!file || access(file, F_OK) == 0) return file;
-  free(file);
+  static const char *const names[] = {SAFETENSORS_MODEL_INDEX, SAFETENSORS_MODEL_FILE, "pytorch_model.bin.index.json",
+                                      "pytorch_model.bin"};
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    char *file = io_format("%s/%s", path, names[i]);
+    if (!file || access(file, F_OK) == 0) return file;
+    free(file);
+  }
   return io_format("%s/" SAFETENSORS_MODEL_FILE, path);
 }
 
@@ -125,13 +169,20 @@ static reader *open_reader(const char *path) {
   return NULL;
 }
 
+/* NULL if the shard is not PyTorch's. */
+static const pytorch_tensor *pytorch_entry(const shard *s, const char *name) {
+  return s->pytorch ? &pytorch_tensors_of(s->pytorch)->at[json_integer_value(json_object_get(s->header, name))] : NULL;
+}
+
 static sn_tensor *read_stored(const shard *s, sn_device *device, const stored_tensor *t, bool map) {
   input_file file = s->file;
   bool reopens = file.descriptor < 0;
   sn_status status = reopens ? input_open(&file, s->path) : SN_OK;
   if (status == SN_OK && !same_stamp(file.stamp, s->file.stamp)) status = input_changed();
-  sn_tensor *x =
-      status == SN_OK ? input_tensor(device, &file, s->data_start + t->begin, t->shape, t->dtype, map) : NULL;
+  sn_tensor *x = NULL;
+  if (status == SN_OK)
+    x = s->pytorch ? pytorch_read(s->pytorch, &file, device, pytorch_entry(s, t->name))
+                   : input_tensor(device, &file, s->data_start + t->begin, t->shape, t->dtype, map);
   if (reopens) input_close(&file);
   return x;
 }
@@ -143,19 +194,34 @@ static sn_tensor *tensor_named(const reader *r, sn_device *device, const char *n
     return NULL;
   }
   const shard *s = shard_of(r, name);
-  stored_tensor t;
-  if (safetensors_entry(json_object_get(s->header, name), &t) != SN_OK) return NULL;
+  const pytorch_tensor *pickled = pytorch_entry(s, name);
+  stored_tensor t = {.name = name};
+  if (pickled)
+    t = (stored_tensor){name, pickled->view.shape, .dtype = pickled->view.dtype};
+  else if (safetensors_entry(json_object_get(s->header, name), &t) != SN_OK)
+    return NULL;
   sn_tensor *x =
       how == OUTLINED ? io_checked(sn_zeros(device, t.shape, t.dtype)) : read_stored(s, device, &t, how == MAPPED);
   if (!x && r->map) io_blame(io_file_name(s->path));
   return x;
 }
 
+/* Tied tensors are read once, and share their memory. `read` has those so far, by shard and first tensor. */
+static sn_tensor *read_once(const reader *r, sn_device *device, const char *name, loading how, sn_dict *read) {
+  const shard *s = shard_of(r, name);
+  if (!s->pytorch) return tensor_named(r, device, name, how);
+  char key[48];
+  (void)snprintf(key, sizeof key, "%td %zu", s - r->shards, pytorch_entry(s, name)->first);
+  if (!sn_dict_has(read, key) && io_dict_take(read, key, tensor_named(r, device, name, how)) != SN_OK) return NULL;
+  return io_checked(sn_dict_get(read, key));
+}
+
 static sn_dict *all_tensors(const reader *r, sn_device *device, loading how) {
-  sn_dict *dict = sn_dict_new();
+  sn_dict *read = sn_dict_new(), *dict = read ? sn_dict_new() : NULL;
   sn_status status = dict ? sn_dict_merge(dict, NULL, r->metadata) : SN_ERROR_MEMORY;
   for (void *at = json_object_iter(names_of(r)); at && status == SN_OK; at = json_object_iter_next(names_of(r), at))
-    status = io_dict_take(dict, json_object_iter_key(at), tensor_named(r, device, json_object_iter_key(at), how));
+    status = io_dict_take(dict, json_object_iter_key(at), read_once(r, device, json_object_iter_key(at), how, read));
+  sn_dict_release(read);
   return io_dict_result(dict, status, r->path);
 }
 

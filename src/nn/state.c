@@ -132,10 +132,60 @@ sn_status sn_module_save(const sn_module *module, const char *path) {
   return status;
 }
 
+static bool has_a_name(const module_walk *walk, const sn_dict *state) {
+  for (size_t i = 0; i < walk->tensor_count; i++)
+    if (sn_dict_has(state, walk->tensors[i].path)) return true;
+  return false;
+}
+
+/* A PyTorch checkpoint nests the model's state among other things. If the file has none of the module's names, this
+ * replaces `*state` by the one dict in it that has some. `dicts` lists them, one a line. */
+static sn_status choose_nested(const module_walk *walk, sn_dict **state, const char *dicts) {
+  sn_dict *chosen = NULL;
+  fault_list fitting = {0};
+  sn_status status = SN_OK;
+  for (size_t length; *dicts && status == SN_OK; dicts += length + (dicts[length] != 0)) {
+    char prefix[2048];
+    length = strcspn(dicts, "\n");
+    (void)snprintf(prefix, sizeof prefix, "%.*s.", (int)length, dicts);
+    sn_dict *part = sn_dict_select(*state, prefix);
+    if (!part) status = sn_last_status();
+    bool suits = part && has_a_name(walk, part);
+    if (suits) note_fault(&fitting, "\"%s\"", prefix);
+    if (suits && !chosen)
+      chosen = part;
+    else
+      sn_dict_release(part);
+  }
+  if (status == SN_OK && fitting.count > 1)
+    status = sn_fail(SN_ERROR_ARGUMENT,
+                     "it holds several states for this module, under %s: choose one with sn_load_safetensors and "
+                     "sn_dict_select",
+                     fitting.text);
+  if (chosen) {
+    sn_dict_release(*state);
+    *state = chosen;
+  }
+  return status;
+}
+
+static sn_status find_state(const sn_module *module, sn_dict **state) {
+  enum { LONGEST_LIST = 4096 }; /* as the reader writes it */
+  const char *dicts = sn_dict_metadata(*state, "pytorch.dicts");
+  if (!dicts || strlen(dicts) > LONGEST_LIST) return SN_OK;
+  module_walk walk;
+  sn_status status = module_walk_begin(module, "load_state_dict", &walk);
+  if (status != SN_OK) return status;
+  if (!has_a_name(&walk, *state)) status = choose_nested(&walk, state, dicts);
+  module_walk_end(&walk);
+  return status;
+}
+
 sn_status sn_module_load(sn_module *module, const char *path, const sn_load_options *options) {
   sn_device *host = sn_device_open("cpu");
   sn_dict *state = host ? sn_load_safetensors(host, path) : NULL;
-  sn_status status = state ? sn_module_load_state_dict(module, state, options) : sn_last_status();
+  sn_status status = state ? find_state(module, &state) : sn_last_status();
+  if (status == SN_OK) status = sn_module_load_state_dict(module, state, options);
   if (state && status != SN_OK) sn_fail(status, "%s: %s", path, sn_last_error());
   sn_dict_release(state);
   sn_device_close(host);

@@ -65,6 +65,29 @@ static sn_status read_safetensors(const uint8_t *data, size_t size) {
   return use_dict(sn_load_safetensors(test_device(), is_index ? "index.json" : "shard.safetensors"));
 }
 
+/* An input that is neither a zip archive nor in the old format is the pickle of one in the old format, whose storages
+ * "0" and "1" have 24 and 2 floats. That spares a mutation the checksums and the lengths. */
+static sn_status read_pytorch(const uint8_t *data, size_t size) {
+  static const char before[] = "\x80\2\x8a\nthe magic.."
+                               "M\xe9\3."
+                               "}.",
+                    keys[] = "(U\1"
+                             "0U\1"
+                             "1t.";
+  enum { STORAGES = 8 + 96 + 8 + 8 };
+  size_t length = sizeof before - 1 + size + sizeof keys - 1 + STORAGES;
+  uint8_t *file = calloc(length, 1);
+  memcpy(file, before, sizeof before - 1);
+  memcpy(file + sizeof before - 1, data, size);
+  memcpy(file + sizeof before - 1 + size, keys, sizeof keys - 1);
+  file[length - STORAGES] = 24;
+  file[length - 16] = 2;
+  bool whole = size && (data[0] == 'P' || data[0] == 0x80);
+  write_bytes("input", whole ? data : file, whole ? size : length);
+  free(file);
+  return use_dict(sn_load_safetensors(test_device(), "input"));
+}
+
 static sn_status read_npy(const uint8_t *data, size_t size) {
   write_bytes("input", data, size);
   return use_tensor(sn_load_npy(test_device(), "input"));
@@ -263,6 +286,7 @@ static sn_status read_hub_listing(const uint8_t *data, size_t size) {
 }
 
 const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetensors},
+                                        {"pytorch", "libzip", read_pytorch},
                                         {"npy", NULL, read_npy},
                                         {"npz", "libzip", read_npz},
                                         {"idx", "zlib", read_idx},

@@ -106,6 +106,19 @@ TEST(audio) {
   assert_int_equal(count_files("."), 1);
 }
 
+static sn_status load_pytorch(void) {
+  sn_status status = status_of_dict(sn_load_safetensors(test_device(), test_file("reference/pytorch/views_old.pth")));
+  return status == SN_OK ? sn_module_load(run.model, test_file("reference/pytorch/checkpoint.pt"), NULL) : status;
+}
+
+TEST(pytorch_files) {
+  require_library("Jansson");
+  require_library("libzip");
+  run.model = sn_nn_linear(test_device(), 3, 2, NULL);
+  fail_each_allocation(load_pytorch);
+  sn_module_release(run.model);
+}
+
 TEST(files) {
   require_library("Jansson");
   require_library("libzip");
@@ -208,7 +221,8 @@ TEST(training_goes_on_after_a_failed_save_or_load) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {scratch_test(datasets), scratch_test(images), scratch_test(audio),
-                                     scratch_test(files), scratch_test(training_goes_on_after_a_failed_save_or_load)};
+  const struct CMUnitTest tests[] = {
+      scratch_test(datasets), scratch_test(images),        scratch_test(audio),
+      scratch_test(files),    scratch_test(pytorch_files), scratch_test(training_goes_on_after_a_failed_save_or_load)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
