@@ -10,6 +10,8 @@
 
 #include <sinter/autodiff.h>
 
+#include <sinter/capture.h>
+
 #include <sinter/checkpoint.h>
 
 #include <sinter/compile.h>

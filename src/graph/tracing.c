@@ -10,14 +10,23 @@ void tracing_begin(tracing *fresh) {
 
 void tracing_begin_vmap(tracing *fresh, node *example) {
   tracing *compiled = tracing_of_compiled();
+  op_log *log = tracing_now() ? tracing_now()->log : NULL;
   tracing_begin(fresh);
+  fresh->log = log;
   fresh->compiled = compiled;
   fresh->example = example;
+}
+
+void tracing_begin_capture(tracing *fresh, op_log *log) {
+  tracing_begin_vmap(fresh, NULL);
+  fresh->log = log;
+  fresh->is_capture = true;
 }
 
 static bool is_vmap(const tracing *open) { return open->compiled != open; }
 
 static const char *subject(const tracing *open) {
+  if (open->is_capture) return "a function that is captured or exported";
   return is_vmap(open) ? "a function under vmap" : "a compiled function";
 }
 

@@ -3,7 +3,7 @@
  * Other threads see the variables unchanged.
  *
  * vmap traces its function too, with the same bans and one on assigns. It leaves the variables, the random keys and the
- * watched numbers as they are, or to the compiled function around it. */
+ * watched numbers as they are, or to the compiled function around it. So does sn_capture, which also keeps a log. */
 #ifndef SINTER_GRAPH_TRACING_H
 #define SINTER_GRAPH_TRACING_H
 
@@ -17,10 +17,14 @@ typedef struct {
   node *value;    /* held: what it is now */
 } traced_variable;
 
+typedef struct op_log op_log;
+
 struct tracing {
   const sn_scope *scope; /* the function's own */
   tracing *compiled;     /* itself, or under vmap the compiled function's around it, if there is one */
   node *example;         /* optional: a u64 scalar that differs between the examples of vmap, for their random keys */
+  op_log *log;           /* inside a capture; see ops/record/log.h */
+  bool is_capture;       /* itself, rather than a vmap inside one */
   bool in_backward_pass;
   ARRAY(node *) leaves; /* held: the stand-ins and the random keys, whose values each call gives */
   ARRAY(traced_variable) variables;
@@ -46,6 +50,7 @@ static inline tracing *tracing_of_compiled(void) {
 /* Each makes the innermost scope part of it. */
 void tracing_begin(tracing *fresh);
 void tracing_begin_vmap(tracing *fresh, node *example);
+void tracing_begin_capture(tracing *fresh, op_log *log);
 void tracing_end(tracing *done);
 
 /* A new leaf, which the tracing holds. For an empty shape it is a constant. NULL with the error set. */

@@ -2,6 +2,7 @@
  * evaluated, so it needs no lock. */
 #include "autodiff/transforms/batching.h"
 
+#include "ops/record/log.h"
 #include "ops/record/new_node.h"
 
 sn_status check_room_for_examples(const sn_dims *shape, int64_t size) {
@@ -35,6 +36,7 @@ static sn_tensor *finish_like(node *made, const node *model, fault *cause) {
   if (!made) return tensor_of_last_error();
   made->low = model->low;
   made->high = model->high;
+  if (log_now()) log_primitive(made);
   if (node_add_fault(made, cause) == SN_OK) return tensor_adopt(made, NULL);
   node_drop(made, HOLD_WEAK);
   return tensor_of_last_error();

@@ -75,5 +75,8 @@ attention_terms attention_compose(const composite_call *call) {
   if (ranges)
     scores = sn_masked_fill(scores, attention_out_of_range(ranges, sn_size(call->inputs[ATTENTION_K], 2)), -INFINITY);
   weigh(&terms, scores, sinks ? as_shape(sinks, SN_DIMS(sn_size(sinks, 0), 1, 1)) : NULL);
+  /* Where every row has a term, a capture can show the plain softmax. */
+  if (log_now() && !mask && !lengths && !sinks && !ranges && (!unseen || sn_size(scores, 2) <= sn_size(scores, 3)))
+    log_op(&(op_description){"softmax", .attributes = {WHOLE_ATTRIBUTE("axis", 3)}}, terms.weights, &scores, 1);
   return terms;
 }

@@ -1,5 +1,6 @@
 /* Element-wise ops of one tensor. */
 #include "ops/encoded/encoded.h"
+#include "ops/record/log.h"
 
 #include <math.h>
 
@@ -53,7 +54,9 @@ static sn_tensor *one_over(sn_tensor *x) { return apply_binary(OP_DIV, constant_
 static sn_tensor *one_over_root(sn_tensor *x) { return one_over(apply_unary(OP_SQRT, x)); }
 
 static sn_tensor *logistic(sn_tensor *x) {
-  return one_over(apply_constant(OP_ADD, apply_unary(OP_EXP, apply_unary(OP_NEG, x)), 1));
+  sn_tensor *result = one_over(apply_constant(OP_ADD, apply_unary(OP_EXP, apply_unary(OP_NEG, x)), 1));
+  if (log_now()) log_op(&(op_description){.name = "sigmoid"}, result, &x, 1);
+  return result;
 }
 
 /* The quotient of logarithms alone can miss a whole answer by a rounding, which floor and ceil would magnify. */

@@ -10,12 +10,19 @@ static sn_tensor *argsort_kernel(composite_call *call) {
   return record_named(&(named_call){KERNEL_ARGSORT, {.argsort = *how}, call->inputs, 1, &call->type, 1}, NULL);
 }
 
+/* The settings of topk begin with those of argsort. */
+static op_description describe_order(const composite_call *call) {
+  const argsort_attributes *how = call->attributes;
+  return (op_description){"argsort", .attributes = {WHOLE_ATTRIBUTE("descending", how->descending)}};
+}
+
 /* Of each row of a matrix. Every back end has the kernel, so there is no composition. */
 static const composite argsort = {.name = "argsort",
                                   .input_count = 1,
                                   .attribute_size = sizeof(argsort_attributes),
                                   .type = argsort_type,
-                                  .kernel = argsort_kernel};
+                                  .kernel = argsort_kernel,
+                                  .describe = describe_order};
 
 typedef struct {
   argsort_attributes order;
@@ -78,7 +85,8 @@ static const composite topk = {.name = "topk",
                                .attribute_size = sizeof(topk_settings),
                                .type = topk_type,
                                .compose = compose_topk,
-                               .kernel = topk_kernel};
+                               .kernel = topk_kernel,
+                               .describe = describe_order};
 
 /* The first `*count`, or with `count` NULL all. */
 static sn_tensor *sorted_positions(sn_tensor *x, int axis, const int64_t *count, bool descending) {

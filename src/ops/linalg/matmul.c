@@ -95,13 +95,16 @@ static void matmul_gradient(rule_step *step) {
   }
 }
 
+static op_description by_name(const composite_call *call) { return (op_description){.name = call->op->name}; }
+
 static const composite matmul = {.name = "matmul",
                                  .input_count = 3,
                                  .attribute_size = sizeof(matmul_attributes),
                                  .type = matmul_type,
                                  .compose = compose_matmul,
                                  .kernel = matmul_kernel,
-                                 .reverse = {matmul_gradient, .save_for = {SAVE_INPUT(1), SAVE_INPUT(0)}}};
+                                 .reverse = {matmul_gradient, .save_for = {SAVE_INPUT(1), SAVE_INPUT(0)}},
+                                 .describe = by_name};
 
 sn_tensor *batched_product(sn_tensor *a, sn_tensor *b, sn_tensor *bias) {
   return apply_composite(&matmul, (sn_tensor *[]){a, b, bias}, &(matmul_attributes){{false, false}}, NULL);
@@ -186,7 +189,8 @@ static const composite linear = {.name = "linear",
                                  .type = linear_type,
                                  .compose = compose_linear,
                                  .kernel = linear_kernel,
-                                 .reverse = {linear_gradient, .save_for = {SAVE_INPUT(1), SAVE_INPUT(0)}}};
+                                 .reverse = {linear_gradient, .save_for = {SAVE_INPUT(1), SAVE_INPUT(0)}},
+                                 .describe = by_name};
 
 static bool check_linear(const char *op, const sn_tensor *x, const sn_tensor *weight, const sn_tensor *bias) {
   if (sn_rank(weight) != 2)

@@ -120,12 +120,27 @@ static void activation_gradient(rule_step *step) {
   rule_give(step, ACTIVATION_X, sn_mul(widened(step->gradient), slope));
 }
 
+/* f64 is left in parts, since other formats give these ops their constants in f32. */
+static op_description describe_activation(const composite_call *call) {
+  static const char *const names[] = {[ACTIVATION_LEAKY_RELU] = "leaky_relu",
+                                      [ACTIVATION_ELU] = "elu",
+                                      [ACTIVATION_GELU] = "gelu",
+                                      [ACTIVATION_GELU_TANH] = "gelu_tanh",
+                                      [ACTIVATION_MISH] = "mish",
+                                      [ACTIVATION_SOFTPLUS] = "softplus",
+                                      [ACTIVATION_HARD_SIGMOID] = "hard_sigmoid",
+                                      [ACTIVATION_HARD_SWISH] = "hard_swish"};
+  size_t kind = (size_t)((const activation_attributes *)call->attributes)->kind;
+  return (op_description){.name = kind < COUNT_OF(names) && call->type.dtype != SN_F64 ? names[kind] : NULL};
+}
+
 static const composite activation = {.name = "activation",
                                      .input_count = 2,
                                      .attribute_size = sizeof(activation_attributes),
                                      .type = activation_type,
                                      .compose = compose_activation,
-                                     .reverse = {activation_gradient, SAVE_INPUTS}};
+                                     .reverse = {activation_gradient, SAVE_INPUTS},
+                                     .describe = describe_activation};
 
 static sn_tensor *activate(const char *name, sn_tensor *x, activation_kind kind, double parameter) {
   op_call call = OP_CALL(name, x);

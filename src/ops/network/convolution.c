@@ -160,13 +160,22 @@ static void convolution_gradient(rule_step *step) {
   }
 }
 
+static op_description describe_convolution(const composite_call *call) {
+  const convolution *conv = call->attributes;
+  if (conv->result == CONV_WEIGHT) return (op_description){0};
+  op_description what = windows_description(conv->result == CONV_Y ? "conv" : "conv_transpose", &conv->all);
+  what.attributes[WINDOWS_ATTRIBUTE_COUNT] = WHOLE_ATTRIBUTE("groups", conv->groups);
+  return what;
+}
+
 static const composite convolution_op = {.name = "conv",
                                          .input_count = 3,
                                          .attribute_size = sizeof(convolution),
                                          .type = convolution_type,
                                          .compose = compose_convolution,
                                          .kernel = convolution_kernel,
-                                         .reverse = {convolution_gradient, .save_for = {SAVE_INPUT(1), SAVE_INPUT(0)}}};
+                                         .reverse = {convolution_gradient, .save_for = {SAVE_INPUT(1), SAVE_INPUT(0)}},
+                                         .describe = describe_convolution};
 
 sn_tensor *convolve(const convolution *conv, sn_tensor *const *operands) {
   sn_tensor *inputs[CONV_ROLE_COUNT] = {NULL};

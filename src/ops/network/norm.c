@@ -156,13 +156,21 @@ static void norm_gradient(rule_step *step) {
   if (rule_wants(step, NORM_BIAS)) give_parameter(step, norm, NORM_BIAS, for_bias);
 }
 
+static op_description describe_norm(const composite_call *call) {
+  const norm_settings *how = call->attributes;
+  bool running = call->op->input_count > NORM_RUNNING_MEAN;
+  if (!running && (how->over != OVER_ROWS || !how->centered)) return (op_description){0};
+  return (op_description){running ? "batch_norm" : "layer_norm", .attributes = {{"epsilon", .real = how->epsilon}}};
+}
+
 static const composite own_statistics_norm = {.name = "norm",
                                               .input_count = 3,
                                               .attribute_size = sizeof(norm_settings),
                                               .type = norm_type,
                                               .compose = compose_norm,
                                               .kernel = norm_kernel,
-                                              .reverse = {norm_gradient, SAVE_INPUT(NORM_X) | SAVE_INPUT(NORM_WEIGHT)}};
+                                              .reverse = {norm_gradient, SAVE_INPUT(NORM_X) | SAVE_INPUT(NORM_WEIGHT)},
+                                              .describe = describe_norm};
 
 static sn_tensor *compose_running_norm(composite_call *call) {
   normalization norm = normalization_of(call->attributes, call->type.shape);
@@ -176,7 +184,8 @@ static const composite running_statistics_norm = {.name = "batch_norm",
                                                   .input_count = 5,
                                                   .attribute_size = sizeof(norm_settings),
                                                   .type = norm_type,
-                                                  .compose = compose_running_norm};
+                                                  .compose = compose_running_norm,
+                                                  .describe = describe_norm};
 
 /* Checks a call whose inputs after x hold one value for each position on `axis`. Halves may have f32 parameters. */
 static bool check_norm(const op_call *call, int axis, double epsilon) {

@@ -92,19 +92,36 @@ static void avg_pool_gradient(rule_step *step) {
   give_from_windows(step, all, shares, sources.window, sources.holds);
 }
 
+/* Uneven windows have no such description, nor has a last window that holds more than the padding that counts. */
+static op_description describe_pooling(const composite_call *call) {
+  const pooling *pool = call->attributes;
+  bool averages = !call->op->reverse.picks;
+  op_description what = windows_description(call->op->name, &pool->all);
+  for (int i = 0; i < pool->all.axes; i++) {
+    const window_axis *axis = &pool->all.along[i];
+    int64_t after = what.attributes[WINDOWS_AFTER].whole.at[i];
+    if (axis->adaptive || after >= axis->taps || (averages && pool->with_padding && after != axis->padding))
+      return (op_description){0};
+  }
+  if (averages) what.attributes[WINDOWS_ATTRIBUTE_COUNT] = WHOLE_ATTRIBUTE("with_padding", pool->with_padding);
+  return what;
+}
+
 static const composite max_pool = {.name = "max_pool",
                                    .input_count = 1,
                                    .attribute_size = sizeof(pooling),
                                    .type = pooled_type,
                                    .compose = compose_max_pool,
-                                   .reverse = {max_pool_gradient, SAVE_INPUT(1), .picks = true}};
+                                   .reverse = {max_pool_gradient, SAVE_INPUT(1), .picks = true},
+                                   .describe = describe_pooling};
 
 static const composite avg_pool = {.name = "avg_pool",
                                    .input_count = 1,
                                    .attribute_size = sizeof(pooling),
                                    .type = pooled_type,
                                    .compose = compose_avg_pool,
-                                   .reverse = {avg_pool_gradient}};
+                                   .reverse = {avg_pool_gradient},
+                                   .describe = describe_pooling};
 
 static const sn_pool_options defaults;
 

@@ -212,3 +212,19 @@ window_sources windows_sources(const windows *all, sn_device *device) {
   }
   return sources;
 }
+
+op_description windows_description(const char *name, const windows *all) {
+  op_description what = {
+      name, .attributes = {
+                {.name = "window"}, {.name = "stride"}, {.name = "dilation"}, {.name = "before"}, {.name = "after"}}};
+  for (int i = 0; i < all->axes; i++) {
+    const window_axis *axis = &all->along[i];
+    int64_t past = (axis->count - 1) * axis->stride + window_extent(axis) - axis->size - axis->padding;
+    int64_t values[] = {axis->taps, axis->stride, axis->dilation, axis->padding, max_i64(past, axis->padding)};
+    for (int k = 0; k < WINDOWS_ATTRIBUTE_COUNT; k++) {
+      what.attributes[k].whole.count = i + 1;
+      what.attributes[k].whole.at[i] = values[k];
+    }
+  }
+  return what;
+}

@@ -46,6 +46,11 @@ static inline axis_set windows_inner_axes(const windows *all) {
   return axes_from(FIRST_SPATIAL_AXIS + (int)all->axes, (int)all->axes);
 }
 
+/* For sn_capture: an op with the attributes "window", "stride", "dilation", "before" and "after". The last two are the
+ * padding, of which there is enough after the end for the last window. */
+op_description windows_description(const char *name, const windows *all);
+enum { WINDOWS_AFTER = 4, WINDOWS_ATTRIBUTE_COUNT };
+
 /* [batch, channels, counts..., taps...], with `fill` for the taps outside x. */
 sn_tensor *windows_read(const windows *all, sn_tensor *x, double fill);
 /* The number of elements in each window, as `dtype`, in a shape that broadcasts to the output's. */

@@ -35,6 +35,13 @@ static sn_tensor *with_history(const composite_call *call, sn_tensor *result, un
   return result;
 }
 
+/* Without a name if the op is to be captured in parts. */
+static op_description description_of(const composite_call *call) {
+  const composite *op = call->op;
+  op_description what = op->describe ? op->describe(call) : (op_description){0};
+  return what.name || op->compose ? what : (op_description){"kernel", .label = op->name};
+}
+
 sn_tensor *apply_composite(const composite *op, sn_tensor *const *inputs, const void *attributes, sn_tensor **more) {
   scope_settings *in_force = &scope_innermost()->settings;
   const bool grad = in_force->grad;
@@ -55,17 +62,22 @@ sn_tensor *apply_composite(const composite *op, sn_tensor *const *inputs, const 
   const bool differentiated = takers && !call.for_rule;
   in_force->grad = differentiated;
   in_force->autocast = SN_F32;
+  const bool captured = log_now(), in_parts = captured && !description_of(&call).name;
   sn_tensor *result = NULL;
   if (!differentiated && !more && !shape_elements(&call.type.shape))
     result = composite_zeros(&call);
-  else if (!differentiated && !empty && op->kernel)
+  else if (!differentiated && !empty && !in_parts && op->kernel)
     result = op->kernel(&call);
   /* The parts are recorded one by one where a gradient or the caller may use them, and in eager mode. */
   if (!result && op->compose)
-    result = takers || more || empty || in_force->eager ? op->compose(&call) : record_whole(&call);
+    result = takers || more || empty || in_force->eager || captured ? op->compose(&call) : record_whole(&call);
   if (!result) result = refuse_unsupported(&call);
   in_force->grad = grad;
   in_force->autocast = autocast;
+  if (captured && !in_parts && !empty) {
+    op_description what = description_of(&call);
+    log_op(&what, result, inputs, op->input_count);
+  }
 
   for (size_t i = 0; i < COMPOSITE_MAX_MORE; i++) {
     if (call.more[i] && tensor_failed(call.more[i]) && !tensor_failed(result)) return call.more[i];

@@ -8,6 +8,7 @@
 #define SINTER_OPS_COMPOSITE_H
 
 #include "ops/record/gradient.h"
+#include "ops/record/log.h"
 
 enum { COMPOSITE_MAX_INPUTS = 11, COMPOSITE_MAX_MORE = 4, COMPOSITE_MAX_ATTRIBUTE_BYTES = 256 };
 
@@ -47,6 +48,9 @@ struct composite {
      * autodiff/composite.c for what that saves. */
     bool picks;
   } reverse;
+
+  /* Optional. The call as one op for sn_capture, which without a name gets the composition. */
+  op_description (*describe)(const composite_call *call);
 };
 
 /* The result, with its history, in the innermost scope; an error if an input is one. The arguments are trusted. `more`

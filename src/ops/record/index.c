@@ -1,3 +1,4 @@
+#include "ops/record/log.h"
 #include "ops/record/new_node.h"
 #include "runtime/checks.h"
 #include "runtime/pending.h"
@@ -31,6 +32,8 @@ static sn_tensor *check_on_device(const char *op, sn_tensor *index, int64_t size
   if (wrap && given->low < 0)
     position = record_operation(OP_WHERE, apply(OP_LESS, index, zero), apply(OP_ADD, index, limit), index);
   if (given->low >= (wrap ? -size : 0) && given->high < size) return position;
+  /* A captured function never runs here, and what does run it should see the bad index. */
+  if (given->traced && log_now()) return position;
 
   sn_tensor *bad = apply(OP_OR, apply(OP_LESS, position, zero), apply(OP_LESS_EQUAL, limit, position));
   sn_tensor *code = apply(OP_MAXIMUM, index, number(device, -CHECK_INDEX_LIMIT));

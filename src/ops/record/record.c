@@ -1,4 +1,5 @@
 #include "ops/record/check.h"
+#include "ops/record/log.h"
 #include "ops/record/new_node.h"
 #include "runtime/evaluate.h"
 
@@ -61,8 +62,13 @@ static bool is_worth_evaluating(const node *value) {
   return value->primitive != PRIM_VIEW || shape_elements(&value->shape) <= shape_elements(&value->inputs[0]->shape);
 }
 
+static node *logged(node *value) {
+  if (value && log_now()) log_primitive(value);
+  return value;
+}
+
 sn_tensor *record_finish(node *value) {
-  if (value && settings()->eager && is_worth_evaluating(value) && evaluate_alone(value) != SN_OK) {
+  if (logged(value) && settings()->eager && is_worth_evaluating(value) && evaluate_alone(value) != SN_OK) {
     node_drop(value, HOLD_WEAK);
     value = NULL;
   }
@@ -81,15 +87,15 @@ sn_tensor *record_primitive(primitive kind, const sn_dims *shape, sn_dtype dtype
   } while (0)
 
 sn_tensor *record_constant(sn_device *device, sn_dims shape, scalar value, sn_dtype dtype) {
-  return tensor_adopt(uniform_node(device, PRIM_CONSTANT, &shape, value, dtype), NULL);
+  return tensor_adopt(logged(uniform_node(device, PRIM_CONSTANT, &shape, value, dtype)), NULL);
 }
 
 sn_tensor *record_scalar(sn_device *device, sn_dims shape, scalar value, sn_dtype dtype) {
-  return tensor_adopt(uniform_node(device, PRIM_SCALAR, &shape, value, dtype), NULL);
+  return tensor_adopt(logged(uniform_node(device, PRIM_SCALAR, &shape, value, dtype)), NULL);
 }
 
 sn_tensor *record_iota(sn_device *device, sn_dims shape, sn_dtype dtype) {
-  return tensor_adopt(uniform_node(device, PRIM_IOTA, &shape, (scalar){0}, dtype), NULL);
+  return tensor_adopt(logged(uniform_node(device, PRIM_IOTA, &shape, (scalar){0}, dtype)), NULL);
 }
 
 sn_tensor *record_operation(operation op, sn_tensor *a, sn_tensor *b, sn_tensor *c) {

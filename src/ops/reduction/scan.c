@@ -83,6 +83,13 @@ static void cumprod_gradient(rule_step *step) { give_for_scan(step, running_prod
 static void cummax_gradient(rule_step *step) { give_for_scan(step, running_max_gradient); }
 static void cummin_gradient(rule_step *step) { give_for_scan(step, running_min_gradient); }
 
+static op_description describe_scan(const composite_call *call) {
+  const scan_settings *scan = call->attributes;
+  return (op_description){call->op->name,
+                          .attributes = {WHOLE_ATTRIBUTE("axis", scan->axis), WHOLE_ATTRIBUTE("reverse", scan->reverse),
+                                         WHOLE_ATTRIBUTE("inclusive", scan->inclusive)}};
+}
+
 static sn_tensor *scan_along(const composite *op, reduction kind, sn_tensor *x, int axis, bool reverse,
                              bool inclusive) {
   if (kind == REDUCE_SUM) COMPUTE_BY_PARTS(op->name, x, scan_along(op, kind, PART, axis, reverse, inclusive));
@@ -98,6 +105,7 @@ static sn_tensor *scan_along(const composite *op, reduction kind, sn_tensor *x, 
                                  .attribute_size = sizeof(scan_settings),                                              \
                                  .type = scan_type,                                                                    \
                                  .kernel = scan_kernel,                                                                \
+                                 .describe = describe_scan,                                                            \
                                  .reverse = {text##_gradient, saved}};                                                 \
     return scan_along(&op, kind, x, axis, reverse, inclusive);                                                         \
   }

@@ -34,12 +34,20 @@ static void softmax_gradient(rule_step *step) {
     rule_give(step, 0, sn_mul(y, sn_sub(g, sn_sum(sn_mul(g, y), axes, true))));
 }
 
+static op_description describe_softmax(const composite_call *call) {
+  const softmax_attributes *how = call->attributes;
+  if (!how->axes) return (op_description){0};
+  return (op_description){how->logarithm ? "log_softmax" : "softmax",
+                          .attributes = {{"axis", .whole = axes_listed((axis_set)how->axes)}}};
+}
+
 static const composite softmax = {.name = "softmax",
                                   .input_count = 1,
                                   .attribute_size = sizeof(softmax_attributes),
                                   .type = softmax_type,
                                   .compose = compose_softmax,
-                                  .reverse = {softmax_gradient, SAVE_OUTPUT}};
+                                  .reverse = {softmax_gradient, SAVE_OUTPUT},
+                                  .describe = describe_softmax};
 
 static sn_tensor *normalize_along(const char *name, sn_tensor *x, int axis, bool logarithm) {
   op_call call = OP_CALL(name, x);
