@@ -16,3 +16,10 @@ endforeach()
 foreach(device cuda webgpu mlx)
   list(REMOVE_ITEM ${device}_runs ops_support)
 endforeach()
+
+# Each case is a file, which is synced, so this takes a share of them, and only on the CPU.
+target_link_libraries(ops_export PRIVATE sinter_import_core)
+set_tests_properties(ops_export PROPERTIES ENVIRONMENT SINTER_TEST_SHARD=0/16)
+foreach(device cuda webgpu mlx)
+  list(REMOVE_ITEM ${device}_runs ops_export)
+endforeach()

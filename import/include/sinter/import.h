@@ -54,6 +54,28 @@ const char *sn_import_op(const sn_module *model, size_t index, size_t *count);
 /* "torch.export" or "ONNX". */
 const char *sn_import_format(const sn_module *model);
 
+/* Export. */
+
+typedef struct {
+  size_t output_count;             /* 0 means 1 */
+  const char *const *input_names;  /* default: "input", or "input_0", "input_1", ... for several */
+  const char *const *output_names; /* default: "output", likewise */
+  const int *batch_axes;           /* one for each input, or SN_UNMAPPED if it has none; default: the first of each */
+  const sn_dict *weights;          /* names for the tensors that a function uses; default: a module's state dict */
+  const sn_dict *metadata;         /* whose metadata the file gets */
+  uint64_t reserved[6];
+} sn_onnx_options;
+
+/* Saves what the module computes, in the mode that it is in, as one ONNX file of opset 20. The `count` examples give
+ * the inputs' dtypes and shapes. All sizes are fixed but that of the batch, which the inputs share. The module runs
+ * several times as under sn_capture_new, with different batch sizes. SN_ERROR_UNSUPPORTED names the ops that cannot be
+ * written, or says why the batch axis is not free. `options` may be NULL. */
+sn_status sn_save_onnx(const char *path, sn_module *module, sn_tensor *const *examples, size_t count,
+                       const sn_onnx_options *options);
+/* The same for a function. */
+sn_status sn_save_onnx_function(const char *path, sn_traced_function *function, void *context,
+                                sn_tensor *const *examples, size_t count, const sn_onnx_options *options);
+
 SN_END_DECLARATIONS
 
 #endif
