@@ -20,6 +20,7 @@ int command_devices(int argc, char **argv);
 int command_inspect(int argc, char **argv);
 int command_predict(int argc, char **argv);
 int command_pull(int argc, char **argv);
+int command_run(int argc, char **argv);
 int command_train(int argc, char **argv);
 int command_train_gpt(int argc, char **argv);
 int command_train_supervised(int argc, char **argv);

@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "flags.h"
+#include "inspect_graph.h"
 #include "text.h"
 
 #include <inttypes.h>
@@ -44,9 +45,11 @@ static sn_status put_json_values(sn_tensor *x) {
   return status;
 }
 
-static sn_status show_json(const sn_dict *dict, bool values) {
+static sn_status show_json(const sn_module *graph, const sn_dict *dict, bool values) {
   sn_status status = SN_OK;
-  printf("{\"tensors\": [");
+  putchar('{');
+  if (graph) show_graph_json(graph);
+  printf("\"tensors\": [");
   for (size_t i = 0; i < sn_dict_count(dict) && status == SN_OK; i++) {
     sn_tensor *x = sn_dict_get(dict, sn_dict_name(dict, i));
     printf("%s{\"name\": ", i ? ", " : "");
@@ -67,17 +70,15 @@ static sn_status show_json(const sn_dict *dict, bool values) {
   return status;
 }
 
-static sn_status show_table(const sn_dict *dict, bool values) {
-  enum { SHAPE_WIDTH = 20 };
+static sn_status show_table(const sn_module *graph, const sn_dict *dict, bool values) {
+  if (graph) show_graph_table(graph);
   int64_t elements = 0;
   int64_t bytes = 0;
   for (size_t i = 0; i < sn_dict_count(dict); i++) {
     sn_tensor *x = sn_dict_get(dict, sn_dict_name(dict, i));
     elements += sn_element_count(x);
     bytes += sn_element_count(x) * (int64_t)sn_dtype_size(sn_dtype_of(x));
-    printf("%-5s %-*s ", sn_dtype_name(sn_dtype_of(x)), SHAPE_WIDTH, spell_shape(sn_shape(x)).text);
-    put_plain(stdout, sn_dict_name(dict, i));
-    putchar('\n');
+    put_tensor_line(stdout, sn_dtype_name(sn_dtype_of(x)), spell_shape(sn_shape(x)).text, sn_dict_name(dict, i));
     if (values && sn_print(stdout, x, NULL) != SN_OK) return sn_last_status();
   }
   printf("%zu tensor%s, %" PRId64 " elements, %" PRId64 " bytes\n", sn_dict_count(dict),
@@ -100,7 +101,8 @@ int command_inspect(int argc, char **argv) {
   command_line line = {
       .usage = "sinter inspect FILE [flags]",
       .summary = "Shows the names, shapes, dtypes and metadata in a safetensors or PyTorch file, a shard\n"
-                 "index or a model folder, or by its ending in an npy, npz, IDX, CSV, PNG, JPEG or WebP file.",
+                 "index or a model folder, or by its ending in an npy, npz, IDX, CSV, PNG, JPEG or WebP file.\n"
+                 "Of an .onnx or .pt2 file it also shows the inputs, outputs and ops.",
       .flags = flags,
       .flag_count = COUNT(flags),
       .operand = "FILE"};
@@ -110,9 +112,15 @@ int command_inspect(int argc, char **argv) {
   options.allow_missing = true;
   sn_device *device = open_flagged_device(&line, "cpu");
   sn_scope *scope = sn_scope_begin();
-  sn_dict *dict = device ? load_by_ending(device, line.operands[0], &options, values) : NULL;
-  if (!dict || (line.json ? show_json : show_table)(dict, values) != SN_OK) exit_status = report_failure(EXIT_FAILURE);
+  const char *path = line.operands[0];
+  bool is_graph = ends_with(path, ".onnx") || ends_with(path, ".pt2");
+  sn_module *graph = device && is_graph ? sn_import(device, path, NULL) : NULL;
+  sn_dict *dict = graph ? sn_module_state_dict(graph) : NULL;
+  if (device && !is_graph) dict = load_by_ending(device, path, &options, values);
+  if (!dict || (line.json ? show_json : show_table)(graph, dict, values) != SN_OK)
+    exit_status = report_failure(EXIT_FAILURE);
   sn_dict_release(dict);
+  sn_module_release(graph);
   sn_scope_end(scope);
   sn_device_close(device);
   return exit_status;

@@ -30,6 +30,7 @@ int main(int argc, char **argv) {
   static const command commands[] = {
       {"devices", "list every back end: usable, or why not", command_devices},
       {"inspect", "show the names, shapes, dtypes and metadata in a file", command_inspect},
+      {"run", "run an ONNX model or a torch.export archive", command_run},
       {"train", "train a network", command_train},
       {"predict", "apply a trained network to new rows or images", command_predict},
       {"pull", "fetch a published model from the Hugging Face hub", command_pull},

@@ -20,6 +20,16 @@ static size_t decode(const char *at, unsigned *code) {
   return *code < smallest[length] || *code > 0x10ffff || *code >> 11 == 0xd800 >> 11 ? 0 : length;
 }
 
+void put_tensor_line(FILE *file, const char *dtype, const char *shape, const char *name) {
+  enum { SHAPE_WIDTH = 20 };
+  size_t length = strlen(shape);
+  fprintf(file, "%-5s ", dtype);
+  put_plain(file, shape);
+  fprintf(file, "%*s ", length < SHAPE_WIDTH ? SHAPE_WIDTH - (int)length : 0, "");
+  put_plain(file, name);
+  fputc('\n', file);
+}
+
 bool is_utf8(const char *text) {
   unsigned code;
   for (size_t length; *text && (length = decode(text, &code));) text += length;

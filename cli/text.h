@@ -31,6 +31,8 @@ typedef struct {
 
 /* "[2, 3]" */
 shape_text spell_shape(sn_dims shape);
+/* One line of a table of tensors. */
+void put_tensor_line(FILE *file, const char *dtype, const char *shape, const char *name);
 bool is_utf8(const char *text);
 bool ends_with(const char *text, const char *ending);
 bool has_table_ending(const char *path);

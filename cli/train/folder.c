@@ -30,7 +30,7 @@ static sn_status make_folders(run_folder *folder) {
 
 /* NAME.partial-PROCESS-NUMBER, as a save that was cut short leaves it. */
 static bool is_partial_file(const char *name) {
-  static const char *const starts[] = {CHECKPOINT_NAME, MODEL_NAME, "metrics.csv", "curves.svg"};
+  static const char *const starts[] = {CHECKPOINT_NAME, MODEL_NAME, ONNX_NAME, "metrics.csv", "curves.svg"};
   for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
     int end = 0;
     if (strncmp(name, starts[i], strlen(starts[i])) != 0) continue;
@@ -49,7 +49,7 @@ static void remove_partial_files(const run_folder *folder) {
   closedir(listing);
 }
 
-static const char *const network_results[] = {MODEL_NAME, "metrics.csv", "curves.svg", NULL};
+static const char *const network_results[] = {MODEL_NAME, ONNX_NAME, "metrics.csv", "curves.svg", NULL};
 static const char *const language_results[] = {MODEL_NAME,    "metrics.csv",   "curves.svg",
                                                "config.json", TOKENIZER_NAMES, NULL};
 

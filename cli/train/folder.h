@@ -10,6 +10,7 @@
 
 #define CHECKPOINT_NAME "checkpoint.safetensors"
 #define MODEL_NAME "model.safetensors"
+#define ONNX_NAME "model.onnx"
 /* What goes with a language model's weights and config. */
 #define TOKENIZER_NAMES                                                                                                \
   "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja", "generation_config.json"

@@ -6,6 +6,7 @@
 #include "train/description.h"
 #include "train/first_runs.h"
 #include "train/loop.h"
+#include "train/onnx.h"
 #include "train/settings.h"
 
 #include <inttypes.h>
@@ -37,6 +38,7 @@ typedef struct {
   augmentation changes;
   char digest[17], data_summary[384];
   sn_dict *description, *settings;
+  bool onnx;
   sn_module *predictor; /* the state's model is its network */
   sn_training_state state;
   sn_loader *test_loader;
@@ -282,6 +284,7 @@ static int train(learner *c, bool json) {
   if (!leads(c->state.group)) return EXIT_SUCCESS;
   if (c->folder.path && save_model(join_path(c->folder.path, MODEL_NAME).text, c->state.model, c->description) != SN_OK)
     return report_failure(EXIT_FAILURE);
+  if (c->onnx && save_run_as_onnx(c->folder.path, c->description) != SN_OK) return report_failure(EXIT_FAILURE);
   report(c, &result, json);
   return EXIT_SUCCESS;
 }
@@ -313,6 +316,7 @@ int command_train_supervised(int argc, char **argv) {
        .text = &c.augment},
       {"--out", "DIR", "save a checkpoint, metrics and curves there after each epoch and on Ctrl-C",
        .text = &c.folder.path},
+      {"--onnx", NULL, "at the end, also save the model in --out as " ONNX_NAME, .on = &c.onnx},
       {"--resume", NULL, "go on from the checkpoint in --out", .on = &c.folder.resume},
       {"--overwrite", NULL, "replace the checkpoint, model and metrics in --out", .on = &c.folder.overwrite},
       {"--tf32", NULL, "let a GPU round the inputs of matmul and convolution to TF32", .on = &c.tf32},
@@ -335,6 +339,10 @@ int command_train_supervised(int argc, char **argv) {
   int exit_status;
   if (!parse_flags(&line, argc, argv, &exit_status)) return exit_status;
   if (check_augment_flag(&c) != SN_OK) return report_failure(EXIT_USAGE);
+  if (c.onnx && !c.folder.path) {
+    sn_fail(SN_ERROR_ARGUMENT, "--onnx needs --out, the folder to save in");
+    return report_failure(EXIT_USAGE);
+  }
   if (!(line.group = c.state.group = open_ranks())) return report_failure(EXIT_FAILURE);
   exit_status = report_once(line.group, prepare(&c, &line), EXIT_FAILURE);
   if (exit_status == EXIT_SUCCESS) exit_status = train(&c, line.json);

@@ -9,3 +9,4 @@ if(SINTER_HAS_JANSSON AND SINTER_HAS_CURL AND SINTER_HAS_CRYPTO)
   target_link_libraries(cli_helpers PRIVATE ${CRYPTO_LIBRARY})
 endif()
 list(REMOVE_ITEM cuda_runs cli_pull) # a download is the same on every device
+target_link_libraries(cli_graphs PRIVATE sinter_import_core)

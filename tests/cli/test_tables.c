@@ -100,6 +100,25 @@ static void house(FILE *file, int i) {
   fputc('\n', file);
 }
 
+TEST(a_run_saves_onnx_that_gives_its_predictions) {
+  require_library("Jansson");
+  tool_refuse("train mlp --onnx", 2, "--onnx needs --out");
+  write_table("step,due", deadline, 90, "");
+  tool_succeed(TRAIN "--out run");
+  tool_succeed(TRAIN "--out run --resume --onnx");
+  write_text("new.csv", "step\n40\n");
+  double predicted = json_number(tool_succeed("predict run new.csv --json")->out, "predictions");
+  sn_dict *inputs = sn_dict_new();
+  assert_ok(sn_dict_set(inputs, "0", matrix(3, 1, 40, 1, 2)));
+  assert_ok(sn_save_safetensors("in", inputs));
+  sn_dict_release(inputs);
+  tool_succeed("run run/model.onnx --input in --output out --device cpu");
+  assert_true(fabs(json_number(tool_succeed("inspect out --values --json --device cpu")->out, "values") - predicted) <
+              1e-3);
+  tool_succeed(TRAIN "--out run --overwrite");
+  tool_refuse("inspect run/model.onnx", 1, "No such file");
+}
+
 TEST(prices_dates_and_empty_cells) {
   require_library("Jansson");
   write_table("sold;area;rooms;price", house, 200, "");
@@ -178,8 +197,11 @@ TEST(a_table_without_names_goes_by_position) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      scratch_test(columns_and_categories_go_by_name),      scratch_test(large_numbers_keep_their_differences),
-      scratch_test(prices_dates_and_empty_cells),           scratch_test(nothing_is_guessed_in_silence),
+      scratch_test(columns_and_categories_go_by_name),
+      scratch_test(large_numbers_keep_their_differences),
+      scratch_test(a_run_saves_onnx_that_gives_its_predictions),
+      scratch_test(prices_dates_and_empty_cells),
+      scratch_test(nothing_is_guessed_in_silence),
       scratch_test(a_table_without_names_goes_by_position),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
