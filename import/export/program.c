@@ -154,7 +154,7 @@ static sn_status fit(const program *p, size_t op, const char *what, const sn_dim
   for (int i = 0; i < out->count; i++) {
     uint64_t slope = (uint64_t)lists[1]->at[i] - (uint64_t)lists[0]->at[i];
     uint64_t base = (uint64_t)lists[0]->at[i] - slope * (uint64_t)batches[0];
-    for (size_t k = 2; k < p->capture_count; k++)
+    for (size_t k = 2; k < MOST_CAPTURES && k < p->capture_count; k++)
       if ((uint64_t)lists[k]->at[i] != slope * (uint64_t)batches[k] + base) return off_the_line(p, op, what);
     if (slope && p->capture_count < MOST_CAPTURES)
       return sn_fail(SN_ERROR_UNSUPPORTED, "the %s of op %zu (%s) differs from call to call", what, op,

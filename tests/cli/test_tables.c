@@ -113,8 +113,13 @@ TEST(a_run_saves_onnx_that_gives_its_predictions) {
   assert_ok(sn_save_safetensors("in", inputs));
   sn_dict_release(inputs);
   tool_succeed("run run/model.onnx --input in --output out --device cpu");
-  assert_true(fabs(json_number(tool_succeed("inspect out --values --json --device cpu")->out, "values") - predicted) <
-              1e-3);
+  sn_device *cpu = sn_device_open("cpu");
+  sn_dict *outputs = sn_load_safetensors(cpu, "out");
+  double values[3];
+  assert_ok(sn_read(sn_dict_get(outputs, "value"), values, 3, SN_F64));
+  assert_true(fabs(values[0] - predicted) < 1e-3);
+  sn_dict_release(outputs);
+  sn_device_close(cpu);
   tool_succeed(TRAIN "--out run --overwrite");
   tool_refuse("inspect run/model.onnx", 1, "No such file");
 }

@@ -53,7 +53,7 @@ static void note(const op_description *what, node *value, node *const *nodes, sn
   tracing *open = tracing_now();
   size_t *places = allocate(count, sizeof *places);
   for (size_t i = 0; places && i < count; i++) {
-    node *input = nodes ? nodes[i] : tensors[i] ? tensor_value(tensors[i]) : NULL;
+    node *input = nodes ? nodes[i] : tensors && tensors[i] ? tensor_value(tensors[i]) : NULL;
     places[i] = input ? log_place(open->log, input) : SN_NO_INPUT;
     if (!input || places[i] != SN_NO_INPUT) continue;
     free(places);
