@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-sn_tensor *split_heads(sn_tensor *x, int64_t heads) {
+sn_tensor *heads_apart(sn_tensor *x, int64_t heads) {
   return sn_transpose(sn_reshape(x, SN_DIMS(sn_size(x, 0), sn_size(x, 1), heads, sn_size(x, 2) / heads)), 1, 2);
 }
 
@@ -12,7 +12,7 @@ sn_tensor *merge_heads(sn_tensor *x) { return sn_flatten(sn_transpose(x, 1, 2), 
 sn_tensor *input_heads(import_call *call, size_t index, const char *count) {
   sn_tensor *x = input_tensor(call, index);
   if (!require_rank(call, x, "an input", 3, 4) || sn_rank(x) == 4) return x;
-  return split_heads(x, attribute_count(call, count, 0, 1));
+  return heads_apart(x, attribute_count(call, count, 0, 1));
 }
 
 /* Repeats each head, so that there are `heads`. */
@@ -131,11 +131,11 @@ static memory_inputs read_memory_inputs(import_call *call) {
   int rule = attribute_choice(call, "update_rule", "gated_delta delta gated linear");
   if (has_input(call, 4) != (rule % 2 == 0) || has_input(call, 5) != (rule < 2))
     call_fail(call, SN_ERROR_ARGUMENT, "decay goes with the gated rules, and beta with the delta rules");
-  memory_inputs in = {.queries = split_heads(widened(input_tensor(call, 0)), query_heads)};
+  memory_inputs in = {.queries = heads_apart(widened(input_tensor(call, 0)), query_heads)};
   if (heads > query_heads) in.queries = shared_heads(in.queries, heads);
-  in.keys = shared_heads(split_heads(widened(input_tensor(call, 1)), key_heads), heads);
-  in.values = split_heads(widened(input_tensor(call, 2)), heads);
-  if (has_input(call, 4)) in.decays = sn_exp(split_heads(widened(input_tensor(call, 4)), heads));
+  in.keys = shared_heads(heads_apart(widened(input_tensor(call, 1)), key_heads), heads);
+  in.values = heads_apart(widened(input_tensor(call, 2)), heads);
+  if (has_input(call, 4)) in.decays = sn_exp(heads_apart(widened(input_tensor(call, 4)), heads));
   if (has_input(call, 5)) in.rates = sn_unsqueeze(sn_transpose(widened(input_tensor(call, 5)), 1, 2), 3);
   return in;
 }

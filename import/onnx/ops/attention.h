@@ -5,7 +5,7 @@
 #include "support.h"
 
 /* [batch, length, heads * width] as [batch, heads, length, width], and back. */
-sn_tensor *split_heads(sn_tensor *x, int64_t heads);
+sn_tensor *heads_apart(sn_tensor *x, int64_t heads);
 sn_tensor *merge_heads(sn_tensor *x);
 /* An input in either form, as the second. The attribute `count` has the number of heads. */
 sn_tensor *input_heads(import_call *call, size_t index, const char *count);

@@ -38,7 +38,7 @@ static sn_tensor *projecting_attention(import_call *call) {
   sn_dims widths = attribute_dims(call, "qkv_hidden_sizes");
   sn_split(all, -1, widths.count ? widths.at : NULL, 3, parts);
   for (int i = 0; i < 3; i++) {
-    parts[i] = split_heads(parts[i], attribute_count(call, "num_heads", 0, 1));
+    parts[i] = heads_apart(parts[i], attribute_count(call, "num_heads", 0, 1));
     if (i > 0 && has_input(call, 4))
       parts[i] = sn_cat((sn_tensor *[]){sn_select(input_tensor(call, 4), 0, i - 1), parts[i]}, 2, 2);
   }
@@ -89,7 +89,7 @@ static sn_tensor *rotary_embedding(import_call *call) {
   sn_tensor *x = input_tensor(call, 0), *places = input_tensor(call, 1);
   int64_t heads = attribute_count(call, "num_heads", 0, 0), pairs = sn_size(input_tensor(call, 2), 1);
   if (heads == 0 && pairs > 0) heads = sn_size(x, 2) / 2 / pairs;
-  sn_tensor *split = sn_rank(x) == 3 && heads > 0 ? split_heads(x, heads) : x;
+  sn_tensor *split = sn_rank(x) == 3 && heads > 0 ? heads_apart(x, heads) : x;
   if (!require_rank(call, split, "the input", 4, 4)) return x;
   if (sn_element_count(places) == 1)
     places = sn_add(sn_reshape(places, SN_DIMS(1, 1)), positions(call, sn_size(split, 2)));
@@ -111,7 +111,7 @@ static void read_grouped_heads(import_call *call, sn_tensor **parts) {
   if (has_input(call, KEY))
     for (size_t i = 0; i < 3; i++) parts[i] = input_heads(call, i, i == QUERY ? "num_heads" : "kv_num_heads");
   else
-    sn_split(split_heads(input_tensor(call, QUERY), heads + 2 * key_heads), 1, (int64_t[]){heads, key_heads, key_heads},
+    sn_split(heads_apart(input_tensor(call, QUERY), heads + 2 * key_heads), 1, (int64_t[]){heads, key_heads, key_heads},
              3, parts);
 }
 
