@@ -110,6 +110,22 @@ TEST(an_assign_works_in_place_and_a_bad_index_changes_nothing) {
   sn_compiled_release(compiled);
 }
 
+TRACED(exp_of_a_checked_sum) {
+  out[0] = sn_exp(total(sn_mul(in[0], sn_require(in[1], sn_greater_scalar(in[1], 0), "not positive"))));
+  return SN_OK;
+}
+
+TEST(a_check_behind_an_empty_batch_is_still_made) {
+  sn_compiled *compiled = sn_compile(exp_of_a_checked_sum, 1, NULL, NULL);
+  sn_tensor *inputs[] = {sn_zeros(test_device(), SN_DIMS(0, 2), SN_F32), vector(VALUES(1, 2))}, *y = NULL;
+  assert_ok(sn_compiled_call(compiled, inputs, 2, &y));
+  assert_values(y, 0, 1);
+  inputs[1] = vector(VALUES(1, -2));
+  assert_ok(sn_compiled_call(compiled, inputs, 2, &y));
+  assert_error(sn_item(y, &(double){0}), SN_ERROR_INDEX, "not positive");
+  sn_compiled_release(compiled);
+}
+
 TRACED(count_up) {
   sn_tensor *local = sn_state(sn_ones_like(in[0]));
   sn_assign(local, sn_add(local, local));
@@ -316,6 +332,7 @@ int main(void) {
       scoped_test(an_assign_to_a_captured_tensor_is_noticed),
       scoped_test(variables_stay_live_even_if_they_began_as_one_value),
       scoped_test(an_assign_works_in_place_and_a_bad_index_changes_nothing),
+      scoped_test(a_check_behind_an_empty_batch_is_still_made),
       scoped_test(a_variable_may_be_an_input_or_be_made_inside),
       scoped_test(random_numbers_are_those_of_plain_calls),
       scoped_test(training_through_it_equals_plain_training),

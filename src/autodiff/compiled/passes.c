@@ -14,10 +14,10 @@ typedef struct {
 static bool is_key(const node *value) { return value->traced && value->primitive == PRIM_SCALAR; }
 
 /* A value that the user holds is computed once, and watched in case its handle is assigned to. One with a fault must
- * pass that on. */
+ * pass that on, unless the check is the trace's own: a sum of nothing has no inputs, but keeps their faults. */
 static bool comes_from_outside(const node *value, const void *unused) {
   (void)unused;
-  return value->traced ? is_key(value) : value->fault || atomic_load(&value->handles);
+  return value->traced ? is_key(value) : (value->fault && !value->fault->code->traced) || atomic_load(&value->handles);
 }
 
 /* Views and constants cost nothing to make again. */
