@@ -191,9 +191,9 @@ static int highest_rank(const op_case *row) {
   return rank;
 }
 
-/* An op may work with up to twice the axes of its tensors, as tiling does. */
+/* An op on volumes splits each spatial axis into windows, and so uses every axis that there is. */
 static bool is_rightly_refused(const op_case *row) {
-  if (strstr(sn_last_error(), "no axis for the examples")) return 2 * highest_rank(row) >= SN_MAX_RANK;
+  if (strstr(sn_last_error(), "no axis for the examples")) return 2 * highest_rank(row) > SN_MAX_RANK;
   return strstr(sn_last_error(), "under vmap cannot read data") && cannot_be_compiled(row);
 }
 

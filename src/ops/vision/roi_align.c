@@ -1,11 +1,11 @@
-/* RoI align (He et al., Mask R-CNN). The taps are [boxes, rows, columns, samples down, 2, samples across, 2, 1], and
+/* RoI align (He et al., Mask R-CNN). The taps are [boxes, rows, columns, 2 * samples down, 2 * samples across, 1], and
  * each reads all channels of a pixel, which are the last axis. Every box has the same number of samples, and does not
  * count those beyond its own. */
 #include "ops/vision/taps.h"
 
 #include <math.h>
 
-enum { RANK = 8, FIRST_TAP_AXIS = 3, MOST_SAMPLES = 1024 };
+enum { RANK = 6, FIRST_TAP_AXIS = 3, MOST_SAMPLES = 1024 };
 
 /* Of each box, along one axis. */
 typedef struct {
@@ -43,8 +43,8 @@ static taps taps_in_bins(sn_tensor *x, box_axis along, int axis, int64_t bins, i
   sn_dtype dtype = dtype_for_arithmetic(sn_dtype_of(x));
   int64_t size = sn_size(x, FIRST_SPATIAL_AXIS + axis);
   sn_tensor *bin = counted_as(dtype, sn_device_of(x), RANK, 1 + axis, bins);
-  sn_tensor *sample = counted_as(dtype, sn_device_of(x), RANK, FIRST_TAP_AXIS + 2 * axis, count);
-  sn_tensor *side = counted_as(dtype, sn_device_of(x), RANK, FIRST_TAP_AXIS + 2 * axis + 1, 2);
+  sn_tensor *tap = counted_as(dtype, sn_device_of(x), RANK, FIRST_TAP_AXIS + axis, 2 * count);
+  sn_tensor *sample = sn_floor(sn_mul_scalar(tap, 0.5)), *side = sn_sub(tap, sn_mul_scalar(sample, 2));
   sn_tensor *samples = apply_constant(OP_MAXIMUM, along.samples, 1);
   sn_tensor *position =
       sn_add(sn_add(along.start, sn_mul(bin, along.bin)), sn_div(sn_mul(plus(sample, 0.5), along.bin), samples));
@@ -98,6 +98,6 @@ sn_tensor *sn_roi_align(sn_tensor *x, sn_tensor *boxes, sn_dims sizes, const sn_
   sn_tensor *read = gather_in_range(rows, 0, as_shape(all.index, SN_DIMS(sn_element_count(all.index), 1)));
   read = as_shape(read, shape_with(sn_shape(all.index), RANK - 1, channels));
   sn_tensor *means =
-      as_shape(taps_sum(all, read, axes_from(FIRST_TAP_AXIS, 4)), SN_DIMS(count, bins[0], bins[1], channels));
+      as_shape(taps_sum(all, read, axes_from(FIRST_TAP_AXIS, 2)), SN_DIMS(count, bins[0], bins[1], channels));
   return op_end(&call, as_dtype(sn_permute(means, SN_DIMS(0, 3, 1, 2)), sn_dtype_of(x)));
 }
