@@ -38,7 +38,8 @@ static bool write_page(FILE *out) {
                 "only where the\n"
                 "device refuses one of its dtypes or lacks that library, and the test then checks that the refusal "
                 "says so. No case\n"
-                "is skipped for a NaN or an infinity.\n\n"
+                "is skipped for a NaN or an infinity. The counts leave out most losses, norms and pooling, whose cases "
+                "are in\n`tests/network`.\n\n"
                 "| Device | Refused dtypes | Linear algebra | Cases run | Cases skipped |\n|---|---|---|---|---|\n");
   for (size_t i = 0; i < COUNT_OF(columns); i++) {
     assert_int_equal(setenv("SINTER_WEBGPU_LIMITS", columns[i].limits, 1), 0);
