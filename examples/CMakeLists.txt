@@ -6,6 +6,7 @@ foreach(source ${example_sources})
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(example_${name} PRIVATE sinter m)
 endforeach()
+target_link_libraries(example_fine_tune_imported PRIVATE sinter_import)
 
 # These make their own data, take seconds, and exit with a failure unless they learn.
 if(SINTER_TESTS)
@@ -15,4 +16,10 @@ if(SINTER_TESTS)
     add_test(NAME example_${name} COMMAND example_${name} ${${name}_arguments} cpu)
     set_tests_properties(example_${name} PROPERTIES TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
   endforeach()
+  if(SINTER_HAS_JANSSON AND SINTER_HAS_ZIP AND SINTER_HAS_SPNG)
+    set(exported ${PROJECT_SOURCE_DIR}/tests/reference/exported)
+    add_test(NAME example_fine_tune_imported
+             COMMAND example_fine_tune_imported ${exported}/classifier.pt2 fc ${exported}/pictures tuned.safetensors cpu)
+    set_tests_properties(example_fine_tune_imported PROPERTIES TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
+  endif()
 endif()

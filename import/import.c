@@ -1,6 +1,7 @@
 /* sn_import: tells a file's format, and has that format's reader build the model. */
 #include "graph/model.h"
 #include "onnx/onnx.h"
+#include "torch/torch.h"
 
 #include <errno.h>
 #include <string.h>
@@ -23,7 +24,7 @@ static void read_model(import_model *model, const char *path) {
   if (size == 0) {
     model_fail(model, SN_ERROR_FILE, "the file is empty");
   } else if (size == sizeof start && memcmp(start, "PK\3\4", sizeof start) == 0) {
-    model_fail(model, SN_ERROR_UNSUPPORTED, "this build reads no torch.export archives");
+    torch_read(model, path);
   } else {
     /* A protocol buffer has no mark of its own. */
     onnx_read(model, path);

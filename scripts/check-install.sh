@@ -37,10 +37,11 @@ cp user/user.c user.cpp
 with_pkgconfig sinter cc user/user.c
 with_pkgconfig sinter c++ user.cpp
 with_pkgconfig sinter-models cc user/models.c
+with_pkgconfig sinter-import cc user/import.c
 
 # Usage: with_cmake FOLDER CMAKE_FLAG...
 with_cmake() {
-  local programs=(user_c user_cpp user_static user_models user_models_static) program
+  local programs=(user_c user_cpp user_static user_models user_models_static user_import user_import_static) program
   cmake -S user -B "$1" -G Ninja "${@:2}" >/dev/null
   cmake --build "$1" --target "${programs[@]}" | tail -n 20
   for program in "${programs[@]}"; do "$1/$program"; done

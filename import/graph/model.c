@@ -250,7 +250,8 @@ import_node *graph_add_node(import_model *model, import_graph *graph, const impo
                             size_t output_count) {
   import_node *node = model_allocate(model, 1, sizeof *node);
   value_id *ids = model_allocate(model, input_count + output_count, sizeof *ids);
-  import_node **nodes = node && ids ? model_grow(model, (void *)graph->nodes, graph->node_count, sizeof *nodes) : NULL;
+  import_node **nodes =
+      node && ids ? model_grow(model, (void *)graph->nodes, graph->node_count, sizeof(import_node *)) : NULL;
   if (!nodes) return NULL;
   *node = (import_node){
       .op = op, .inputs = ids, .outputs = ids + input_count, .input_count = input_count, .output_count = output_count};

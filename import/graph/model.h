@@ -60,6 +60,8 @@ struct import_node {
   const char *module_path; /* the dotted name of the module whose mode it heeds, if it uses no weight */
   int version;             /* of the op's definition, such as ONNX's opset */
   const void *settings;
+  bool sets_autocast; /* it runs under `autocast`, whatever the caller's is */
+  sn_dtype autocast;
   /* model_finish sets these. */
   sn_module *module; /* whose mode it heeds */
   sn_module *layer;  /* for LINEAR_OP and EMBEDDING_OP: the layer that stands for its weights, or NULL */

@@ -41,6 +41,7 @@ static void run_node(import_run *run, const import_node *node, import_value *res
   import_call call = {run->model, node, run->device, few, run};
   size_t held = run->held_count;
   sn_scope *scope = sn_scope_begin();
+  if (node->sets_autocast) call_check(&call, sn_scope_set_autocast(scope, node->autocast));
   if (node->output_count > FEW_OUTPUTS) call.outputs = call_allocate(&call, node->output_count, sizeof *few);
   if (call.outputs) call_op(&call, node->op);
   for (size_t i = 0; call.outputs && run->status == SN_OK && (i == 0 || i < node->output_count); i++) {

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#ifdef SINTER_HAS_ZIP
+#include <zip.h>
+#endif
 
 enum { MOST_USED_ELEMENTS = 1 << 16 };
 
@@ -236,7 +239,7 @@ static sn_status read_einsum(const uint8_t *data, size_t size) {
 /* Whether a model that loads also runs on these inputs says nothing about the file. A loop may rightly never end. */
 static void try_model(sn_module *model) {
   for (size_t i = 0; sn_import_op(model, i, NULL); i++)
-    if (strcmp(sn_import_op(model, i, NULL), "Loop") == 0) return;
+    if (strstr(sn_import_op(model, i, NULL), "oop")) return;
   sn_tensor *inputs[8], *y;
   size_t count = 0;
   for (const sn_import_port *port; count < 8 && (port = sn_import_input(model, count)); count++) {
@@ -285,6 +288,41 @@ static sn_status read_hub_listing(const uint8_t *data, size_t size) {
 #endif
 }
 
+#ifdef SINTER_HAS_ZIP
+static void add_member(zip_t *archive, const char *name, const void *bytes, size_t size) {
+  zip_int64_t index = zip_file_add(archive, name, zip_source_buffer(archive, bytes, size, false), 0);
+  assert_true(index >= 0 && zip_set_file_compression(archive, (zip_uint64_t)index, ZIP_CM_STORE, 0) == 0);
+}
+
+/* An archive's checksums would stop nearly every change. So an input is its three JSON members, with zero bytes
+ * between, and they are packed with tensors of zeros. One that begins as a zip file does is taken as it is. */
+static sn_status read_exported(const uint8_t *data, size_t size) {
+  static const char *const MEMBERS[] = {"m/models/model.json", "m/data/weights/model_weights_config.json",
+                                        "m/data/constants/model_constants_config.json"};
+  static const char ZEROS[2048];
+  if (size >= 2 && memcmp(data, "PK", 2) == 0) return read_imported(data, size);
+  zip_t *archive = zip_open("packed", ZIP_CREATE | ZIP_TRUNCATE, NULL);
+  add_member(archive, "m/archive_format", "pt2", 3);
+  for (size_t i = 0, at = 0; i < 3 && at < size; i++) {
+    size_t length = strnlen((const char *)data + at, size - at);
+    add_member(archive, MEMBERS[i], data + at, length);
+    at += length + 1;
+  }
+  for (int i = 0; i < 16; i++) {
+    char name[48];
+    (void)snprintf(name, sizeof name, i < 10 ? "m/data/weights/weight_%d" : "m/data/constants/tensor_%d", i % 10);
+    add_member(archive, name, ZEROS, sizeof ZEROS);
+  }
+  assert_int_equal(zip_close(archive), 0);
+  char *packed = read_bytes("packed", &size);
+  sn_status status = read_imported((const uint8_t *)packed, size);
+  free(packed);
+  return status;
+}
+#else
+#define read_exported read_imported
+#endif
+
 const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetensors},
                                         {"pytorch", "libzip", read_pytorch},
                                         {"npy", NULL, read_npy},
@@ -303,4 +341,5 @@ const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetens
                                         {"hub_listing", "Jansson", read_hub_listing},
                                         {"einsum", NULL, read_einsum},
                                         {"onnx", NULL, read_imported},
+                                        {"exported", "libzip", read_exported},
                                         {NULL, NULL, NULL}};

@@ -22,11 +22,11 @@ sn_module *sn_import(sn_device *device, const char *path, const sn_import_option
 /* Runs an imported model on inputs in the graph's order. An optional input may be NULL or lie past `input_count`, and
  * outputs past `output_count` are dropped. Sets each output to a fresh handle, or all to the error. An input whose
  * dtype or shape is not what the file declares is an error. */
-sn_status sn_import_run(sn_module *model, sn_tensor *const *inputs, size_t input_count, sn_tensor **outputs,
+sn_status sn_import_run(sn_module *module, sn_tensor *const *inputs, size_t input_count, sn_tensor **outputs,
                         size_t output_count);
 /* The same by name. An input is found under its name, or under its position as "0", "1", ...; an entry that is no input
  * is an error. Returns a new dict of all the outputs in the graph's order, or NULL on failure. */
-sn_dict *sn_import_run_dict(sn_module *model, const sn_dict *inputs);
+sn_dict *sn_import_run_dict(sn_module *module, const sn_dict *inputs);
 
 /* An input or output, as the file declares it. */
 typedef struct {
@@ -43,16 +43,16 @@ typedef struct {
 /* The next calls give 0 or NULL, and set the error, for a module that was not imported. What they return is borrowed
  * from the module. */
 
-size_t sn_import_input_count(const sn_module *model);
-size_t sn_import_output_count(const sn_module *model);
+size_t sn_import_input_count(const sn_module *module);
+size_t sn_import_output_count(const sn_module *module);
 /* NULL past the last. */
-const sn_import_port *sn_import_input(const sn_module *model, size_t index);
-const sn_import_port *sn_import_output(const sn_module *model, size_t index);
+const sn_import_port *sn_import_input(const sn_module *module, size_t index);
+const sn_import_port *sn_import_output(const sn_module *module, size_t index);
 /* The name of one kind of op in the graph, in order of first use, and in `*count` (optional) how many nodes have it
  * after constants were folded. NULL past the last. */
-const char *sn_import_op(const sn_module *model, size_t index, size_t *count);
+const char *sn_import_op(const sn_module *module, size_t index, size_t *count);
 /* "torch.export" or "ONNX". */
-const char *sn_import_format(const sn_module *model);
+const char *sn_import_format(const sn_module *module);
 
 /* Export. */
 
