@@ -103,7 +103,7 @@ static sn_status choose_shards(pull *p) {
 static sn_status fetch_files(pull *p) {
   const hub_listing *listing = &p->listing;
   sn_status status = cache_make_folders(&p->model);
-  if (status == SN_OK && strcmp(listing->weights->path, SHARD_INDEX_NAME) == 0) status = choose_shards(p);
+  if (status == SN_OK && strstr(listing->weights->path, ".index.json")) status = choose_shards(p);
   for (const hub_file *file = listing->files; file < listing->files + listing->count && status == SN_OK; file++)
     if (file->wanted && file != listing->weights) status = fetch_file(p, file, true);
   if (status == SN_OK) status = fetch_file(p, listing->weights, true);

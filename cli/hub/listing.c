@@ -118,10 +118,15 @@ static sn_status want(hub_file *file) {
 
 sn_status listing_choose(hub_listing *listing) {
   if (listing->count) qsort(listing->files, listing->count, sizeof *listing->files, compare_paths);
-  listing->weights = find_file(listing, "model.safetensors");
-  if (!listing->weights) listing->weights = find_file(listing, SHARD_INDEX_NAME);
+  static const char *const names[] = {"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin",
+                                      "pytorch_model.bin.index.json"};
+  listing->weights = NULL;
+  for (size_t i = 0; i < sizeof names / sizeof *names && !listing->weights; i++)
+    listing->weights = find_file(listing, names[i]);
   if (!listing->weights)
-    return sn_fail(SN_ERROR_UNSUPPORTED, "it has neither model.safetensors nor shards of it, so Sinter cannot load it");
+    return sn_fail(
+        SN_ERROR_UNSUPPORTED,
+        "it has neither model.safetensors nor pytorch_model.bin, nor shards of either, so Sinter cannot load it");
   if (!find_file(listing, "config.json"))
     return sn_fail(SN_ERROR_UNSUPPORTED, "it has no config.json, so Sinter cannot load it");
   sn_status status = want(listing->weights);
@@ -131,15 +136,16 @@ sn_status listing_choose(hub_listing *listing) {
 }
 
 sn_status listing_choose_shards(hub_listing *listing, const char *text, size_t size) {
-  json_t *index = parse_json_object(text, size, 0, SHARD_INDEX_NAME);
+  json_t *index = parse_json_object(text, size, 0, "the index of the shards");
   if (!index) return sn_last_status();
   json_t *map = json_object_get(index, "weight_map");
-  sn_status status = json_object_size(map) ? SN_OK : sn_fail(SN_ERROR_FILE, SHARD_INDEX_NAME " has no weight_map");
+  sn_status status =
+      json_object_size(map) ? SN_OK : sn_fail(SN_ERROR_FILE, "the index of the shards has no weight_map");
   for (void *at = json_object_iter(map); at && status == SN_OK; at = json_object_iter_next(map, at)) {
     const char *path = json_string_value(json_object_iter_value(at));
     hub_file *shard = path ? find_file(listing, path) : NULL;
     status = shard ? want(shard)
-                   : sn_fail(SN_ERROR_FILE, SHARD_INDEX_NAME " names a shard that the hub does not list: %.200s",
+                   : sn_fail(SN_ERROR_FILE, "the index of the shards names a shard that the hub does not list: %.200s",
                              path ? path : "one that is not a string");
   }
   json_decref(index);

@@ -5,8 +5,6 @@
 
 #include <sinter/types.h>
 
-#define SHARD_INDEX_NAME "model.safetensors.index.json"
-
 enum { COMMIT_LENGTH = 40, SHA1_LENGTH = 40, SHA256_LENGTH = 64 };
 /* The limits on one answer or shard index, and on a whole listing. */
 enum { MOST_JSON_BYTES = 64 << 20, MOST_LISTED_FILES = 100000 };
@@ -22,7 +20,7 @@ typedef struct {
 typedef struct {
   hub_file *files;
   size_t count;
-  /* model.safetensors, or else the index of the shards. listing_choose sets it. */
+  /* The one file of weights, or else the index of the shards; safetensors if there are any. listing_choose sets it. */
   hub_file *weights;
 } hub_listing;
 

@@ -101,6 +101,16 @@ TEST(the_needed_files_go_where_the_python_client_puts_them) {
   assert_string_equal(tool_succeed(PULL)->out, "home/hub/models--owner--model/snapshots/" MOCK_COMMIT "\n");
 }
 
+TEST(pytorchs_files_serve_where_there_are_no_safetensors) {
+  mock_hub_start();
+  add_text("config.json", "{}");
+  mock_file *index = add_text("pytorch_model.bin.index.json", "{\"weight_map\": {\"a\": \"one.bin\"}}");
+  mock_file *shard = add_text("one.bin", "1");
+  tool_succeed(PULL);
+  assert_fetched(index);
+  assert_fetched(shard);
+}
+
 TEST(shards_are_those_that_the_index_names) {
   mock_hub_start();
   add_text("config.json", "{}");
@@ -310,7 +320,7 @@ TEST(a_bad_listing_is_refused_before_anything_is_written) {
       {BESIDE_MODEL(ENTRY("a.json", "../../../../out", "1")), "no valid checksum for a.json"},
       {BESIDE_MODEL(ENTRY("\\u001b[2J.json", MOCK_COMMIT, "-1")), "for \\x1b[2J.json"},
       {BESIDE_MODEL("7"), "no type or no path"},
-      {"[" GOOD("config.json") "," GOOD("pytorch_model.bin") "]", "neither model.safetensors nor shards"},
+      {"[" GOOD("config.json") "," GOOD("tf_model.h5") "]", "neither model.safetensors nor pytorch_model.bin"},
       {"[" GOOD("model.safetensors") "]", "no config.json"},
       {"{}", "not a JSON array"},
       {"<html>", "not valid JSON"},
@@ -390,6 +400,7 @@ TEST(a_path_or_an_offline_name_reaches_no_server) {
 int main(void) {
   const struct CMUnitTest tests[] = {hub_test(the_needed_files_go_where_the_python_client_puts_them),
                                      hub_test(shards_are_those_that_the_index_names),
+                                     hub_test(pytorchs_files_serve_where_there_are_no_safetensors),
                                      hub_test(a_cut_off_download_is_named_and_resumed),
                                      hub_test(a_part_that_cannot_be_used_is_replaced),
                                      hub_test(a_file_that_arrives_damaged_is_named_and_not_kept),
