@@ -88,8 +88,8 @@ static wire quotient(const export_step *s) {
 /* ONNX Runtime has no Where for bool. */
 static wire where(const export_step *s) {
   if (s->dtype != SN_BOOL) return direct(s);
-  wire chosen = write_op(s->w, "And", step_input(s, 0), step_input(s, 1));
-  wire other = write_op(s->w, "And", write_op(s->w, "Not", step_input(s, 0)), step_input(s, 2));
+  wire condition = step_input(s, 0), chosen = write_op(s->w, "And", condition, step_input(s, 1));
+  wire other = write_op(s->w, "And", write_op(s->w, "Not", condition), step_input(s, 2));
   return write_op(s->w, "Or", chosen, other);
 }
 

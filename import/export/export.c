@@ -59,7 +59,8 @@ static void choose(const exporter *e) {
   for (size_t i = 0; i < e->options.output_count; i++) e->choices[e->p.outputs[i]].needed = true;
   for (size_t i = e->p.op_count; i-- > 0;)
     for (size_t k = 0; k < ops[i].input_count && e->choices[i].needed && !e->choices[i].stored; k++)
-      if (ops[i].inputs[k] != SN_NO_INPUT) e->choices[ops[i].inputs[k]].needed = true;
+      if (ops[i].inputs[k] != SN_NO_INPUT && !program_is_number(&e->p, ops[i].inputs[k]))
+        e->choices[ops[i].inputs[k]].needed = true;
 }
 
 /* Names all the ops that cannot be written, each once. */

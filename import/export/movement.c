@@ -29,16 +29,22 @@ static wire along_axis(graph_writer *w, wire vector, affine length, int rank, in
   return write_reshape(w, vector, &shape);
 }
 
+static wire cut(graph_writer *w, wire x, int64_t axis, affine start, affine end, int64_t step) {
+  wire starts = write_sizes(w, &(affine_list){1, {start}}), ends = write_sizes(w, &(affine_list){1, {end}});
+  wire axes = write_list(w, SN_DIMS(axis));
+  return write_op(w, "Slice", x, starts, ends, axes, step == 1 ? (wire){0} : write_list(w, SN_DIMS(step)));
+}
+
 /* Views. */
 
 static const int64_t *strides_in(const sn_captured_op *view) { return view->attributes[1].whole.at; }
 
-/* Whether an axis of the view runs along the whole of an axis of its input, at every batch size. */
+/* Whether an axis of the view runs along the whole of an axis of its input, either way, at every batch size. */
 static bool runs_along(const export_step *s, int axis, int input_axis) {
   for (size_t k = 0; k < s->p->capture_count; k++) {
     const sn_captured_op *view = &s->p->ops[k][s->place];
     const sn_dims *input = &s->p->ops[k][view->inputs[0]].shape;
-    int64_t stride = 1;
+    int64_t stride = strides_in(s->op)[axis] < 0 ? -1 : 1;
     for (int i = input_axis + 1; i < input->count; i++) stride *= input->at[i];
     if (view->shape.at[axis] != input->at[input_axis] || strides_in(view)[axis] != stride) return false;
   }
@@ -51,8 +57,8 @@ static bool only_repeats(const export_step *s, int axis) {
   return true;
 }
 
-/* Whether the view is the input with its axes in some order, and with others that repeat it. Sets that order. The
- * input's axes of size 1 fill the places of the view's, as far as they go. */
+/* Whether the view is the input with its axes in some order and direction, and with others that repeat it. Sets that
+ * order. The input's axes of size 1 fill the places of the view's, as far as they go. */
 static bool find_order(const export_step *s, const affine_list *input, const affine_list *shape, sn_dims *order) {
   unsigned used = 0;
   for (int axis = 0; axis < shape->count; axis++) {
@@ -96,16 +102,12 @@ static wire view(const export_step *s) {
   wire x = step_input(s, 0);
   if (moves) x = write_node(s->w, "Transpose", SETTINGS(LIST("perm", order)), &x, 1);
   if (reshapes) x = write_reshape(s->w, x, &distinct);
+  for (int i = 0; i < shape.count; i++)
+    if (strides_in(s->op)[i] < 0) x = cut(s->w, x, i, affine_of(-1), affine_of(-INT64_MAX), -1);
   return repeats ? write_op(s->w, "Expand", x, write_sizes(s->w, &shape)) : x;
 }
 
 /* Slices. */
-
-static wire cut(graph_writer *w, wire x, int64_t axis, affine start, affine end, int64_t step) {
-  wire starts = write_sizes(w, &(affine_list){1, {start}}), ends = write_sizes(w, &(affine_list){1, {end}});
-  wire axes = write_list(w, SN_DIMS(axis));
-  return write_op(w, "Slice", x, starts, ends, axes, step == 1 ? (wire){0} : write_list(w, SN_DIMS(step)));
-}
 
 static wire slice_positions(const export_step *s, affine length) {
   wire offsets = steps(s->w, length, step_sizes(s, "step").at[0]);

@@ -1,7 +1,5 @@
 #include "export/ops.h"
 
-#include <string.h>
-
 static bool is_well(const export_step *s) { return s->w->out.status == SN_OK; }
 
 bool step_has_input(const export_step *s, size_t index) {
@@ -17,7 +15,12 @@ sn_dtype working_dtype(sn_dtype dtype) {
 }
 
 static wire input_as(const export_step *s, size_t index, sn_dtype dtype) {
-  return write_cast(s->w, s->wires[s->op->inputs[index]], step_source(s, index)->dtype, dtype);
+  const sn_captured_op *source = step_source(s, index);
+  wire x = s->wires[s->op->inputs[index]];
+  if (program_is_number(s->p, s->op->inputs[index]))
+    x = source->attributes->whole.count ? write_whole(s->w, source->attributes->whole.at[0], source->dtype)
+                                        : write_real(s->w, source->attributes->real, source->dtype);
+  return write_cast(s->w, x, source->dtype, dtype);
 }
 
 wire step_input(const export_step *s, size_t index) {
@@ -31,9 +34,8 @@ wire step_operand(const export_step *s, size_t index) {
 }
 
 bool step_input_is_number(const export_step *s, size_t index, double *number) {
-  const sn_captured_op *source = step_source(s, index);
-  if (strcmp(source->name, "constant") != 0 || source->shape.count || !s->p->fixed[s->op->inputs[index]]) return false;
-  const sn_attribute *value = source->attributes;
+  if (!program_is_number(s->p, s->op->inputs[index])) return false;
+  const sn_attribute *value = step_source(s, index)->attributes;
   *number = value->whole.count ? (double)value->whole.at[0] : value->real;
   return true;
 }

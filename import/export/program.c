@@ -144,6 +144,10 @@ void program_free(program *p) {
   free(p->fixed);
 }
 
+bool program_is_number(const program *p, size_t op) {
+  return p->fixed[op] && !p->ops[0][op].shape.count && strcmp(p->ops[0][op].name, "constant") == 0;
+}
+
 static sn_status off_the_line(const program *p, size_t op, const char *what) {
   return program_not_free("the %s of op %zu (%s) is not a * batch + b", what, op, p->ops[0][op].name);
 }

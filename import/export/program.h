@@ -30,6 +30,9 @@ sn_status program_capture(program *p, sn_traced_function *function, void *contex
                           const int *axes, size_t count, size_t output_count, const sn_dict *names);
 void program_free(program *p);
 
+/* Whether an op is one number, the same at every batch size. It is written where it is used, if at all. */
+bool program_is_number(const program *p, size_t op);
+
 /* These fail if a number is no such formula. */
 sn_status program_shape(const program *p, size_t op, affine_list *shape);
 sn_status program_attribute(const program *p, size_t op, const char *name, affine_list *numbers);
