@@ -5,7 +5,8 @@ target_include_directories(sinter_models_core PUBLIC include ${PROJECT_SOURCE_DI
                                               PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(sinter_models_core PUBLIC m)
 sinter_use_optional(sinter_models_core JANSSON jansson.h jansson)
-sinter_use_optional(sinter_models_core PCRE2 pcre2.h pcre2-8)
+sinter_use_optional(sinter_models_core ONIGURUMA oniguruma.h onig)
+sinter_use_optional(sinter_models_core UTF8PROC utf8proc.h utf8proc)
 
 add_library(sinter_models SHARED)
 add_library(sinter::models ALIAS sinter_models)

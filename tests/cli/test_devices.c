@@ -20,8 +20,8 @@ TEST(the_cnn_learns) {
 TEST(greedy_tokens_are_the_cpus) {
   require_another_device();
   require_library("Jansson");
-#ifndef SINTER_HAS_PCRE2
-  print_message("skipped: the tokenizer needs PCRE2\n");
+#ifndef SINTER_HAS_ONIGURUMA
+  print_message("skipped: the tokenizer needs Oniguruma\n");
   skip();
 #endif
   char text[2000] = "";

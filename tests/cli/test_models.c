@@ -9,8 +9,8 @@
 
 static void write_corpus(void) {
   require_library("Jansson");
-#ifndef SINTER_HAS_PCRE2
-  print_message("this build lacks PCRE2\n");
+#ifndef SINTER_HAS_ONIGURUMA
+  print_message("this build lacks Oniguruma\n");
   skip();
 #endif
   char text[100 * sizeof LINE] = "";
