@@ -26,16 +26,17 @@ typedef struct {
   sn_tokenizer *tokenizer;
   int32_t *prompt_ids, *tokens;
   size_t prompt_length, count;
-  int32_t *known; /* the tokens that the tokenizer has: a model's vocabulary may be padded */
-  size_t known_count, shown;
-  char tail[LONGEST_CHARACTER]; /* the last bytes so far */
+  int32_t *known;                      /* the tokens that the tokenizer has: a model's vocabulary may be padded */
+  size_t known_count, shown, last_bit; /* the last bit shown has that many tokens */
+  char tail[LONGEST_CHARACTER];        /* the last bytes so far */
   double launched, started, *times;
   sn_status status;
 } writer;
 
 static char *decoded(writer *w, size_t first, size_t *size) {
   char *text = NULL;
-  sn_decode_options plain = {.skip_special = true};
+  sn_decode_options plain = {.skip_special = true, .context = w->last_bit};
+  first -= w->last_bit;
   w->status = sn_tokenizer_decode(w->tokenizer, w->known + first, w->known_count - first, &plain, &text, size);
   return text;
 }
@@ -49,6 +50,7 @@ static void show_new_text(writer *w) {
   else if (text)
     (void)fwrite(text, 1, size, stdout);
   free(text);
+  w->last_bit = w->known_count - w->shown;
   w->shown = w->known_count;
 }
 

@@ -53,6 +53,15 @@ static sn_status find_short_tokens(tokenizer_object *self) {
   return workspace_end(&work);
 }
 
+/* A Unigram vocabulary may hold a spelling twice. */
+static void share_special_flags(tokenizer_object *self) {
+  for (int32_t id = 0; id < self->size; id++) {
+    token *next = &tokens_of(self)[id];
+    const token *named = next->exists ? token_of(self, any_id(self, stored_text(self, next->spelling))) : NULL;
+    next->flags.special |= named && named->flags.special;
+  }
+}
+
 static sn_status normalize_added_tokens(tokenizer_object *self) {
   workspace work = workspace_for(self->store.size);
   buffer turns[2] = {0};
@@ -76,7 +85,8 @@ static sn_status index_names(const tokenizer_object *self, const name_table *tab
   trie_key *keys = malloc((table->count + 1) * sizeof *keys);
   if (!keys) return tokenizer_out_of_memory();
   size_t count = 0;
-  for (const name_entry *entry = table->entries; count < table->count && entry < table->entries + table->capacity; entry++) {
+  for (const name_entry *entry = table->entries; count < table->count && entry < table->entries + table->capacity;
+       entry++) {
     const token *named = token_of(self, entry->id);
     if (!named || (choice != ALL_NAMES && named->flags.normalized != (choice == NORMALIZED_NAMES))) continue;
     keys[count++] = (trie_key){stored_text(self, choice == ALL_NAMES ? entry->spelling : named->spelling), entry->id};
@@ -100,6 +110,7 @@ static sn_status derive_tables(tokenizer_object *self) {
   if (self->model.kind == MODEL_BPE && !self->model.merges) TRY(bpe_reserve(self, 0));
   if (self->model.kind == MODEL_WORDPIECE || self->model.kind == MODEL_UNIGRAM)
     TRY(index_names(self, &self->names, ALL_NAMES, &self->model.pieces));
+  if (self->model.kind == MODEL_UNIGRAM) share_special_flags(self);
   TRY(normalize_added_tokens(self));
   TRY(index_names(self, &self->added_names, PLAIN_NAMES, &self->added[0]));
   TRY(index_names(self, &self->added_names, NORMALIZED_NAMES, &self->added[1]));

@@ -23,7 +23,9 @@ static void end_token(workspace *work, token_list *list) {
   list->ends.size += sizeof *end;
 }
 
-static int hex_digit(char c) { return c >= '0' && c <= '9' ? c - '0' : (c | 32) >= 'a' && (c | 32) <= 'f' ? (c | 32) - 'a' + 10 : -1; }
+static int hex_digit(char c) {
+  return c >= '0' && c <= '9' ? c - '0' : (c | 32) >= 'a' && (c | 32) <= 'f' ? (c | 32) - 'a' + 10 : -1;
+}
 
 /* True, with the byte, for a spelling such as <0x0A>. */
 static bool is_byte_token(sn_text spelling, char *byte) {
@@ -42,9 +44,9 @@ static sn_text stripped(const step *by, sn_text text) {
 }
 
 static void put_tidied(workspace *work, buffer *to, sn_text text) {
-  static const char *const rules[][2] = {{" .", "."},     {" ?", "?"},     {" !", "!"},    {" ,", ","},
-                                         {" ' ", "'"},    {" n't", "n't"}, {" 'm", "'m"},  {" do not", " don't"},
-                                         {" 's", "'s"},   {" 've", "'ve"}, {" 're", "'re"}};
+  static const char *const rules[][2] = {{" .", "."},   {" ?", "?"},     {" !", "!"},    {" ,", ","},
+                                         {" ' ", "'"},  {" n't", "n't"}, {" 'm", "'m"},  {" do not", " don't"},
+                                         {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"}};
   size_t begin = to->size;
   put(work, to, text);
   for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
@@ -103,6 +105,7 @@ static void run_step(workspace *work, const step *by, const token_list *in, toke
   for (size_t i = 0; i < count && work->status == SN_OK; i++) {
     if (by->kind == STEP_BYTE_TOKENS && (i = put_byte_run(work, in, i, out)) == count) break;
     if (by->kind == STEP_DROP_REPEATS && i && same_text(list_at(in, i), list_at(in, i - 1))) continue;
+    if (by->kind == STEP_DROP_EMPTY && list_at(in, i).size == 0) continue;
     put_decoded(work, to, by, list_at(in, i), i == 0, i + 1 == count);
     if (!fuses(by)) end_token(work, out);
   }
@@ -111,7 +114,8 @@ static void run_step(workspace *work, const step *by, const token_list *in, toke
 }
 
 /* The text ends in a zero byte, which its size leaves out. The caller frees it, also after a failure. */
-static sn_status decode(const tokenizer_object *self, const int32_t *ids, size_t count, bool skip_special, buffer *text) {
+static sn_status decode(const tokenizer_object *self, const int32_t *ids, size_t count, bool skip_special,
+                        buffer *text) {
   size_t size = count;
   for (size_t i = 0; i < count; i++) {
     if (!token_of(self, ids[i]))

@@ -41,7 +41,8 @@ static bool stands_alone(sn_text text, size_t begin, size_t end) {
 }
 
 /* Takes the leftmost added token, and of those the longest. One that its flags rule out still hides those within it. */
-static void cut_added_tokens(encoder *self, const trie *added, piece whole, void (*take)(void *context, piece between)) {
+static void cut_added_tokens(encoder *self, const trie *added, piece whole,
+                             void (*take)(void *context, piece between)) {
   sn_text text = whole.text;
   size_t done = 0, spaces_end = 0;
   for (size_t at = 0, size; at < text.size && self->work.status == SN_OK; at += size) {

@@ -82,11 +82,13 @@ static sn_status settle_options(batcher *self, const sn_encode_batch_options *gi
   if (!options->multiple_of) options->multiple_of = file->multiple_of;
   const char *pad = options->pad_token;
   self->pad_id = pad ? any_id(self->tokenizer, (sn_text){pad, strlen(pad)}) : self->tokenizer->pad_id;
-  if (self->pad_id == NO_TOKEN) return sn_fail(SN_ERROR_ARGUMENT, "the pad_token \"%.40s\" is not in the vocabulary", pad);
+  if (self->pad_id == NO_TOKEN)
+    return sn_fail(SN_ERROR_ARGUMENT, "the pad_token \"%.40s\" is not in the vocabulary", pad);
   return SN_OK;
 }
 
-/* The shorter text stays whole if it takes no more than half the room. An odd place goes to the longer, or the second. */
+/* The shorter text stays whole if it takes no more than half the room. An odd place goes to the longer, or the second.
+ */
 static void share_room(size_t kept[2], size_t room) {
   int longer = kept[1] >= kept[0];
   if (kept[!longer] > room / 2) kept[!longer] = room / 2;
@@ -104,8 +106,8 @@ static sn_status truncate_row(const batcher *self, row *texts, size_t number) {
   if (room && (options->truncation == SN_TRUNCATE_FIRST || options->truncation == SN_TRUNCATE_SECOND)) {
     int cut = options->truncation == SN_TRUNCATE_SECOND;
     if (kept[!cut] >= room)
-      return sn_fail(SN_ERROR_ARGUMENT, "row %zu does not fit in a max_length of %zu if only its %s text is cut", number,
-                     options->max_length, cut ? "second" : "first");
+      return sn_fail(SN_ERROR_ARGUMENT, "row %zu does not fit in a max_length of %zu if only its %s text is cut",
+                     number, options->max_length, cut ? "second" : "first");
     kept[cut] = room - kept[!cut];
   } else {
     share_room(kept, room);

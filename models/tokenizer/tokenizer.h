@@ -144,7 +144,7 @@ void put_unknown(const tokenizer_object *self, workspace *work, sn_text text, bu
 bool put_byte_tokens(const tokenizer_object *self, workspace *work, sn_text text, buffer *ids);
 
 /* encode.c: appends the ids of a text, with no template. Errors call it `name`. */
-sn_status encode_text(const tokenizer_object *self, sn_text text, bool no_special, const char *name, buffer *ids);
+sn_status encode_text(const tokenizer_object *tokenizer, sn_text text, bool no_special, const char *name, buffer *ids);
 /* decode.c: sets the `bytes` of every token. */
 sn_status store_token_bytes(tokenizer_object *self);
 

@@ -13,7 +13,8 @@ static size_t count_nodes(const trie_key *keys, size_t count) {
   size_t nodes = 1;
   for (size_t i = 0; i < count; i++) {
     size_t shared = 0;
-    while (i && shared < keys[i - 1].text.size && keys[i - 1].text.bytes[shared] == keys[i].text.bytes[shared]) shared++;
+    while (i && shared < keys[i - 1].text.size && keys[i - 1].text.bytes[shared] == keys[i].text.bytes[shared])
+      shared++;
     nodes += keys[i].text.size - shared;
   }
   return nodes;
@@ -27,7 +28,8 @@ typedef struct {
 sn_status trie_build(trie *self, trie_key *keys, size_t count) {
   for (size_t i = 0; i < count; i++)
     if (keys[i].text.size > MAX_KEY_BYTES)
-      return unsupported("the token \"%.*s\" is longer than the limit of %d bytes", QUOTED(keys[i].text), MAX_KEY_BYTES);
+      return unsupported("the token \"%.*s\" is longer than the limit of %d bytes", QUOTED(keys[i].text),
+                         MAX_KEY_BYTES);
   if (count) qsort(keys, count, sizeof *keys, compare_keys);
   size_t nodes = count_nodes(keys, count);
   self->nodes = malloc((nodes + 1) * sizeof *self->nodes);

@@ -40,7 +40,8 @@ static sn_status grow_table(const tokenizer_object *self, name_table *table) {
 
 static sn_status name_token(tokenizer_object *self, name_table *table, int32_t id, sn_text spelling) {
   if (utf8_valid_size(spelling) < spelling.size) return damaged("token %d is not UTF-8", (int)id);
-  if (id < 0 || id >= MAX_IDS) return damaged("the token \"%.*s\" has no id from 0 to %d", QUOTED(spelling), MAX_IDS - 1);
+  if (id < 0 || id >= MAX_IDS)
+    return damaged("the token \"%.*s\" has no id from 0 to %d", QUOTED(spelling), MAX_IDS - 1);
   if (id >= self->size) {
     size_t more = (size_t)(id + 1 - self->size) * sizeof(token);
     void *room = make_room(&(workspace){0}, &self->tokens, more);

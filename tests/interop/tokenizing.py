@@ -96,13 +96,14 @@ class Ours:
 def compare_batch(ours: Ours, theirs: Any, chance: random.Random, options: BatchOptions) -> None:
     sides = [[mixed_text(chance) for _ in range(3)] for _ in range(chance.randint(1, 2))]
     try:
-        rows = theirs.encode_batch(
-            sides[0] if len(sides) == 1 else list(zip(*sides, strict=True)), add_special_tokens=not options.no_template
-        )
+        inputs: list[Any] = sides[0] if len(sides) == 1 else [*zip(sides[0], sides[1], strict=True)]
+        rows = theirs.encode_batch(inputs, add_special_tokens=not options.no_template)
         expected = [[x for row in rows for x in getattr(row, key)] for key in ("ids", "type_ids", "attention_mask")]
     except Exception as error:
         assert "Truncation error" in str(error)
         expected = None
+    if expected == [[], [], []] and options.min_length:
+        return  # the package has no least length, and its rows of no tokens stay empty
     assert ours.encode_batch(sides, options) == expected, (sides, theirs.truncation, theirs.padding)
 
 

@@ -1,5 +1,6 @@
 /* Files when memory is short. The program replaces the C library's allocator, so the allocations that it fails and
- * counts include those of Jansson, libzip, zlib and Oniguruma. The sanitizers allow neither that nor a cap on memory. */
+ * counts include those of Jansson, libzip, zlib and Oniguruma. The sanitizers allow neither that nor a cap on memory.
+ */
 #include "models/tiny.h"
 
 #if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)

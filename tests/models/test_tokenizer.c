@@ -209,8 +209,8 @@ TEST(rows_are_truncated_and_padded) {
       {false, {.truncation = (sn_truncation)9}, "truncation is 9"},
       {false, {.reserved = {1}}, "reserved space"},
   };
-  sn_tokenizer *tokenizer =
-      load_with("'post_processor': null", "'post_processor': {'type': 'BertProcessing', 'cls': ['', 14], 'sep': ['', 2]}");
+  sn_tokenizer *tokenizer = load_with("'post_processor': null",
+                                      "'post_processor': {'type': 'BertProcessing', 'cls': ['', 14], 'sep': ['', 2]}");
   const sn_text texts[] = {{"b\n1\n", 4}, {"1", 1}, {"\xff", 1}}, seconds[] = {{"b1", 2}, {"\nb1", 3}};
   sn_token_batch batch;
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -323,8 +323,9 @@ TEST(published_styles_agree_with_the_tokenizers_package) {
 
 /* The scores are those of T5's file, and the ids those that `tokenizers` gives. */
 TEST(equal_scores_tie_as_in_the_tokenizers_package) {
-  char file[] = "{'model': {'type': 'Unigram', 'unk_id': 5, 'vocab': [['_1000', -11.099837303161621], ['000', -10.275951385498047],"
- " ['0000', -12.496124267578125], ['_', -99], ['0', -99], ['1', -99]]}}";
+  char file[] = "{'model': {'type': 'Unigram', 'unk_id': 5, 'vocab': [['_1000', -11.099837303161621], ['000', "
+                "-10.275951385498047],"
+                " ['0000', -12.496124267578125], ['_', -99], ['0', -99], ['1', -99]]}}";
   sn_tokenizer *tokenizer = load_quoted(file);
   int32_t *ids;
   size_t count;
@@ -349,8 +350,15 @@ TEST(files_as_windows_saves_them) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      scratch_test(texts_become_ids), scratch_test(a_word_of_a_megabyte), scratch_test(ids_become_whole_characters),
-      scratch_test(what_cannot_be_read_is_named), scratch_test(work_that_would_not_end_is_stopped), scratch_test(rows_are_truncated_and_padded), scratch_test(text_that_comes_bit_by_bit_keeps_its_spaces), scratch_test(published_styles_agree_with_the_tokenizers_package), scratch_test(equal_scores_tie_as_in_the_tokenizers_package), scratch_test(files_as_windows_saves_them)};
+  const struct CMUnitTest tests[] = {scratch_test(texts_become_ids),
+                                     scratch_test(a_word_of_a_megabyte),
+                                     scratch_test(ids_become_whole_characters),
+                                     scratch_test(what_cannot_be_read_is_named),
+                                     scratch_test(work_that_would_not_end_is_stopped),
+                                     scratch_test(rows_are_truncated_and_padded),
+                                     scratch_test(text_that_comes_bit_by_bit_keeps_its_spaces),
+                                     scratch_test(published_styles_agree_with_the_tokenizers_package),
+                                     scratch_test(equal_scores_tie_as_in_the_tokenizers_package),
+                                     scratch_test(files_as_windows_saves_them)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

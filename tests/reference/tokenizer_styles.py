@@ -13,8 +13,8 @@ from tokenizers import Tokenizer, pre_tokenizers, trainers
 Json = dict[str, Any]
 
 WORDS = """a Z the The cat Cats sat on mat. 7 42 1234567 000 ... ' 's 'LL don't do not _ -> {}; ## <s> </s> <unk> <mask>
-[SEP] <|endoftext|> <|im_start|> <| <0x41> é e\u0301 A\u030a a\u0301\u0323 ß İ \u017f ΟΔΟΣ Ελληνικά русский العربية עברית
-हिन्दी ไทย 中文 日本語 한국어 \u1100\u1161\u11a8 가\u11a7 \ufb01 \uff21 \uff76\uff9e \u2581 \ufffd
+[SEP] <|endoftext|> <|im_start|> <| <0x41> é e\u0301 A\u030a a\u0301\u0323 ß İ \u017f ΟΔΟΣ Ελληνικά русский
+العربية עברית हिन्दी ไทย 中文 日本語 한국어 \u1100\u1161\u11a8 가\u11a7 \ufb01 \uff21 \uff76\uff9e \u2581 \ufffd
 ½ Ⅷ ٣ ² € © 😀 🫠 👩‍👩‍👧 ❤\ufe0f 🇳🇴 \u200b \ufeff \u00ad"""
 PIECES = [
     *WORDS.split(),
@@ -22,7 +22,9 @@ PIECES = [
     *[" "] * 20,
     *["  ", "\r\n", "\n\n", "    if (x[i] != 0) {\n"],
 ]
-QWEN_PATTERN = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"  # noqa: E501
+QWEN_PATTERN = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 BLANK = "\u2581"
 
 
@@ -196,7 +198,7 @@ def train(style: Json, texts: list[str], size: int) -> Json:
     """The style's file, with about `size` tokens besides any for bytes."""
     model = style["model"]
     kind, spells_bytes = model["type"], "ByteLevel" in json.dumps(style.get("pre_tokenizer"))
-    empty = {"vocab": [], "unk_id": None} if kind == "Unigram" else {"vocab": {}, "merges": []}
+    empty: Json = {"vocab": [], "unk_id": None} if kind == "Unigram" else {"vocab": {}, "merges": []}
     file = {"version": "1.0", **style, "added_tokens": [], "model": {**model, **empty}}
     tokenizer = Tokenizer.from_str(json.dumps(file))
     if model is FALLBACK:

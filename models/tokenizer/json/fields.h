@@ -36,7 +36,7 @@ sn_status read_stages(tokenizer_object *self, const json_t *file, const char *ke
                       stage_reader *read);
 static inline bool is_named(const fields *stage, const char *name) { return strcmp(stage->name, name) == 0; }
 
-stage_reader read_normalizer, read_pre_tokenizer, read_decoder; /* stages.c */
+stage_reader read_normalizer, read_pre_tokenizer, read_decoder;   /* stages.c */
 sn_status read_model(tokenizer_object *self, const json_t *file); /* model.c, with the added tokens */
 sn_status read_rows(tokenizer_object *self, const json_t *file);  /* rows.c: the template, truncation and padding */
 #endif

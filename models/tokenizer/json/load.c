@@ -7,10 +7,12 @@
 
 #include <stdlib.h>
 
-/* With no decoder, `tokenizers` joins the spellings with spaces. Those of bytes would be unreadable, and are decoded. */
+/* With no decoder, `tokenizers` joins the spellings with spaces. Those of bytes would be unreadable, and are decoded.
+ */
 static sn_status add_default_decoder(tokenizer_object *self) {
   bool spells_bytes = false;
-  for (int i = 0; i < self->pre_tokenizer.count; i++) spells_bytes |= self->pre_tokenizer.at[i].kind == STEP_SPELL_BYTES;
+  for (int i = 0; i < self->pre_tokenizer.count; i++)
+    spells_bytes |= self->pre_tokenizer.at[i].kind == STEP_SPELL_BYTES;
   return add_step(&self->decoder, (step){.kind = spells_bytes ? STEP_UNSPELL_BYTES : STEP_JOIN_TOKENS}, NULL);
 }
 
@@ -20,7 +22,8 @@ static sn_status read_all(tokenizer_object *self, const json_t *file) {
   TRY(top.status);
   TRY(read_stages(self, file, "normalizer", "normalizers", read_normalizer));
   TRY(read_stages(self, file, "pre_tokenizer", "pretokenizers", read_pre_tokenizer));
-  TRY(member(file, "decoder") ? read_stages(self, file, "decoder", "decoders", read_decoder) : add_default_decoder(self));
+  TRY(member(file, "decoder") ? read_stages(self, file, "decoder", "decoders", read_decoder)
+                              : add_default_decoder(self));
   TRY(read_rows(self, file));
   return read_model(self, file);
 }

@@ -16,7 +16,8 @@ static model_kind kind_of(fields *model) {
 static sn_status read_affix(fields *model, const char *key, const char *fallback, affix *to) {
   sn_text text = text_field(model, key, fallback);
   TRY(model->status);
-  if (text.size > MAX_AFFIX_BYTES) return unsupported("its %s is longer than the limit of %d bytes", key, MAX_AFFIX_BYTES);
+  if (text.size > MAX_AFFIX_BYTES)
+    return unsupported("its %s is longer than the limit of %d bytes", key, MAX_AFFIX_BYTES);
   memcpy(to->bytes, text.bytes, to->size = text.size);
   return SN_OK;
 }
@@ -56,10 +57,11 @@ static sn_status read_bpe(tokenizer_object *self, fields *model) {
 static double score_as_tokenizers_reads_it(double score) {
   enum { EXACT_POWERS = 23 };
   double size = fabs(score), half_gap = (nextafter(size, INFINITY) - size) / 2, scale = 1;
-  for (int places = 0; places < EXACT_POWERS && size * scale < 1e18; places++, scale *= 10) {
+  for (int places = 0; places < EXACT_POWERS && size * scale < 1e18; places++) {
     double product = size * scale, whole = rint(product), rest = fma(size, scale, -whole);
     if (fabs(rest - rint(rest)) < half_gap * scale)
       return copysign((double)((int64_t)whole + (int64_t)rint(rest)) / scale, score);
+    scale *= 10;
   }
   return score;
 }

@@ -16,7 +16,8 @@ static sn_status add_with_pattern(step_list *list, const fields *stage, step add
   const json_t *pattern = member(stage->object, "pattern");
   sn_text regex = text_of(member(pattern, "Regex"));
   if (json_is_string(member(pattern, "Regex"))) return add_step(list, added, &regex);
-  if (!json_is_string(member(pattern, "String"))) return damaged("the pattern of %s is no String or Regex", stage->name);
+  if (!json_is_string(member(pattern, "String")))
+    return damaged("the pattern of %s is no String or Regex", stage->name);
   added.literal = text_of(member(pattern, "String"));
   return add_step(list, added, NULL);
 }
@@ -134,9 +135,12 @@ sn_status read_pre_tokenizer(tokenizer_object *self, fields *stage) {
 static sn_status add_ctc(step_list *list, fields *stage) {
   TRY(add(list, stage, (step){.kind = STEP_DROP_REPEATS}));
   TRY(add(list, stage, (step){.kind = STEP_REPLACE, .literal = text_field(stage, "pad_token", "<pad>")}));
-  if (!flag_field(stage, "cleanup", true)) return SN_OK;
-  TRY(add(list, stage, (step){.kind = STEP_TIDY}));
-  return add(list, stage, (step){.kind = STEP_RESTORE_SPACES, .literal = text_field(stage, "word_delimiter_token", "|")});
+  if (flag_field(stage, "cleanup", true)) {
+    sn_text delimiter = text_field(stage, "word_delimiter_token", "|");
+    TRY(add(list, stage, (step){.kind = STEP_TIDY}));
+    TRY(add(list, stage, (step){.kind = STEP_RESTORE_SPACES, .literal = delimiter}));
+  }
+  return add(list, stage, (step){.kind = STEP_DROP_EMPTY});
 }
 
 sn_status read_decoder(tokenizer_object *self, fields *stage) {

@@ -35,7 +35,8 @@ static bool put_replacement(workspace *work, buffer *to, sn_text map, sn_text ke
   if (begin >= replacements.size || continues_character(replacements.bytes[begin]))
     work->status = damaged("tokenizer: its precompiled_charsmap is damaged");
   else
-    put(work, to, (sn_text){replacements.bytes + begin, strnlen(replacements.bytes + begin, replacements.size - begin)});
+    put(work, to,
+        (sn_text){replacements.bytes + begin, strnlen(replacements.bytes + begin, replacements.size - begin)});
   return true;
 }
 

@@ -30,11 +30,12 @@ typedef enum {
   STEP_FUSE,
   STEP_STRIP,          /* `text`, up to `left` and `right` times */
   STEP_RESTORE_SPACES, /* from each match, which with `only_first` is dropped in the first token */
-  STEP_JOIN_TOKENS, /* a space before each token but the first */
-  STEP_JOIN_WORDS, /* the same, unless it starts with `text`, which is dropped */
+  STEP_JOIN_TOKENS,    /* a space before each token but the first */
+  STEP_JOIN_WORDS,     /* the same, unless it starts with `text`, which is dropped */
   STEP_END_WORDS,      /* each match is a space, but nothing in the last token */
   STEP_TIDY,           /* drops the space before punctuation and English contractions */
-  STEP_DROP_REPEATS
+  STEP_DROP_REPEATS,
+  STEP_DROP_EMPTY
 } step_kind;
 
 /* What a split does with each match. */

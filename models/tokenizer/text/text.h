@@ -18,7 +18,9 @@
 /* The arguments of "%.*s" that show the start of a text in a message. */
 #define QUOTED(text) (int)sn_utf8_whole_size((text).bytes, (text).size < 40 ? (text).size : 40), (text).bytes
 
-static inline sn_text slice(sn_text text, size_t begin, size_t end) { return (sn_text){text.bytes + begin, end - begin}; }
+static inline sn_text slice(sn_text text, size_t begin, size_t end) {
+  return (sn_text){text.bytes + begin, end - begin};
+}
 static inline sn_text skip(sn_text text, size_t begin) { return slice(text, begin, text.size); }
 static inline bool starts_with(sn_text text, sn_text start) {
   return start.size <= text.size && (start.size == 0 || memcmp(text.bytes, start.bytes, start.size) == 0);

@@ -119,7 +119,8 @@ size_t grapheme_end(sn_text text, size_t at) {
   for (int32_t code = next_character(text, &at); at < text.size;) {
     size_t end = at;
     int32_t next = next_character(text, &end);
-    if ((code | next) < 0x80 ? code != '\r' || next != '\n' : utf8proc_grapheme_break_stateful(code, next, &state)) break;
+    if ((code | next) < 0x80 ? code != '\r' || next != '\n' : utf8proc_grapheme_break_stateful(code, next, &state))
+      break;
     code = next;
     at = end;
   }

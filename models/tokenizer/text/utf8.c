@@ -3,7 +3,8 @@
 
 typedef enum { CHARACTER_WHOLE, CHARACTER_CUT_OFF, CHARACTER_INVALID } character_state;
 
-/* The bytes of the character at the start of `bytes`, or of its longest valid beginning (at least 1). The ranges of the second byte rule out overlong forms, surrogates and what lies past U+10FFFF. */
+/* The bytes of the character at the start of `bytes`, or of its longest valid beginning (at least 1). The ranges of the
+ * second byte rule out overlong forms, surrogates and what lies past U+10FFFF. */
 static size_t utf8_character(const char *bytes, size_t size, character_state *state) {
   const unsigned char *at = (const unsigned char *)bytes;
   size_t length = at[0] < 0x80 ? 1 : at[0] < 0xc2 ? 0 : at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : at[0] < 0xf5 ? 4 : 0;

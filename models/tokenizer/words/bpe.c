@@ -130,7 +130,8 @@ static void merge_chain(chain *self) {
 }
 
 static size_t merge_many(const word_model *model, workspace *work, int32_t *ids, size_t count) {
-  if (count > INT32_MAX) work->status = sn_fail(SN_ERROR_ARGUMENT, "tokenizer: a word of %zu tokens is too long", count);
+  if (count > INT32_MAX)
+    work->status = sn_fail(SN_ERROR_ARGUMENT, "tokenizer: a word of %zu tokens is too long", count);
   chain self = {.model = model, .ids = ids, .leaves = 1};
   while (self.leaves < count) self.leaves *= 2;
   work->scratch.size = 0;

@@ -5,8 +5,8 @@ void put_unknown(const tokenizer_object *self, workspace *work, sn_text text, bu
   if (self->model.unknown != NO_TOKEN)
     put_id(work, ids, self->model.unknown);
   else if (work->status == SN_OK)
-    work->status = sn_fail(SN_ERROR_ARGUMENT, "tokenizer: \"%.*s\" has no token, and the vocabulary has no unknown token",
-                           QUOTED(text));
+    work->status = sn_fail(SN_ERROR_ARGUMENT,
+                           "tokenizer: \"%.*s\" has no token, and the vocabulary has no unknown token", QUOTED(text));
 }
 
 bool put_byte_tokens(const tokenizer_object *self, workspace *work, sn_text text, buffer *ids) {

@@ -1,5 +1,5 @@
-/* Text to token ids and back, as the tokenizer.json of Hugging Face's `tokenizers` describes it: BPE, WordPiece, Unigram
- * or whole words. Threads may use one tokenizer at once. */
+/* Text to token ids and back, as the tokenizer.json of Hugging Face's `tokenizers` describes it: BPE, WordPiece,
+ * Unigram or whole words. Threads may use one tokenizer at once. */
 #ifndef SINTER_MODELS_TOKENIZER_H
 #define SINTER_MODELS_TOKENIZER_H
 
@@ -15,8 +15,8 @@ typedef struct {
 
 typedef struct {
   bool skip_special; /* leaves out special tokens */
-  /* For text that comes bit by bit: the first so many ids were decoded before, and their text is left out. One is
-   * enough to keep the space that some tokenizers drop at the start of a text. */
+  /* For text that comes bit by bit: the first so many ids were decoded before, and their text is left out. The
+   * last bit is enough. It keeps the space that some tokenizers drop at the start of a text. */
   uint64_t context;
   uint64_t reserved[3];
 } sn_decode_options;
@@ -72,8 +72,8 @@ int32_t sn_tokenizer_size(const sn_tokenizer *tokenizer);
 sn_status sn_tokenizer_encode(const sn_tokenizer *tokenizer, const char *text, size_t size,
                               const sn_encode_options *options, int32_t **ids, size_t *count);
 /* One row for each of `count` texts, or with `seconds` for each pair of `texts[i]` and `seconds[i]`, truncated and
- * padded to one length. A row that cannot be cut to `max_length` in the chosen way is SN_ERROR_ARGUMENT. The caller frees
- * the batch with sn_token_batch_free; on failure it is all zero. */
+ * padded to one length. A row that cannot be cut to `max_length` in the chosen way is SN_ERROR_ARGUMENT. The caller
+ * frees the batch with sn_token_batch_free; on failure it is all zero. */
 sn_status sn_tokenizer_encode_batch(const sn_tokenizer *tokenizer, const sn_text *texts, const sn_text *seconds,
                                     size_t count, const sn_encode_batch_options *options, sn_token_batch *batch);
 /* Frees the arrays and zeroes the batch. NULL is fine. */
