@@ -77,6 +77,14 @@ TEST(a_repeated_row_comes_with_its_whole_gradient) {
   assert_error(sn_check(indices), SN_ERROR_ARGUMENT, "not sparse");
 }
 
+TEST(halves_are_added_up_in_f32_for_the_whole_gradient_too) {
+  sn_tensor *table = sn_variable(sn_ones(test_device(), SN_DIMS(2048, 1), SN_BF16));
+  for (int batch = 0; batch < 2; batch++)
+    assert_ok(sn_backward(total(sn_embedding(sn_ones(test_device(), SN_DIMS(256), SN_I64), table, NULL))));
+  assert_values(sn_select(sn_sparse_grad(table, NULL), 0, 0), 0, 512);
+  assert_values(first_four(table), 0, 0, 512, 0, 0);
+}
+
 static sn_tensor *looked_up(sn_tensor *table) { return total(sn_embedding(ids_of(VALUES(1, 3, 1)), table, NULL)); }
 
 TEST(other_uses_and_many_rows_make_it_whole) {
@@ -165,6 +173,7 @@ TEST(a_bad_index_loses_the_step) {
 int main(void) {
   const struct CMUnitTest tests[] = {scoped_test(steps_are_pytorchs),
                                      scoped_test(a_repeated_row_comes_with_its_whole_gradient),
+                                     scoped_test(halves_are_added_up_in_f32_for_the_whole_gradient_too),
                                      scoped_test(other_uses_and_many_rows_make_it_whole),
                                      scoped_test(look_ups_in_checkpoints_vmap_and_compiled_functions_reach_their_rows),
                                      scoped_test(a_step_neither_copies_the_table_nor_takes_its_room),

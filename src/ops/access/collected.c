@@ -47,6 +47,21 @@ static row_list joined(const gradient_rows *latest) {
   return all;
 }
 
+/* Sorts the rows by index, and gives each the sum of those with its index. They are added up at the first of them. */
+static row_list summed(row_list rows, int64_t size) {
+  if (tensor_failed(rows.values) || tensor_failed(rows.indices)) return rows;
+  sn_dims column = sn_shape(rows.indices), line = SN_DIMS(column.at[0]);
+  sn_tensor *order = NULL, *places = record_iota(sn_device_of(rows.values), line, index_dtype(line.at[0]));
+  sn_tensor *sorted = sn_sort_with_indices(as_shape(rows.indices, line), 0, false, &order);
+  sn_tensor *before = record_gather(sorted, 0, apply_constant(OP_MAXIMUM, apply_constant(OP_SUB, places, 1), 0));
+  sn_tensor *first = apply_where(apply_binary(OP_EQUAL, sorted, before), constant_like(places, 0), places);
+  first = as_shape(sn_cummax(first, 0, false, true), column);
+  sn_tensor *values = widened(record_gather(rows.values, 0, as_shape(order, column)));
+  sn_tensor *sums = record_scatter(zeros_shaped(values, sn_shape(values)), 0, first, values, true);
+  return (row_list){record_bounds(record_cast(OP_CAST, sorted, SN_I64), 0, size - 1),
+                    as_dtype(record_gather(sums, 0, first), sn_dtype_of(rows.values))};
+}
+
 /* `whole` is optional, and has `size` rows. */
 static sn_tensor *with_rows_added(sn_tensor *whole, row_list rows, int64_t size) {
   if (!whole) whole = zeros_shaped(rows.values, shape_with(sn_shape(rows.values), 0, size));
@@ -55,8 +70,14 @@ static sn_tensor *with_rows_added(sn_tensor *whole, row_list rows, int64_t size)
 
 /* Under the lock. NULL if the leaf has collected nothing. */
 static sn_tensor *whole_gradient(const history *leaf, int64_t size) {
-  if (leaf->rows) return with_rows_added(NULL, joined(leaf->rows), size);
-  return leaf->gradient ? tensor_new(leaf->gradient, NULL) : NULL;
+  if (!leaf->rows) return leaf->gradient ? tensor_new(leaf->gradient, NULL) : NULL;
+  row_list rows = joined(leaf->rows);
+  sn_dtype dtype = sn_dtype_of(rows.values);
+  if (dtype_for_arithmetic(dtype) == dtype) return with_rows_added(NULL, rows, size);
+  /* Halves that are added one by one stop growing at a few hundred times their size. */
+  row_list sums = summed(rows, size);
+  return record_scatter(zeros_shaped(sums.values, shape_with(sn_shape(rows.values), 0, size)), 0,
+                        as_shape(sums.indices, sn_shape(rows.indices)), sums.values, false);
 }
 
 static node *hold_pending(node *value) {
@@ -100,21 +121,6 @@ static bool has_collected(const sn_tensor *x, bool whole_too) {
 
 bool sn_has_grad(const sn_tensor *x) { return has_collected(x, true); }
 bool sn_has_sparse_grad(const sn_tensor *x) { return has_collected(x, false) && tensor_encoding(x) == NOT_ENCODED; }
-
-/* Sorts the rows by index, and gives each the sum of those with its index. They are added up at the first of them. */
-static row_list summed(row_list rows, int64_t size) {
-  if (tensor_failed(rows.values) || tensor_failed(rows.indices)) return rows;
-  sn_dims column = sn_shape(rows.indices), line = SN_DIMS(column.at[0]);
-  sn_tensor *order = NULL, *places = record_iota(sn_device_of(rows.values), line, index_dtype(line.at[0]));
-  sn_tensor *sorted = sn_sort_with_indices(as_shape(rows.indices, line), 0, false, &order);
-  sn_tensor *before = record_gather(sorted, 0, apply_constant(OP_MAXIMUM, apply_constant(OP_SUB, places, 1), 0));
-  sn_tensor *first = apply_where(apply_binary(OP_EQUAL, sorted, before), constant_like(places, 0), places);
-  first = as_shape(sn_cummax(first, 0, false, true), column);
-  sn_tensor *values = widened(record_gather(rows.values, 0, as_shape(order, column)));
-  sn_tensor *sums = record_scatter(zeros_shaped(values, sn_shape(values)), 0, first, values, true);
-  return (row_list){record_bounds(record_cast(OP_CAST, sorted, SN_I64), 0, size - 1),
-                    as_dtype(record_gather(sums, 0, first), sn_dtype_of(rows.values))};
-}
 
 static row_list sparse_gradient(const op_call *call) {
   pthread_mutex_lock(&gradient_lock);
