@@ -108,7 +108,8 @@ def cut(path: str, inputs: Arrays, places: tuple[str, ...], folder: Path) -> tup
     for node in nodes:
         node.input[0] += ".given"
     onnx.save(model, target)
-    return target, inputs | {f"{name}.given": values[name] for name in names}
+    # Both sides get the same values, kept off the x axis, where Sinter's atan2 is PyTorch's on purpose.
+    return target, inputs | {f"{name}.given": np.where(values[name], values[name], np.float32(1e-18)) for name in names}
 
 
 def error_of(tool: list[str], case: Case, folder: Path) -> float:
