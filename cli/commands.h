@@ -18,6 +18,7 @@ int command_classify(int argc, char **argv);
 int command_generate(int argc, char **argv);
 int command_devices(int argc, char **argv);
 int command_inspect(int argc, char **argv);
+int command_perplexity(int argc, char **argv);
 int command_predict(int argc, char **argv);
 int command_pull(int argc, char **argv);
 int command_run(int argc, char **argv);

@@ -35,6 +35,7 @@ int main(int argc, char **argv) {
       {"predict", "apply a trained network to new rows or images", command_predict},
       {"pull", "fetch a published model from the Hugging Face hub", command_pull},
       {"generate", "continue a text with a language model", command_generate},
+      {"perplexity", "measure how well a language model predicts a text", command_perplexity},
       {"classify", "name what images show", command_classify},
   };
   (void)signal(SIGXFSZ, SIG_IGN); /* a failed write is reported like any other */

@@ -1,7 +1,17 @@
 #include "common.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
+
+weight_name name_of(const char *format, ...) {
+  weight_name name;
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(name.text, sizeof name.text, format, arguments);
+  va_end(arguments);
+  return name;
+}
 
 dims_text spell_dims(sn_dims dims) {
   dims_text spelled = {"["};

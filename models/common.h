@@ -10,6 +10,12 @@ typedef struct {
 
 /* "[2, 3]" */
 dims_text spell_dims(sn_dims dims);
+typedef struct {
+  char text[96];
+} weight_name;
+
+/* As printf, for the name of a tensor, a layer or a key. */
+weight_name name_of(const char *format, ...) SN_PRINTF(1, 2);
 /* For the reserved fields of options. */
 bool all_zero(const void *bytes, size_t size);
 /* A scope in which nothing is recorded for backward or autocast. */

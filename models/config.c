@@ -18,7 +18,7 @@ typedef struct {
 #ifdef SINTER_HAS_JANSSON
 #include "text/json.h"
 
-static const json_t *find(const config *c, const char *key) {
+static const json_t *locate(const config *c, const char *key) {
   const json_t *at = c->root;
   while (at && *key) {
     char part[64];
@@ -28,7 +28,22 @@ static const json_t *find(const config *c, const char *key) {
     at = json_is_array(at) && is_index ? json_array_get(at, strtoul(part, NULL, 10)) : json_object_get(at, part);
     key += length + (key[length] == '.');
   }
+  return at;
+}
+
+static const json_t *find(const config *c, const char *key) {
+  const json_t *at = locate(c, key);
   return json_is_null(at) ? NULL : at;
+}
+
+bool config_is_null(const config *c, const char *key) {
+  const json_t *at = locate(c, key);
+  return json_is_null(at);
+}
+
+int64_t config_count(const config *c, const char *key) {
+  const json_t *at = find(c, key);
+  return json_is_array(at) ? (int64_t)json_array_size(at) : json_is_object(at) ? (int64_t)json_object_size(at) : -1;
 }
 
 static value value_of(const config *c, const char *key) {
@@ -85,6 +100,8 @@ static value value_of(const config *c, const char *key) { return (void)c, (void)
 static void spell(const config *c, const char *key, char *room, size_t size) {
   (void)c, (void)key, memset(room, 0, size);
 }
+bool config_is_null(const config *c, const char *key) { return (void)c, (void)key, false; }
+int64_t config_count(const config *c, const char *key) { return (void)c, (void)key, -1; }
 static void release_root(config *c) { (void)c; }
 void config_set(config *c, const char *key, const char *text) { (void)c, (void)key, (void)text; }
 char *config_print(config *c) { return (void)c, NULL; }

@@ -20,6 +20,10 @@ config config_parse(const char *text, const char *name);
 void config_close(config *c);
 
 bool config_has(const config *c, const char *key);
+/* For the few keys whose null means "none" while their absence means a default. */
+bool config_is_null(const config *c, const char *key);
+/* The number of entries in a list or an object, or -1 for anything else. */
+int64_t config_count(const config *c, const char *key);
 int64_t config_whole(config *c, const char *key, int64_t fallback, int64_t low, int64_t high);
 double config_real(config *c, const char *key, double fallback, double low, double high);
 bool config_flag(config *c, const char *key, bool fallback);

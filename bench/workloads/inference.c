@@ -8,10 +8,12 @@ static sn_module *load_resnet(sn_device *device, const sn_dict *settings, const 
   return with_saved_weights(sn_resnet(device, 18, setting(settings, "classes")), folder);
 }
 
+/* Every matrix gets the same bits, as the peers' do. */
 static sn_module *load_language_model(sn_device *device, const sn_dict *settings, const char *folder) {
   const sn_language_model_options options = {.dtype = setting(settings, "bf16") ? SN_BF16 : SN_F32,
                                              .bits = (int)setting(settings, "bits"),
-                                             .allow_int8 = setting(settings, "int8")};
+                                             .allow_int8 = setting(settings, "int8"),
+                                             .uniform_bits = true};
   return sn_language_model_load(device, folder, &options);
 }
 

@@ -1,6 +1,7 @@
 /* sinter train gpt: trains a language model on a text file, with AdamW, warm-up, a cosine schedule and clipping. */
 #include "commands.h"
 #include "hub/resolve.h"
+#include "language.h"
 #include "text.h"
 #include "train/corpus.h"
 #include "train/loop.h"
@@ -13,6 +14,8 @@
 
 enum { USUAL_CONTEXT = 128, TESTED_BATCHES = 8, PARTS = 5, SHORTEST_PART = 20, LONGEST_PART = 1000 };
 
+#define WIDE_HEAD_KEY "the head's bits"
+
 /* A number that is 0 was not given, and gets a default that depends on the others. */
 typedef struct {
   const char *path, *encoding, *from;
@@ -20,7 +23,7 @@ typedef struct {
   int64_t layers, width, heads;
   int64_t lora, bits;
   double learning_rate, weight_decay, holdout;
-  bool bf16, dropout, deterministic, shard_optimizer;
+  bool uniform_bits, bf16, dropout, deterministic, shard_optimizer;
   run_folder folder;
 
   char *base; /* the folder of `from` */
@@ -92,7 +95,10 @@ static sn_status check_out_folder(const trainer *t) {
 
 static sn_status make_model(trainer *t) {
   sn_manual_seed((uint64_t)t->seed);
-  sn_language_model_options options = {.bits = (int)t->bits, .trainable = true, .lora_rank = t->lora};
+  /* A run goes on with the widths that it began with. */
+  if (t->folder.settings && !sn_dict_metadata(t->folder.settings, WIDE_HEAD_KEY)) t->uniform_bits = true;
+  sn_language_model_options options = {
+      .bits = (int)t->bits, .trainable = true, .lora_rank = t->lora, .uniform_bits = t->uniform_bits};
   char config[320];
   (void)snprintf(config, sizeof config,
                  "{\"model_type\": \"gpt2\", \"vocab_size\": %d, \"n_positions\": %" PRId64 ", \"n_layer\": %" PRId64
@@ -139,6 +145,7 @@ static sn_status describe_run(trainer *t, const command_line *line) {
   bool ok = s && t->state.extra && note(s, "the network", "gpt") &&
             note(s, "--dropout", "%s", t->dropout ? "on" : "off") && note(s, "--bf16", "%s", t->bf16 ? "on" : "off") &&
             note(s, "--data", "%zu tokens with fingerprint %016" PRIx64, t->text.count, t->text.fingerprint);
+  if (ok && t->bits && !t->uniform_bits) ok = note(s, WIDE_HEAD_KEY, "8");
   for (const flag *f = line->flags; ok && f < line->flags + line->flag_count; f++) {
     if (f->whole && (double)*f->whole >= f->low) ok = note(s, f->name, "%" PRId64, *f->whole);
     if (f->real) ok = note_real(s, f->name, *f->real);
@@ -255,6 +262,7 @@ int command_train_gpt(int argc, char **argv) {
       {"--lora", "RANK", "train only an update of low rank", .whole = &t.lora, .low = 1, .high = 4096},
       {"--bits", "N", "with --lora: quantize the frozen weights, as to 4 or 8 bits", .whole = &t.bits, .low = 2,
        .high = 8},
+      UNIFORM_BITS_FLAG(&t.uniform_bits),
       {"--learning-rate", "X", "the peak (default: 2e-3; 5e-5 with --from; 5e-4 with --lora)", .real = &t.learning_rate,
        .high = 1e6},
       {"--weight-decay", "X", "AdamW's, for matrices", .real = &t.weight_decay, .high = 1e3},

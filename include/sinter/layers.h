@@ -35,7 +35,8 @@ typedef struct {
   bool no_bias;
   sn_tensor *weight; /* [out, in], in place of a new one; a variable is tied, as an embedding's may be to a head */
   sn_tensor *bias;   /* [out], in the same way */
-  uint64_t reserved[3];
+  bool transposed;   /* the weight is [in, out], as in transformers' Conv1D */
+  uint64_t reserved[2];
 } sn_nn_linear_options;
 
 /* "weight" [out, in] and "bias" [out]. */
@@ -100,7 +101,8 @@ typedef struct {
   bool no_affine;        /* no parameters */
   bool no_bias;          /* only "weight" */
   bool no_running_stats; /* batch norm only: no buffers, and the batch's statistics in evaluation too */
-  uint64_t reserved[4];
+  double weight_offset;  /* layer and RMS norm only: added to the weight, which starts that much lower; 1 in Gemma */
+  uint64_t reserved[3];
 } sn_nn_norm_options;
 
 /* For any number of spatial axes. Buffers: "running_mean", "running_var" and "num_batches_tracked". */
@@ -188,6 +190,9 @@ sn_status sn_module_add_lora(sn_module *model, const char *names, int64_t rank, 
 /* Adds each update to the weight of its linear layer and unwraps it, which gives the model its own names back. The
  * parameters stay frozen. */
 sn_status sn_module_merge_lora(sn_module *model);
+/* The matrix that a layer stands for, in `dtype`: [out, in] of a linear layer, and [count, width] of an embedding. The
+ * layer may be quantized, or wrapped in LoRA, whose update is then added. An error tensor for any other module. */
+sn_tensor *sn_module_matrix(const sn_module *layer, sn_dtype dtype);
 
 SN_END_DECLARATIONS
 

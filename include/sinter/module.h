@@ -147,7 +147,8 @@ typedef struct {
 } sn_load_options;
 
 /* Takes each tensor from `state` by name, to the dtype and device of the one it replaces. One name of a tied tensor is
- * enough. On failure nothing has changed, and the error lists the missing, extra and mismatched tensors. */
+ * enough, and a layer that LoRA has wrapped also takes the names that it had before. On failure nothing has changed,
+ * and the error lists the missing, extra and mismatched tensors. */
 sn_status sn_module_load_state_dict(sn_module *module, const sn_dict *state, const sn_load_options *options);
 
 /* The same two, with a safetensors file. Loading takes all that sn_load_safetensors does, and finds the module's state

@@ -49,6 +49,8 @@ typedef struct {
  * frozen. The linear layer has the parameter "bias" [out], if one is given. Tensors that are variables are tied. */
 sn_module *sn_nn_quantized_linear(sn_quantized weight, sn_tensor *bias, const sn_nn_quantized_linear_options *options);
 sn_module *sn_nn_quantized_embedding(sn_quantized weight);
+/* The same with rows in f32, which are not rounded to the dtype of the scales. */
+sn_module *sn_nn_quantized_embedding_f32(sn_quantized weight);
 
 typedef struct {
   const char *names;  /* of layers, as patterns of sn_selection; default: all */

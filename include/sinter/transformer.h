@@ -20,8 +20,10 @@ void sn_kv_cache_release(sn_kv_cache *cache);
 /* Adds keys and values [batch, key heads, count, head width], cast to the cache's dtype. If they do not fit it fails,
  * and nothing has changed. */
 sn_status sn_kv_cache_append(sn_kv_cache *cache, sn_tensor *keys, sn_tensor *values);
-/* sn_attention of `queries` to what the cache holds. The options have no key lengths; a mask and sequence ids span the
- * capacity. */
+/* The same for [batch, 2 * key heads, count, head width], the keys and then the values, as a fused projection gives. */
+sn_status sn_kv_cache_append_joined(sn_kv_cache *cache, sn_tensor *keys_and_values);
+/* sn_attention of `queries` to what the cache holds. A mask and sequence ids span the capacity. Key lengths default to
+ * the cache's length and must not exceed it; to give all layers one such tensor saves each of them a kernel. */
 sn_tensor *sn_kv_cache_attend(const sn_kv_cache *cache, sn_tensor *queries, const sn_attention_options *options);
 /* The positions in use; 0 for NULL. */
 int64_t sn_kv_cache_length(const sn_kv_cache *cache);
@@ -29,6 +31,11 @@ int64_t sn_kv_cache_length(const sn_kv_cache *cache);
 sn_status sn_kv_cache_truncate(sn_kv_cache *cache, int64_t length);
 /* Row i becomes what row `rows[i]` was, as beam search needs. `rows` is integers [batch]. */
 sn_status sn_kv_cache_reorder(sn_kv_cache *cache, sn_tensor *rows);
+/* The same for any number of rows, which becomes the cache's batch. */
+sn_status sn_kv_cache_select(sn_kv_cache *cache, sn_tensor *rows);
+/* A fresh handle of the variable [batch, 2 * key heads, capacity, head width] that holds the keys and then the values.
+ * Evaluate it to compute what has been appended and nothing else. */
+sn_tensor *sn_kv_cache_storage(const sn_kv_cache *cache);
 
 /* What the queries of one call may see. */
 typedef struct {

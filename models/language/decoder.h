@@ -1,92 +1,137 @@
-/* What the language models share: a stack of blocks, each of attention and a feed-forward network. */
+/* What the language models share: an embedding, a stack of blocks, a norm and a head, all of them ordinary layers. A
+ * family, in language/families, says what its config means, what its layers are called and how its block runs. */
 #ifndef SINTER_MODELS_LANGUAGE_DECODER_H
 #define SINTER_MODELS_LANGUAGE_DECODER_H
 
-#include "common.h"
-#include "config.h"
-#include "language/weights.h"
+#include "language/rotation.h"
+#include "weights/source.h"
 
-enum { MAX_SIZE = 1 << 24, MAX_LAYERS = 1024 };
+#include <sinter/models/generate.h>
+
+#define DECODER_KIND "LanguageModel"
+#define HEAD_NAME "lm_head"
+
+/* A family's table of names. A block's are under `blocks` and its number. The model lacks what has no name. */
+typedef struct {
+  const char *prefix; /* of all names but the head's */
+  const char *tokens, *positions, *blocks, *final_norm;
+  const char *attention_norm, *query, *key, *value, *query_key_value, *query_norm, *key_norm, *output, *output_norm;
+  const char *feed_norm, *gate, *up, *gate_up, *down, *down_norm;
+  const char *unused[2]; /* tensors that older files have in each block */
+  bool transposed;       /* the blocks' matrices are [in, out] */
+} decoder_names;
 
 typedef struct {
-  norm attention_norm, feed_norm;
-  matrix qkv, output, up, down;
+  sn_module *attention_norm, *query_norm, *key_norm, *output, *output_norm;
+  sn_module *feed_norm, *down, *down_norm, *experts;
+  projection qkv, up;
+  int64_t index;
 } block;
 
-typedef struct architecture architecture;
+typedef struct decoder decoder;
 
-/* The data of the module, which owns the tensors. The config's text follows the blocks. */
+/* One cache for each block. Their shapes never change and positions are run-time scalars, so tokens share a plan. */
 typedef struct {
-  const architecture *kind;
-  sn_language_model_info info;
-  int64_t feed_width;
-  double epsilon, deviation;
-  double embedding_dropout, attention_dropout, residual_dropout;
-  sn_tensor *(*activation)(sn_tensor *x);
-  bool tied, quantized;
-  sn_tensor *frequencies; /* RoPE's */
-  matrix tokens, positions, head;
-  norm final_norm;
-  block blocks[];
-} decoder;
-
-/* For each layer, [batch, 2 * key heads, capacity, head width]: the keys, then the values. Holding the two together
- * makes an append one write. The shapes never change and positions are run-time scalars, so tokens share a plan. */
-typedef struct {
-  sn_tensor **layers;
-  int64_t layer_count, length;
+  sn_kv_cache **layers;
+  int64_t layer_count, capacity;
+  int64_t span; /* the length of the prompt, which may decide RoPE's frequencies */
 } cache;
-
-/* As it is now: the module may have been converted since it was made. */
-static inline sn_dtype dtype_of(const decoder *model) { return sn_dtype_of(model->final_norm.weight); }
 
 /* One run of a model over some positions. */
 typedef struct {
   const decoder *model;
   bool training;
-  cache *past;            /* optional */
+  const cache *past;      /* optional */
   int64_t start, length;  /* of these positions */
+  int64_t reach;          /* the most positions that a query could see */
   sn_tensor *key_lengths; /* with a cache */
+  sn_rope_options rope[ROTATION_KINDS];
 } pass;
 
-struct architecture {
-  /* Sets the sizes and settings. */
+typedef struct {
+  const char *type, *class_name;
+  const decoder_names *names;
+  /* Sets the sizes and settings, with the defaults of transformers' class. */
   void (*read_config)(config *c, decoder *model);
-  void (*take_weights)(weight_source *source, config *c, decoder *model);
-  /* Ids [batch, length] to the residual stream after the last block, and that to what the head takes. */
-  sn_tensor *(*run_blocks)(const pass *p, sn_tensor *ids);
-  sn_tensor *(*normalize)(const decoder *model, const norm *n, sn_tensor *x);
-  const char *prefix;    /* of the names that transformers gives the weights, the head's aside */
-  bool saves_transposed; /* transformers keeps the blocks' matrices as [in, out] */
+  /* The residual stream [batch, length, width] after the block. */
+  sn_tensor *(*run_block)(const pass *p, const block *b, sn_tensor *x);
+  /* Optional: takes what stands in the place of the feed-forward layers. */
+  sn_module *(*take_experts)(weight_source *source, const decoder *model);
+} family;
+
+extern const family gpt2_family, llama_family, mistral_family, qwen2_family, qwen3_family, gemma2_family, gemma3_family,
+    phi3_family, mixtral_family;
+
+/* The module's data points to this, which it owns. */
+struct decoder {
+  const family *kind;
+  sn_language_model_info info;
+  int64_t feed_width, experts, chosen_experts;
+  norm_spec norm;
+  activation_function *activation;
+  bool tied, qkv_bias, output_bias, feed_bias;
+  double deviation, output_deviation; /* of random weights; the second for what is added to the residual stream */
+  double embedding_dropout, attention_dropout, residual_dropout;
+  double embedding_scale, attention_scale, attention_cap, logit_cap; /* 0 is none, or the usual */
+  int64_t window;
+  bool slides[MAX_LAYERS];            /* which blocks have the window */
+  rotation rotations[ROTATION_KINDS]; /* the second, if it has a width, is for those blocks */
+
+  sn_module *root, *tokens, *positions, *blocks[MAX_LAYERS], *final_norm, *head;
+  sn_tensor *like; /* a scalar that follows the module to another dtype or device */
+  placement_list placements;
+  char *config_text, *generation_text;
 };
 
-extern const architecture gpt2_architecture, llama_architecture;
+static inline sn_dtype dtype_of(const decoder *model) { return sn_dtype_of(model->like); }
 
-/* What MLX puts before the names, whatever the architecture. Its matrices are always [out, in]. */
-#define MLX_PREFIX "model."
+/* For the families that spell their configs as Llama does: the values of absent keys. */
+typedef struct {
+  int64_t vocabulary, context, layers, width, feed_width, heads;
+  int64_t key_heads, head_width; /* 0: they follow from the heads */
+  double epsilon;
+  const char *activation_key, *activation;
+  bool tied;
+  int32_t begin_token, end_token;
+} llama_defaults;
 
-/* The activation that `key` names. */
-void read_activation(config *c, const char *key, const char *fallback, decoder *model);
+void read_llama_sizes(config *c, const llama_defaults *defaults, decoder *model);
+/* "sliding_window", where null means none. Sets the window, and gives it to all blocks. */
+void read_window(config *c, int64_t fallback, decoder *model);
+/* "layer_types", if the config has it, says anew which blocks have the window. */
+void read_layer_types(config *c, decoder *model);
 
-/* [batch, length, all heads * head width] to [batch, all heads, length, head width]. */
-sn_tensor *split_heads(const pass *p, sn_tensor *x);
-/* Causal attention of the query, key and value heads in `qkv`, through the cache if there is one. Returns [batch,
- * length, heads * head width]. */
-sn_tensor *attend(const pass *p, int64_t layer, sn_tensor *qkv);
+/* The names that those families have in common, and with separate matrices. */
+#define LLAMA_STACK_NAMES                                                                                              \
+  .prefix = "model.", .tokens = "embed_tokens", .blocks = "layers", .final_norm = "norm",                              \
+  .attention_norm = "input_layernorm", .output = "self_attn.o_proj", .unused = {"self_attn.rotary_emb.inv_freq"}
+#define LLAMA_ATTENTION_NAMES .query = "self_attn.q_proj", .key = "self_attn.k_proj", .value = "self_attn.v_proj"
+#define LLAMA_FEED_NAMES .gate = "mlp.gate_proj", .up = "mlp.up_proj", .down = "mlp.down_proj"
+
+/* The halves of a block, each on x [batch, length, width]. Attention goes through the cache if there is one. */
+sn_tensor *self_attention(const pass *p, const block *b, sn_tensor *x);
+sn_tensor *feed_forward(const pass *p, const block *b, sn_tensor *x);
+/* The usual block, in which each half follows a norm and is added to the stream. */
+sn_tensor *run_plain_block(const pass *p, const block *b, sn_tensor *x);
 /* Dropout in training, else `x` itself. */
 sn_tensor *dropped(const pass *p, sn_tensor *x, double probability);
 
-sn_tensor *decoder_forward(sn_module *module, sn_tensor *ids);
+/* The modules' functions. The model's settings are a cache or NULL, and a block's are the pass. */
+sn_forward_many_function decoder_forward, block_forward;
 /* NULL, with an error that names `call`, if the module is no language model. */
 decoder *decoder_of(const sn_module *module, const char *call);
-#define DECODER_KIND "LanguageModel"
+/* Makes the module, which owns `model` even if it fails. */
+sn_module *build_decoder(weight_source *source, decoder *model);
+void free_decoder(void *model);
 
 /* Close it also after a failure. */
-sn_status cache_open(cache *c, const decoder *model, int64_t capacity);
+sn_status cache_open(cache *c, const decoder *model, int64_t capacity, int64_t span);
 void cache_close(cache *c);
+/* Computes what has been appended. */
+sn_status cache_evaluate(const cache *c);
 /* Row i becomes what row `rows[i]` was; their number may change. */
 sn_status cache_reorder(cache *c, sn_tensor *rows);
 /* Appends ids [batch, length] to the cache, and returns the f32 logits [batch, vocabulary] of the last position. */
-sn_tensor *decode(const decoder *model, cache *c, sn_tensor *ids);
+sn_tensor *decode(const decoder *model, const cache *c, sn_tensor *ids);
 
 #endif

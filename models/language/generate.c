@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
   PROMPT_CHUNK = 512, /* bounds the working memory */
@@ -20,7 +21,8 @@ bool is_end(const generation *g, int64_t token) {
 bool deliver(generation *g, int32_t token) {
   g->tokens[g->count++] = token;
   bool wanted = !g->options.on_token || g->options.on_token(token, g->options.context);
-  return wanted && !is_end(g, token) && g->count < g->limit;
+  g->ended = !wanted || is_end(g, token);
+  return !g->ended && g->count < g->limit;
 }
 
 sn_tensor *penalized(const generation *g, sn_tensor *scores) {
@@ -141,15 +143,15 @@ static sn_status read_chunk(generation *g, const int32_t *ids) {
   sn_scope *scope = plain_scope();
   sn_status status =
       sn_check(decode(g->model, &g->past, sn_from_data(g->device, ids, SN_DIMS(1, PROMPT_CHUNK), SN_I32)));
-  if (status == SN_OK) status = sn_eval(g->past.layers, (size_t)g->past.layer_count);
+  if (status == SN_OK) status = cache_evaluate(&g->past);
   sn_scope_end(scope);
   return status;
 }
 
 static sn_status run(generation *g, const int32_t *prompt, int64_t length) {
   /* The last new token is never fed back. */
-  int64_t capacity = (length + (int64_t)g->limit - 1 + CAPACITY_STEP - 1) / CAPACITY_STEP * CAPACITY_STEP;
-  sn_status status = cache_open(&g->past, g->model, capacity);
+  int64_t capacity = (length + (int64_t)(g->limit - g->count) - 1 + CAPACITY_STEP - 1) / CAPACITY_STEP * CAPACITY_STEP;
+  sn_status status = cache_open(&g->past, g->model, capacity, length);
   double penalty = g->options.repetition_penalty;
   if (status == SN_OK && penalty != 0 && penalty != 1) {
     g->seen = seen_in(g, sn_from_data(g->device, prompt, SN_DIMS(1, length), SN_I32));
@@ -160,6 +162,29 @@ static sn_status run(generation *g, const int32_t *prompt, int64_t length) {
   if (status != SN_OK) return status;
   return (g->options.beams > 1 ? search_beams
                                : sample_tokens)(g, sn_from_data(g->device, prompt, SN_DIMS(1, length), SN_I32));
+}
+
+/* LongRoPE turns a long sequence by other frequencies than a short one. So when the text outgrows the short span, all
+ * of it is read again. */
+static sn_status run_across(generation *g, const int32_t *prompt, size_t length, size_t short_span) {
+  if (g->options.beams > 1)
+    return sn_fail(SN_ERROR_UNSUPPORTED,
+                   "generate: beam search cannot go past position %zu, where this model changes its RoPE: ask for "
+                   "fewer tokens",
+                   short_span);
+  size_t limit = g->limit;
+  g->limit = short_span - length + 1;
+  sn_status status = run(g, prompt, (int64_t)length);
+  if (status != SN_OK || g->ended) return status;
+  cache_close(&g->past);
+  int32_t *text = malloc((length + g->count) * sizeof *text);
+  if (!text) return sn_fail(SN_ERROR_MEMORY, "generate: out of host memory");
+  memcpy(text, prompt, length * sizeof *text);
+  memcpy(text + length, g->tokens, g->count * sizeof *text);
+  g->limit = limit;
+  status = run(g, text, (int64_t)(length + g->count));
+  free(text);
+  return status;
 }
 
 sn_status sn_generate(sn_module *model, const int32_t *prompt, size_t prompt_length, const sn_generate_options *options,
@@ -174,9 +199,12 @@ sn_status sn_generate(sn_module *model, const int32_t *prompt, size_t prompt_len
   g.limit = max_tokens < room ? max_tokens : room;
   if (g.limit == 0) return SN_OK;
   g.tokens = tokens;
-  g.device = sn_device_of(g.model->final_norm.weight);
+  g.device = sn_device_of(g.model->like);
   sn_scope *scope = sn_scope_begin();
-  sn_status status = run(&g, prompt, (int64_t)prompt_length);
+  size_t short_span = (size_t)g.model->rotations[0].short_span;
+  sn_status status = prompt_length <= short_span && prompt_length + g.limit - 1 > short_span
+                         ? run_across(&g, prompt, prompt_length, short_span)
+                         : run(&g, prompt, (int64_t)prompt_length);
   sn_scope_end(scope);
   cache_close(&g.past);
   *count = g.count;

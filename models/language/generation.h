@@ -14,6 +14,7 @@ typedef struct {
   sn_tensor *seen; /* with a repetition penalty: a variable, bool [rows, vocabulary] */
   int32_t *tokens;
   size_t count, limit;
+  bool ended; /* by an end token or by the caller */
 } generation;
 
 bool is_end(const generation *g, int64_t token);

@@ -56,6 +56,8 @@ static sn_status attention_forward(sn_module *module, sn_tensor *const *given, s
                                    const void *settings) {
   sn_attend_options options = OPTIONS_OR_DEFAULT(sn_attend_options, (const sn_attend_options *)settings);
   if (!RESERVED_IS_ZERO(options)) return sn_fail(SN_ERROR_ARGUMENT, "forward_attention: " RESERVED_TEXT);
+  if (options.caches && options.key_lengths)
+    return sn_fail(SN_ERROR_ARGUMENT, "forward_attention: the cache sets the key lengths");
   sn_tensor *inputs[INPUTS] = {given[QUERY]};
   for (int i = 0; i < INPUTS; i++) {
     if (i != QUERY) inputs[i] = given[i] ? given[i] : inputs[i - 1];

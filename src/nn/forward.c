@@ -96,5 +96,10 @@ sn_tensor *module_first_output(sn_module *module, sn_tensor *const *inputs, size
 }
 
 sn_tensor *sn_forward(sn_module *module, sn_tensor *x) {
-  return x ? module_first_output(module, &x, 1, NULL) : sn_error(SN_ERROR_ARGUMENT, "forward: x is NULL");
+  if (!x) return sn_error(SN_ERROR_ARGUMENT, "forward: x is NULL");
+  const module_object *self = sn_check(x) == SN_OK ? module_of(module) : NULL;
+  if (!self || !self->body.direct || self->hooks || !atomic_load(&self->evaluated))
+    return module_first_output(module, &x, 1, NULL);
+  (void)sn_watched_get(self->body.state); /* as module_read does */
+  return self->body.direct(self->body.data, x);
 }

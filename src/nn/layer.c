@@ -15,6 +15,11 @@ bool layer_require_probability(sn_module *module, double probability) {
                        probability);
 }
 
+void layer_set_direct(sn_module *module, sn_tensor *(*direct)(const void *data, sn_tensor *x)) {
+  module_object *self = module_of(module);
+  if (self) self->body.direct = direct;
+}
+
 sn_tensor *layer_add_constant(sn_module *module, const char *name, sn_device *device, sn_dims shape, double value) {
   return sn_module_add_parameter(module, name, sn_full(device, shape, value, SN_F32));
 }

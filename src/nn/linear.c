@@ -13,11 +13,21 @@ static sn_tensor *add_given(sn_module *module, const char *name, sn_tensor *valu
 
 typedef struct {
   sn_tensor *weight, *bias;
+  bool transposed;
 } linear_layer;
 
-static sn_tensor *linear_forward(sn_module *module, sn_tensor *x) {
-  const linear_layer *self = sn_module_data(module);
-  return sn_linear(x, self->weight, self->bias);
+static sn_tensor *apply_linear(const void *data, sn_tensor *x) {
+  const linear_layer *self = data;
+  if (!self->transposed) return sn_linear(x, self->weight, self->bias);
+  sn_tensor *weight = sn_transpose(self->weight, 0, 1), *y = sn_linear(x, weight, self->bias);
+  if (sn_check(weight) == SN_OK) sn_release(weight);
+  return y;
+}
+
+static sn_tensor *linear_forward(sn_module *module, sn_tensor *x) { return apply_linear(sn_module_data(module), x); }
+
+bool linear_is_transposed(const sn_module *module) {
+  return module_runs(module, linear_forward) && ((const linear_layer *)sn_module_data(module))->transposed;
 }
 
 sn_tensor *linear_weight(const sn_module *module) {
@@ -25,6 +35,7 @@ sn_tensor *linear_weight(const sn_module *module) {
 }
 
 static sn_module *end_linear(sn_module *module, linear_layer self, int64_t in, int64_t out) {
+  layer_set_direct(module, apply_linear);
   sn_module_set_description(module, "%" PRId64 " -> %" PRId64 "%s", in, out, self.bias ? "" : ", no bias");
   return sn_module_end(module, &self, sizeof self);
 }
@@ -42,9 +53,10 @@ sn_module *sn_nn_linear(sn_device *device, int64_t in, int64_t out, const sn_nn_
   layer_require_reserved(module, settings);
   layer_require_at_least(module, "in", in, 0);
   layer_require_at_least(module, "out", out, 0);
-  linear_layer self = {0};
-  self.weight = settings.weight ? add_given(module, "weight", settings.weight, SN_DIMS(out, in))
-                                : layer_add_uniform(module, "weight", device, SN_DIMS(out, in), (double)in);
+  linear_layer self = {.transposed = settings.transposed};
+  sn_dims shape = self.transposed ? SN_DIMS(in, out) : SN_DIMS(out, in);
+  self.weight = settings.weight ? add_given(module, "weight", settings.weight, shape)
+                                : layer_add_uniform(module, "weight", device, shape, (double)in);
   layer_require(module, !settings.bias || !settings.no_bias, "a bias is given with no_bias");
   if (settings.bias)
     self.bias = add_given(module, "bias", settings.bias, SN_DIMS(out));

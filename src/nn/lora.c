@@ -15,15 +15,16 @@ static sn_tensor *lora_forward(sn_module *module, sn_tensor *x) {
   /* The update may be kept in f32 beside a base in half precision. */
   sn_tensor *down = linear_weight(self->down);
   if (down && sn_autocast_dtype() == SN_F32) x = sn_cast(x, sn_dtype_of(down));
-  sn_tensor *update = sn_forward(self->up, sn_forward(self->down, layer_dropout(module, x, self->dropout)));
-  return sn_cast(sn_add(y, sn_mul_scalar(update, self->scale)), sn_dtype_of(y));
+  /* Scaled where it is narrowest. */
+  sn_tensor *narrow = sn_mul_scalar(sn_forward(self->down, layer_dropout(module, x, self->dropout)), self->scale);
+  return sn_cast(sn_add(y, sn_forward(self->up, narrow)), sn_dtype_of(y));
 }
 
 sn_module *sn_nn_lora(sn_device *device, sn_module *base, int64_t in, int64_t out, int64_t rank,
                       const sn_nn_lora_options *options) {
   sn_nn_lora_options settings = OPTIONS_OR_DEFAULT(sn_nn_lora_options, options);
   sn_module *module = sn_module_begin("LoRA", lora_forward);
-  lora_layer self = {.base = sn_module_add(module, "base_layer", base), .dropout = settings.dropout};
+  lora_layer self = {.base = sn_module_add(module, LORA_BASE_NAME, base), .dropout = settings.dropout};
   layer_require_reserved(module, settings);
   layer_require_probability(module, settings.dropout);
   if (layer_require_at_least(module, "the rank", rank, 1))
@@ -59,8 +60,9 @@ static sn_status make_wrappers(const module_walk *walk, const char *names, int64
     if (!weight || module_runs(walk->modules[visit->parent].module, lora_forward) ||
         !name_matches(names, visit->path) || seen_before(walk, i))
       continue;
-    int64_t in = sn_size(weight, 1) * (quantized ? quantized->group_size : 1);
-    wrappers[i] = sn_nn_lora(sn_device_of(weight), sn_nn_identity(), in, sn_size(weight, 0), rank, options);
+    bool transposed = linear_is_transposed(visit->module);
+    int64_t in = sn_size(weight, !transposed) * (quantized ? quantized->group_size : 1);
+    wrappers[i] = sn_nn_lora(sn_device_of(weight), sn_nn_identity(), in, sn_size(weight, transposed), rank, options);
     if (!wrappers[i]) return sn_last_status();
     sn_status status = sn_module_set_training(wrappers[i], sn_module_is_training(visit->module));
     if (status == SN_OK && sn_dtype_of(weight) == SN_F64) status = sn_module_to_dtype(wrappers[i], SN_F64);
@@ -104,6 +106,29 @@ static sn_tensor *merged_weight(const lora_layer *self, sn_tensor *weight) {
   return sn_cast(sn_add(weight, sn_mul_scalar(update, self->scale)), sn_dtype_of(weight));
 }
 
+static sn_tensor *matrix_of(const sn_module *layer, sn_dtype dtype) {
+  const sn_quantized *packed = quantized_layer_weight(layer);
+  if (packed)
+    return sn_dequantize((sn_quantized){packed->codes, sn_cast(packed->scales, dtype), sn_cast(packed->biases, dtype),
+                                        packed->bits, packed->group_size});
+  sn_tensor *weight = linear_weight(layer) ? linear_weight(layer) : embedding_weight(layer);
+  if (!weight)
+    return sn_error(SN_ERROR_ARGUMENT, "module_matrix: expected a linear layer or an embedding, not %s",
+                    sn_module_kind(layer));
+  return sn_cast(linear_is_transposed(layer) ? sn_transpose(weight, 0, 1) : weight, dtype);
+}
+
+sn_tensor *sn_module_matrix(const sn_module *layer, sn_dtype dtype) {
+  if (!sn_handle_object(MODULE_HANDLE, layer, "module_matrix")) return sn_last_error_tensor();
+  if (!sn_dtype_is_float(dtype))
+    return sn_error(SN_ERROR_DTYPE, "module_matrix: %s is not floating point", sn_dtype_name(dtype));
+  const lora_layer *lora = module_runs(layer, lora_forward) ? sn_module_data(layer) : NULL;
+  sn_scope *scope = sn_scope_begin();
+  if (sn_autocast_dtype() != SN_F32) sn_scope_set_autocast(scope, SN_F32);
+  sn_tensor *matrix = matrix_of(lora ? lora->base : layer, dtype);
+  return sn_scope_return(scope, lora ? merged_weight(lora, matrix) : matrix);
+}
+
 static sn_status compute_merged_weights(const module_walk *walk, sn_tensor **values) {
   for (size_t i = 0, at = 0; i < walk->module_count; i++) {
     if (!module_runs(walk->modules[i].module, lora_forward)) continue;
@@ -115,7 +140,8 @@ static sn_status compute_merged_weights(const module_walk *walk, sn_tensor **val
       return sn_fail(SN_ERROR_UNSUPPORTED,
                      "module_merge_lora: the base of \"%s\" is not a linear layer with a weight of its own",
                      walk->modules[i].path);
-    values[walk->tensors[at].first] = merged_weight(self, weight);
+    sn_tensor *merged = sn_module_matrix(walk->modules[i].module, sn_dtype_of(weight));
+    values[walk->tensors[at].first] = linear_is_transposed(self->base) ? sn_transpose(merged, 0, 1) : merged;
   }
   return SN_OK;
 }

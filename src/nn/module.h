@@ -30,6 +30,7 @@ typedef struct {
   char *kind, *description;
   sn_forward_function *forward; /* at most one of these two */
   sn_forward_many_function *forward_many;
+  sn_tensor *(*direct)(const void *data, sn_tensor *x); /* see layer_set_direct */
   size_t input_count, output_count;
   void *data;
   void *owned, (*release_owned)(void *owned); /* see sn_module_own */
@@ -171,6 +172,10 @@ bool layer_is_sound(const sn_module *module);
 /* Makes the module fail with the last error, unless `status` is SN_OK. */
 void layer_check(sn_module *module, sn_status status);
 
+/* Gives the layer its forward function again, as one of its struct that leaves no handle but a fresh result. sn_forward
+ * then needs no scope, which would cost a decoding step as much as a small op does. */
+void layer_set_direct(sn_module *module, sn_tensor *(*direct)(const void *data, sn_tensor *x));
+
 /* Add an f32 parameter: constant, or uniform within 1 / sqrt(fan), which is PyTorch's default for most layers. */
 sn_tensor *layer_add_constant(sn_module *module, const char *name, sn_device *device, sn_dims shape, double value);
 sn_tensor *layer_add_uniform(sn_module *module, const char *name, sn_device *device, sn_dims shape, double fan);
@@ -206,11 +211,15 @@ sn_tensor *conv_apply(const conv_settings *settings, sn_tensor *x, sn_tensor *we
 
 /* The weight of a linear layer, or NULL if the module is something else. */
 sn_tensor *linear_weight(const sn_module *module);
-/* The same for an embedding, and for a quantized linear layer. */
+bool linear_is_transposed(const sn_module *module);
+/* As linear_weight for an embedding, and for a quantized linear layer. */
 sn_tensor *embedding_weight(const sn_module *module);
 const sn_quantized *quantized_linear_weight(const sn_module *module);
+/* That of a quantized linear layer or embedding. */
+const sn_quantized *quantized_layer_weight(const sn_module *module);
 /* A linear layer of a matrix and an optional bias that fits it. */
 sn_module *linear_of(sn_tensor *weight, sn_tensor *bias);
+#define LORA_BASE_NAME "base_layer"
 /* Whether `child` is one of the two small layers of the LoRA wrapper `parent`. */
 bool is_lora_matrix(const sn_module *parent, const sn_module *child);
 

@@ -7,16 +7,31 @@
 typedef struct {
   sn_quantized weight;
   sn_tensor *bias;
-  bool allow_int8;
+  bool allow_int8, gives_f32;
 } quantized_layer;
 
-static sn_tensor *quantized_linear_forward(sn_module *module, sn_tensor *x) {
-  const quantized_layer *self = sn_module_data(module);
+static sn_tensor *apply_quantized(const void *data, sn_tensor *x) {
+  const quantized_layer *self = data;
   return sn_quantized_linear(x, self->weight, self->bias, &(sn_quantized_options){.allow_int8 = self->allow_int8});
 }
 
+static sn_tensor *quantized_linear_forward(sn_module *module, sn_tensor *x) {
+  return apply_quantized(sn_module_data(module), x);
+}
+
 static sn_tensor *quantized_embedding_forward(sn_module *module, sn_tensor *x) {
-  return sn_quantized_embedding(x, ((const quantized_layer *)sn_module_data(module))->weight);
+  const quantized_layer *self = sn_module_data(module);
+  sn_quantized weight = self->weight;
+  if (!self->gives_f32) return sn_quantized_embedding(x, weight);
+  weight.codes = sn_embedding(x, weight.codes, NULL);
+  weight.scales = sn_cast(sn_embedding(x, weight.scales, NULL), SN_F32);
+  weight.biases = sn_cast(sn_embedding(x, weight.biases, NULL), SN_F32);
+  return sn_dequantize(weight);
+}
+
+const sn_quantized *quantized_layer_weight(const sn_module *module) {
+  bool is_one = module_runs(module, quantized_linear_forward) || module_runs(module, quantized_embedding_forward);
+  return is_one ? &((quantized_layer *)sn_module_data(module))->weight : NULL;
 }
 
 const sn_quantized *quantized_linear_weight(const sn_module *module) {
@@ -52,12 +67,18 @@ sn_module *sn_nn_quantized_linear(sn_quantized weight, sn_tensor *bias, const sn
   sn_nn_quantized_linear_options settings = OPTIONS_OR_DEFAULT(sn_nn_quantized_linear_options, options);
   sn_module *module = sn_module_begin("QuantizedLinear", quantized_linear_forward);
   layer_require_reserved(module, settings);
-  return end_layer(module, (quantized_layer){weight, bias, settings.allow_int8});
+  layer_set_direct(module, apply_quantized);
+  return end_layer(module, (quantized_layer){weight, bias, .allow_int8 = settings.allow_int8});
 }
 
 sn_module *sn_nn_quantized_embedding(sn_quantized weight) {
   return end_layer(sn_module_begin("QuantizedEmbedding", quantized_embedding_forward),
                    (quantized_layer){.weight = weight});
+}
+
+sn_module *sn_nn_quantized_embedding_f32(sn_quantized weight) {
+  return end_layer(sn_module_begin("QuantizedEmbedding", quantized_embedding_forward),
+                   (quantized_layer){.weight = weight, .gives_f32 = true});
 }
 
 /* Each of these layers has its weight as the tensor "weight", and tied layers share that variable. */
@@ -130,7 +151,9 @@ static bool chooses_plain(const module_walk *walk, const tensor_visit *tensor, c
   const module_visit *visit = &walk->modules[tensor->visit];
   const sn_tensor *weight =
       linear_weight(visit->module) ? linear_weight(visit->module) : embedding_weight(visit->module);
-  return weight == tensor->variable && sn_size(weight, 1) % how->group_size == 0 &&
+  bool transposed = linear_is_transposed(visit->module);
+  return weight == tensor->variable && sn_size(weight, !transposed) % how->group_size == 0 &&
+         transposed == linear_is_transposed(layer_of(walk, &walk->tensors[tensor->first])) &&
          !is_lora_matrix(walk->modules[visit->parent].module, visit->module) &&
          (!how->options.names || name_matches(how->options.names, visit->path)) &&
          !(how->options.except && name_matches(how->options.except, visit->path));
@@ -139,8 +162,9 @@ static bool chooses_plain(const module_walk *walk, const tensor_visit *tensor, c
 static sn_module *quantized_replacement(sn_module *layer, const sn_module *tied, const void *settings) {
   const quantization *how = settings;
   const module_body *body = module_read(layer);
-  sn_quantized weight = tied ? ((const quantized_layer *)sn_module_data(tied))->weight
-                             : sn_quantize(body->tensors[0].variable, how->bits, how->group_size);
+  sn_quantized weight =
+      tied ? ((const quantized_layer *)sn_module_data(tied))->weight
+           : sn_quantize(sn_module_matrix(layer, sn_dtype_of(body->tensors[0].variable)), how->bits, how->group_size);
   if (embedding_weight(layer)) return sn_nn_quantized_embedding(weight);
   return sn_nn_quantized_linear(weight, body->tensor_count > 1 ? body->tensors[1].variable : NULL,
                                 &(sn_nn_quantized_linear_options){.allow_int8 = how->options.allow_int8});
@@ -156,15 +180,15 @@ sn_status sn_module_quantize(sn_module *model, int bits, int group_size, const s
 
 static bool chooses_quantized(const module_walk *walk, const tensor_visit *tensor, const void *settings) {
   (void)settings;
-  const sn_module *layer = layer_of(walk, tensor);
-  return (quantized_linear_weight(layer) || module_runs(layer, quantized_embedding_forward)) &&
-         ((const quantized_layer *)sn_module_data(layer))->weight.codes == tensor->variable;
+  const sn_quantized *weight = quantized_layer_weight(layer_of(walk, tensor));
+  return weight && weight->codes == tensor->variable;
 }
 
 static sn_module *plain_replacement(sn_module *layer, const sn_module *tied, const void *settings) {
   (void)settings;
   const quantized_layer *self = sn_module_data(layer);
-  sn_tensor *weight = tied ? module_read(tied)->tensors[0].variable : sn_dequantize(self->weight);
+  sn_tensor *weight = tied ? module_read(tied)->tensors[0].variable
+                           : sn_module_matrix(layer, self->gives_f32 ? SN_F32 : sn_dtype_of(self->weight.scales));
   if (sn_check(weight) != SN_OK) return NULL;
   sn_device *device = sn_device_of(weight);
   int64_t rows = sn_size(weight, 0), columns = sn_size(weight, 1);

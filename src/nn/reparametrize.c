@@ -33,6 +33,7 @@ static normed_layer take_layer(sn_module *module, sn_module *layer, sn_tensor **
   const module_body *body = module_read(layer);
   if (layer_require(module, self.convolves || linear_weight(layer), "takes a linear or a convolution layer, not %s",
                     body->kind) &&
+      layer_require(module, !linear_is_transposed(layer), "takes no linear layer whose weight is transposed") &&
       layer_require(module,
                     !body->tensors[0].borrowed && atomic_load(&module_of(layer)->owners) == 1 &&
                         atomic_load(&module_of(layer)->loose_owners) == 1,

@@ -73,14 +73,26 @@ static bool fits(const tensor_visit *tensor, sn_tensor *given, fault_list *misma
   return false;
 }
 
+/* The name under which `state` has the tensor, or NULL. What LoRA has wrapped is also found under the name that it had
+ * before. `room` holds the result if need be. */
+static const char *name_in(const sn_dict *state, const char *path, char *room, size_t size) {
+  if (sn_dict_has(state, path)) return path;
+  const char *wrapper = strstr(path, "." LORA_BASE_NAME ".");
+  if (!wrapper || strlen(path) >= size) return NULL;
+  (void)snprintf(room, size, "%.*s%s", (int)(wrapper - path), path, wrapper + strlen("." LORA_BASE_NAME));
+  return sn_dict_has(state, room) ? room : NULL;
+}
+
 /* Fills `values` at the first name of each variable, and lists the names that the module takes in `known`. */
 static sn_status match_names(const module_walk *walk, const sn_dict *state, sn_tensor **values, sn_dict *known,
                              fault_list *mismatched) {
   for (size_t i = 0; i < walk->tensor_count; i++) {
     const tensor_visit *tensor = &walk->tensors[i];
-    if (tensor->role == ROLE_UNSAVED_BUFFER || !sn_dict_has(state, tensor->path)) continue;
-    sn_tensor *given = sn_dict_get(state, tensor->path);
-    sn_status status = sn_dict_set(known, tensor->path, given);
+    char room[256];
+    const char *name = tensor->role == ROLE_UNSAVED_BUFFER ? NULL : name_in(state, tensor->path, room, sizeof room);
+    if (!name) continue;
+    sn_tensor *given = sn_dict_get(state, name);
+    sn_status status = sn_dict_set(known, name, given);
     if (status != SN_OK) return status;
     if (fits(tensor, given, mismatched))
       given = sn_cast(sn_to_device(sn_detach(given), sn_device_of(tensor->variable)), sn_dtype_of(tensor->variable));

@@ -33,6 +33,22 @@ TEST(a_model_learns_a_text_and_writes_it_back) {
     assert_holds(tool_succeed(command)->out, "{\"text\": \" xy\", \"tokens\": [32, 120, 121]");
   }
   assert_holds(tool_succeed("generate run --prompt a")->errors, "context of 24 is full");
+  assert_holds(tool_succeed("generate run --prompt a --max-tokens 2 --json")->out, "\"stop\": \"max_tokens\"");
+  run = tool_succeed("perplexity run --data text.txt --max-tokens 60 --json");
+  assert_true(json_number(run->out, "perplexity") > 1 && json_number(run->out, "perplexity") < 1.2);
+  write_text("odd.txt", "zyx zyx");
+  assert_true(json_number(tool_succeed("perplexity run --data odd.txt --bits 4 --json")->out, "perplexity") > 10);
+  tool_refuse("perplexity run --data text.txt --context 25", 1, "--context is 25, but the model's is 24");
+  write_text("run/generation_config.json", "{\"eos_token_id\": 195}");
+  assert_holds(tool_succeed("generate run --prompt a")->errors, "after 1 token: the model wrote its end token");
+  write_text("run/generation_config.json", "{\"repetition_penalty\": 1e-6}");
+  assert_string_equal(tool_succeed("generate run --prompt añ€🙂 --max-tokens 1 --repetition-penalty 1")->out,
+                      " \n");
+  assert_string_not_equal(tool_succeed("generate run --prompt añ€🙂 --max-tokens 1")->out, " \n");
+  write_text("run/generation_config.json", "{\"min_length\": 9}");
+  tool_refuse("generate run --prompt a", 1, "\"min_length\" is 9: that is not supported; --no-defaults");
+  assert_string_equal(tool_succeed("generate run --prompt a --max-tokens 2 --no-defaults")->out, "ñ\n");
+  assert_int_equal(remove("run/generation_config.json"), 0);
   tool_refuse("generate run --prompt 0123456789012345678901234", 1, "25 tokens, but the model's context is 24");
 
   run = tool_succeed("train gpt --data text.txt --from run --lora 2 --bits 8 --steps 4 --bf16 --out tuned --json");

@@ -56,8 +56,10 @@ static bool measure_losses(const probe *p, sn_optimizer *optimizer) {
 }
 
 static bool run_language(probe *p, const char *task, const char *model) {
-  sn_language_model_options options = {
-      .bits = (int)setting(p, "bits"), .allow_int8 = setting(p, "int8"), .trainable = strcmp(task, "train") == 0};
+  sn_language_model_options options = {.bits = (int)setting(p, "bits"),
+                                       .allow_int8 = setting(p, "int8"),
+                                       .trainable = strcmp(task, "train") == 0,
+                                       .uniform_bits = true};
   if (!(p->model = sn_language_model_load(p->device, model, &options))) return false;
   const char *folder = sn_dict_metadata(p->inputs, "save");
   sn_optimizer *adamw = options.trainable ? sn_adamw(p->model, 1e-4, 0.01, NULL) : NULL;

@@ -80,7 +80,7 @@ TEST(a_folder_holds_one_whole_model) {
   sn_module *loaded = sn_language_model_load(test_device(), ".", NULL);
   assert_int_equal(chmod("config.json", 0644), 0);
   assert_survives_saving(second);
-  assert_int_equal(count_files("."), 3);
+  assert_int_equal(count_files("."), 4);
   assert_close(logits_of(loaded), logits_of(first), 0);
   sn_module_release(loaded);
   sn_module_release(second);
@@ -145,7 +145,8 @@ TEST(what_is_not_supported_is_refused_by_name) {
       {GPT2 "\"n_head\": 2, \"n_layer\": 1}", "is no part of the gpt2 model"},
       {GPT2 "\"n_head\": 2, \"n_layer\": 2, \"tie_word_embeddings\": false}", "\"lm_head.weight\" is missing"},
       {"{\"model_type\": \"gpt2\"}", "is f32 [40, 32], but the config calls for floats [50257, 768]"},
-      {LLAMA "\"rope_scaling\": {\"type\": \"yarn\"}}", "\"rope_scaling.type\" is \"yarn\""},
+      {LLAMA "\"rope_scaling\": {\"type\": \"axial\"}}", "\"rope_scaling.type\" is \"axial\""},
+      {LLAMA "\"rope_scaling\": {\"type\": \"longrope\", \"short_factor\": [1]}}", "a number for each pair"},
       {LLAMA "\"partial_rotary_factor\": 0.5}", "\"partial_rotary_factor\" is 0.5"},
       {LLAMA "\"head_dim\": 3}", "must be even"},
       {LLAMA "\"quantization_config\": {\"quant_method\": \"gptq\"}}", "\"gptq\""}};

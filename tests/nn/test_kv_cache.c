@@ -31,6 +31,19 @@ TEST(attends_to_what_was_appended_truncated_and_reordered) {
   sn_kv_cache_release(cache);
 }
 
+TEST(takes_joined_keys_and_values_and_any_number_of_rows) {
+  sn_kv_cache *cache = sn_kv_cache_new(DEVICE, SN_DIMS(1, 2, 8, 4), SN_F32);
+  sn_tensor *q = random_tensor(SN_DIMS(3, 2, 1, 4)), *both = random_tensor(SN_DIMS(1, 4, 5, 4));
+  assert_ok(sn_kv_cache_append_joined(cache, both));
+  assert_error(sn_kv_cache_append_joined(cache, q), SN_ERROR_SHAPE, "[3, 2, 1, 4] does not fit");
+  assert_close(span(sn_kv_cache_storage(cache), 2, 0, 5), both, 0);
+  assert_ok(sn_kv_cache_select(cache, sn_zeros(DEVICE, SN_DIMS(3), SN_I64)));
+  sn_attention_options lengths = {.key_lengths = tensor_of(SN_DIMS(3), SN_I64, VALUES(5, 2, 4))};
+  assert_close(sn_kv_cache_attend(cache, q, &lengths),
+               sn_attention(q, span(both, 1, 0, 2), span(both, 1, 2, 4), &lengths), 1e-5);
+  sn_kv_cache_release(cache);
+}
+
 TEST(a_gradient_that_cannot_reach_the_keys_is_an_error) {
   sn_kv_cache *cache = sn_kv_cache_new(DEVICE, SN_DIMS(1, 1, 8, 4), SN_F32);
   sn_tensor *q = sn_variable(random_tensor(SN_DIMS(1, 1, 2, 4))), *k = sn_variable(random_tensor(SN_DIMS(1, 1, 2, 4)));
@@ -83,6 +96,7 @@ TEST(decoding_token_by_token_matches_and_reaches_a_steady_state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       scoped_test(attends_to_what_was_appended_truncated_and_reordered),
+      scoped_test(takes_joined_keys_and_values_and_any_number_of_rows),
       scoped_test(a_gradient_that_cannot_reach_the_keys_is_an_error),
       scoped_test(decoding_token_by_token_matches_and_reaches_a_steady_state),
   };

@@ -22,6 +22,10 @@ typedef struct {
 
 SN_BEGIN_DECLARATIONS
 
+/* Sets the penalty, the temperature, top-k, top-p and the beams as the model's generation_config.json says, or without
+ * one its config.json. Fails and changes nothing if the file has another setting that would change the text. */
+sn_status sn_generate_defaults(const sn_module *model, sn_generate_options *options);
+
 /* Continues the prompt by up to `max_tokens` ids, which go to `tokens`, and sets `*count`, also on failure. It stops
  * early after an end token, which is included, or when the model's context is full. A longer prompt is refused. */
 sn_status sn_generate(sn_module *model, const int32_t *prompt, size_t prompt_length, const sn_generate_options *options,

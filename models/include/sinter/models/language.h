@@ -1,9 +1,10 @@
-/* Language models in the files that Hugging Face's transformers writes: GPT-2 and the Llama family (model types "gpt2",
- * "llama", "mistral" and "qwen2"), also as quantized by MLX.
+/* Language models in the files that Hugging Face's transformers writes, also as quantized by MLX. The model types are
+ * "gpt2", "llama", "mistral", "mixtral", "qwen2", "qwen3", "gemma2", "gemma3_text" and "phi3".
  *
  * A language model is a module: sn_forward takes ids [batch, length] to logits [batch, length, vocabulary]. It starts
- * in evaluation mode; training mode turns on the dropout of its config. Its parameters are fused and transposed as
- * suits the device, so to exchange weights use sn_language_model_save, which gives them their published form. */
+ * in evaluation mode; training mode turns on the dropout of its config. It is a tree of the ordinary layers, so it can
+ * be frozen, quantized and given LoRA like any other. Its matrices are fused and transposed as suits the device, so to
+ * exchange weights use sn_language_model_save, which gives them their published form. */
 #ifndef SINTER_MODELS_LANGUAGE_H
 #define SINTER_MODELS_LANGUAGE_H
 
@@ -19,7 +20,9 @@ typedef struct {
   bool trainable;    /* the parameters collect gradients; not for quantized weights */
   int64_t lora_rank; /* adds LoRA to the matrices of each layer, and only that is trained */
   double lora_alpha; /* the update is scaled by alpha / rank; default: the rank */
-  uint64_t reserved[8];
+  bool uniform_bits; /* the head, and an embedding that is tied to it, get `bits` too, rather than 8 */
+  bool unfused;      /* matrices that take one input stay layers of their own, under their published names */
+  uint64_t reserved[7];
 } sn_language_model_options;
 
 typedef struct {
@@ -43,9 +46,10 @@ sn_module *sn_language_model_new(sn_device *device, const char *text, const sn_l
 /* Valid while the module is. NULL, with the error set, if it is no language model. */
 const sn_language_model_info *sn_language_model_info_of(const sn_module *module);
 
-/* Writes config.json and model.safetensors into an existing folder, for transformers to load. LoRA is merged into the
- * weights, which are then floats. Without LoRA a quantized model stays packed, for MLX to load. Both files replace
- * the folder's old model, with any shards, in one step, as by sn_save_folder. */
+/* Writes config.json, model.safetensors and the generation_config.json that the model came with into an existing
+ * folder, for transformers to load. LoRA is merged into the weights, which are then floats. Without LoRA a quantized
+ * model stays packed, for MLX to load. The files replace those of the folder's old model, with any shards, in one step,
+ * as by sn_save_folder. */
 sn_status sn_language_model_save(const sn_module *module, const char *folder);
 
 SN_END_DECLARATIONS

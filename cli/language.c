@@ -1,0 +1,35 @@
+#include "language.h"
+
+#include "hub/resolve.h"
+#include "train/folder.h"
+
+#include <stdlib.h>
+
+sn_status check_weight_flags(const weight_flags *weights) {
+  if (weights->bits == 7) return sn_fail(SN_ERROR_ARGUMENT, "--bits takes 2, 3, 4, 5, 6 or 8, not 7");
+  return weights->uniform_bits && !weights->bits ? sn_fail(SN_ERROR_ARGUMENT, "--uniform-bits needs --bits") : SN_OK;
+}
+
+sn_language_model_options model_options_of(const weight_flags *weights) {
+  static const sn_dtype dtypes[] = {SN_F32, SN_BF16, SN_F16};
+  return (sn_language_model_options){.dtype = dtypes[weights->dtype],
+                                     .bits = (int)weights->bits,
+                                     .allow_int8 = weights->int8,
+                                     .uniform_bits = weights->uniform_bits};
+}
+
+sn_status open_model(loaded_model *loaded, const command_line *line, const weight_flags *weights, model_loader *load) {
+  sn_language_model_options options = model_options_of(weights);
+  char *folder = resolve_model(line->operands[0]);
+  if (folder && (loaded->device = open_flagged_device(line, "auto")) &&
+      (loaded->model = load(loaded->device, folder, &options)))
+    loaded->tokenizer = sn_tokenizer_load(join_path(folder, "tokenizer.json").text);
+  free(folder);
+  return loaded->tokenizer ? SN_OK : sn_last_status();
+}
+
+void close_model(loaded_model *loaded) {
+  sn_tokenizer_release(loaded->tokenizer);
+  sn_module_release(loaded->model);
+  sn_device_close(loaded->device);
+}

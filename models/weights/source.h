@@ -1,0 +1,135 @@
+/* Makes ordinary layers from the tensors of a published file, or with random weights, and notes where each tensor went
+ * so that it can be saved under its published name again. */
+#ifndef SINTER_MODELS_WEIGHTS_SOURCE_H
+#define SINTER_MODELS_WEIGHTS_SOURCE_H
+
+#include "common.h"
+#include "config.h"
+#include "files.h"
+
+#include <sinter/models/language.h>
+
+enum { MAX_PARTS = 3, MAX_SIZE = 1 << 24, MAX_LAYERS = 1024, WIDE_BITS = 8 };
+
+/* What MLX puts before the names, whatever the architecture. Its matrices are always [out, in]. */
+#define MLX_PREFIX "model."
+
+/* A published tensor, or the tensors of a published layer, and where the model has it. */
+typedef struct {
+  weight_name name, path; /* in the file, and in the tree */
+  bool is_layer;          /* a linear layer or an embedding; the names then lack ".weight" */
+  bool has_bias, is_linear;
+  bool in_body; /* the name takes the family's prefix */
+  int64_t columns;
+  int64_t start, rows; /* its part of the rows; 0 rows is the whole tensor */
+  int64_t member;      /* its place in a stack of matrices, or -1 */
+} placement;
+
+typedef struct {
+  placement *at;
+  size_t count, capacity;
+} placement_list;
+
+/* The first failure stays in `status`, and later calls do nothing and give NULL. */
+typedef struct {
+  sn_device *device;
+  sn_language_model_options options;
+  const char *folder;
+  sn_safetensors *stored;
+  sn_dict *file;      /* its outline, from which each tensor is removed as it is taken; NULL draws them */
+  const char *prefix; /* of the names in the file that are now being taken */
+  bool in_body;       /* as in a placement */
+  bool transposed;    /* the file's linear layers are [in, out] */
+  sn_module *root, *parent;
+  weight_name stem; /* the path of `parent` and a dot, or empty for the root */
+  placement_list placements;
+  bool has_quantized;
+  sn_status status;
+  char cause[1024];
+} weight_source;
+
+/* Checks the arguments of the public `call`, of which `model` is the name or the config. */
+sn_status source_begin(weight_source *source, const char *call, sn_device *device, const char *model,
+                       const sn_language_model_options *options);
+/* `stamp` is from before the config was read. */
+sn_status source_open(weight_source *source, const char *folder, file_stamp stamp);
+/* Frees all but the tree. */
+void source_close(weight_source *source);
+/* Notes a failure, whose cause is the last error. Returns whether all is still well. */
+bool source_check(weight_source *source, sn_status status);
+/* Whether some name in the file begins so. */
+bool source_has_prefix(const weight_source *source, const char *prefix);
+/* These two take a name without the prefix and the stem. A skipped tensor is of no use, and need not be there. */
+bool source_has(const weight_source *source, const char *name);
+void source_skip(weight_source *source, const char *name);
+
+/* Layers go to `root`, which has been begun, until source_end_tree. That refuses what is left in the file, ends the
+ * root, freezes it or gives LoRA to the layers that `lora_names` matches, and sets evaluation mode. NULL on failure. */
+void source_begin_tree(weight_source *source, sn_module *root);
+sn_module *source_end_tree(weight_source *source, const void *data, size_t size, const char *type,
+                           const char *lora_names);
+/* The same for a child of the root. */
+void source_begin_block(weight_source *source, sn_module *block, weight_name name);
+sn_module *source_end_block(weight_source *source, const void *data, size_t size);
+/* Adds any layer to the module that is being built, and returns it. */
+sn_module *source_add(weight_source *source, const char *name, sn_module *layer);
+
+/* With the prefix and the stem. */
+weight_name source_full_name(const weight_source *source, const char *name);
+/* The file's tensor of this full name as it is stored: floats, or u32 if `packed`. */
+sn_tensor *source_take(weight_source *source, const char *name, sn_dims shape, bool packed);
+/* The file's floats of that shape in the model's dtype, or an error tensor. */
+sn_tensor *source_read(weight_source *source, const char *name, sn_dims shape);
+/* Computes `value` and makes it that of the tensor `name` of `layer`. */
+void source_set(weight_source *source, sn_module *layer, const char *name, sn_tensor *value);
+/* The names in `where` are without the stem. */
+void source_place(weight_source *source, placement where);
+
+typedef struct {
+  const char *name;
+  int64_t out;
+} matrix_part;
+
+typedef struct {
+  int64_t in;
+  matrix_part parts[MAX_PARTS]; /* matrices that take the same input */
+  bool has_bias;
+  bool sensitive; /* quantizing it costs much accuracy */
+  bool never_quantized;
+  double deviation; /* of random weights */
+} matrix_spec;
+
+/* One linear layer for each part, or one for all of them, which is named after the first and ends in "_fused". */
+typedef struct {
+  sn_module *layers[MAX_PARTS];
+  int count;
+} projection;
+
+projection take_projection(weight_source *source, const matrix_spec *spec);
+/* x [..., in] to the outputs of all parts side by side. */
+sn_tensor *project(const projection *p, sn_tensor *x);
+/* Of one part. */
+sn_module *take_linear(weight_source *source, const matrix_spec *spec);
+/* If `stored_as` is given, the file has it under that full name. */
+sn_module *take_embedding(weight_source *source, const matrix_spec *spec, const char *stored_as);
+/* A linear layer with no bias that shares the embedding's weight. */
+sn_module *tie_linear(weight_source *source, const char *name, const sn_module *embedding, int64_t width);
+/* Whether the file's layers of these full names hold the same values. */
+bool source_layers_equal(weight_source *source, const char *a, const char *b);
+/* Forgets the file's layer of this full name. */
+void source_skip_layer(weight_source *source, const char *name);
+
+typedef struct {
+  bool centered; /* a layer norm, with a bias; otherwise an RMS norm */
+  double epsilon, weight_offset;
+} norm_spec;
+
+sn_module *take_norm(weight_source *source, const char *name, int64_t width, norm_spec spec);
+
+/* Only MLX's quantization is read. */
+void refuse_other_quantization(config *c);
+/* The activation that `key` names. */
+typedef sn_tensor *activation_function(sn_tensor *x);
+activation_function *read_activation(config *c, const char *key, const char *fallback);
+
+#endif
