@@ -23,7 +23,7 @@ MODULES = [importlib.import_module(f"workloads.{found.name}") for found in pkgut
 WORKLOADS: dict[str, Callable[[Bench], None]] = {name: run for each in MODULES for name, run in each.WORKLOADS.items()}
 assert len(WORKLOADS) == sum(len(each.WORKLOADS) for each in MODULES), "two workloads have one name"
 COMPILED = {name for each in MODULES for name in getattr(each, "COMPILED", ())}
-ON_REQUEST = ("gpt_threads",)
+ON_REQUEST = ("gpt_threads", "tokenizer")
 
 
 def parse_arguments(names: list[str]) -> argparse.Namespace:

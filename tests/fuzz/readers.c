@@ -176,7 +176,16 @@ static sn_status read_tokenizer(const uint8_t *data, size_t size) {
   sn_status status =
       tokenizer ? sn_tokenizer_encode(tokenizer, (const char *)data + length, size - length, NULL, &ids, &count)
                 : sn_last_status();
-  if (status == SN_OK) status = sn_tokenizer_decode(tokenizer, ids, count, NULL, &text, NULL);
+  sn_decode_options rest = {.skip_special = size % 2, .context = count / 2};
+  if (status == SN_OK) status = sn_tokenizer_decode(tokenizer, ids, count, &rest, &text, NULL);
+  const sn_text texts[] = {{(const char *)data + length, size - length}, {"a b", 3}, {"", 0}};
+  sn_token_batch batch = {0};
+  sn_encode_batch_options unpadded = {.min_length = 1, .multiple_of = 1};
+  if (status == SN_OK) status = sn_tokenizer_encode_batch(tokenizer, texts, NULL, 2, &unpadded, &batch);
+  sn_token_batch_free(&batch);
+  /* A sound file need have no template for pairs. */
+  if (status == SN_OK) (void)sn_tokenizer_encode_batch(tokenizer, texts, texts + 1, 2, &unpadded, &batch);
+  sn_token_batch_free(&batch);
   free(ids);
   free(text);
   sn_tokenizer_release(tokenizer);

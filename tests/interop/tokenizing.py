@@ -96,7 +96,8 @@ class Ours:
 def compare_batch(ours: Ours, theirs: Any, chance: random.Random, options: BatchOptions) -> None:
     sides = [[mixed_text(chance) for _ in range(3)] for _ in range(chance.randint(1, 2))]
     try:
-        inputs: list[Any] = sides[0] if len(sides) == 1 else [*zip(sides[0], sides[1], strict=True)]
+        pairs = list(zip(sides[0], sides[-1], strict=True))
+        inputs = sides[0] if len(sides) == 1 else pairs
         rows = theirs.encode_batch(inputs, add_special_tokens=not options.no_template)
         expected = [[x for row in rows for x in getattr(row, key)] for key in ("ids", "type_ids", "attention_mask")]
     except Exception as error:

@@ -78,10 +78,11 @@ static void fail_each_allocation(sn_status (*work)(void)) {
       long before = live_blocks;
       sn_status status = attempt(work, allowed, lasting);
       failures += status != SN_OK;
-      /* libzip 1.7 itself loses one block after some of its failures, with no handle to free it by. */
-      long lost_by_libzip = status != SN_OK && strstr(sn_last_error(), "in libzip");
-      if (live_blocks > before + lost_by_libzip)
-        fail_test("allocation %ld leaks %ld blocks", allowed, live_blocks - before);
+      /* libzip 1.7, and Oniguruma 6.9 as it compiles, lose one block after some of their failures, with no handle to
+       * free it by. */
+      long lost = status != SN_OK && (strstr(sn_last_error(), "in libzip") ||
+                                      strstr(sn_last_error(), "compile: out of host memory in Oniguruma"));
+      if (live_blocks > before + lost) fail_test("allocation %ld leaks %ld blocks", allowed, live_blocks - before);
       allowed++;
     } while (ran_out);
     assert_true(failures > 3);
@@ -154,6 +155,39 @@ TEST(a_tokenizer) {
   write_text("tokenizer.json", "{\"model\": {\"vocab\": {\"a\": 0, \"fourteen-bytes\": 1}, \"merges\": []},"
                                "\"pre_tokenizer\": {\"type\": \"ByteLevel\", \"use_regex\": false}}");
   fail_each_allocation(load_tokenizer);
+}
+
+static sn_tokenizer *loaded_tokenizer;
+
+static sn_status encode_and_decode(void) {
+  const sn_text texts[] = {{"a E\u0301 aaaaaaaaaaaaaaaaaaaa", 26}, {"a", 1}};
+  sn_token_batch batch;
+  char *text = NULL;
+  sn_status status = sn_tokenizer_encode_batch(loaded_tokenizer, texts, texts, 2, NULL, &batch);
+  if (status == SN_OK)
+    status = sn_tokenizer_decode(loaded_tokenizer, batch.ids, 3, &(sn_decode_options){.context = 1}, &text, NULL);
+  if (status == SN_OK && strcmp(text, "éaa") != 0) status = sn_fail(SN_ERROR_FILE, "the text is \"%s\"", text);
+  free(text);
+  sn_token_batch_free(&batch);
+  return status;
+}
+
+TEST(a_tokenizer_at_work) {
+  require_library("Jansson");
+#if !defined(SINTER_HAS_ONIGURUMA) || !defined(SINTER_HAS_UTF8PROC)
+  print_message("skipped: this build lacks Oniguruma or utf8proc\n");
+  skip();
+#endif
+  write_text(
+      "tokenizer.json",
+      "{\"model\": {\"vocab\": {\"a\": 0, \"fourteen-bytes\": 1, \"aa\": 2, \"é\": 3}, \"merges\": [\"a a\"]},"
+      "\"decoder\": {\"type\": \"Fuse\"},"
+      "\"normalizer\": {\"type\": \"Sequence\", \"normalizers\": [{\"type\": \"NFC\"}, {\"type\": \"Lowercase\"}]},"
+      "\"pre_tokenizer\": {\"type\": \"Split\", \"pattern\": {\"Regex\": \"\\\\s+\"}, \"behavior\": \"Removed\"}}");
+  fail_each_allocation(load_tokenizer);
+  loaded_tokenizer = sn_tokenizer_load("tokenizer.json");
+  fail_each_allocation(encode_and_decode);
+  sn_tokenizer_release(loaded_tokenizer);
 }
 
 enum { MIB = 1 << 20, HEADROOM = 16 * MIB };
@@ -274,10 +308,10 @@ TEST(files_past_the_limits) {
 
 int main(void) {
   (void)mallopt(M_MMAP_THRESHOLD, MIB); /* so that the heap keeps no freed block that would widen a cap */
-  const struct CMUnitTest tests[] = {scratch_test(safetensors),          scratch_test(npz),
-                                     scratch_test(gzipped_idx),          scratch_test(a_tokenizer),
-                                     scratch_test(a_gzip_bomb),          scratch_test(a_zip_bomb),
-                                     scratch_test(files_past_the_limits)};
+  const struct CMUnitTest tests[] = {scratch_test(safetensors),         scratch_test(npz),
+                                     scratch_test(gzipped_idx),         scratch_test(a_tokenizer),
+                                     scratch_test(a_tokenizer_at_work), scratch_test(a_gzip_bomb),
+                                     scratch_test(a_zip_bomb),          scratch_test(files_past_the_limits)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
 

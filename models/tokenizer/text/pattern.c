@@ -14,7 +14,7 @@ struct pattern_search {
 };
 
 static sn_status pattern_failure(int code, OnigErrorInfo *details, const char *what) {
-  if (code == ONIGERR_MEMORY) return tokenizer_out_of_memory();
+  if (code == ONIGERR_MEMORY) return sn_fail(SN_ERROR_MEMORY, "%s: out of host memory in Oniguruma", what);
   OnigUChar message[ONIG_MAX_ERROR_MESSAGE_LEN];
   onig_error_code_to_str(message, code, details);
   return unsupported("%s: %s", what, (const char *)message);
@@ -45,6 +45,8 @@ void pattern_free(void *pattern) {
 
 void search_free(struct pattern_search *search) {
   if (!search) return;
+  /* A region that got only one of its two arrays counts as empty, and would keep that one. */
+  if (search->region.allocated == 0) search->region.allocated = 1;
   onig_region_free(&search->region, 0);
   if (search->limits) onig_free_match_param(search->limits);
   free(search);
@@ -57,12 +59,7 @@ static bool has_search(workspace *work) {
   return work->status == SN_OK;
 }
 
-bool pattern_find(workspace *work, void *pattern, sn_text text, size_t from, match *found) {
-  if (!has_search(work)) return false;
-  if (text.size > INT_MAX) {
-    work->status = unsupported("tokenizer: a pattern cannot search %zu bytes at once", text.size);
-    return false;
-  }
+static bool find_within(workspace *work, void *pattern, sn_text text, size_t from, match *found) {
   /* A sound pattern backtracks a few times a byte. One that does so far more is stopped. */
   enum { LEAST_RETRIES = 1 << 20, RETRIES_A_BYTE = 16 };
   uint64_t wanted = LEAST_RETRIES + RETRIES_A_BYTE * (uint64_t)(text.size - from);
@@ -87,6 +84,21 @@ bool pattern_find(workspace *work, void *pattern, sn_text text, size_t from, mat
       (found->end < text.size && continues_character(text.bytes[found->end])))
     work->status = unsupported("tokenizer: a pattern matches part of a character, or text that it has passed");
   return work->status == SN_OK;
+}
+
+/* Oniguruma's offsets are ints, so it sees a longer text through a window around `from`. */
+bool pattern_find(workspace *work, void *pattern, sn_text text, size_t from, match *found) {
+  enum { WINDOW = INT_MAX, MARGIN = 1 << 20 };
+  if (!has_search(work)) return false;
+  if (text.size <= WINDOW) return find_within(work, pattern, text, from, found);
+  size_t begin = from > MARGIN ? from - MARGIN : 0, end = text.size - begin > WINDOW ? begin + WINDOW : text.size;
+  while (begin < end && continues_character(text.bytes[begin])) begin++;
+  while (end < text.size && continues_character(text.bytes[end])) end--;
+  bool is_found = find_within(work, pattern, slice(text, begin, end), from - begin, found);
+  if (is_found) *found = (match){begin + found->begin, begin + found->end};
+  if (work->status == SN_OK && end < text.size && (!is_found || found->end + MARGIN > end))
+    work->status = unsupported("tokenizer: a pattern's next match does not end within the limit of 2 GiB");
+  return is_found && work->status == SN_OK;
 }
 
 #else
