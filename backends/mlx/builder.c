@@ -153,6 +153,19 @@ int contiguous(builder *b, int x) {
   return source->kind == STEP_CONTIGUOUS || source->kind == STEP_MEMORY ? x : emit(b, step_on(b, STEP_CONTIGUOUS, x));
 }
 
+/* Whether a view may read an element twice, as windows do: an axis steps within what those of smaller strides cover. */
+static bool overlaps_itself(const step *view) {
+  for (int axis = 0; axis < view->shape.rank; axis++) {
+    int64_t covered = 0;
+    for (int other = 0; other < view->shape.rank; other++)
+      if (other != axis && view->numbers[other] <= view->numbers[axis])
+        covered += (view->shape.sizes[other] - 1) * view->numbers[other];
+    if (view->shape.sizes[axis] > 1 && view->numbers[axis] <= covered) return true;
+  }
+  return false;
+}
+
+/* A view that overlaps itself is copied. MLX takes some of them for dense arrays, and reduces those wrongly. */
 int strided(builder *b, int x, box shape, const int64_t *strides, int64_t offset) {
   step made = step_on(b, STEP_STRIDED, x);
   const int64_t available = box_elements(&made.shape);
@@ -172,5 +185,6 @@ int strided(builder *b, int x, box shape, const int64_t *strides, int64_t offset
   made.shape = shape;
   made.list_length = shape.rank;
   made.value.i64 = offset;
-  return flipped(b, dense && dense_stride == available ? reshaped(b, x, shape) : emit(b, made), backwards);
+  const int view = dense && dense_stride == available ? reshaped(b, x, shape) : emit(b, made);
+  return flipped(b, overlaps_itself(&made) ? contiguous(b, view) : view, backwards);
 }

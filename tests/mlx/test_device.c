@@ -111,6 +111,14 @@ TEST(norms_and_rope_are_named_kernels_with_the_compositions_values) {
 }
 
 /* 2^27 comparisons, taken in two pieces. */
+TEST(windows_that_overlap_are_summed_rightly) {
+  sn_tensor *x = sn_reshape(sn_arange(test_device(), 0, 49, 1, SN_F32), SN_DIMS(7, 7));
+  assert_ok(sn_eval(&x, 1));
+  for (int axis = 0; axis < 2; axis++)
+    x = sn_sum(sn_slice(sn_unfold(x, axis, 5, 1), 2, 0, SN_END, 2), SN_DIMS(2), false);
+  assert_values(x, 0, 144, 153, 162, 207, 216, 225, 270, 279, 288);
+}
+
 TEST(a_large_box_is_cut) {
   sn_tensor *column = sn_reshape(sn_arange(test_device(), 0, 1 << 14, 1, SN_I32), SN_DIMS(-1, 1));
   sn_tensor *row = sn_arange(test_device(), 0, 1 << 13, 1, SN_I32);
@@ -142,6 +150,7 @@ int main(void) {
                                      scoped_test(auto_passes_over_the_cpu_device),
                                      scoped_test(metal_source_without_metal_is_an_error),
                                      scoped_test(norms_and_rope_are_named_kernels_with_the_compositions_values),
+                                     scoped_test(windows_that_overlap_are_summed_rightly),
                                      scoped_test(a_large_box_is_cut),
                                      scoped_test(what_is_too_large_is_an_error),
                                      scoped_test(trimming_empties_the_cache_of_mlx)};
