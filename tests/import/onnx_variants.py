@@ -89,17 +89,17 @@ def resizing() -> Iterator[Variant]:
     x = floats(1, 2, 10, 7)
     placements = ["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric", "half_pixel_symmetric"]
     for how in combinations(mode=["nearest", "linear", "cubic"], coordinate_transformation_mode=placements):
-        yield node("Resize", x, None, f32([1, 1, 0.7, 2.3]), **how)
+        yield node("Resize", x, None, Fixed(f32([1, 1, 0.7, 2.3])), **how)
         yield node("Resize", x, None, None, i64([1, 2, 23, 4]), **how)
     for rounding in "floor", "ceil", "round_prefer_ceil":
         how = {"nearest_mode": rounding, "coordinate_transformation_mode": "asymmetric"}
-        yield node("Resize", floats(1, 2, 36), None, f32([1, 1, 1 / 3]), **how)
-        yield node("Resize", codes(np.uint8, 1, 2, 5), None, f32([1, 1, 6]), **how)
+        yield node("Resize", floats(1, 2, 36), None, Fixed(f32([1, 1, 1 / 3])), **how)
+        yield node("Resize", codes(np.uint8, 1, 2, 5), None, Fixed(f32([1, 1, 6])), **how)
     for mode in "linear", "cubic":
         yield node("Resize", x, None, None, i64([1, 2, 3, 5]), mode=mode, antialias=1, exclude_outside=1)
     for mode in "nearest", "linear":
-        yield node("Resize", x, f32([1, 1, 0.6, 1.5]), mode=mode, version=10)
-        yield node("Upsample", x, f32([1, 1, 2, 1.5]), mode=mode, version=9)
+        yield node("Resize", x, Fixed(f32([1, 1, 0.6, 1.5])), mode=mode, version=10)
+        yield node("Upsample", x, Fixed(f32([1, 1, 2, 1.5])), mode=mode, version=9)
 
 
 def recurrences() -> Iterator[Variant]:
@@ -128,7 +128,13 @@ def older_opsets() -> Iterator[Variant]:
     for op in "ReduceSum", "ReduceMean", "ReduceProd", "ReduceL1", "ReduceL2", "ReduceMin":
         yield node(op, (9 * x).astype(np.int32), axes=[-1], keepdims=0, version=11)
     yield node(
-        "RoiAlign", floats(2, 2, 8, 8), f32([[1, 2, 9, 7]]), i64([1]), output_width=3, spatial_scale=0.5, version=10
+        "RoiAlign",
+        floats(2, 2, 8, 8),
+        Fixed(f32([[1, 2, 9, 7]])),
+        i64([1]),
+        output_width=3,
+        spatial_scale=0.5,
+        version=10,
     )
 
 
@@ -141,8 +147,29 @@ def others() -> Iterator[Variant]:
     yield node("ScatterND", x, i64([[1, -1], [0, 2], [1, 3]]), floats(3, 3), reduction="mul")
     yield node("Unique", i64([[2, 1], [0, 5], [2, 1], [2, 0]]), axis=0, sorted=0, outputs="yijc")
     yield node("NonMaxSuppression", floats(2, 40, 4), floats(2, 3, 40), i64([9]), f32([0.2]), f32([-0.5]))
+    moves = floats(2, 24, 3, 5), floats(6), floats(2, 12, 3, 5)
+    grouped: dict[str, Any] = {"group": 2, "offset_group": 2, "strides": [2, 1], "pads": [1, 0, 0, 1]}
+    yield node("DeformConv", floats(2, 4, 6, 5), floats(6, 2, 3, 2), *moves, **grouped)
+    yield node("LogSoftmax", x, axis=1)
+    yield node("LpNormalization", x, axis=1)
     yield node("DFT", floats(2, 6, 1), i64(7), i64(1))
     yield node("STFT", floats(2, 30, 1), i64(4), floats(8), onesided=0)
+
+
+def modes() -> Iterator[Variant]:
+    """test_onnx_nodes.c also runs these in training mode."""
+    yield node("Dropout", floats(4000), Fixed(f32(0.25)))
+    yield node("BatchNormalization", f32([[1], [3]]), *(Fixed(f32([number])) for number in (2, 1, 0, 1)), epsilon=0.0)
+
+
+def draws() -> Iterator[Variant]:
+    """test_onnx_nodes.c checks their means and deviations."""
+    yield node("RandomNormal", shape=[4000], mean=3.0, scale=2.0, version=13)
+    yield node("RandomNormalLike", floats(4000), mean=-1.0, version=13)
+    yield node("RandomUniform", shape=[4000], low=2.0, high=8.0, version=13)
+    yield node("RandomUniformLike", floats(4000), version=13)
+    yield node("Multinomial", np.log(f32([[1, 3]])), sample_size=4000, version=13)
+    yield node("Bernoulli", np.full(4000, 0.1, np.float32), version=15)
 
 
 def integer_products() -> Iterator[Variant]:
@@ -258,7 +285,7 @@ def variant_cases() -> Iterator[tuple[str, Any, list[Any], list[Any]]]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    families = [windows, resizing, recurrences, older_opsets, others, integer_products]
+    families = [windows, resizing, recurrences, older_opsets, others, modes, draws, integer_products]
     for family in [*families, runtime_layers, runtime_attention, runtime_quantized]:
         for number, variant in enumerate(family()):
             model, feeds = as_model(variant)

@@ -20,3 +20,7 @@ target_link_libraries(import_export PRIVATE sinter_models_core)
 # What tests/interop/imported.py drives.
 add_executable(imported_probe interop/imported_probe.c)
 target_link_libraries(imported_probe PRIVATE sinter_import Threads::Threads m)
+
+# The node tests compile a kernel or more for each case, so CUDA runs a share of them.
+list(REMOVE_ITEM cuda_runs import_onnx_nodes)
+list(APPEND cuda_runs "import_onnx_nodes|import_onnx_nodes|SINTER_TEST_SHARD=0/4")

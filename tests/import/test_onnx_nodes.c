@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_PORTS = 16, NAME_SIZE = 160 };
 enum { COMMON, OTHER, VARIANT, GROUP_COUNT };
@@ -30,8 +31,15 @@ static const char *const REFUSED_CASES[] = {"adagrad*",
 /* The same, but their forms that are expanded into other ops pass. */
 static const char *const REFUSED_FUNCTIONS[] = {"flexattention*", "pack_*", "unpack_*", NULL};
 /* Only their shapes and dtypes can be compared. */
-static const char *const DRAWN_CASES[] = {"bernoulli*", "training_dropout", "training_dropout_mask",
-                                          "training_dropout_default*", NULL};
+static const char *const DRAWN_CASES[] = {
+    "bernoulli*", "variant_draws_*", "training_dropout", "training_dropout_mask", "training_dropout_default*", NULL};
+
+/* These expect 1.9e-7 where the true value is 0, so only a transform that rounds as NumPy's and the CPU's do passes. */
+static const char *const CPU_CASES[] = {"dft_inverse*", NULL};
+
+/* The variants whose gradients are not checked, since they round. */
+static const char *const STEPPED_CASES[] = {"*_integer_products_*", "*_Q[GL]*", "*_DynamicQuantize*",
+                                            "*_MatMulIntegerToFloat", NULL};
 
 typedef struct {
   char name[NAME_SIZE];
@@ -130,6 +138,45 @@ static outcome compare(node_case *c, const import_value *got, const import_value
   return result;
 }
 
+/* The sum of the float outputs under fixed weights, when each float input has moved by `step` in a fixed direction. */
+static sn_tensor *moved_result(const import_model *model, const import_value *inputs, sn_tensor *step) {
+  import_value moved[MOST_PORTS], outputs[MOST_PORTS];
+  sn_manual_seed(1);
+  for (size_t i = 0; i < model->main->input_count; i++) {
+    sn_tensor *x = inputs[i].tensor;
+    if (sn_dtype_is_float(sn_dtype_of(x)))
+      x = sn_add(sn_cast(x, SN_F64), sn_mul(step, sn_normal(test_device(), sn_shape(x), 0, 1, SN_F64, NULL)));
+    moved[i] = value_of_tensor(sn_share(x));
+  }
+  if (model_run(model, moved, outputs) != SN_OK) return sn_last_error_tensor();
+  sn_tensor *sum = sn_zeros_like(step);
+  for (size_t i = 0; i < model->main->output_count; i++) {
+    sn_tensor *y = outputs[i].tensor;
+    if (sn_dtype_is_float(sn_dtype_of(y)))
+      sum = sn_add(sum, total(sn_mul(y, sn_normal(test_device(), sn_shape(y), 0, 1, SN_F64, NULL))));
+    value_release(&outputs[i]);
+  }
+  return sum;
+}
+
+/* The derivative along that direction against a central difference, in f64. */
+static outcome check_gradient(node_case *c, const import_model *model, const import_value *inputs) {
+  const double small = 1e-7;
+  sn_tensor *step = sn_variable(sn_zeros(test_device(), SN_SCALAR, SN_F64));
+  sn_tensor *rise = sn_sub(moved_result(model, inputs, sn_full_like(step, small)),
+                           moved_result(model, inputs, sn_full_like(step, -small)));
+  double derivative, difference;
+  if (sn_item(sn_derivative(moved_result(model, inputs, step), step), &derivative) != SN_OK ||
+      sn_item(rise, &difference) != SN_OK)
+    return outcome_of_error(c);
+  difference /= 2 * small;
+  snprintf(c->detail, sizeof c->detail, "the derivative is %.9g, but the difference gives %.9g", derivative,
+           difference);
+  return fabs(derivative - difference) <= 1e-5 * (1 + fabs(difference)) ? PASSED : WRONG;
+}
+
+static bool is_on_cpu(void) { return strcmp(sn_device_name(test_device()), "cpu") == 0; }
+
 static outcome run_model(node_case *c, const import_model *model, const sn_dict *data) {
   import_value inputs[MOST_PORTS], outputs[MOST_PORTS];
   size_t input_count = model->main->input_count, output_count = model->main->output_count;
@@ -141,6 +188,8 @@ static outcome run_model(node_case *c, const import_model *model, const sn_dict 
     result = worse(result, compare(c, &outputs[i], &expected));
     value_release(&expected);
   }
+  if (result == PASSED && c->group == VARIANT && is_on_cpu() && !is_listed(c->name, STEPPED_CASES))
+    result = check_gradient(c, model, inputs);
   for (size_t i = 0; i < input_count; i++) value_release(&inputs[i]);
   for (size_t i = 0; i < output_count; i++) value_release(&outputs[i]);
   return result;
@@ -169,21 +218,25 @@ static bool read_case(FILE *list, node_case *c) {
   return true;
 }
 
+static void require_cases(void) {
+  require_library("Jansson");
+  if (access(case_file("cases", ""), R_OK) == 0 || getenv("SINTER_TEST_REQUIRE_ONNX")) return;
+  print_message("skipped: the cases have not been made; run `scripts/setup.sh onnx` and build again\n");
+  skip();
+}
+
 /* Another device may refuse more, such as f64. */
 TEST(the_cases_have_the_outcomes_that_are_listed) {
-  require_library("Jansson");
+  require_cases();
   FILE *list = fopen(case_file("cases", ""), "r");
-  if (!list && !getenv("SINTER_TEST_REQUIRE_ONNX")) {
-    print_message("skipped: the cases have not been made; run `scripts/setup.sh onnx` and build again\n");
-    skip();
-  }
   assert_non_null(list);
   const char *filter = getenv("SINTER_TEST_FILTER");
-  bool on_cpu = strcmp(sn_device_name(test_device()), "cpu") == 0;
+  bool on_cpu = is_on_cpu();
   int counts[GROUP_COUNT][OUTCOME_COUNT] = {{0}}, surprises = 0;
   node_case c;
   for (long number = 0; read_case(list, &c); number++) {
     if (!test_in_shard(number) || (filter && fnmatch(filter, c.name, 0) != 0)) continue;
+    if (!on_cpu && is_listed(c.name, CPU_CASES)) continue;
     outcome result = run_case(&c);
     assert_in_range(c.group, 0, GROUP_COUNT - 1);
     counts[c.group][result]++;
@@ -199,7 +252,66 @@ TEST(the_cases_have_the_outcomes_that_are_listed) {
   assert_true(counts[COMMON][PASSED] + counts[OTHER][PASSED] + counts[VARIANT][PASSED] > 0);
 }
 
+static sn_module *import_case(const char *name) {
+  require_cases();
+  sn_module *model = sn_import(test_device(), case_file(name, ".onnx"), NULL);
+  if (!model) fail_test("%s", sn_last_error());
+  return model;
+}
+
+/* On the case's own input, if it has one. */
+static sn_tensor *output_of(sn_module *model, const char *name) {
+  sn_dict *data = sn_load_safetensors(test_device(), case_file(name, ".safetensors"));
+  sn_tensor *x = sn_dict_get(data, "in0"), *y;
+  assert_ok(sn_import_run(model, &x, sn_import_input_count(model), &y, 1));
+  sn_dict_release(data);
+  return y;
+}
+
+TEST(dropout_heeds_the_mode) {
+  const char *name = "variant_modes_0_Dropout";
+  sn_module *model = import_case(name);
+  sn_tensor *x = output_of(model, name);
+  assert_ok(sn_module_set_training(model, true));
+  sn_tensor *y = output_of(model, name), *dropped = sn_equal_scalar(y, 0);
+  assert_values(sn_mean(sn_cast(dropped, SN_F32), SN_ALL_AXES, false), 0.03, 0.25);
+  assert_close(y, sn_masked_fill(sn_div_scalar(x, 0.75), dropped, 0), 1e-6);
+  sn_module_release(model);
+}
+
+TEST(batch_norm_heeds_the_mode_and_updates_its_statistics) {
+  const char *name = "variant_modes_1_BatchNormalization";
+  sn_module *model = import_case(name);
+  assert_values(output_of(model, name), 1e-6, 3, 7);
+  assert_ok(sn_module_set_training(model, true));
+  assert_values(output_of(model, name), 1e-6, -1, 3);
+  assert_ok(sn_module_set_training(model, false));
+  assert_values(output_of(model, name), 1e-6, 2 * (1 - 0.2) / sqrt(1.1) + 1, 2 * (3 - 0.2) / sqrt(1.1) + 1);
+  sn_module_release(model);
+}
+
+TEST(draws_have_their_distributions_and_differ_from_call_to_call) {
+  static const struct {
+    const char *name;
+    double mean, deviation;
+  } DRAWS[] = {{"variant_draws_0_RandomNormal", 3, 2},       {"variant_draws_1_RandomNormalLike", -1, 1},
+               {"variant_draws_2_RandomUniform", 5, 1.732},  {"variant_draws_3_RandomUniformLike", 0.5, 0.289},
+               {"variant_draws_4_Multinomial", 0.75, 0.433}, {"variant_draws_5_Bernoulli", 0.1, 0.3}};
+  sn_manual_seed(0);
+  for (size_t i = 0; i < sizeof DRAWS / sizeof *DRAWS; i++) {
+    sn_module *model = import_case(DRAWS[i].name);
+    sn_tensor *y = sn_cast(output_of(model, DRAWS[i].name), SN_F32);
+    assert_values(sn_mean(y, SN_ALL_AXES, false), 0.03, DRAWS[i].mean);
+    assert_values(sn_std(y, SN_ALL_AXES, 0, false), 0.03, DRAWS[i].deviation);
+    assert_values(sn_any(sn_not_equal(y, output_of(model, DRAWS[i].name)), SN_ALL_AXES, false), 0, 1);
+    sn_module_release(model);
+  }
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(the_cases_have_the_outcomes_that_are_listed)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(the_cases_have_the_outcomes_that_are_listed),
+                                     scoped_test(dropout_heeds_the_mode),
+                                     scoped_test(batch_norm_heeds_the_mode_and_updates_its_statistics),
+                                     scoped_test(draws_have_their_distributions_and_differ_from_call_to_call)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,7 +10,8 @@ else()
   list(APPEND mlx_runs backends_operations backends_reductions backends_random_kernels backends_scan_and_sort
                        "plan_random_programs|plan_random_programs|SINTER_TEST_PROGRAMS=200" cli_commands data_fork io_checkpoint
                        models_language runtime_memory runtime_numbers runtime_ownership runtime_streams runtime_threads
-                       autodiff_backward autodiff_compiled cli_devices io_dlpack plan_fusion plan_whole_compositions runtime_errors)
+                       autodiff_backward autodiff_compiled cli_devices io_dlpack plan_fusion plan_whole_compositions runtime_errors
+                       import_onnx_nodes)
 endif()
 
 # AddressSanitizer can pass an exception on only if the C++ library is there from the start.

@@ -28,6 +28,7 @@ if(NOT SINTER_SANITIZE)
                   network_loss_inputs nn_precision optim_lost_steps)
     webgpu_run(${program} ${program})
   endforeach()
+  webgpu_run(import_onnx_nodes import_onnx_nodes SINTER_TEST_SHARD=0/32)
   webgpu_run(kernels_attention_op kernels_attention_op SINTER_TEST_FILTER=a_finite_mask*)
   # Small boxes in the forms that large ones take.
   webgpu_run(backends_random_kernels backends_random_kernels SINTER_TEST_KERNELS=12 SINTER_WEBGPU_LIMITS=plain_points=0)

@@ -1,8 +1,10 @@
 /* Losses. */
 #include "support.h"
 
+/* The classes' weights take no gradient, even if the file's names make them a parameter. */
 static sn_cross_entropy_options loss_options(import_call *call) {
-  sn_cross_entropy_options options = {.weight = optional_tensor(call, 2), .has_ignore_index = true};
+  sn_cross_entropy_options options = {.weight = has_input(call, 2) ? sn_detach(input_tensor(call, 2)) : NULL,
+                                      .has_ignore_index = true};
   options.reduction = (sn_reduction)attribute_choice(call, "reduction", "mean sum none");
   options.ignore_index = attribute_integer(call, "ignore_index", INT64_MIN);
   return options;

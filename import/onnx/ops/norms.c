@@ -83,10 +83,17 @@ static sn_tensor *moved_towards(sn_tensor *running, sn_tensor *batch, double rat
   return cast_like(sn_lerp_scalar(cast_like(running, batch), batch, rate), running);
 }
 
+/* ONNX lets each input have its own float dtype, and Sinter takes that of `x`, or f32 beside a half. */
+static sn_tensor *input_beside(import_call *call, size_t index, sn_tensor *x) {
+  sn_tensor *given = input_tensor(call, index);
+  sn_dtype wide = is_half(x) ? SN_F32 : sn_dtype_of(x);
+  return sn_dtype_of(given) == sn_dtype_of(x) || sn_dtype_of(given) == wide ? given : sn_cast(given, wide);
+}
+
 /* In training, statistics that are the model's buffers are updated as PyTorch's are. The outputs are ONNX's, whose
  * variance has no correction. */
 static sn_tensor *batch_norm(import_call *call) {
-  sn_tensor *x = input_tensor(call, 0), *mean = input_tensor(call, 3), *variance = input_tensor(call, 4);
+  sn_tensor *x = input_tensor(call, 0), *mean = input_beside(call, 3, x), *variance = input_beside(call, 4, x);
   bool training = trains(call, is_exported_training(call->model, call->node));
   double rate = 1 - attribute_real(call, "momentum", 0.9);
   if (wants_output(call, 1) || wants_output(call, 2)) {
@@ -98,8 +105,8 @@ static sn_tensor *batch_norm(import_call *call) {
   const value_id *inputs = call->node->inputs;
   if (training && !(model_weight_of(call->model, inputs[3]) && model_weight_of(call->model, inputs[4])))
     mean = variance = NULL;
-  sn_tensor *y = sn_batch_norm(sn_rank(x) == 1 ? sn_unsqueeze(x, 1) : x, mean, variance, input_tensor(call, 1),
-                               input_tensor(call, 2), training, rate, epsilon_of(call));
+  sn_tensor *y = sn_batch_norm(sn_rank(x) == 1 ? sn_unsqueeze(x, 1) : x, mean, variance, input_beside(call, 1, x),
+                               input_beside(call, 2, x), training, rate, epsilon_of(call));
   return sn_rank(x) == 1 ? sn_select(y, 1, 0) : y;
 }
 

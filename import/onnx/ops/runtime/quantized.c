@@ -177,7 +177,7 @@ static sn_tensor *block_matmul(import_call *call) {
   codes = cast_like(sn_reshape(unpacked(codes, form), SN_DIMS(form->rows, form->blocks, form->block_size)), scales);
   sn_tensor *weight = sn_add(sn_mul(codes, sn_unsqueeze(scales, 2)),
                              sn_unsqueeze(block_biases(scales, optional_tensor(call, ZEROS), form), 2));
-  return sn_linear(x, sn_slice(sn_flatten(weight, 1, 2), 1, 0, form->columns, 1), bias);
+  return sn_linear(x, cast_like(sn_slice(sn_flatten(weight, 1, 2), 1, 0, form->columns, 1), x), bias);
 }
 
 const onnx_op ONNX_RUNTIME_QUANTIZED[] = {
