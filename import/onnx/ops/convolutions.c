@@ -48,7 +48,7 @@ static void find_cuts(import_call *call, sn_tensor *x, window *w) {
 static sn_tensor *conv_transpose(import_call *call) {
   sn_tensor *x = input_tensor(call, 0), *weight = input_tensor(call, 1), *bias = optional_tensor(call, 2);
   if (!require_rank(call, x, "the input", sn_rank(weight), sn_rank(weight))) return x;
-  window w = read_window(call, dims_from(sn_shape(weight), 2));
+  window w = onnx_window(call, dims_from(sn_shape(weight), 2));
   find_cuts(call, x, &w);
   sn_conv_options options = {
       .stride = w.stride, .dilation = w.dilation, .groups = (int)attribute_count(call, "group", 1, 1)};
@@ -136,7 +136,7 @@ static sn_tensor *deformable_conv(import_call *call) {
 /* Folds into the padded picture, and cuts the pads off. */
 static sn_tensor *columns_to_image(import_call *call) {
   sn_dims sizes = input_dims(call, 1);
-  window w = read_window(call, input_dims(call, 2));
+  window w = onnx_window(call, input_dims(call, 2));
   for (int i = 0; i < w.size.count; i++) {
     if (sizes.at[i] < 0 || sizes.at[i] > INT32_MAX)
       return call_fail(call, SN_ERROR_SHAPE, "image_shape has the size %" PRId64, sizes.at[i]);

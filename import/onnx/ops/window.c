@@ -25,7 +25,7 @@ sn_dims read_settings(import_call *call, const char *name, int count, int64_t le
   return read_part(call, name, count, least, 0, 1);
 }
 
-window read_window(import_call *call, sn_dims size) {
+window onnx_window(import_call *call, sn_dims size) {
   int count = size.count;
   if (count == 0) call_fail(call, SN_ERROR_SHAPE, "the window has no axes");
   for (int i = 0; i < count; i++) checked_setting(call, "the window's shape", size.at[i], 1);
@@ -41,7 +41,7 @@ window read_window(import_call *call, sn_dims size) {
 
 window window_over(import_call *call, sn_tensor *x, sn_dims size) {
   if (size.count > 0) require_rank(call, x, "the input", size.count + 2, size.count + 2);
-  window w = read_window(call, size);
+  window w = onnx_window(call, size);
   for (int i = 0; w.rule >= PADS_SAME_UPPER && i < w.size.count; i++) {
     int64_t length = sn_size(x, i + 2), stride = w.stride.at[i];
     int64_t last_start = stride > 1 ? (length - 1) / stride * stride : length - 1;

@@ -17,7 +17,7 @@ typedef struct {
 /* These fail the call if the attributes are not sound, and then give a window with no axes. */
 
 /* A window of `size` as the attributes give it. Only the pads that they list are set. */
-window read_window(import_call *call, sn_dims size);
+window onnx_window(import_call *call, sn_dims size);
 /* The same for a window that slides over x [batch, channels, spatial...], with the pads that `auto_pad` asks for. */
 window window_over(import_call *call, sn_tensor *x, sn_dims size);
 /* A list of one number from `least` to SETTING_LIMIT for each axis. If it is absent they all are `least`. */
