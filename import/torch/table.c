@@ -2,6 +2,7 @@
 #include "torch/table.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 
 static const aten_op *const TABLES[] = {ATEN_ELEMENTWISE, ATEN_SHAPE,   ATEN_CREATION,  ATEN_INDEXING, ATEN_REDUCTIONS,
@@ -73,8 +74,17 @@ sn_dtype input_dtype(import_call *call, size_t i, sn_dtype absent) {
   return absent;
 }
 
+/* A finite number stays finite in a half. Masks are filled with f32's lowest number rather than -infinity so that a row
+ * with nothing to attend to is no NaN, and that must still hold when the model has been cast. */
+static import_value within(import_value v, sn_dtype dtype) {
+  double largest = dtype == SN_F16 ? 0x1.ffcp15 : dtype == SN_BF16 ? 0x1.fep127 : INFINITY;
+  bool beyond = v.kind == VALUE_NUMBER && isfinite(value_real_at(&v, 0)) && fabs(value_real_at(&v, 0)) > largest;
+  return beyond ? value_of_real(copysign(largest, value_real_at(&v, 0)), SN_F64) : v;
+}
+
 sn_tensor *input_as(import_call *call, size_t i, sn_dtype dtype) {
-  sn_tensor *x = value_to_tensor(call_input(call, i), call->device, dtype);
+  import_value given = within(*call_input(call, i), dtype);
+  sn_tensor *x = value_to_tensor(&given, call->device, dtype);
   return sn_dtype_of(x) == dtype ? x : sn_cast(x, dtype);
 }
 

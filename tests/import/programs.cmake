@@ -17,6 +17,7 @@ if(EXISTS ${onnx_packages})
   add_dependencies(import_onnx_nodes onnx_cases)
 endif()
 target_link_libraries(import_export PRIVATE sinter_models_core)
+
 # What tests/interop/imported.py drives.
 add_executable(imported_probe interop/imported_probe.c)
 target_link_libraries(imported_probe PRIVATE sinter_import Threads::Threads m)

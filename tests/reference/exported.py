@@ -281,7 +281,8 @@ class Language(nn.Module):
         x = self.embed(ids) + torch.arange(ids.shape[1]).float()[:, None].sin()
         q, k, v = self.attention["qkv"](self.norm(x))[:, None].chunk(3, -1)
         x = x + self.attention["out"](F.scaled_dot_product_attention(q, k, v, mask[:, None, None].bool())[:, 0])
-        return torch.as_tensor(self.head(self.drop(x)))
+        hidden = (x @ x.mT).masked_fill(ids[:, :, None] > 3, torch.finfo(x.dtype).min)  # some rows wholly
+        return torch.as_tensor(self.head(self.drop(hidden.softmax(-1) @ x)))
 
 
 def classifier(layout: torch.memory_format) -> nn.Module:
