@@ -224,8 +224,10 @@ static void check_size(size_parser *parser, const json_t *ranges, const char *te
       apply(parser, "torch.ops.aten.sym_size.int", model->main->inputs[index], integer(parser, (int64_t)axis));
   if (!names_find(&parser->symbols, symbol, strcspn(symbol, "'"))) {
     value_id value = plain ? size : solve(parser, text, symbol, size);
+    char name[NAME_SIZE];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(symbol, "'"), symbol);
     bind_symbol(parser, symbol, value);
-    if (value) require_range(parser, json_object_getn(ranges, symbol, strcspn(symbol, "'")), value, input, axis, plain);
+    if (value) require_range(parser, json_at(ranges, name), value, input, axis, plain);
     if (plain) return;
   }
   require_size(parser, size, "_operator.eq", parse(parser, text), input, axis,

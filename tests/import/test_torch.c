@@ -90,6 +90,7 @@ TEST(writes_in_place_show_through_views_and_buffers) { check_case("in_place", fa
 TEST(branches_loops_and_free_sizes) { check_case("control", false); }
 TEST(a_language_model_at_other_sizes) { check_case("language", false); }
 TEST(batch_norm_trains_though_it_was_exported_for_evaluation) { check_case("classifier", true); }
+TEST(the_ops_of_a_mixture_of_experts) { check_case("experts", false); }
 TEST(a_decomposed_program) { check_case("decomposed", false); }
 
 static sn_tensor *ones(sn_dims shape) { return sn_ones(test_device(), shape, SN_F32); }
@@ -275,6 +276,7 @@ int main(void) {
                                      scoped_test(branches_loops_and_free_sizes),
                                      scoped_test(a_language_model_at_other_sizes),
                                      scoped_test(batch_norm_trains_though_it_was_exported_for_evaluation),
+                                     scoped_test(the_ops_of_a_mixture_of_experts),
                                      scoped_test(a_decomposed_program),
                                      scoped_test(inputs_are_held_to_what_the_export_assumed),
                                      scratch_test(it_is_an_ordinary_module),

@@ -211,6 +211,13 @@ def sequences(self: Any, x: Tensor) -> Any:
     )  # fmt: skip
 
 
+def experts(_: Any, x: Tensor) -> Any:
+    counts = torch.histc(x[:, 0].detach().sign(), 2, -1, 1)
+    rows = x.detach().bfloat16().round()  # whole numbers, whose products every device gets exactly
+    weights = torch.stack([rows, rows.flip(0)])
+    return x, x.detach().histc(3, -1, 0.5), torch._grouped_mm(rows, weights, counts.cumsum(0, dtype=torch.int32))
+
+
 def signals(_: Any, x: Tensor) -> Any:
     z, fft = torch.view_as_complex(x.unflatten(1, (-1, 2))), torch.fft
     results = (
@@ -338,6 +345,7 @@ def main() -> None:
     case("decomposed", classifier(torch.contiguous_format).eval(), (torch.randn(2, 3, 4, 4),), decompose=True)
     guarded = Of(lambda _, x: x + 1 if x.shape[0] % 3 == 1 and x.shape[0] // 2 > 1 else x, ())
     case("guarded", guarded, (torch.randn(7),), example=(torch.randn(4),), shapes=({0: Dim.AUTO},))
+    case("experts", Of(experts, (8,)), (torch.randn(8, 8),))
     lacking = Of(lambda _, x: (torch.special.bessel_j0(x), x.kthvalue(1), F.avg_pool2d(x, 1, divisor_override=2)), ())
     write("lacking", torch.export.export(lacking, (torch.randn(1, 2, 2),)))
     for shade, name in ((40, "dark"), (200, "light")):  # for the example that fine-tunes the classifier

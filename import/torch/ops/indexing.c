@@ -101,6 +101,17 @@ static sn_tensor *bincount(import_call *call) {
   return least > length ? sn_pad(counts, SN_DIMS(0), SN_DIMS(least - length), SN_PAD_CONSTANT, 0) : counts;
 }
 
+/* Bins of one width, of which the last also holds the upper end. */
+static sn_tensor *histogram(import_call *call) {
+  sn_tensor *given = input_self(call), *x = sn_cast(given, sn_dtype_of(given) == SN_F64 ? SN_F64 : SN_F32);
+  double bins = (double)input_integer(call, 1, 100), low = input_real(call, 2, 0), high = input_real(call, 3, 0);
+  if (!(low < high)) return call_fail(call, SN_ERROR_UNSUPPORTED, "it needs a min below its max");
+  sn_tensor *inside = sn_logical_and(sn_greater_equal_scalar(x, low), sn_less_equal_scalar(x, high));
+  sn_tensor *bin =
+      sn_cast(sn_clamp(sn_div_scalar(sn_mul_scalar(sn_sub_scalar(x, low), bins), high - low), 0, bins - 1), SN_I64);
+  return sn_cast(sn_bincount(bin, sn_cast(inside, SN_I64), input_integer(call, 1, 100)), sn_dtype_of(given));
+}
+
 /* clang-format off */
 const aten_op ATEN_INDEXING[] = {
     {.op = {"index", .record = index_by}, "Tensor", "self indices"},
@@ -129,5 +140,6 @@ const aten_op ATEN_INDEXING[] = {
     {.op = {"bucketize", .record = search}, "Tensor Scalar", "self boundaries out_int32 right"},
     {.op = {"isin", .record = is_in}, "Tensor_Tensor Tensor_Scalar", "elements test_elements|test_element invert assume_unique"},
     {.op = {"bincount", .record = bincount}, NULL, "self weights minlength"},
+    {.op = {"histc", .record = histogram}, NULL, "self bins min max"},
     {.op = {NULL}}};
 /* clang-format on */

@@ -104,6 +104,12 @@ static sn_tensor *add_matmul(import_call *call) {
   return beta == 0 ? product : sn_add(product, sn_cast(beta == 1 ? x : sn_mul_scalar(x, beta), sn_dtype_of(product)));
 }
 
+/* The third input has where each group's rows end. */
+static sn_tensor *grouped_matmul(import_call *call) {
+  sn_tensor *ends = input_tensor(call, 2), *starts = sn_pad(ends, SN_DIMS(1), SN_DIMS(-1), SN_PAD_CONSTANT, 0);
+  return sn_grouped_matmul(input_self(call), input_tensor(call, 1), sn_sub(ends, starts));
+}
+
 static sn_tensor *outer(sn_tensor *a, sn_tensor *b) { return sn_mul(sn_unsqueeze(a, 1), b); }
 
 static sn_tensor *einsum(import_call *call) {
@@ -158,6 +164,9 @@ const aten_op ATEN_REDUCTIONS[] = {
     MATMUL("matmul"), MATMUL("mm"), MATMUL("bmm"), MATMUL("mv"), MATMUL("dot"), MATMUL("linalg_matmul"),
     {.op = {"addmm", .record = add_matmul}, NULL, "self mat1 mat2 beta alpha"},
     {.op = {"baddbmm", .record = add_matmul}, NULL, "self batch1 batch2 beta alpha"},
+    {.op = {"_grouped_mm", .record = grouped_matmul}, NULL, "self mat2 offs"},
+    /* What transformers' mixtures of experts call in its place, for dtypes other than bf16. */
+    {.op = {"torch.ops.transformers.grouped_mm_fallback.default", .record = grouped_matmul}, NULL, "input weight offs"},
     {.op = {"outer", .binary = outer}, NULL, "self vec2"},
     {.op = {"einsum", .record = einsum}, NULL, "equation tensors path"},
     {.op = {"cdist", .record = cdist}, NULL, "x1 x2 p compute_mode"},
