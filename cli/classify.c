@@ -114,14 +114,15 @@ int command_classify(int argc, char **argv) {
        .text = &j.labels_path},
       ENCODING_FLAG(&j.encoding),
   };
-  command_line line = {.usage = "sinter classify MODEL IMAGE... [flags]",
-                       .summary =
-                           "Shows the likeliest classes of PNG, JPEG or WebP images. MODEL is a folder of timm's, or a "
-                           "name on the Hugging Face hub.",
-                       .flags = flags,
-                       .flag_count = COUNT(flags),
-                       .operand = "MODEL",
-                       .many_operands = true};
+  command_line line = {
+      .usage = "sinter classify MODEL IMAGE... [flags]",
+      .summary =
+          "Shows the likeliest classes of PNG, JPEG or WebP images. MODEL is a folder of timm's or transformers', or a "
+          "name on the Hugging Face hub.",
+      .flags = flags,
+      .flag_count = COUNT(flags),
+      .operand = "MODEL",
+      .many_operands = true};
   int exit_status;
   if (!parse_flags(&line, argc, argv, &exit_status)) return exit_status;
   j.images = line.operands + 1;

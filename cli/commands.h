@@ -15,6 +15,7 @@ typedef struct {
 int run_command(const char *program, const char *noun, const command *commands, size_t count, int argc, char **argv);
 
 int command_classify(int argc, char **argv);
+int command_embed(int argc, char **argv);
 int command_generate(int argc, char **argv);
 int command_devices(int argc, char **argv);
 int command_inspect(int argc, char **argv);
@@ -22,6 +23,7 @@ int command_perplexity(int argc, char **argv);
 int command_predict(int argc, char **argv);
 int command_pull(int argc, char **argv);
 int command_run(int argc, char **argv);
+int command_transcribe(int argc, char **argv);
 int command_train(int argc, char **argv);
 int command_train_gpt(int argc, char **argv);
 int command_train_supervised(int argc, char **argv);

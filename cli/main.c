@@ -36,6 +36,8 @@ int main(int argc, char **argv) {
       {"pull", "fetch a published model from the Hugging Face hub", command_pull},
       {"generate", "continue a text with a language model", command_generate},
       {"perplexity", "measure how well a language model predicts a text", command_perplexity},
+      {"embed", "embed, classify or rerank texts", command_embed},
+      {"transcribe", "write what is said in a sound file", command_transcribe},
       {"classify", "name what images show", command_classify},
   };
   (void)signal(SIGXFSZ, SIG_IGN); /* a failed write is reported like any other */

@@ -21,6 +21,13 @@ dims_text spell_dims(sn_dims dims) {
   return spelled;
 }
 
+void *data_of_kind(const sn_module *module, const char *kind, const char *expected, const char *call) {
+  if (module && sn_handle_check("module", module, call) != SN_OK) return NULL;
+  if (module && strcmp(sn_module_kind(module), kind) == 0) return sn_module_data(module);
+  sn_fail(SN_ERROR_ARGUMENT, "%s: expected %s, not %s", call, expected, module ? sn_module_kind(module) : "NULL");
+  return NULL;
+}
+
 bool all_zero(const void *bytes, size_t size) {
   const char *at = bytes;
   return size == 0 || (!*at && memcmp(at, at + 1, size - 1) == 0);

@@ -16,6 +16,8 @@ typedef struct {
 
 /* As printf, for the name of a tensor, a layer or a key. */
 weight_name name_of(const char *format, ...) SN_PRINTF(1, 2);
+/* The module's data if it is of that kind. Otherwise NULL, with an error that names `call` and what was `expected`. */
+void *data_of_kind(const sn_module *module, const char *kind, const char *expected, const char *call);
 /* For the reserved fields of options. */
 bool all_zero(const void *bytes, size_t size);
 /* A scope in which nothing is recorded for backward or autocast. */

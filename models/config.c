@@ -46,6 +46,13 @@ int64_t config_count(const config *c, const char *key) {
   return json_is_array(at) ? (int64_t)json_array_size(at) : json_is_object(at) ? (int64_t)json_object_size(at) : -1;
 }
 
+const char *config_key_at(const config *c, const char *key, int64_t index) {
+  json_t *object = (json_t *)find(c, key);
+  void *entry = json_object_iter(object);
+  for (; entry && index > 0; index--) entry = json_object_iter_next(object, entry);
+  return entry ? json_object_iter_key(entry) : "";
+}
+
 static value value_of(const config *c, const char *key) {
   const json_t *at = find(c, key);
   if (json_is_number(at)) return (value){json_is_integer(at) ? WHOLE : REAL, json_number_value(at), NULL};
@@ -102,6 +109,9 @@ static void spell(const config *c, const char *key, char *room, size_t size) {
 }
 bool config_is_null(const config *c, const char *key) { return (void)c, (void)key, false; }
 int64_t config_count(const config *c, const char *key) { return (void)c, (void)key, -1; }
+const char *config_key_at(const config *c, const char *key, int64_t index) {
+  return (void)c, (void)key, (void)index, "";
+}
 static void release_root(config *c) { (void)c; }
 void config_set(config *c, const char *key, const char *text) { (void)c, (void)key, (void)text; }
 char *config_print(config *c) { return (void)c, NULL; }
@@ -127,6 +137,24 @@ config config_load(const char *folder, const char *file) {
     c.status = sn_last_status();
   free(text);
   return c;
+}
+
+config config_load_list(const char *folder, const char *file, const char *key) {
+  char *path = formatted("%s/%s", folder, file);
+  size_t size = 0;
+  char *list = path ? read_whole_file(path, &size) : NULL;
+  char *text = list ? formatted("{\"%s\": %.*s}", key, (int)size, list) : NULL;
+  config c = text ? config_parse(text, path) : (config){.status = sn_last_status()};
+  free(text);
+  free(list);
+  free(path);
+  return c;
+}
+
+sn_status config_finish(config *c) {
+  sn_status status = c->status;
+  config_close(c);
+  return status;
 }
 
 void config_close(config *c) {

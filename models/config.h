@@ -16,14 +16,21 @@ typedef struct {
 
 /* Close it also after a failure. */
 config config_load(const char *folder, const char *file);
+/* For a file that holds a list, which becomes the value of `key`. */
+config config_load_list(const char *folder, const char *file, const char *key);
 config config_parse(const char *text, const char *name);
 void config_close(config *c);
+/* Closes it, and returns its status. */
+sn_status config_finish(config *c);
 
 bool config_has(const config *c, const char *key);
 /* For the few keys whose null means "none" while their absence means a default. */
 bool config_is_null(const config *c, const char *key);
 /* The number of entries in a list or an object, or -1 for anything else. */
 int64_t config_count(const config *c, const char *key);
+/* The name of an entry of an object, or "" if there is none; valid while the config is. Takes time linear in `index`.
+ */
+const char *config_key_at(const config *c, const char *key, int64_t index);
 int64_t config_whole(config *c, const char *key, int64_t fallback, int64_t low, int64_t high);
 double config_real(config *c, const char *key, double fallback, double low, double high);
 bool config_flag(config *c, const char *key, bool fallback);

@@ -3,15 +3,12 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 static decoder *data_of(const sn_module *module) { return *(decoder **)sn_module_data(module); }
 
 decoder *decoder_of(const sn_module *module, const char *call) {
-  if (module && sn_handle_check("module", module, call) != SN_OK) return NULL;
-  if (module && strcmp(sn_module_kind(module), DECODER_KIND) == 0) return data_of(module);
-  sn_fail(SN_ERROR_ARGUMENT, "%s: expected a language model, not %s", call, module ? sn_module_kind(module) : "NULL");
-  return NULL;
+  decoder **data = data_of_kind(module, DECODER_KIND, "a language model", call);
+  return data ? *data : NULL;
 }
 
 /* [all heads, length]. The values' heads stay at position 0, where RoPE changes nothing, so one op turns the whole

@@ -37,9 +37,7 @@ static sn_status read_generation_config(const char *folder, decoder *model) {
   config c = config_load(folder, "generation_config.json");
   read_special_tokens(&c, &model->info);
   model->generation_text = config_print(&c);
-  sn_status status = c.status;
-  config_close(&c);
-  return status;
+  return config_finish(&c);
 }
 
 static sn_status read_settings(config *c, const char *folder, decoder *model) {

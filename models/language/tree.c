@@ -66,21 +66,6 @@ static sn_module *take_block(weight_source *source, const decoder *model, int in
   return source_end_block(source, &b, sizeof b);
 }
 
-/* As in transformers, a file's own head counts for more than the config's word, and either name serves a tied pair. */
-static void take_tokens(weight_source *source, decoder *model) {
-  const char *name = model->kind->names->tokens, *stored_as = NULL;
-  if (model->tied && source->file && sn_dict_has(source->file, HEAD_NAME ".weight")) {
-    if (!source_has(source, name_of("%s.weight", name).text))
-      stored_as = HEAD_NAME;
-    else if ((model->tied = source_layers_equal(source, source_full_name(source, name).text, HEAD_NAME)))
-      source_skip_layer(source, HEAD_NAME);
-  }
-  /* Rounding a row that is looked up changes one input a little, but rounding the head changes every logit. */
-  matrix_spec spec = {
-      model->info.width, {{name, model->info.vocabulary}}, .sensitive = model->tied, .deviation = model->deviation};
-  model->tokens = take_embedding(source, &spec, stored_as);
-}
-
 static void take_body(weight_source *source, decoder *model) {
   const decoder_names *names = model->kind->names;
   const sn_language_model_info *info = &model->info;
@@ -90,7 +75,8 @@ static void take_body(weight_source *source, decoder *model) {
   source->prefix = has_own_prefix ? names->prefix : is_from_mlx ? MLX_PREFIX : "";
   source->transposed = names->transposed && !is_from_mlx;
   source->in_body = true;
-  take_tokens(source, model);
+  matrix_spec tokens = {info->width, {{names->tokens, info->vocabulary}}, .deviation = model->deviation};
+  model->tokens = take_tokens(source, tokens, HEAD_NAME, &model->tied);
   if (names->positions)
     model->positions = take_embedding(
         source,
@@ -106,13 +92,9 @@ static void take_body(weight_source *source, decoder *model) {
 sn_module *build_decoder(weight_source *source, decoder *model) {
   const family *kind = model->kind;
   source_begin_tree(source, sn_module_begin_many(DECODER_KIND, decoder_forward, 1, 1));
-  if (!sn_module_own(source->root, model, free_decoder)) {
-    source_check(source, sn_fail(SN_ERROR_MEMORY, "out of host memory for a model"));
-    return source_end_tree(source, NULL, 0, kind->type, NULL);
-  }
+  if (!source_own(source, model, free_decoder)) return source_end_tree(source, NULL, 0, kind->type, NULL);
   model->root = source->root;
-  model->like =
-      sn_module_add_unsaved_buffer(model->root, "like", sn_zeros(source->device, SN_SCALAR, source->options.dtype));
+  model->like = source_add_marker(source);
   add_frequencies(source, &model->rotations[0], "rope_frequencies");
   add_frequencies(source, &model->rotations[SLIDING_ROTATION], "sliding_rope_frequencies");
   take_body(source, model);

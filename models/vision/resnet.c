@@ -1,8 +1,9 @@
 /* ResNet (He et al., 2015), with the stride of a bottleneck on its 3 x 3 convolution. */
-#include <sinter/models/vision.h>
-#include <sinter/sinter.h>
+#include "vision/networks.h"
 
-enum { STAGES = 4, MAX_BLOCKS = 36, EXPANSION = 4, STEM_WIDTH = 64 };
+#include <sinter/models/vision.h>
+
+enum { STAGES = RESNET_STAGES, EXPANSION = 4, STEM_WIDTH = 64 };
 
 /* A convolution and its batch norm. */
 typedef struct {
@@ -36,10 +37,10 @@ static sn_tensor *block_forward(sn_module *module, sn_tensor *x) {
   return sn_relu(sn_add(y, self->shortcut ? sn_forward(self->shortcut, x) : x));
 }
 
-static sn_module *make_block(sn_device *device, bool bottleneck, int64_t in, int64_t width, int64_t stride) {
+static sn_module *make_block(sn_device *device, bool bottleneck, int64_t in, int64_t out, int64_t stride) {
   sn_module *module = sn_module_begin(bottleneck ? "Bottleneck" : "BasicBlock", block_forward);
   block self = {.count = bottleneck ? 3 : 2};
-  int64_t out = bottleneck ? EXPANSION * width : width;
+  int64_t width = bottleneck ? out / EXPANSION : out;
   if (bottleneck) {
     self.units[0] = add_unit(module, 0, device, make_conv(device, in, width, 1, 1), width);
     self.units[1] = add_unit(module, 1, device, make_conv(device, width, width, 3, stride), width);
@@ -68,19 +69,18 @@ static sn_tensor *resnet_forward(sn_module *module, sn_tensor *x) {
   return sn_forward(self->head, sn_mean(x, SN_DIMS(2, 3), false));
 }
 
-static sn_module *make_resnet(sn_device *device, bool bottleneck, const int *block_counts, int64_t classes) {
+sn_module *make_resnet(sn_device *device, const resnet_sizes *sizes, int64_t classes) {
   static const char *const names[STAGES] = {"layer1", "layer2", "layer3", "layer4"};
   sn_module *module = sn_module_begin("ResNet", resnet_forward);
-  resnet self = {.stem = add_unit(module, 0, device, make_conv(device, 3, STEM_WIDTH, 7, 2), STEM_WIDTH)};
-  int64_t in = STEM_WIDTH;
+  int64_t in = sizes->stem_width;
+  resnet self = {.stem = add_unit(module, 0, device, make_conv(device, 3, in, 7, 2), in)};
   for (int stage = 0; stage < STAGES; stage++) {
-    sn_module *blocks[MAX_BLOCKS];
-    int64_t width = (int64_t)STEM_WIDTH << stage;
-    for (int i = 0; i < block_counts[stage]; i++) {
-      blocks[i] = make_block(device, bottleneck, in, width, stage > 0 && i == 0 ? 2 : 1);
-      in = bottleneck ? EXPANSION * width : width;
+    sn_module *blocks[MAX_RESNET_BLOCKS];
+    for (int i = 0; i < sizes->blocks[stage]; i++) {
+      blocks[i] = make_block(device, sizes->bottleneck, in, sizes->widths[stage], stage > 0 && i == 0 ? 2 : 1);
+      in = sizes->widths[stage];
     }
-    self.stages[stage] = sn_module_add(module, names[stage], sn_nn_sequential(blocks, (size_t)block_counts[stage]));
+    self.stages[stage] = sn_module_add(module, names[stage], sn_nn_sequential(blocks, (size_t)sizes->blocks[stage]));
   }
   self.head = sn_module_add(module, "fc", sn_nn_linear(device, in, classes, NULL));
   return sn_module_end(module, &self, sizeof self);
@@ -90,8 +90,15 @@ sn_module *sn_resnet(sn_device *device, int depth, int64_t classes) {
   static const struct {
     int depth, blocks[STAGES];
   } sizes[] = {{18, {2, 2, 2, 2}}, {34, {3, 4, 6, 3}}, {50, {3, 4, 6, 3}}, {101, {3, 4, 23, 3}}, {152, {3, 8, 36, 3}}};
-  for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
-    if (sizes[i].depth == depth) return make_resnet(device, depth >= 50, sizes[i].blocks, classes);
+  for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+    if (sizes[i].depth != depth) continue;
+    resnet_sizes chosen = {.bottleneck = depth >= 50, .stem_width = STEM_WIDTH};
+    for (int stage = 0; stage < STAGES; stage++) {
+      chosen.widths[stage] = (int64_t)(chosen.bottleneck ? EXPANSION : 1) * STEM_WIDTH << stage;
+      chosen.blocks[stage] = sizes[i].blocks[stage];
+    }
+    return make_resnet(device, &chosen, classes);
+  }
   sn_fail(SN_ERROR_ARGUMENT, "resnet: the depth is %d, expected 18, 34, 50, 101 or 152", depth);
   return NULL;
 }

@@ -42,8 +42,8 @@ static piece take_packed(weight_source *source, const char *name, int64_t out, i
 }
 
 /* `name` is the layer's full name in the file. */
-static piece take_piece(weight_source *source, const matrix_spec *spec, const char *name, int64_t out,
-                        bool transposed) {
+static piece take_piece(weight_source *source, const matrix_spec *spec, const char *name, int part, bool transposed) {
+  int64_t out = spec->parts[part].out;
   sn_dtype dtype = source->options.dtype;
   piece p = {0};
   if (!source->file) {
@@ -56,8 +56,9 @@ static piece take_piece(weight_source *source, const matrix_spec *spec, const ch
                            transposed ? SN_DIMS(spec->in, out) : SN_DIMS(out, spec->in), false);
   }
   if (spec->has_bias)
-    p.bias = source->file ? sn_cast(source_take(source, field_name(name, BIAS).text, SN_DIMS(out), false), dtype)
-                          : sn_zeros(source->device, SN_DIMS(out), dtype);
+    p.bias = source->file && !spec->lacks_bias[part]
+                 ? sn_cast(source_take(source, field_name(name, BIAS).text, SN_DIMS(out), false), dtype)
+                 : sn_zeros(source->device, SN_DIMS(out), dtype);
   return p;
 }
 
@@ -138,8 +139,8 @@ projection take_projection(weight_source *source, const matrix_spec *spec) {
   piece pieces[MAX_PARTS] = {0};
   int parts = 0;
   for (; parts < MAX_PARTS && spec->parts[parts].name; parts++)
-    pieces[parts] = take_piece(source, spec, source_full_name(source, spec->parts[parts].name).text,
-                               spec->parts[parts].out, source->transposed);
+    pieces[parts] =
+        take_piece(source, spec, source_full_name(source, spec->parts[parts].name).text, parts, source->transposed);
   made.count = parts;
   if (!stays_as_stored(source, pieces, parts)) {
     for (int i = 0; i < parts; i++) rearrange(source, spec, &pieces[i]);
@@ -152,9 +153,9 @@ projection take_projection(weight_source *source, const matrix_spec *spec) {
     weight_name path = fused ? name_of("%s_fused", spec->parts[0].name) : name_of("%s", part->name);
     if (i < made.count && compute(source, &pieces[i]))
       made.layers[i] = source_add(source, path.text, linear_of(source, &pieces[i], spec->in));
-    source_place(source, (placement){name_of("%s", part->name), path, .is_layer = true, .has_bias = spec->has_bias,
-                                     .is_linear = true, .columns = spec->in, .start = start,
-                                     .rows = fused ? part->out : 0, .member = -1});
+    source_place(source, (placement){name_of("%s", part->name), path, .is_layer = true,
+                                     .has_bias = spec->has_bias && !spec->lacks_bias[i], .is_linear = true,
+                                     .columns = spec->in, .start = start, .rows = fused ? part->out : 0, .member = -1});
     start += fused ? part->out : 0;
   }
   sn_scope_end(scope);
@@ -183,8 +184,7 @@ sn_module *take_embedding(weight_source *source, const matrix_spec *spec, const 
   if (source->status != SN_OK) return NULL;
   sn_scope *scope = plain_scope();
   weight_name name = name_of("%s", spec->parts[0].name);
-  piece p = take_piece(source, spec, stored_as ? stored_as : source_full_name(source, name.text).text,
-                       spec->parts[0].out, false);
+  piece p = take_piece(source, spec, stored_as ? stored_as : source_full_name(source, name.text).text, 0, false);
   if (!stays_as_stored(source, &p, 1)) rearrange(source, spec, &p);
   sn_module *layer = compute(source, &p) ? source_add(source, name.text, embedding_of(source, &p)) : NULL;
   source_place(source, (placement){name, name, .is_layer = true, .columns = spec->in, .member = -1});
@@ -218,12 +218,15 @@ static bool tensors_equal(weight_source *source, const char *a, const char *b) {
   return equal;
 }
 
-bool source_layers_equal(weight_source *source, const char *a, const char *b) {
-  for (int field = 0; field < FIELDS; field++)
-    if (!tensors_equal(source, field_name(a, field).text, field_name(b, field).text)) return false;
-  return true;
-}
-
-void source_skip_layer(weight_source *source, const char *name) {
-  for (int field = 0; field < FIELDS; field++) sn_dict_remove(source->file, field_name(name, field).text);
+sn_module *take_tokens(weight_source *source, matrix_spec spec, const char *head, bool *tied) {
+  weight_name own = source_full_name(source, spec.parts[0].name);
+  bool has_head = *tied && source->file && sn_dict_has(source->file, field_name(head, WEIGHT).text);
+  bool has_both = has_head && sn_dict_has(source->file, field_name(own.text, WEIGHT).text);
+  for (int field = 0; has_both && *tied && field < FIELDS; field++)
+    *tied = tensors_equal(source, field_name(own.text, field).text, field_name(head, field).text);
+  for (int field = 0; has_both && *tied && field < FIELDS; field++)
+    sn_dict_remove(source->file, field_name(head, field).text);
+  /* Rounding a row that is looked up changes one input a little, but rounding the head changes every logit. */
+  spec.sensitive = *tied;
+  return take_embedding(source, &spec, has_head && !has_both ? head : NULL);
 }

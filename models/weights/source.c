@@ -74,6 +74,13 @@ void source_skip(weight_source *source, const char *name) {
   if (source->file) sn_dict_remove(source->file, source_full_name(source, name).text);
 }
 
+void source_skip_all(weight_source *source, const char *start) {
+  weight_name full = source_full_name(source, start);
+  for (size_t i = sn_dict_count(source->file); i-- > 0;)
+    if (strncmp(sn_dict_name(source->file, i), full.text, strlen(full.text)) == 0)
+      sn_dict_remove(source->file, name_of("%s", sn_dict_name(source->file, i)).text);
+}
+
 sn_tensor *source_take(weight_source *source, const char *name, sn_dims shape, bool packed) {
   if (!sn_dict_has(source->file, name)) return sn_error(SN_ERROR_FILE, "the tensor \"%s\" is missing", name);
   sn_tensor *x = sn_dict_get(source->file, name);
@@ -126,6 +133,16 @@ sn_module *source_add(weight_source *source, const char *name, sn_module *layer)
 void source_begin_tree(weight_source *source, sn_module *root) {
   source->root = source->parent = root;
   if (!root) source_check(source, sn_fail(SN_ERROR_MEMORY, "out of host memory for a model"));
+}
+
+bool source_own(weight_source *source, void *object, void (*release)(void *object)) {
+  if (sn_module_own(source->root, object, release)) return true;
+  source_check(source, sn_fail(SN_ERROR_MEMORY, "out of host memory for a model"));
+  return false;
+}
+
+sn_tensor *source_add_marker(weight_source *source) {
+  return sn_module_add_unsaved_buffer(source->root, "like", sn_zeros(source->device, SN_SCALAR, source->options.dtype));
 }
 
 void source_begin_block(weight_source *source, sn_module *block, weight_name name) {
@@ -185,6 +202,31 @@ sn_module *take_norm(weight_source *source, const char *name, int64_t width, nor
   if (spec.centered) take_norm_tensor(source, layer, name, "bias", "beta", width, 0);
   sn_scope_end(scope);
   return layer;
+}
+
+sn_tensor *take_parameter(weight_source *source, const char *name, sn_dims shape) {
+  if (source->status != SN_OK) return NULL;
+  sn_tensor *value = source_read(source, name, shape);
+  return source_check(source, sn_eval(&value, 1)) ? sn_module_add_parameter(source->parent, name, value) : NULL;
+}
+
+sn_module *take_conv(weight_source *source, const char *name, int64_t in, int64_t out, sn_dims window,
+                     const sn_nn_conv_options *options) {
+  sn_module *layer =
+      source->status == SN_OK ? source_add(source, name, sn_nn_conv(source->device, in, out, window, options)) : NULL;
+  sn_scope *scope = plain_scope();
+  for (int i = 0; source->status == SN_OK && i < 2; i++) {
+    const char *part = i ? "bias" : "weight";
+    source_set(source, layer, part,
+               source_read(source, name_of("%s.%s", name, part).text, sn_shape(sn_module_tensor(layer, part))));
+  }
+  sn_scope_end(scope);
+  return layer;
+}
+
+int64_t read_class_count(config *c) {
+  int64_t named = config_count(c, "id2label");
+  return config_whole(c, "num_labels", named > 0 ? named : 2, 1, MAX_SIZE);
 }
 
 void refuse_other_quantization(config *c) {

@@ -62,13 +62,19 @@ bool source_has_prefix(const weight_source *source, const char *prefix);
 /* These two take a name without the prefix and the stem. A skipped tensor is of no use, and need not be there. */
 bool source_has(const weight_source *source, const char *name);
 void source_skip(weight_source *source, const char *name);
+/* Skips all whose names begin so. */
+void source_skip_all(weight_source *source, const char *start);
 
 /* Layers go to `root`, which has been begun, until source_end_tree. That refuses what is left in the file, ends the
  * root, freezes it or gives LoRA to the layers that `lora_names` matches, and sets evaluation mode. NULL on failure. */
 void source_begin_tree(weight_source *source, sn_module *root);
 sn_module *source_end_tree(weight_source *source, const void *data, size_t size, const char *type,
                            const char *lora_names);
-/* The same for a child of the root. */
+/* Gives `object` to the root, or on failure releases it. Returns whether the root has it. */
+bool source_own(weight_source *source, void *object, void (*release)(void *object));
+/* Adds to the root a scalar that shows its dtype and device, also after it has been converted or moved. */
+sn_tensor *source_add_marker(weight_source *source);
+/* As source_begin_tree and source_end_tree, for a child of the root. */
 void source_begin_block(weight_source *source, sn_module *block, weight_name name);
 sn_module *source_end_block(weight_source *source, const void *data, size_t size);
 /* Adds any layer to the module that is being built, and returns it. */
@@ -94,7 +100,8 @@ typedef struct {
   int64_t in;
   matrix_part parts[MAX_PARTS]; /* matrices that take the same input */
   bool has_bias;
-  bool sensitive; /* quantizing it costs much accuracy */
+  bool lacks_bias[MAX_PARTS]; /* the file has none for that part, so it gets zeros */
+  bool sensitive;             /* quantizing it costs much accuracy */
   bool never_quantized;
   double deviation; /* of random weights */
 } matrix_spec;
@@ -114,10 +121,9 @@ sn_module *take_linear(weight_source *source, const matrix_spec *spec);
 sn_module *take_embedding(weight_source *source, const matrix_spec *spec, const char *stored_as);
 /* A linear layer with no bias that shares the embedding's weight. */
 sn_module *tie_linear(weight_source *source, const char *name, const sn_module *embedding, int64_t width);
-/* Whether the file's layers of these full names hold the same values. */
-bool source_layers_equal(weight_source *source, const char *a, const char *b);
-/* Forgets the file's layer of this full name. */
-void source_skip_layer(weight_source *source, const char *name);
+/* The embedding of a model whose `head`, a full name, the config may call `*tied` to it. As in transformers, a file's
+ * own head counts for more than that, and either name serves a tied pair. */
+sn_module *take_tokens(weight_source *source, matrix_spec spec, const char *head, bool *tied);
 
 typedef struct {
   bool centered; /* a layer norm, with a bias; otherwise an RMS norm */
@@ -126,6 +132,13 @@ typedef struct {
 
 sn_module *take_norm(weight_source *source, const char *name, int64_t width, norm_spec spec);
 
+/* These two are only for a file. */
+sn_tensor *take_parameter(weight_source *source, const char *name, sn_dims shape);
+sn_module *take_conv(weight_source *source, const char *name, int64_t in, int64_t out, sn_dims window,
+                     const sn_nn_conv_options *options);
+
+/* The number of classes of transformers' classifiers. */
+int64_t read_class_count(config *c);
 /* Only MLX's quantization is read. */
 void refuse_other_quantization(config *c);
 /* The activation that `key` names. */

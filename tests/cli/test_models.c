@@ -1,8 +1,11 @@
-/* sinter train gpt, generate and classify. */
+/* The commands that train and run published models. */
 #include "cli/tool.h"
 
+#include <math.h>
 #include <sinter/models.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define LINE "añ€🙂 xyz\n"
 #define SMALL "train gpt --data text.txt --layers 1 --width 64 --context 24 --batch 8 --json"
@@ -56,6 +59,29 @@ TEST(a_model_learns_a_text_and_writes_it_back) {
   assert_string_equal(tool_succeed("generate tuned --prompt a --max-tokens 5")->out, "ñ€\n");
   tool_refuse("train gpt --data text.txt --from run --out run --overwrite", 1, "the folder of --from");
   tool_refuse("train gpt --data text.txt --from run --context 25", 1, "--context is 25, but the model's is 24");
+}
+
+TEST(texts_are_embedded_and_scored_and_speech_is_written) {
+  write_corpus();
+  assert_int_equal(symlink(test_file("reference/encoders/bert"), "bert"), 0);
+  assert_int_equal(symlink(test_file("reference/encoders/whisper"), "whisper"), 0);
+  sn_dict *expected = sn_load_safetensors(test_device(), "bert/expected.safetensors");
+  double logit = item_of(sn_select(sn_select(sn_dict_get(expected, "plain_logits"), 0, 1), 0, 0));
+  sn_tensor *states = sn_slice(sn_select(sn_dict_get(expected, "plain_states"), 0, 1), 0, 0, 3, 1);
+  sn_dict_release(expected);
+  double mean = item_of(sn_mean(sn_select(states, 1, 0), SN_ALL_AXES, false));
+  assert_true(fabs(strtod(tool_succeed("embed bert e a")->out, NULL) - mean) < 1e-4);
+  assert_true(fabs(strtod(tool_succeed("embed bert e --classify")->out, NULL) - logit) < 1e-4);
+  assert_holds(tool_succeed("embed bert e --json")->out, "\"embeddings\": [[");
+  assert_holds(tool_succeed("embed bert e a --query b --json")->out, "]], \"labels\": [\"");
+  tool_refuse("embed bert", 2, "TEXT is missing");
+  tool_refuse("transcribe whisper", 2, "expected one AUDIO file");
+
+  require_library("libsndfile");
+  assert_ok(sn_save_audio("sound.wav", sn_ones(test_device(), SN_DIMS(2, 4000), SN_F32), 8000));
+  assert_holds(tool_succeed("transcribe whisper sound.wav --json")->out, "\"seconds\": 0.5");
+  tool_refuse("transcribe whisper missing.wav", 1, "missing.wav");
+  tool_refuse("transcribe bert sound.wav", 1, "\"model_type\" is \"bert\"");
 }
 
 TEST(resuming_takes_the_sizes_from_the_checkpoint) {
@@ -117,6 +143,7 @@ TEST(classes_are_ranked_and_named) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {scratch_test(a_model_learns_a_text_and_writes_it_back),
+                                     scratch_test(texts_are_embedded_and_scored_and_speech_is_written),
                                      scratch_test(resuming_takes_the_sizes_from_the_checkpoint),
                                      scratch_test(bad_flags_and_files_are_refused),
                                      scratch_test(classes_are_ranked_and_named)};

@@ -216,6 +216,52 @@ static sn_status read_config(const uint8_t *data, size_t size) {
   return classifier ? SN_OK : sn_last_status();
 }
 
+static void link_into_folder(const char *model, const char *file) {
+  char source[128], target[64];
+  (void)snprintf(source, sizeof source, "reference/%s/%s", model, file);
+  (void)snprintf(target, sizeof target, "folder/%s", file);
+  (void)unlink(target);
+  if (access(test_file(source), F_OK) == 0) assert_int_equal(symlink(test_file(source), target), 0);
+}
+
+static sn_status use_folder(const char *model) {
+  if (strstr(model, "families")) return use_language_model(sn_language_model_load(test_device(), "./folder", NULL));
+  if (strstr(model, "bert")) return use_language_model(sn_text_encoder_load(test_device(), "./folder", NULL));
+  if (!strstr(model, "whisper")) {
+    sn_classifier *classifier = sn_classifier_load(test_device(), "./folder");
+    sn_classifier_release(classifier);
+    return classifier ? SN_OK : sn_last_status();
+  }
+  sn_module *whisper = sn_speech_model_load(test_device(), "./folder", NULL);
+  int32_t *ids = NULL;
+  size_t count;
+  sn_status status =
+      whisper ? sn_transcribe(whisper, sn_ones(test_device(), SN_DIMS(20000), SN_F32), 16000, NULL, &ids, &count)
+              : sn_last_status();
+  free(ids);
+  sn_module_release(whisper);
+  return status;
+}
+
+/* Two digits choose a tiny model and one of its files, and the rest stands in that file's place. */
+static sn_status read_model_folder(const uint8_t *data, size_t size) {
+  static const char *const models[] = {
+      "families/gemma3_text", "families/mixtral", "families/phi3",   "families/qwen3", "encoders/bert",
+      "encoders/distilbert",  "encoders/roberta", "encoders/resnet", "encoders/vit",   "encoders/whisper"};
+  static const char *const files[] = {"config.json", "generation_config.json", "preprocessor_config.json",
+                                      "modules.json", "sentence_bert_config.json"};
+  if (size < 2) return sn_fail(SN_ERROR_FILE, "the input names no file");
+  const char *model = models[(uint8_t)(data[0] - '0') % (sizeof models / sizeof *models)];
+  write_text("folder/1_Pooling/config.json", "{}");
+  link_into_folder(model, "model.safetensors");
+  for (size_t i = 0; i < sizeof files / sizeof *files; i++) link_into_folder(model, files[i]);
+  char path[64];
+  (void)snprintf(path, sizeof path, "folder/%s", files[(uint8_t)(data[1] - '0') % (sizeof files / sizeof *files)]);
+  (void)unlink(path);
+  write_bytes(path, data + 2, size - 2);
+  return use_folder(model);
+}
+
 static sn_status read_checkpoint(const uint8_t *data, size_t size) {
   write_safetensors("checkpoint", data, size);
   sn_training_state run = small_run_begin(1, 2, 4);
@@ -345,6 +391,7 @@ const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetens
                                         {"csv", NULL, read_csv},
                                         {"tokenizer", "Jansson", read_tokenizer},
                                         {"config", "Jansson", read_config},
+                                        {"model_folder", "Jansson", read_model_folder},
                                         {"checkpoint", "Jansson", read_checkpoint},
                                         {"predictor", "Jansson", read_predictor},
                                         {"hub_listing", "Jansson", read_hub_listing},

@@ -6,6 +6,8 @@
 #include <sinter/models/hub.h>
 #include <sinter/models/language.h>
 #include <sinter/models/predictor.h>
+#include <sinter/models/speech.h>
+#include <sinter/models/text.h>
 #include <sinter/models/tokenizer.h>
 #include <sinter/models/vision.h>
 #include <sinter/sinter.h>

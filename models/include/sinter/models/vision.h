@@ -1,4 +1,4 @@
-/* ResNet, and image classifiers in the files that timm writes. */
+/* ResNet, and image classifiers in the files of timm (ResNet) and of transformers (ResNet and ViT). */
 #ifndef SINTER_MODELS_VISION_H
 #define SINTER_MODELS_VISION_H
 
@@ -22,7 +22,7 @@ void sn_classifier_release(sn_classifier *classifier);
 /* The network, borrowed. It starts in evaluation mode. */
 sn_module *sn_classifier_network(const sn_classifier *classifier);
 /* An image file as the network expects it, f32 [3, height, width]: resized as Pillow does it, cropped to the
- * centre and normalized. */
+ * centre if the files say so, and normalized. */
 sn_tensor *sn_classifier_load_image(const sn_classifier *classifier, const char *path);
 /* 0 for NULL. */
 int64_t sn_classifier_class_count(const sn_classifier *classifier);
