@@ -199,6 +199,7 @@ int command_generate(int argc, char **argv) {
       {"--ignore-end", NULL, "go on after the model's end token", .on = &o->ignore_end},
       {"--no-defaults", NULL, "leave aside the settings in the model's generation_config.json", .on = &w.no_defaults},
       WEIGHT_FLAGS(&w.weights),
+      ADAPTER_FLAG(&w.weights),
   };
   command_line line = {.usage = "sinter generate MODEL --prompt TEXT [flags]",
                        .summary = "Continues a text. MODEL is a folder, or a name on the Hugging Face hub.",

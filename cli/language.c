@@ -15,14 +15,16 @@ sn_language_model_options model_options_of(const weight_flags *weights) {
   return (sn_language_model_options){.dtype = dtypes[weights->dtype],
                                      .bits = (int)weights->bits,
                                      .allow_int8 = weights->int8,
-                                     .uniform_bits = weights->uniform_bits};
+                                     .uniform_bits = weights->uniform_bits,
+                                     .unfused = weights->adapter != NULL};
 }
 
 sn_status open_model(loaded_model *loaded, const command_line *line, const weight_flags *weights, model_loader *load) {
   sn_language_model_options options = model_options_of(weights);
   char *folder = resolve_model(line->operands[0]);
   if (folder && (loaded->device = open_flagged_device(line, "auto")) &&
-      (loaded->model = load(loaded->device, folder, &options)))
+      (loaded->model = load(loaded->device, folder, &options)) &&
+      (!weights->adapter || sn_adapter_load(loaded->model, weights->adapter) == SN_OK))
     loaded->tokenizer = sn_tokenizer_load(join_path(folder, "tokenizer.json").text);
   free(folder);
   return loaded->tokenizer ? SN_OK : sn_last_status();

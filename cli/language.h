@@ -11,6 +11,7 @@ typedef struct {
   int dtype;
   int64_t bits;
   bool uniform_bits, int8;
+  const char *adapter;
 } weight_flags;
 
 /* clang-format off */
@@ -25,6 +26,9 @@ typedef struct {
   UNIFORM_BITS_FLAG(&(weights)->uniform_bits), \
   {"--int8", NULL, "with quantized weights, let activations be rounded too: faster on a CPU, less exact", \
    .on = &(weights)->int8}
+
+#define ADAPTER_FLAG(weights) \
+  {"--adapter", "DIR", "apply the LoRA that PEFT saved there", .text = &(weights)->adapter}
 /* clang-format on */
 
 sn_status check_weight_flags(const weight_flags *weights);

@@ -86,6 +86,7 @@ int command_perplexity(int argc, char **argv) {
        .whole = &s.context, .low = 1, .high = 1 << 24},
       {"--max-tokens", "N", "use only the first N tokens", .whole = &s.max_tokens, .low = 2, .high = 1e15},
       WEIGHT_FLAGS(&s.weights),
+      ADAPTER_FLAG(&s.weights),
   };
   command_line line = {.usage = "sinter perplexity MODEL --data FILE [flags]",
                        .summary = "Measures how well a language model predicts a text; lower is better.",

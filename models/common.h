@@ -11,7 +11,7 @@ typedef struct {
 /* "[2, 3]" */
 dims_text spell_dims(sn_dims dims);
 typedef struct {
-  char text[96];
+  char text[112];
 } weight_name;
 
 /* As printf, for the name of a tensor, a layer or a key. */

@@ -190,6 +190,8 @@ sn_status sn_module_add_lora(sn_module *model, const char *names, int64_t rank, 
 /* Adds each update to the weight of its linear layer and unwraps it, which gives the model its own names back. The
  * parameters stay frozen. */
 sn_status sn_module_merge_lora(sn_module *model);
+/* The alpha / rank of a LoRA layer; 0, with the error set, for any other module. */
+double sn_module_lora_scale(const sn_module *layer);
 /* The matrix that a layer stands for, in `dtype`: [out, in] of a linear layer, and [count, width] of an embedding. The
  * layer may be quantized, or wrapped in LoRA, whose update is then added. An error tensor for any other module. */
 sn_tensor *sn_module_matrix(const sn_module *layer, sn_dtype dtype);

@@ -41,16 +41,23 @@ sn_tensor *sn_quantized_linear(sn_tensor *x, sn_quantized weight, sn_tensor *bia
 sn_tensor *sn_quantized_matmul(sn_tensor *x, sn_quantized weight, const sn_quantized_options *options);
 
 typedef struct {
-  bool allow_int8; /* as in sn_quantized_options */
-  uint64_t reserved[4];
+  bool allow_int8;       /* as in sn_quantized_options */
+  uint64_t fixed_scales; /* if not 0, "scales" and "biases" are buffers, which no optimizer lists */
+  uint64_t reserved[3];
 } sn_nn_quantized_linear_options;
+
+typedef struct {
+  bool f32_rows;     /* the result is f32, and is not rounded to the dtype of the scales */
+  bool fixed_scales; /* as for the linear layer */
+  uint64_t reserved[4];
+} sn_nn_quantized_embedding_options;
 
 /* Layers with MLX's names: the buffer "weight" holds the codes, and "scales" and "biases" are parameters that start
  * frozen. The linear layer has the parameter "bias" [out], if one is given. Tensors that are variables are tied. */
 sn_module *sn_nn_quantized_linear(sn_quantized weight, sn_tensor *bias, const sn_nn_quantized_linear_options *options);
 sn_module *sn_nn_quantized_embedding(sn_quantized weight);
-/* The same with rows in f32, which are not rounded to the dtype of the scales. */
-sn_module *sn_nn_quantized_embedding_f32(sn_quantized weight);
+/* The same with options. */
+sn_module *sn_nn_quantized_embedding_with(sn_quantized weight, const sn_nn_quantized_embedding_options *options);
 
 typedef struct {
   const char *names;  /* of layers, as patterns of sn_selection; default: all */

@@ -97,7 +97,7 @@ typedef struct {
 
 void read_llama_sizes(config *c, const llama_defaults *defaults, decoder *model);
 /* "sliding_window", where null means none. Sets the window, and gives it to all blocks. */
-void read_window(config *c, int64_t fallback, decoder *model);
+void read_sliding_window(config *c, int64_t fallback, decoder *model);
 /* "layer_types", if the config has it, says anew which blocks have the window. */
 void read_layer_types(config *c, decoder *model);
 

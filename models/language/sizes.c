@@ -31,7 +31,7 @@ void read_llama_sizes(config *c, const llama_defaults *defaults, decoder *model)
   config_expect_flag(c, "rope_traditional", false);
 }
 
-void read_window(config *c, int64_t fallback, decoder *model) {
+void read_sliding_window(config *c, int64_t fallback, decoder *model) {
   model->window = config_is_null(c, "sliding_window") ? 0 : config_whole(c, "sliding_window", fallback, 1, INT32_MAX);
   for (int i = 0; i < model->info.layers; i++) model->slides[i] = true;
 }

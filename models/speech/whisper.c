@@ -75,7 +75,7 @@ static sn_status whisper_forward(sn_module *module, sn_tensor *const *inputs, sn
                                  const void *settings) {
   (void)settings;
   const whisper *model = *(whisper **)sn_module_data(module);
-  sn_tensor *features = inputs[0], *ids = inputs[1], *heard[MAX_LAYERS];
+  sn_tensor *features = inputs[0], *ids = inputs[1], *heard[MAX_LAYERS] = {0};
   if (sn_rank(features) != 3 || sn_size(features, 1) != model->mels || sn_size(features, 2) != model->frames)
     return sn_fail(SN_ERROR_SHAPE, "Whisper: the features are %s, expected [batch, %" PRId64 ", %" PRId64 "]",
                    spell_dims(sn_shape(features)).text, model->mels, model->frames);

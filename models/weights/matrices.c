@@ -125,8 +125,9 @@ static sn_quantized packed_of(const piece *p) {
 
 static sn_module *linear_of(const weight_source *source, const piece *p, int64_t in) {
   if (p->scales)
-    return sn_nn_quantized_linear(packed_of(p), p->bias,
-                                  &(sn_nn_quantized_linear_options){.allow_int8 = source->options.allow_int8});
+    return sn_nn_quantized_linear(
+        packed_of(p), p->bias,
+        &(sn_nn_quantized_linear_options){.allow_int8 = source->options.allow_int8, .fixed_scales = true});
   sn_nn_linear_options options = {
       .no_bias = !p->bias, .weight = p->weight, .bias = p->bias, .transposed = p->transposed};
   return sn_nn_linear(source->device, in, sn_size(p->weight, p->transposed), &options);
@@ -176,8 +177,9 @@ static sn_module *embedding_of(const weight_source *source, const piece *p) {
   if (!p->scales)
     return sn_nn_embedding(source->device, sn_size(p->weight, 0), sn_size(p->weight, 1),
                            &(sn_nn_embedding_options){.weight = p->weight});
-  bool scales_fit = sn_dtype_of(p->scales) == source->options.dtype;
-  return (scales_fit ? sn_nn_quantized_embedding : sn_nn_quantized_embedding_f32)(packed_of(p));
+  sn_nn_quantized_embedding_options options = {.f32_rows = sn_dtype_of(p->scales) != source->options.dtype,
+                                               .fixed_scales = true};
+  return sn_nn_quantized_embedding_with(packed_of(p), &options);
 }
 
 sn_module *take_embedding(weight_source *source, const matrix_spec *spec, const char *stored_as) {

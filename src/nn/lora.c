@@ -43,6 +43,12 @@ bool is_lora_matrix(const sn_module *parent, const sn_module *child) {
   return self && (child == self->down || child == self->up);
 }
 
+double sn_module_lora_scale(const sn_module *layer) {
+  if (module_runs(layer, lora_forward)) return ((const lora_layer *)sn_module_data(layer))->scale;
+  sn_fail(SN_ERROR_ARGUMENT, "module_lora_scale: expected a LoRA layer");
+  return 0;
+}
+
 static bool seen_before(const module_walk *walk, size_t at) {
   for (size_t i = 0; walk->modules[at].shared && i < at; i++)
     if (walk->modules[i].module == walk->modules[at].module) return true;

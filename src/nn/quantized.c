@@ -7,7 +7,7 @@
 typedef struct {
   sn_quantized weight;
   sn_tensor *bias;
-  bool allow_int8, gives_f32;
+  bool allow_int8, gives_f32, fixed_scales;
 } quantized_layer;
 
 static sn_tensor *apply_quantized(const void *data, sn_tensor *x) {
@@ -52,8 +52,8 @@ static sn_module *end_layer(sn_module *module, quantized_layer self) {
   layer_require(module, sn_rank(values) == 2, "the weight stands for %s but should be a matrix",
                 nn_dims_words(sn_shape(values)).text);
   weight->codes = sn_module_add_buffer(module, "weight", weight->codes);
-  weight->scales = add_frozen(module, "scales", weight->scales);
-  weight->biases = add_frozen(module, "biases", weight->biases);
+  weight->scales = (self.fixed_scales ? sn_module_add_buffer : add_frozen)(module, "scales", weight->scales);
+  weight->biases = (self.fixed_scales ? sn_module_add_buffer : add_frozen)(module, "biases", weight->biases);
   if (self.bias) self.bias = sn_module_add_parameter(module, "bias", self.bias);
   if (self.bias)
     layer_require(module, nn_same_dims(sn_shape(self.bias), SN_DIMS(rows)),
@@ -68,18 +68,20 @@ sn_module *sn_nn_quantized_linear(sn_quantized weight, sn_tensor *bias, const sn
   sn_module *module = sn_module_begin("QuantizedLinear", quantized_linear_forward);
   layer_require_reserved(module, settings);
   layer_set_direct(module, apply_quantized);
-  return end_layer(module, (quantized_layer){weight, bias, .allow_int8 = settings.allow_int8});
+  return end_layer(module, (quantized_layer){weight, bias, .allow_int8 = settings.allow_int8,
+                                             .fixed_scales = settings.fixed_scales != 0});
 }
 
-sn_module *sn_nn_quantized_embedding(sn_quantized weight) {
-  return end_layer(sn_module_begin("QuantizedEmbedding", quantized_embedding_forward),
-                   (quantized_layer){.weight = weight});
+sn_module *sn_nn_quantized_embedding_with(sn_quantized weight, const sn_nn_quantized_embedding_options *options) {
+  sn_nn_quantized_embedding_options settings = OPTIONS_OR_DEFAULT(sn_nn_quantized_embedding_options, options);
+  sn_module *module = sn_module_begin("QuantizedEmbedding", quantized_embedding_forward);
+  layer_require_reserved(module, settings);
+  return end_layer(
+      module,
+      (quantized_layer){.weight = weight, .gives_f32 = settings.f32_rows, .fixed_scales = settings.fixed_scales});
 }
 
-sn_module *sn_nn_quantized_embedding_f32(sn_quantized weight) {
-  return end_layer(sn_module_begin("QuantizedEmbedding", quantized_embedding_forward),
-                   (quantized_layer){.weight = weight, .gives_f32 = true});
-}
+sn_module *sn_nn_quantized_embedding(sn_quantized weight) { return sn_nn_quantized_embedding_with(weight, NULL); }
 
 /* Each of these layers has its weight as the tensor "weight", and tied layers share that variable. */
 typedef struct {

@@ -225,6 +225,13 @@ static void link_into_folder(const char *model, const char *file) {
 }
 
 static sn_status use_folder(const char *model) {
+  if (strstr(model, "adapter")) {
+    sn_module *base = sn_language_model_load(test_device(), test_file("reference/families/mistral"),
+                                             &(sn_language_model_options){.unfused = true});
+    if (sn_adapter_load(base, "folder") == SN_OK) return use_language_model(base);
+    sn_module_release(base);
+    return sn_last_status();
+  }
   if (strstr(model, "families")) return use_language_model(sn_language_model_load(test_device(), "./folder", NULL));
   if (strstr(model, "bert")) return use_language_model(sn_text_encoder_load(test_device(), "./folder", NULL));
   if (!strstr(model, "whisper")) {
@@ -243,17 +250,19 @@ static sn_status use_folder(const char *model) {
   return status;
 }
 
-/* Two digits choose a tiny model and one of its files, and the rest stands in that file's place. */
+/* Two bytes choose a tiny model and one of its files, and the rest stands in that file's place. */
 static sn_status read_model_folder(const uint8_t *data, size_t size) {
-  static const char *const models[] = {
-      "families/gemma3_text", "families/mixtral", "families/phi3",   "families/qwen3", "encoders/bert",
-      "encoders/distilbert",  "encoders/roberta", "encoders/resnet", "encoders/vit",   "encoders/whisper"};
-  static const char *const files[] = {"config.json", "generation_config.json", "preprocessor_config.json",
-                                      "modules.json", "sentence_bert_config.json"};
+  static const char *const models[] = {"families/gemma3_text", "families/mixtral", "families/phi3",
+                                       "families/qwen3",       "encoders/bert",    "encoders/distilbert",
+                                       "encoders/roberta",     "encoders/resnet",  "encoders/vit",
+                                       "encoders/whisper",     "families/adapter"};
+  static const char *const files[] = {"config.json",  "generation_config.json",    "preprocessor_config.json",
+                                      "modules.json", "sentence_bert_config.json", "adapter_config.json"};
   if (size < 2) return sn_fail(SN_ERROR_FILE, "the input names no file");
   const char *model = models[(uint8_t)(data[0] - '0') % (sizeof models / sizeof *models)];
   write_text("folder/1_Pooling/config.json", "{}");
   link_into_folder(model, "model.safetensors");
+  link_into_folder(model, "adapter_model.safetensors");
   for (size_t i = 0; i < sizeof files / sizeof *files; i++) link_into_folder(model, files[i]);
   char path[64];
   (void)snprintf(path, sizeof path, "folder/%s", files[(uint8_t)(data[1] - '0') % (sizeof files / sizeof *files)]);

@@ -20,7 +20,7 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "reference"))
-import families  # type: ignore[import-not-found]
+import families
 
 TOLERANCE = 1e-3
 LARGE = {"vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads", "pad_token_id"}

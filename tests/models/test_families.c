@@ -204,6 +204,33 @@ TEST(the_module_calls_work_on_a_loaded_model) {
   }
 }
 
+TEST(adapters_load_and_save_as_pefts) {
+  sn_language_model_options unfused = {.unfused = true};
+  sn_tensor *start = tiny_expected("../families/adapter", "prompt");
+  sn_module *model = tiny_load("../families/mistral", NULL);
+  assert_error(sn_adapter_load(model, tiny_path("../families/adapter", "")), SN_ERROR_ARGUMENT, "`unfused`");
+  assert_error(sn_adapter_save(model, "."), SN_ERROR_ARGUMENT, "no LoRA");
+  sn_module_release(model);
+  for (int round = 0; round < 2; round++) {
+    model = tiny_load("../families/mistral", &unfused);
+    assert_ok(sn_adapter_load(model, round ? "." : tiny_path("../families/adapter", "")));
+    assert_close(logits_of(model, start), tiny_expected("../families/adapter", "logits"), 1e-4);
+    assert_ok(sn_adapter_save(model, "."));
+    sn_module_release(model);
+  }
+
+  model = tiny_load("llama", &unfused);
+  assert_error(sn_adapter_load(model, "."), SN_ERROR_FILE, "but the model calls for floats [2, 32]");
+  sn_module *fused = tiny_load("llama", &(sn_language_model_options){.lora_rank = 2, .lora_alpha = 5});
+  sn_tensor *up = sn_module_tensor(fused, "layers.0.self_attn.q_proj_fused.lora_B.weight");
+  assert_ok(sn_assign(up, random_tensor(sn_shape(up))));
+  assert_ok(sn_adapter_save(fused, "."));
+  assert_ok(sn_adapter_load(model, "."));
+  assert_close(logits_of(model, start), logits_of(fused, start), 1e-3);
+  sn_module_release(fused);
+  sn_module_release(model);
+}
+
 TEST(what_the_first_release_saved_loads_whole) {
   sn_dict *expected = sn_load_safetensors(test_device(), test_file("reference/released/logits.safetensors"));
   for (size_t i = 0; i < 2; i++) {
@@ -219,6 +246,8 @@ TEST(what_the_first_release_saved_loads_whole) {
     assert_ok(sn_init_constant(sn_module_tensor(model, "lm_head.scales"), 0));
     (void)snprintf(path, sizeof path, "reference/released/%s_with_lora.safetensors", name);
     assert_ok(sn_module_load(model, test_file(path), NULL));
+    /* An optimizer's saved state has an entry for each parameter, and the scales were none. */
+    assert_null(sn_module_parameters(model, &(sn_selection){.names = "*.scales|*.biases"}));
     assert_close(logits_of(model, prompt()), sn_dict_get(expected, name), 1e-4);
     sn_module_release(model);
   }
@@ -233,6 +262,7 @@ int main(void) {
                                      scratch_test(the_generation_config_is_obeyed_and_saved_and_a_stale_one_goes),
                                      scratch_test(the_head_keeps_eight_bits_unless_they_are_uniform),
                                      scratch_test(the_module_calls_work_on_a_loaded_model),
+                                     scratch_test(adapters_load_and_save_as_pefts),
                                      scoped_test(what_the_first_release_saved_loads_whole)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

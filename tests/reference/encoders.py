@@ -32,7 +32,7 @@ TEXT = {
     "roberta": ("RobertaForSequenceClassification", {**BERT, "num_hidden_layers": 1}),
     "xlm-roberta": ("XLMRobertaForTokenClassification", {**BERT, "num_hidden_layers": 1}),
 }
-VISION = {
+VISION: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "vit": ({**SIZES, **LABELS, "image_size": 8, "patch_size": 4}, {"size": 8}),
     "resnet": (
         {**LABELS, "embedding_size": 4, "hidden_sizes": [4, 8, 8, 8], "depths": [1, 2, 1, 1]},
@@ -95,8 +95,8 @@ def write_text_encoder(family: str, architecture: str, config: dict[str, Any]) -
     }
 
 
-def write_tokenizer(folder: Path) -> None:
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *"abcdefgh"]
+def write_tokenizer(folder: Path, extra: int) -> None:
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *"abcdefgh", *map(str, range(extra))]
     tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece({word: i for i, word in enumerate(words)}))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
     tokenizer.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
@@ -143,7 +143,7 @@ if __name__ == "__main__":
     results = {name: write_text_encoder(name, *settings) for name, settings in TEXT.items()}
     results |= {name: write_classifier(name, *settings) for name, settings in VISION.items()}
     results["whisper"] = write_whisper()
-    write_tokenizer(OUT / "bert")
-    write_tokenizer(OUT / "whisper")
+    write_tokenizer(OUT / "bert", 0)
+    write_tokenizer(OUT / "whisper", 200)
     for name, expected in results.items():
         save_file(expected, OUT / name / "expected.safetensors")

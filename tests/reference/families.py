@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import peft
 import torch
 import transformers
 from safetensors.torch import save_file
@@ -74,8 +75,21 @@ def decoder_results(model: Any) -> dict[str, Any]:
     return {"prompt": prompt, "logits": model(prompt).logits, "ids": ids, "all_logits": model(ids).logits}
 
 
+def write_adapter(model: Any, folder: Path) -> None:
+    settings = peft.LoraConfig(r=2, lora_alpha=3, use_rslora=True, target_modules=["q_proj", "v_proj", "down_proj"])
+    settings.init_lora_weights = False
+    adapted = peft.get_peft_model(model, settings)
+    adapted.save_pretrained(folder, save_embedding_layers=False)
+    (folder / "README.md").unlink()
+    config = json.loads((folder / "adapter_config.json").read_text()) | {"base_model_name_or_path": None}
+    (folder / "adapter_config.json").write_text(json.dumps(config, sort_keys=True) + "\n")
+    save_file(decoder_results(adapted), folder / "expected.safetensors")
+
+
 if __name__ == "__main__":
     shutil.rmtree(OUT, ignore_errors=True)
     for family, settings in DECODERS.items():
         decoder = write_model(OUT / family, {"model_type": family, **settings}, transformers.AutoModelForCausalLM)
         save_file(decoder_results(decoder), OUT / family / "expected.safetensors")
+        if family == "mistral":
+            write_adapter(decoder, OUT / "adapter")

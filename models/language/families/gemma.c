@@ -39,7 +39,7 @@ static void read_gemma(config *c, int64_t vocabulary, int64_t context, int64_t p
   model->attention_scale = 1 / sqrt(config_real(c, "query_pre_attn_scalar", 256, 1e-9, 1e9));
   model->qkv_bias = model->output_bias = config_flag(c, "attention_bias", false);
   config_expect_flag(c, "use_bidirectional_attention", false);
-  read_window(c, 4096, model);
+  read_sliding_window(c, 4096, model);
   for (int i = 0; i < model->info.layers; i++) model->slides[i] = (i + 1) % period != 0;
   read_layer_types(c, model);
 }

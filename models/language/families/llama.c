@@ -33,7 +33,7 @@ static void read_mistral(config *c, decoder *model) {
                                           .end_token = 2};
   read_llama_sizes(c, &defaults, model);
   read_rotation(c, (rotation_spec){.base = 1e4}, &model->info, model->rotations);
-  read_window(c, 4096, model);
+  read_sliding_window(c, 4096, model);
   read_layer_types(c, model);
 }
 

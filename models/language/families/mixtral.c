@@ -18,7 +18,7 @@ static void read_config(config *c, decoder *model) {
                                           .end_token = 2};
   read_llama_sizes(c, &defaults, model);
   read_rotation(c, (rotation_spec){.base = 1e6}, &model->info, model->rotations);
-  read_window(c, 0, model);
+  read_sliding_window(c, 0, model);
   model->experts =
       config_whole(c, config_has(c, "num_experts") ? "num_experts" : "num_local_experts", 8, 1, MAX_EXPERTS);
   model->chosen_experts = config_whole(c, "num_experts_per_tok", 2, 1, model->experts);

@@ -17,7 +17,7 @@ static void read_config(config *c, decoder *model) {
                                           .end_token = 32000};
   read_llama_sizes(c, &defaults, model);
   read_rotation(c, (rotation_spec){.base = 1e4, .is_phi = true}, &model->info, model->rotations);
-  read_window(c, 0, model);
+  read_sliding_window(c, 0, model);
   model->residual_dropout = config_real(c, "resid_pdrop", 0, 0, 1);
 }
 

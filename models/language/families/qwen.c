@@ -21,7 +21,7 @@ static void read_qwen(config *c, int64_t head_width, decoder *model) {
   read_llama_sizes(c, &defaults, model);
   read_rotation(c, (rotation_spec){.base = 1e4}, &model->info, model->rotations);
   if (!config_flag(c, "use_sliding_window", false)) return;
-  read_window(c, 4096, model);
+  read_sliding_window(c, 4096, model);
   int64_t first = config_whole(c, "max_window_layers", 28, 0, INT32_MAX);
   for (int i = 0; i < model->info.layers; i++) model->slides[i] = i >= first;
   read_layer_types(c, model);

@@ -52,6 +52,13 @@ const sn_language_model_info *sn_language_model_info_of(const sn_module *module)
  * as by sn_save_folder. */
 sn_status sn_language_model_save(const sn_module *module, const char *folder);
 
+/* Writes only the model's LoRA into an existing folder, as PEFT does: adapter_config.json and
+ * adapter_model.safetensors. All its layers must have one rank and alpha. */
+sn_status sn_adapter_save(const sn_module *module, const char *folder);
+/* Freezes the model and gives it the LoRA in such a folder, which can then be trained further or merged. To be safe on
+ * every device, load the model `unfused`. An adapter that does not fit is refused by name, and changes nothing. */
+sn_status sn_adapter_load(sn_module *module, const char *folder);
+
 SN_END_DECLARATIONS
 
 #endif
