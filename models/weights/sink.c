@@ -64,7 +64,7 @@ static bool save_layer(saver *s, const placement *where) {
   if (where->has_bias && !save(s, name.text, ".bias",
                                part_of(where, sn_module_tensor(layer, is_lora(layer) ? "base_layer.bias" : "bias"))))
     return false;
-  if (s->packed && is_quantized_layer(layer)) {
+  if (s->packed && !where->floats_only && is_quantized_layer(layer)) {
     sn_quantized q = packed_weight_of(layer, where->columns);
     return save(s, name.text, ".weight", part_of(where, q.codes)) &&
            save(s, name.text, ".scales", part_of(where, q.scales)) &&

@@ -19,7 +19,8 @@ typedef struct {
   weight_name name, path; /* in the file, and in the tree */
   bool is_layer;          /* a linear layer or an embedding; the names then lack ".weight" */
   bool has_bias, is_linear;
-  bool in_body; /* the name takes the family's prefix */
+  bool floats_only; /* it is read as floats, so it is saved so even if it has been quantized since */
+  bool in_body;     /* the name takes the family's prefix */
   int64_t columns;
   int64_t start, rows; /* its part of the rows; 0 rows is the whole tensor */
   int64_t member;      /* its place in a stack of matrices, or -1 */

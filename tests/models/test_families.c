@@ -204,6 +204,22 @@ TEST(the_module_calls_work_on_a_loaded_model) {
   }
 }
 
+TEST(a_mixture_whose_linear_layers_were_quantized_can_be_saved) {
+  require_library("Jansson");
+  const char *config =
+      "{\"model_type\": \"mixtral\", \"vocab_size\": 40, \"hidden_size\": 32, \"intermediate_size\": 2, "
+      "\"num_hidden_layers\": 1, \"num_attention_heads\": 8, \"initializer_range\": 0.3}";
+  assert_refused(sn_language_model_new(test_device(), config, &(sn_language_model_options){.bits = 4}),
+                 SN_ERROR_UNSUPPORTED, "a mixture of experts");
+  sn_module *model = sn_language_model_new(test_device(), config, NULL);
+  assert_ok(sn_module_quantize(model, 8, 32, NULL));
+  assert_ok(sn_language_model_save(model, "."));
+  sn_module *loaded = load(".", NULL);
+  assert_close(logits_of(loaded, prompt()), logits_of(model, prompt()), 1e-4);
+  sn_module_release(loaded);
+  sn_module_release(model);
+}
+
 TEST(adapters_load_and_save_as_pefts) {
   sn_language_model_options unfused = {.unfused = true};
   sn_tensor *start = tiny_expected("../families/adapter", "prompt");
@@ -232,6 +248,7 @@ TEST(adapters_load_and_save_as_pefts) {
 }
 
 TEST(what_the_first_release_saved_loads_whole) {
+  require_library("Jansson");
   sn_dict *expected = sn_load_safetensors(test_device(), test_file("reference/released/logits.safetensors"));
   for (size_t i = 0; i < 2; i++) {
     const char *name = sn_dict_name(expected, i);
@@ -262,6 +279,7 @@ int main(void) {
                                      scratch_test(the_generation_config_is_obeyed_and_saved_and_a_stale_one_goes),
                                      scratch_test(the_head_keeps_eight_bits_unless_they_are_uniform),
                                      scratch_test(the_module_calls_work_on_a_loaded_model),
+                                     scratch_test(a_mixture_whose_linear_layers_were_quantized_can_be_saved),
                                      scratch_test(adapters_load_and_save_as_pefts),
                                      scoped_test(what_the_first_release_saved_loads_whole)};
   return cmocka_run_group_tests(tests, NULL, NULL);

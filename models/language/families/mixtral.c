@@ -51,7 +51,7 @@ static void take_stack(weight_source *source, const decoder *model, sn_module *l
   }
   if (!count)
     source_place(source, (placement){name_of("block_sparse_moe.gate"), name_of("mlp.gate"), .is_layer = true,
-                                     .columns = s.columns, .member = -1});
+                                     .floats_only = true, .columns = s.columns, .member = -1});
   if (!source->file)
     value = sn_normal(source->device, shape, 0, model->deviation, source->options.dtype, NULL);
   else if (is_apart && count)
