@@ -28,16 +28,45 @@ static inline const node *value_or_null(const sn_tensor *x) {
   return NULL;
 }
 
+/* The node of a live tensor that is not encoded, while nothing is being traced; otherwise NULL. Every op asks for its
+ * inputs' properties several times, so this usual case makes no call, and the rest is kept out of line. */
+static inline const node *plain_value(const sn_tensor *x) {
+  const handle_slot *slot = slot_find(x, SLOT_TENSOR);
+  const tensor_fields *body = slot ? (const tensor_fields *)slot->content : NULL;
+  if (!body || body->encoding != NOT_ENCODED) return NULL;
+  if (!body->variable) return body->value;
+  return atomic_load_explicit(&tracings_open, memory_order_relaxed) ? NULL : body->variable->value;
+}
+
 /* The last axis of a complex tensor's node holds its parts. */
-sn_dims sn_shape(const sn_tensor *x) {
+__attribute__((noinline)) static sn_dims any_shape(const sn_tensor *x) {
   const node *value = value_or_null(x);
   if (!value) return SN_SCALAR;
   return is_complex(x) ? shape_reduced(value->shape, 1U << (value->shape.count - 1), false) : value->shape;
 }
 
-int sn_rank(const sn_tensor *x) {
+static inline int64_t size_in(const sn_dims *shape, int axis) {
+  return axis >= -shape->count && axis < shape->count ? shape->at[axis < 0 ? axis + shape->count : axis] : 0;
+}
+
+__attribute__((noinline)) static int64_t any_size(const sn_tensor *x, int axis) {
+  sn_dims shape = any_shape(x);
+  return size_in(&shape, axis);
+}
+
+__attribute__((noinline)) static sn_dtype any_dtype(const sn_tensor *x) {
   const node *value = value_or_null(x);
-  return value ? value->shape.count - is_complex(x) : 0;
+  return !value ? SN_F32 : is_encoded(x) ? tensor_encoding(x) : value->dtype;
+}
+
+sn_dims sn_shape(const sn_tensor *x) {
+  const node *value = plain_value(x);
+  return value ? value->shape : any_shape(x);
+}
+
+int sn_rank(const sn_tensor *x) {
+  const node *value = plain_value(x);
+  return value ? value->shape.count : any_shape(x).count;
 }
 
 int64_t sn_element_count(const sn_tensor *x) {
@@ -46,14 +75,13 @@ int64_t sn_element_count(const sn_tensor *x) {
 }
 
 int64_t sn_size(const sn_tensor *x, int axis) {
-  const node *value = value_or_null(x);
-  int rank = value ? value->shape.count - is_complex(x) : 0;
-  return axis >= -rank && axis < rank ? value->shape.at[axis < 0 ? axis + rank : axis] : 0;
+  const node *value = plain_value(x);
+  return value ? size_in(&value->shape, axis) : any_size(x, axis);
 }
 
 sn_dtype sn_dtype_of(const sn_tensor *x) {
-  const node *value = value_or_null(x);
-  return !value ? SN_F32 : is_encoded(x) ? tensor_encoding(x) : value->dtype;
+  const node *value = plain_value(x);
+  return value ? value->dtype : any_dtype(x);
 }
 
 sn_device *sn_device_of(const sn_tensor *x) {
