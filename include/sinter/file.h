@@ -56,8 +56,6 @@ SN_BEGIN_DECLARATIONS
  * failing that its `pytorch_model.bin[.index.json]`. Any of these files may be one that torch.save wrote; nothing in it
  * is ever run. Its nested containers give dotted names, as in "model.fc.weight", and its numbers and texts metadata. */
 sn_dict *sn_load_safetensors(sn_device *device, const char *path);
-/* Another name for the same call. */
-sn_dict *sn_load_safetensors_unmapped(sn_device *device, const char *path);
 /* On the CPU this maps each aligned tensor of 1 MiB or more rather than copying it, for weights that are larger than
  * memory or that processes share. The file may then be deleted or renamed over, as Sinter's saves do. The caller must
  * see to it that nothing rewrites it in place, as `cp` does: that changes the tensors or raises SIGBUS. */

@@ -285,5 +285,4 @@ static sn_dict *load(sn_device *device, const char *path, loading how) {
 }
 
 sn_dict *sn_load_safetensors(sn_device *device, const char *path) { return load(device, path, COPIED); }
-sn_dict *sn_load_safetensors_unmapped(sn_device *device, const char *path) { return load(device, path, COPIED); }
 sn_dict *sn_load_safetensors_mapped(sn_device *device, const char *path) { return load(device, path, MAPPED); }

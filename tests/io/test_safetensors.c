@@ -161,7 +161,7 @@ TEST(a_mapped_file_may_be_saved_over) {
   sn_dict_release(old);
   sn_scope_end(scope);
   assert_false(is_mapped("weights.mapped"));
-  sn_dict *copied = sn_load_safetensors_unmapped(test_device(), "weights.mapped");
+  sn_dict *copied = sn_load_safetensors(test_device(), "weights.mapped");
   assert_int_equal(truncate("weights.mapped", 0), 0);
   assert_values(mean_of(copied), 0, 2);
   sn_dict_release(copied);
