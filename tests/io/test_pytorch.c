@@ -56,9 +56,12 @@ TEST(tied_tensors_share_memory) {
   sn_dict *dict = sn_load_safetensors(cpu, sample("views.pt"));
   assert_string_equal(sn_dict_name(dict, 1), "tied");
   const void *base, *tied;
-  assert_ok(sn_check(sn_export(sn_dict_get(dict, "base"), &base)));
-  assert_ok(sn_check(sn_export(sn_dict_get(dict, "tied"), &tied)));
+  sn_tensor *lent[] = {sn_export(sn_dict_get(dict, "base"), &base), sn_export(sn_dict_get(dict, "tied"), &tied)};
   assert_ptr_equal(base, tied);
+  for (int i = 0; i < 2; i++) {
+    assert_ok(sn_check(lent[i]));
+    sn_release(lent[i]);
+  }
   sn_dict_release(dict);
   sn_device_close(cpu);
 }
