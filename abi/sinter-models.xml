@@ -1,16 +1,22 @@
 <abi-corpus version='2.1' architecture='elf-amd-x86_64' soname='libsinter-models.so.0'>
   <elf-function-symbols>
+    <elf-symbol name='sn_adapter_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_adapter_save' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_classifier_class_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_classifier_class_name' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_classifier_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_classifier_load_image' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_classifier_network' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_classifier_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_classify_texts' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_embed_texts' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_generate' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_generate_defaults' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_language_model_info_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_language_model_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_language_model_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_language_model_save' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_model_cache_folder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_model_folder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_predict_images' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_predict_rows' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -18,13 +24,23 @@
     <elf-symbol name='sn_predictor_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_predictor_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_resnet' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_speech_features' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_speech_model_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_text_encoder_class_name' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_text_encoder_info_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_text_encoder_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_text_encoder_save' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_token_batch_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tokenizer_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tokenizer_decode' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tokenizer_encode' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_tokenizer_encode_batch' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_tokenizer_id' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tokenizer_is_special' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tokenizer_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tokenizer_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tokenizer_size' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_transcribe' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_utf8_whole_size' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
   <abi-instr address-size='64' path='hub.c' language='LANG_C11'>
@@ -32,14 +48,100 @@
     <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
     <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
     <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
+    <function-decl name='sn_model_cache_folder' mangled-name='sn_model_cache_folder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_model_cache_folder'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='26a90f95'/>
+    </function-decl>
     <function-decl name='sn_model_folder' mangled-name='sn_model_folder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_model_folder'>
       <parameter type-id='80f4b756'/>
       <return type-id='26a90f95'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='folder.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='adapter.c' language='LANG_C11'>
+    <enum-decl name='sn_status' naming-typedef-id='c9fe421c' id='b0d2f2b0'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_OK' value='0'/>
+      <enumerator name='SN_ERROR_ARGUMENT' value='1'/>
+      <enumerator name='SN_ERROR_SHAPE' value='2'/>
+      <enumerator name='SN_ERROR_DTYPE' value='3'/>
+      <enumerator name='SN_ERROR_DEVICE' value='4'/>
+      <enumerator name='SN_ERROR_INDEX' value='5'/>
+      <enumerator name='SN_ERROR_MEMORY' value='6'/>
+      <enumerator name='SN_ERROR_FILE' value='7'/>
+      <enumerator name='SN_ERROR_UNSUPPORTED' value='8'/>
+      <enumerator name='SN_ERROR_BACKEND' value='9'/>
+    </enum-decl>
+    <typedef-decl name='sn_status' type-id='b0d2f2b0' id='c9fe421c'/>
+    <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
+    <function-decl name='sn_adapter_save' mangled-name='sn_adapter_save' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_adapter_save'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_adapter_load' mangled-name='sn_adapter_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_adapter_load'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='defaults.c' language='LANG_C11'>
     <type-decl name='bool' size-in-bits='8' id='c894953d'/>
     <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
+    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
+    <class-decl name='sn_generate_options' size-in-bits='1088' is-struct='yes' naming-typedef-id='a6d4c130' visibility='default' id='99f9045f'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='repetition_penalty' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='temperature' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='top_k' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='top_p' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='beams' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='ignore_end' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='on_token' type-id='8aceb089' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
+    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
+    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
+    <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
+    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
+    <typedef-decl name='sn_generate_options' type-id='99f9045f' id='a6d4c130'/>
+    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
+      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
+    </array-type-def>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
+    <pointer-type-def type-id='98b0684d' size-in-bits='64' id='8aceb089'/>
+    <pointer-type-def type-id='a6d4c130' size-in-bits='64' id='094c7737'/>
+    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
+    <type-decl name='void' id='48b5725f'/>
+    <function-decl name='sn_generate_defaults' mangled-name='sn_generate_defaults' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generate_defaults'>
+      <parameter type-id='094c7737'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='98b0684d'>
+      <parameter type-id='3ff5601b'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c894953d'/>
+    </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='folder.c' language='LANG_C11'>
     <enum-decl name='sn_dtype' naming-typedef-id='541fe5d2' id='880a9cbe'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='SN_BOOL' value='0'/>
@@ -55,25 +157,14 @@
       <enumerator name='SN_BF16' value='10'/>
       <enumerator name='SN_F32' value='11'/>
       <enumerator name='SN_F64' value='12'/>
+      <enumerator name='SN_C64' value='13'/>
+      <enumerator name='SN_C128' value='14'/>
+      <enumerator name='SN_F8_E4M3' value='15'/>
+      <enumerator name='SN_F8_E5M2' value='16'/>
     </enum-decl>
-    <enum-decl name='sn_status' naming-typedef-id='c9fe421c' id='b0d2f2b0'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='SN_OK' value='0'/>
-      <enumerator name='SN_ERROR_ARGUMENT' value='1'/>
-      <enumerator name='SN_ERROR_SHAPE' value='2'/>
-      <enumerator name='SN_ERROR_DTYPE' value='3'/>
-      <enumerator name='SN_ERROR_DEVICE' value='4'/>
-      <enumerator name='SN_ERROR_INDEX' value='5'/>
-      <enumerator name='SN_ERROR_MEMORY' value='6'/>
-      <enumerator name='SN_ERROR_FILE' value='7'/>
-      <enumerator name='SN_ERROR_UNSUPPORTED' value='8'/>
-      <enumerator name='SN_ERROR_BACKEND' value='9'/>
-    </enum-decl>
-    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <array-type-def dimensions='1' type-id='3ff5601b' size-in-bits='256' id='e87c8d0e'>
       <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
     </array-type-def>
-    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
     <class-decl name='sn_language_model_info' size-in-bits='1344' is-struct='yes' naming-typedef-id='3a1bae23' visibility='default' id='d1b56096'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='model_type' type-id='80f4b756' visibility='default'/>
@@ -135,29 +226,25 @@
         <var-decl name='lora_alpha' type-id='a0eb0f08' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
+        <var-decl name='uniform_bits' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='264'>
+        <var-decl name='unfused' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='reserved' type-id='c5c8f07d' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
-    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
-    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
-    <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
-    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
     <typedef-decl name='sn_dtype' type-id='880a9cbe' id='541fe5d2'/>
     <typedef-decl name='sn_language_model_info' type-id='d1b56096' id='3a1bae23'/>
     <typedef-decl name='sn_language_model_options' type-id='99226948' id='ebf015d3'/>
-    <typedef-decl name='sn_status' type-id='b0d2f2b0' id='c9fe421c'/>
-    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
-      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='448' id='c5c8f07d'>
+      <subrange length='7' type-id='f0981eeb' id='16fc326e'/>
     </array-type-def>
-    <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
-    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
     <qualified-type-def type-id='3a1bae23' const='yes' id='a08cad53'/>
     <pointer-type-def type-id='a08cad53' size-in-bits='64' id='3675157b'/>
     <qualified-type-def type-id='ebf015d3' const='yes' id='7cb08dc3'/>
     <pointer-type-def type-id='7cb08dc3' size-in-bits='64' id='32ef65cb'/>
-    <type-decl name='void' id='48b5725f'/>
     <function-decl name='sn_language_model_load' mangled-name='sn_language_model_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_language_model_load'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='32ef65cb'/>
@@ -177,45 +264,13 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='generate.c' language='LANG_C11'>
-    <class-decl name='sn_generate_options' size-in-bits='1088' is-struct='yes' naming-typedef-id='a6d4c130' visibility='default' id='99f9045f'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='repetition_penalty' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='temperature' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='top_k' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='top_p' type-id='a0eb0f08' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='beams' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='ignore_end' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='on_token' type-id='8aceb089' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
-      </data-member>
-    </class-decl>
     <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
-    <typedef-decl name='sn_generate_options' type-id='99f9045f' id='a6d4c130'/>
-    <pointer-type-def type-id='98b0684d' size-in-bits='64' id='8aceb089'/>
     <qualified-type-def type-id='3ff5601b' const='yes' id='922df12b'/>
     <pointer-type-def type-id='922df12b' size-in-bits='64' id='1f526493'/>
     <qualified-type-def type-id='a6d4c130' const='yes' id='a0ffcd60'/>
     <pointer-type-def type-id='a0ffcd60' size-in-bits='64' id='bcb02b7e'/>
     <pointer-type-def type-id='3ff5601b' size-in-bits='64' id='4aafb922'/>
     <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
-    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
     <function-decl name='sn_generate' mangled-name='sn_generate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_generate'>
       <parameter type-id='1f526493'/>
       <parameter type-id='b59d7dce'/>
@@ -225,11 +280,6 @@
       <parameter type-id='78c01427'/>
       <return type-id='c9fe421c'/>
     </function-decl>
-    <function-type size-in-bits='64' id='98b0684d'>
-      <parameter type-id='3ff5601b'/>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='c894953d'/>
-    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='load.c' language='LANG_C11'>
     <function-decl name='sn_predictor_load' mangled-name='sn_predictor_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_predictor_load'>
@@ -377,7 +427,203 @@
       <return type-id='802dc603'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='encode.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='features.c' language='LANG_C11'>
+    <function-decl name='sn_speech_features' mangled-name='sn_speech_features' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_speech_features'>
+      <parameter type-id='9da381c4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='transcribe.c' language='LANG_C11'>
+    <class-decl name='sn_transcribe_options' size-in-bits='640' is-struct='yes' naming-typedef-id='31ff8ea8' visibility='default' id='8c261cb3'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='language' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='translate' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_transcribe_options' type-id='8c261cb3' id='31ff8ea8'/>
+    <qualified-type-def type-id='31ff8ea8' const='yes' id='ecf8fc98'/>
+    <pointer-type-def type-id='ecf8fc98' size-in-bits='64' id='bdf5cc36'/>
+    <pointer-type-def type-id='4aafb922' size-in-bits='64' id='9aa04798'/>
+    <function-decl name='sn_transcribe' mangled-name='sn_transcribe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_transcribe'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='bdf5cc36'/>
+      <parameter type-id='9aa04798'/>
+      <parameter type-id='78c01427'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='whisper.c' language='LANG_C11'>
+    <function-decl name='sn_speech_model_load' mangled-name='sn_speech_model_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_speech_model_load'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='32ef65cb'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='encoder.c' language='LANG_C11'>
+    <class-decl name='sn_text_encoder_info' size-in-bits='1024' is-struct='yes' naming-typedef-id='433e3117' visibility='default' id='9bfdd54e'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='model_type' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='vocabulary' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='width' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='context' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='max_length' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='embedding_width' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='classes' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='classifies_tokens' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_text_encoder_info' type-id='9bfdd54e' id='433e3117'/>
+    <qualified-type-def type-id='433e3117' const='yes' id='12d84da7'/>
+    <pointer-type-def type-id='12d84da7' size-in-bits='64' id='378214f7'/>
+    <function-decl name='sn_text_encoder_load' mangled-name='sn_text_encoder_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_text_encoder_load'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='32ef65cb'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_text_encoder_save' mangled-name='sn_text_encoder_save' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_text_encoder_save'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_text_encoder_info_of' mangled-name='sn_text_encoder_info_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_text_encoder_info_of'>
+      <return type-id='378214f7'/>
+    </function-decl>
+    <function-decl name='sn_text_encoder_class_name' mangled-name='sn_text_encoder_class_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_text_encoder_class_name'>
+      <parameter type-id='9da381c4'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='texts.c' language='LANG_C11'>
+    <class-decl name='sn_text' size-in-bits='128' is-struct='yes' naming-typedef-id='7f9e38d9' visibility='default' id='db4dcdfa'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='bytes' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_text' type-id='db4dcdfa' id='7f9e38d9'/>
+    <qualified-type-def type-id='7f9e38d9' const='yes' id='f384b169'/>
+    <pointer-type-def type-id='f384b169' size-in-bits='64' id='9ce30c79'/>
+    <function-decl name='sn_embed_texts' mangled-name='sn_embed_texts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_embed_texts'>
+      <parameter type-id='9ce30c79'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_classify_texts' mangled-name='sn_classify_texts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_classify_texts'>
+      <parameter type-id='9ce30c79'/>
+      <parameter type-id='9ce30c79'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='build.c' language='LANG_C11'>
+    <function-decl name='sn_tokenizer_release' mangled-name='sn_tokenizer_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_release'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='decode.c' language='LANG_C11'>
+    <class-decl name='sn_decode_options' size-in-bits='320' is-struct='yes' naming-typedef-id='3f250e69' visibility='default' id='1037cfb2'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='skip_special' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='context' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_decode_options' type-id='1037cfb2' id='3f250e69'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
+    <pointer-type-def type-id='26a90f95' size-in-bits='64' id='9b23c9ad'/>
+    <qualified-type-def type-id='3f250e69' const='yes' id='cba59399'/>
+    <pointer-type-def type-id='cba59399' size-in-bits='64' id='48a782c9'/>
+    <function-decl name='sn_tokenizer_decode' mangled-name='sn_tokenizer_decode' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_decode'>
+      <parameter type-id='1f526493'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='48a782c9'/>
+      <parameter type-id='9b23c9ad'/>
+      <parameter type-id='78c01427'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='load.c' language='LANG_C11'>
+    <function-decl name='sn_tokenizer_load' mangled-name='sn_tokenizer_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_load'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='rows.c' language='LANG_C11'>
+    <enum-decl name='sn_text_side' naming-typedef-id='0bca4b61' id='b8e536d5'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_SIDE_AS_FILE' value='0'/>
+      <enumerator name='SN_SIDE_RIGHT' value='1'/>
+      <enumerator name='SN_SIDE_LEFT' value='2'/>
+    </enum-decl>
+    <enum-decl name='sn_truncation' naming-typedef-id='b00c1dfd' id='e028ecb9'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_TRUNCATE_AS_FILE' value='0'/>
+      <enumerator name='SN_TRUNCATE_LONGEST' value='1'/>
+      <enumerator name='SN_TRUNCATE_FIRST' value='2'/>
+      <enumerator name='SN_TRUNCATE_SECOND' value='3'/>
+      <enumerator name='SN_TRUNCATE_NEVER' value='4'/>
+    </enum-decl>
+    <class-decl name='sn_encode_batch_options' size-in-bits='704' is-struct='yes' naming-typedef-id='d37f0e02' visibility='default' id='2a644291'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='no_template' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='8'>
+        <var-decl name='no_special' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='max_length' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='truncation' type-id='b00c1dfd' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='truncation_side' type-id='0bca4b61' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='padding_side' type-id='0bca4b61' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='min_length' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='multiple_of' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='pad_token' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='sn_encode_options' size-in-bits='320' is-struct='yes' naming-typedef-id='f902fd75' visibility='default' id='7fe0c29a'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='no_template' type-id='c894953d' visibility='default'/>
@@ -389,13 +635,36 @@
         <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='sn_token_batch' size-in-bits='320' is-struct='yes' naming-typedef-id='883b8f20' visibility='default' id='e1d1b495'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='length' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='ids' type-id='4aafb922' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='type_ids' type-id='4aafb922' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='mask' type-id='4aafb922' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_encode_batch_options' type-id='2a644291' id='d37f0e02'/>
     <typedef-decl name='sn_encode_options' type-id='7fe0c29a' id='f902fd75'/>
+    <typedef-decl name='sn_text_side' type-id='b8e536d5' id='0bca4b61'/>
+    <typedef-decl name='sn_token_batch' type-id='e1d1b495' id='883b8f20'/>
+    <typedef-decl name='sn_truncation' type-id='e028ecb9' id='b00c1dfd'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='256' id='85c64d26'>
       <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
     </array-type-def>
+    <qualified-type-def type-id='d37f0e02' const='yes' id='d72a64f2'/>
+    <pointer-type-def type-id='d72a64f2' size-in-bits='64' id='8fbcc008'/>
     <qualified-type-def type-id='f902fd75' const='yes' id='45a109a5'/>
     <pointer-type-def type-id='45a109a5' size-in-bits='64' id='2b820c1d'/>
-    <pointer-type-def type-id='4aafb922' size-in-bits='64' id='9aa04798'/>
+    <pointer-type-def type-id='883b8f20' size-in-bits='64' id='1da43455'/>
     <function-decl name='sn_tokenizer_encode' mangled-name='sn_tokenizer_encode' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_encode'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='b59d7dce'/>
@@ -404,10 +673,16 @@
       <parameter type-id='78c01427'/>
       <return type-id='c9fe421c'/>
     </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='load.c' language='LANG_C11'>
-    <function-decl name='sn_tokenizer_load' mangled-name='sn_tokenizer_load' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_load'>
-      <parameter type-id='80f4b756'/>
+    <function-decl name='sn_tokenizer_encode_batch' mangled-name='sn_tokenizer_encode_batch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_encode_batch'>
+      <parameter type-id='9ce30c79'/>
+      <parameter type-id='9ce30c79'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='8fbcc008'/>
+      <parameter type-id='1da43455'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_token_batch_free' mangled-name='sn_token_batch_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_token_batch_free'>
+      <parameter type-id='1da43455'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -419,22 +694,11 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='vocabulary.c' language='LANG_C11'>
-    <class-decl name='sn_decode_options' size-in-bits='320' is-struct='yes' naming-typedef-id='3f250e69' visibility='default' id='1037cfb2'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='skip_special' type-id='c894953d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='sn_decode_options' type-id='1037cfb2' id='3f250e69'/>
-    <pointer-type-def type-id='26a90f95' size-in-bits='64' id='9b23c9ad'/>
-    <qualified-type-def type-id='3f250e69' const='yes' id='cba59399'/>
-    <pointer-type-def type-id='cba59399' size-in-bits='64' id='48a782c9'/>
-    <function-decl name='sn_tokenizer_release' mangled-name='sn_tokenizer_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_release'>
-      <return type-id='48b5725f'/>
-    </function-decl>
     <function-decl name='sn_tokenizer_size' mangled-name='sn_tokenizer_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_size'>
+      <return type-id='3ff5601b'/>
+    </function-decl>
+    <function-decl name='sn_tokenizer_id' mangled-name='sn_tokenizer_id' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_id'>
+      <parameter type-id='80f4b756'/>
       <return type-id='3ff5601b'/>
     </function-decl>
     <function-decl name='sn_tokenizer_bytes' mangled-name='sn_tokenizer_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_bytes'>
@@ -445,14 +709,6 @@
     <function-decl name='sn_tokenizer_is_special' mangled-name='sn_tokenizer_is_special' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_is_special'>
       <parameter type-id='3ff5601b'/>
       <return type-id='c894953d'/>
-    </function-decl>
-    <function-decl name='sn_tokenizer_decode' mangled-name='sn_tokenizer_decode' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_tokenizer_decode'>
-      <parameter type-id='1f526493'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='48a782c9'/>
-      <parameter type-id='9b23c9ad'/>
-      <parameter type-id='78c01427'/>
-      <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='classifier.c' language='LANG_C11'>

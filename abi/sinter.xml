@@ -18,6 +18,7 @@
     <elf-symbol name='sn_all_gather_list' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_all_reduce' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_all_reduce_list' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_angle' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_any' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_any_failed' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_apply_custom' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -35,6 +36,7 @@
     <elf-symbol name='sn_atan2' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_atanh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_attention' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_audio_shape' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_auroc' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_autocast_dtype' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_average_gradients' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -43,6 +45,7 @@
     <elf-symbol name='sn_backward' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_backward_with' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_barrier' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_bartlett_window' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_batch_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_batched_nms' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_bernoulli' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -59,10 +62,15 @@
     <elf-symbol name='sn_bitwise_or_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_bitwise_xor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_bitwise_xor_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_blackman_window' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_broadcast' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_broadcast_list' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_broadcast_module' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_bucketize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_capture_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_capture_ops' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_capture_outputs' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_capture_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_cast' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_cat' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_categorical' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -71,6 +79,7 @@
     <elf-symbol name='sn_celu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_channel_dropout' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_check' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_cholesky' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_clamp' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_clamp_max' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_clamp_min' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -84,7 +93,9 @@
     <elf-symbol name='sn_compiled_clear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_compiled_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_compiled_trace_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_complex' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_confusion_matrix' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_conj' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_contrastive_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_conv' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_conv_transpose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -114,6 +125,7 @@
     <elf-symbol name='sn_dequantize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_derivative' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_derivatives' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_det' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_detach' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_device_close' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_device_counters' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -148,10 +160,13 @@
     <elf-symbol name='sn_div' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_div_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_dropout' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_dtype_is_complex' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_dtype_is_float' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_dtype_is_integer' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_dtype_name' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_dtype_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_dtype_size' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_eigh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_einsum' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_element_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_elu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -183,6 +198,10 @@
     <elf-symbol name='sn_eye' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_f1_score' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_fail' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_fft' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_fftfreq' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_fftn' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_fftshift' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_flatten' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_flip' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_floor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -196,6 +215,7 @@
     <elf-symbol name='sn_forward_bags' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_forward_decoder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_forward_encoder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_forward_many' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_forward_recurrent' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_forward_transformer' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_from_data' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -231,23 +251,32 @@
     <elf-symbol name='sn_group_open_device' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_group_rank' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_group_size' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_grouped_matmul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_hamming_window' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_handle_check' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_handle_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_handle_end' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_handle_is_live' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_handle_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_handle_object' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_hann_window' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_hard_shrink' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_hard_sigmoid' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_hard_swish' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_hard_tanh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_has_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_has_sparse_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_hessian' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_histogram' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_hook_gradient' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_huber_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_hvp' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_idx_dataset' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_ifft' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_ifftn' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_ifftshift' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_im2col' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_imag' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_image_dataset' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_image_dtype' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_image_shape' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -267,6 +296,9 @@
     <elf-symbol name='sn_init_xavier_normal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_init_xavier_uniform' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_instance_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_inverse' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_irfft' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_irfftn' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_is_tracing' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_is_variable' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_isclose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -274,10 +306,12 @@
     <elf-symbol name='sn_isin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_isinf' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_isnan' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_istft' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_item' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_jacobian' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_jacobian_forward' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_jvp' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_kaiser_window' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_keep' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kernel_call' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kernel_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -285,11 +319,14 @@
     <elf-symbol name='sn_kernel_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kl_div' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kv_cache_append' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_kv_cache_append_joined' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kv_cache_attend' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kv_cache_length' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kv_cache_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kv_cache_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kv_cache_reorder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_kv_cache_select' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_kv_cache_storage' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_kv_cache_truncate' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_l1_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_last_error' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -312,6 +349,7 @@
     <elf-symbol name='sn_linear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_linspace' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_lion' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_load_audio' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_load_checkpoint' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_load_csv' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_load_idx' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -322,7 +360,6 @@
     <elf-symbol name='sn_load_raw_mapped' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_load_safetensors' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_load_safetensors_mapped' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='sn_load_safetensors_unmapped' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_load_text' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_loader_batch_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_loader_load_state_dict' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -345,6 +382,8 @@
     <elf-symbol name='sn_logical_or' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_logical_xor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_logsumexp' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_lstsq' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_lu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_manual_seed' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_margin_ranking_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_masked_fill' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -359,6 +398,7 @@
     <elf-symbol name='sn_maximum_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_mean' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_median' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_mel_filters' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_meshgrid' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_min' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_min_with_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -368,10 +408,12 @@
     <elf-symbol name='sn_mixup' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_add' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_add_buffer' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_module_add_hook' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_add_lora' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_add_parameter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_add_unsaved_buffer' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_begin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_module_begin_many' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_check_source' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_child' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_child_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -386,11 +428,15 @@
     <elf-symbol name='sn_module_kind' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_load' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_load_state_dict' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_module_lora_scale' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_module_matrix' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_merge_lora' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_module_own' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_parameters' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_print' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_quantize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_module_remove_hook' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_replace' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_save' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_select' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -452,12 +498,14 @@
     <elf-symbol name='sn_nn_lstm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_max_pool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_mish' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_mixture_of_experts' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_normalize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_parameters' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_pixel_shuffle' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_pixel_unshuffle' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_prelu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_quantized_embedding' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_quantized_embedding_with' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_quantized_linear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_relu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_relu6' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -508,6 +556,7 @@
     <elf-symbol name='sn_per_example_gradients' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_permutation' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_permute' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_pinv' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_pixel_shuffle' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_pixel_unshuffle' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_plateau_load_state_dict' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -518,6 +567,7 @@
     <elf-symbol name='sn_plugin_symbol' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_poisson' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_poisson_nll_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_polar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_pow' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_pow_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_precision' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -526,6 +576,7 @@
     <elf-symbol name='sn_prepared_kernel_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_print' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_prod' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_qr' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantile' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantized_embedding' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -540,8 +591,10 @@
     <elf-symbol name='sn_read_begin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_read_end' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_read_ready' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_real' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_recall' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_reciprocal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_recurrence' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_reduce_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_reduce_scatter' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -553,10 +606,14 @@
     <elf-symbol name='sn_repeat_interleave' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_require' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_requires_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_resample' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_reshape' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_resize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_resize_linear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_resize_nearest' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_rfft' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_rfftfreq' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_rfftn' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_rms_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_rmsprop' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_roi_align' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -570,6 +627,7 @@
     <elf-symbol name='sn_safetensors_outline' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_safetensors_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_same_variable' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_save_audio' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_checkpoint' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_folder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -580,6 +638,7 @@
     <elf-symbol name='sn_scalar_div' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_scalar_pow' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_scalar_sub' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_scale_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_scaler_load_state_dict' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_scaler_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_scaler_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -640,14 +699,19 @@
     <elf-symbol name='sn_slice_assign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_slice_axes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_slice_axes_assign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_slogdet' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_smooth_l1_loss' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_soft_shrink' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_softmax' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_softmin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_softplus' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_softsign' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_solve' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_solve_triangular' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_sort' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_sort_with_indices' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_sparse_adam' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_sparse_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_split' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_sqrt' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_square' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -657,6 +721,7 @@
     <elf-symbol name='sn_state' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_std' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_step_was_taken' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_stft' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_stream_adopt' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_stream_default' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_stream_device' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -670,6 +735,7 @@
     <elf-symbol name='sn_sub' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_sub_scalar' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_sum' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_svd' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_synchronize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tan' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_tanh' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -698,6 +764,8 @@
     <elf-symbol name='sn_variable' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_variable_reset' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_version' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_view_as_complex' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_view_as_real' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_vmap' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_watched_get' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_watched_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -838,6 +906,119 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='hook.c' language='LANG_C11'>
+    <typedef-decl name='sn_gradient_hook' type-id='c5c76c9c' id='f2d7dd64'/>
+    <pointer-type-def type-id='f2d7dd64' size-in-bits='64' id='759bb0a5'/>
+    <function-decl name='sn_hook_gradient' mangled-name='sn_hook_gradient' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_hook_gradient'>
+      <parameter type-id='759bb0a5'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b7f9d8e6'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='capture.c' language='LANG_C11'>
+    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
+    <enum-decl name='sn_dtype' naming-typedef-id='541fe5d2' id='880a9cbe'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_BOOL' value='0'/>
+      <enumerator name='SN_U8' value='1'/>
+      <enumerator name='SN_U16' value='2'/>
+      <enumerator name='SN_U32' value='3'/>
+      <enumerator name='SN_U64' value='4'/>
+      <enumerator name='SN_I8' value='5'/>
+      <enumerator name='SN_I16' value='6'/>
+      <enumerator name='SN_I32' value='7'/>
+      <enumerator name='SN_I64' value='8'/>
+      <enumerator name='SN_F16' value='9'/>
+      <enumerator name='SN_BF16' value='10'/>
+      <enumerator name='SN_F32' value='11'/>
+      <enumerator name='SN_F64' value='12'/>
+      <enumerator name='SN_C64' value='13'/>
+      <enumerator name='SN_C128' value='14'/>
+      <enumerator name='SN_F8_E4M3' value='15'/>
+      <enumerator name='SN_F8_E5M2' value='16'/>
+    </enum-decl>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
+    <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='512' id='e9d3a943'>
+      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
+    </array-type-def>
+    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
+    <class-decl name='sn_attribute' size-in-bits='704' is-struct='yes' naming-typedef-id='fd1e625e' visibility='default' id='b22a2573'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='whole' type-id='48a9eea5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='real' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='sn_captured_op' size-in-bits='1088' is-struct='yes' naming-typedef-id='8eb9f1a6' visibility='default' id='000dd033'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='label' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='shape' type-id='48a9eea5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='dtype' type-id='541fe5d2' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='input_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='attribute_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='inputs' type-id='ee21e71c' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='attributes' type-id='76b27cac' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='sn_dims' size-in-bits='576' is-struct='yes' naming-typedef-id='48a9eea5' visibility='default' id='1894e062'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='count' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='at' type-id='e9d3a943' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
+    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
+    <typedef-decl name='sn_attribute' type-id='b22a2573' id='fd1e625e'/>
+    <typedef-decl name='sn_captured_op' type-id='000dd033' id='8eb9f1a6'/>
+    <typedef-decl name='sn_dims' type-id='1894e062' id='48a9eea5'/>
+    <typedef-decl name='sn_dtype' type-id='880a9cbe' id='541fe5d2'/>
+    <qualified-type-def type-id='b59d7dce' const='yes' id='d0fa5dde'/>
+    <pointer-type-def type-id='d0fa5dde' size-in-bits='64' id='ee21e71c'/>
+    <qualified-type-def type-id='fd1e625e' const='yes' id='dbff2c0e'/>
+    <pointer-type-def type-id='dbff2c0e' size-in-bits='64' id='76b27cac'/>
+    <qualified-type-def type-id='8eb9f1a6' const='yes' id='32c7bcb6'/>
+    <pointer-type-def type-id='32c7bcb6' size-in-bits='64' id='8c6de994'/>
+    <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
+    <function-decl name='sn_capture_new' mangled-name='sn_capture_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_capture_new'>
+      <parameter type-id='37f777f7'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_capture_release' mangled-name='sn_capture_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_capture_release'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_capture_ops' mangled-name='sn_capture_ops' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_capture_ops'>
+      <parameter type-id='78c01427'/>
+      <return type-id='8c6de994'/>
+    </function-decl>
+    <function-decl name='sn_capture_outputs' mangled-name='sn_capture_outputs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_capture_outputs'>
+      <return type-id='ee21e71c'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='forward.c' language='LANG_C11'>
     <function-decl name='sn_track' mangled-name='sn_track' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_track'>
       <return type-id='48b5725f'/>
@@ -871,7 +1052,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='vmap.c' language='LANG_C11'>
-    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <qualified-type-def type-id='95e97e5e' const='yes' id='2448a865'/>
     <pointer-type-def type-id='2448a865' size-in-bits='64' id='6d60f45d'/>
     <function-decl name='sn_vmap' mangled-name='sn_vmap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_vmap'>
@@ -884,26 +1064,9 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='dataset.c' language='LANG_C11'>
-    <enum-decl name='sn_dtype' naming-typedef-id='541fe5d2' id='880a9cbe'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='SN_BOOL' value='0'/>
-      <enumerator name='SN_U8' value='1'/>
-      <enumerator name='SN_U16' value='2'/>
-      <enumerator name='SN_U32' value='3'/>
-      <enumerator name='SN_U64' value='4'/>
-      <enumerator name='SN_I8' value='5'/>
-      <enumerator name='SN_I16' value='6'/>
-      <enumerator name='SN_I32' value='7'/>
-      <enumerator name='SN_I64' value='8'/>
-      <enumerator name='SN_F16' value='9'/>
-      <enumerator name='SN_BF16' value='10'/>
-      <enumerator name='SN_F32' value='11'/>
-      <enumerator name='SN_F64' value='12'/>
-    </enum-decl>
-    <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='512' id='e9d3a943'>
+    <array-type-def dimensions='1' type-id='a0eb0f08' size-in-bits='512' id='a9ead23a'>
       <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
     </array-type-def>
-    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
     <array-type-def dimensions='1' type-id='7549e0f6' size-in-bits='5120' id='0387fb7f'>
       <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
     </array-type-def>
@@ -933,15 +1096,10 @@
         <var-decl name='class_names' type-id='13956559' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='5568'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+        <var-decl name='padding' type-id='914d1d23' visibility='default'/>
       </data-member>
-    </class-decl>
-    <class-decl name='sn_dims' size-in-bits='576' is-struct='yes' naming-typedef-id='48a9eea5' visibility='default' id='1894e062'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='count' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='at' type-id='e9d3a943' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='5632'>
+        <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='sn_field' size-in-bits='640' is-struct='yes' naming-typedef-id='7549e0f6' visibility='default' id='50dc69f3'>
@@ -952,18 +1110,36 @@
         <var-decl name='dtype' type-id='541fe5d2' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
-    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
+    <class-decl name='sn_padding' size-in-bits='896' is-struct='yes' naming-typedef-id='fb6113eb' visibility='default' id='5da4b852'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='measure' type-id='d7233087' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='values' type-id='a9ead23a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='multiple' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
     <typedef-decl name='sn_dataset_source' type-id='4ab73665' id='43274302'/>
-    <typedef-decl name='sn_dims' type-id='1894e062' id='48a9eea5'/>
-    <typedef-decl name='sn_dtype' type-id='880a9cbe' id='541fe5d2'/>
     <typedef-decl name='sn_field' type-id='50dc69f3' id='7549e0f6'/>
+    <typedef-decl name='sn_padding' type-id='5da4b852' id='fb6113eb'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
     <qualified-type-def type-id='80f4b756' const='yes' id='b99c00c9'/>
     <pointer-type-def type-id='b99c00c9' size-in-bits='64' id='13956559'/>
     <qualified-type-def type-id='9da381c4' const='yes' id='f07b7694'/>
     <pointer-type-def type-id='f07b7694' size-in-bits='64' id='505bed1a'/>
     <qualified-type-def type-id='43274302' const='yes' id='ba6b6ed2'/>
     <pointer-type-def type-id='ba6b6ed2' size-in-bits='64' id='6f1fb068'/>
+    <qualified-type-def type-id='fb6113eb' const='yes' id='75c1f01b'/>
+    <pointer-type-def type-id='75c1f01b' size-in-bits='64' id='914d1d23'/>
+    <pointer-type-def type-id='48a9eea5' size-in-bits='64' id='8166cd00'/>
+    <pointer-type-def type-id='f6886ab3' size-in-bits='64' id='d7233087'/>
     <pointer-type-def type-id='6da2bed9' size-in-bits='64' id='ef69b0f5'/>
     <qualified-type-def type-id='eaa32e2f' const='yes' id='83be723c'/>
     <pointer-type-def type-id='83be723c' size-in-bits='64' id='7acd98a2'/>
@@ -1002,6 +1178,12 @@
       <parameter type-id='b59d7dce'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-type size-in-bits='64' id='f6886ab3'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='8166cd00'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c9fe421c'/>
+    </function-type>
     <function-type size-in-bits='64' id='6da2bed9'>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7acd98a2'/>
@@ -1043,9 +1225,6 @@
     </class-decl>
     <typedef-decl name='sn_image_filter' type-id='a152a696' id='1a7db34a'/>
     <typedef-decl name='sn_image_options' type-id='044d60a7' id='76e1efc6'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
-      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
-    </array-type-def>
     <qualified-type-def type-id='76e1efc6' const='yes' id='7926bc96'/>
     <pointer-type-def type-id='7926bc96' size-in-bits='64' id='73fb1bf4'/>
     <function-decl name='sn_image_dataset' mangled-name='sn_image_dataset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_image_dataset'>
@@ -1190,7 +1369,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='group.c' language='LANG_C11'>
-    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
     <class-decl name='sn_group_options' size-in-bits='512' is-struct='yes' naming-typedef-id='72bf1a40' visibility='default' id='39256c8d'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='timeout' type-id='a0eb0f08' visibility='default'/>
@@ -1284,6 +1462,45 @@
     <function-decl name='sn_watched_set' mangled-name='sn_watched_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_watched_set'>
       <parameter type-id='9da381c4'/>
       <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='load.c' language='LANG_C11'>
+    <class-decl name='sn_audio_options' size-in-bits='448' is-struct='yes' naming-typedef-id='b6491441' visibility='default' id='9deed2d8'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='start' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='frames' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='mono' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_audio_options' type-id='9deed2d8' id='b6491441'/>
+    <qualified-type-def type-id='b6491441' const='yes' id='99879ab1'/>
+    <pointer-type-def type-id='99879ab1' size-in-bits='64' id='4b786201'/>
+    <pointer-type-def type-id='95e97e5e' size-in-bits='64' id='7292109c'/>
+    <function-decl name='sn_audio_shape' mangled-name='sn_audio_shape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_audio_shape'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='8166cd00'/>
+      <parameter type-id='7292109c'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_load_audio' mangled-name='sn_load_audio' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_audio'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='7292109c'/>
+      <parameter type-id='4b786201'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='save.c' language='LANG_C11'>
+    <function-decl name='sn_save_audio' mangled-name='sn_save_audio' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_save_audio'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='checkpoint.c' language='LANG_C11'>
@@ -1462,7 +1679,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='load.c' language='LANG_C11'>
-    <pointer-type-def type-id='48a9eea5' size-in-bits='64' id='8166cd00'/>
     <pointer-type-def type-id='541fe5d2' size-in-bits='64' id='509864d7'/>
     <function-decl name='sn_image_shape' mangled-name='sn_image_shape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_image_shape'>
       <parameter type-id='80f4b756'/>
@@ -1551,10 +1767,6 @@
       <parameter type-id='80f4b756'/>
       <return type-id='48b5725f'/>
     </function-decl>
-    <function-decl name='sn_load_safetensors_unmapped' mangled-name='sn_load_safetensors_unmapped' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_safetensors_unmapped'>
-      <parameter type-id='80f4b756'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
     <function-decl name='sn_load_safetensors_mapped' mangled-name='sn_load_safetensors_mapped' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_safetensors_mapped'>
       <parameter type-id='80f4b756'/>
       <return type-id='48b5725f'/>
@@ -1634,7 +1846,6 @@
   </abi-instr>
   <abi-instr address-size='64' path='text.c' language='LANG_C11'>
     <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
-    <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
     <function-decl name='sn_load_text' mangled-name='sn_load_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_text'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='80f4b756'/>
@@ -1648,7 +1859,10 @@
         <var-decl name='causal' type-id='c894953d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+        <var-decl name='window' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='reserved' type-id='c1c22e6c' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='sn_nn_attention_options' size-in-bits='512' is-struct='yes' naming-typedef-id='a79d2ed6' visibility='default' id='6d0f94a5'>
@@ -1670,6 +1884,9 @@
     </class-decl>
     <typedef-decl name='sn_attend_options' type-id='c4729200' id='d4163297'/>
     <typedef-decl name='sn_nn_attention_options' type-id='6d0f94a5' id='a79d2ed6'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='128' id='c1c22e6c'>
+      <subrange length='2' type-id='f0981eeb' id='52efc4ef'/>
+    </array-type-def>
     <qualified-type-def type-id='d4163297' const='yes' id='b1a99f87'/>
     <pointer-type-def type-id='b1a99f87' size-in-bits='64' id='5b065d57'/>
     <qualified-type-def type-id='a79d2ed6' const='yes' id='15845a86'/>
@@ -1687,7 +1904,9 @@
   </abi-instr>
   <abi-instr address-size='64' path='build.c' language='LANG_C11'>
     <typedef-decl name='sn_forward_function' type-id='ee076206' id='a855db98'/>
+    <typedef-decl name='sn_forward_many_function' type-id='ed7ba047' id='d93e8f20'/>
     <pointer-type-def type-id='a855db98' size-in-bits='64' id='45bae88b'/>
+    <pointer-type-def type-id='d93e8f20' size-in-bits='64' id='765869d5'/>
     <type-decl name='variadic parameter type' id='2c1145c5'/>
     <function-decl name='sn_module_fail' mangled-name='sn_module_fail' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_fail'>
       <parameter type-id='c9fe421c'/>
@@ -1698,6 +1917,13 @@
     <function-decl name='sn_module_begin' mangled-name='sn_module_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_begin'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='45bae88b'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_module_begin_many' mangled-name='sn_module_begin_many' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_begin_many'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='765869d5'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b59d7dce'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_end' mangled-name='sn_module_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_end'>
@@ -1724,11 +1950,20 @@
     <function-decl name='sn_module_keep_precise' mangled-name='sn_module_keep_precise' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_keep_precise'>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='sn_module_own' mangled-name='sn_module_own' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_own'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b7f9d8e6'/>
+      <return type-id='c894953d'/>
+    </function-decl>
     <function-decl name='sn_module_set_description' mangled-name='sn_module_set_description' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_set_description'>
       <parameter type-id='80f4b756'/>
       <parameter is-variadic='yes'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-type size-in-bits='64' id='ed7ba047'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c9fe421c'/>
+    </function-type>
     <function-type size-in-bits='64' id='ee076206'>
       <return type-id='48b5725f'/>
     </function-type>
@@ -1740,6 +1975,42 @@
     </function-decl>
     <function-decl name='sn_nn_parameters' mangled-name='sn_nn_parameters' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_parameters'>
       <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='experts.c' language='LANG_C11'>
+    <class-decl name='sn_nn_mixture_options' size-in-bits='384' is-struct='yes' naming-typedef-id='154c0d3c' visibility='default' id='060e08cf'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='activation' type-id='953b12f8' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='raw_shares' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_nn_mixture_options' type-id='060e08cf' id='154c0d3c'/>
+    <qualified-type-def type-id='154c0d3c' const='yes' id='44716e4c'/>
+    <pointer-type-def type-id='44716e4c' size-in-bits='64' id='2490ca92'/>
+    <pointer-type-def type-id='ee076206' size-in-bits='64' id='953b12f8'/>
+    <function-decl name='sn_nn_mixture_of_experts' mangled-name='sn_nn_mixture_of_experts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_mixture_of_experts'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='2490ca92'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='forward.c' language='LANG_C11'>
+    <function-decl name='sn_forward_many' mangled-name='sn_forward_many' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_forward_many'>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_forward' mangled-name='sn_forward' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_forward'>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -1947,7 +2218,6 @@
     </array-type-def>
     <qualified-type-def type-id='0f2ab02f' const='yes' id='0e88899f'/>
     <pointer-type-def type-id='0e88899f' size-in-bits='64' id='95f0c7ef'/>
-    <pointer-type-def type-id='ee076206' size-in-bits='64' id='953b12f8'/>
     <function-decl name='sn_nn_function' mangled-name='sn_nn_function' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_function'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='953b12f8'/>
@@ -2079,6 +2349,51 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='hooks.c' language='LANG_C11'>
+    <class-decl name='sn_module_hook' size-in-bits='640' is-struct='yes' naming-typedef-id='3f3d10ac' visibility='default' id='a2373db5'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='before' type-id='8500a861' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='after' type-id='07ab58d3' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='output_gradient' type-id='2b2b0cb0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='input_gradient' type-id='2b2b0cb0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='release' type-id='b7f9d8e6' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_module_hook' type-id='a2373db5' id='3f3d10ac'/>
+    <qualified-type-def type-id='3f3d10ac' const='yes' id='aaf44bbc'/>
+    <pointer-type-def type-id='aaf44bbc' size-in-bits='64' id='b492fd22'/>
+    <pointer-type-def type-id='5801de3f' size-in-bits='64' id='07ab58d3'/>
+    <pointer-type-def type-id='e54274f6' size-in-bits='64' id='2b2b0cb0'/>
+    <function-decl name='sn_module_add_hook' mangled-name='sn_module_add_hook' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_hook'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='b492fd22'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_module_remove_hook' mangled-name='sn_module_remove_hook' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_remove_hook'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='5801de3f'>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c9fe421c'/>
+    </function-type>
+  </abi-instr>
   <abi-instr address-size='64' path='init.c' language='LANG_C11'>
     <enum-decl name='sn_fan' naming-typedef-id='bfb6034b' id='7f699d4f'>
       <underlying-type type-id='9cac1fee'/>
@@ -2166,7 +2481,13 @@
         <var-decl name='dropout' type-id='a0eb0f08' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
+        <var-decl name='window' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='soft_cap' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='reserved' type-id='81c40843' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='sn_attention_options' type-id='267685a8' id='ff417fbd'/>
@@ -2183,6 +2504,12 @@
     <function-decl name='sn_kv_cache_append' mangled-name='sn_kv_cache_append' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_append'>
       <return type-id='c9fe421c'/>
     </function-decl>
+    <function-decl name='sn_kv_cache_append_joined' mangled-name='sn_kv_cache_append_joined' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_append_joined'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_kv_cache_storage' mangled-name='sn_kv_cache_storage' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_storage'>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='sn_kv_cache_attend' mangled-name='sn_kv_cache_attend' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_attend'>
       <parameter type-id='c7b6ba05'/>
       <return type-id='48b5725f'/>
@@ -2195,6 +2522,9 @@
       <return type-id='c9fe421c'/>
     </function-decl>
     <function-decl name='sn_kv_cache_reorder' mangled-name='sn_kv_cache_reorder' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_reorder'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_kv_cache_select' mangled-name='sn_kv_cache_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kv_cache_select'>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
@@ -2234,8 +2564,11 @@
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='no_bias' type-id='c894953d' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='transposed' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='reserved' type-id='c1c22e6c' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='sn_bag_mode' type-id='a6336a62' id='e7256106'/>
@@ -2292,11 +2625,18 @@
       <parameter type-id='7b509814'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='sn_module_lora_scale' mangled-name='sn_module_lora_scale' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_lora_scale'>
+      <return type-id='a0eb0f08'/>
+    </function-decl>
     <function-decl name='sn_module_add_lora' mangled-name='sn_module_add_lora' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_add_lora'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='7b509814'/>
       <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_module_matrix' mangled-name='sn_module_matrix' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_matrix'>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_merge_lora' mangled-name='sn_module_merge_lora' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_merge_lora'>
       <return type-id='c9fe421c'/>
@@ -2307,9 +2647,6 @@
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_release' mangled-name='sn_module_release' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_release'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_forward' mangled-name='sn_forward' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_forward'>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_module_data' mangled-name='sn_module_data' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_data'>
@@ -2347,7 +2684,10 @@
         <var-decl name='no_running_stats' type-id='c894953d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+        <var-decl name='weight_offset' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='sn_nn_norm_options' type-id='69558d59' id='aeae037c'/>
@@ -2430,12 +2770,26 @@
         <var-decl name='reserved' type-id='81cc5708' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='sn_nn_quantized_embedding_options' size-in-bits='320' is-struct='yes' naming-typedef-id='f26b5783' visibility='default' id='8d85a624'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='f32_rows' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='8'>
+        <var-decl name='fixed_scales' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='sn_nn_quantized_linear_options' size-in-bits='320' is-struct='yes' naming-typedef-id='f1a9e43d' visibility='default' id='2c8986d0'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='allow_int8' type-id='c894953d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+        <var-decl name='fixed_scales' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='sn_quantized' size-in-bits='256' is-struct='yes' naming-typedef-id='ae7fe55b' visibility='default' id='d2f15e92'>
@@ -2447,6 +2801,7 @@
       </data-member>
     </class-decl>
     <typedef-decl name='sn_module_quantize_options' type-id='d5114990' id='941d4dd1'/>
+    <typedef-decl name='sn_nn_quantized_embedding_options' type-id='8d85a624' id='f26b5783'/>
     <typedef-decl name='sn_nn_quantized_linear_options' type-id='2c8986d0' id='f1a9e43d'/>
     <typedef-decl name='sn_quantized' type-id='d2f15e92' id='ae7fe55b'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='384' id='81cc5708'>
@@ -2454,11 +2809,18 @@
     </array-type-def>
     <qualified-type-def type-id='941d4dd1' const='yes' id='308a9221'/>
     <pointer-type-def type-id='308a9221' size-in-bits='64' id='7523e751'/>
+    <qualified-type-def type-id='f26b5783' const='yes' id='96680ab3'/>
+    <pointer-type-def type-id='96680ab3' size-in-bits='64' id='5ec8aedb'/>
     <qualified-type-def type-id='f1a9e43d' const='yes' id='9051fe6d'/>
     <pointer-type-def type-id='9051fe6d' size-in-bits='64' id='781349c5'/>
     <function-decl name='sn_nn_quantized_linear' mangled-name='sn_nn_quantized_linear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_quantized_linear'>
       <parameter type-id='ae7fe55b'/>
       <parameter type-id='781349c5'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_quantized_embedding_with' mangled-name='sn_nn_quantized_embedding_with' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_quantized_embedding_with'>
+      <parameter type-id='ae7fe55b'/>
+      <parameter type-id='5ec8aedb'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_nn_quantized_embedding' mangled-name='sn_nn_quantized_embedding' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_quantized_embedding'>
@@ -2630,9 +2992,6 @@
     <typedef-decl name='sn_nn_resize_options' type-id='40247ee7' id='26eab252'/>
     <typedef-decl name='sn_pool_options' type-id='5b7d9bae' id='41d5d8dd'/>
     <typedef-decl name='sn_resize_mode' type-id='e4b96720' id='08d60ff4'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='128' id='c1c22e6c'>
-      <subrange length='2' type-id='f0981eeb' id='52efc4ef'/>
-    </array-type-def>
     <qualified-type-def type-id='74d1c338' const='yes' id='6f3b7588'/>
     <pointer-type-def type-id='6f3b7588' size-in-bits='64' id='bc9a2e06'/>
     <qualified-type-def type-id='26eab252' const='yes' id='e458f7a2'/>
@@ -2941,6 +3300,29 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='collected.c' language='LANG_C11'>
+    <function-decl name='sn_grad' mangled-name='sn_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_grad'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_has_grad' mangled-name='sn_has_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_has_grad'>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_has_sparse_grad' mangled-name='sn_has_sparse_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_has_sparse_grad'>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_sparse_grad' mangled-name='sn_sparse_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sparse_grad'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_set_grad' mangled-name='sn_set_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_set_grad'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_zero_grad' mangled-name='sn_zero_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_zero_grad'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+    <function-decl name='sn_scale_grad' mangled-name='sn_scale_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_scale_grad'>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='print.c' language='LANG_C11'>
     <class-decl name='sn_print_options' size-in-bits='448' is-struct='yes' naming-typedef-id='19bbdd40' visibility='default' id='cadbdb09'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -3056,18 +3438,6 @@
       <return type-id='c894953d'/>
     </function-decl>
     <function-decl name='sn_variable_reset' mangled-name='sn_variable_reset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_variable_reset'>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_grad' mangled-name='sn_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_grad'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='sn_has_grad' mangled-name='sn_has_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_has_grad'>
-      <return type-id='c894953d'/>
-    </function-decl>
-    <function-decl name='sn_set_grad' mangled-name='sn_set_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_set_grad'>
-      <return type-id='c9fe421c'/>
-    </function-decl>
-    <function-decl name='sn_zero_grad' mangled-name='sn_zero_grad' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_zero_grad'>
       <return type-id='c9fe421c'/>
     </function-decl>
   </abi-instr>
@@ -3723,6 +4093,32 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='complex.c' language='LANG_C11'>
+    <function-decl name='sn_complex' mangled-name='sn_complex' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_complex'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_polar' mangled-name='sn_polar' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_polar'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_real' mangled-name='sn_real' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_real'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_imag' mangled-name='sn_imag' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_imag'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_conj' mangled-name='sn_conj' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_conj'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_angle' mangled-name='sn_angle' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_angle'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_view_as_real' mangled-name='sn_view_as_real' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_view_as_real'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_view_as_complex' mangled-name='sn_view_as_complex' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_view_as_complex'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='index.c' language='LANG_C11'>
     <enum-decl name='sn_aggregation' naming-typedef-id='6528a660' id='94ec4b0c'>
       <underlying-type type-id='9cac1fee'/>
@@ -4077,10 +4473,48 @@
       <return type-id='c9fe421c'/>
     </function-type>
   </abi-instr>
+  <abi-instr address-size='64' path='cholesky.c' language='LANG_C11'>
+    <function-decl name='sn_cholesky' mangled-name='sn_cholesky' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_cholesky'>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='einsum.c' language='LANG_C11'>
     <function-decl name='sn_einsum' mangled-name='sn_einsum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_einsum'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='b59d7dce'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='grouped.c' language='LANG_C11'>
+    <function-decl name='sn_grouped_matmul' mangled-name='sn_grouped_matmul' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_grouped_matmul'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='least_squares.c' language='LANG_C11'>
+    <function-decl name='sn_lstsq' mangled-name='sn_lstsq' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lstsq'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_pinv' mangled-name='sn_pinv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_pinv'>
+      <parameter type-id='a0eb0f08'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='lu.c' language='LANG_C11'>
+    <function-decl name='sn_lu' mangled-name='sn_lu' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lu'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_solve' mangled-name='sn_solve' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_solve'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_inverse' mangled-name='sn_inverse' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_inverse'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_det' mangled-name='sn_det' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_det'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_slogdet' mangled-name='sn_slogdet' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_slogdet'>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -4089,6 +4523,29 @@
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_linear' mangled-name='sn_linear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_linear'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='qr.c' language='LANG_C11'>
+    <function-decl name='sn_qr' mangled-name='sn_qr' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_qr'>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='spectral.c' language='LANG_C11'>
+    <function-decl name='sn_eigh' mangled-name='sn_eigh' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_eigh'>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_svd' mangled-name='sn_svd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_svd'>
+      <parameter type-id='c894953d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='triangular.c' language='LANG_C11'>
+    <function-decl name='sn_solve_triangular' mangled-name='sn_solve_triangular' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_solve_triangular'>
+      <parameter type-id='c894953d'/>
+      <parameter type-id='c894953d'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -4352,6 +4809,32 @@
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='recurrence.c' language='LANG_C11'>
+    <enum-decl name='sn_cell' naming-typedef-id='f4f63ba2' id='041c6446'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_CELL_TANH' value='0'/>
+      <enumerator name='SN_CELL_LSTM' value='1'/>
+      <enumerator name='SN_CELL_GRU' value='2'/>
+    </enum-decl>
+    <class-decl name='sn_recurrence_options' size-in-bits='512' is-struct='yes' naming-typedef-id='17b0755d' visibility='default' id='a24e16b2'>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='start' type-id='753535fe' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_cell' type-id='041c6446' id='f4f63ba2'/>
+    <typedef-decl name='sn_recurrence_options' type-id='a24e16b2' id='17b0755d'/>
+    <qualified-type-def type-id='17b0755d' const='yes' id='432537cd'/>
+    <pointer-type-def type-id='432537cd' size-in-bits='64' id='9a9700a5'/>
+    <function-decl name='sn_recurrence' mangled-name='sn_recurrence' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_recurrence'>
+      <parameter type-id='f4f63ba2'/>
+      <parameter type-id='9a9700a5'/>
+      <parameter type-id='543b5b1f'/>
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
@@ -4755,6 +5238,208 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='frequencies.c' language='LANG_C11'>
+    <class-decl name='sn_mel_options' size-in-bits='448' is-struct='yes' naming-typedef-id='d95f2a81' visibility='default' id='580201f0'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='low' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='high' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='slaney' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='136'>
+        <var-decl name='equal_area' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_mel_options' type-id='580201f0' id='d95f2a81'/>
+    <qualified-type-def type-id='d95f2a81' const='yes' id='49c84351'/>
+    <pointer-type-def type-id='49c84351' size-in-bits='64' id='a1423aa1'/>
+    <function-decl name='sn_fftfreq' mangled-name='sn_fftfreq' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_fftfreq'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_rfftfreq' mangled-name='sn_rfftfreq' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rfftfreq'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_mel_filters' mangled-name='sn_mel_filters' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_mel_filters'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='541fe5d2'/>
+      <parameter type-id='a1423aa1'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='resample.c' language='LANG_C11'>
+    <class-decl name='sn_resample_options' size-in-bits='384' is-struct='yes' naming-typedef-id='d775f858' visibility='default' id='35b5fbff'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='zero_crossings' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='rolloff' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_resample_options' type-id='35b5fbff' id='d775f858'/>
+    <qualified-type-def type-id='d775f858' const='yes' id='2913b228'/>
+    <pointer-type-def type-id='2913b228' size-in-bits='64' id='ac013926'/>
+    <function-decl name='sn_resample' mangled-name='sn_resample' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_resample'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='ac013926'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='stft.c' language='LANG_C11'>
+    <enum-decl name='sn_stft_edges' naming-typedef-id='666595fa' id='50c98cf6'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_EDGES_REFLECT' value='0'/>
+      <enumerator name='SN_EDGES_ZEROS' value='1'/>
+      <enumerator name='SN_EDGES_NONE' value='2'/>
+    </enum-decl>
+    <class-decl name='sn_stft_options' size-in-bits='448' is-struct='yes' naming-typedef-id='9fc9c426' visibility='default' id='fc16ea89'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='hop' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='edges' type-id='666595fa' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='normalized' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='168'>
+        <var-decl name='two_sided' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_stft_edges' type-id='50c98cf6' id='666595fa'/>
+    <typedef-decl name='sn_stft_options' type-id='fc16ea89' id='9fc9c426'/>
+    <qualified-type-def type-id='9fc9c426' const='yes' id='ac3078b6'/>
+    <pointer-type-def type-id='ac3078b6' size-in-bits='64' id='ac4ddd94'/>
+    <function-decl name='sn_stft' mangled-name='sn_stft' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_stft'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='ac4ddd94'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_istft' mangled-name='sn_istft' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_istft'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='ac4ddd94'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='transforms.c' language='LANG_C11'>
+    <enum-decl name='sn_fft_norm' naming-typedef-id='67bdb9f9' id='c914f94d'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_FFT_BACKWARD' value='0'/>
+      <enumerator name='SN_FFT_ORTHO' value='1'/>
+      <enumerator name='SN_FFT_FORWARD' value='2'/>
+    </enum-decl>
+    <typedef-decl name='sn_fft_norm' type-id='c914f94d' id='67bdb9f9'/>
+    <function-decl name='sn_fft' mangled-name='sn_fft' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_fft'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='67bdb9f9'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_fftn' mangled-name='sn_fftn' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_fftn'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='67bdb9f9'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_ifft' mangled-name='sn_ifft' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ifft'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='67bdb9f9'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_ifftn' mangled-name='sn_ifftn' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ifftn'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='67bdb9f9'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_rfft' mangled-name='sn_rfft' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rfft'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='67bdb9f9'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_rfftn' mangled-name='sn_rfftn' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_rfftn'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='67bdb9f9'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_irfft' mangled-name='sn_irfft' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_irfft'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='67bdb9f9'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_irfftn' mangled-name='sn_irfftn' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_irfftn'>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='48a9eea5'/>
+      <parameter type-id='67bdb9f9'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_fftshift' mangled-name='sn_fftshift' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_fftshift'>
+      <parameter type-id='48a9eea5'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_ifftshift' mangled-name='sn_ifftshift' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_ifftshift'>
+      <parameter type-id='48a9eea5'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='windows.c' language='LANG_C11'>
+    <function-decl name='sn_hann_window' mangled-name='sn_hann_window' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_hann_window'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='c894953d'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_hamming_window' mangled-name='sn_hamming_window' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_hamming_window'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='c894953d'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_blackman_window' mangled-name='sn_blackman_window' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_blackman_window'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='c894953d'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_bartlett_window' mangled-name='sn_bartlett_window' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_bartlett_window'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='c894953d'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_kaiser_window' mangled-name='sn_kaiser_window' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_kaiser_window'>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='c894953d'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='augment.c' language='LANG_C11'>
     <class-decl name='sn_color_jitter_options' size-in-bits='448' is-struct='yes' naming-typedef-id='04accd89' visibility='default' id='e88faf2e'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -5055,6 +5740,12 @@
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='sn_radam' mangled-name='sn_radam' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_radam'>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='a0eb0f08'/>
+      <parameter type-id='82ac6076'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_sparse_adam' mangled-name='sn_sparse_adam' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_sparse_adam'>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='a0eb0f08'/>
       <parameter type-id='82ac6076'/>
@@ -5648,6 +6339,14 @@
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='sn_dtype_is_float' mangled-name='sn_dtype_is_float' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dtype_is_float'>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_dtype_is_integer' mangled-name='sn_dtype_is_integer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dtype_is_integer'>
+      <parameter type-id='541fe5d2'/>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_dtype_is_complex' mangled-name='sn_dtype_is_complex' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dtype_is_complex'>
       <parameter type-id='541fe5d2'/>
       <return type-id='c894953d'/>
     </function-decl>

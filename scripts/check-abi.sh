@@ -11,10 +11,10 @@ current=$(mktemp) handles=$(mktemp)
 trap 'rm -f "$current" "$handles"' EXIT
 
 # Handles are opaque, so what lies behind them is no part of the ABI.
-grep -rhoP '^typedef struct \Ksn_\w+(?= sn_)' include models/include | sort -u |
+grep -rhoP '^typedef struct \Ksn_\w+(?= sn_)' include models/include import/include | sort -u |
   xargs printf '[suppress_type]\n  name = %s\n  drop = yes\n' >"$handles"
 
-for name in sinter sinter-models; do
+for name in sinter sinter-models sinter-import; do
   abidw --suppressions "$handles" --exported-interfaces-only \
     --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --no-parameter-names --short-locs \
     --type-id-style hash "$build/lib$name.so" >"$current"
