@@ -7,6 +7,19 @@
 #include <string.h>
 #include <sys/stat.h>
 
+enum { START_SIZE = 24 };
+
+/* What a file is, if its start shows it to be one that is often taken for a model. Otherwise NULL. */
+static const char *other_kind(const char start[START_SIZE]) {
+  if (start[0] == '\x80' && start[1] >= 2 && start[1] <= 5)
+    return "a pickle, such as torch.save's old format, which holds no graph: write one with "
+           "torch.export.save(torch.export.export(model, inputs), path)";
+  if (memcmp(start + 4, "\0\0\0\0{", 5) == 0)
+    return "a safetensors file, which holds weights but no graph: export the model as .pt2 or ONNX";
+  if (memcmp(start, "version https://git-lfs", 23) == 0) return "a Git LFS pointer: fetch the file with git lfs pull";
+  return NULL;
+}
+
 static void read_model(import_model *model, const char *path) {
   struct stat facts;
   if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)) {
@@ -18,12 +31,14 @@ static void read_model(import_model *model, const char *path) {
     model_fail(model, errno == ENOMEM ? SN_ERROR_MEMORY : SN_ERROR_FILE, "%s", strerror(errno));
     return;
   }
-  char start[4];
+  char start[START_SIZE] = {0};
   size_t size = fread(start, 1, sizeof start, file);
   fclose(file);
   if (size == 0) {
     model_fail(model, SN_ERROR_FILE, "the file is empty");
-  } else if (size == sizeof start && memcmp(start, "PK\3\4", sizeof start) == 0) {
+  } else if (other_kind(start)) {
+    model_fail(model, SN_ERROR_FILE, "it is %s", other_kind(start));
+  } else if (memcmp(start, "PK\3\4", 4) == 0) {
     torch_read(model, path);
   } else {
     /* A protocol buffer has no mark of its own. */

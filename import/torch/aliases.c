@@ -9,7 +9,7 @@ enum { VIEW_DEPTH_LIMIT = 256, VIEW_WORK_LIMIT = 1 << 22 };
 
 torch_tensor *alias_new(torch_reader *reader, value_id value) {
   torch_tensor *self = model_allocate(reader->model, 1, sizeof *self);
-  if (self) *self = (torch_tensor){.value = value, .base = self};
+  if (self) *self = (torch_tensor){.value = value, .first = value, .base = self};
   return self;
 }
 
@@ -57,13 +57,17 @@ static value_id repeat_view(torch_reader *reader, const torch_scope *scope, cons
   node->inputs[0] = source;
   if (last) node->inputs[view->input_count] = last;
   node->name = view->name;
+  node->module_path = view->module_path;
   return node->outputs[self->output] = model_add_value(reader->model);
 }
+
+static aten_sharing sharing_of(const torch_tensor *view) { return ((const aten_op *)view->view->op)->sharing; }
 
 value_id alias_value(torch_reader *reader, const torch_scope *scope, torch_tensor *self) {
   if (!self) return NO_VALUE;
   if (self->parent && self->version != self->base->version && may_follow(reader, self)) {
-    self->value = repeat_view(reader, scope, self, alias_value(reader, scope, self->parent), NULL, NO_VALUE);
+    value_id own = sharing_of(self) == KEEPS_OR_DROPS ? self->value : NO_VALUE;
+    self->value = repeat_view(reader, scope, self, alias_value(reader, scope, self->parent), &UNLESS_DROPPED_OP, own);
     self->version = self->base->version;
   }
   return self->value;
@@ -73,7 +77,10 @@ value_id alias_value(torch_reader *reader, const torch_scope *scope, torch_tenso
 static value_id write_back(torch_reader *reader, const torch_scope *scope, const torch_tensor *self, value_id value) {
   import_model *model = reader->model;
   value_id parent = alias_value(reader, scope, self->parent);
-  aten_sharing sharing = ((const aten_op *)self->view->op)->sharing;
+  aten_sharing sharing = sharing_of(self);
+  if (sharing == KEEPS_OR_DROPS) return repeat_view(reader, scope, self, value, &UNLESS_DROPPED_OP, parent);
+  if (self->view->op->unary == sn_detach)
+    return graph_apply(model, scope->graph, &UNSEEN_WRITE_OP, (value_id[]){value, parent}, 2);
   if (sharing == VIEWS_AS_OTHER_DTYPE) model_refuse(model, "a write through aten.%s", self->view->op->name);
   if (sharing == VIEWS_SLICE) return repeat_view(reader, scope, self, parent, &PUT_SLICE_OP, value);
   if (sharing == VIEWS_SELECTED) return repeat_view(reader, scope, self, parent, &PUT_SELECTED_OP, value);
@@ -87,7 +94,9 @@ void alias_write(torch_reader *reader, const torch_scope *scope, torch_tensor *s
   const model_weight *weight = model_weight_of(reader->model, self->base->weight);
   if (weight && weight->role == WEIGHT_PARAMETER)
     model_refuse(reader->model, "a write to the parameter %s", weight->name);
-  if (scope->no_grad) value = graph_apply(reader->model, scope->graph, &DETACH_OP, &value, 1);
+  if (scope->no_grad)
+    value = graph_apply(reader->model, scope->graph, &UNSEEN_WRITE_OP,
+                        (value_id[]){value, alias_value(reader, scope, self)}, 2);
   size_t version = self->base->version + 1;
   for (; self->parent && may_follow(reader, self); self = self->parent) {
     value_id whole = write_back(reader, scope, self, value);

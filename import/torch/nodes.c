@@ -166,7 +166,7 @@ static void inline_region(torch_reader *reader, torch_scope *scope, const json_t
     if (!output_name(source, i, NULL)) continue;
     torch_tensor *result = argument_tensor(reader, &inner, json_array_get(outputs, i));
     value_id value = alias_value(reader, &inner, result);
-    if (inner.no_grad && result && value >= first_own)
+    if (inner.no_grad && result && result->first >= first_own)
       result->value = graph_apply(model, scope->graph, &DETACH_OP, &value, 1);
     alias_set_name(reader, scope, output_name(source, i, NULL), result);
   }
@@ -289,16 +289,21 @@ static const char *ending(const model_weight *weight, const char *last) {
   return is(part, last) ? part : NULL;
 }
 
+/* The weight `other` of the same module, if this one's name ends in `last`. */
+static value_id sibling(import_model *model, value_id id, const char *last, const char *other) {
+  const model_weight *weight = model_weight_of(model, id);
+  const char *part = ending(weight, last);
+  char name[MODEL_MESSAGE_SIZE];
+  if (!weight || !part) return NO_VALUE;
+  snprintf(name, sizeof name, "%.*s%s", (int)(part - weight->name), weight->name, other);
+  return names_find(&model->weight_names, name, strlen(name));
+}
+
 /* PyTorch's batch norm layers count their batches outside the op, and only if they were exported in training mode. Here
  * the op does, so that the count follows the module's mode. */
 static void add_batch_counter(import_model *model, const aten_op *row, node_arguments *arguments) {
   int at = aten_parameter_position(row, "(counter)");
-  const model_weight *mean = at < 0 ? NULL : model_weight_of(model, arguments->values[3]);
-  const char *part = ending(mean, "running_mean");
-  char name[MODEL_MESSAGE_SIZE];
-  if (!mean || !part) return;
-  snprintf(name, sizeof name, "%.*snum_batches_tracked", (int)(part - mean->name), mean->name);
-  arguments->values[at] = names_find(&model->weight_names, name, strlen(name));
+  if (at >= 0) arguments->values[at] = sibling(model, arguments->values[3], "running_mean", "num_batches_tracked");
 }
 
 static void note_mode(import_model *model, const aten_op *row, const node_arguments *arguments) {
@@ -343,7 +348,7 @@ static void translate_op(torch_reader *reader, torch_scope *scope, const json_t 
     return;
   }
   if (target.in_place && is(row->op.name, "add") &&
-      ending(model_weight_of(model, self->weight), "num_batches_tracked")) {
+      sibling(model, self->weight, "num_batches_tracked", "running_mean")) {
     alias_set_name(reader, scope, output_name(source, 0, NULL), self);
     return;
   }
@@ -355,7 +360,8 @@ static void translate_op(torch_reader *reader, torch_scope *scope, const json_t 
   }
   import_node *node = add_node(reader, scope, source, op, arguments.values, aten_parameter_count(row));
   if (!node) return;
-  bool reshapes_itself = target.in_place && row->sharing != COPIES; /* as unsqueeze_ and detach_ do */
+  /* As unsqueeze_ and detach_ do. */
+  bool reshapes_itself = target.in_place && row->sharing != COPIES && row->sharing != KEEPS_OR_DROPS;
   if (target.in_place && !reshapes_itself) {
     finish_in_place(reader, scope, source, node, self);
     return;

@@ -14,7 +14,7 @@
  * Sinter's values never change. So a write makes a new value of the base, and a view of it is made anew when next used.
  */
 typedef struct torch_tensor {
-  value_id value;
+  value_id value, first;              /* now, and when it was made */
   struct torch_tensor *base, *parent; /* `base` is itself and `parent` NULL unless it is a view */
   size_t version;                     /* of the base, when `value` was made; on a base, the count of writes */
   const import_node *view;            /* the node that made it from its parent, */

@@ -3,7 +3,8 @@
  *
  * They come in two forms. Each free size is an expression in symbols, as SymPy's repr spells it, and each symbol has a
  * range: "Mul(Integer(2), Symbol('s0', positive=True))". And guards are Python: "L['x'].size()[2] % 8 == 0". Both are
- * parsed, never run. One that speaks of anything else, such as strides, is passed over. */
+ * parsed, never run. A guard on strides is passed over, since no value depends on them here. Any other that cannot be
+ * read is refused. */
 #include "torch/reader.h"
 
 #include "text/plain_locale.h"
@@ -22,12 +23,16 @@ typedef struct {
   bool failed;
 } size_parser;
 
-static value_id apply(size_parser *parser, const char *target, value_id a, value_id b) {
+static value_id apply_to(size_parser *parser, const char *target, const value_id *operands, size_t count) {
   bool in_place;
   const aten_op *row = aten_find(target, &in_place);
   import_model *model = parser->reader->model;
   parser->failed |= !row || !model_is_sound(model);
-  return parser->failed ? NO_VALUE : graph_apply(model, model->main, &row->op, (value_id[]){a, b}, 2);
+  return parser->failed ? NO_VALUE : graph_apply(model, model->main, &row->op, operands, count);
+}
+
+static value_id apply(size_parser *parser, const char *target, value_id a, value_id b) {
+  return apply_to(parser, target, (value_id[]){a, b}, 2);
 }
 
 static value_id integer(size_parser *parser, int64_t n) {
@@ -57,16 +62,21 @@ static value_id parse_number(size_parser *parser) {
   return model_add_constant(parser->reader->model, number);
 }
 
-/* After "L": the keys that lead to an input, which joined by underscores are its name, and then one of its sizes. */
+/* After "L": the keys that lead to an input, which joined by underscores are its name, and then one of its sizes.
+ * The name of an input that came through **kwargs lacks the first key. */
 static value_id parse_source(size_parser *parser) {
-  char name[NAME_SIZE];
-  size_t length = 0;
-  while (*parser->at && strncmp(parser->at, ".size()[", 8) != 0 && *parser->at != ' ' && length + 1 < sizeof name) {
+  char name[NAME_SIZE] = "";
+  size_t length = 0, second_key = 0;
+  bool quoted = false;
+  while (*parser->at && length + 1 < sizeof name) {
+    if (!quoted && (strncmp(parser->at, ".size()[", 8) == 0 || strchr(" ),*/%+-", *parser->at))) break;
     unsigned char c = (unsigned char)*parser->at++;
-    if (isalnum(c) || c == '_' || (length && (c == '[' || c == '.')))
-      name[length++] = (char)(isalnum(c) ? tolower(c) : '_');
+    quoted ^= c == '\'';
+    if (c == ']' && !quoted && !second_key) second_key = length + 1;
+    if (c != '\'' && (quoted || (c != ']' && length))) name[length++] = (char)(isalnum(c) ? tolower(c) : '_');
   }
   value_id input = names_find(&parser->inputs, name, length);
+  if (!input && second_key < length) input = names_find(&parser->inputs, name + second_key, length - second_key);
   parser->failed |= !input;
   if (!accept_token(parser, ".size()[")) return input;
   value_id axis = parse_number(parser);
@@ -119,20 +129,28 @@ static value_id parse_call(size_parser *parser) {
 }
 
 /* Python's operators, from those that bind least. Within a level, one that begins another comes after it. */
-enum { NOT_LEVEL = 2, SIGN_LEVEL = 6, OPERAND_LEVEL = 8 };
+enum { NOT_LEVEL = 2, SIGN_LEVEL = 8, OPERAND_LEVEL = 10 };
 static const struct {
   int level;
   const char *token, *target;
-} OPERATORS[] = {{0, "or ", "_operator.or_"},   {1, "and ", "_operator.and_"}, {3, "==", "_operator.eq"},
-                 {3, "!=", "_operator.ne"},     {3, "<=", "_operator.le"},     {3, ">=", "_operator.ge"},
-                 {3, "<", "_operator.lt"},      {3, ">", "_operator.gt"},      {4, "+", "_operator.add"},
-                 {4, "-", "_operator.sub"},     {5, "*", "_operator.mul"},     {5, "//", "_operator.floordiv"},
-                 {5, "/", "_operator.truediv"}, {5, "%", "_operator.mod"},     {7, "**", "_operator.pow"}};
+} OPERATORS[] = {{0, "or ", "_operator.or_"}, {1, "and ", "_operator.and_"},   {3, "==", "_operator.eq"},
+                 {3, "!=", "_operator.ne"},   {3, "<=", "_operator.le"},       {3, ">=", "_operator.ge"},
+                 {3, "<", "_operator.lt"},    {3, ">", "_operator.gt"},        {4, "|", "_operator.or_"},
+                 {5, "&", "_operator.and_"},  {6, "+", "_operator.add"},       {6, "-", "_operator.sub"},
+                 {7, "*", "_operator.mul"},   {7, "//", "_operator.floordiv"}, {7, "/", "_operator.truediv"},
+                 {7, "%", "_operator.mod"},   {9, "**", "_operator.pow"}};
 
 static value_id parse_operand(size_parser *parser) {
   if (accept_token(parser, "Symbol('")) return parse_symbol(parser);
   if (accept_token(parser, "L")) return parse_source(parser);
   return isdigit((unsigned char)*parser->at) ? parse_number(parser) : parse_call(parser);
+}
+
+/* After "A if". */
+static value_id parse_choice(size_parser *parser, value_id then) {
+  value_id condition = parse_level(parser, 0);
+  expect(parser, "else ");
+  return apply_to(parser, "torch.sym_ite", (value_id[]){condition, then, parse_level(parser, 0)}, 3);
 }
 
 static value_id parse_level(size_parser *parser, int level) {
@@ -154,6 +172,7 @@ static value_id parse_level(size_parser *parser, int level) {
           apply(parser, OPERATORS[i].target, result, parse_level(parser, level > SIGN_LEVEL ? SIGN_LEVEL : level + 1));
     i = found ? 0 : i + 1;
   }
+  if (level == 0 && accept_token(parser, "if ")) result = parse_choice(parser, result);
   parser->depth--;
   return result;
 }
@@ -234,6 +253,29 @@ static void check_size(size_parser *parser, const json_t *ranges, const char *te
                plain ? "equal to an earlier size" : "of the form that its Dim gives, such as a multiple");
 }
 
+/* The guards of a strict export call the inputs flat_args[N], where N also counts those that it fixed. */
+static void name_by_position(size_parser *parser, const json_t *specs) {
+  import_model *model = parser->reader->model;
+  for (size_t i = 0, position = 0; i < json_array_size(specs); i++) {
+    const json_t *spec = json_array_get(specs, i), *user = json_at(spec, "user_input");
+    if (!user && !json_at(spec, "constant_input")) continue;
+    char alias[32];
+    size_t length = (size_t)snprintf(alias, sizeof alias, "flat_args_%zu", position++);
+    const char *name = argument_name(json_at(user, "arg")), *copy = model_copy_text(model, alias, length);
+    if (name && copy && !names_set(&parser->inputs, copy, length, names_find(&parser->inputs, name, strlen(name))))
+      model_check(model, SN_ERROR_MEMORY);
+  }
+}
+
+static void require_guard(size_parser *parser, const char *text) {
+  value_id condition = parse(parser, text);
+  if (!condition && !strstr(text, ".stride()") && !strstr(text, ".storage_offset()"))
+    model_fail(parser->reader->model, SN_ERROR_UNSUPPORTED,
+               "it holds only for inputs with %.*s, which Sinter cannot check: export it with those sizes fixed",
+               TEXT_SHOWN, text);
+  require(parser, condition, text);
+}
+
 void add_size_checks(torch_reader *reader, const json_t *program, const json_t *const *descriptions) {
   import_model *model = reader->model;
   size_parser parser = {.reader = reader};
@@ -245,9 +287,10 @@ void add_size_checks(torch_reader *reader, const json_t *program, const json_t *
       check_size(&parser, json_at(program, "range_constraints"),
                  json_text(json_at(json_at(json_array_get(sizes, axis), "as_expr"), "expr_str")), i, axis);
   }
+  name_by_position(&parser, json_at(json_at(json_at(program, "graph_module"), "signature"), "input_specs"));
   const json_t *guards = json_at(program, "guards_code");
-  for (size_t i = 0; i < json_array_size(guards); i++)
-    require(&parser, parse(&parser, json_text(json_array_get(guards, i))), json_text(json_array_get(guards, i)));
+  for (size_t i = 0; i < json_array_size(guards) && model_is_sound(model); i++)
+    require_guard(&parser, json_text(json_array_get(guards, i)));
   names_free(&parser.symbols);
   names_free(&parser.inputs);
 }

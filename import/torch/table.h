@@ -17,7 +17,8 @@ typedef enum {
   VIEWS_SELECTED,
   VIEWS_RESHAPED,     /* the same elements in the same order */
   RESHAPES_OR_COPIES, /* as VIEWS_RESHAPED if the strides allow it */
-  KEEPS_OR_COPIES     /* it is its argument, if dtype and strides stay */
+  KEEPS_OR_COPIES,    /* it is its argument, if dtype and strides stay */
+  KEEPS_OR_DROPS      /* dropout: it is its argument while it drops nothing, which only a call can tell */
 } aten_sharing;
 
 typedef struct {
@@ -46,6 +47,10 @@ bool aten_is_listed(const char *list, const char *word);
  * replaced. (base, slice's or select's other arguments..., values) likewise. (values, like): in the shape, or the
  * dtype, of like. */
 extern const import_op POSITIONS_OP, PUT_OP, PUT_SLICE_OP, PUT_SELECTED_OP, RESHAPE_LIKE_OP, CAST_LIKE_OP, DETACH_OP;
+/* (new, old): the new values with the old tensor's place in autograd, as after a write that autograd does not see. */
+extern const import_op UNSEEN_WRITE_OP;
+/* (shared, dropout's other arguments..., own): `own` if that dropout is on now, and otherwise `shared`. */
+extern const import_op UNLESS_DROPPED_OP;
 /* (predicate, then, else, operands...) and (condition, body, carried..., others...). */
 extern const import_op COND_OP, WHILE_OP;
 /* A Python number as the tensor that the caller gets. */

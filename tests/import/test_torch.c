@@ -87,6 +87,7 @@ TEST(convolutions_and_norms_exported_in_training_mode) { check_case("pictures", 
 TEST(attention_and_recurrent_layers) { check_case("sequences", false); }
 TEST(complex_tensors_and_fourier_transforms) { check_case("signals", false); }
 TEST(writes_in_place_show_through_views_and_buffers) { check_case("in_place", false); }
+TEST(writes_behind_autograd_and_around_dropout) { check_case("unseen", false); }
 TEST(branches_loops_and_free_sizes) { check_case("control", false); }
 TEST(a_language_model_at_other_sizes) { check_case("language", false); }
 TEST(batch_norm_trains_though_it_was_exported_for_evaluation) { check_case("classifier", true); }
@@ -113,6 +114,17 @@ TEST(inputs_are_held_to_what_the_export_assumed) {
   sn_module_release(guarded);
   sn_module_release(control);
   sn_module_release(language);
+}
+
+TEST(guards_hold_for_keyed_inputs_and_strict_exports) {
+  const char *const names[] = {"keyed", "strict", "starred"};
+  for (size_t i = 0; i < 3; i++) {
+    sn_module *model = load(names[i]);
+    assert_close(sn_forward(model, ones(SN_DIMS(7, 3))), sn_mul_scalar(ones(SN_DIMS(7, 3)), 2), 0);
+    assert_error(sn_check(sn_forward(model, ones(SN_DIMS(6, 3)))), SN_ERROR_SHAPE, "& 1");
+    assert_error(sn_check(sn_forward(model, ones(SN_DIMS(5, 7)))), SN_ERROR_SHAPE, " else ");
+    sn_module_release(model);
+  }
 }
 
 static sn_tensor *logits(sn_module *model) {
@@ -247,6 +259,12 @@ TEST(what_cannot_be_loaded_is_named) {
   assert_not_loaded(archive("lacking"), SN_ERROR_UNSUPPORTED,
                     "aten.special_bessel_j0.default, aten.kthvalue.default, aten.avg_pool2d.default with the argument "
                     "divisor_override");
+  assert_not_loaded(archive("unchecked"), SN_ERROR_UNSUPPORTED, "> 1.5, which Sinter cannot check");
+  assert_not_loaded(test_file("reference/pytorch/views_old.pth"), SN_ERROR_FILE, "torch.save's old format");
+  assert_not_loaded(test_file("reference/pytorch/linear.safetensors"), SN_ERROR_FILE, "a safetensors file");
+  const char pointer[] = "version https://git-lfs.github.com/spec/v1\n";
+  write_bytes("pointer.onnx", pointer, strlen(pointer));
+  assert_not_loaded("pointer.onnx", SN_ERROR_FILE, "Git LFS pointer");
   assert_not_loaded("absent.pt2", SN_ERROR_FILE, "absent.pt2: No such file");
   assert_not_loaded(".", SN_ERROR_FILE, "not a regular file");
   size_t size, handles = sn_handle_count();
@@ -273,6 +291,8 @@ int main(void) {
                                      scoped_test(attention_and_recurrent_layers),
                                      scoped_test(complex_tensors_and_fourier_transforms),
                                      scoped_test(writes_in_place_show_through_views_and_buffers),
+                                     scoped_test(writes_behind_autograd_and_around_dropout),
+                                     scoped_test(guards_hold_for_keyed_inputs_and_strict_exports),
                                      scoped_test(branches_loops_and_free_sizes),
                                      scoped_test(a_language_model_at_other_sizes),
                                      scoped_test(batch_norm_trains_though_it_was_exported_for_evaluation),

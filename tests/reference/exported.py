@@ -306,6 +306,45 @@ def classifier(layout: torch.memory_format) -> nn.Module:
     return model
 
 
+def unseen(self: Any, x: Tensor) -> Any:
+    """Writes that autograd does not see, writes on both sides of dropout, and a counter that is no batch norm's."""
+    clamped, zeroed, doubled, before, apart = (x * k for k in range(1, 6))
+    with torch.no_grad():
+        clamped.clamp_(-0.3, 0.3)
+        zeroed[:, 0] = 0
+    doubled.detach().mul_(2)
+    after = F.dropout(before, 0.5, False).mul_(2)
+    before.add_(1)
+    dropped = F.dropout(apart, 1.0, True).add_(2)
+    apart.add_(1)
+    self.num_batches_tracked.add_(1)
+    return clamped + 1, zeroed, doubled, before, after, apart, dropped, F.dropout(x * 6, 1.0, True, inplace=True)
+
+
+class Keyed(nn.Module):
+    def forward(self, scale: int, batch: dict[str, Tensor]) -> Tensor:
+        x = batch["Pixel-values"]
+        rows, columns = x.shape
+        return x * scale if rows & 1 == 1 and torch.sym_ite(rows > 4, columns, rows) < 7 else x
+
+
+class Starred(nn.Module):
+    def forward(self, **given: Tensor) -> Tensor:
+        return Keyed.forward(self, 2, {"Pixel-values": given["x"]})
+
+
+def write_guards() -> None:
+    free = {0: Dim.AUTO, 1: Dim.AUTO}
+    example, sizes = (2, {"Pixel-values": torch.ones(5, 6)}), (None, {"Pixel-values": free})
+    write("keyed", torch.export.export(Keyed(), example, dynamic_shapes=sizes))
+    write("strict", torch.export.export(Keyed(), example, dynamic_shapes=sizes, strict=True))
+    marked = torch.ones(5, 6)
+    torch._dynamo.maybe_mark_dynamic(marked, (0, 1))
+    write("starred", torch.export.export(Starred(), (), {"x": marked}))
+    rounded = Of(lambda _, x: x + 1 if round(x.shape[0] / 3, 1) > 1.5 else x, ())
+    write("unchecked", torch.export.export(rounded, (torch.ones(5, 6),), dynamic_shapes=(free,)))
+
+
 def main() -> None:
     torch.manual_seed(0)
     case("elementwise", Of(elementwise, (4,)), (torch.randn(3, 4),))
@@ -348,6 +387,8 @@ def main() -> None:
     case("experts", Of(experts, (8,)), (torch.randn(8, 8),))
     lacking = Of(lambda _, x: (torch.special.bessel_j0(x), x.kthvalue(1), F.avg_pool2d(x, 1, divisor_override=2)), ())
     write("lacking", torch.export.export(lacking, (torch.randn(1, 2, 2),)))
+    case("unseen", Of(unseen, (4,), num_batches_tracked=torch.tensor(0)), (torch.randn(3, 4),))
+    write_guards()
     for shade, name in ((40, "dark"), (200, "light")):  # for the example that fine-tunes the classifier
         (HERE / "exported/pictures" / name).mkdir(parents=True, exist_ok=True)
         for i in range(2):

@@ -77,12 +77,18 @@ static sn_tensor *weight_norm(import_call *call) {
   return sn_mul(v, sn_div(input_tensor(call, 1), sn_norm(v, others, 2, true)));
 }
 
+static bool drops(import_call *call) {
+  return input_real(call, 1, 0.5) != 0 && aten_trains(call, input_flag(call, 2, true));
+}
+
+static sn_tensor *unless_dropped(import_call *call) { return input_tensor(call, drops(call) ? 3 : 0); }
+const import_op UNLESS_DROPPED_OP = {"alias", .record = unless_dropped, .flags = OP_VARIES};
+
 static sn_tensor *dropout(import_call *call) {
   sn_tensor *x = input_self(call);
-  double probability = input_real(call, 1, 0.5);
   if (wants_output(call, 1)) return call_fail(call, SN_ERROR_UNSUPPORTED, "its mask is not supported");
-  if (probability == 0 || !aten_trains(call, input_flag(call, 2, true))) return x;
-  return (aten_variant(call) ? sn_channel_dropout : sn_dropout)(x, probability, NULL);
+  if (!drops(call)) return x;
+  return (aten_variant(call) ? sn_channel_dropout : sn_dropout)(x, input_real(call, 1, 0.5), NULL);
 }
 
 /* [..., heads, length, width] as exactly four axes. Those before the heads are broadcast as in `like`, and merged. */
@@ -177,9 +183,9 @@ const aten_op ATEN_NETWORK[] = {
     {.op = {"_native_batch_norm_legit_no_training", .record = batch_norm, .flags = OP_VARIES}, NULL, NORM_PARAMETERS " (counter)"},
     {.op = {"instance_norm", .record = instance_norm, .flags = OP_VARIES}, NULL, NORM_PARAMETERS},
     {.op = {"_weight_norm", .record = weight_norm}, NULL, "v g dim"},
-    {.op = {"dropout", .record = dropout, .flags = OP_VARIES}, NULL, "input|self p train"},
+    {.op = {"dropout", .record = dropout, .flags = OP_VARIES}, NULL, "input|self p train", KEEPS_OR_DROPS},
     {.op = {"native_dropout", .record = dropout, .flags = OP_VARIES}, NULL, "input p train"},
-    {.op = {"feature_dropout", .record = dropout, .variant = true, .flags = OP_VARIES}, NULL, "input|self p train"},
+    {.op = {"feature_dropout", .record = dropout, .variant = true, .flags = OP_VARIES}, NULL, "input|self p train", KEEPS_OR_DROPS},
     {.op = {"scaled_dot_product_attention", .record = attention, .flags = OP_VARIES}, NULL,
      "query key value attn_mask dropout_p is_causal scale enable_gqa"},
     {.op = {"cross_entropy_loss", .record = class_loss}, NULL, "self target weight reduction ignore_index label_smoothing"},

@@ -280,6 +280,14 @@ static sn_tensor *put(import_call *call) {
       sn_index_assign(sn_reshape(x, SN_DIMS(-1)), 0, sn_reshape(input_tensor(call, 1), SN_DIMS(-1)), values), x);
 }
 
+/* It subtracts a zero that has the old tensor's gradient. */
+static sn_tensor *unseen_write(sn_tensor *new, sn_tensor *old) {
+  if (!sn_requires_grad(old)) return sn_detach(new);
+  sn_tensor *finite = sn_where(sn_isfinite(old), old, sn_zeros_like(old));
+  return sn_sub(sn_detach(new), sn_cast(sn_sub(sn_detach(finite), finite), sn_dtype_of(new)));
+}
+
+const import_op UNSEEN_WRITE_OP = {"copy", .binary = unseen_write};
 const import_op POSITIONS_OP = {"positions", .unary = positions};
 const import_op PUT_OP = {"put", .record = put};
 const import_op PUT_SLICE_OP = {"slice_scatter", .record = put_slice};
