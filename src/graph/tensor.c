@@ -16,8 +16,9 @@ static tensor_fields no_memory_body = {.error = &no_memory}, released_body = {.e
                      other_kind_body = {.error = &other_kind};
 #define NO_MEMORY_TENSOR ((sn_tensor *)&no_memory_body)
 
+/* It has no branches, so that the static analyzer follows it at any depth. */
 static bool is_static(const failure *error) {
-  return error == &no_memory || error == &released || error == &other_kind;
+  return (error == &no_memory) + (error == &released) + (error == &other_kind);
 }
 
 tensor_fields *tensor_without_slot(const sn_tensor *x) {
