@@ -63,21 +63,23 @@ static value_id parse_number(size_parser *parser) {
 }
 
 /* After "L": the keys that lead to an input, which joined by underscores are its name, and then one of its sizes.
- * The name of an input that came through **kwargs lacks the first key. */
+ * The name of an input that came through **kwargs lacks the first key. Where two would have one name, as X and x, the
+ * export adds "_1" to the later, and a guard does not tell which it means. */
 static value_id parse_source(size_parser *parser) {
   char name[NAME_SIZE] = "";
   size_t length = 0, second_key = 0;
   bool quoted = false;
-  while (*parser->at && length + 1 < sizeof name) {
+  while (*parser->at && length + 2 < sizeof name) {
     if (!quoted && (strncmp(parser->at, ".size()[", 8) == 0 || strchr(" ),*/%+-", *parser->at))) break;
     unsigned char c = (unsigned char)*parser->at++;
     quoted ^= c == '\'';
     if (c == ']' && !quoted && !second_key) second_key = length + 1;
     if (c != '\'' && (quoted || (c != ']' && length))) name[length++] = (char)(isalnum(c) ? tolower(c) : '_');
   }
-  value_id input = names_find(&parser->inputs, name, length);
-  if (!input && second_key < length) input = names_find(&parser->inputs, name + second_key, length - second_key);
-  parser->failed |= !input;
+  size_t start = names_find(&parser->inputs, name, length) || second_key >= length ? 0 : second_key;
+  value_id input = names_find(&parser->inputs, name + start, length - start);
+  name[length] = '_', name[length + 1] = '1';
+  parser->failed |= !input || names_find(&parser->inputs, name + start, length - start + 2);
   if (!accept_token(parser, ".size()[")) return input;
   value_id axis = parse_number(parser);
   expect(parser, "]");

@@ -260,6 +260,7 @@ TEST(what_cannot_be_loaded_is_named) {
                     "aten.special_bessel_j0.default, aten.kthvalue.default, aten.avg_pool2d.default with the argument "
                     "divisor_override");
   assert_not_loaded(archive("unchecked"), SN_ERROR_UNSUPPORTED, "> 1.5, which Sinter cannot check");
+  assert_not_loaded(archive("twins"), SN_ERROR_UNSUPPORTED, "which Sinter cannot check");
   assert_not_loaded(test_file("reference/pytorch/views_old.pth"), SN_ERROR_FILE, "torch.save's old format");
   assert_not_loaded(test_file("reference/pytorch/linear.safetensors"), SN_ERROR_FILE, "a safetensors file");
   const char pointer[] = "version https://git-lfs.github.com/spec/v1\n";

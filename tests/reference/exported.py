@@ -328,6 +328,11 @@ class Keyed(nn.Module):
         return x * scale if rows & 1 == 1 and torch.sym_ite(rows > 4, columns, rows) < 7 else x
 
 
+class Twins(nn.Module):
+    def forward(self, X: Tensor, x: Tensor) -> Tensor:
+        return X.sum() + (x if x.shape[0] % 2 else -x)
+
+
 class Starred(nn.Module):
     def forward(self, **given: Tensor) -> Tensor:
         return Keyed.forward(self, 2, {"Pixel-values": given["x"]})
@@ -343,6 +348,7 @@ def write_guards() -> None:
     write("starred", torch.export.export(Starred(), (), {"x": marked}))
     rounded = Of(lambda _, x: x + 1 if round(x.shape[0] / 3, 1) > 1.5 else x, ())
     write("unchecked", torch.export.export(rounded, (torch.ones(5, 6),), dynamic_shapes=(free,)))
+    write("twins", torch.export.export(Twins(), (torch.ones(4, 6), torch.ones(5, 7)), dynamic_shapes=(free, free)))
 
 
 def main() -> None:
