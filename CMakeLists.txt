@@ -17,6 +17,7 @@ include(cmake/compiler.cmake)
 include(cmake/optional.cmake)
 include(cmake/plugin.cmake)
 include(cmake/static.cmake)
+include(cmake/companion.cmake)
 include(cmake/cuda.cmake)
 find_package(Threads REQUIRED)
 
