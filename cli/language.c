@@ -10,7 +10,7 @@ sn_status check_weight_flags(const weight_flags *weights) {
   return weights->uniform_bits && !weights->bits ? sn_fail(SN_ERROR_ARGUMENT, "--uniform-bits needs --bits") : SN_OK;
 }
 
-sn_language_model_options model_options_of(const weight_flags *weights) {
+static sn_language_model_options model_options_of(const weight_flags *weights) {
   static const sn_dtype dtypes[] = {SN_F32, SN_BF16, SN_F16};
   return (sn_language_model_options){.dtype = dtypes[weights->dtype],
                                      .bits = (int)weights->bits,

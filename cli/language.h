@@ -32,7 +32,6 @@ typedef struct {
 /* clang-format on */
 
 sn_status check_weight_flags(const weight_flags *weights);
-sn_language_model_options model_options_of(const weight_flags *weights);
 
 typedef struct {
   sn_device *device;

@@ -24,7 +24,8 @@ sn_tensor *after_past(import_call *call, size_t past, sn_tensor *x) {
   return has_input(call, past) ? sn_cat((sn_tensor *[]){input_tensor(call, past), x}, 2, 2) : x;
 }
 
-sn_tensor *restricted(sn_tensor *mask, sn_tensor *allowed) {
+/* A mask, which may be NULL, a bool or a float, that also hides the keys that are not `allowed`. */
+static sn_tensor *restricted(sn_tensor *mask, sn_tensor *allowed) {
   if (!mask) return allowed;
   if (sn_dtype_of(mask) == SN_BOOL) return sn_logical_and(mask, allowed);
   return sn_where(allowed, mask, sn_full(sn_device_of(mask), SN_SCALAR, -INFINITY, sn_dtype_of(mask)));

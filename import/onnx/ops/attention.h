@@ -11,8 +11,6 @@ sn_tensor *merge_heads(sn_tensor *x);
 sn_tensor *input_heads(import_call *call, size_t index, const char *count);
 /* Keys or values after those of the input `past`, if there is one. */
 sn_tensor *after_past(import_call *call, size_t past, sn_tensor *x);
-/* A mask, which may be NULL, a bool or a float, that also hides the keys that are not `allowed`. */
-sn_tensor *restricted(sn_tensor *mask, sn_tensor *allowed);
 /* Turns the pairs of the first `width` features of each head. The tables broadcast to [batch, heads, length, pairs]. */
 sn_tensor *rotate_pairs(sn_tensor *x, sn_tensor *cosines, sn_tensor *sines, int64_t width, bool interleaved);
 

@@ -118,7 +118,7 @@ void log_primitive(node *value) {
   note(&what, value, value->inputs, NULL, value->input_count);
 }
 
-void log_free_entry(logged_op *entry) {
+static void log_free_entry(logged_op *entry) {
   node_drop(entry->value, HOLD_WEAK);
   sn_release(entry->op.value);
   free((void *)entry->op.inputs);

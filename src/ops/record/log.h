@@ -45,7 +45,6 @@ void log_op(const op_description *what, const sn_tensor *result, sn_tensor *cons
 size_t log_find(const op_log *log, const node *value);
 /* The same, but adds an entry for a value that has none. SN_NO_INPUT with the error set. */
 size_t log_place(op_log *log, node *value);
-void log_free_entry(logged_op *entry);
 void log_free(op_log *log);
 
 #endif
