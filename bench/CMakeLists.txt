@@ -1,7 +1,7 @@
 file(GLOB workload_sources CONFIGURE_DEPENDS workloads/*.c)
 add_executable(sinter-bench server.c workload.c ${workload_sources})
 target_include_directories(sinter-bench PRIVATE . ../src)
-target_link_libraries(sinter-bench PRIVATE sinter_models)
+target_link_libraries(sinter-bench PRIVATE sinter_models sinter_import)
 
 add_executable(add-and-exit add_and_exit.c)
 target_link_libraries(add-and-exit PRIVATE sinter)

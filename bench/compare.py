@@ -3,6 +3,7 @@
 import argparse
 import gc
 import importlib
+import os
 import pkgutil
 import platform
 import sys
@@ -23,7 +24,7 @@ MODULES = [importlib.import_module(f"workloads.{found.name}") for found in pkgut
 WORKLOADS: dict[str, Callable[[Bench], None]] = {name: run for each in MODULES for name, run in each.WORKLOADS.items()}
 assert len(WORKLOADS) == sum(len(each.WORKLOADS) for each in MODULES), "two workloads have one name"
 COMPILED = {name for each in MODULES for name in getattr(each, "COMPILED", ())}
-ON_REQUEST = ("gpt_threads", "tokenizer")
+ON_REQUEST = ("gpt_threads", "tokenizer", "zoo", "zoo_inference", "zoo_training", "minilm")
 
 
 def parse_arguments(names: list[str]) -> argparse.Namespace:
@@ -40,13 +41,16 @@ def parse_arguments(names: list[str]) -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=torch.get_num_threads(), help="for both sides")
     parser.add_argument("--rounds", type=int, default=9, help="timings behind each median")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keeps the last workload's files, for a profiler")
+    parser.add_argument("--models", default="zoo", metavar="A,B", help="for the zoo: timm's names, or hf:TYPE")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="zoo models prepared at once")
+    parser.add_argument("--profile", action="store_true", help="lists Sinter's kernels, for the zoo or with --alone")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(names):
         parser.error(f"no workload {', '.join(sorted(unknown))}; there are {', '.join(names)}")
     if not arguments.program.is_file():
         parser.error(f"{arguments.program} is not there; `make` builds it")
-    if min(arguments.threads, arguments.rounds) < 1:
-        parser.error("--threads and --rounds must be at least 1")
+    if min(arguments.threads, arguments.rounds, arguments.jobs) < 1:
+        parser.error("--threads, --rounds and --jobs must be at least 1")
     if arguments.device == "auto":
         arguments.device = "cuda" if torch.cuda.is_available() else "cpu"
     if arguments.device == "cuda" and not torch.cuda.is_available():
@@ -103,12 +107,16 @@ def main() -> int:
     arguments = parse_arguments(list(WORKLOADS))
     torch.set_num_threads(arguments.threads)
     names = arguments.names or [name for name in WORKLOADS if name not in ON_REQUEST]
-    failures = []
+    failures: list[str] = []
     with tempfile.TemporaryDirectory() as temporary:
-        folder = arguments.keep or Path(temporary)
+        folder = (arguments.keep or Path(temporary)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
         bench = Bench(arguments.program.resolve(), arguments.device, folder, arguments.compile, arguments.rounds)
         bench.small, bench.alone, bench.precompiling = arguments.small, arguments.alone, arguments.precompile
+        bench.models, bench.jobs, bench.keeps_files = arguments.models.split(","), arguments.jobs, bool(arguments.keep)
+        bench.profile = arguments.profile or (bench.alone and bench.on_gpu)
+        if arguments.markdown:
+            bench.save_table = lambda: arguments.markdown.write_text(report(bench, failures))
         if bench.precompiling:
             WORKLOADS[names[0]](bench)
             precompile.finish(bench)
@@ -117,8 +125,7 @@ def main() -> int:
             precompile.run(bench, [name for name in names if name in COMPILED], Path(temporary) / "inductor")
         for name in names:
             failures += run_workload(bench, name)
-            if arguments.markdown:
-                arguments.markdown.write_text(report(bench, failures))
+            bench.save_table()
     print(f"\n{report(bench, failures)}", end="")
     return 1 if failures else 0
 

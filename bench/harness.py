@@ -18,6 +18,7 @@ from table import Absent, Figure, Row
 
 BEST = "best"  # in bars: whichever of PyTorch's modes is fastest
 SAMPLE = 2**18  # about this many elements of a large result are compared
+WARM_CALLS = 6  # by then Sinter has tuned the shapes that recur, and packed weights
 Timer = Callable[[int], float]  # makes that many calls, waits, and returns the seconds a call
 
 
@@ -126,6 +127,11 @@ class Bench:
     alone: bool = False  # a workload calls time_alone and nothing of PyTorch's
     precompiling: bool = False  # a workload only makes the first call of what it compiles; see precompile.py
     cold_seconds: dict[str, float] = field(default_factory=dict)  # of those calls, by the workload's title
+    models: Sequence[str] = ()  # of the zoo
+    jobs: int = 1  # models of the zoo that are prepared side by side
+    profile: bool = False  # Sinter's kernels are listed by cost
+    keeps_files: bool = False
+    save_table: Callable[[], object] = lambda: None
 
     @property
     def on_gpu(self) -> bool:
@@ -211,21 +217,25 @@ class Bench:
         self.rows_printed = len(self.rows)
 
     def time_alone(self, names: Sequence[str]) -> None:
-        """Prints the time of a call of each, and on a GPU its kernels, which a second process times one by one."""
+        """Prints the time of a call of each, and with `profile` its kernels."""
         with self.sinter() as sinter:
             for name in names:
                 sinter.ask(f"start {name}")
                 sinter.timer(3)
                 calls = max(3, math.ceil(0.02 / sinter.timer(3)))
                 print(f"{name}: {Figure([sinter.timer(calls) for _ in range(self.rounds)])} a call", flush=True)
-        if not self.on_gpu:
-            return
+        if self.profile:
+            self.list_kernels(names)
+
+    def list_kernels(self, names: Sequence[str], kernel_cache: Path | None = None) -> None:
+        """Prints the kernels of a steady call of each, which a process of its own times one by one."""
         trace = self.folder / "profile.json"
         trace.unlink(missing_ok=True)
-        with self.sinter(profile=trace) as sinter:
+        with self.sinter(kernel_cache, trace) as sinter:
             for name in names:
                 sinter.ask(f"start {name}")
-                sinter.timer(3)
+                for _ in range(WARM_CALLS):
+                    sinter.timer(1)
                 begin = trace.stat().st_size
                 sinter.timer(1)
                 print(f"{name}: {kernel_costs.summarize(trace.read_bytes()[begin:].decode())}\n", flush=True)

@@ -99,13 +99,15 @@ static sn_status start(server *self, const char *name) {
     self->model = self->work->build(self->device, self->inputs);
     if (!self->model) return sn_last_status();
     TRY(sn_module_load(self->model, file(self, "weights"), NULL));
+  }
+  if (self->work->load && !(self->model = self->work->load(self->device, self->inputs, self->folder)))
+    return sn_last_status();
+  if (self->work->build || self->work->trains) {
     self->optimizer = self->work->optimizer ? self->work->optimizer(self->model)
                                             : sn_adamw(self->model, LEARNING_RATE, WEIGHT_DECAY, NULL);
     if (!self->optimizer) return sn_last_status();
     if (is_parallel(self)) TRY(sn_optimizer_distribute(self->optimizer, self->group, NULL));
   }
-  if (self->work->load && !(self->model = self->work->load(self->device, self->inputs, self->folder)))
-    return sn_last_status();
   TRY(sn_synchronize(self->device));
   return sn_device_trim(self->device);
 }
@@ -114,7 +116,7 @@ static sn_status start(server *self, const char *name) {
 static sn_status call(server *self, int64_t batch, sn_tensor **kept) {
   sn_scope *scope = sn_scope_begin();
   if (self->autocast != SN_F32) sn_scope_set_autocast(scope, self->autocast);
-  if (self->work->load) sn_scope_set_grad(scope, false);
+  if (self->work->load && !self->optimizer) sn_scope_set_grad(scope, false);
   sn_tensor *result = self->work->compute(self->model, self->batches[batch]);
   if (self->optimizer) sn_backward(result);
   if (self->optimizer && is_parallel(self))

@@ -23,26 +23,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from model_zoo import build, expand, make_testable
 from safetensors.numpy import load_file, save_file
 
-LISTS = {
-    "zoo": """resnet50 mobilenetv3_large_100 efficientnet_b0 convnext_tiny regnety_016 densenet121 inception_v3
-        vit_base_patch16_224 swin_tiny_patch4_window7_224 mixer_b16_224 mobilevit_s hf:bert hf:distilbert hf:roberta
-        hf:deberta-v2 hf:t5 hf:gpt_neox hf:mistral hf:qwen3 hf:gemma2""",
-    "more": """deit_tiny_distilled_patch16_224 xcit_nano_12_p16_224 poolformer_s12 pvt_v2_b0 edgenext_xx_small
-        ghostnet_100 levit_128s coat_lite_tiny efficientvit_b0 tf_efficientnet_lite0 resnest14d cait_xxs24_224
-        eva02_tiny_patch14_224 maxvit_pico_rw_256 convnextv2_atto hf:gpt2 hf:albert hf:electra hf:bart hf:opt hf:bloom
-        hf:llama hf:phi hf:gptj hf:mpnet hf:modernbert hf:falcon hf:olmo2 hf:mobilebert hf:convbert""",
-}
-# Decoders whose default configs have billions of parameters get this shape.
-MODEST = {
-    "hidden_size": 1024,
-    "intermediate_size": 4096,
-    "num_attention_heads": 8,
-    "num_key_value_heads": 4,
-    "head_dim": 128,
-}
-DEPTHS = ("num_hidden_layers", "num_decoder_layers", "decoder_layers")
 TOLERANCES = {"output": 1e-4, "gradient": 1e-3, "loss": 1e-4, "change": 1e-2}
 # How far each use of the module may move the output: --uses.
 USES = {"saved": 1e-5, "threads": 1e-5, "lora": 1e-5, "bf16": 0.1, "quantized": 0.1}
@@ -51,53 +34,6 @@ STEPS = 5
 SAMPLE = 16384
 
 Arrays = dict[str, Any]
-
-
-def build(name: str) -> tuple[Any, tuple[Any, ...]]:
-    """A module whose output is one tensor, and a small batch for it."""
-    import torch
-
-    if not name.startswith("hf:"):
-        import timm
-
-        model = timm.create_model(name)
-        return model, (torch.randn(2, *model.default_cfg["input_size"]),)
-    import transformers
-
-    default = transformers.AutoConfig.for_model(name[3:])
-    changes = (MODEST if default.hidden_size > 1024 else {}) | dict.fromkeys(DEPTHS, 2)
-    fixed = {key for key in changes if isinstance(getattr(type(default), key, None), property)}
-    known = {key: value for key, value in changes.items() if hasattr(default, key) and key not in fixed}
-    config = transformers.AutoConfig.for_model(name[3:], **known, use_cache=False)
-    ids = torch.randint(5, 1000, (2, 24))
-    inputs = {"input_ids": ids, "attention_mask": (torch.arange(24) < torch.randint(12, 24, (2, 1))).long()}
-    if config.is_encoder_decoder:
-        inputs["decoder_input_ids"] = ids[:, :12].clone()
-
-    class HiddenStates(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.model = transformers.AutoModel.from_config(config)
-
-        def forward(self, *given: torch.Tensor) -> Any:
-            return self.model(**dict(zip(inputs, given, strict=True))).last_hidden_state
-
-    return HiddenStates(), tuple(inputs.values())
-
-
-def make_testable(model: Any) -> None:
-    """Turns dropout off, and roughens tensors that start as one number, since zeros hide mistakes."""
-    import torch
-
-    for module in model.modules():
-        if isinstance(module, torch.nn.Dropout):
-            module.p = 0.0
-        for key, value in vars(module).items():
-            if "drop" in key and isinstance(value, float):
-                setattr(module, key, 0.0)
-    for tensor in model.state_dict().values():
-        if tensor.is_floating_point() and tensor.numel() > 1 and tensor.min() == tensor.max():
-            tensor += 0.1 * torch.randn_like(tensor)
 
 
 def summary(tensor: Any) -> Any:
@@ -142,7 +78,7 @@ def make_model(name: str) -> tuple[Any, tuple[Any, ...]]:
     import torch
 
     torch.manual_seed(0)
-    model, inputs = build(name)
+    model, inputs = build(name, small=True)
     make_testable(model)
     return model.eval(), inputs
 
@@ -245,7 +181,7 @@ def main() -> int:
     parser.add_argument("--uses", action="store_true", help="also save, load, share, add LoRA, cast and quantize")
     parser.add_argument("--f64", action="store_true", help="cast the model to f64 on both sides")
     options = parser.parse_intermixed_args()
-    names = [name for given in options.names for name in LISTS.get(given, given).split()]
+    names = expand(options.names)
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // options.jobs)))
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
         passed = sum(pool.map(check, names, [options] * len(names)))
