@@ -11,7 +11,7 @@ from pathlib import Path
 ENGINE = ["src/base", "src/graph", "src/interface", "src/plan", "src/runtime", "src/ops", "src/autodiff"]
 PUBLIC = ["include", "models/include", "import/include"]
 # Plug-ins are not linked with the library, so they get only the public headers whose types the interface uses.
-PUBLIC_TYPES = ["include/sinter/types.h", "include/sinter/device.h", "include/sinter/kernel.h"]
+PUBLIC_TYPES = [f"include/sinter/{name}.h" for name in ("types", "device", "kernel", "weight_format")]
 BACKENDS_SEE = [*PUBLIC_TYPES, "src/base", "src/interface", "backends/emitter"]
 # The interface leaves out src/graph, since back ends would see that through it.
 SPECIAL = {

@@ -12,7 +12,7 @@ typedef struct {
 
 static bool quantized_supports(backend_device *device, const kernel *job) {
   (void)device;
-  return job->operands[0].dtype != SN_F64 && job->operands[2].dtype != SN_F64;
+  return job->operands[1].dtype == SN_U32 && job->operands[0].dtype != SN_F64 && job->operands[2].dtype != SN_F64;
 }
 
 static cpu_isa isa_for_int8(cpu_isa isa) {

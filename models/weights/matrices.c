@@ -3,6 +3,7 @@
 #include "weights/source.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* The tensors of one layer, before it is made. */
 typedef struct {
@@ -197,8 +198,8 @@ sn_module *take_embedding(weight_source *source, const matrix_spec *spec, const 
 sn_module *tie_linear(weight_source *source, const char *name, const sn_module *embedding, int64_t width) {
   if (source->status != SN_OK) return NULL;
   sn_scope *scope = plain_scope();
-  sn_quantized q = is_quantized_layer(embedding) ? packed_weight_of(embedding, width)
-                                                 : (sn_quantized){.codes = sn_module_tensor(embedding, "weight")};
+  sn_quantized q = sn_module_quantized_weight(embedding);
+  if (!q.codes) q.codes = sn_module_tensor(embedding, "weight");
   piece p = {q.codes, q.scales, q.biases, .bits = q.bits, .group_size = q.group_size};
   sn_module *layer = compute(source, &p) ? source_add(source, name, linear_of(source, &p, width)) : NULL;
   source_place(source, (placement){name_of("%s", name), name_of("%s", name), .is_layer = true, .is_linear = true,

@@ -1,9 +1,8 @@
 /* Layers are found by their paths, so a save also holds after one was quantized, replaced or given LoRA. */
 #include "weights/sink.h"
 
-#include "weights/quantization.h"
-
 #include <stdlib.h>
+#include <string.h>
 
 #define GENERATION_FILE "generation_config.json"
 
@@ -18,14 +17,14 @@ typedef struct {
 
 static bool is_lora(const sn_module *layer) { return layer && strcmp(sn_module_kind(layer), "LoRA") == 0; }
 
-/* An update of low rank can only be merged into floats. */
+/* An update of low rank can only be merged into floats, and a folder has no place for ggml's blocks. */
 static bool stays_packed(const model_sink *sink) {
   bool quantized = false;
   for (size_t i = 0; i < sink->placements->count; i++) {
     const placement *where = &sink->placements->at[i];
     const sn_module *layer = where->is_layer ? sn_module_child(sink->root, where->path.text) : NULL;
     if (is_lora(layer)) return false;
-    quantized |= layer && is_quantized_layer(layer);
+    quantized |= layer && sn_module_quantized_weight(layer).scales;
   }
   return quantized;
 }
@@ -64,8 +63,8 @@ static bool save_layer(saver *s, const placement *where) {
   if (where->has_bias && !save(s, name.text, ".bias",
                                part_of(where, sn_module_tensor(layer, is_lora(layer) ? "base_layer.bias" : "bias"))))
     return false;
-  if (s->packed && !where->floats_only && is_quantized_layer(layer)) {
-    sn_quantized q = packed_weight_of(layer, where->columns);
+  sn_quantized q = sn_module_quantized_weight(layer);
+  if (s->packed && !where->floats_only && q.scales) {
     return save(s, name.text, ".weight", part_of(where, q.codes)) &&
            save(s, name.text, ".scales", part_of(where, q.scales)) &&
            save(s, name.text, ".biases", part_of(where, q.biases)) && note_format(s, name.text, q);

@@ -45,7 +45,7 @@ typedef enum {
  *   of e^(score - top), and then for each its top score, or 0 if it has none.
  * attention_backward: the same inputs, then out, its gradient and the log-sum-exp -> dq [batch, queries, heads, width],
  *   dk [batch, keys, key heads, width], dv [batch, keys, key heads, value width].
- * quantized_matmul: x [..., k]; u32 codes, scales and biases that stand for a matrix, as in sinter/quantize.h; then
+ * quantized_matmul: x [..., k]; a matrix as in sinter/quantize.h: u32 codes, scales and biases, or u8 blocks; then
  *   those of these that the attributes call for: i64 experts [batch], in range, with x [batch, m, k] and a stack of
  *   matrices; a bias [n] of x's dtype -> [..., n] of x's dtype.
  * norm: x [..., n], then the weight [n] and bias [n] that the attributes call for -> x's shape; a layer or RMS norm.
@@ -149,8 +149,8 @@ typedef struct {
 } attention_attributes;
 
 typedef struct {
-  int64_t bits, group_size;
-  int64_t transposed; /* the matrix is [n, k], and not [k, n] */
+  int64_t bits, group_size; /* as in sn_quantized */
+  int64_t transposed;       /* the matrix is [n, k], and not [k, n] */
   int64_t has_experts, has_bias, allow_int8;
 } quantized_attributes;
 

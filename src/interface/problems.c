@@ -1,5 +1,7 @@
 #include "interface/problems.h"
 
+#include "base/weight_format.h"
+
 static int64_t stride_or_zero(const operand *view, int axis) {
   return view->shape.at[axis] == 1 ? 0 : view->strides[axis];
 }
@@ -125,16 +127,19 @@ attention_problem attention_problem_of(const kernel *named) {
 
 quantized_problem quantized_problem_of(const kernel *named) {
   const operand *x = &named->operands[0], *codes = &named->operands[1], *scales = &named->operands[2];
-  int last = x->shape.count - 1, column = codes->shape.count - 1;
+  bool blocks = is_block_format(named->attributes.quantized.bits);
+  int last = x->shape.count - 1, column = codes->shape.count - 1 - blocks;
   int64_t batch = named->attributes.quantized.has_experts ? x->shape.at[0] : 1;
   return (quantized_problem){.dtype = x->dtype,
-                             .scale_dtype = scales->dtype,
+                             .scale_dtype = blocks ? SN_F32 : scales->dtype,
                              .batch = batch,
                              .m = shape_elements(&x->shape) / x->shape.at[last] / batch,
                              .n = named->operands[named->operand_count - 1].shape.at[last],
                              .k = x->shape.at[last],
                              .rows = codes->shape.at[column - 1],
-                             .words = codes->shape.at[column],
-                             .groups = scales->shape.at[column],
+                             .words = blocks ? 0 : codes->shape.at[column],
+                             .groups = blocks ? 0 : scales->shape.at[column],
+                             .row_bytes = codes->shape.at[column] * (blocks ? codes->shape.at[column + 1] : 4),
+                             .experts_operand = blocks ? 2 : 4,
                              .options = named->attributes.quantized};
 }

@@ -84,9 +84,11 @@ typedef struct {
 
 attention_problem attention_problem_of(const kernel *named);
 
-/* For each of the batch, m rows of x times one matrix. `words` and `groups` are those of one of the matrix's `rows`. */
+/* For each of the batch, m rows of x times one matrix. `words`, `groups` and `row_bytes` are those of one of the
+ * matrix's `rows`; blocks have only the last. */
 typedef struct {
-  int64_t dtype, scale_dtype, batch, m, n, k, rows, words, groups;
+  int64_t dtype, scale_dtype, batch, m, n, k, rows, words, groups, row_bytes;
+  int64_t experts_operand; /* where it is, if there is one */
   quantized_attributes options;
 } quantized_problem;
 

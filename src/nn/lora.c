@@ -62,12 +62,14 @@ static sn_status make_wrappers(const module_walk *walk, const char *names, int64
   for (size_t i = 0; i < walk->module_count; i++) {
     const module_visit *visit = &walk->modules[i];
     const sn_quantized *quantized = quantized_linear_weight(visit->module);
-    sn_tensor *weight = quantized ? quantized->scales : linear_weight(visit->module);
+    sn_tensor *weight = !quantized          ? linear_weight(visit->module)
+                        : quantized->scales ? quantized->scales
+                                            : quantized->codes;
     if (!weight || module_runs(walk->modules[visit->parent].module, lora_forward) ||
         !name_matches(names, visit->path) || seen_before(walk, i))
       continue;
     bool transposed = linear_is_transposed(visit->module);
-    int64_t in = sn_size(weight, !transposed) * (quantized ? quantized->group_size : 1);
+    int64_t in = quantized ? sn_quantized_shape(*quantized).at[1] : sn_size(weight, !transposed);
     wrappers[i] = sn_nn_lora(sn_device_of(weight), sn_nn_identity(), in, sn_size(weight, transposed), rank, options);
     if (!wrappers[i]) return sn_last_status();
     sn_status status = sn_module_set_training(wrappers[i], sn_module_is_training(visit->module));
@@ -114,6 +116,7 @@ static sn_tensor *merged_weight(const lora_layer *self, sn_tensor *weight) {
 
 static sn_tensor *matrix_of(const sn_module *layer, sn_dtype dtype) {
   const sn_quantized *packed = quantized_layer_weight(layer);
+  if (packed && !packed->scales) return sn_cast(sn_dequantize(*packed), dtype);
   if (packed)
     return sn_dequantize((sn_quantized){packed->codes, sn_cast(packed->scales, dtype), sn_cast(packed->biases, dtype),
                                         packed->bits, packed->group_size});

@@ -22,20 +22,36 @@ static sn_tensor *quantized_linear_forward(sn_module *module, sn_tensor *x) {
 static sn_tensor *quantized_embedding_forward(sn_module *module, sn_tensor *x) {
   const quantized_layer *self = sn_module_data(module);
   sn_quantized weight = self->weight;
-  if (!self->gives_f32) return sn_quantized_embedding(x, weight);
+  if (!self->gives_f32 || !weight.scales) return sn_quantized_embedding(x, weight);
   weight.codes = sn_embedding(x, weight.codes, NULL);
   weight.scales = sn_cast(sn_embedding(x, weight.scales, NULL), SN_F32);
   weight.biases = sn_cast(sn_embedding(x, weight.biases, NULL), SN_F32);
   return sn_dequantize(weight);
 }
 
+static sn_status quantized_experts_forward(sn_module *module, sn_tensor *const *inputs, sn_tensor **outputs,
+                                           const void *settings) {
+  (void)settings;
+  const quantized_layer *self = sn_module_data(module);
+  if (module_check_tensors(inputs, 2, 2, "the caller") != SN_OK) return sn_last_status();
+  outputs[0] = sn_quantized_linear(inputs[0], self->weight, NULL,
+                                   &(sn_quantized_options){.experts = inputs[1], .allow_int8 = self->allow_int8});
+  return SN_OK;
+}
+
 const sn_quantized *quantized_layer_weight(const sn_module *module) {
-  bool is_one = module_runs(module, quantized_linear_forward) || module_runs(module, quantized_embedding_forward);
+  bool is_one = module_runs(module, quantized_linear_forward) || module_runs(module, quantized_embedding_forward) ||
+                module_runs_many(module, quantized_experts_forward);
   return is_one ? &((quantized_layer *)sn_module_data(module))->weight : NULL;
 }
 
 const sn_quantized *quantized_linear_weight(const sn_module *module) {
   return module_runs(module, quantized_linear_forward) ? &((quantized_layer *)sn_module_data(module))->weight : NULL;
+}
+
+sn_quantized sn_module_quantized_weight(const sn_module *layer) {
+  const sn_quantized *weight = quantized_layer_weight(layer);
+  return weight ? *weight : (sn_quantized){0};
 }
 
 static sn_tensor *add_frozen(sn_module *module, const char *name, sn_tensor *value) {
@@ -44,22 +60,28 @@ static sn_tensor *add_frozen(sn_module *module, const char *name, sn_tensor *val
   return parameter;
 }
 
-static sn_module *end_layer(sn_module *module, quantized_layer self) {
+static sn_module *end_layer(sn_module *module, quantized_layer self, int rank) {
   sn_quantized *weight = &self.weight;
-  sn_tensor *values = sn_dequantize(*weight); /* never computed: it checks the parts, and gives the shape */
-  layer_check(module, sn_check(values));
-  int64_t rows = sn_size(values, 0);
-  layer_require(module, sn_rank(values) == 2, "the weight stands for %s but should be a matrix",
-                nn_dims_words(sn_shape(values)).text);
+  sn_dims shape = sn_quantized_shape(*weight);
+  if (!shape.count) layer_check(module, sn_last_status());
+  int64_t rows = shape.at[0];
+  layer_require(module, shape.count == rank, "the weight stands for %s but should be a %s", nn_dims_words(shape).text,
+                rank == 2 ? "matrix" : "stack of matrices");
   weight->codes = sn_module_add_buffer(module, "weight", weight->codes);
-  weight->scales = (self.fixed_scales ? sn_module_add_buffer : add_frozen)(module, "scales", weight->scales);
-  weight->biases = (self.fixed_scales ? sn_module_add_buffer : add_frozen)(module, "biases", weight->biases);
+  if (weight->scales) {
+    weight->scales = (self.fixed_scales ? sn_module_add_buffer : add_frozen)(module, "scales", weight->scales);
+    weight->biases = (self.fixed_scales ? sn_module_add_buffer : add_frozen)(module, "biases", weight->biases);
+  }
   if (self.bias) self.bias = sn_module_add_parameter(module, "bias", self.bias);
   if (self.bias)
     layer_require(module, nn_same_dims(sn_shape(self.bias), SN_DIMS(rows)),
                   "the bias is %s but should be [%" PRId64 "]", nn_dims_words(sn_shape(self.bias)).text, rows);
-  sn_module_set_description(module, "%s, %d bits in groups of %d", nn_dims_words(sn_shape(values)).text, weight->bits,
-                            weight->group_size);
+  if (weight->scales)
+    sn_module_set_description(module, "%s, %d bits in groups of %d", nn_dims_words(shape).text, weight->bits,
+                              weight->group_size);
+  else if (layer_is_sound(module))
+    sn_module_set_description(module, "%s, %s", nn_dims_words(shape).text,
+                              sn_weight_format_describe(weight->bits).name);
   return sn_module_end(module, &self, sizeof self);
 }
 
@@ -68,8 +90,19 @@ sn_module *sn_nn_quantized_linear(sn_quantized weight, sn_tensor *bias, const sn
   sn_module *module = sn_module_begin("QuantizedLinear", quantized_linear_forward);
   layer_require_reserved(module, settings);
   layer_set_direct(module, apply_quantized);
-  return end_layer(module, (quantized_layer){weight, bias, .allow_int8 = settings.allow_int8,
-                                             .fixed_scales = settings.fixed_scales != 0});
+  return end_layer(
+      module,
+      (quantized_layer){weight, bias, .allow_int8 = settings.allow_int8, .fixed_scales = settings.fixed_scales != 0},
+      2);
+}
+
+sn_module *sn_nn_quantized_experts(sn_quantized weight, const sn_nn_quantized_linear_options *options) {
+  sn_nn_quantized_linear_options settings = OPTIONS_OR_DEFAULT(sn_nn_quantized_linear_options, options);
+  sn_module *module = sn_module_begin_many("QuantizedExperts", quantized_experts_forward, 2, 1);
+  layer_require_reserved(module, settings);
+  return end_layer(
+      module, (quantized_layer){weight, .allow_int8 = settings.allow_int8, .fixed_scales = settings.fixed_scales != 0},
+      3);
 }
 
 sn_module *sn_nn_quantized_embedding_with(sn_quantized weight, const sn_nn_quantized_embedding_options *options) {
@@ -78,7 +111,7 @@ sn_module *sn_nn_quantized_embedding_with(sn_quantized weight, const sn_nn_quant
   layer_require_reserved(module, settings);
   return end_layer(
       module,
-      (quantized_layer){.weight = weight, .gives_f32 = settings.f32_rows, .fixed_scales = settings.fixed_scales});
+      (quantized_layer){.weight = weight, .gives_f32 = settings.f32_rows, .fixed_scales = settings.fixed_scales}, 2);
 }
 
 sn_module *sn_nn_quantized_embedding(sn_quantized weight) { return sn_nn_quantized_embedding_with(weight, NULL); }
@@ -183,14 +216,16 @@ sn_status sn_module_quantize(sn_module *model, int bits, int group_size, const s
 static bool chooses_quantized(const module_walk *walk, const tensor_visit *tensor, const void *settings) {
   (void)settings;
   const sn_quantized *weight = quantized_layer_weight(layer_of(walk, tensor));
-  return weight && weight->codes == tensor->variable;
+  return weight && weight->codes == tensor->variable && sn_quantized_shape(*weight).count == 2;
 }
 
 static sn_module *plain_replacement(sn_module *layer, const sn_module *tied, const void *settings) {
   (void)settings;
   const quantized_layer *self = sn_module_data(layer);
-  sn_tensor *weight = tied ? module_read(tied)->tensors[0].variable
-                           : sn_module_matrix(layer, self->gives_f32 ? SN_F32 : sn_dtype_of(self->weight.scales));
+  sn_tensor *weight =
+      tied ? module_read(tied)->tensors[0].variable
+           : sn_module_matrix(layer,
+                              self->gives_f32 || !self->weight.scales ? SN_F32 : sn_dtype_of(self->weight.scales));
   if (sn_check(weight) != SN_OK) return NULL;
   sn_device *device = sn_device_of(weight);
   int64_t rows = sn_size(weight, 0), columns = sn_size(weight, 1);

@@ -80,6 +80,21 @@ TEST(a_nan_spoils_only_its_group) {
   assert_values(sn_sum(spoiled, SN_DIMS(1), false), 0, 0, 32);
 }
 
+static sn_tensor *error_of_groups(sn_tensor *x, sn_quantized w) {
+  sn_tensor *difference = sn_sub(sn_cast(sn_dequantize(w), SN_F32), sn_cast(x, SN_F32));
+  return sn_sum(sn_square(sn_reshape(difference, SN_DIMS(-1, 64))), SN_DIMS(1), false);
+}
+
+TEST(the_search_comes_closer_than_plain_rounding) {
+  sn_tensor *x = random_tensor(SN_DIMS(40, 64));
+  x = sn_slice_assign(x, 0, 0, 1, 1, sn_zeros(test_device(), SN_SCALAR, SN_F32));
+  x = sn_slice_assign(x, 0, 1, 2, 1, sn_full(test_device(), SN_SCALAR, 0.3, SN_F32));
+  sn_tensor *plain = error_of_groups(x, sn_quantize(x, 4, 64)),
+            *searched = error_of_groups(x, sn_quantize_closest(x, 4, 64));
+  assert_true(item_of(sn_max(sn_sub(searched, plain), SN_ALL_AXES, false)) <= 1e-6);
+  assert_true(item_of(sn_sum(searched, SN_ALL_AXES, false)) < 0.9 * item_of(sn_sum(plain, SN_ALL_AXES, false)));
+}
+
 #define assert_refused(x, status, text) assert_error(sn_check(x), status, text)
 
 TEST(bad_formats_are_named) {
@@ -121,9 +136,12 @@ TEST(bad_products_are_named) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      scoped_test(every_format_is_mlx_bit_for_bit), scoped_test(a_model_saved_by_mlx_loads),
-      scoped_test(any_rank_and_empty_tensors),      scoped_test(a_nan_spoils_only_its_group),
-      scoped_test(bad_formats_are_named),           scoped_test(bad_products_are_named)};
+  const struct CMUnitTest tests[] = {scoped_test(every_format_is_mlx_bit_for_bit),
+                                     scoped_test(a_model_saved_by_mlx_loads),
+                                     scoped_test(any_rank_and_empty_tensors),
+                                     scoped_test(a_nan_spoils_only_its_group),
+                                     scoped_test(the_search_comes_closer_than_plain_rounding),
+                                     scoped_test(bad_formats_are_named),
+                                     scoped_test(bad_products_are_named)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

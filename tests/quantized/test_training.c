@@ -122,10 +122,45 @@ TEST(lora_learns_over_quantized_layers) {
   sn_module_release(model);
 }
 
+static sn_module *experts_of(sn_dims shape) {
+  return sn_nn_quantized_experts(sn_quantize(sn_mul_scalar(random_tensor(shape), 0.2), 4, 32), NULL);
+}
+
+static sn_tensor *values_of(const sn_module *model, const char *name) {
+  return sn_dequantize(sn_module_quantized_weight(sn_module_child(model, name)));
+}
+
+/* A few tokens go to their experts one by one, and many in tiles. */
+TEST(a_quantized_mixture_is_the_plain_one_of_its_values) {
+  sn_module *plain = sn_nn_mixture_of_experts(test_device(), 32, 64, 4, 2, NULL);
+  sn_module *ours =
+      sn_nn_quantized_mixture(sn_module_share(sn_module_child(plain, "gate")), experts_of(SN_DIMS(4, 64, 32)),
+                              experts_of(SN_DIMS(4, 64, 32)), experts_of(SN_DIMS(4, 32, 64)), 2, NULL);
+  assert_non_null(ours);
+  sn_tensor *halves[] = {values_of(ours, "experts.gate_proj"), values_of(ours, "experts.up_proj")};
+  assert_ok(sn_variable_reset(sn_module_tensor(plain, "experts.gate_up_proj"), sn_cat(halves, 2, 1)));
+  assert_ok(sn_variable_reset(sn_module_tensor(plain, "experts.down_proj"), values_of(ours, "experts.down_proj")));
+  for (int64_t tokens = 3; tokens <= 37; tokens += 34) {
+    sn_tensor *x = sn_variable(random_tensor(SN_DIMS(tokens, 32))), *y[2], *dx[2];
+    for (int i = 0; i < 2; i++) {
+      y[i] = sn_forward(i ? plain : ours, x);
+      assert_ok(sn_derivatives(sn_sum(sn_sin(y[i]), SN_ALL_AXES, false), NULL, &x, 1, &dx[i]));
+    }
+    assert_close(y[0], y[1], 1e-4);
+    assert_close(dx[0], dx[1], 1e-4);
+  }
+  assert_null(sn_nn_quantized_mixture(sn_nn_linear(test_device(), 32, 4, NULL), experts_of(SN_DIMS(4, 64, 32)),
+                                      experts_of(SN_DIMS(4, 64, 32)), experts_of(SN_DIMS(4, 64, 32)), 2, NULL));
+  assert_error(sn_last_status(), SN_ERROR_ARGUMENT, "down_proj stands for [4, 64, 32] but should be [4, 32, 64]");
+  sn_module_release(ours);
+  sn_module_release(plain);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {scoped_test(gradients_are_those_of_the_dequantized_product),
                                      scoped_test(converting_keeps_ties_and_nearly_the_output),
                                      scoped_test(layers_are_chosen_by_name_and_a_failure_changes_nothing),
-                                     scoped_test(lora_learns_over_quantized_layers)};
+                                     scoped_test(lora_learns_over_quantized_layers),
+                                     scoped_test(a_quantized_mixture_is_the_plain_one_of_its_values)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

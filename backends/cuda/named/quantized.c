@@ -43,6 +43,7 @@ static quantized_schedule general_schedule(const quantized_problem *p) {
 
 /* With more rows, dequantizing for the matrix units is faster. With experts that would copy a matrix for each. */
 static bool quantized_supports(backend_device *device, const kernel *work) {
+  if (work->operands[1].dtype != SN_U32) return false;
   quantized_problem p = quantized_problem_of(work);
   quantized_schedule s = schedule_for(device, &p);
   return p.dtype != SN_F64 && p.scale_dtype != SN_F64 && (p.m <= MOST_ROWS || p.options.has_experts) &&

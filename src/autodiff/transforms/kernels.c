@@ -132,8 +132,15 @@ static bool batch_recurrence(const batch_step *step, kernel_call *work, size_t p
   return record_folded(step, work, 1, results);
 }
 
+/* The experts are the last input, but for a bias. */
+static bool batch_quantized(const batch_step *step, kernel_call *work, sn_tensor **results) {
+  const quantized_attributes *how = &work->call.attributes.quantized;
+  if (!how->has_experts) return join_rows(step, work, results);
+  return join_batch(step, work, 1U | 1U << (work->call.input_count - 1 - (size_t)how->has_bias), 0, results);
+}
+
 static bool batch_in_one_call(const batch_step *step, kernel_call *work, sn_tensor **results) {
-  enum { X_AND_POSITIONS = 1U | 1U << 1, X_AND_EXPERTS = 1U | 1U << 4 };
+  enum { X_AND_POSITIONS = 1U | 1U << 1 };
   switch (work->call.kind) {
   case KERNEL_MATMUL: return batch_matmul(step, work, results);
   case KERNEL_CONV:
@@ -155,9 +162,7 @@ static bool batch_in_one_call(const batch_step *step, kernel_call *work, sn_tens
   case KERNEL_RECURRENCE_BACKWARD: return batch_recurrence(step, work, 1, results);
   case KERNEL_ROPE: return join_batch(step, work, X_AND_POSITIONS, 0, results);
   case KERNEL_NORM: return join_rows(step, work, results);
-  case KERNEL_QUANTIZED_MATMUL:
-    return work->call.attributes.quantized.has_experts ? join_batch(step, work, X_AND_EXPERTS, 0, results)
-                                                       : join_rows(step, work, results);
+  case KERNEL_QUANTIZED_MATMUL: return batch_quantized(step, work, results);
   default: return false;
   }
 }

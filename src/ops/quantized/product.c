@@ -8,11 +8,18 @@ enum { QUANTIZED_X, QUANTIZED_CODES, QUANTIZED_SCALES, QUANTIZED_BIASES, QUANTIZ
 static sn_tensor *quantized_product(sn_tensor *x, const sn_quantized *weight, sn_tensor *experts, sn_tensor *bias,
                                     bool transposed, bool allow_int8);
 
+static sn_quantized weight_of(const composite_call *call) {
+  const quantized_attributes *how = call->attributes;
+  return (sn_quantized){call->inputs[QUANTIZED_CODES], call->inputs[QUANTIZED_SCALES], call->inputs[QUANTIZED_BIASES],
+                        (int)how->bits, (int)how->group_size};
+}
+
 static tensor_type product_type(const composite_call *call) {
   const quantized_attributes *how = call->attributes;
-  const sn_tensor *scales = call->inputs[QUANTIZED_SCALES];
+  sn_quantized weight = weight_of(call);
+  sn_dims shape = quantized_shape(&weight);
   tensor_type type = type_of(call->inputs[QUANTIZED_X]);
-  type.shape.at[type.shape.count - 1] = how->transposed ? sn_size(scales, -2) : sn_size(scales, -1) * how->group_size;
+  type.shape.at[type.shape.count - 1] = shape.at[shape.count - 1 - how->transposed];
   return type;
 }
 
@@ -21,8 +28,9 @@ static tensor_type product_type(const composite_call *call) {
 static sn_tensor *compose_product(composite_call *call) {
   const quantized_attributes *how = call->attributes;
   sn_tensor *const *inputs = call->inputs, *x = inputs[QUANTIZED_X], *experts = inputs[QUANTIZED_EXPERTS];
-  sn_quantized weight = {record_barrier(inputs[QUANTIZED_CODES]), record_barrier(inputs[QUANTIZED_SCALES]),
-                         record_barrier(inputs[QUANTIZED_BIASES]), (int)how->bits, (int)how->group_size};
+  sn_quantized weight = weight_of(call);
+  weight.codes = record_barrier(weight.codes);
+  if (weight.scales) weight.scales = record_barrier(weight.scales), weight.biases = record_barrier(weight.biases);
   if (experts) weight = quantized_rows(&weight, experts);
   int64_t batch = experts ? sn_size(x, 0) : 1, k = sn_size(x, -1), n = call->type.shape.at[sn_rank(x) - 1];
   int64_t m = experts ? sn_size(x, 1) : shape_elements_on(&call->type.shape, all_axes(sn_rank(x) - 1));
@@ -128,7 +136,8 @@ static sn_tensor *multiply(const char *op, sn_tensor *x, sn_quantized weight, sn
                            const sn_quantized_options *options, bool transposed) {
   sn_tensor *experts = options ? options->experts : NULL;
   bool allow_int8 = options && options->allow_int8;
-  op_call call = OP_CALL_OPTIONAL(op, QUANTIZED_EXPERTS, x, weight.codes, weight.scales, weight.biases, experts, bias);
+  op_call call =
+      OP_CALL_OPTIONAL(op, 1 + quantized_parts(&weight), x, weight.codes, weight.scales, weight.biases, experts, bias);
   if (!op_begin(&call) || !check_reserved(op, options) || !check_quantized(op, &weight) ||
       !check_operands(op, x, &weight, experts, bias, transposed))
     return op_failed(&call);
