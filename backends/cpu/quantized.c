@@ -15,13 +15,6 @@ static bool quantized_supports(backend_device *device, const kernel *job) {
   return job->operands[1].dtype == SN_U32 && job->operands[0].dtype != SN_F64 && job->operands[2].dtype != SN_F64;
 }
 
-static cpu_isa isa_for_int8(cpu_isa isa) {
-#ifdef __x86_64__
-  if (isa == ISA_avx512 && !__builtin_cpu_supports("avx512vnni")) return ISA_avx2;
-#endif
-  return isa;
-}
-
 static const quantized_method *choose_method(cpu_isa isa, const quantized_problem *problem) {
   bool thin = problem->options.transposed && problem->m <= QUANTIZED_THIN_ROWS;
   const quantized_method *int8 =
