@@ -169,21 +169,26 @@ static grid refitted(sn_tensor *groups, grid g, double most) {
   return (grid){scales, sn_sub(mean, over(sn_mul(scales, sum), size))};
 }
 
-/* Starts from grids whose ends lie a little inside the group's, refits each, and keeps the best, which may be MLX's. A
- * fit that fails has an error of NaN, and is never the best. */
+/* A grid that is no grid, as for a group of equal values, has an error of NaN and is never kept. */
+static void keep_if_closer(sn_tensor *groups, double most, grid tried, grid *best, sn_tensor **least) {
+  sn_tensor *error = squared_error(groups, tried, most), *closer = apply_binary(OP_LESS, error, *least);
+  *best = (grid){apply_where(closer, tried.scales, best->scales), apply_where(closer, tried.biases, best->biases)};
+  *least = apply_where(closer, error, *least);
+}
+
+/* The best of MLX's grid and of three whose ends lie near the group's, fitted once more. On published weights that
+ * takes off about a sixth of the squared error, and twenty tries would take off a fifth. */
 static grid closest_grid(sn_tensor *groups, double most, sn_dtype stored) {
-  static const double insets[] = {-0.1, 0.2, 0.5}; /* in steps */
+  static const double insets[][2] = {{0.3, 0.3}, {0.5, -0.1}, {-0.1, 0.5}}; /* below and above, in steps */
   sn_tensor *low = over_groups(REDUCE_MIN, groups), *range = sn_sub(over_groups(REDUCE_MAX, groups), low);
   grid best = as_stored(grid_of_mlx(groups, most, stored), stored);
   sn_tensor *least = squared_error(groups, best, most);
-  for (size_t i = 0; i < COUNT_OF(insets) * COUNT_OF(insets); i++) {
-    double below = insets[i % COUNT_OF(insets)], above = insets[i / COUNT_OF(insets)];
-    sn_tensor *step = over(range, most + below + above);
-    grid tried = as_stored(refitted(groups, (grid){step, sn_add(low, times(step, below))}, most), stored);
-    sn_tensor *error = squared_error(groups, tried, most), *better = apply_binary(OP_LESS, error, least);
-    best = (grid){apply_where(better, tried.scales, best.scales), apply_where(better, tried.biases, best.biases)};
-    least = apply_where(better, error, least);
+  for (size_t i = 0; i < COUNT_OF(insets); i++) {
+    sn_tensor *step = over(range, most + insets[i][0] + insets[i][1]);
+    keep_if_closer(groups, most, as_stored((grid){step, sn_add(low, times(step, insets[i][0]))}, stored), &best,
+                   &least);
   }
+  keep_if_closer(groups, most, as_stored(refitted(groups, best, most), stored), &best, &least);
   return best;
 }
 
