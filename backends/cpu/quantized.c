@@ -12,15 +12,27 @@ typedef struct {
 
 static bool quantized_supports(backend_device *device, const kernel *job) {
   (void)device;
-  return job->operands[1].dtype == SN_U32 && job->operands[0].dtype != SN_F64 && job->operands[2].dtype != SN_F64;
+  quantized_problem problem = quantized_problem_of(job);
+  return problem.dtype != SN_F64 && problem.scale_dtype != SN_F64;
+}
+
+static cpu_isa isa_for_int8(cpu_isa isa) {
+#ifdef __x86_64__
+  if (isa == ISA_avx512 && !__builtin_cpu_supports("avx512vnni")) return ISA_avx2;
+#endif
+  return isa;
 }
 
 static const quantized_method *choose_method(cpu_isa isa, const quantized_problem *problem) {
-  bool thin = problem->options.transposed && problem->m <= QUANTIZED_THIN_ROWS;
-  const quantized_method *int8 =
-      thin ? ISA_PICK(isa_for_int8(isa), quantized_thin_int8) : ISA_PICK(isa_for_int8(isa), quantized_panels_int8);
+  bool blocks = is_block_format(problem->options.bits);
+  bool thin =
+      problem->options.transposed && problem->m <= QUANTIZED_THIN_ROWS && (!blocks || problem->k >= BLOCKS_LEAST_DEPTH);
+  const quantized_method *int8 = !thin    ? ISA_PICK(isa_for_int8(isa), quantized_panels_int8)
+                                 : blocks ? ISA_PICK(isa_for_int8(isa), quantized_blocks_int8)
+                                          : ISA_PICK(isa_for_int8(isa), quantized_thin_int8);
   if (problem->options.allow_int8 && problem->options.transposed && int8->multiply) return int8;
-  return thin ? ISA_PICK(isa, quantized_thin) : ISA_PICK(isa, quantized_panels);
+  if (!thin) return ISA_PICK(isa, quantized_panels);
+  return blocks ? ISA_PICK(isa, quantized_blocks) : ISA_PICK(isa, quantized_thin);
 }
 
 static sn_status quantized_prepare(backend_device *device, const program *code, const kernel *job,
@@ -45,18 +57,20 @@ static sn_status quantized_run_kernel(backend_device *device, const kernel *job,
   const quantized_state *state = prepared;
   const quantized_problem *problem = &state->problem;
   const operand *out = &job->operands[job->operand_count - 1];
-  quantized_run run = {.problem = problem,
-                       .loops = ISA_PICK(device->isa, products_f32),
-                       .x = operand_address(&job->operands[0], bound),
-                       .codes = operand_address(&job->operands[1], bound),
-                       .scales = operand_address(&job->operands[2], bound),
-                       .biases = operand_address(&job->operands[3], bound),
-                       .experts = problem->options.has_experts ? operand_address(&job->operands[4], bound) : NULL,
-                       .bias = problem->options.has_bias ? operand_address(out - 1, bound) : NULL,
-                       .out = operand_address(out, bound),
-                       .shared = scratch,
-                       .scratch = (char *)scratch + state->shared_bytes,
-                       .thread_bytes = state->thread_bytes};
+  bool blocks = is_block_format(problem->options.bits);
+  quantized_run run = {
+      .problem = problem,
+      .loops = ISA_PICK(device->isa, products_f32),
+      .x = operand_address(&job->operands[0], bound),
+      .codes = operand_address(&job->operands[1], bound),
+      .scales = blocks ? NULL : operand_address(&job->operands[2], bound),
+      .biases = blocks ? NULL : operand_address(&job->operands[3], bound),
+      .experts = problem->options.has_experts ? operand_address(&job->operands[problem->experts_operand], bound) : NULL,
+      .bias = problem->options.has_bias ? operand_address(out - 1, bound) : NULL,
+      .out = operand_address(out, bound),
+      .shared = scratch,
+      .scratch = (char *)scratch + state->shared_bytes,
+      .thread_bytes = state->thread_bytes};
   if (state->shared_bytes) parallel_for(state->threads, problem->batch * problem->m, state->method->prepare, &run);
   int64_t pieces = divide_up(problem->m, PIECE_ROWS) * divide_up(problem->n, state->method->piece_columns);
   parallel_for(state->threads, problem->batch * pieces, state->method->multiply, &run);

@@ -24,6 +24,9 @@ typedef struct {
   int zero;
 } packed_integers;
 
+/* The kernels make signed numbers unsigned by flipping their top bit. This is the zero that they then have. */
+static inline int unsigned_zero(packed_integers numbers) { return numbers.low.bits == 8 ? 128 : numbers.zero; }
+
 typedef enum {
   FACTORS_NONE,   /* the block is one group, and its f16 are the scale and the bias */
   FACTORS_FIELDS, /* `factors` has an integer for each group's scale, and then one for each bias, if there are any */

@@ -33,7 +33,28 @@ SIMD_INLINE f32 read_float(const char *from, int64_t dtype, int64_t index) {
   return dtype == SN_F16 ? f16_to_f32(((const u16 *)from)[index]) : bf16_to_f32(((const u16 *)from)[index]);
 }
 
-/* At most DEPTH columns, in whole blocks. */
+/* As dequantize. The columns are whole blocks of the format, or lie within one. */
+static void dequantize_blocks(const quantized_run *run, f32 *to, int64_t to_row, int64_t first_row, int64_t rows,
+                              int64_t column, int64_t columns) {
+  enum { LEAST_GROUP = 16 };
+  const weight_format *format = weight_format_of(run->problem->options.bits);
+  const int64_t skipped = column % format->values, offset = column / format->values * format->bytes;
+  const int group_shift = __builtin_ctz((u32)format->group_size);
+  u8 codes[DEPTH];
+  f32 scales[DEPTH / LEAST_GROUP], biases[DEPTH / LEAST_GROUP];
+  for (int64_t row = first_row; row < first_row + rows; row++, to += to_row) {
+    SIMD_NAME(unpack_block_format)
+    (format->number, codes_of_row(run, row) + offset, max_i64(columns, format->values),
+     (unpacked_blocks){codes, scales, biases});
+    for (int64_t first = 0; first < columns; first += LEAST_GROUP) {
+      f32 scale = scales[(skipped + first) >> group_shift], bias = biases[(skipped + first) >> group_shift];
+#pragma omp simd
+      for (int64_t i = 0; i < LEAST_GROUP; i++) to[first + i] = scale * (f32)codes[skipped + first + i] + bias;
+    }
+  }
+}
+
+/* At most DEPTH columns, in multiples of BLOCK. */
 static void dequantize(const quantized_run *run, f32 *to, int64_t to_row, int64_t first_row, int64_t rows,
                        int64_t column, int64_t columns) {
   const quantized_problem *problem = run->problem;
@@ -53,12 +74,13 @@ static void dequantize(const quantized_run *run, f32 *to, int64_t to_row, int64_
 }
 
 static void fill_panel(const quantized_run *run, const piece *at, int64_t done, int64_t depth, panel_scratch *s) {
+  __typeof__(&dequantize) fill = is_block_format(run->problem->options.bits) ? dequantize_blocks : dequantize;
   if (run->problem->options.transposed) {
-    dequantize(run, s->transposed, DEPTH + BLOCK, at->weight_row + at->column, at->columns, done, depth);
+    fill(run, s->transposed, DEPTH + BLOCK, at->weight_row + at->column, at->columns, done, depth);
     run->loops->pack(s->panel, PIECE_COLUMNS, (matrix_view){(char *)s->transposed, SN_F32, 1, DEPTH + BLOCK}, depth,
                      at->columns);
   } else {
-    dequantize(run, s->panel, PIECE_COLUMNS, at->weight_row + done, depth, at->column, at->columns);
+    fill(run, s->panel, PIECE_COLUMNS, at->weight_row + done, depth, at->column, at->columns);
   }
 }
 

@@ -9,22 +9,30 @@ enum { TILE_ROWS = SIMD_REGISTERS == 32 ? 6 : 4, TILE_VECTORS = 2, WIDTH = TILE_
 /* A row of x is a run of these. */
 typedef struct {
   i32 quads[QUADS];
-  f32 step, sum;
+  f32 step, sums[2]; /* the second is for groups of half a block */
 } rounded_block;
 
 typedef struct {
   u32 *codes;           /* [block][digit][quad][WIDTH] */
   f32 *scales, *biases; /* [group][WIDTH] */
   f32 *row, *sums;
-  int64_t digits, bytes;
+  unpacked_blocks unpacked; /* one row of a block format; the codes lie in `row` */
+  int64_t digits, group_size, groups, bytes;
 } panel;
 
 static panel panel_at(const quantized_problem *problem, uintptr_t base) {
-  panel p = {.digits = divide_up(problem->options.bits, DIGIT_BITS)};
+  const packed_integers *codes = &weight_format_of(problem->options.bits)->codes;
+  int64_t bits = is_block_format(problem->options.bits) ? codes->low.bits + codes->high.bits : problem->options.bits;
+  panel p = {.digits = divide_up(bits, DIGIT_BITS), .group_size = group_size_of(problem)};
+  p.groups = problem->k / p.group_size;
   p.codes = carve(base, &p.bytes, problem->k * p.digits * WIDTH);
-  p.scales = carve(base, &p.bytes, problem->groups * WIDTH * 4);
-  p.biases = carve(base, &p.bytes, problem->groups * WIDTH * 4);
+  p.scales = carve(base, &p.bytes, p.groups * WIDTH * 4);
+  p.biases = carve(base, &p.bytes, p.groups * WIDTH * 4);
   p.row = carve(base, &p.bytes, problem->k * 4);
+  int64_t table = round_up(problem->k, BLOCKS_LEAST_DEPTH) / p.group_size * 4;
+  p.unpacked = (unpacked_blocks){(u8 *)p.row, NULL, NULL};
+  p.unpacked.scales = carve(base, &p.bytes, table);
+  p.unpacked.biases = carve(base, &p.bytes, table);
   p.sums = carve(base, &p.bytes, (PIECE_ROWS + TILE_ROWS) * 4L * WIDTH);
   return p;
 }
@@ -34,19 +42,42 @@ static void measure(const quantized_problem *problem, int64_t *row_bytes, int64_
   *thread_bytes = panel_at(problem, 0).bytes;
 }
 
+static void sum_halves(rounded_block *block) {
+  for (int64_t half = 0; half < 2; half++) {
+    i32 total = 0;
+#pragma omp simd reduction(+ : total)
+    for (int i = 0; i < BLOCK / 2; i++) total += ((const i8 *)block->quads)[half * (BLOCK / 2) + i];
+    block->sums[half] = block->step * (f32)total;
+  }
+}
+
 /* The first block of each group has the whole group's sum. */
 static void round_rows(void *context, int64_t begin, int64_t end, int thread) {
   const quantized_run *run = context;
   f32 *x = panel_at(run->problem, (uintptr_t)(run->scratch + thread * run->thread_bytes)).row;
-  int64_t blocks = run->problem->k / BLOCK, in_group = run->problem->options.group_size / BLOCK;
+  int64_t blocks = run->problem->k / BLOCK, group_size = group_size_of(run->problem),
+          in_group = divide_up(group_size, BLOCK);
   for (int64_t row = begin; row < end; row++) {
     rounded_block *to = (rounded_block *)run->shared + row * blocks;
     read_x(run, x, row);
     for (int64_t i = 0; i < blocks; i++) {
-      to[i].sum = 0;
-      to[i].step = round_block((i8 *)to[i].quads, x + i * BLOCK, &to[i & -in_group].sum);
+      to[i].sums[0] = 0;
+      to[i].step = round_block((i8 *)to[i].quads, x + i * BLOCK, to[i & -in_group].sums);
+      if (group_size < BLOCK) sum_halves(&to[i]);
     }
   }
+}
+
+/* Returns a byte for each code. Scales and biases that lie among them go to the panel's `column`. */
+static const u8 *unpack_row(const quantized_run *run, const panel *p, const u8 *row, int64_t column) {
+  const quantized_problem *problem = run->problem;
+  if (run->scales) return codes_as_bytes(problem->options.bits, (u8 *)p->row, row, problem->k);
+  SIMD_NAME(unpack_block_format)(problem->options.bits, row, problem->k, p->unpacked);
+  for (int64_t group = 0; group < p->groups; group++) {
+    p->scales[group * WIDTH + column] = p->unpacked.scales[group];
+    p->biases[group * WIDTH + column] = p->unpacked.biases[group];
+  }
+  return p->unpacked.codes;
 }
 
 static void fill_panel(const quantized_run *run, const piece *at, const panel *p) {
@@ -54,8 +85,7 @@ static void fill_panel(const quantized_run *run, const piece *at, const panel *p
   int64_t first = at->weight_row + at->column;
   if (at->columns < WIDTH) memset(p->codes, 0, (size_t)((char *)p->row - (char *)p->codes));
   for (int64_t column = 0; column < at->columns; column++) {
-    const u32 *from =
-        (const u32 *)codes_as_bytes(problem->options.bits, (u8 *)p->row, codes_of_row(run, first + column), problem->k);
+    const u32 *from = (const u32 *)unpack_row(run, p, codes_of_row(run, first + column), column);
     for (int64_t block = 0; block < problem->k / BLOCK; block++)
       for (int64_t digit = 0; digit < p->digits; digit++) {
         u32 *to = p->codes + (block * p->digits + digit) * QUADS * WIDTH + column;
@@ -64,6 +94,7 @@ static void fill_panel(const quantized_run *run, const piece *at, const panel *p
         }
       }
   }
+  if (!run->scales) return;
   matrix_view scales = {run->scales, problem->scale_dtype, 1, problem->groups}, biases = scales;
   biases.at = run->biases;
   run->loops->pack(p->scales, WIDTH, view_from(scales, 0, first), problem->groups, at->columns);
@@ -75,13 +106,13 @@ static void fill_panel(const quantized_run *run, const piece *at, const panel *p
       UNROLLED for (int64_t vector = 0; (vector) < TILE_VECTORS; (vector)++)
 
 SIMD_INLINE void add_digits(vf32 sums[TILE_ROWS][TILE_VECTORS], const rounded_block *const *x, int64_t block,
-                            const u32 *codes, const f32 *scales, int shift) {
+                            const u32 *codes, const f32 *scales, int shift, int64_t first, int quads) {
   vi32 partial[TILE_ROWS][TILE_VECTORS];
   EACH_SUM(i, j) partial[i][j] = splat_i32(0);
-  UNROLLED for (int64_t quad = 0; quad < QUADS; quad++) {
+  UNROLLED for (int64_t quad = 0; quad < quads; quad++) {
     EACH_SUM(i, j) {
-      vu32 across = load_u32(codes + quad * WIDTH + j * FLOATS);
-      partial[i][j] = add_products(partial[i][j], across, splat_i32(x[i][block].quads[quad]));
+      vu32 across = load_u32(codes + (first + quad) * WIDTH + j * FLOATS);
+      partial[i][j] = add_products(partial[i][j], across, splat_i32(x[i][block].quads[first + quad]));
     }
   }
   EACH_SUM(i, j) {
@@ -93,21 +124,30 @@ SIMD_INLINE void add_digits(vf32 sums[TILE_ROWS][TILE_VECTORS], const rounded_bl
 static void multiply_tile(const quantized_problem *problem, const panel *p, const rounded_block *const *x,
                           const f32 *bias, f32 *out) {
   vf32 sums[TILE_ROWS][TILE_VECTORS];
-  int64_t in_group = problem->options.group_size / BLOCK;
   const u32 *codes = p->codes;
   EACH_SUM(i, j) sums[i][j] = load_f32(bias + j * FLOATS);
-  for (int64_t group = 0; group < problem->groups; group++) {
+  for (int64_t group = 0; group < p->groups; group++) {
+    int64_t first = group * p->group_size, block = (int64_t)((u64)first / BLOCK), half = first & BLOCK / 2 ? 1 : 0;
     EACH_SUM(i, j) {
       vf32 across = load_f32(p->biases + group * WIDTH + j * FLOATS);
-      sums[i][j] = fma_f32(across, splat_f32(x[i][group * in_group].sum), sums[i][j]);
+      sums[i][j] = fma_f32(across, splat_f32(x[i][block].sums[half]), sums[i][j]);
     }
   }
-  /* One loop over blocks and their digits: from an inner one the compiler would hoist x, and spill it. */
-  int split = p->digits == 2, group_shift = __builtin_ctzll((u64)in_group);
-  for (int64_t i = 0; i < problem->k / BLOCK << split; i++, codes += (int64_t)QUADS * WIDTH) {
-    int64_t block = i >> split;
-    add_digits(sums, x, block, codes, p->scales + (block >> group_shift) * WIDTH,
-               DIGIT_BITS == 8 ? 0 : (int)(i & split) * DIGIT_BITS);
+  /* One loop over blocks, their digits and their halves: from an inner one the compiler would hoist x, and spill it. */
+  int split = p->digits == 2, group_shift = __builtin_ctzll((u64)divide_up(p->group_size, BLOCK));
+  int64_t count = problem->k / BLOCK << split;
+  if (p->group_size >= BLOCK) {
+    for (int64_t i = 0; i < count; i++, codes += (int64_t)QUADS * WIDTH) {
+      int64_t block = i >> split;
+      add_digits(sums, x, block, codes, p->scales + (block >> group_shift) * WIDTH,
+                 DIGIT_BITS == 8 ? 0 : (int)(i & split) * DIGIT_BITS, 0, QUADS);
+    }
+  } else {
+    for (int64_t i = 0; i < 2 * count; i++) {
+      int64_t half = i & 1, block = i >> 1 >> split;
+      add_digits(sums, x, block, codes + (i >> 1) * QUADS * WIDTH, p->scales + (2 * block + half) * WIDTH,
+                 DIGIT_BITS == 8 ? 0 : (int)(i >> 1 & split) * DIGIT_BITS, half * (QUADS / 2), QUADS / 2);
+    }
   }
   EACH_SUM(i, j) store_f32(out + i * WIDTH + j * FLOATS, sums[i][j]);
 }

@@ -48,8 +48,21 @@ SIMD_INLINE void write_piece(const quantized_run *run, const piece *at, const f3
 }
 
 SIMD_INLINE const u8 *codes_of_row(const quantized_run *run, int64_t row) {
-  return (const u8 *)run->codes + row * run->problem->words * 4;
+  return (const u8 *)run->codes + row * run->problem->row_bytes;
 }
+
+SIMD_INLINE int64_t group_size_of(const quantized_problem *problem) {
+  return problem->groups ? problem->options.group_size : weight_format_of(problem->options.bits)->group_size;
+}
+
+/* A byte for each code, and the scale and the bias of each group, for codes that count from 0. */
+typedef struct {
+  u8 *codes;
+  f32 *scales, *biases;
+} unpacked_blocks;
+
+/* Unpacks `count` values in whole blocks. `to` needs room for a multiple of BLOCKS_LEAST_DEPTH. */
+void SIMD_NAME(unpack_block_format)(int64_t format, const u8 *from, int64_t count, unpacked_blocks to);
 
 /* Cuts `bytes` from scratch memory. To count only, give any `base`. */
 SIMD_INLINE void *carve(uintptr_t base, int64_t *used, int64_t bytes) {
@@ -67,6 +80,18 @@ SIMD_INLINE f32 sum_lanes(vf32 value) {
   UNROLLED for (int i = 1; i < FLOATS / 4; i++) lanes.parts[0] += lanes.parts[i];
   four half = lanes.parts[0] + __builtin_shufflevector(lanes.parts[0], lanes.parts[0], 2, 3, 2, 3);
   return half[0] + half[1];
+}
+
+/* Each 16 bytes are shuffled apart. The portable version needs all four bytes of a lane to come from one place. */
+SIMD_INLINE vu32 shuffled(vu32 bytes, vu32 order) {
+#if defined(SIMD_AVX512) || defined(SIMD_AVX2) || defined(SIMD_NEON)
+  return (vu32)SIMD_PICK(_mm512_shuffle_epi8((__m512i)bytes, (__m512i)order),
+                         _mm256_shuffle_epi8((__m256i)bytes, (__m256i)order), vqtbl1q_u8((vu8)bytes, (vu8)order), );
+#else
+  vu32 result = {0};
+  UNROLLED for (int lane = 0; lane < FLOATS; lane++) result[lane] = ((vu8)bytes)[order[lane] & 15] * 0x01010101U;
+  return result;
+#endif
 }
 
 /* Eight codes lie in `bits` bytes. Three times, the upper half of each run of codes moves up to its own place. */

@@ -3,10 +3,29 @@
  *   y = sum over groups of (scale * sum(code * x) + bias * sum(x))
  *
  * Each lane takes one word of a row's codes at a step. The codes are never put in order: x is laid out to meet them.
- * Codes that straddle words are first unpacked to 8 bits. */
+ * Codes that straddle words are unpacked to 8 bits: on x86 as they are loaded, and elsewhere a piece at a time. */
 #include "cpu/vector/quantized_parts.h"
 
-enum { TOGETHER = 4, PREFETCH_BYTES = 4096 };
+enum { TOGETHER = 4, PREFETCH_BYTES = 4096, UNPACKS_AS_IT_LOADS = HAS_INT8 };
+
+/* How a vector of codes that straddle words gets a byte for each. Every 16 bytes get the words that hold their codes.
+ * The even and the odd codes then each get the two bytes that they lie in, which a product shifts to the upper one. */
+typedef struct {
+  vi32 words;
+  vu8 bytes[2];
+  vu16 factors[2];
+  int64_t bits;
+} unpacker;
+
+static void plan_unpacking(unpacker *u, int bits) {
+  u->bits = bits;
+  for (int i = 0; i < SIMD_BYTES; i++) {
+    int start = i / 16 * 16 * bits / 32, bit = i * bits - start * 32;
+    u->words[i / 4] = (start + i / 4 % 4) % FLOATS;
+    u->bytes[i % 2][i & -2] = (u8)(bit / 8), u->bytes[i % 2][i | 1] = (u8)(bit / 8 + 1);
+    u->factors[i % 2][i / 2] = (u16)(256 >> bit % 8);
+  }
+}
 
 /* One row of x. Past its end all is zero. */
 typedef struct {
@@ -21,6 +40,7 @@ typedef struct {
   laid_out_row rows[QUANTIZED_THIN_ROWS];
   f32 *x, *scales, *biases;
   u8 *unpacked;
+  const unpacker *unpacking;
   int64_t laid_out_bytes, bytes;
 } thin_scratch;
 
@@ -39,7 +59,8 @@ static thin_scratch scratch_at(const quantized_problem *problem, uintptr_t base)
   s.x = carve(base, &s.bytes, problem->k * 4);
   s.scales = carve(base, &s.bytes, table);
   s.biases = carve(base, &s.bytes, table);
-  s.unpacked = carve(base, &s.bytes, s.bits == problem->options.bits ? 0 : THIN_PIECE_COLUMNS * problem->k);
+  s.unpacked = carve(base, &s.bytes,
+                     s.bits == problem->options.bits || UNPACKS_AS_IT_LOADS ? 0 : THIN_PIECE_COLUMNS * problem->k);
   return s;
 }
 
@@ -90,17 +111,18 @@ SIMD_INLINE void lay_out_int8(int bits, const thin_scratch *s, laid_out_row row)
 }
 
 /* What dot_int8 takes from each code. On AVX2 a pair of products must fit 16 bits. */
-SIMD_INLINE int offset_of_codes(int bits) { return bits > DIGIT_BITS ? 128 : 0; }
+SIMD_INLINE int offset_of_codes(int bits, bool straddles) { return bits > DIGIT_BITS && !straddles ? 128 : 0; }
 
-SIMD_INLINE vf32 dot_int8(int bits, vu32 words, const i8 *x) {
+SIMD_INLINE vf32 dot_int8(int bits, bool straddles, vu32 words, const i8 *x) {
   vi32 partial = {0};
 #ifdef SIMD_AVX2
-  if (bits == 8) {
+  if (offset_of_codes(bits, straddles)) {
     __m256i centred = (__m256i)(words ^ 0x80808080U), signed_x = _mm256_sign_epi8((__m256i)load_i32(x), centred);
     partial = (vi32)_mm256_maddubs_epi16(_mm256_abs_epi8(centred), signed_x);
     return __builtin_convertvector(total_of(partial, 0), vf32);
   }
 #endif
+  (void)straddles;
   const int each = 8 / bits;
   UNROLLED for (int64_t i = 0; i < each; i++) {
     partial = add_products(partial, words >> i * bits & ((1U << bits) - 1) * 0x01010101U, load_i32(x + i * SIMD_BYTES));
@@ -135,23 +157,36 @@ SIMD_INLINE vf32 pick_lanes(vf32 from, vi32 at) {
 #endif
 }
 
+/* `lanes` words of unpacked codes, then zeros. */
+SIMD_INLINE vu32 load_straddling(const unpacker *u, const u8 *from, int lanes) {
+  vu32 words = (vu32)pick_lanes((vf32)load_first(from, lanes / 8 * (int)u->bits), u->words);
+  vu16 even = (vu16)shuffled(words, (vu32)u->bytes[0]) * u->factors[0];
+  vu16 odd = (vu16)shuffled(words, (vu32)u->bytes[1]) * u->factors[1];
+  return (vu32)(even >> 8 | (odd & 0xff00)) & ((1U << u->bits) - 1) * 0x01010101U;
+}
+
 /* Adds a step of `lanes` words for each of `count` rows. */
-SIMD_INLINE void add_step(int bits, bool int8, int count, vf32 *sums, const thin_scratch *s, const laid_out_row *x,
-                          const u8 *codes, const f32 *scales, int64_t word, int lanes, bool one_group) {
+SIMD_INLINE void add_step(int bits, bool straddles, bool int8, int count, vf32 *sums, const thin_scratch *s,
+                          const laid_out_row *x, const u8 *codes, const f32 *scales, int64_t word, int lanes,
+                          bool one_group) {
   vi32 group_of_lane = lane_numbers() >> s->group_shift;
   const int step_bytes = count * SIMD_BYTES;
+  const int64_t stored = straddles ? s->unpacking->bits : 8; /* the bits that stand for a byte */
   UNROLLED for (int64_t i = 0; i < step_bytes; i += 64) {
-    __builtin_prefetch(codes + word * 4 * count + PREFETCH_BYTES + i);
+    __builtin_prefetch(codes + (straddles ? word * count * stored >> 1 : word * 4 * count) + PREFETCH_BYTES + i);
   }
   UNROLLED for (int64_t i = 0; i < count; i++) {
-    const u8 *from = codes + (i * s->words + word) * 4;
-    vu32 words = lanes == FLOATS ? load_u32(from) : load_first(from, lanes);
+    const u8 *from =
+        straddles ? codes + i * (s->words * stored >> 1) + (word * stored >> 1) : codes + (i * s->words + word) * 4;
+    vu32 words = straddles         ? load_straddling(s->unpacking, from, lanes)
+                 : lanes == FLOATS ? load_u32(from)
+                                   : load_first(from, lanes);
     const f32 *first = scales + i * s->groups + (word >> s->group_shift);
     vf32 scale = one_group ? splat_f32(*first) : pick_lanes(load_f32(first), group_of_lane);
     if (lanes < FLOATS) scale = select_f32(lane_numbers() < lanes, scale, splat_f32(0));
 #if HAS_INT8
     if (int8) {
-      vf32 dot = dot_int8(bits, words, (const i8 *)x->values + word * (32 / bits));
+      vf32 dot = dot_int8(bits, straddles, words, (const i8 *)x->values + word * (32 / bits));
       sums[i] = fma_f32(dot, scale * load_f32(x->steps + word), sums[i]);
     }
 #endif
@@ -159,10 +194,10 @@ SIMD_INLINE void add_step(int bits, bool int8, int count, vf32 *sums, const thin
   }
 }
 
-SIMD_INLINE void dot_rows(int bits, bool int8, int count, f32 *out, const thin_scratch *s, const laid_out_row *x,
-                          const u8 *codes, int64_t row) {
+SIMD_INLINE void dot_rows(int bits, bool straddles, bool int8, int count, f32 *out, const thin_scratch *s,
+                          const laid_out_row *x, const u8 *codes, int64_t row) {
   const f32 *scales = s->scales + row * s->groups, *biases = s->biases + row * s->groups;
-  codes += row * s->words * 4;
+  codes += straddles ? row * s->words * s->unpacking->bits / 2 : row * s->words * 4;
   vf32 sums[TOGETHER];
   UNROLLED for (int i = 0; i < count; i++) sums[i] = splat_f32(0);
   for (int64_t group = 0; group < s->groups; group += FLOATS) {
@@ -174,11 +209,12 @@ SIMD_INLINE void dot_rows(int bits, bool int8, int count, f32 *out, const thin_s
   }
   int64_t word = 0;
   if (1 << s->group_shift >= FLOATS)
-    for (; word < s->words; word += FLOATS) add_step(bits, int8, count, sums, s, x, codes, scales, word, FLOATS, true);
+    for (; word < s->words; word += FLOATS)
+      add_step(bits, straddles, int8, count, sums, s, x, codes, scales, word, FLOATS, true);
   for (; word + FLOATS <= s->words; word += FLOATS)
-    add_step(bits, int8, count, sums, s, x, codes, scales, word, FLOATS, false);
+    add_step(bits, straddles, int8, count, sums, s, x, codes, scales, word, FLOATS, false);
   if (word < s->words)
-    add_step(bits, int8, count, sums, s, x, codes, scales, word, (int)(s->words - word) % FLOATS, false);
+    add_step(bits, straddles, int8, count, sums, s, x, codes, scales, word, (int)(s->words - word) % FLOATS, false);
   UNROLLED for (int i = 0; i < count; i++) out[row + i] += sum_lanes(sums[i]);
 }
 
@@ -209,46 +245,53 @@ SIMD_INLINE void fetch_first_piece(const quantized_run *run, const piece *at) {
   for (int64_t i = 0; i < PREFETCH_BYTES; i += 64) __builtin_prefetch(codes + i);
 }
 
-SIMD_INLINE void multiply_piece(int bits, bool int8, const quantized_run *run, const thin_scratch *s, const piece *at) {
+SIMD_INLINE void multiply_piece(int bits, bool straddles, bool int8, const quantized_run *run, const thin_scratch *s,
+                                const piece *at) {
   const quantized_problem *problem = run->problem;
   int64_t first = at->weight_row + at->column, groups = at->columns * s->groups;
   read_floats(run, s->scales, run->scales, problem->scale_dtype, first * s->groups, groups);
   read_floats(run, s->biases, run->biases, problem->scale_dtype, first * s->groups, groups);
 #if HAS_INT8
-  for (int64_t i = 0; int8 && offset_of_codes(bits) && i < groups; i += FLOATS)
-    store_f32(s->biases + i,
-              fma_f32(load_f32(s->scales + i), splat_f32((f32)offset_of_codes(bits)), load_f32(s->biases + i)));
+  for (int64_t i = 0; int8 && offset_of_codes(bits, straddles) && i < groups; i += FLOATS)
+    store_f32(s->biases + i, fma_f32(load_f32(s->scales + i), splat_f32((f32)offset_of_codes(bits, straddles)),
+                                     load_f32(s->biases + i)));
 #endif
   fetch_tables(run, first + at->columns);
   const u8 *codes = codes_of_row(run, first);
-  if (bits == 8) codes = codes_as_bytes(problem->options.bits, s->unpacked, codes, at->columns * problem->k);
+  if (bits == 8 && !UNPACKS_AS_IT_LOADS)
+    codes = codes_as_bytes(problem->options.bits, s->unpacked, codes, at->columns * problem->k);
   f32 sums[QUANTIZED_THIN_ROWS][THIN_PIECE_COLUMNS];
   for (int64_t i = 0; i < at->rows; i++) {
     read_bias(run, sums[i], at);
     int64_t row = 0;
     for (; row + TOGETHER <= at->columns; row += TOGETHER)
-      dot_rows(bits, int8, TOGETHER, sums[i], s, &s->rows[i], codes, row);
-    for (; row < at->columns; row++) dot_rows(bits, int8, 1, sums[i], s, &s->rows[i], codes, row);
+      dot_rows(bits, straddles, int8, TOGETHER, sums[i], s, &s->rows[i], codes, row);
+    for (; row < at->columns; row++) dot_rows(bits, straddles, int8, 1, sums[i], s, &s->rows[i], codes, row);
   }
   write_piece(run, at, sums[0], THIN_PIECE_COLUMNS);
 }
 
 /* Each thread lays x out for itself, which costs less than waiting for another to. */
-SIMD_INLINE void multiply_pieces(int bits, bool int8, const quantized_run *run, const thin_scratch *s, int64_t begin,
-                                 int64_t end) {
+SIMD_INLINE void multiply_pieces(int bits, bool straddles, bool int8, const quantized_run *run, const thin_scratch *s,
+                                 int64_t begin, int64_t end) {
   for (int64_t task = begin; task < end; task++) {
     piece at = piece_of(run, task, THIN_PIECE_COLUMNS);
     if (task == begin) fetch_first_piece(run, &at);
     if (task == begin || at.column == 0) lay_out(bits, int8, run, s, &at);
-    multiply_piece(bits, int8, run, s, &at);
+    multiply_piece(bits, straddles, int8, run, s, &at);
   }
 }
 
 SIMD_INLINE void multiply_as(bool int8, const quantized_run *run, int64_t begin, int64_t end, int thread) {
   thin_scratch s = scratch_at(run->problem, (uintptr_t)(run->scratch + thread * run->thread_bytes));
-  if (s.bits == 2) multiply_pieces(2, int8, run, &s, begin, end);
-  if (s.bits == 4) multiply_pieces(4, int8, run, &s, begin, end);
-  if (s.bits == 8) multiply_pieces(8, int8, run, &s, begin, end);
+  bool straddles = UNPACKS_AS_IT_LOADS && s.bits != run->problem->options.bits;
+  unpacker unpacking;
+  if (straddles) plan_unpacking(&unpacking, (int)run->problem->options.bits);
+  s.unpacking = &unpacking;
+  if (s.bits == 2) multiply_pieces(2, false, int8, run, &s, begin, end);
+  if (s.bits == 4) multiply_pieces(4, false, int8, run, &s, begin, end);
+  if (s.bits == 8 && !straddles) multiply_pieces(8, false, int8, run, &s, begin, end);
+  if (straddles) multiply_pieces(8, true, int8, run, &s, begin, end);
 }
 
 static void multiply(void *run, int64_t begin, int64_t end, int thread) { multiply_as(false, run, begin, end, thread); }
