@@ -1,6 +1,7 @@
 /* The real NVRTC compiles each form of the kernels for thin products, shallow convolutions and attention. Nothing runs.
  */
 #include "cuda/emulation.h"
+#include "support/blocks.h"
 
 #include "base/shape.h"
 
@@ -38,6 +39,15 @@ TEST(quantized_products) {
     assert_builds(sn_quantized_linear(blank(SN_DIMS(m, 2048), dtype), weight, NULL, NULL), 1);
     assert_builds(sn_quantized_matmul(blank(SN_DIMS(m, 8), dtype), weight, NULL), 1);
   }
+}
+
+TEST(products_with_blocks) {
+  sn_quantized five = random_blocks(test_device(), SN_Q5_1, SN_DIMS(64, 256), 1, 1);
+  sn_quantized sixes = random_blocks(test_device(), SN_Q4_K, SN_DIMS(64, 256), 1, 1);
+  sn_quantized halves = random_blocks(test_device(), SN_Q3_K, SN_DIMS(64, 256), 1, 1);
+  assert_builds(sn_quantized_matmul(blank(SN_DIMS(2, 64), SN_F32), five, NULL), 1);
+  assert_builds(sn_quantized_linear(blank(SN_DIMS(1, 256), SN_BF16), sixes, NULL, NULL), 1);
+  assert_builds(sn_quantized_linear(blank(SN_DIMS(3, 256), SN_F16), halves, NULL, NULL), 1);
 }
 
 TEST(one_vector_with_its_neighbours) {
@@ -78,8 +88,12 @@ TEST(decoding) {
 int main(void) {
   emulate_driver_only();
   unsetenv("SINTER_CUDA_DECLINE");
-  const struct CMUnitTest tests[] = {
-      scoped_test(thin_products),        scoped_test(quantized_products), scoped_test(one_vector_with_its_neighbours),
-      scoped_test(shallow_convolutions), scoped_test(tiled_attention),    scoped_test(decoding)};
+  const struct CMUnitTest tests[] = {scoped_test(thin_products),
+                                     scoped_test(quantized_products),
+                                     scoped_test(products_with_blocks),
+                                     scoped_test(one_vector_with_its_neighbours),
+                                     scoped_test(shallow_convolutions),
+                                     scoped_test(tiled_attention),
+                                     scoped_test(decoding)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

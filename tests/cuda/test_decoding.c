@@ -1,5 +1,6 @@
 /* One vector times a matrix, with the kernels that join it, and attention to a cache, against the CPU. */
 #include "cuda/emulation.h"
+#include "support/blocks.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -92,6 +93,10 @@ static const matvec_case cases[] = {
     {alone, SN_F16, 4, 65, 320, 1, "on tensor cores"},
     {alone, SN_BF16, 4, 64, 8256, 1, "in a loop"},
     {alone, SN_F32, 3, 70, 192, 1, "matvec:"},
+    {alone, SN_BF16, SN_Q5_0, 67, 160, 1, "on tensor cores"},
+    {alone, SN_F16, SN_Q8_0, 64, 4256, 1, "in a loop"},
+    {alone, SN_F32, SN_Q6_K, 70, 768, 1, "matvec:"},
+    {normed_and_activated, SN_BF16, SN_Q4_K, 72, 768, 1, "on tensor cores"},
     {as_column, SN_F16, 0, 64, 3208, 1, "in a loop"},
     {normed_and_activated, SN_BF16, 0, 72, 768, 1, "on tensor cores"},
     {normed_and_activated, SN_BF16, 4, 72, 768, 1, "on tensor cores"},
@@ -117,7 +122,10 @@ static layer layer_on(sn_device *device, sn_device *cpu, const matvec_case *row)
   l.state = sn_normal(cpu, vector, 0, 1, row->dtype, NULL);
   l.keys = sn_normal(cpu, SN_DIMS(3, STEPS + 1, HEAD), 0, 1, row->dtype, NULL);
   l.values = sn_normal(cpu, SN_DIMS(2, STEPS + 1, HEAD), 0, 1, row->dtype, NULL);
-  if (row->bits) l.packed = sn_quantize(l.weight, row->bits, 64);
+  if (row->bits >= SN_GGML_TYPE)
+    l.packed = random_blocks(cpu, row->bits, sn_shape(l.weight), 2 / sqrt((double)row->depth), 1);
+  else if (row->bits)
+    l.packed = sn_quantize(l.weight, row->bits, 64);
   sn_tensor **all[] = {&l.weight,       &l.bias,          &l.gain,         &l.x, &l.y, &l.state, &l.keys, &l.values,
                        &l.packed.codes, &l.packed.scales, &l.packed.biases};
   for (size_t i = 0; i < sizeof all / sizeof *all && *all[i]; i++) {

@@ -1,6 +1,10 @@
-/* Reading quantized weights. A run is 32 codes, which are BITS words of one group. ALIGNED says whether the first run
- * starts at a multiple of 16 bytes. */
-enum { RUN = 32 };
+/* Reading quantized weights. A run is 32 codes, which are BITS words. A value is scale * (code - ZERO) + bias.
+ *
+ * GROUP, SCALE  how many codes share a scale, and its type
+ * HAS_BIASES    whether any bias is not 0
+ * BLOCKS        whether the format is one of blocks, which blocks.cu then loads
+ * ALIGNED       whether the first run starts at a multiple of 16 bytes */
+enum { RUN = 32, GROUPS_IN_RUN = GROUP < RUN ? 2 : 1 };
 
 template <class Item, int COUNT, int AT_ONCE>
 struct packs {
@@ -12,12 +16,24 @@ typedef packs<u32, BITS, !ALIGNED ? 1 : BITS % 4 == 0 ? 4 : BITS % 2 == 0 ? 2 : 
 
 struct weight_run {
   run_words words;
-  SCALE scale, bias;
+  SCALE scales[GROUPS_IN_RUN], biases[GROUPS_IN_RUN];
 };
 
+#if !BLOCKS
 /* Runs are counted through the whole stack of matrices. */
 INLINE weight_run load_run(const void *codes, const SCALE *scales, const SCALE *biases, u64 run) {
-  return {((const run_words *)codes)[run], scales[run / (GROUP / RUN)], biases[run / (GROUP / RUN)]};
+  return {((const run_words *)codes)[run], {scales[run / (GROUP / RUN)]}, {biases[run / (GROUP / RUN)]}};
+}
+
+INLINE void prefetch_run(const void *codes, const SCALE *table, u64 run) {
+  prefetch((const run_words *)codes + run);
+  prefetch(table + run / (GROUP / RUN));
+}
+#endif
+
+/* Group g's part of a product, from its sums of code * x and of x. */
+INLINE f32 scaled(const weight_run &run, int g, f32 dot, f32 total) {
+  return HAS_BIASES ? fmaf(to_f32(run.scales[g]), dot, to_f32(run.biases[g]) * total) : to_f32(run.scales[g]) * dot;
 }
 
 /* (word & mask) | others, which the compiler would do in two steps. */
@@ -39,5 +55,5 @@ INLINE f32 code_of(const run_words &words, int e) {
     shift -= 16;
   }
   u32 power = (u32)(150 - shift) << 23;
-  return bit_cast<f32>(masked_into(word, ((1U << BITS) - 1) << shift, power)) - bit_cast<f32>(power);
+  return bit_cast<f32>(masked_into(word, ((1U << BITS) - 1) << shift, power)) - (bit_cast<f32>(power) + ZERO);
 }

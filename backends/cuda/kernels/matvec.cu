@@ -29,11 +29,15 @@ typedef pack<u32, 4> chunk;
 enum { PIECE = RUN };
 typedef weight_run piece;
 
-/* A quad's runs are whole groups, so all the addresses are the first ones plus a constant. */
 INLINE piece load_piece(const arguments &a, i64 first, int step) {
+#if BLOCKS
+  return load_run(a.matrix, nullptr, nullptr, first + step * QUAD);
+#else
+  /* A quad's runs are whole groups, so all the addresses are the first ones plus a constant. */
   u64 group = (u64)first / (GROUP / RUN);
   return load_run((const run_words *)a.matrix + first, (const SCALE *)a.scales + group, (const SCALE *)a.biases + group,
                   step * QUAD);
+#endif
 }
 #else
 enum { PIECE = sizeof(chunk) / sizeof(T) };
@@ -78,8 +82,21 @@ INLINE f32 row_sum(const piece (&weights)[DEEP], const T *x) {
 
 enum : u32 { FRACTION = same<T, bf16> ? 7 : 10, ONES = same<T, bf16> ? 0x3f803f80 : 0x3c003c00 };
 
-/* 16 plus the 4-bit codes number `e` and e + 4 of the word, as two halves. */
-INLINE u32 raised_pair(u32 word, int e) {
+#if BLOCKS
+enum { RAISED_BY = 1 << FRACTION };
+
+/* RAISED_BY plus pair `e` of the run's eight codes number `eighth`, as two halves. */
+INLINE u32 raised_pair(const run_words &words, int eighth, int e) {
+  return __byte_perm(words[2 * eighth + e / 2], same<T, bf16> ? 0x43 : 0x64, e % 2 ? 0x4342 : 0x4140);
+}
+
+INLINE chunk paired(chunk x) { return x; }
+#else
+enum { RAISED_BY = 16 };
+
+/* The same for 4-bit codes, whose pair is number `e` and e + 4 of a word. */
+INLINE u32 raised_pair(const run_words &words, int eighth, int e) {
+  const u32 word = words[eighth];
   const int lowest = FRACTION - 4, shift = lowest - 4 * e;
   return masked_into(shift >= 0 ? word << shift : word >> -shift, 0xf000fU << lowest, ONES + (0x40004U << FRACTION));
 }
@@ -89,15 +106,17 @@ INLINE chunk paired(chunk x) {
   return {__byte_perm(x.at[0], x.at[2], 0x5410), __byte_perm(x.at[0], x.at[2], 0x7632),
           __byte_perm(x.at[1], x.at[3], 0x5410), __byte_perm(x.at[1], x.at[3], 0x7632)};
 }
+#endif
 
-/* A run as four left matrices, with its even words in the upper rows and its odd words in the lower. */
+/* A run as four left matrices, with its even eights of codes in the upper rows and its odd ones in the lower. */
 struct raised_run {
   u32 codes[4][4];
   f32 scale, bias; /* of the raised codes */
 
   raised_run() = default;
-  INLINE raised_run(const weight_run &run) : scale(to_f32(run.scale)), bias(fmaf(-16, scale, to_f32(run.bias))) {
-    EACH(m, 4) EACH(i, 4) codes[m][i] = raised_pair(run.words[m / 2 * 2 + i % 2], m % 2 * 2 + i / 2);
+  INLINE raised_run(const weight_run &run)
+      : scale(to_f32(run.scales[0])), bias(fmaf(-RAISED_BY - ZERO, scale, to_f32(run.biases[0]))) {
+    EACH(m, 4) EACH(i, 4) codes[m][i] = raised_pair(run.words, m / 2 * 2 + i % 2, m % 2 * 2 + i / 2);
   }
 };
 
@@ -136,9 +155,14 @@ INLINE f32 row_sum(const piece (&weights)[DEEP], const T *x) {
     own.load(x + n * QUAD * PIECE);
     f32 dot = 0;
 #if BITS
-    f32 total = 0;
-    EACH(e, PIECE) dot = fmaf(code_of(weights[n].words, e), to_f32(own[e]), dot), total += to_f32(own[e]);
-    dot = fmaf(to_f32(weights[n].scale), dot, to_f32(weights[n].bias) * total);
+    f32 dots[GROUPS_IN_RUN] = {}, totals[GROUPS_IN_RUN] = {};
+    EACH(e, PIECE) {
+      dots[e / GROUP] = fmaf(code_of(weights[n].words, e), to_f32(own[e]), dots[e / GROUP]);
+      totals[e / GROUP] += to_f32(own[e]);
+    }
+    dot = scaled(weights[n], 0, dots[0], totals[0]);
+    if (GROUPS_IN_RUN == 2)
+      dot += scaled(weights[n], GROUPS_IN_RUN - 1, dots[GROUPS_IN_RUN - 1], totals[GROUPS_IN_RUN - 1]);
 #else
     EACH(e, PIECE) dot = fmaf(to_f32(packed<T, PIECE>{weights[n]}[e]), to_f32(own[e]), dot);
 #endif
@@ -168,11 +192,17 @@ struct position {
         in_matrix((first_row + row < a.rows ? first_row + row : a.rows - 1) * a.stride + in_row) {}
 };
 
-/* Past the end of a row the weights are zeros. */
+/* Past the end of a row x is zero, and so are the weights. Blocks are decoded as they come, so behind branches their
+ * loads would wait for one another; they repeat the row's last run instead. */
 INLINE void load_slice(held_piece (&weights)[DEEP], const arguments &a, const position &at) {
   piece loaded[DEEP] = {};
   EACH(n, DEEP) {
+#if BLOCKS
+    const int excess = at.in_row + n * QUAD - (a.pieces - 1);
+    loaded[n] = load_piece(a, at.in_matrix - (excess > 0 ? excess : 0), n);
+#else
     if (at.in_row + n * QUAD < a.pieces) loaded[n] = load_piece(a, at.in_matrix, n);
+#endif
   }
   EACH(n, DEEP) weights[n] = loaded[n];
 }
@@ -217,7 +247,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) matvec(const arguments 
 #endif
   __syncthreads();
   if (PROLOGUE && a.x && blockIdx.x == 0) copy_chunks(x, a.x, a.pieces * CHUNKS);
-#if TENSOR_CORES && BITS && LOOPS
+#if TENSOR_CORES && BITS && !BLOCKS && LOOPS
   for (int i = threadIdx.x; i < a.pieces * CHUNKS; i += THREADS) ((chunk *)x)[i] = paired(((chunk *)x)[i]);
   __syncthreads();
 #endif

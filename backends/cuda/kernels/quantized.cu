@@ -1,8 +1,7 @@
 /* A quantized_problem of interface/problems.h with few rows of x, bound by reading the codes. It follows codes.cu,
  * and a thread takes a run at a time.
  *
- * ELEMENT, SCALE  the types of x and of the scales
- * BITS, GROUP     the format
+ * ELEMENT         the type of x
  * ALIGNED         whether x and the codes start at multiples of 16 bytes
  * THREADS         of a block
  * TEAM            the threads that lie side by side along a row of the weight
@@ -44,16 +43,20 @@ typedef packs<T, RUN, 1> x_run;
 INLINE f32 element(const x_run &x, int e) { return to_f32(x[e]); }
 #endif
 
-/* Adds scale * sum(code * x) + bias * sum(x). Even and odd terms are summed apart, to halve the chains. */
+/* Adds scale * sum(code * x) + bias * sum(x). The two groups of a run, or else its even and odd terms, are summed
+ * apart, which halves the chains. */
 INLINE void add_run(f32 (&sums)[ROWS][VECTORS], const weight_run (&weights)[ROWS], const x_run (&x)[VECTORS]) {
   f32 dots[ROWS][VECTORS][2] = {}, totals[VECTORS][2] = {};
   EACH(e, RUN) EACH(v, VECTORS) {
-    totals[v][e % 2] += element(x[v], e);
-    EACH(r, ROWS) dots[r][v][e % 2] = fmaf(code_of(weights[r].words, e), element(x[v], e), dots[r][v][e % 2]);
+    const int chain = GROUPS_IN_RUN == 2 ? e / GROUP : e % 2;
+    totals[v][chain] += element(x[v], e);
+    EACH(r, ROWS) dots[r][v][chain] = fmaf(code_of(weights[r].words, e), element(x[v], e), dots[r][v][chain]);
   }
   EACH(r, ROWS) EACH(v, VECTORS) {
-    sums[r][v] += fmaf(to_f32(weights[r].scale), dots[r][v][0] + dots[r][v][1],
-                       to_f32(weights[r].bias) * (totals[v][0] + totals[v][1]));
+    if (GROUPS_IN_RUN == 1)
+      sums[r][v] += scaled(weights[r], 0, dots[r][v][0] + dots[r][v][1], totals[v][0] + totals[v][1]);
+    else
+      EACH(g, GROUPS_IN_RUN) sums[r][v] += scaled(weights[r], g, dots[r][v][g], totals[v][g]);
   }
 }
 
@@ -65,10 +68,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) quantized(const arguments 
   u64 first[ROWS]; /* past the last row, the last again */
   EACH(r, ROWS) first[r] = (u64)(row + r < a.n ? row + r : a.n - 1) * runs;
   for (int run = member; !a.experts && run < runs && run < 4 * TEAM; run += TEAM) {
-    EACH(r, ROWS) {
-      prefetch((const run_words *)a.codes + first[r] + run);
-      prefetch((member % 2 ? a.biases : a.scales) + (first[r] + run) / (GROUP / RUN));
-    }
+    EACH(r, ROWS) prefetch_run(a.codes, member % 2 ? a.biases : a.scales, first[r] + run);
   }
   if (a.bias && member == 0 && row < a.n) prefetch(a.bias + row);
   await_inputs();
@@ -111,8 +111,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) quantized(const arguments 
   f32 sums[RUN] = {};
   for (i64 row = threadIdx.x / TEAM; run < runs && row < a.k; row += TEAMS) {
     weight_run weights = load_run(a.codes, a.scales, a.biases, (matrix + row) * runs + run);
-    f32 x = to_f32(a.x[vector * a.k + row]), scale = to_f32(weights.scale), bias = to_f32(weights.bias);
-    EACH(e, RUN) sums[e] = fmaf(fmaf(code_of(weights.words, e), scale, bias), x, sums[e]);
+    f32 x = to_f32(a.x[vector * a.k + row]);
+    EACH(e, RUN) sums[e] = fmaf(scaled(weights, e / GROUP, code_of(weights.words, e), 1), x, sums[e]);
   }
   EACH(e, RUN) {
     for (int apart = 16; apart >= TEAM; apart /= 2) sums[e] += __shfl_xor_sync(~0U, sums[e], apart);

@@ -1,11 +1,11 @@
 /* One vector times a matrix of floats or codes, through kernels/matvec.cu, joined with the fused kernel that makes the
  * vector and those that take the result. */
 #include "cuda/fused/inline.h"
-#include "interface/problems.h"
+#include "cuda/named/codes.h"
 
 #include <stdio.h>
 
-extern const char arithmetic_cu[], teams_cu[], codes_cu[], matvec_cu[];
+extern const char arithmetic_cu[], teams_cu[], matvec_cu[];
 
 enum {
   THREADS = 256,
@@ -25,7 +25,8 @@ enum {
 typedef struct {
   const operand *x, *matrix, *scales, *biases, *bias, *out;
   int64_t rows, depth, stride; /* in elements */
-  int64_t piece, bits, group_size;
+  int64_t piece, bits;         /* of a loaded code, or 0 for floats */
+  quantized_problem quantized;
 } product;
 
 /* As in kernels/matvec.cu. */
@@ -65,17 +66,18 @@ static bool read_matmul(const kernel *work, product *p) {
 static bool read_quantized(const kernel *work, product *p) {
   quantized_problem problem = quantized_problem_of(work);
   const operand *in = work->operands;
+  bool blocks = is_block_format(problem.options.bits);
   *p = (product){.x = &in[0],
                  .matrix = &in[1],
-                 .scales = &in[2],
-                 .biases = &in[3],
-                 .bias = problem.options.has_bias ? &in[4] : NULL,
+                 .scales = blocks ? NULL : &in[2],
+                 .biases = blocks ? NULL : &in[3],
+                 .bias = problem.options.has_bias ? &in[work->operand_count - 2] : NULL,
                  .rows = problem.n,
                  .depth = problem.k,
                  .stride = problem.k,
                  .piece = RUN,
-                 .bits = problem.options.bits,
-                 .group_size = problem.options.group_size};
+                 .bits = loaded_bits(problem.options.bits),
+                 .quantized = problem};
   return problem.m == 1 && problem.options.transposed && !problem.options.has_experts;
 }
 
@@ -151,21 +153,29 @@ static void share_out(const backend_device *device, matvec_state *state) {
                                 .shared_bytes = (unsigned)(sums_at + slices * block_tiles * TILE * sizeof(float))};
 }
 
+/* The tensor cores take a run of one group, whose codes lie in the fraction of a half. */
+static bool fits_halves(const product *p) {
+  const weight_format *format = weight_format_of(p->quantized.options.bits);
+  if (!is_block_format(format->number)) return p->bits == 4;
+  return format->group_size == RUN && (format->codes.low.bits < 8 || p->x->dtype == SN_F16);
+}
+
 static sn_status request_function(preparation *context, matvec_state *state) {
   const product *p = &state->problem;
-  bool tensor_cores = dtype_is_half(p->x->dtype) && context->device->architecture >= 80 && (!p->bits || p->bits == 4);
+  bool tensor_cores = dtype_is_half(p->x->dtype) && context->device->architecture >= 80 && (!p->bits || fits_halves(p));
   (void)snprintf(state->description, sizeof state->description, "matvec%s: %u blocks, %d slices of %d pieces%s",
                  tensor_cores ? " on tensor cores" : "", state->shape.grid[0], state->arguments.slices, state->deep,
                  state->loops ? ", in a loop" : "");
   script head = {0};
   SCRIPT(&head,
-         "#define OFFSET %s\n#define ELEMENT %s\n#define BITS %d\n#define DEEP %d\n"
+         "#define OFFSET %s\n#define ELEMENT %s\n#define DEEP %d\n"
          "#define LOOPS %d\n#define TENSOR_CORES %d\n#define PROLOGUE %d\n%s%s",
-         state->joined.wide ? "i64" : "i32", dtype_name(p->x->dtype), (int)p->bits, state->deep, state->loops,
-         tensor_cores, state->has_prologue, arithmetic_cu, teams_cu);
+         state->joined.wide ? "i64" : "i32", dtype_name(p->x->dtype), state->deep, state->loops, tensor_cores,
+         state->has_prologue, arithmetic_cu, teams_cu);
   if (p->bits)
-    SCRIPT(&head, "#define SCALE %s\n#define GROUP %d\n#define ALIGNED 1\n%s", dtype_name(p->scales->dtype),
-           (int)p->group_size, codes_cu);
+    write_codes(&head, &p->quantized, true);
+  else
+    SCRIPT(&head, "%s", "#define BITS 0\n#define BLOCKS 0\n");
   script_take(&head, &state->joined.written.source);
   SCRIPT(&head, "%s", matvec_cu);
   context->bytes += (int64_t)(state->joined.written.words.capacity * sizeof(argument_word));

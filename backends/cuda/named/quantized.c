@@ -1,8 +1,7 @@
 /* Products of a few rows with a quantized weight, through kernels/quantized.cu. */
-#include "cuda/program/runner.h"
-#include "interface/problems.h"
+#include "cuda/named/codes.h"
 
-extern const char codes_cu[], quantized_cu[];
+extern const char quantized_cu[];
 
 enum { THREADS = 128, RUN = 32, MOST_ROWS = 8 };
 
@@ -43,7 +42,6 @@ static quantized_schedule general_schedule(const quantized_problem *p) {
 
 /* With more rows, dequantizing for the matrix units is faster. With experts that would copy a matrix for each. */
 static bool quantized_supports(backend_device *device, const kernel *work) {
-  if (work->operands[1].dtype != SN_U32) return false;
   quantized_problem p = quantized_problem_of(work);
   quantized_schedule s = schedule_for(device, &p);
   return p.dtype != SN_F64 && p.scale_dtype != SN_F64 && (p.m <= MOST_ROWS || p.options.has_experts) &&
@@ -59,13 +57,12 @@ static sn_status quantized_prepare(preparation *context, const kernel *work, voi
   bool aligned = operand_alignment(context->code, &work->operands[0]) == 16 &&
                  operand_alignment(context->code, &work->operands[1]) == 16;
   script head = {0};
+  write_codes(&head, p, aligned);
   SCRIPT(&head,
-         "#define ELEMENT %s\n#define SCALE %s\n#define BITS %d\n#define GROUP %d\n#define ALIGNED %d\n"
-         "#define THREADS %d\n#define TEAM %d\n#define ROWS %d\n#define VECTORS %d\n#define TRANSPOSED %d\n%s",
-         dtype_name(p->dtype), dtype_name(p->scale_dtype), (int)p->options.bits, (int)p->options.group_size, aligned,
-         THREADS, (int)state.schedule.team, (int)state.schedule.rows, (int)state.schedule.vectors,
-         (int)p->options.transposed, codes_cu);
-  SCRIPT(&head, "%s", quantized_cu);
+         "#define ELEMENT %s\n#define THREADS %d\n#define TEAM %d\n#define ROWS %d\n#define VECTORS %d\n"
+         "#define TRANSPOSED %d\n%s",
+         dtype_name(p->dtype), THREADS, (int)state.schedule.team, (int)state.schedule.rows, (int)state.schedule.vectors,
+         (int)p->options.transposed, quantized_cu);
   TRY(function_request(context, &head, "quantized", &state.function));
   *result = duplicate(&state, 1, sizeof state);
   return *result ? SN_OK : SN_ERROR_MEMORY;
@@ -76,9 +73,10 @@ static sn_status quantized_launch(void *prepared, const launch *at) {
   const quantized_problem *p = &state->problem;
   const quantized_schedule *s = &state->schedule;
   const CUdeviceptr *in = at->operands, *out = &at->operands[at->work->operand_count - 1];
-  CUdeviceptr experts = p->options.has_experts ? in[4] : 0, bias = p->options.has_bias ? out[-1] : 0;
-  quantized_arguments arguments = {in[0], in[1], in[2], in[3], experts,         bias,
-                                   *out,  p->m,  p->n,  p->k,  s->blocks_along, s->blocks_down};
+  CUdeviceptr experts = p->options.has_experts ? in[p->experts_operand] : 0, bias = p->options.has_bias ? out[-1] : 0;
+  bool blocks = is_block_format(p->options.bits);
+  quantized_arguments arguments = {in[0], in[1], blocks ? 0 : in[2], blocks ? 0 : in[3], experts, bias, *out, p->m,
+                                   p->n,  p->k,  s->blocks_along,    s->blocks_down};
   launch_shape shape = {
       .grid = {(unsigned)(p->batch * s->blocks_down * s->blocks_along)}, .block = {THREADS}, .starts_early = true};
   return function_launch(state->function, at, &shape, (void *[]){&arguments});

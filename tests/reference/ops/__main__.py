@@ -42,5 +42,4 @@ for family in (
     signals,
 ):
     family.add_rows(table)
-products.add_integer(table)
 table.write(Path(__file__).resolve().parent)
