@@ -19,6 +19,7 @@ static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
     [KERNEL_MATMUL] = &matmul_hooks,
     [KERNEL_GROUPED_MATMUL] = &grouped_hooks,
     [KERNEL_GROUPED_OUTER] = &grouped_hooks,
+    [KERNEL_INTEGER_MATMUL] = &integer_hooks,
     [KERNEL_CONV] = &conv_hooks,
     [KERNEL_CONV_INPUT] = &conv_hooks,
     [KERNEL_CONV_WEIGHT] = &conv_hooks,

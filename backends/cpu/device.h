@@ -52,6 +52,7 @@ static inline sn_status keep_state(prepared_kernel *made, const void *state, siz
 /* The table in backend.c gives each kind of kernel one of these. */
 extern const kernel_hooks fused_hooks, scan_hooks, argsort_hooks, topk_hooks, recurrence_hooks, fft_hooks, custom_hooks;
 extern const kernel_hooks matmul_hooks, grouped_hooks, conv_hooks, attention_hooks, quantized_hooks;
+extern const kernel_hooks integer_hooks;
 
 /* For all the kernels of linear algebra. */
 extern const kernel_hooks lapack_hooks;

@@ -23,6 +23,13 @@ bool isa_is_supported(cpu_isa isa) {
   return isa < ISA_COUNT;
 }
 
+cpu_isa isa_for_int8(cpu_isa isa) {
+#ifdef __x86_64__
+  if (isa == ISA_avx512 && !__builtin_cpu_supports("avx512vnni")) return ISA_avx2;
+#endif
+  return isa;
+}
+
 sn_status isa_choose(cpu_isa *isa) {
   const char *forced = getenv("SINTER_CPU_ISA");
   if (!forced || !*forced) {

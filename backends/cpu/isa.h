@@ -28,6 +28,8 @@ typedef enum { CPU_ISAS(ISA_ENUMERATOR, ) ISA_COUNT } cpu_isa;
 
 const char *isa_name(cpu_isa isa);
 bool isa_is_supported(cpu_isa isa);
+/* The one for products of bytes, which with AVX-512 also need VNNI. */
+cpu_isa isa_for_int8(cpu_isa isa);
 /* The one that SINTER_CPU_ISA names, or else the fastest that this processor has. */
 sn_status isa_choose(cpu_isa *isa);
 

@@ -16,13 +16,6 @@ static bool quantized_supports(backend_device *device, const kernel *job) {
   return problem.dtype != SN_F64 && problem.scale_dtype != SN_F64;
 }
 
-static cpu_isa isa_for_int8(cpu_isa isa) {
-#ifdef __x86_64__
-  if (isa == ISA_avx512 && !__builtin_cpu_supports("avx512vnni")) return ISA_avx2;
-#endif
-  return isa;
-}
-
 static const quantized_method *choose_method(cpu_isa isa, const quantized_problem *problem) {
   bool blocks = is_block_format(problem->options.bits);
   bool thin =

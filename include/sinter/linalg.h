@@ -23,6 +23,10 @@ sn_tensor *sn_matmul(sn_tensor *a, sn_tensor *b);
  * `sizes` is integers [groups]. They stay on the device, so other sizes need no new plan. If one is negative or they do
  * not add up to the rows, that is an SN_ERROR_INDEX when the result is read. */
 sn_tensor *sn_grouped_matmul(sn_tensor *x, sn_tensor *weights, sn_tensor *sizes);
+/* (a - a_zero) times (b - b_zero), exactly, for `a` and `b` of SN_U8 or SN_I8 with shapes as for sn_matmul. Returns
+ * SN_I32, which wraps around if a sum outgrows it. Each zero point is NULL, for 0, or has its operand's dtype and
+ * broadcasts to it: `a_zero` with size 1 on the last axis, and `b_zero` with size 1 on the one before. */
+sn_tensor *sn_integer_matmul(sn_tensor *a, sn_tensor *b, sn_tensor *a_zero, sn_tensor *b_zero);
 /* Einstein summation, as in "bij,bjk->bik": letters name axes, "..." stands for the rest, and without "->" the result
  * has the letters that appear once, in alphabetical order. Operands are contracted from left to right. */
 sn_tensor *sn_einsum(const char *equation, sn_tensor *const *operands, size_t count);

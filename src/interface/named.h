@@ -20,6 +20,8 @@ typedef enum {
  * grouped_matmul: a [rows, k], b [groups, k, n], i64 ends [groups] -> [rows, n]. Each group is a run of rows, which is
  *   multiplied by its own matrix. The ends never fall, are not negative, and the last is `rows`.
  * grouped_outer: a [m, rows], b [rows, n], the same ends -> [groups, m, n], the product over each group's rows.
+ * integer_matmul: a [m, k] and b [k, n], each of u8 or i8, and their zero points [m] and [n] in the same dtypes
+ *   -> i32 [m, n], the exact product of the differences, modulo 2^32.
  * conv: x [batch, spatial..., in], weight [out, window..., in / groups], optional bias [out]
  *   -> y [batch, spatial..., out], with 1 to 3 spatial axes.
  * conv_input: dy, weight -> dx.
@@ -75,6 +77,7 @@ typedef enum {
   X(MATMUL, matmul, LAYOUT_MATRIX, LAYOUT_DENSE)                                                                       \
   X(GROUPED_MATMUL, grouped_matmul, LAYOUT_MATRIX, LAYOUT_DENSE)                                                       \
   X(GROUPED_OUTER, grouped_outer, LAYOUT_MATRIX, LAYOUT_DENSE)                                                         \
+  X(INTEGER_MATMUL, integer_matmul, LAYOUT_STRIDED, LAYOUT_DENSE)                                                      \
   X(CONV, conv, LAYOUT_DENSE, LAYOUT_DENSE)                                                                            \
   X(CONV_INPUT, conv_input, LAYOUT_DENSE, LAYOUT_DENSE)                                                                \
   X(CONV_WEIGHT, conv_weight, LAYOUT_DENSE, LAYOUT_DENSE)                                                              \

@@ -1,5 +1,5 @@
 foreach(set ${slower_sets})
-  foreach(program kernels_matmul kernels_grouped kernels_conv kernels_attention kernels_quantized kernels_recurrence)
+  foreach(program kernels_matmul kernels_grouped kernels_integer kernels_conv kernels_attention kernels_quantized kernels_recurrence)
     add_test(NAME ${program}_${set} COMMAND ${program})
     set_tests_properties(${program}_${set} PROPERTIES ENVIRONMENT "SINTER_CPU_ISA=${set};OMP_NUM_THREADS=3")
   endforeach()

@@ -190,6 +190,7 @@ static sn_tensor *call_layer(const op_case *row, sn_tensor *const *x) {
   FAMILY((x[0], x[1]), sn_prelu);
   FAMILY((x[0], AXIS(0)), sn_glu);
   FAMILY((x[0], x[1], x[2]), sn_grouped_matmul);
+  FAMILY((x[0], x[1], x[2], x[3]), sn_integer_matmul);
   FAMILY((x[0], x[1], x[2],
           &(sn_conv_options){.stride = LIST(0),
                              .padding = LIST(1),

@@ -146,9 +146,10 @@ static bool is_optional(const char *op, size_t tensor) {
   static const struct {
     const char *op;
     size_t required;
-  } ops[] = {{"clamp_tensor", 1}, {"embedding_bag", 2}, {"instance_norm", 1}, {"index", 1}, {"index_put", 2},
-             {"bincount", 1},     {"histogram", 2},     {"attention", 3},     {"conv", 2},  {"conv_transpose", 2},
-             {"stft", 1},         {"istft", 1},         {"recurrence", 2}};
+  } ops[] = {{"clamp_tensor", 1}, {"embedding_bag", 2},  {"instance_norm", 1}, {"index", 1},
+             {"index_put", 2},    {"bincount", 1},       {"histogram", 2},     {"attention", 3},
+             {"conv", 2},         {"conv_transpose", 2}, {"stft", 1},          {"istft", 1},
+             {"recurrence", 2},   {"integer_matmul", 2}};
   for (size_t i = 0; i < sizeof ops / sizeof *ops; i++)
     if (strcmp(op, ops[i].op) == 0) return tensor >= ops[i].required;
   return false;

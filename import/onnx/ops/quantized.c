@@ -5,8 +5,8 @@
 
 #include <inttypes.h>
 
-/* An f32 holds every sum of this many products of two differences of bytes exactly: 256 * 255 * 255 < 2^24. So the
- * integer products run on the float kernels, which every device has and tunes, a piece at a time. */
+/* An f32 holds every sum of this many products of two differences of bytes exactly: 256 * 255 * 255 < 2^24. So
+ * integer convolutions run on the float kernels, which every device has and tunes, a piece at a time. */
 enum { EXACT_TERMS = 256 };
 
 /* A scale or a zero point that broadcasts to `x`. It is one number, or has one for each position or block of `axis`. */
@@ -89,17 +89,7 @@ static sn_tensor *for_rows(sn_tensor *parameter) {
 }
 
 sn_tensor *integer_matmul(sn_tensor *a, sn_tensor *a_zero, sn_tensor *b, sn_tensor *b_zero) {
-  sn_scope *scope = begin_exact_scope();
-  a = centred(a, for_rows(a_zero)), b = centred(b, b_zero);
-  int inner = sn_rank(b) > 1 ? -2 : -1;
-  int64_t depth = sn_size(a, -1);
-  if (depth == 0 || depth != sn_size(b, inner) || depth > SETTING_LIMIT)
-    return sn_scope_return(scope, sn_matmul(sn_cast(a, SN_I32), sn_cast(b, SN_I32)));
-  sn_tensor *sum = NULL;
-  for (int64_t at = 0; at < depth; at += EXACT_TERMS)
-    sum = add_piece(sum,
-                    sn_matmul(sn_slice(a, -1, at, at + EXACT_TERMS, 1), sn_slice(b, inner, at, at + EXACT_TERMS, 1)));
-  return sn_scope_return(scope, sum);
+  return sn_integer_matmul(a, b, for_rows(a_zero), b_zero);
 }
 
 /* Some of the channels of each group of `x`. */

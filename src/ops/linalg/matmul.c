@@ -51,7 +51,7 @@ static sn_tensor *stacked(sn_tensor *x, const sn_dims *batch) {
   return as_shape(broadcast_to(x, with_matrix(*batch, rows, columns)), SN_DIMS(shape_elements(batch), rows, columns));
 }
 
-static tensor_type matmul_type(const composite_call *call) {
+tensor_type matmul_type(const composite_call *call) {
   const sn_tensor *a = call->inputs[0], *b = call->inputs[1];
   sn_dims batch = batch_of(sn_shape(a)), other = batch_of(sn_shape(b));
   (void)shape_broadcast(&batch, &other, &batch);
@@ -117,8 +117,7 @@ bool is_transposed(const sn_tensor *x) {
   return order->count >= 2 && order->at[order->count - 2] == order->count - 1;
 }
 
-/* `left` and `right` are the shapes as matrices. */
-static bool check_product(sn_tensor *a, sn_tensor *b, sn_dims *left, sn_dims *right, sn_dims *batch) {
+bool check_product(const char *op, sn_tensor *a, sn_tensor *b, sn_dims *left, sn_dims *right, sn_dims *batch) {
   *left = sn_rank(a) == 1 ? SN_DIMS(1, sn_size(a, 0)) : sn_shape(a);
   *right = sn_rank(b) == 1 ? SN_DIMS(sn_size(b, 0), 1) : sn_shape(b);
   sn_dims left_batch = batch_of(*left), right_batch = batch_of(*right);
@@ -130,17 +129,17 @@ static bool check_product(sn_tensor *a, sn_tensor *b, sn_dims *left, sn_dims *ri
   else if (!shape_broadcast(&left_batch, &right_batch, batch))
     problem = "batch sizes do not broadcast";
   if (problem)
-    return refuse(SN_ERROR_SHAPE, "matmul: %s: %s and %s", problem, SHAPE_TEXT(sn_shape(a)), SHAPE_TEXT(sn_shape(b)));
+    return refuse(SN_ERROR_SHAPE, "%s: %s: %s and %s", op, problem, SHAPE_TEXT(sn_shape(a)), SHAPE_TEXT(sn_shape(b)));
   int64_t m = left->at[left->count - 2], k = left->at[left->count - 1], n = right->at[right->count - 1];
   sn_dims shapes[] = {with_matrix(*batch, m, k), with_matrix(*batch, k, n)};
-  return check_shape("matmul", &shapes[0]) && check_shape("matmul", &shapes[1]);
+  return check_shape(op, &shapes[0]) && check_shape(op, &shapes[1]);
 }
 
 sn_tensor *sn_matmul(sn_tensor *a, sn_tensor *b) {
   if (is_complex(a) || is_complex(b)) return complex_binary("matmul", a, b);
   op_call call = OP_CALL("matmul", a, b);
   sn_dims left, right, batch;
-  if (!op_begin(&call) || !check_product(a, b, &left, &right, &batch)) return op_failed(&call);
+  if (!op_begin(&call) || !check_product(call.name, a, b, &left, &right, &batch)) return op_failed(&call);
   matmul_attributes how = {{is_transposed(a), is_transposed(b)}};
   axis_set vectors = (sn_rank(a) == 1 ? 1U : 0U) | (sn_rank(b) == 1 ? 2U : 0U);
   a = as_shape(autocast_lower(a), left);

@@ -42,4 +42,5 @@ for family in (
     signals,
 ):
     family.add_rows(table)
+products.add_integer(table)
 table.write(Path(__file__).resolve().parent)

@@ -1,7 +1,7 @@
 """Rows for linalg.h."""
 
 import torch
-from cases import FLOATS, INF, NAN, NUMBERS, In, Shape, Table, of
+from cases import FLOATS, INF, NAN, NUMBERS, VIEWS, In, Shape, Table, of
 
 SHAPES: list[tuple[Shape, Shape]] = [
     ((2, 3), (3, 4)),
@@ -48,6 +48,31 @@ def add_grouped(table: Table) -> None:
     op.fails("SHAPE", In((3, 2)), In((2, 2, 2)), of([3], "i64"))
     op.fails("DTYPE", In((3, 2)), In((2, 2, 2)), of([1, 2]))
     op.rejects(["i32"], In((3, 2)), In((2, 2, 2)), of([1, 2], "i64"))
+
+
+def integer_matmul(
+    a: torch.Tensor, b: torch.Tensor, a_zero: torch.Tensor | None, b_zero: torch.Tensor | None
+) -> torch.Tensor:
+    return (a.int() - (0 if a_zero is None else a_zero.int())) @ (b.int() - (0 if b_zero is None else b_zero.int()))
+
+
+def add_integer(table: Table) -> None:
+    def codes(shape: Shape, dtype: str, view: str = "") -> In:
+        return In(shape, dtype, range(256) if dtype == "u8" else range(-128, 128), view)
+
+    op = table.op("integer_matmul", integer_matmul, "exact")
+    for a, b in [*SHAPES, *EMPTY]:
+        op(codes(a, "u8"), codes(b, "i8"), codes((), "u8"), None)
+    for left, right in (("u8", "u8"), ("u8", "i8"), ("i8", "u8"), ("i8", "i8")):
+        op(codes((3, 5), left), codes((5, 4), right), None, None)
+        op(codes((2, 3, 5), left), codes((5, 4), right), codes((3, 1), left), codes((4,), right))
+    op(codes((2, 3, 5), "u8"), codes((2, 5, 4), "i8"), codes((2, 3, 1), "u8"), codes((2, 1, 4), "i8"))
+    for view in VIEWS:
+        op(codes((3, 5), "u8", view), codes((5, 4), "i8", view), None, codes((1, 4), "i8", view))
+    op.fails("SHAPE", codes((2, 3), "u8"), codes((4, 5), "u8"), None, None)
+    op.fails("SHAPE", codes((2, 3), "u8"), codes((3, 5), "u8"), codes((3,), "u8"), None)
+    op.fails("DTYPE", codes((2, 3), "u8"), codes((3, 5), "i8"), None, codes((), "u8"))
+    op.rejects(["f32", "i32"], In((2, 2)), In((2, 2)), None, None)
 
 
 def add_rows(table: Table) -> None:
