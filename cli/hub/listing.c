@@ -96,10 +96,13 @@ static bool has_ending(const char *text, const char *ending) {
 }
 
 /* Settings and vocabularies lie at the top. sentence-transformers keeps each later stage in a folder such as 1_Pooling
- * or 2_Dense. Other folders, and other indexes, are for other frameworks' copies of the weights. */
+ * or 2_Dense, and chat templates with names have a folder too. Other folders, and other indexes, are for other
+ * frameworks' copies of the weights. */
 static bool goes_with_weights(const char *path) {
   const char *slash = strchr(path, '/');
   size_t digits = strspn(path, "0123456789");
+  if (slash && strstr(path, "additional_chat_templates/") == path)
+    return !strchr(slash + 1, '/') && has_ending(path, ".jinja");
   if (slash && (digits == 0 || path[digits] != '_' || strchr(slash + 1, '/'))) return false;
   if (slash && strcmp(slash + 1, "model.safetensors") == 0) return true;
   return (has_ending(path, ".json") && !strstr(path, ".index.")) || has_ending(path, ".txt") ||

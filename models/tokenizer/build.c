@@ -68,6 +68,7 @@ static sn_status normalize_added_tokens(tokenizer_object *self) {
   for (int32_t id = 0; id < self->size && work.status == SN_OK; id++) {
     token *next = &tokens_of(self)[id];
     if (!next->flags.normalized) continue;
+    self->has_normalized_tokens = true;
     /* Copied, since the result may lie within the spelling, and storing moves that. */
     sn_text normal = rewrite_all(&work, &self->normalizer, (piece){stored_text(self, next->spelling), 0}, turns).text;
     work.scratch.size = 0;

@@ -1,4 +1,5 @@
 /* One text through the pipeline, up to the template. Each stage hands its pieces to the next as it finds them. */
+#include "tokenizer/origins.h"
 #include "tokenizer/tokenizer.h"
 
 #include <stdlib.h>
@@ -11,7 +12,59 @@ typedef struct {
   buffer normalized[2];
   int depth;                   /* the pre-tokenizer's next step */
   buffer rewritten[MAX_STEPS]; /* by each of them */
+
+  /* Only for encode_by_origin. */
+  const mixed_text *mixed;
+  uint8_t *limits;               /* for each token, once it is known: one more than limit_of gives */
+  text_origin normalized_origin; /* of all the normalized text at hand */
 } encoder;
+
+/* The least trusted origin that may spell an added token. The token is *reserved* unless that is the user. */
+static text_origin limit_of(encoder *self, int32_t id) {
+  const token *named = &tokens_of(self->tokenizer)[id];
+  if (named->flags.special) return FROM_TEMPLATE;
+  if (!self->limits[id]) {
+    sn_text spelling = stored_text(self->tokenizer, named->spelling), source = self->mixed->source;
+    if (named->flags.normalized && starts_with(spelling, LITERAL("\u2581"))) spelling = skip(spelling, 3);
+    bool is_markup = false;
+    for (size_t at = 0; at < source.size && !is_markup; at++) is_markup = starts_with(skip(source, at), spelling);
+    self->limits[id] = 1 + (is_markup && space_end(spelling, 0) < spelling.size ? FROM_MODEL : FROM_USER);
+  }
+  return (text_origin)(self->limits[id] - 1);
+}
+
+/* Whether this spelling of an added token may become the token. */
+static bool may_spell(encoder *self, int32_t id, const trie *added, sn_text spelling) {
+  if (!self->mixed) return !(self->no_special && tokens_of(self->tokenizer)[id].flags.special);
+  if (added != self->tokenizer->added) return self->normalized_origin <= limit_of(self, id);
+  const uint8_t *origins = self->mixed->origins + (spelling.bytes - self->mixed->text.bytes);
+  for (size_t i = 0; i < spelling.size; i++)
+    if (origins[i] != FROM_TEMPLATE && origins[i] > limit_of(self, id)) return false;
+  return true;
+}
+
+static bool holds_special(const encoder *self, size_t first) {
+  for (size_t i = first; i < id_count(self->ids); i++) {
+    int32_t id = ids_in(self->ids)[i];
+    const token *named = &tokens_of(self->tokenizer)[id];
+    if (!named->flags.special || id == self->tokenizer->model.unknown) continue;
+    /* Some files mark the tokens of single bytes as special too. */
+    if (!starts_with(stored_text(self->tokenizer, named->spelling), LITERAL("<0x"))) return true;
+  }
+  return false;
+}
+
+/* Some models have the special tokens among their own pieces. A word that would give one is spelled out instead. */
+static void encode_word(encoder *self, word_encoder *model, sn_text word) {
+  size_t first = id_count(self->ids);
+  model(self->tokenizer, &self->work, word, self->ids);
+  if (!self->mixed || !holds_special(self, first)) return;
+  self->ids->size = first * sizeof(int32_t);
+  for (size_t at = 0, end; at < word.size; at = end)
+    model(self->tokenizer, &self->work, slice(word, at, end = character_end(word, at)), self->ids);
+  if (self->work.status == SN_OK && holds_special(self, first))
+    self->work.status = unsupported("the tokenizer cannot encode \"%.*s\" without a special token", QUOTED(word));
+}
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each step */
 static void pre_tokenize(void *context, piece part) {
@@ -23,7 +76,7 @@ static void pre_tokenize(void *context, piece part) {
   const tokenizer_object *tokenizer = self->tokenizer;
   if (part.text.size == 0 || self->work.status != SN_OK) return;
   if (self->depth == tokenizer->pre_tokenizer.count) {
-    models[tokenizer->model.kind](tokenizer, &self->work, part.text, self->ids);
+    encode_word(self, models[tokenizer->model.kind], part.text);
     return;
   }
   int depth = self->depth++;
@@ -50,7 +103,8 @@ static void cut_added_tokens(encoder *self, const trie *added, piece whole,
     int32_t id = trie_child(added, 0, text.bytes[at]) ? trie_longest(added, 0, skip(text, at), &size) : NO_TOKEN;
     if (id == NO_TOKEN) continue;
     token_flags flags = tokens_of(self->tokenizer)[id].flags;
-    if ((flags.special && self->no_special) || (flags.single_word && !stands_alone(text, at, at + size))) continue;
+    if (!may_spell(self, id, added, slice(text, at, at + size))) continue;
+    if (flags.single_word && !stands_alone(text, at, at + size)) continue;
     if (at > done)
       take(self, part_of(whole, done, flags.lstrip ? done + space_begin(skip(text, done), at - done) : at));
     put_id(&self->work, self->ids, id);
@@ -67,6 +121,65 @@ static void normalize(void *context, piece part) {
   cut_added_tokens(self, &self->tokenizer->added[1], part, pre_tokenize);
 }
 
+/* How many reserved tokens the normalized form of a part spells, once the characters whose origins are not in the set
+ * `shown` are blotted out. */
+static size_t count_reserved(encoder *self, piece part, unsigned shown) {
+  const uint8_t *origins = self->mixed->origins + (part.text.bytes - self->mixed->text.bytes);
+  buffer blotted = {0};
+  for (size_t at = 0, end = 0; at < part.text.size; at = end) {
+    bool stays = is_space(next_character(part.text, &end)) || (shown >> origins[at] & 1);
+    put(&self->work, &blotted, stays ? slice(part.text, at, end) : LITERAL("x"));
+  }
+  sn_text text =
+      rewrite_all(&self->work, &self->tokenizer->normalizer, (piece){text_in(&blotted), 0}, self->normalized).text;
+  size_t count = 0;
+  for (size_t at = 0, size; at < text.size && self->work.status == SN_OK; at += size) {
+    size = 1;
+    int32_t id = trie_longest(&self->tokenizer->added[1], 0, skip(text, at), &size);
+    count += id != NO_TOKEN && limit_of(self, id) != FROM_USER;
+  }
+  free(blotted.bytes);
+  return count;
+}
+
+/* The normalizer loses track of the origins. So a part is taken whole, as it is by `tokenizers`, only if the template
+ * alone spells the reserved tokens in it. Otherwise each run of one origin is taken by itself. */
+static void normalize_by_origin(void *context, piece part) {
+  encoder *self = context;
+  unsigned own = 1 << FROM_TEMPLATE;
+  size_t all = self->mixed && self->tokenizer->has_normalized_tokens ? count_reserved(self, part, ~0U) : 0;
+  self->normalized_origin = FROM_TEMPLATE;
+  if (all == 0 || (count_reserved(self, part, own) == all && count_reserved(self, part, ~own) == 0)) {
+    normalize(self, part);
+    return;
+  }
+  const uint8_t *origins = self->mixed->origins + (part.text.bytes - self->mixed->text.bytes);
+  for (size_t begin = 0, end = 0; begin < part.text.size; begin = end) {
+    while (end < part.text.size && origins[end] == origins[begin]) end++;
+    self->normalized_origin = origins[begin];
+    normalize(self, part_of(part, begin, end));
+  }
+}
+
+static sn_status run_encoder(encoder *self, sn_text text) {
+  self->work = workspace_for(text.size);
+  cut_added_tokens(self, &self->tokenizer->added[0], (piece){text, character_end(text, 0)}, normalize_by_origin);
+  free(self->normalized[0].bytes);
+  free(self->normalized[1].bytes);
+  for (int i = 0; i < self->tokenizer->pre_tokenizer.count; i++) free(self->rewritten[i].bytes);
+  return workspace_end(&self->work);
+}
+
+sn_status encode_by_origin(const sn_tokenizer *tokenizer, const mixed_text *mixed, const char *call, buffer *ids) {
+  encoder self = {.tokenizer = sn_handle_object(TOKENIZER, tokenizer, call), .mixed = mixed, .ids = ids};
+  if (!self.tokenizer) return SN_ERROR_ARGUMENT;
+  if (mixed->text.size == 0) return SN_OK;
+  if (!(self.limits = calloc((size_t)self.tokenizer->size + 1, 1))) return tokenizer_out_of_memory();
+  sn_status status = run_encoder(&self, mixed->text);
+  free(self.limits);
+  return status;
+}
+
 sn_status encode_text(const tokenizer_object *tokenizer, sn_text text, bool no_special, const char *name, buffer *ids) {
   if (text.size == 0) return SN_OK;
   if (!text.bytes) return sn_fail(SN_ERROR_ARGUMENT, "%s is NULL", name);
@@ -74,10 +187,5 @@ sn_status encode_text(const tokenizer_object *tokenizer, sn_text text, bool no_s
   if (valid < text.size)
     return sn_fail(SN_ERROR_ARGUMENT, "%s is not UTF-8 at byte %zu (0x%02x)", name, valid,
                    (unsigned char)text.bytes[valid]);
-  encoder self = {.tokenizer = tokenizer, .no_special = no_special, .work = workspace_for(text.size), .ids = ids};
-  cut_added_tokens(&self, &tokenizer->added[0], (piece){text, character_end(text, 0)}, normalize);
-  free(self.normalized[0].bytes);
-  free(self.normalized[1].bytes);
-  for (int i = 0; i < tokenizer->pre_tokenizer.count; i++) free(self.rewritten[i].bytes);
-  return workspace_end(&self.work);
+  return run_encoder(&(encoder){.tokenizer = tokenizer, .no_special = no_special, .ids = ids}, text);
 }

@@ -104,6 +104,7 @@ typedef struct {
   buffer tokens, store;
   name_table names, added_names;
   trie added[2]; /* by whether they are normalized */
+  bool has_normalized_tokens;
 } tokenizer_object;
 
 extern const char TOKENIZER[]; /* the kind of handle */

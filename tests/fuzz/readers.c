@@ -399,6 +399,7 @@ const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetens
                                         {"mp3", "libmpg123", read_audio},
                                         {"csv", NULL, read_csv},
                                         {"tokenizer", "Jansson", read_tokenizer},
+                                        {"chat_template", "Jansson", read_chat_template},
                                         {"config", "Jansson", read_config},
                                         {"model_folder", "Jansson", read_model_folder},
                                         {"checkpoint", "Jansson", read_checkpoint},

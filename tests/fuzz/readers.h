@@ -12,6 +12,9 @@ typedef struct {
   sn_status (*read)(const uint8_t *data, size_t size);
 } fuzzed_reader;
 
+/* Each of these has a file of its own. */
+sn_status read_chat_template(const uint8_t *data, size_t size);
+
 /* Ends with one that has no name. */
 extern const fuzzed_reader fuzzed_readers[];
 

@@ -76,8 +76,35 @@ TEST(a_predictor_reports_a_failure) {
   }
 }
 
+static sn_status converse(char **text) {
+  sn_chat_template *chat = sn_chat_template_load("m", NULL);
+  sn_chat_message message = {"user", "a", "{\"n\": [1, 2]}"};
+  sn_status status = chat ? sn_chat_render(chat, &message, 1, NULL, text, NULL) : sn_last_status();
+  sn_chat_template_release(chat);
+  return status;
+}
+
+TEST(a_chat_template_reports_a_failure) {
+  require_library("Jansson");
+  write_text("m/config.json", "{}");
+  write_text("m/tokenizer_config.json", "{\"eos_token\": \"e\"}");
+  write_text("m/chat_template.jinja", "{{ (eos_token * 9999)[-1] }}{{ messages[0].n }}");
+  bool ran_out = true;
+  for (long allowed = 0; ran_out; allowed++) {
+    char *text = NULL;
+    allocation_fail_after(allowed);
+    sn_status status = converse(&text);
+    ran_out = allocation_has_failed();
+    if (status == SN_OK) assert_string_equal(text, "e[1, 2]");
+    if (status != SN_OK && (status != SN_ERROR_MEMORY || !ran_out))
+      fail_test("allocation %ld: %s", allowed, sn_last_error());
+    free(text);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {scoped_test(a_failure_is_reported_and_loses_nothing),
-                                     scratch_test(a_predictor_reports_a_failure)};
+                                     scratch_test(a_predictor_reports_a_failure),
+                                     scratch_test(a_chat_template_reports_a_failure)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

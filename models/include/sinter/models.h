@@ -2,6 +2,7 @@
 #ifndef SINTER_MODELS_H
 #define SINTER_MODELS_H
 
+#include <sinter/models/chat.h>
 #include <sinter/models/generate.h>
 #include <sinter/models/hub.h>
 #include <sinter/models/language.h>

@@ -55,6 +55,14 @@ bool is_mark(int32_t code) {
 
 bool is_nonspacing_mark(int32_t code) { return code >= 0x300 && utf8proc_category(code) == UTF8PROC_CATEGORY_MN; }
 
+bool is_printable(int32_t code) {
+  utf8proc_category_t category = utf8proc_category(code);
+  return code == ' ' || within(category, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_SO);
+}
+
+int32_t simple_lower(int32_t code) { return utf8proc_tolower(code); }
+int32_t simple_upper(int32_t code) { return utf8proc_toupper(code); }
+
 void put_lowercase(workspace *work, buffer *to, int32_t code) {
   enum { CAPITAL_I_WITH_DOT = 0x130 }; /* the one character whose lower case is two */
   if (code == CAPITAL_I_WITH_DOT)
@@ -130,6 +138,10 @@ size_t grapheme_end(sn_text text, size_t at) {
 #else
 
 sn_status require_unicode(const char *what) { return unsupported("%s needs utf8proc, which this build lacks", what); }
+
+bool is_printable(int32_t code) { return code >= ' ' && code <= '~'; }
+int32_t simple_lower(int32_t code) { return code >= 'A' && code <= 'Z' ? code + 32 : code; }
+int32_t simple_upper(int32_t code) { return code >= 'a' && code <= 'z' ? code - 32 : code; }
 
 /* Nothing that would call these can be loaded. */
 bool is_word(int32_t code) { return (void)code, false; }
