@@ -16,7 +16,7 @@ typedef struct {
 
 /* clang-format off */
 #define UNIFORM_BITS_FLAG(on_pointer) \
-  {"--uniform-bits", NULL, "with --bits: do not keep the head at 8 bits, which is smaller and much less exact", \
+  {"--uniform-bits", NULL, "with --bits: give no matrix more bits, which is smaller and much less exact", \
    .on = (on_pointer)}
 
 #define WEIGHT_FLAGS(weights) \

@@ -23,6 +23,7 @@ static void take_attention(weight_source *source, const decoder *model, block *b
   matrix_spec qkv = {width,
                      {{names->query, queries}, {names->key, keys}, {names->value, keys}},
                      .has_bias = model->qkv_bias,
+                     .sensitivity = SENSITIVE_IF_NARROW,
                      .deviation = model->deviation};
   if (names->query_key_value) qkv.parts[0] = (matrix_part){names->query_key_value, queries + 2 * keys};
   b->attention_norm = take_norm(source, names->attention_norm, width, model->norm);
@@ -48,9 +49,11 @@ static void take_feed_forward(weight_source *source, const decoder *model, block
   if (names->gate_up) up.parts[0] = (matrix_part){names->gate_up, 2 * hidden};
   if (names->gate) up.parts[1] = up.parts[0], up.parts[0].name = names->gate;
   b->up = take_projection(source, &up);
-  b->down = take_linear(
-      source, &(matrix_spec){
-                  hidden, {{names->down, width}}, .has_bias = model->feed_bias, .deviation = model->output_deviation});
+  b->down = take_linear(source, &(matrix_spec){hidden,
+                                               {{names->down, width}},
+                                               .has_bias = model->feed_bias,
+                                               .sensitivity = SENSITIVE_IF_NARROW,
+                                               .deviation = model->output_deviation});
   b->down_norm = optional_norm(source, model, names->down_norm, width);
 }
 
@@ -99,7 +102,8 @@ sn_module *build_decoder(weight_source *source, decoder *model) {
   add_frequencies(source, &model->rotations[SLIDING_ROTATION], "sliding_rope_frequencies");
   take_body(source, model);
   const sn_language_model_info *info = &model->info;
-  matrix_spec head = {info->width, {{HEAD_NAME, info->vocabulary}}, .sensitive = true, .deviation = model->deviation};
+  matrix_spec head = {
+      info->width, {{HEAD_NAME, info->vocabulary}}, .sensitivity = SENSITIVE_ALWAYS, .deviation = model->deviation};
   model->head = model->tied ? tie_linear(source, HEAD_NAME, model->tokens, info->width) : take_linear(source, &head);
   model->placements = source->placements;
   source->placements = (placement_list){0};

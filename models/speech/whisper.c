@@ -182,9 +182,11 @@ static void take_layers(weight_source *source, whisper *model) {
     model->blocks[i] = take_block(source, &model->decoder, i);
   model->final_norm = take_layer_norm(source, "decoder.layer_norm", &model->decoder);
   source->prefix = "";
-  model->head = model->tied
-                    ? tie_linear(source, "proj_out", model->tokens, width)
-                    : take_linear(source, &(matrix_spec){width, {{"proj_out", model->vocabulary}}, .sensitive = true});
+  model->head =
+      model->tied
+          ? tie_linear(source, "proj_out", model->tokens, width)
+          : take_linear(source,
+                        &(matrix_spec){width, {{"proj_out", model->vocabulary}}, .sensitivity = SENSITIVE_ALWAYS});
 }
 
 static void free_whisper(void *model) {

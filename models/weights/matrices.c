@@ -70,18 +70,36 @@ static sn_tensor *rows_of(const piece *p, sn_dtype dtype) {
       (sn_quantized){p->weight, sn_cast(p->scales, dtype), sn_cast(p->biases, dtype), p->bits, p->group_size});
 }
 
+/* A narrow model loses several times as much to rounding as a wide one, and has few bytes to save. */
+static int bits_for(const sn_language_model_options *options, const matrix_spec *spec) {
+  enum { NARROW = 1024, MOST_IF_NARROW = 6 };
+  if (options->uniform_bits) return options->bits;
+  if (spec->sensitivity == SENSITIVE_ALWAYS) return WIDE_BITS;
+  int64_t out = 0;
+  for (int i = 0; i < MAX_PARTS; i++) out += spec->parts[i].out;
+  if (options->bits >= MOST_IF_NARROW || (spec->in >= NARROW && out >= NARROW)) return options->bits;
+  int bits = options->bits + (spec->sensitivity == SENSITIVE_IF_NARROW ? 2 : 1);
+  return bits < MOST_IF_NARROW ? bits : MOST_IF_NARROW;
+}
+
+/* At 8 bits the search is not worth its time. */
+static sn_quantized quantize_rows(const sn_language_model_options *options, sn_tensor *rows, int bits) {
+  return options->uniform_bits || bits == WIDE_BITS ? sn_quantize(rows, bits, options->group_size)
+                                                    : sn_quantize_closest(rows, bits, options->group_size);
+}
+
 /* Makes the piece [out, in], which the matrix-vector kernels read fastest, and quantizes it if that is asked for. */
 static void rearrange(const weight_source *source, const matrix_spec *spec, piece *p) {
   const sn_language_model_options *options = &source->options;
   bool packs = options->bits && !spec->never_quantized && spec->in % options->group_size == 0;
-  int bits = spec->sensitive && !options->uniform_bits ? WIDE_BITS : options->bits;
+  int bits = bits_for(options, spec);
   /* What the file has already rounded gains nothing from being wider. */
   if (p->scales && (!packs || (p->bits >= options->bits && p->bits <= bits && p->group_size == options->group_size)))
     return;
   sn_tensor *rows = rows_of(p, options->dtype);
   /* Half-precision weights keep half-precision scales, whatever the activations are. */
   if (!packs || sn_dtype_size(sn_dtype_of(rows)) > sn_dtype_size(options->dtype)) rows = sn_cast(rows, options->dtype);
-  sn_quantized q = packs ? sn_quantize(rows, bits, options->group_size) : (sn_quantized){.codes = rows};
+  sn_quantized q = packs ? quantize_rows(options, rows, bits) : (sn_quantized){.codes = rows};
   *p = (piece){q.codes, q.scales, q.biases, p->bias, q.bits, q.group_size, .transposed = false};
 }
 
@@ -230,6 +248,6 @@ sn_module *take_tokens(weight_source *source, matrix_spec spec, const char *head
   for (int field = 0; has_both && *tied && field < FIELDS; field++)
     sn_dict_remove(source->file, field_name(head, field).text);
   /* Rounding a row that is looked up changes one input a little, but rounding the head changes every logit. */
-  spec.sensitive = *tied;
+  if (*tied) spec.sensitivity = SENSITIVE_ALWAYS;
   return take_embedding(source, &spec, has_head && !has_both ? head : NULL);
 }

@@ -102,7 +102,7 @@ typedef struct {
   matrix_part parts[MAX_PARTS]; /* matrices that take the same input */
   bool has_bias;
   bool lacks_bias[MAX_PARTS]; /* the file has none for that part, so it gets zeros */
-  bool sensitive;             /* quantizing it costs much accuracy */
+  enum { SENSITIVE_NEVER, SENSITIVE_IF_NARROW, SENSITIVE_ALWAYS } sensitivity; /* to being quantized */
   bool never_quantized;
   double deviation; /* of random weights */
 } matrix_spec;

@@ -69,9 +69,9 @@ static void check_column(const product_case *c, const twin *t, sn_dtype dtype, c
     double sum = t->bias ? t->bias[column] : 0, size = fabs(sum), squares = 0, int8_error = 0;
     for (int64_t i = 0; i < t->k; i++) {
       int64_t at = expert * t->n * t->k + (c->transposed ? column * t->k + i : i * t->n + column);
-      /* The codes of a block count from about its lowest value. */
-      double bias = !t->biases ? -0.5 : t->biases[at / t->group_size];
-      double scaled = !t->biases ? t->values[at] - bias : t->scales[at / t->group_size] * code_at(t, at);
+      double scaled = 0, bias = -0.5; /* the codes of a block count from about its lowest value */
+      if (t->values) scaled = t->values[at] - bias;
+      if (t->scales) scaled = t->scales[at / t->group_size] * code_at(t, at), bias = t->biases[at / t->group_size];
       double x = t->x[row * t->k + i], term = x * (scaled + bias);
       sum += term, squares += term * term, size += fabs(x) * (fabs(scaled) + fabs(bias));
       if (c->allow_int8) int8_error += fabs(scaled + bias) * largest_of_block(t->x, row * t->k + i) / 254;

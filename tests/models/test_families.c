@@ -160,19 +160,36 @@ TEST(the_generation_config_is_obeyed_and_saved_and_a_stale_one_goes) {
   sn_module_release(first);
 }
 
-TEST(the_head_keeps_eight_bits_unless_they_are_uniform) {
+static int bits_of(const sn_module *model, const char *layer) {
+  return sn_module_quantized_weight(sn_module_child(model, layer)).bits;
+}
+
+TEST(the_head_and_narrow_matrices_get_more_bits_unless_they_are_uniform) {
   for (int i = 0; i < 4; i++) {
     bool uniform = i / 2, tied = i % 2 == 0;
     sn_module *model = tiny_load(tiny_names[i % 2],
                                  &(sn_language_model_options){.bits = 4, .group_size = 32, .uniform_bits = uniform});
-    assert_int_equal(sn_size(sn_module_tensor(model, "lm_head.weight"), 1), uniform ? 4 : 8);
-    assert_int_equal(sn_size(sn_module_tensor(model, tied ? "h.0.mlp.c_fc.weight" : "embed_tokens.weight"), 1), 4);
+    assert_int_equal(bits_of(model, "lm_head"), uniform ? 4 : 8);
+    assert_int_equal(bits_of(model, tied ? "h.0.mlp.c_fc" : "embed_tokens"), uniform ? 4 : 5);
+    if (tied) assert_int_equal(bits_of(model, "h.0.attn.c_attn"), uniform ? 4 : 6);
     assert_ok(sn_language_model_save(model, "."));
     char *config = read_bytes("config.json", NULL);
     assert_int_equal(strstr(config, tied ? "\"model.wte\"" : "\"lm_head\"") != NULL, !uniform);
     free(config);
     sn_module_release(model);
   }
+}
+
+TEST(wide_matrices_get_the_bits_that_were_asked_for) {
+  require_library("Jansson");
+  const char *config =
+      "{\"model_type\": \"llama\", \"vocab_size\": 8, \"hidden_size\": 1024, \"intermediate_size\": 512, "
+      "\"num_hidden_layers\": 1, \"num_attention_heads\": 1, \"head_dim\": 32}";
+  sn_module *model = sn_language_model_new(test_device(), config, &(sn_language_model_options){.bits = 4});
+  assert_non_null(model);
+  assert_int_equal(bits_of(model, "layers.0.mlp.gate_proj_fused"), 4);
+  assert_int_equal(bits_of(model, "layers.0.mlp.down_proj"), 6);
+  sn_module_release(model);
 }
 
 TEST(the_module_calls_work_on_a_loaded_model) {
@@ -277,7 +294,8 @@ int main(void) {
                                      scoped_test(mistral_has_a_window_of_4096_unless_it_is_null),
                                      scratch_test(a_tied_config_takes_the_head_that_the_file_has),
                                      scratch_test(the_generation_config_is_obeyed_and_saved_and_a_stale_one_goes),
-                                     scratch_test(the_head_keeps_eight_bits_unless_they_are_uniform),
+                                     scratch_test(the_head_and_narrow_matrices_get_more_bits_unless_they_are_uniform),
+                                     scratch_test(wide_matrices_get_the_bits_that_were_asked_for),
                                      scratch_test(the_module_calls_work_on_a_loaded_model),
                                      scratch_test(a_mixture_whose_linear_layers_were_quantized_can_be_saved),
                                      scratch_test(adapters_load_and_save_as_pefts),

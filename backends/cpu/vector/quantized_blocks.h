@@ -9,8 +9,9 @@
 
 enum { HALF = BLOCK / 2, RUNS = SIMD_BYTES / HALF, STEP = RUNS * BLOCK };
 
-#define EACH_LANE(lane) UNROLLED for (int lane = 0; (lane) < FLOATS; (lane)++) /* NOLINT(bugprone-macro-parentheses)   \
-                                                                                */
+#define EACH_LANE(lane)                                                                                                \
+  UNROLLED for (int lane = 0; (lane) < FLOATS; (lane)++) /* NOLINT(bugprone-macro-parentheses)                         \
+                                                          */
 
 /* For the first and the second half of each run: its codes, none of them negative, and in the same lanes their scale
  * and their bias. A value is scale * (code - unsigned_zero(format->codes)) + bias. */

@@ -20,7 +20,7 @@ typedef struct {
   bool trainable;    /* the parameters collect gradients; not for quantized weights */
   int64_t lora_rank; /* adds LoRA to the matrices of each layer, and only that is trained */
   double lora_alpha; /* the update is scaled by alpha / rank; default: the rank */
-  bool uniform_bits; /* the head, and an embedding that is tied to it, get `bits` too, rather than 8 */
+  bool uniform_bits; /* every matrix gets `bits` and MLX's rounding; by default the sensitive ones get more */
   bool unfused;      /* matrices that take one input stay layers of their own, under their published names */
   uint64_t reserved[7];
 } sn_language_model_options;
