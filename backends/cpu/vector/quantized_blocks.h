@@ -9,9 +9,7 @@
 
 enum { HALF = BLOCK / 2, RUNS = SIMD_BYTES / HALF, STEP = RUNS * BLOCK };
 
-#define EACH_LANE(lane)                                                                                                \
-  UNROLLED for (int lane = 0; (lane) < FLOATS; (lane)++) /* NOLINT(bugprone-macro-parentheses)                         \
-                                                          */
+#define EACH_LANE UNROLLED for (int lane = 0; lane < FLOATS; lane++)
 
 /* For the first and the second half of each run: its codes, none of them negative, and in the same lanes their scale
  * and their bias. A value is scale * (code - unsigned_zero(format->codes)) + bias. */
@@ -37,7 +35,7 @@ SIMD_INLINE vu32 load_runs(const u8 *at, const int offsets[4], int size) {
   int first = offsets[0] < size - SIMD_BYTES ? offsets[0] : size - SIMD_BYTES;
   vu32 order = {0};
   bool is_near = true;
-  EACH_LANE(lane) {
+  EACH_LANE {
     order[lane] = (u32)((offsets[lane / 4] - first) / 4 + lane % 4);
     is_near &= (offsets[lane / 4] - first) % 4 == 0 && order[lane] < FLOATS;
   }
@@ -61,7 +59,7 @@ SIMD_INLINE vu32 load_runs(const u8 *at, const int offsets[4], int size) {
 SIMD_INLINE vu32 field_of(const weight_format *format, bit_field field, const u8 *at, int first, int half, int up) {
   int offsets[4] = {0};
   vu32 shifts = {0}, order = {0}, bit = {0};
-  EACH_LANE(lane) {
+  EACH_LANE {
     int value = (first + lane / 4) * BLOCK + half * HALF;
     bit_place place = place_in(field, value % format->values);
     offsets[lane / 4] = value / format->values * format->bytes + (field.span == 1 ? field.at : place.byte);
@@ -119,7 +117,7 @@ SIMD_INLINE bit_place place_of_factor(const weight_format *format, int index, bo
 SIMD_INLINE vu32 part_of_factors(const weight_format *format, const u8 *block, int first, bool high) {
   const int at = format->factors.low.at < format->bytes - HALF ? format->factors.low.at : format->bytes - HALF;
   vu32 order = {0}, shifts = {0}, masks = {0};
-  EACH_LANE(lane) {
+  EACH_LANE {
     bit_place place = place_of_factor(format, first + lane, high);
     order[lane] = (u32)((place.byte - at) & 15) * 0x01010101U;
     shifts[lane] = (u32)place.shift, masks[lane] = (1U << place.bits) - 1;
@@ -136,7 +134,7 @@ SIMD_INLINE vf32 table_of(const weight_format *format, const u8 *block, int firs
     factors |= part_of_factors(format, block, first, true) << 4;
   if (format->factors.low.bits == 8) factors ^= 128;
   vi32 is_scale = {0};
-  EACH_LANE(lane) is_scale[lane] = -(first + lane < format->values / format->group_size);
+  EACH_LANE is_scale[lane] = -(first + lane < format->values / format->group_size);
   return __builtin_convertvector((vi32)factors - unsigned_zero(format->factors), vf32) *
          select_f32(is_scale, splat_half(block + format->scale_at), -splat_half(block + format->bias_at));
 }
@@ -144,7 +142,7 @@ SIMD_INLINE vf32 table_of(const weight_format *format, const u8 *block, int firs
 /* Entry `index` of a block's tables in the lanes of the first run, and every `apart`-th after it in the others'. */
 SIMD_INLINE vf32 spread_entries(const vf32 *tables, int index, int apart) {
   vi32 order = {0};
-  EACH_LANE(lane) order[lane] = index % FLOATS + lane / 4 * apart;
+  EACH_LANE order[lane] = index % FLOATS + lane / 4 * apart;
   vf32 table = tables[index / FLOATS];
   return SIMD_PICK(_mm512_permutexvar_ps((__m512i)order, table), _mm256_permutevar8x32_ps(table, (__m256i)order),
                    splat_f32(table[order[0]]), splat_f32(table[order[0]]));
