@@ -31,6 +31,8 @@ static sn_status attention_launch(backend_device *device, const kernel *job, voi
     int64_t place = schedule->problem.places[role];
     if (place != NO_OPERAND) run.at[role] = operand_address(&job->operands[place], bound);
   }
+  int64_t table = schedule->problem.pages_place;
+  if (table != NO_OPERAND) run.pages = (const int32_t *)operand_address(&job->operands[table], bound);
   parallel_for_balanced(schedule->threads, schedule->tasks, schedule->run, &run);
   return SN_OK;
 }

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
   const attention_schedule *schedule;
   char *at[ATTENTION_ROLE_COUNT]; /* NULL for what is absent */
+  const int32_t *pages;           /* likewise */
   char *scratch;
 } attention_run;
 

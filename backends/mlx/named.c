@@ -209,7 +209,8 @@ bool named_is_supported(const kernel *job) {
   if (writers[job->kind] == write_conv) return conv_is_supported(job);
   if (job->kind == KERNEL_QUANTIZED_MATMUL && job->operands[1].dtype != SN_U32) return false; /* ggml's blocks */
   const attention_attributes *how = &job->attributes.attention;
-  if (job->kind == KERNEL_ATTENTION && (how->drop_below || how->has_ranges || how->soft_cap != 0)) return false;
+  if (job->kind == KERNEL_ATTENTION && (how->drop_below || how->has_ranges || how->soft_cap != 0 || how->page_size))
+    return false;
   return job->kind == KERNEL_MATMUL || dtype != SN_F64;
 }
 

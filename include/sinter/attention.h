@@ -25,7 +25,14 @@ typedef struct {
    * sequence that its own position is in. */
   sn_tensor *sequence_ids;
   double soft_cap; /* a scaled score s becomes soft_cap * tanh(s / soft_cap), before any mask; 0 is no cap */
-  uint64_t reserved[5];
+  /* Ragged queries: integers [batch, queries, 2] or [queries, 2]. A query sees only the keys from its first number to
+   * before its second, so one row can hold the queries of several sequences. They are clamped to 0..keys. */
+  sn_tensor *key_ranges;
+  /* A paged cache: k and v are [1, key heads, pages * page_size, width], and integers [batch, count] list the pages of
+   * each row, which then has count * page_size keys. A page that does not exist is an index error. */
+  sn_tensor *page_table;
+  int64_t page_size;
+  uint64_t reserved[2];
 } sn_attention_options;
 
 /* softmax(scale * q k^T + mask) v, of q [batch, heads, queries, width], k [batch, key heads, keys, width] and
@@ -37,8 +44,9 @@ typedef struct {
  * query i has position i whatever the key lengths, as in a padded batch.
  *
  * Memory is linear in the length, except in f64, on MLX and WebGPU, for a mask's gradient, and for sn_derivative with
- * gradients on. On CUDA a window or packed sequences take a mask [queries, keys] for each row of the batch at most, and
- * a soft cap stores the weights. */
+ * gradients on. In CUDA's backward pass a window, packed sequences or ranges take a mask [queries, keys] for each row
+ * of the batch at most, and a soft cap stores the weights. Pages are read in place on the CPU and CUDA, unless a
+ * gradient is wanted; otherwise each row's keys and values are gathered first. */
 sn_tensor *sn_attention(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options);
 
 SN_END_DECLARATIONS

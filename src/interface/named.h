@@ -39,14 +39,16 @@ typedef enum {
  * attention: q [batch, heads, queries, width], k [batch, key heads, keys, width], v [batch, key heads, keys, value
  *   width] of one dtype, then those of these that the attributes call for: a bool or f32 mask of rank 4 whose axes of
  *   size 1 broadcast; i32 or i64 key lengths [batch] or [1], in 0..keys; i32 ranges [batch or 1, 1, queries, 2], in
- *   0..keys: the first key that a query may see and the one after its last; f32 sinks [heads]; a u64 dropout key [1]
+ *   0..keys: the first key that a query may see and the one after its last; f32 sinks [heads]; a u64 dropout key [1];
+ *   i32 pages [batch, count], in range, with which k and v have a batch of 1 and hold the pages one after another, and
+ *   there are count * page_size keys
  *   -> out [batch, queries, heads, value width], f32 log-sum-exp of the scores and the sink [batch, heads, queries]. A
  *   query whose softmax has no term gives zeros and a log-sum-exp of +infinity. The log-sum-exp need not be written by
  *   a back end that declines the backward kernel. Under a mask such as -1e9 one f32 would round away all but the top
  *   score, so with an f32 mask it is [batch, heads, 2 queries], in two terms: for each query the logarithm of the sum
  *   of e^(score - top), and then for each its top score, or 0 if it has none.
- * attention_backward: the same inputs, then out, its gradient and the log-sum-exp -> dq [batch, queries, heads, width],
- *   dk [batch, keys, key heads, width], dv [batch, keys, key heads, value width].
+ * attention_backward: the same inputs but pages, then out, its gradient and the log-sum-exp -> dq [batch, queries,
+ *   heads, width], dk [batch, keys, key heads, width], dv [batch, keys, key heads, value width].
  * quantized_matmul: x [..., k]; a matrix as in sinter/quantize.h: u32 codes, scales and biases, or u8 blocks; then
  *   those of these that the attributes call for: i64 experts [batch], in range, with x [batch, m, k] and a stack of
  *   matrices; a bias [n] of x's dtype -> [..., n] of x's dtype.
@@ -148,7 +150,8 @@ typedef struct {
 typedef struct {
   double scale, kept_scale; /* of the scores; of the weights that are not dropped */
   int64_t causal, has_mask, has_lengths, has_sinks, drop_below, has_ranges;
-  double soft_cap; /* of the scaled scores, as in sinter/attention.h; 0 for none */
+  double soft_cap;   /* of the scaled scores, as in sinter/attention.h; 0 for none */
+  int64_t page_size; /* 0 without pages */
 } attention_attributes;
 
 typedef struct {

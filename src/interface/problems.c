@@ -111,9 +111,15 @@ attention_problem attention_problem_of(const kernel *named) {
                                .keys = v->shape.at[2],
                                .width = q->shape.at[3],
                                .value_width = v->shape.at[3],
-                               .options = named->attributes.attention};
+                               .options = named->attributes.attention,
+                               .pages_place = NO_OPERAND};
   int next = 0;
   for (attention_role role = 0; role < ATTENTION_ROLE_COUNT; role++) {
+    if (role == ATTENTION_OUT && problem.options.page_size) {
+      const operand *pages = &named->operands[problem.pages_place = next++];
+      problem.keys = pages->shape.at[1] * problem.options.page_size;
+      problem.pages_stride = stride_or_zero(pages, 0);
+    }
     problem.places[role] = NO_OPERAND;
     if (!attention_has(named, role)) continue;
     const operand *view = &named->operands[next];

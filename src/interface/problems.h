@@ -80,6 +80,7 @@ typedef struct {
   attention_attributes options;
   int64_t places[ATTENTION_ROLE_COUNT]; /* among the operands, or NO_OPERAND */
   attention_strides strides[ATTENTION_ROLE_COUNT];
+  int64_t pages_place, pages_stride; /* likewise for the page table, and from one of its rows to the next */
 } attention_problem;
 
 attention_problem attention_problem_of(const kernel *named);

@@ -1,5 +1,6 @@
 foreach(set ${slower_sets})
-  foreach(program kernels_matmul kernels_grouped kernels_integer kernels_conv kernels_attention kernels_quantized kernels_recurrence)
+  foreach(program kernels_matmul kernels_grouped kernels_integer kernels_conv kernels_attention kernels_paged_attention
+                  kernels_quantized kernels_recurrence)
     add_test(NAME ${program}_${set} COMMAND ${program})
     set_tests_properties(${program}_${set} PROPERTIES ENVIRONMENT "SINTER_CPU_ISA=${set};OMP_NUM_THREADS=3")
   endforeach()
@@ -7,7 +8,7 @@ endforeach()
 
 # The CUDA back end's own kernels run on the emulated GPU. NVIDIA's libraries need a real one.
 if(TARGET emulated_driver)
-  foreach(cases matmul:thin conv:shallow attention:tiled attention:decoding)
+  foreach(cases matmul:thin conv:shallow attention:tiled attention:decoding paged_attention:paged)
     string(REPLACE ":" ";" cases ${cases})
     list(POP_FRONT cases program kind)
     set(declined "")

@@ -42,8 +42,14 @@ static tiled_scratch scratch_for(const attention_problem *p, arena *memory) {
 }
 
 static void pack_keys(const attention_head *at, const tiled_scratch *s) {
-  PRODUCTS.pack(s->keys, s->key_row, rows_of(at, ATTENTION_K, 0), at->keys, at->problem->width);
-  PRODUCTS.pack(s->values, s->value_row, rows_of(at, ATTENTION_V, 0), at->keys, at->problem->value_width);
+  const attention_problem *p = at->problem;
+  for (int64_t key = 0; key < at->keys;) {
+    key_stretch next = stretch_of(at, (key_range){key, at->keys});
+    PRODUCTS.pack(s->keys + key * s->key_row, s->key_row, rows_of(at, ATTENTION_K, next.row), next.count, p->width);
+    PRODUCTS.pack(s->values + key * s->value_row, s->value_row, rows_of(at, ATTENTION_V, next.row), next.count,
+                  p->value_width);
+    key += next.count;
+  }
 }
 
 static void pack_panel(f32 *to, matrix_view from, const score_block *block, int64_t width) {
@@ -64,6 +70,7 @@ static void wish_panel(const attention_head *at, attention_role role, int64_t qu
 }
 
 static void wish_keys(const attention_head *at, attention_role keys, attention_role values, const tiled_scratch *s) {
+  if (at->run->pages) return;
   wish_rows(at, values, 0, min_i64(at->keys, MOST_WISHED_KEYS), s);
   wish_rows(at, keys, 0, min_i64(at->keys, MOST_WISHED_KEYS), s);
 }

@@ -60,13 +60,21 @@ static void decode(const attention_run *run, int64_t batch, int64_t first, int64
     memset(s->scores + i * s->score_row, 0, (size_t)round_up(keys, WIDE) * sizeof(f32));
   }
   scale_rows(s->queries, s->query_row, rows, p->width, (f32)p->options.scale);
-  PRODUCTS.add_thin(s->scores, s->score_row, s->queries, s->query_row, rows_of(heads, ATTENTION_K, span.first), rows,
-                    keys, p->width);
+  for (int64_t done = 0; done < keys;) {
+    key_stretch next = stretch_of(heads, (key_range){span.first + done, span.end});
+    PRODUCTS.add_thin(s->scores + done, s->score_row, s->queries, s->query_row, rows_of(heads, ATTENTION_K, next.row),
+                      rows, next.count, p->width);
+    done += next.count;
+  }
   for (int64_t i = 0; i < rows; i++)
     factors[i] = weigh(&heads[i], (first + i) % p->queries, span, s->scores + i * s->score_row);
   memset(s->sums, 0, (size_t)(rows * s->sum_row) * sizeof(f32));
-  PRODUCTS.add_thin(s->sums, s->sum_row, s->scores, s->score_row,
-                    view_transposed(rows_of(heads, ATTENTION_V, span.first)), rows, p->value_width, keys);
+  for (int64_t done = 0; done < keys;) {
+    key_stretch next = stretch_of(heads, (key_range){span.first + done, span.end});
+    PRODUCTS.add_thin(s->sums, s->sum_row, s->scores + done, s->score_row,
+                      view_transposed(rows_of(heads, ATTENTION_V, next.row)), rows, p->value_width, next.count);
+    done += next.count;
+  }
   for (int64_t i = 0; i < rows; i++) {
     scale_rows(s->sums + i * s->sum_row, 0, 1, p->value_width, factors[i]);
     PRODUCTS.unpack(rows_of(&heads[i], ATTENTION_OUT, (first + i) % p->queries), s->sums + i * s->sum_row, 0, 1,

@@ -48,6 +48,20 @@ typedef struct {
   int64_t first, end;
 } key_range;
 
+/* Keys that are neighbours in memory too. */
+typedef struct {
+  int64_t row, count; /* of k and v */
+} key_stretch;
+
+/* The longest that starts with the first of `keys`. */
+static inline key_stretch stretch_of(const attention_head *at, key_range keys) {
+  if (!at->run->pages) return (key_stretch){keys.first, keys.end - keys.first};
+  const i32 *pages = at->run->pages + at->batch * at->problem->pages_stride;
+  int64_t size = at->problem->options.page_size, first = keys.first / size, end = first + 1;
+  while (end * size < keys.end && pages[end] == pages[end - 1] + 1) end++;
+  return (key_stretch){pages[first] * size + keys.first % size, min_i64(keys.end, end * size) - keys.first};
+}
+
 /* Before the mask has its say. */
 static inline key_range keys_seen_by(const attention_head *at, int64_t query) {
   const attention_problem *p = at->problem;

@@ -5,8 +5,17 @@
  * WIDTH, VALUE_WIDTH   of a head
  * PACK                 elements of q, k, v or the result's gradient in one load
  * MASK                 0 for none, 1 for bool, 2 for f32
- * DROPOUT              whether weights are dropped */
+ * DROPOUT              whether weights are dropped
+ * RANGES, CAPPED       whether each query has a range of keys, and whether scores have a soft cap; forward only
+ * PAGE                 the size of a page of keys, or 0 if there is no page table; forward only */
 typedef ELEMENT T;
+
+/* A pack in whole words, so that halves are not spread over a register each while loads are in flight. */
+#if PACK > 1
+typedef pack<u32, 4> raw_pack;
+#else
+typedef T raw_pack;
+#endif
 
 struct view {
   u8 *at;
@@ -16,10 +25,12 @@ struct view {
 /* The views are in the order of attention_role. */
 struct arguments {
   view q, k, v, mask, lengths, ranges, sinks, dropout_key, out, gradient, log_sum, dq, dk, dv;
+  const i32 *pages;
+  i64 pages_stride;
   f32 *scratch;
   int heads, key_heads, queries, keys, causal, wide_lengths, splits;
   u32 drop_below;
-  f32 scale, kept_scale;
+  f32 scale, kept_scale, soft_cap;
 };
 
 #define ENDLESS bit_cast<f32>(0x7f800000U)
@@ -46,16 +57,42 @@ INLINE int keys_seen_by(const arguments &a, const head &h, int query) {
   return query >= a.queries ? 0 : a.causal ? h.keys - (a.queries - 1 - query) : h.keys;
 }
 
+/* The keys from `first` to before `end`; there are none if `end` is not the greater. */
+struct key_range {
+  int first, end;
+};
+
+INLINE key_range range_of(const arguments &a, const head &h, int query) {
+  int seen = keys_seen_by(a, h, query);
+  if (!RANGES || query >= a.queries) return {0, seen};
+  const i32 *range = row_of<i32>(a.ranges, h.batch, 0, query);
+  return {range[0], least(range[1], seen)};
+}
+
+/* Where a key lies in k and v. */
+INLINE int row_of_key(const arguments &a, int batch, int key) {
+#if PAGE
+  return a.pages[batch * a.pages_stride + (u32)key / PAGE] * PAGE + (u32)key % PAGE;
+#else
+  return key;
+#endif
+}
+
 /* Among the rows of [batch, heads, queries]. */
 INLINE i64 place_of(const arguments &a, const head &h, int query) {
   return ((i64)h.batch * a.heads + h.index) * a.queries + query;
 }
 
+INLINE f32 scaled(const arguments &a, f32 dot) {
+  return CAPPED ? a.soft_cap * op_tanh(dot * (a.scale / a.soft_cap)) : dot * a.scale;
+}
+
+/* The caller sees to the ranges. */
 INLINE f32 score_of(const arguments &a, const head &h, int query, int key, f32 dot) {
   if (key >= keys_seen_by(a, h, query)) return -ENDLESS;
-  if (MASK == 0) return dot * a.scale;
-  if (MASK == 1) return row_of<u8>(a.mask, h.batch, h.index, query)[key * a.mask.column] ? dot * a.scale : -ENDLESS;
-  return dot * a.scale + row_of<f32>(a.mask, h.batch, h.index, query)[key * a.mask.column];
+  if (MASK == 0) return scaled(a, dot);
+  if (MASK == 1) return row_of<u8>(a.mask, h.batch, h.index, query)[key * a.mask.column] ? scaled(a, dot) : -ENDLESS;
+  return scaled(a, dot) + row_of<f32>(a.mask, h.batch, h.index, query)[key * a.mask.column];
 }
 
 INLINE f32 sink_of(const arguments &a, const head &h) {

@@ -35,13 +35,7 @@ INLINE Item *computed_now(Item *address) {
 template <int COLUMNS>
 struct part {
   enum { COUNT = (COLUMNS + TEAM * PACK - 1) / (TEAM * PACK) * PACK };
-  /* In whole words, so that halves are not spread over a register each while loads are in flight. */
-#if PACK > 1
-  typedef pack<u32, 4> raw;
-#else
-  typedef T raw;
-#endif
-  raw packs[COUNT / PACK];
+  raw_pack packs[COUNT / PACK];
 
   static INLINE int column_of(int c) { return (c / PACK * TEAM + threadIdx.x % TEAM) * PACK + c % PACK; }
   INLINE f32 operator[](int c) const { return to_f32(bit_cast<pack<T, PACK>>(packs[c / PACK]).at[c % PACK]); }
@@ -50,7 +44,7 @@ struct part {
   INLINE void load(const T *first, bool present) {
     EACH(p, COUNT / PACK) {
       packs[p] = {};
-      if (present && column_of(p * PACK) < COLUMNS) packs[p] = *(const raw *)(first + p * TEAM * PACK);
+      if (present && column_of(p * PACK) < COLUMNS) packs[p] = *(const raw_pack *)(first + p * TEAM * PACK);
     }
   }
 };
@@ -61,21 +55,29 @@ enum { AHEAD = 4, WARP_TEAMS = 32 / TEAM, WARP_KEYS = AHEAD * WARP_TEAMS, ROUND 
 /* A team's place among its block's share of the keys. */
 struct cursor {
   int key, end;
-  const T *k, *v;
+  int batch;
+  const T *k, *v; /* at `key`, or with pages at row 0 */
 
-  INLINE cursor(const arguments &a, const head &h, int query) {
-    int seen = keys_seen_by(a, h, query), share = seen <= 0 ? 0 : (seen + a.splits - 1) / a.splits;
-    key = blockIdx.y * share + threadIdx.x / 32 * WARP_KEYS + threadIdx.x % 32 / TEAM;
-    end = least((blockIdx.y + 1) * share, seen);
-    k = row_of<T>(a.k, h.batch, h.key_head, key) + part<WIDTH>::column_of(0);
-    v = row_of<T>(a.v, h.batch, h.key_head, key) + part<VALUE_WIDTH>::column_of(0);
+  INLINE cursor(const arguments &a, const head &h, int query) : batch(h.batch) {
+    key_range seen = range_of(a, h, query);
+    int share = seen.end <= seen.first ? 0 : (seen.end - seen.first + a.splits - 1) / a.splits;
+    key = seen.first + blockIdx.y * share + threadIdx.x / 32 * WARP_KEYS + threadIdx.x % 32 / TEAM;
+    end = least(seen.first + (blockIdx.y + 1) * share, seen.end);
+    k = row_of<T>(a.k, h.batch, h.key_head, PAGE ? 0 : key) + part<WIDTH>::column_of(0);
+    v = row_of<T>(a.v, h.batch, h.key_head, PAGE ? 0 : key) + part<VALUE_WIDTH>::column_of(0);
   }
 
   INLINE bool warp_has_keys() const { return __any_sync(~0U, has(0)); }
   INLINE bool has(int n) const { return key + n * WARP_TEAMS < end; }
-  INLINE const T *k_of(const arguments &a, int n) const { return k + n * WARP_TEAMS * a.k.row; }
-  INLINE const T *v_of(const arguments &a, int n) const { return v + n * WARP_TEAMS * a.v.row; }
-  INLINE void advance(const arguments &a) { key += ROUND, k += ROUND * a.k.row, v += ROUND * a.v.row; }
+  INLINE int rows_to(const arguments &a, int n) const {
+    return !PAGE ? n * WARP_TEAMS : has(n) ? row_of_key(a, batch, key + n * WARP_TEAMS) : 0;
+  }
+  INLINE const T *k_of(const arguments &a, int n) const { return k + rows_to(a, n) * a.k.row; }
+  INLINE const T *v_of(const arguments &a, int n) const { return v + rows_to(a, n) * a.v.row; }
+  INLINE void advance(const arguments &a) {
+    key += ROUND;
+    if (!PAGE) k += ROUND * a.k.row, v += ROUND * a.v.row;
+  }
 };
 
 struct round_of_keys {
@@ -100,7 +102,7 @@ struct progress {
       f32 dot = 0;
       EACH(c, part<WIDTH>::COUNT) dot = fmaf(q[c], rows.k[n][c], dot);
       dot = sum_across<1, TEAM>(dot);
-      scores[n] = !at.has(n) ? -ENDLESS : MASK ? score_of(a, h, query, at.key + n * WARP_TEAMS, dot) : dot * a.scale;
+      scores[n] = !at.has(n) ? -ENDLESS : MASK ? score_of(a, h, query, at.key + n * WARP_TEAMS, dot) : scaled(a, dot);
       highest = fmaxf(highest, scores[n]);
     }
     highest = max_across<TEAM, 32>(highest);
@@ -146,9 +148,12 @@ INLINE int keys_in_use(const arguments &a, const volatile i32 *length) {
 }
 
 /* With a short cache the time goes to the instructions after await_inputs(), so all that can comes before it. The key
- * length may not be written by then, but it nearly always is: what is there serves as a guess. */
+ * length may not be written by then, but it nearly always is: what is there serves as a guess. Ranges and pages
+ * are not guessed. */
 extern "C" __global__ void __launch_bounds__(THREADS) attention_decoding(const arguments a) {
   __shared__ of_warps shared;
+  constexpr bool GUESSES = !RANGES && !PAGE;
+  if (!GUESSES) await_inputs();
   const int query = blockIdx.x % (u32)a.queries, lane = threadIdx.x % 32, column = threadIdx.x;
   arguments unlimited = a;
   unlimited.lengths.at = nullptr;
@@ -157,16 +162,16 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_decoding(const a
   h.keys = keys_in_use(a, length);
   cursor at(a, h, query);
   EACH(n, AHEAD) {
-    if (at.has(n) && part<WIDTH>::column_of(0) < WIDTH) prefetch(at.k_of(a, n));
-    if (at.has(n) && part<VALUE_WIDTH>::column_of(0) < VALUE_WIDTH) prefetch(at.v_of(a, n));
+    if (GUESSES && at.has(n) && part<WIDTH>::column_of(0) < WIDTH) prefetch(at.k_of(a, n));
+    if (GUESSES && at.has(n) && part<VALUE_WIDTH>::column_of(0) < VALUE_WIDTH) prefetch(at.v_of(a, n));
   }
   const T *q_at = computed_now(row_of<T>(a.q, h.batch, h.index, query) + part<WIDTH>::column_of(0));
   T *out = computed_now(result_row(a, h) + column);
   f32 *log_sum = computed_now(log_sum_place(a, h));
   shared.clear();
-  await_inputs();
+  if (GUESSES) await_inputs();
 
-  int keys = keys_in_use(a, length);
+  int keys = GUESSES ? keys_in_use(a, length) : h.keys;
   part<WIDTH> q;
   round_of_keys rows;
   q.load(q_at, true);

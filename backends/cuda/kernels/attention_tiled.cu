@@ -39,10 +39,39 @@ INLINE void store(const sums<COLUMNS> &from, int i, f32 factor, T *row) {
   }
 }
 
+/* The same through the page table. All the loads are issued before the first is stored. */
+template <int COLUMNS>
+struct paged_rows {
+  enum { PADDED = tile<COLUMNS>::PADDED, STEPS = (TILE * PADDED + THREADS * PACK - 1) / (THREADS * PACK) };
+  enum { AT_ONCE = STEPS < 8 ? STEPS : 8 };
+
+  static INLINE void load(tile<COLUMNS> &to, const arguments &a, const view &from, const head &h, int first) {
+    const T *rows = row_of<T>(from, 0, h.key_head, 0);
+    for (int step = 0; step < STEPS; step += AT_ONCE) {
+      raw_pack values[AT_ONCE];
+      EACH(n, AT_ONCE) {
+        int place = ((step + n) * THREADS + threadIdx.x) * PACK, row = place / PADDED, column = place % PADDED;
+        values[n] = {};
+        if (row < TILE && first + row < h.keys && column < COLUMNS)
+          values[n] = *(const raw_pack *)(rows + row_of_key(a, h.batch, first + row) * from.row + column);
+      }
+      EACH(n, AT_ONCE) {
+        int place = ((step + n) * THREADS + threadIdx.x) * PACK, row = place / PADDED;
+        if (row < TILE) to.write(row, place % PADDED, bit_cast<pack<T, PACK>>(values[n]));
+      }
+    }
+  }
+};
+
 INLINE void load_keys(const arguments &a, const head &h, int first, tiles &s) {
   __syncthreads();
+#if PAGE
+  paged_rows<WIDTH>::load(s.k, a, a.k, h, first);
+  paged_rows<VALUE_WIDTH>::load(s.v, a, a.v, h, first);
+#else
   load(s.k, a.k, h.batch, h.key_head, first, h.keys);
   load(s.v, a.v, h.batch, h.key_head, first, h.keys);
+#endif
   __syncthreads();
 }
 
@@ -83,6 +112,21 @@ struct query_tile {
 };
 
 #ifdef FORWARD
+/* The least range that holds those of a tile's queries. Each warp works it out. */
+INLINE key_range range_of_tile(const arguments &a, const query_tile &own) {
+  if (!RANGES) return {0, own.keys};
+  key_range all = {own.keys, 0};
+  for (int row = threadIdx.x % 32; row < TILE; row += 32) {
+    key_range one = range_of(a, own.h, own.first + row);
+    if (one.first < one.end) all = {least(all.first, one.first), -least(-all.end, -one.end)};
+  }
+  for (int apart = 1; apart < 32; apart *= 2) {
+    all.first = least(all.first, __shfl_xor_sync(~0U, all.first, apart));
+    all.end = -least(-all.end, -__shfl_xor_sync(~0U, all.end, apart));
+  }
+  return all;
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS) attention_forward(const arguments a) {
   DYNAMIC_SHARED(memory);
   tiles &s = *(tiles *)memory;
@@ -92,8 +136,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_forward(const ar
   sums<VALUE_WIDTH> out = {};
   f32 top[OWN], total[OWN]; /* the total is of this thread's keys */
   EACH(i, OWN) top[i] = sink_of(a, h), total[i] = leads_its_rows() ? weight_of(top[i], top[i]) : 0;
+  key_range all = range_of_tile(a, own), seen[OWN];
+  EACH(i, OWN) seen[i] = range_of(a, h, own.first + own_row(i));
 
-  for (int first = 0; first < own.keys; first += TILE) {
+  for (int first = all.first; first < all.end; first += TILE) {
     load_keys(a, h, first, s);
     dropout drops(a, h, own.first, first, true);
     dots scores(s.q, s.k);
@@ -101,7 +147,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_forward(const ar
       int query = own.first + own_row(i);
       f32 highest = top[i];
       EACH(j, OTHERS) {
-        scores.at[i][j] = score_of(a, h, query, first + other_row(j), scores.at[i][j]);
+        int key = first + other_row(j);
+        bool in_range = !RANGES || (key >= seen[i].first && key < seen[i].end);
+        scores.at[i][j] = in_range ? score_of(a, h, query, key, scores.at[i][j]) : -ENDLESS;
         highest = fmaxf(highest, scores.at[i][j]);
       }
       highest = max_across<1, SHARING>(highest);

@@ -18,10 +18,12 @@ typedef struct {
     CUdeviceptr at;
     attention_strides strides;
   } views[ATTENTION_ROLE_COUNT];
+  CUdeviceptr pages;
+  int64_t pages_stride;
   CUdeviceptr scratch;
   int32_t heads, key_heads, queries, keys, causal, wide_lengths, splits;
   uint32_t drop_below;
-  float scale, kept_scale;
+  float scale, kept_scale, soft_cap;
 } attention_arguments;
 
 /* As in kernels/attention_pipelined.cu. */
@@ -70,7 +72,7 @@ static int tile_for(const backend_device *device, const attention_problem *p) {
 
 static bool attention_supports(backend_device *device, const kernel *work) {
   attention_problem p = attention_problem_of(work);
-  if (p.options.has_ranges || p.options.soft_cap != 0) return false;
+  if (p.backward && (p.options.has_ranges || p.options.soft_cap != 0)) return false;
   int64_t length = max_i64(p.queries, p.keys);
   return (p.dtype == SN_F32 || dtype_is_half(p.dtype)) && max_i64(p.width, p.value_width) <= MOST_WIDTH &&
          length <= 1 << 30 && p.batch * p.heads <= INT32_MAX / length && tile_for(device, &p) > 0;
@@ -104,6 +106,8 @@ static sn_status add_step(preparation *context, attention_state *state, const ch
       : p->boolean_mask    ? 1
                            : 2,
       p->options.drop_below != 0, state->tile, state->team, dtype_name(p->dtype));
+  SCRIPT(&source, "#define RANGES %d\n#define CAPPED %d\n#define PAGE %d\n", (int)p->options.has_ranges,
+         p->options.soft_cap != 0, (int)p->options.page_size);
   state->steps[state->step_count].shape = shape;
   SCRIPT(&source, "%s%s%s%s%s", arithmetic_cu, attention_cu,
          !state->tile          ? ""
@@ -132,10 +136,15 @@ static sn_status prepare_decoding(preparation *context, attention_state *state, 
   return add_step(context, state, "MERGING", "attention_merging", shape);
 }
 
+static bool suits_tensor_cores(const backend_device *device, const attention_state *state) {
+  const attention_problem *p = &state->problem;
+  return dtype_is_half(p->dtype) && state->pack > 1 && device->architecture >= 80 &&
+         max_i64(p->width, p->value_width) <= 128;
+}
+
 static sn_status prepare_tiled(preparation *context, attention_state *state, int64_t *scratch_bytes) {
   const attention_problem *p = &state->problem;
-  state->tensor_cores = dtype_is_half(p->dtype) && state->pack > 1 && context->device->architecture >= 80 &&
-                        max_i64(p->width, p->value_width) <= 128;
+  state->tensor_cores = suits_tensor_cores(context->device, state);
   state->tile = state->tensor_cores ? 64 : tile_for(context->device, p);
   launch_shape shape = {.grid = {(unsigned)(p->batch * p->heads * divide_up(p->queries, state->tile))},
                         .block = {state->tensor_cores ? 128 : 256},
@@ -169,8 +178,9 @@ static bool is_large_and_plain(const attention_state *state) {
   const attention_problem *p = &state->problem;
   const attention_attributes *options = &p->options;
   return dtype_is_half(p->dtype) && state->pack > 1 && work_of(p) >= 1 << 24 && !options->has_mask &&
-         !options->has_lengths && !options->has_sinks && options->scale > 0 &&
-         (!options->causal || p->queries <= p->keys) && !is_broadcast(p);
+         !options->has_lengths && !options->has_sinks && !options->has_ranges && !options->page_size &&
+         options->soft_cap == 0 && options->scale > 0 && (!options->causal || p->queries <= p->keys) &&
+         !is_broadcast(p);
 }
 
 static bool suits_pipeline(const backend_device *device, const attention_state *state) {
@@ -221,10 +231,31 @@ static sn_status consider_library(preparation *context, attention_state *state, 
   return SN_OK;
 }
 
+/* The decoding kernel reads a key head once for each head that shares it. Where there are enough key heads to fill the
+ * device, those heads become the queries of one tile instead, which reads it once. */
+static bool stack_shared_heads(const backend_device *device, attention_state *state) {
+  attention_problem *p = &state->problem;
+  int64_t group = p->heads / p->key_heads;
+  if (p->queries != 1 || group == 1 || p->batch * p->key_heads < device->processors / 2 || p->options.has_mask ||
+      p->options.has_sinks || !suits_tensor_cores(device, state))
+    return false;
+  static const attention_role roles[] = {ATTENTION_Q, ATTENTION_OUT, ATTENTION_LOG_SUM};
+  for (size_t i = 0; i < COUNT_OF(roles); i++) {
+    attention_strides *strides = &p->strides[roles[i]];
+    strides->row = strides->head;
+    strides->head *= group;
+  }
+  p->heads = p->key_heads;
+  p->queries = group;
+  p->options.causal = false;
+  return true;
+}
+
 /* The tiled kernels are the general form. */
 static sn_status prepare_steps(preparation *context, attention_state *state, int64_t *scratch_bytes) {
   const attention_problem *p = &state->problem;
-  if (context->general) return prepare_tiled(context, state, scratch_bytes);
+  bool stacked = !p->backward && stack_shared_heads(context->device, state);
+  if (context->general || stacked) return prepare_tiled(context, state, scratch_bytes);
   if (!p->backward && p->queries <= MOST_DECODED_QUERIES) return prepare_decoding(context, state, scratch_bytes);
   bool pipelines = suits_pipeline(context->device, state);
   if (pipelines && p->keys <= MOST_PIPELINED_KEYS * (p->options.causal ? 2 : 1))
@@ -273,7 +304,9 @@ static sn_status attention_launch(void *prepared, const launch *at) {
   if (state->fused) return fused_attention_launch(state->fused, at);
 #endif
   const attention_problem *p = &state->problem;
-  attention_arguments arguments = {.scratch = at->scratch,
+  attention_arguments arguments = {.pages = p->pages_place == NO_OPERAND ? 0 : at->operands[p->pages_place],
+                                   .pages_stride = p->pages_stride,
+                                   .scratch = at->scratch,
                                    .heads = (int32_t)p->heads,
                                    .key_heads = (int32_t)p->key_heads,
                                    .queries = (int32_t)p->queries,
@@ -283,7 +316,8 @@ static sn_status attention_launch(void *prepared, const launch *at) {
                                    .splits = (int32_t)state->splits,
                                    .drop_below = (uint32_t)p->options.drop_below,
                                    .scale = (float)p->options.scale,
-                                   .kept_scale = (float)p->options.kept_scale};
+                                   .kept_scale = (float)p->options.kept_scale,
+                                   .soft_cap = (float)p->options.soft_cap};
   for (int role = 0; role < ATTENTION_ROLE_COUNT; role++) {
     if (p->places[role] != NO_OPERAND) arguments.views[role].at = at->operands[p->places[role]];
     arguments.views[role].strides = p->strides[role];

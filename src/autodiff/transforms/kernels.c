@@ -115,7 +115,7 @@ static bool batch_attention(const batch_step *step, kernel_call *work, sn_tensor
   const attention_attributes *how = &work->call.attributes.attention;
   unsigned optional = (unsigned)(how->has_mask + how->has_lengths + how->has_ranges);
   unsigned sinks = how->has_sinks ? 1U << (3 + optional) : 0;
-  return !how->drop_below && join_batch(step, work, ~sinks, ((1U << optional) - 1) << 3, results);
+  return !how->drop_below && !how->page_size && join_batch(step, work, ~sinks, ((1U << optional) - 1) << 3, results);
 }
 
 /* With one matrix for all, the examples are further right-hand sides. */

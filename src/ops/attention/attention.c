@@ -47,6 +47,32 @@ static bool check_sequence_ids(sn_tensor *ids, const sn_dims *scores) {
                 scores->at[0], scores->at[3], SHAPE_TEXT(sn_shape(ids)));
 }
 
+static bool check_key_ranges(sn_tensor *ranges, const sn_dims *scores) {
+  int rank = sn_rank(ranges);
+  if (!check_integer(op, "key_ranges", ranges)) return false;
+  if ((rank == 2 || (rank == 3 && (sn_size(ranges, 0) == scores->at[0] || sn_size(ranges, 0) == 1))) &&
+      sn_size(ranges, -2) == scores->at[2] && sn_size(ranges, -1) == 2)
+    return true;
+  return refuse(SN_ERROR_SHAPE, "%s: key_ranges must be [%" PRId64 ", %" PRId64 ", 2], two for each query, not %s", op,
+                scores->at[0], scores->at[2], SHAPE_TEXT(sn_shape(ranges)));
+}
+
+/* Also sets the number of keys in `scores`. */
+static bool check_pages(const sn_attention_options *options, sn_tensor *k, sn_dims *scores) {
+  sn_tensor *table = options->page_table;
+  int64_t size = options->page_size;
+  if (!table) return !size || refuse(SN_ERROR_ARGUMENT, "%s: there is a page_size, but no page_table", op);
+  if (size < 1 || sn_size(k, 0) != 1 || sn_size(k, 2) % size != 0 || sn_size(k, 2) > INT32_MAX)
+    return refuse(SN_ERROR_SHAPE, "%s: k is %s, expected a batch of 1 and whole pages of size %" PRId64, op,
+                  SHAPE_TEXT(sn_shape(k)), size);
+  if (!check_integer(op, "page_table", table)) return false;
+  if (sn_rank(table) != 2 || sn_size(table, 0) != scores->at[0] || sn_size(table, 1) > INT32_MAX / size)
+    return refuse(SN_ERROR_SHAPE, "%s: page_table must be [%" PRId64 ", pages], for fewer than 2^31 keys, not %s", op,
+                  scores->at[0], SHAPE_TEXT(sn_shape(table)));
+  scores->at[3] = sn_size(table, 1) * size;
+  return true;
+}
+
 static bool check_options(const sn_attention_options *options, const sn_dims *scores) {
   if (!(options->dropout >= 0 && options->dropout <= 1))
     return refuse(SN_ERROR_ARGUMENT, "%s: dropout must be from 0 to 1, not %g", op, options->dropout);
@@ -58,6 +84,7 @@ static bool check_options(const sn_attention_options *options, const sn_dims *sc
     return refuse(SN_ERROR_ARGUMENT, "%s: soft_cap must be a positive f32, or 0, not %g", op, options->soft_cap);
   sn_tensor *lengths = options->key_lengths;
   return check_reserved(op, options) && (!options->sequence_ids || check_sequence_ids(options->sequence_ids, scores)) &&
+         (!options->key_ranges || check_key_ranges(options->key_ranges, scores)) &&
          (!options->mask || check_mask(options->mask, scores)) &&
          (!options->sinks || check_sinks(options->sinks, scores->at[1])) &&
          (!lengths || (check_integer(op, "key_lengths", lengths) &&
@@ -72,7 +99,8 @@ static attention_attributes attributes_of(const sn_attention_options *options, i
                                 .has_lengths = options->key_lengths != NULL,
                                 .has_sinks = options->sinks != NULL,
                                 .drop_below = min_i64(llround(ldexp(options->dropout, 32)), UINT32_MAX),
-                                .soft_cap = options->soft_cap};
+                                .soft_cap = options->soft_cap,
+                                .page_size = options->page_size};
 }
 
 static sn_tensor *mask_input(sn_tensor *mask, sn_dtype working) {
@@ -99,7 +127,7 @@ static sn_tensor *attention_kernel(composite_call *call) {
   const int64_t *size = call->type.shape.at;
   tensor_type outputs[] = {{SN_DIMS(size[0], size[2], size[1], size[3]), call->type.dtype},
                            {SN_DIMS(size[0], size[1], size[2] * (attention_splits_log_sum(call) ? 2 : 1)), SN_F32}};
-  named_call named = {KERNEL_ATTENTION, {.attention = *how}, call->inputs, ATTENTION_INPUT_COUNT, outputs, 2};
+  named_call named = {KERNEL_ATTENTION, {.attention = *how}, call->inputs, call->op->input_count, outputs, 2};
   call->more[0] = attention_record(&named, &call->more[1]);
   return call->more[0] ? sn_transpose(call->more[0], 1, 2) : NULL;
 }
@@ -112,35 +140,68 @@ static const composite attention = {.name = op,
                                     .kernel = attention_kernel,
                                     .reverse = {attention_gradient, SAVE_INPUTS}};
 
-static sn_tensor *attend(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options) {
+/* [1, key heads, all pages, width] to [batch, key heads, keys, width]. */
+static sn_tensor *gather_pages(sn_tensor *x, sn_tensor *table, int64_t page_size) {
+  int64_t batch = sn_size(table, 0), count = sn_size(table, 1), heads = sn_size(x, 1), width = sn_size(x, 3);
+  sn_tensor *pages = as_shape(x, SN_DIMS(heads, sn_size(x, 2) / page_size, page_size, width));
+  sn_tensor *rows = gather_in_range(pages, 1, as_shape(table, SN_DIMS(1, batch * count, 1, 1)));
+  return sn_transpose(as_shape(rows, SN_DIMS(heads, batch, count * page_size, width)), 0, 1);
+}
+
+static sn_tensor *compose_paged(composite_call *call) {
+  attention_attributes how = *(const attention_attributes *)call->attributes;
+  sn_tensor *inputs[ATTENTION_INPUT_COUNT];
+  memcpy((void *)inputs, (const void *)call->inputs, sizeof inputs);
+  for (int role = ATTENTION_K; role <= ATTENTION_V; role++)
+    inputs[role] = gather_pages(inputs[role], call->inputs[PAGE_TABLE], how.page_size);
+  how.page_size = 0;
+  return apply_composite(&attention, inputs, &how, NULL);
+}
+
+static const composite paged_attention = {.name = op,
+                                          .input_count = PAGED_INPUT_COUNT,
+                                          .attribute_size = sizeof(attention_attributes),
+                                          .type = attention_type,
+                                          .compose = compose_paged,
+                                          .kernel = attention_kernel};
+
+static sn_tensor *attend(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options,
+                         const sn_dims *scores) {
   attention_attributes how = attributes_of(options, sn_size(q, 3));
   sn_dtype working = dtype_for_arithmetic(sn_dtype_of(q));
   sn_tensor *lengths = options->key_lengths;
-  sn_tensor *inputs[ATTENTION_INPUT_COUNT] = {q, broadcast_to(k, shape_with(sn_shape(k), 0, sn_size(q, 0))),
-                                              broadcast_to(v, shape_with(sn_shape(v), 0, sn_size(q, 0)))};
+  sn_tensor *inputs[PAGED_INPUT_COUNT] = {q, k, v};
+  if (how.page_size) {
+    sn_tensor *table =
+        record_checked_index("attention: page_table", options->page_table, sn_size(k, 2) / how.page_size, false);
+    inputs[PAGE_TABLE] = as_dtype(table, SN_I32);
+  } else if (sn_size(k, 0) != scores->at[0]) {
+    for (int role = ATTENTION_K; role <= ATTENTION_V; role++)
+      inputs[role] = broadcast_to(inputs[role], shape_with(sn_shape(inputs[role]), 0, scores->at[0]));
+  }
   if (options->mask) inputs[ATTENTION_MASK] = mask_input(options->mask, working);
   if (lengths)
     inputs[ATTENTION_LENGTHS] = record_checked_index(
-        "attention: key_lengths", as_shape(lengths, SN_DIMS(sn_element_count(lengths))), sn_size(k, 2) + 1, false);
-  sn_dims scores = shape_with(sn_shape(q), 3, sn_size(k, 2));
-  how.has_ranges = (options->window || options->sequence_ids) && scores.at[3] > 0;
+        "attention: key_lengths", as_shape(lengths, SN_DIMS(sn_element_count(lengths))), scores->at[3] + 1, false);
+  how.has_ranges = (options->window || options->sequence_ids || options->key_ranges) && scores->at[3] > 0;
   if (how.has_ranges)
-    inputs[ATTENTION_RANGES] = attention_ranges(sn_device_of(q), options, &scores, inputs[ATTENTION_LENGTHS]);
+    inputs[ATTENTION_RANGES] = attention_ranges(sn_device_of(q), options, scores, inputs[ATTENTION_LENGTHS]);
   inputs[ATTENTION_SINKS] = as_dtype(options->sinks, working);
   if (how.drop_below) inputs[ATTENTION_DROPOUT_KEY] = random_bits(sn_device_of(q), SN_DIMS(1), options->generator);
-  return apply_composite(&attention, inputs, &how, NULL);
+  return apply_composite(how.page_size ? &paged_attention : &attention, inputs, &how, NULL);
 }
 
 sn_tensor *sn_attention(sn_tensor *q, sn_tensor *k, sn_tensor *v, const sn_attention_options *options) {
   static const sn_attention_options defaults;
   if (!options) options = &defaults;
-  op_call call =
-      OP_CALL_OPTIONAL(op, 3, q, k, v, options->mask, options->key_lengths, options->sinks, options->sequence_ids);
+  op_call call = OP_CALL_OPTIONAL(op, 3, q, k, v, options->mask, options->key_lengths, options->sinks,
+                                  options->sequence_ids, options->key_ranges, options->page_table);
   if (!op_begin(&call) || !check_shapes(q, k, v)) return op_failed(&call);
   sn_dims scores = shape_with(sn_shape(q), 3, sn_size(k, 2));
   q = autocast_lower(q), k = autocast_lower(k), v = autocast_lower(v);
   if (sn_check(q) != SN_OK || sn_check(k) != SN_OK || sn_check(v) != SN_OK || !check_float(op, q) ||
-      !check_same_dtype(op, q, k) || !check_same_dtype(op, q, v) || !check_options(options, &scores))
+      !check_same_dtype(op, q, k) || !check_same_dtype(op, q, v) || !check_pages(options, k, &scores) ||
+      !check_options(options, &scores))
     return op_failed(&call);
-  return op_end(&call, attend(q, k, v, options));
+  return op_end(&call, attend(q, k, v, options, &scores));
 }

@@ -8,13 +8,16 @@
 /* Both ops have their inputs by attention_role, and attributes that begin with attention_attributes. The inputs are as
  * interface/named.h says, but that f64 has its mask and sinks in f64. */
 enum { ATTENTION_INPUT_COUNT = ATTENTION_OUT };
+/* Attention to pages has their table as one more input. */
+enum { PAGE_TABLE = ATTENTION_INPUT_COUNT, PAGED_INPUT_COUNT };
 
 /* Whether the kernels keep the log-sum-exp in two terms; see interface/named.h. */
 static inline bool attention_splits_log_sum(const composite_call *call) {
   return call->inputs[ATTENTION_MASK] && sn_dtype_of(call->inputs[ATTENTION_MASK]) != SN_BOOL;
 }
 
-/* The ranges for a window, for packed sequences or for both. There are keys; the checked `lengths` are optional. */
+/* The ranges that a window, packed sequences and the given ranges leave. There are keys; the checked `lengths` are
+ * optional. */
 sn_tensor *attention_ranges(sn_device *device, const sn_attention_options *options, const sn_dims *scores,
                             sn_tensor *lengths);
 /* True for the keys outside each query's range: [batch or 1, 1, queries, keys]. */

@@ -1,5 +1,5 @@
-/* Under a sliding window, and in packed sequences, each query sees one run of neighbouring keys. So both reach the
- * kernels as a range for each query. Ranges are data, and another window or packing needs no new plan. */
+/* Under a sliding window, in packed sequences and with ragged queries, each query sees one run of neighbouring keys. So
+ * all reach the kernels as a range for each query. Ranges are data, and another window or packing needs no new plan. */
 #include "ops/attention/attention.h"
 
 #include <math.h>
@@ -30,9 +30,14 @@ static void sequence_bounds(sn_tensor *ids, sn_tensor *at, sn_tensor **first, sn
                         sn_less_scalar(at, 0), 0);
 }
 
-sn_tensor *attention_ranges(sn_device *device, const sn_attention_options *options, const sn_dims *scores,
-                            sn_tensor *lengths) {
+/* [batch or 1, queries, 2], not yet clamped. */
+static sn_tensor *joint_ranges(sn_device *device, const sn_attention_options *options, const sn_dims *scores,
+                               sn_tensor *lengths) {
   int64_t keys = scores->at[3];
+  sn_tensor *given = options->key_ranges;
+  if (given && sn_rank(given) == 2) given = sn_unsqueeze(given, 0);
+  if (given && sn_dtype_of(given) != SN_I32) given = as_dtype(given, SN_I64);
+  if (!options->window && !options->sequence_ids) return given;
   sn_tensor *at = query_positions(device, scores, lengths, options->causal), *first = NULL, *end = NULL;
   if (tensor_failed(at)) return at;
   if (options->sequence_ids) sequence_bounds(options->sequence_ids, at, &first, &end);
@@ -42,7 +47,19 @@ sn_tensor *attention_ranges(sn_device *device, const sn_attention_options *optio
     first = first ? sn_maximum(first, back) : back;
     end = end ? sn_minimum(end, ahead) : ahead;
   }
-  sn_tensor *ranges = sn_clamp(sn_stack(TENSORS(first, end), 2), 0, (double)keys);
+  if (given) {
+    first = sn_maximum(first, sn_select(given, 2, 0));
+    end = sn_minimum(end, sn_select(given, 2, 1));
+  }
+  return sn_stack(TENSORS(first, end), 2);
+}
+
+sn_tensor *attention_ranges(sn_device *device, const sn_attention_options *options, const sn_dims *scores,
+                            sn_tensor *lengths) {
+  int64_t keys = scores->at[3];
+  sn_tensor *ranges = joint_ranges(device, options, scores, lengths);
+  if (tensor_failed(ranges)) return ranges;
+  if (tensor_value(ranges)->low < 0 || tensor_value(ranges)->high > keys) ranges = sn_clamp(ranges, 0, (double)keys);
   return sn_unsqueeze(as_dtype(ranges, index_dtype(keys)), 1);
 }
 
@@ -54,7 +71,7 @@ sn_tensor *attention_out_of_range(sn_tensor *ranges, int64_t keys) {
 
 sn_tensor *attention_record(const named_call *named, sn_tensor **more) {
   sn_tensor *result = record_named(named, more), *inputs[ATTENTION_LOG_SUM + 1] = {0};
-  if (result || !named->attributes.attention.has_ranges) return result;
+  if (result || !named->attributes.attention.has_ranges || named->attributes.attention.page_size) return result;
   memcpy((void *)inputs, (const void *)named->inputs, named->input_count * sizeof(sn_tensor *));
   sn_tensor *hidden = attention_out_of_range(inputs[ATTENTION_RANGES], sn_size(inputs[ATTENTION_K], 2));
   sn_tensor *mask = inputs[ATTENTION_MASK];
