@@ -20,6 +20,13 @@ weight_name name_of(const char *format, ...) SN_PRINTF(1, 2);
 void *data_of_kind(const sn_module *module, const char *kind, const char *expected, const char *call);
 /* For the reserved fields of options. */
 bool all_zero(const void *bytes, size_t size);
+/* The mixing function of SplitMix64: each bit of the result depends on all bits of `x`. */
+static inline uint64_t scramble(uint64_t x) {
+  x += 0x9e3779b97f4a7c15U;
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
+  x = (x ^ x >> 27) * 0x94d049bb133111ebU;
+  return x ^ x >> 31;
+}
 /* A scope in which nothing is recorded for backward or autocast. */
 sn_scope *plain_scope(void);
 

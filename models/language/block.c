@@ -29,34 +29,69 @@ static sn_tensor *with_gain(const decoder *model, const rotation *turn, sn_tenso
   return sn_where(turns, sn_mul_scalar(queries, square), queries);
 }
 
+/* A window that hides none of the keys is left out, since it would rule out the fastest kernels. */
+static int64_t window_for(const decoder *model, const block *b, int64_t keys) {
+  return model->slides[b->index] && model->window < keys ? model->window : 0;
+}
+
+/* The keys' heads and then the values', by a selection rather than a concatenation, so that it fuses with the write. */
+static sn_tensor *joined(sn_tensor *keys, sn_tensor *values) {
+  sn_tensor *is_key = sn_equal_scalar(sn_arange(sn_device_of(keys), 0, 2, 1, SN_I32), 0);
+  sn_tensor *both =
+      sn_where(sn_reshape(is_key, SN_DIMS(2, 1, 1, 1)), sn_unsqueeze(keys, HEAD_AXIS), sn_unsqueeze(values, HEAD_AXIS));
+  return sn_flatten(both, HEAD_AXIS, HEAD_AXIS + 1);
+}
+
+/* Stores the `fresh` keys and values first. */
+static sn_tensor *attend_to_cache(const pass *p, const block *b, sn_tensor *queries, sn_tensor *fresh,
+                                  sn_attention_options *options) {
+  const cache_view *view = &p->past->views[pool_of(p->model, b->index)];
+  sn_tensor *all = p->past->blocks[b->index];
+  sn_tensor *written =
+      view->slots ? sn_index_assign(all, LENGTH_AXIS, view->slots, fresh)
+                  : sn_slice_assign(all, LENGTH_AXIS, view->first_slot, view->first_slot + p->length, 1, fresh);
+  if (sn_assign(all, written) != SN_OK) return sn_last_error_tensor();
+  sn_release(written);
+  if (view->key_count)
+    all = view->key_slots ? sn_index_select(all, LENGTH_AXIS, view->key_slots)
+                          : sn_slice(all, LENGTH_AXIS, 0, view->key_count, 1);
+  options->key_lengths = view->lengths;
+  options->key_ranges = view->ranges;
+  options->page_table = view->pages;
+  options->page_size = view->pages ? PAGE_TOKENS : 0;
+  options->causal = !view->pages;
+  if (!view->pages) options->window = window_for(p->model, b, sn_size(all, LENGTH_AXIS));
+  int64_t key_heads = p->model->info.key_heads;
+  sn_tensor *keys = sn_slice(all, HEAD_AXIS, 0, key_heads, 1), *values = sn_slice(all, HEAD_AXIS, key_heads, SN_END, 1);
+  if (p->past->rows_apart) queries = sn_transpose(queries, 0, LENGTH_AXIS);
+  sn_tensor *y = sn_attention(queries, keys, values, options);
+  sn_release(keys);
+  sn_release(values);
+  if (view->key_count) sn_release(all);
+  return p->past->rows_apart ? sn_transpose(y, 0, LENGTH_AXIS) : y;
+}
+
 static sn_tensor *attend(const pass *p, const block *b, sn_tensor *qkv) {
   const decoder *model = p->model;
   int64_t heads = model->info.heads, values_start = heads + model->info.key_heads;
   bool slides = model->slides[b->index];
   int kind = slides && model->rotations[SLIDING_ROTATION].width ? SLIDING_ROTATION : 0;
-  /* A window that hides nothing is left out, since it would rule out the fastest kernels. */
   sn_attention_options options = {.causal = true,
-                                  .key_lengths = p->key_lengths,
                                   .scale = model->attention_scale,
                                   .dropout = p->training ? model->attention_dropout : 0,
-                                  .window = slides && model->window < p->reach ? model->window : 0,
                                   .soft_cap = model->attention_cap};
   if (model->rotations[kind].width && !b->query_norm) qkv = sn_rope(qkv, &p->rope[kind]);
   sn_tensor *queries = sn_slice(qkv, HEAD_AXIS, 0, heads, 1);
   if (b->query_norm) queries = sn_rope(sn_forward(b->query_norm, queries), &p->rope[kind]);
   queries = with_gain(model, &model->rotations[kind], queries, &options.scale);
-  sn_kv_cache *past = p->past ? p->past->layers[b->index] : NULL;
-  sn_status status = SN_OK;
-  if (past && !b->key_norm) {
-    status = sn_kv_cache_append_joined(past, sn_slice(qkv, HEAD_AXIS, heads, SN_END, 1));
-  } else {
-    sn_tensor *keys = sn_slice(qkv, HEAD_AXIS, heads, values_start, 1);
-    sn_tensor *values = sn_slice(qkv, HEAD_AXIS, values_start, SN_END, 1);
-    if (b->key_norm) keys = sn_rope(sn_forward(b->key_norm, keys), &p->rope[kind]);
-    if (!past) return sn_attention(queries, keys, values, &options);
-    status = sn_kv_cache_append(past, keys, values);
-  }
-  return status == SN_OK ? sn_kv_cache_attend(past, queries, &options) : sn_last_error_tensor();
+  if (p->past && !b->key_norm)
+    return attend_to_cache(p, b, queries, sn_slice(qkv, HEAD_AXIS, heads, SN_END, 1), &options);
+  sn_tensor *keys = sn_slice(qkv, HEAD_AXIS, heads, values_start, 1);
+  sn_tensor *values = sn_slice(qkv, HEAD_AXIS, values_start, SN_END, 1);
+  if (b->key_norm) keys = sn_rope(sn_forward(b->key_norm, keys), &p->rope[kind]);
+  if (p->past) return attend_to_cache(p, b, queries, joined(keys, values), &options);
+  options.window = window_for(model, b, p->length);
+  return sn_attention(queries, keys, values, &options);
 }
 
 sn_tensor *self_attention(const pass *p, const block *b, sn_tensor *x) {

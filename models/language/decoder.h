@@ -30,21 +30,39 @@ typedef struct {
 
 typedef struct decoder decoder;
 
-/* One cache for each block. Their shapes never change and positions are run-time scalars, so tokens share a plan. */
+/* The cache has one pool of pages for the blocks with a window, and one for the others; see engine/cache.h. */
+enum { FULL_POOL, SLIDING_POOL, POOL_KINDS };
+enum { PAGE_TOKENS = 16 };
+
+/* Where the blocks of one pool store their new keys and values, and which they read. */
 typedef struct {
-  sn_kv_cache **layers;
-  int64_t layer_count, capacity;
-  int64_t span; /* the length of the prompt, which may decide RoPE's frequencies */
-} cache;
+  sn_tensor *slots; /* [length]; if it is NULL, the slots from `first_slot` on */
+  int64_t first_slot;
+  /* As in sn_attention_options. Without pages, the slots are the positions of one text. */
+  sn_tensor *lengths, *ranges, *pages;
+  /* Or else one text has so many keys, in these slots or without them in the first. */
+  int64_t key_count;
+  sn_tensor *key_slots;
+} cache_view;
+
+/* What a run with a cache needs besides its ids [1, length], which may belong to several texts. */
+typedef struct {
+  sn_tensor *const *blocks; /* variables [1, 2 * key heads, slots, head width]: the keys, then the values */
+  cache_view views[POOL_KINDS];
+  sn_tensor *positions; /* [length]; if it is NULL, the ids are one text's from position `start` on */
+  int64_t start;
+  bool rows_apart;   /* each id is a row of attention's batch */
+  sn_tensor *chosen; /* the ids whose logits are wanted; if it is NULL, all if they are apart and otherwise the last */
+  bool is_long;      /* for LongRoPE */
+} cached_pass;
 
 /* One run of a model over some positions. */
 typedef struct {
   const decoder *model;
   bool training;
-  const cache *past;      /* optional */
-  int64_t start, length;  /* of these positions */
-  int64_t reach;          /* the most positions that a query could see */
-  sn_tensor *key_lengths; /* with a cache */
+  const cached_pass *past; /* optional */
+  int64_t start, length;   /* of these positions */
+  sn_tensor *positions;    /* or else they are these */
   sn_rope_options rope[ROTATION_KINDS];
 } pass;
 
@@ -84,6 +102,10 @@ struct decoder {
 };
 
 static inline sn_dtype dtype_of(const decoder *model) { return sn_dtype_of(model->like); }
+static inline int pool_of(const decoder *model, int64_t index) {
+  return model->slides[index] && model->window ? SLIDING_POOL : FULL_POOL;
+}
+bool runs_on_cuda(const decoder *model);
 
 /* For the families that spell their configs as Llama does: the values of absent keys. */
 typedef struct {
@@ -116,22 +138,13 @@ sn_tensor *run_plain_block(const pass *p, const block *b, sn_tensor *x);
 /* Dropout in training, else `x` itself. */
 sn_tensor *dropped(const pass *p, sn_tensor *x, double probability);
 
-/* The modules' functions. The model's settings are a cache or NULL, and a block's are the pass. */
+/* The modules' functions. A block's settings are the pass. The model's are NULL, or a cached_pass, with which it gives
+ * f32 logits [chosen, vocabulary]. */
 sn_forward_many_function decoder_forward, block_forward;
 /* NULL, with an error that names `call`, if the module is no language model. */
 decoder *decoder_of(const sn_module *module, const char *call);
 /* Makes the module, which owns `model` even if it fails. */
 sn_module *build_decoder(weight_source *source, decoder *model);
 void free_decoder(void *model);
-
-/* Close it also after a failure. */
-sn_status cache_open(cache *c, const decoder *model, int64_t capacity, int64_t span);
-void cache_close(cache *c);
-/* Computes what has been appended. */
-sn_status cache_evaluate(const cache *c);
-/* Row i becomes what row `rows[i]` was; their number may change. */
-sn_status cache_reorder(cache *c, sn_tensor *rows);
-/* Appends ids [batch, length] to the cache, and returns the f32 logits [batch, vocabulary] of the last position. */
-sn_tensor *decode(const decoder *model, const cache *c, sn_tensor *ids);
 
 #endif

@@ -7,10 +7,10 @@ static void refuse_others(config *c, bool samples, bool has_beams) {
     const char *key;
     double off;
     bool matters;
-  } numbers[] = {{"min_length", 0, true},        {"min_new_tokens", 0, true},      {"no_repeat_ngram_size", 0, true},
-                 {"penalty_alpha", 0, !samples}, {"guidance_scale", 1, true},      {"min_p", 0, samples},
-                 {"typical_p", 1, samples},      {"epsilon_cutoff", 0, samples},   {"eta_cutoff", 0, samples},
-                 {"top_h", 1, samples},          {"length_penalty", 1, has_beams}, {"num_beam_groups", 1, has_beams}};
+  } numbers[] = {{"min_length", 0, true},          {"min_new_tokens", 0, true},      {"no_repeat_ngram_size", 0, true},
+                 {"penalty_alpha", 0, !samples},   {"guidance_scale", 1, true},      {"typical_p", 1, samples},
+                 {"epsilon_cutoff", 0, samples},   {"eta_cutoff", 0, samples},       {"top_h", 1, samples},
+                 {"length_penalty", 1, has_beams}, {"num_beam_groups", 1, has_beams}};
   static const char *const lists[] = {"bad_words_ids",
                                       "suppress_tokens",
                                       "begin_suppress_tokens",
@@ -45,6 +45,7 @@ sn_status sn_generate_defaults(const sn_module *model, sn_generate_options *opti
   read.temperature = samples ? config_real(&c, "temperature", 1, 0, 1e6) : 0;
   read.top_k = samples && !config_is_null(&c, "top_k") ? config_whole(&c, "top_k", 50, 0, INT32_MAX) : 0;
   read.top_p = samples ? config_real(&c, "top_p", 1, 1e-9, 1) : 1;
+  read.min_p = samples ? config_real(&c, "min_p", 0, 0, 1) : 0;
   refuse_others(&c, samples, read.beams > 1);
   sn_status status = c.status;
   config_close(&c);

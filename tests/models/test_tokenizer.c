@@ -1,5 +1,5 @@
 /* tests/interop/tokenizing.py compares with the `tokenizers` package on published files. */
-#include "support/scratch.h"
+#include "models/tiny.h"
 
 #include <sinter/models/tokenizer.h>
 #include <stdlib.h>
@@ -16,14 +16,6 @@ static const char FILE_TEXT[] =
     " 'model': {'type': 'BPE', 'unk_token': null, 'vocab': {'a': 0, 'b': 1, 'Ġ': 2, '1': 3, 'Ã': 4, '©': 5, 'Ċ': 6,"
     " 'aa': 7, 'ab': 8, 'Ġab': 9, '11': 10, 'Ã©': 11, 'aaaa': 12, 'bb': 13},"
     " 'merges': ['a b', ['a', 'a'], 'Ġ ab', '1 1', 'Ã ©', 'aa aa']}}";
-
-static void require_text_libraries(void) {
-  require_library("Jansson");
-#if !defined(SINTER_HAS_ONIGURUMA) || !defined(SINTER_HAS_UTF8PROC)
-  print_message("skipped: this build lacks Oniguruma or utf8proc\n");
-  skip();
-#endif
-}
 
 static sn_tokenizer *load_quoted(char *text) {
   require_text_libraries();

@@ -2,6 +2,14 @@
 
 const char *const tiny_names[TINY_MODELS] = {"gpt2", "llama", "qwen2"};
 
+void require_text_libraries(void) {
+  require_library("Jansson");
+#if !defined(SINTER_HAS_ONIGURUMA) || !defined(SINTER_HAS_UTF8PROC)
+  print_message("skipped: this build lacks Oniguruma or utf8proc\n");
+  skip();
+#endif
+}
+
 const char *tiny_path(const char *name, const char *file) {
   require_library("Jansson");
   char path[128];

@@ -9,6 +9,8 @@
 enum { TINY_MODELS = 3, TINY_TOKENS = 24, MOST_TOKENS = 1024 };
 extern const char *const tiny_names[TINY_MODELS];
 
+/* Skips the test unless tokenizers can be loaded. */
+void require_text_libraries(void);
 /* Valid until the next call. Skips the test without Jansson. */
 const char *tiny_path(const char *name, const char *file);
 sn_module *tiny_load(const char *name, const sn_language_model_options *options);

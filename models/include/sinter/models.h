@@ -3,10 +3,12 @@
 #define SINTER_MODELS_H
 
 #include <sinter/models/chat.h>
+#include <sinter/models/engine.h>
 #include <sinter/models/generate.h>
 #include <sinter/models/hub.h>
 #include <sinter/models/language.h>
 #include <sinter/models/predictor.h>
+#include <sinter/models/session.h>
 #include <sinter/models/speech.h>
 #include <sinter/models/text.h>
 #include <sinter/models/tokenizer.h>

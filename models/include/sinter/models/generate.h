@@ -17,13 +17,14 @@ typedef struct {
   /* Called with each new token, and returns whether to go on. Beam search calls it once the search is over. */
   bool (*on_token)(int32_t token, void *context);
   void *context;
-  uint64_t reserved[8];
+  double min_p; /* after top_p: draws from the tokens with at least this share of the top probability */
+  uint64_t reserved[7];
 } sn_generate_options;
 
 SN_BEGIN_DECLARATIONS
 
-/* Sets the penalty, the temperature, top-k, top-p and the beams as the model's generation_config.json says, or without
- * one its config.json. Fails and changes nothing if the file has another setting that would change the text. */
+/* Sets the penalty, the temperature, top-k, top-p, min-p and the beams as the model's generation_config.json says, or
+ * without one its config.json. Fails and changes nothing if the file has another setting that would change the text. */
 sn_status sn_generate_defaults(const sn_module *model, sn_generate_options *options);
 
 /* Continues the prompt by up to `max_tokens` ids, which go to `tokens`, and sets `*count`, also on failure. It stops
