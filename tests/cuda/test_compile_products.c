@@ -85,6 +85,20 @@ TEST(decoding) {
   assert_builds(sn_attention(blank(SN_DIMS(1, 4, 1, 64), SN_BF16), cache, cache, NULL), 2);
 }
 
+/* One query, a batch whose heads are stacked, and ragged queries. */
+TEST(paged_attention) {
+  sn_tensor *cache = blank(SN_DIMS(1, 2, 64, 128), SN_BF16);
+  const int64_t sizes[][2] = {{1, 1}, {64, 1}, {1, 40}};
+  for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+    int64_t rows = sizes[i][0], queries = sizes[i][1];
+    sn_attention_options options = {.soft_cap = rows == 1 ? 30 : 0,
+                                    .key_ranges = rows == 1 ? blank(SN_DIMS(1, queries, 2), SN_I32) : NULL,
+                                    .page_table = blank(SN_DIMS(rows, 8), SN_I32),
+                                    .page_size = 16};
+    assert_builds(sn_attention(blank(SN_DIMS(rows, 8, queries, 128), SN_BF16), cache, cache, &options), 1);
+  }
+}
+
 int main(void) {
   emulate_driver_only();
   unsetenv("SINTER_CUDA_DECLINE");
@@ -94,6 +108,7 @@ int main(void) {
                                      scoped_test(one_vector_with_its_neighbours),
                                      scoped_test(shallow_convolutions),
                                      scoped_test(tiled_attention),
-                                     scoped_test(decoding)};
+                                     scoped_test(decoding),
+                                     scoped_test(paged_attention)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
