@@ -3,6 +3,7 @@
  *
  *   inputs       loads FOLDER/inputs.safetensors: tensors "BATCH.INDEX", and settings as metadata
  *   start NAME   chooses the workload, and gives its model FOLDER/weights.safetensors
+ *   batch N      makes that batch the first
  *   check N      makes N calls, on the batches in turn, and prints the seconds that the first took;
  *                saves a sample of each result in FOLDER/results.safetensors
  *   time N       makes N calls on the first batch, waits, and prints the seconds a call
@@ -37,7 +38,7 @@ typedef struct {
   sn_device *device;
   sn_dict *inputs;
   sn_tensor *batches[MAX_BATCHES][MAX_INPUTS];
-  int batch_count;
+  int batch_count, first_batch;
   sn_dtype autocast;
   const workload *work;
   sn_module *model;
@@ -145,7 +146,7 @@ static sn_status check(server *self, int64_t count, double *first_seconds) {
   double begin = clock_seconds();
   for (int64_t i = 0; i < count && status == SN_OK; i++) {
     sn_tensor *result = NULL;
-    status = call(self, i % self->batch_count, &result);
+    status = call(self, (self->first_batch + i) % self->batch_count, &result);
     if (status == SN_OK) status = sn_synchronize(self->device);
     if (i == 0) *first_seconds = clock_seconds() - begin;
     if (status == SN_OK) status = save_sample(self, results, i, result);
@@ -158,7 +159,7 @@ static sn_status check(server *self, int64_t count, double *first_seconds) {
 
 static sn_status time_calls(server *self, int64_t count, double *seconds) {
   double begin = clock_seconds();
-  for (int64_t i = 0; i < count; i++) TRY(call(self, 0, NULL));
+  for (int64_t i = 0; i < count; i++) TRY(call(self, self->first_batch, NULL));
   TRY(sn_synchronize(self->device));
   *seconds = (clock_seconds() - begin) / (double)count;
   return SN_OK;
@@ -204,12 +205,16 @@ static sn_status obey(server *self, const char *line, double *answer) {
   if (strcmp(command, "start") == 0) return start(self, argument);
   if (strcmp(command, "peak") == 0 || strcmp(command, "kept") == 0) return count_bytes(self, command, answer);
   if (strcmp(command, "trim") == 0) return sn_device_trim(self->device);
+  if (strcmp(command, "batch") == 0 && count >= 0 && count < self->batch_count) {
+    self->first_batch = (int)count;
+    return SN_OK;
+  }
   if (strcmp(command, "pass") == 0 && self->work && count > 0) return time_pass(self, count, answer);
   if (strcmp(command, "check") == 0 && self->work && count > 0) return check(self, count, answer);
   if (strcmp(command, "time") == 0 && self->work && count > 0) return time_calls(self, count, answer);
   return sn_fail(SN_ERROR_ARGUMENT,
-                 "\"%s %s\" is none of: inputs, start NAME, then check N, time N, pass N, peak, kept, trim", command,
-                 argument);
+                 "\"%s %s\" is none of: inputs, start NAME, then batch N, check N, time N, pass N, peak, kept, trim",
+                 command, argument);
 }
 
 enum { LINE_SIZE = 256 };

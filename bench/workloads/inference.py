@@ -1,12 +1,11 @@
 """Inference on the CPU: ResNet-18 against ONNX Runtime, and a quantized Llama of 135M weights against llama.cpp."""
 
-import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
-from generation import MARGIN, check_tokens, exact_matrix
+from generation import MARGIN, SMOL_LM2, check_tokens, save_llama
 from harness import Bench
 from outside import DEPS, PEERS, RUNTIMES_PYTHON, compiled, installed, output_of, result_of, running, write_raw
 from safetensors.torch import save_file
@@ -14,7 +13,7 @@ from table import Absent
 from torch import nn
 
 CLASSES = 1000
-VOCABULARY, WIDTH, FEED_WIDTH, LAYERS, HEADS, KEY_HEADS = 49152, 576, 1536, 30, 9, 3  # SmolLM2's
+VOCABULARY = SMOL_LM2.vocabulary
 
 
 def resnet_weights() -> dict[str, torch.Tensor]:
@@ -53,31 +52,6 @@ def resnet_inference(bench: Bench) -> None:
         sinter.ask("start resnet_inference")
         sinter.check(title, [result_of(runtime)] * 4, [1e-4] * 4, peer=peer)  # later calls use packed weights
         bench.race(title, sinter.timer, {peer: runtime.timer}, {peer: 1})
-
-
-def save_llama(folder: Path) -> None:
-    key_width = WIDTH // HEADS * KEY_HEADS
-    shapes = {f"self_attn.{x}": (WIDTH if x in "qo" else key_width, WIDTH) for x in "qkvo"}
-    shapes |= {"mlp.gate": (FEED_WIDTH, WIDTH), "mlp.up": (FEED_WIDTH, WIDTH), "mlp.down": (WIDTH, FEED_WIDTH)}
-    weights = {"embed_tokens": exact_matrix(VOCABULARY, WIDTH), "norm": torch.rand(WIDTH) + 0.5}
-    for layer in range(LAYERS):
-        weights |= {f"layers.{layer}.{name}_proj": exact_matrix(*shape) for name, shape in shapes.items()}
-        weights |= {f"layers.{layer}.{name}_layernorm": torch.rand(WIDTH) + 1 for name in ("input", "post_attention")}
-    save_file({f"model.{name}.weight": value for name, value in weights.items()}, folder / "model.safetensors")
-    config = {
-        "model_type": "llama",
-        "vocab_size": VOCABULARY,
-        "hidden_size": WIDTH,
-        "intermediate_size": FEED_WIDTH,
-        "num_hidden_layers": LAYERS,
-        "num_attention_heads": HEADS,
-        "num_key_value_heads": KEY_HEADS,
-        "max_position_embeddings": 8192,
-        "rms_norm_eps": 1e-5,
-        "rope_theta": 1e5,
-        "tie_word_embeddings": True,
-    }
-    (folder / "config.json").write_text(json.dumps(config))
 
 
 @dataclass(frozen=True)
@@ -119,7 +93,7 @@ def llama(bench: Bench) -> None:
     if (own_build or installed("llama")) and installed("runtimes"):
         prefix = Path(own_build or DEPS / "llama").resolve()
         program = compiled(bench, "llama", "-lllama", "-lggml-base", prefix=prefix)
-        save_llama(bench.folder)
+        save_llama(bench.folder, SMOL_LM2)
         note = f"* Checked: llama.cpp, fed Sinter's tokens, scores each within {MARGIN} deviations of its best."
         bench.notes[f"{note} Sinter has allow_int8, so both sides round activations to 8 bits."] = None
     for bits in (8, 4):
