@@ -76,6 +76,7 @@ static sn_status settle_options(writer *w) {
   if (o->beams < 0) o->beams = o->temperature > 0 ? 1 : usual.beams;
   if (o->top_k < 0) o->top_k = usual.top_k;
   if (o->top_p < 0) o->top_p = usual.top_p;
+  o->min_p = usual.min_p;
   if (o->repetition_penalty < 0) o->repetition_penalty = usual.repetition_penalty;
   return SN_OK;
 }
