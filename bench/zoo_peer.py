@@ -25,6 +25,7 @@ import torch
 import torch._functorch.config
 from harness import Bench
 from safetensors.torch import load_file, save_file
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests/interop"))
 import model_zoo as model_zoo
@@ -74,7 +75,8 @@ def export(job: Job, bench: Bench, model: torch.nn.Module, inputs: list[torch.Te
             save_file({"0": model(*inputs).contiguous()}, bench.folder / "expected.safetensors")
     bench.save_inputs([inputs], {"autocast": bench.on_gpu})
     if job.onnx:
-        torch.onnx.export(program, (), bench.folder / "model.onnx", verbose=False)
+        with sdpa_kernel(SDPBackend.MATH):  # the exporter cannot follow views of the other kernels' results, as in T5
+            torch.onnx.export(model, tuple(inputs), bench.folder / "model.onnx", verbose=False)
     (bench.folder / "model.pt2").replace(bench.folder / "model")
 
 
