@@ -36,6 +36,16 @@ static sn_optimizer *rmsprop(const sn_module *model) { return sn_rmsprop(model, 
 static sn_optimizer *lion(const sn_module *model) { return sn_lion(model, 0.1, 0.1, NULL); }
 static sn_tensor *own_formula(sn_tensor *x) { return sn_log(sn_add(sn_exp(sn_sub(x, sn_abs(x))), sn_relu(x))); }
 
+/* The first guarded value is stored, and also goes into the second. */
+static sn_tensor *guarded(sn_tensor *x, bool open) {
+  sn_tensor *condition = sn_from_data(sn_device_of(x), &open, SN_SCALAR, SN_BOOL), *fresh = sn_exp(x);
+  sn_tensor *results[] = {sn_where(condition, fresh, x), sn_where(condition, sn_div(sn_tanh(x), fresh), sn_neg(x))};
+  assert_ok(sn_eval(results, 2));
+  return sn_sub(results[0], results[1]);
+}
+static sn_tensor *open_guard(sn_tensor *x) { return guarded(x, true); }
+static sn_tensor *closed_guard(sn_tensor *x) { return guarded(x, false); }
+
 typedef struct {
   const char *name;
   sn_optimizer *(*optimizer)(const sn_module *model);
@@ -48,6 +58,8 @@ static const formula formulas[] = {{"AdamW", adamw, NULL},
                                    {"Lion", lion, NULL},
                                    {"GELU", NULL, sn_gelu},
                                    {"GELU by tanh", NULL, sn_gelu_tanh},
+                                   {"an open guard", NULL, open_guard},
+                                   {"a closed guard", NULL, closed_guard},
                                    {"a user's formula", NULL, own_formula}};
 
 static sn_tensor *train(sn_device *cpu, const formula *row, sn_tensor *start) {

@@ -20,6 +20,12 @@ bool outgrows_caches(const kernel *job, int threads) {
   return bytes > (double)CACHE_A_THREAD * (double)max_i64(threads, 2);
 }
 
+bool plan_outgrows_caches(const program *whole) {
+  int64_t bytes = 0;
+  for (size_t i = 0; i < whole->slot_count && bytes <= CACHE_A_THREAD; i++) bytes += whole->slots[i].bytes;
+  return bytes > CACHE_A_THREAD;
+}
+
 /* The axis along which a tile's counterpart comes soon; NO_AXIS if there is none. */
 static int onward_axis(const tiling *tiles, const tile_walk *walk) {
   int64_t between = 1;

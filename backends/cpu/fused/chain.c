@@ -33,7 +33,8 @@ static step *gather_run(const tiling *tiles, step **first, const step *end) {
 }
 
 bool find_chains(const tile_program *code, step *steps, int count) {
-  if (code->tiles.width < code->link_table->elements) return false;
+  const int group = code->link_table->group;
+  if (code->tiles.width < group * CHUNK && code->tiles.rows < group) return false;
   bool found = false;
   for (step *first = steps, *next; first < steps + count; first = next) {
     next = can_be_member(&code->tiles, first) ? gather_run(&code->tiles, &first, steps + count) : first + 1;
@@ -47,6 +48,8 @@ bool find_chains(const tile_program *code, step *steps, int count) {
 typedef struct {
   bool is_splat;
   bool is_read; /* from memory, by a link */
+  bool is_uniform;
+  int place; /* the view that holds it */
 } view_use;
 
 typedef struct {
@@ -69,7 +72,7 @@ static void add_link(linker *state, link_code code, int x, int y, int z) {
   chain_link *made = add_plain_link(state, code, NO_STEP);
   for (int k = 0; k < LINK_OPERANDS && operands[k] != NO_STEP; made->operand_count = ++k) {
     state->uses[operands[k]].is_read = true;
-    made->operands[k] = operands[k];
+    made->operands[k] = state->uses[operands[k]].place;
     made->is_splat[k] = state->uses[operands[k]].is_splat;
   }
 }
@@ -160,35 +163,61 @@ static void link_member(linker *state, const step *member) {
   state->held = member->number;
 }
 
-/* Whether a member's value must be saved is known only when the later members have their links. So the links are
- * written twice, and the first time serves to find that out. */
-static void link_chain(linker *state, step *first, step *last) {
+/* Whether a member only chooses between the one before it and another value, for the whole tile, and is then stored.
+ * That is how an update is guarded, so the condition is nearly always true. */
+static bool guards_store(const linker *state, const step *first, const step *member) {
+  return member > first && member->formula.kind == FORMULA_GATE && member->destination.memory && member[-1].is_inner &&
+         member->inputs[1] == member[-1].number && state->uses[member->inputs[0]].is_uniform;
+}
+
+/* Writes the links for when the step `condition`, unless it is NO_STEP, is true: what it guards is saved straight to
+ * its destination. Whether a member's value must be saved is known only when the later members have their links. So the
+ * links are written twice, and the first time serves to find that out. */
+static link_range write_links(linker *state, const step *first, const step *last, int condition) {
   tile_program *code = state->code;
-  last->first_link = (int)code->links.count;
+  const size_t start = code->links.count;
   for (int round = 0; round < 2; round++) {
-    code->links.count = (size_t)last->first_link;
+    code->links.count = start;
     state->held = NO_STEP;
-    for (step *member = first; member <= last; member++) {
+    for (const step *member = first; member <= last; member++) {
       for (int i = 0; i < member->fetch_count; i++)
         add_plain_link(state, state->table->fetch, fetch_view(code, member, i));
+      view_use *use = &state->uses[member->number];
+      if (guards_store(state, first, member) && member->inputs[0] == condition) continue;
+      const bool is_guarded =
+          member < last && guards_store(state, first, member + 1) && member[1].inputs[0] == condition;
       link_member(state, member);
-      if (!member->is_inner || state->uses[member->number].is_read)
-        add_plain_link(state, state->table->save, member->number);
+      use->place = member[is_guarded].number;
+      if (is_guarded || !member->is_inner || use->is_read) add_plain_link(state, state->table->save, use->place);
     }
   }
-  last->link_count = (int)code->links.count - last->first_link;
+  return (link_range){(int)start, (int)(code->links.count - start)};
+}
+
+static void link_chain(linker *state, step *first, step *last) {
+  last->links = write_links(state, first, last, NO_STEP);
+  last->condition = NO_STEP;
+  for (const step *member = first; member <= last; member++)
+    if (guards_store(state, first, member)) last->condition = member->inputs[0];
+  if (last->condition != NO_STEP) last->open_links = write_links(state, first, last, last->condition);
 }
 
 sn_status link_chains(tile_program *code) {
   step *const end = code->steps.at + code->steps.count;
   size_t members = 0;
-  for (const step *current = code->steps.at; current < end; current++) members += current->chained;
+  bool has_gate = false;
+  for (const step *current = code->steps.at; current < end; current++) {
+    members += current->chained;
+    has_gate |= current->formula.kind == FORMULA_GATE;
+  }
   if (!members) return SN_OK;
-  if (!array_reserve(&code->links, members * MOST_LINKS_A_MEMBER)) return SN_ERROR_MEMORY;
+  if (!array_reserve(&code->links, (1 + has_gate) * members * MOST_LINKS_A_MEMBER)) return SN_ERROR_MEMORY;
   linker state = {code, code->link_table, allocate_zeroed(code->steps.count, sizeof(view_use)), NO_STEP};
   if (!state.uses) return SN_ERROR_MEMORY;
   for (step *current = code->steps.at, *first = current; current < end; current++) {
-    state.uses[current->number].is_splat = current->kind == STEP_SPREAD || current->shape == UNIFORM;
+    const bool is_uniform = current->shape == UNIFORM;
+    state.uses[current->number] =
+        (view_use){current->kind == STEP_SPREAD || is_uniform, false, is_uniform, current->number};
     if (current->ends_chain) link_chain(&state, first, current);
     if (current->ends_chain || !current->chained) first = current + 1;
   }

@@ -68,8 +68,10 @@ static inline void run_member(const tile_cursor *cursor, const step *current, vi
     char *present = memory_grid(cursor, &(access){.memory = wanted->memory}, current->size, 0).at;
     views[fetch_view(code, current, i)] = (view){present + wanted->lead, wanted->row_stride, CHUNK * sizeof(float)};
   }
-  if (current->ends_chain)
-    code->link_table->run(&code->links.at[current->first_link], current->link_count, views, span.rows, span.chunks);
+  if (!current->ends_chain) return;
+  const bool open = current->condition != NO_STEP && *views[current->condition].at;
+  const link_range chain = open ? current->open_links : current->links;
+  code->link_table->run(&code->links.at[chain.first], chain.count, views, span.rows, span.chunks, code->is_far);
 }
 
 static indexing indexing_of(const step *current, const view *positions) {

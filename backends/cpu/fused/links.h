@@ -8,9 +8,10 @@
 
 #include "cpu/fused/loops.h"
 
-/* The functions for a whole accumulator and for one chunk. Their true type depends on the instruction set. */
+/* The functions for a whole accumulator and for a group of chunks that lie apart. Their true type depends on the
+ * instruction set. */
 typedef struct {
-  void (*whole)(void), (*chunk)(void);
+  void (*whole)(void), (*group)(void);
 } link_code;
 
 /* The second also bounds the depth of the calls, where the compiler does not make jumps of them. */
@@ -60,6 +61,7 @@ typedef enum {
 
 typedef struct {
   int elements; /* of the accumulator; a multiple of CHUNK */
+  int group;    /* chunks */
   link_code joins[JOIN_COUNT][TERM_COUNT];
   link_code functions[OPERATION_COUNT]; /* of the accumulator alone */
   link_code choices[OPERATION_COUNT];   /* where(the accumulator compared with x, y, z) */
@@ -67,7 +69,7 @@ typedef struct {
   link_code gate;  /* takes y in place of the accumulator if the bool x, a splat, is false */
   link_code save;  /* stores the accumulator to x */
   link_code fetch; /* asks the cache for x */
-  void (*run)(const chain_link *links, int count, const view *views, int rows, int chunks);
+  void (*run)(const chain_link *links, int count, const view *views, int rows, int chunks, bool is_far);
 } link_loops;
 
 extern const link_loops ISA_VERSIONS(chain_links);

@@ -219,9 +219,9 @@ static sn_status make_program(const backend_device *device, const kernel *job, t
 }
 
 static sn_status fused_prepare(backend_device *device, const program *whole, const kernel *job, prepared_kernel *made) {
-  (void)whole;
   tile_program *state = allocate_zeroed(1, sizeof *state);
   if (!state) return SN_ERROR_MEMORY;
+  state->is_far = plan_outgrows_caches(whole);
   sn_status status = make_program(device, job, state, made);
   if (status == SN_OK)
     made->state = state;

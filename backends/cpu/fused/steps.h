@@ -27,7 +27,7 @@ typedef enum {
   STEP_SCATTER /* inputs: value, positions */
 } step_kind;
 
-enum { NO_STEP = -1, NO_OPERAND = -1, PROLOGUE = 0, MOST_STAGES = KERNEL_MAX_REDUCTIONS + 1 };
+enum { NO_STEP = -1, PROLOGUE = 0, MOST_STAGES = KERNEL_MAX_REDUCTIONS + 1 };
 /* As triggers: never skipped. As a move: nothing is skipped, since triggers always hold NO_AXIS. */
 #define ALL_AXES UINT32_MAX
 enum { MOST_SECTIONS = 2 * MOST_STAGES + 1 };
@@ -65,6 +65,10 @@ typedef struct {
 } step_formula;
 
 typedef struct {
+  int first, count;
+} link_range;
+
+typedef struct {
   step_kind kind;
   tile_shape shape;
   int section;
@@ -93,7 +97,9 @@ typedef struct {
   /* The members of a chain are neighbours. Each only sets its view, and the last then runs the links of them all. */
   bool chained, ends_chain;
   bool is_inner; /* only its chain uses it, so its register holds one accumulator and not a tile */
-  int first_link, link_count;
+  /* Of a chain's last member. The second list is for when the step `condition` is true, unless that is NO_STEP. */
+  link_range links, open_links;
+  int condition;
 } step;
 
 /* Sums go through levels, each of which takes in SUM_RUN results of the level below before it is passed on. */
@@ -124,6 +130,7 @@ typedef struct {
   accumulator accumulators[KERNEL_MAX_REDUCTIONS];
   int64_t position_strides[KERNEL_MAX_AXES + 1]; /* row-major among the reduced axes */
   int threads;
+  bool is_far;                 /* the plan touches more memory than the caches hold */
   int64_t thread_bytes;        /* the views, then the registers */
   int64_t part_bytes;          /* of the results that each part of a block leaves for the merge */
   void (*end_streaming)(void); /* set if results that it does not read again go round the caches */
@@ -135,6 +142,7 @@ sn_status compile_steps(const backend_device *device, tile_program *code);
 sn_status place_steps(tile_program *code);
 /* Whether the kernel touches more memory than the threads' caches are likely to hold. */
 bool outgrows_caches(const kernel *job, int threads);
+bool plan_outgrows_caches(const program *whole);
 /* Once they are placed, gives the computations their fetches. */
 void plan_fetches(tile_program *code);
 

@@ -205,9 +205,12 @@ tiling choose_tiling(const kernel *job, const axis_set *varies, int threads) {
 }
 
 void lengthen_tiles(tiling *tiles, int rank, int threads) {
-  const int64_t length = tiles->sizes[tiles->column_axis], least_tiles = threads > 1 ? 8 * threads : 2;
-  if (tiles->row_axis != NO_AXIS || tiles->serial.set) return;
-  while (2 * tiles->width <= min_i64(LONGEST_TILE, length / least_tiles)) tiles->width *= 2;
-  tiles->extents[tiles->column_axis] = tiles->width;
+  const int axis = tiles->row_axis == NO_AXIS ? tiles->column_axis : tiles->row_axis;
+  const int64_t least_tiles = threads > 1 ? 8 * threads : 2;
+  int *extent = tiles->row_axis == NO_AXIS ? &tiles->width : &tiles->rows;
+  if (tiles->serial.set || (tiles->row_axis != NO_AXIS && tiles->sizes[tiles->column_axis] % CHUNK)) return;
+  while (2 * tiles->rows * tiles->width <= LONGEST_TILE && 2 * *extent <= tiles->sizes[axis] / least_tiles)
+    *extent *= 2;
+  tiles->extents[axis] = *extent;
   plan_walk(&tiles->blocks, tiles, rank, tiles->blocks.set);
 }

@@ -32,7 +32,7 @@ typedef struct {
 /* What the instructions of a kernel vary along. A reduction counts as varying along all the axes that it keeps. */
 void find_varying_axes(const kernel *job, axis_set *varies);
 tiling choose_tiling(const kernel *job, const axis_set *varies, int threads);
-/* For a kernel that keeps no tile in the cache between its steps: makes tiles of one row longer, so that starting one
+/* For a kernel that keeps no tile in the cache between its steps: makes the tiles larger, so that starting one
  * costs less. The axes along which they follow each other stay the same. */
 void lengthen_tiles(tiling *tiles, int rank, int threads);
 

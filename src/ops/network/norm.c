@@ -83,8 +83,7 @@ static norm_statistics statistics_of(const normalization *norm, sn_tensor *x) {
   return statistics;
 }
 
-static sn_tensor *scaled_and_shifted(const composite_call *call, const normalization *norm, sn_tensor *normal) {
-  sn_tensor *result = product_of(normal, norm_parameter(norm, call->inputs[NORM_WEIGHT]));
+static sn_tensor *shifted(const composite_call *call, const normalization *norm, sn_tensor *result) {
   if (call->inputs[NORM_BIAS]) result = sn_add(result, norm_parameter(norm, call->inputs[NORM_BIAS]));
   return as_shape(as_dtype(result, call->type.dtype), call->type.shape);
 }
@@ -103,7 +102,7 @@ static sn_tensor *compose_norm(composite_call *call) {
     call->more[0] = statistics.mean;
     call->more[1] = statistics.variance;
   }
-  return scaled_and_shifted(call, &norm, statistics.normal);
+  return shifted(call, &norm, product_of(statistics.normal, norm_parameter(&norm, call->inputs[NORM_WEIGHT])));
 }
 
 static sn_tensor *norm_kernel(composite_call *call) {
@@ -176,7 +175,7 @@ static sn_tensor *compose_running_norm(composite_call *call) {
   normalization norm = normalization_of(call->attributes, call->type.shape);
   sn_tensor *scale = sn_rsqrt(plus(norm_parameter(&norm, call->inputs[NORM_RUNNING_VARIANCE]), norm.epsilon));
   sn_tensor *deviation = sn_sub(widened(call->inputs[NORM_X]), norm_parameter(&norm, call->inputs[NORM_RUNNING_MEAN]));
-  return scaled_and_shifted(call, &norm, sn_mul(deviation, scale));
+  return shifted(call, &norm, sn_mul(deviation, product_of(scale, norm_parameter(&norm, call->inputs[NORM_WEIGHT]))));
 }
 
 /* Batch norm outside training. */

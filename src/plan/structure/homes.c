@@ -4,7 +4,9 @@
 
 enum {
   MAX_LEAVES = 6,
-  RECOMPUTE_MAX_COST = 48, /* in additions: about what a memory-bound kernel has to spare */
+  RECOMPUTE_MAX_COST = 48,            /* in additions: about what a memory-bound kernel has to spare */
+  HOST_RECOMPUTE_MAX_COST = 7,        /* a processor has less, and cannot hide an exponential behind a load */
+  HOST_RECOMPUTE_MAX_ELEMENTS = 8192, /* but for fewer, another kernel would cost more */
   BROADCAST_MAX_COST = 3,
   LARGE_BYTES = 1 << 20
 };
@@ -96,7 +98,9 @@ static bool is_cheap_to_recompute(const planner *p, const usage *whole, int id) 
     /* A leaf that is broadcast comes from the cache. */
     if (leaf_elements * 2 > elements) bytes += leaf_elements * (int64_t)dtype_size(p->values.at[leaf].is.dtype);
   }
-  return bytes <= value_bytes(p, id);
+  if (bytes > value_bytes(p, id)) return false;
+  return !p->request->table->host_memory || whole->cost <= HOST_RECOMPUTE_MAX_COST ||
+         !size_is_large(p->log, elements, HOST_RECOMPUTE_MAX_ELEMENTS);
 }
 
 /* Picking a few elements now lets a large temporary go, or be overwritten, before their use. */
