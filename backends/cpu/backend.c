@@ -42,12 +42,11 @@ static const kernel_hooks *const hooks[KERNEL_KIND_COUNT] = {
 };
 
 static const kernel_hooks *hooks_for(const kernel *job) {
-  bool forward = job->kind != KERNEL_FUSED && conv_forward_takes(job->kind, &job->attributes, job->operands[0].dtype);
-  return forward ? &conv_forward_hooks : hooks[job->kind];
+  return conv_forward_takes(job) ? &conv_forward_hooks : hooks[job->kind];
 }
 
 static bool cpu_packs_input(kernel_kind kind, const named_attributes *attributes, sn_dtype dtype, int place) {
-  return place == 1 && conv_forward_takes(kind, attributes, dtype);
+  return place == 1 && conv_forward_packs(kind, attributes, dtype);
 }
 
 typedef struct {

@@ -10,8 +10,10 @@ typedef struct {
 
 /* Whether the loops of conv_weight.h take the kernel. They are as fast as oneDNN, and need no code for a new shape. */
 static bool schedule_loops(const backend_device *device, const kernel *job, conv_state *state) {
-  *state = (conv_state){.loops = ISA_PICK(device->isa, conv_weight), .schedule.problem = conv_problem_of(job)};
-  state->schedule.threads = threads_for_products(device->threads, conv_work(&state->schedule.problem));
+  const conv_problem problem = conv_problem_of(job);
+  *state = (conv_state){.schedule = {.problem = problem, .threads = threads_for_conv(device->threads, &problem)}};
+  state->loops =
+      conv_is_depthwise(&problem) ? ISA_PICK(device->isa, conv_weight_depthwise) : ISA_PICK(device->isa, conv_weight);
   return job->kind == KERNEL_CONV_WEIGHT && state->loops->schedule(&state->schedule);
 }
 
@@ -29,6 +31,18 @@ static sn_status conv_prepare(backend_device *device, const program *code, const
     TRY(onednn_prepare_conv(device, &state.schedule.problem, made));
     return made->state ? SN_OK
                        : fail(SN_ERROR_UNSUPPORTED, "cpu: oneDNN cannot run this %s", kernel_kinds[job->kind].name);
+  }
+  const conv_problem *p = &state.schedule.problem;
+  if (conv_is_pointwise(p)) {
+    const matmul_problem product = {SN_F32,
+                                    1,
+                                    p->out_channels,
+                                    p->in_channels,
+                                    conv_positions(p),
+                                    false,
+                                    {0, 1, p->out_channels},
+                                    {0, p->in_channels, 1}};
+    return prepare_as_matmul(device, &product, made);
   }
   state.tiles = state.schedule;
   state.winograd = ISA_PICK(device->isa, conv_weight_winograd);

@@ -1,4 +1,4 @@
-/* The gradient of a convolution's weight as matrix products, for f32 with one group. */
+/* The gradient of a convolution's weight in f32: as matrix products if it has one group, or depthwise. */
 #ifndef SINTER_CPU_CONV_WEIGHT_H
 #define SINTER_CPU_CONV_WEIGHT_H
 
@@ -42,7 +42,8 @@ struct conv_weight_loops {
   task_range *finish; /* over a conv_weight_call: adds up the shares into the result */
 };
 
-extern const conv_weight_loops ISA_VERSIONS(conv_weight), ISA_VERSIONS(conv_weight_winograd);
+extern const conv_weight_loops ISA_VERSIONS(conv_weight), ISA_VERSIONS(conv_weight_winograd),
+    ISA_VERSIONS(conv_weight_depthwise);
 
 /* Given the blocks of taps, takes the fewest shares that leave the threads idle for under an eighth of the time. */
 static inline void share_positions(conv_weight_schedule *s, int64_t least) {

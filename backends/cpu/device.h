@@ -7,7 +7,7 @@
 #include "cpu/isa.h"
 #include "cpu/packed.h"
 #include "cpu/threads.h"
-#include "interface/backend.h"
+#include "interface/problems.h"
 
 #include <stdatomic.h>
 
@@ -57,9 +57,14 @@ extern const kernel_hooks integer_hooks;
 /* For all the kernels of linear algebra. */
 extern const kernel_hooks lapack_hooks;
 
-/* These serve in place of conv_hooks where this holds. They take a weight of any strides. */
+/* These serve in place of conv_hooks for the kernels that they take, and read a weight of any strides. They take all
+ * for which conv_forward_packs holds. */
 extern const kernel_hooks conv_forward_hooks;
-bool conv_forward_takes(kernel_kind kind, const named_attributes *attributes, sn_dtype dtype);
+bool conv_forward_takes(const kernel *job);
+bool conv_forward_packs(kernel_kind kind, const named_attributes *attributes, sn_dtype dtype);
+
+/* Prepares a kernel whose first two operands and last are this product's a, b and result. */
+sn_status prepare_as_matmul(backend_device *device, const matmul_problem *problem, prepared_kernel *made);
 
 /* Aligned, and on huge pages if it is large. NULL, with no error set, if memory runs out. Release with free(). */
 void *cpu_memory(int64_t bytes);

@@ -20,17 +20,22 @@ static bool is_for_library(const backend_device *device, const matmul_problem *p
          matmul_work(problem) >= 1 << 20;
 }
 
-static sn_status matmul_prepare(backend_device *device, const program *code, const kernel *job, prepared_kernel *made) {
-  (void)code;
-  const matmul_problem asked = matmul_problem_of(job), *problem = &asked;
+sn_status prepare_as_matmul(backend_device *device, const matmul_problem *problem, prepared_kernel *made) {
+  made->hooks = &matmul_hooks;
   if (is_for_library(device, problem)) TRY(onednn_prepare_matmul(device, problem, made));
   if (made->state) return SN_OK;
-  matmul_state state = {.schedule.problem = asked};
+  matmul_state state = {.schedule.problem = *problem};
   state.schedule.threads = threads_for_matmul(device->threads, problem);
   state.loops = problem->dtype == SN_F64 ? ISA_PICK(device->isa, products_f64) : ISA_PICK(device->isa, products_f32);
   state.loops->schedule(&state.schedule);
   made->scratch_bytes = state.schedule.scratch;
   return keep_state(made, &state, sizeof state);
+}
+
+static sn_status matmul_prepare(backend_device *device, const program *code, const kernel *job, prepared_kernel *made) {
+  (void)code;
+  const matmul_problem problem = matmul_problem_of(job);
+  return prepare_as_matmul(device, &problem, made);
 }
 
 static sn_status matmul_run(backend_device *device, const kernel *job, void *prepared, const bindings *bound,

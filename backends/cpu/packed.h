@@ -5,7 +5,7 @@
 
 #include "base/cache.h"
 
-enum { PACKED_MOST_BYTES = 256 << 20, SIGHTINGS_MOST_BYTES = 256 << 10, PACKED_FORM_WORDS = 12 };
+enum { PACKED_MOST_BYTES = 256 << 20, SIGHTINGS_MOST_BYTES = 256 << 10, PACKED_FORM_WORDS = 14 };
 
 typedef struct {
   const void *slot;

@@ -26,13 +26,13 @@ static inline matrix_view view_transposed(matrix_view view) {
 enum { TILE_HEIGHT = 6 };
 #define PANEL_VECTORS(registers) ((registers) / 8)
 
-/* Memory that will soon be wanted. Each tile asks for `share` rows of it, so that it arrives while the sums are made.
- */
-enum { MOST_WISHES = 8 };
+/* Memory that will soon be wanted. A tile asks for `share` cache lines of it before each SEGMENT_DEPTH steps, so that
+ * it arrives while the sums are made. A tile that asked for more at once would stall. */
+enum { MOST_WISHES = 8, SEGMENT_DEPTH = 16, LINE_BYTES = 64 };
 typedef struct {
   struct {
     const char *at;
-    int64_t step, rows, bytes;
+    int64_t step, rows, bytes, asked;
   } parts[MOST_WISHES];
   int count;
   int64_t share;
@@ -43,9 +43,17 @@ static inline void wish_for(wish_list *list, matrix_view view, int64_t rows, int
   bool by_rows = view.column == 1;
   if ((!by_rows && view.row != 1) || rows <= 0 || columns <= 0) return;
   int64_t size = (int64_t)dtype_size(view.dtype);
-  list->parts[list->count].at = view.at, list->parts[list->count].step = (by_rows ? view.row : view.column) * size;
-  list->parts[list->count].rows = by_rows ? rows : columns;
-  list->parts[list->count++].bytes = (by_rows ? columns : rows) * size;
+  __auto_type part = &list->parts[list->count++];
+  part->at = view.at, part->step = (by_rows ? view.row : view.column) * size, part->asked = 0;
+  part->rows = by_rows ? rows : columns, part->bytes = (by_rows ? columns : rows) * size;
+  if (part->step == part->bytes) part->bytes *= part->rows, part->rows = 1;
+}
+
+/* Spreads the wishes over a product with that many rows, panels of b and steps of depth. */
+static inline void pace_wishes(wish_list *list, int64_t rows, int64_t panels, int64_t depth) {
+  int64_t lines = 0;
+  for (int i = 0; i < list->count; i++) lines += list->parts[i].rows * divide_up(list->parts[i].bytes, LINE_BYTES);
+  list->share = divide_up(lines, max_i64(1, divide_up(rows, TILE_HEIGHT) * panels * divide_up(depth, SEGMENT_DEPTH)));
 }
 
 /* c = start + a b, in the table's element type. `start` is NULL for zeros, or c itself, or has stride 0 for a bias. The
@@ -95,6 +103,25 @@ typedef struct {
 /* The first also serves f16 and bf16. */
 extern const product_loops ISA_VERSIONS(products_f32), ISA_VERSIONS(products_f64);
 
+/* Of the result, over the whole batch. */
+static inline int64_t conv_positions(const conv_problem *p) {
+  int64_t positions = p->batch;
+  for (int axis = 0; axis < p->axes; axis++) positions *= p->out[axis];
+  return positions;
+}
+
+/* Each channel is a group of its own. */
+static inline bool conv_is_depthwise(const conv_problem *p) {
+  return p->steps.groups > 1 && p->in_channels == p->steps.groups && p->out_channels == p->steps.groups;
+}
+
+/* It is a matmul of the positions' channels. */
+static inline bool conv_is_pointwise(const conv_problem *p) {
+  for (int axis = 0; axis < p->axes; axis++)
+    if (p->window[axis] != 1 || p->steps.stride[axis] != 1 || p->steps.padding[axis] != 0) return false;
+  return p->steps.groups == 1;
+}
+
 /* OpenMP ends the threads that a smaller team leaves out, so work goes to all of them or to one. */
 static inline int threads_for_products(int threads, double multiplications) {
   return multiplications < 4e5 ? 1 : threads;
@@ -107,6 +134,11 @@ static inline bool matmul_is_thin(const matmul_problem *problem) {
 /* A thin product waits for memory, so each of its multiplications takes longer. */
 static inline int threads_for_matmul(int threads, const matmul_problem *problem) {
   return threads_for_products(threads, matmul_work(problem) * (matmul_is_thin(problem) ? 4 : 1));
+}
+
+/* So does a depthwise convolution. */
+static inline int threads_for_conv(int threads, const conv_problem *problem) {
+  return threads_for_products(threads, conv_work(problem) * (conv_is_depthwise(problem) ? 2 : 1));
 }
 
 #endif

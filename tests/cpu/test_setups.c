@@ -15,9 +15,9 @@ static sn_tensor *ones(sn_device *cpu, sn_dims shape) {
   return x;
 }
 
-static sn_tensor *grouped_convolution(sn_device *cpu, int64_t width) {
-  return sn_conv(ones(cpu, SN_DIMS(1, 32, 4, width)), ones(cpu, SN_DIMS(32, 16, 3, 3)), NULL,
-                 &(sn_conv_options){.groups = 2});
+static sn_tensor *upsampling(sn_device *cpu, int64_t width) {
+  return sn_conv_transpose(ones(cpu, SN_DIMS(1, 36, 4, width)), ones(cpu, SN_DIMS(36, 16, 3, 3)), NULL,
+                           &(sn_conv_options){.stride = SN_DIMS(2)});
 }
 
 static void skip_without_onednn(void) {
@@ -43,7 +43,7 @@ TEST(code_is_generated_when_an_op_runs_and_not_when_it_is_recorded) {
   skip_without_onednn();
   sn_device *cpu = test_device();
   const uint64_t before = setups_made(cpu);
-  sn_tensor *y = grouped_convolution(cpu, 5);
+  sn_tensor *y = upsampling(cpu, 5);
   assert_int_equal(setups_made(cpu), before);
   evaluate(y);
   assert_int_equal(setups_made(cpu), before + 1);
@@ -52,13 +52,13 @@ TEST(code_is_generated_when_an_op_runs_and_not_when_it_is_recorded) {
 TEST(set_ups_stay_within_their_budget) {
   skip_without_onednn();
   sn_device *cpu = test_device();
-  for (int64_t width = 6; width < 50; width++) evaluate(grouped_convolution(cpu, width));
+  for (int64_t width = 6; width < 50; width++) evaluate(upsampling(cpu, width));
   assert_in_range(cpu->handle->setups.count, 8, 40);
   assert_in_range(kept_bytes(cpu), 1 << 20, 5 << 20);
   cpu->table->trim(cpu->handle);
   assert_int_equal(cpu->handle->setups.count, 0);
   assert_int_equal(cpu->handle->verdicts.bytes, 0);
-  assert_values(sn_max(grouped_convolution(cpu, 49), SN_ALL_AXES, false), 0, 144);
+  assert_values(sn_max(upsampling(cpu, 49), SN_ALL_AXES, false), 0, 144);
 }
 
 TEST(packed_weights_are_counted_and_trimmed) {

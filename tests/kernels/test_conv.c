@@ -29,6 +29,15 @@ static const conv_case cases[] = {
   {"one position",           1,  16, 16, 1, {2, {3, 3}},    {2, {3, 3}},    {2, {1, 1}},    {2, {0, 0}},    {2, {1, 1}}},
   {"odd groups",             2,  6,  15, 3, {2, {9, 8}},    {2, {3, 3}},    {2, {2, 1}},    {2, {1, 2}},    {2, {1, 2}}},
   {"depthwise",              2,  24, 24, 24,{2, {10, 9}},   {2, {3, 3}},    {2, {2, 2}},    {2, {1, 1}},    {2, {1, 1}}},
+  {"depthwise, 1-D",         3,  3,  3,  3, {1, {40}},      {1, {5}},       {1, {3}},       {1, {4}},       {1, {2}}},
+  {"depthwise, wide window", 2,  53, 53, 53,{2, {9, 16}},   {2, {7, 7}},    {2, {1, 1}},    {2, {3, 3}},    {2, {1, 1}}},
+  {"depthwise, past the edge",1, 8,  8,  8, {2, {3, 4}},    {2, {2, 3}},    {2, {2, 3}},    {2, {3, 5}},    {2, {1, 1}}},
+  {"depthwise, 3-D",         2,  18, 18, 18,{3, {4, 5, 9}}, {3, {2, 3, 3}}, {3, {2, 1, 2}}, {3, {1, 2, 1}}, {3, {1, 2, 1}}},
+  {"depthwise, many runs",   3,  4,  4,  4, {2, {50, 30}},  {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
+  {"depthwise, many channels",2, 272,272,272,{2, {7, 8}},   {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
+  {"groups of several panels",1, 70, 140,2, {2, {11, 10}},  {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
+  {"pointwise, deep and wide",1, 300,290,1, {2, {3, 5}},    {2, {1, 1}},    {2, {1, 1}},    {2, {0, 0}},    {2, {1, 1}}},
+  {"pointwise, many rows",   2,  9,  20, 1, {2, {15, 17}},  {2, {1, 1}},    {2, {1, 1}},    {2, {0, 0}},    {2, {1, 1}}},
   {"depthwise, doubling",    2,  5,  10, 5, {2, {6, 6}},    {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
   {"3-D",                    2,  8,  16, 1, {3, {5, 6, 7}}, {3, {3, 2, 3}}, {3, {1, 2, 1}}, {3, {1, 0, 1}}, {3, {1, 1, 1}}},
   {"3-D, dilated groups",    1,  6,  4,  2, {3, {6, 5, 7}}, {3, {2, 3, 2}}, {3, {2, 1, 2}}, {3, {1, 1, 0}}, {3, {2, 1, 3}}},
@@ -135,10 +144,13 @@ TEST(the_library_is_used) {
     print_message("skipped: oneDNN is off\n");
     skip();
   }
-  sn_tensor *x = random_values(SN_DIMS(2, 9, 9, 16), 1, SN_F32),
-            *weight = random_values(SN_DIMS(48, 3, 3, 8), 1, SN_F32);
+  const bool on_cpu = strstr(sn_device_description(test_device()), "oneDNN"); /* whose own loops take groups */
+  sn_tensor *x = sn_move_axis(random_values(SN_DIMS(2, 9, 9, 16), 1, SN_F32), 3, 1);
+  sn_tensor *weight =
+      sn_move_axis(random_values(on_cpu ? SN_DIMS(16, 3, 3, 48) : SN_DIMS(48, 3, 3, 8), 1, SN_F32), 3, 1);
   sn_counters before = counters_now();
-  sn_tensor *y = sn_conv(sn_move_axis(x, 3, 1), sn_move_axis(weight, 3, 1), NULL, &(sn_conv_options){.groups = 2});
+  sn_tensor *y = on_cpu ? sn_conv_transpose(x, weight, NULL, &(sn_conv_options){.stride = SN_DIMS(2)})
+                        : sn_conv(x, weight, NULL, &(sn_conv_options){.groups = 2});
   y = sn_move_axis(y, 1, 3);
   assert_ok(sn_eval(&y, 1));
   const bool sets_up = !strstr(sn_device_description(test_device()), "MLX"); /* which has no descriptors */

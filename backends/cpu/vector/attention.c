@@ -2,7 +2,7 @@
  * a time, so the softmax needs no sums across lanes, and keys and values need no transposing. */
 #include "cpu/vector/attention_parts.h"
 
-enum { PANEL = WIDE == 16 ? 64 : 32, KEY_BLOCK = 96, MOST_WISHED_KEYS = 256, WISHES_PER_TILE = 3 };
+enum { PANEL = WIDE == 16 ? 64 : 32, KEY_BLOCK = 96, MOST_WISHED_KEYS = 256, WISHED_LINES = 3 };
 
 /* The keys that each query of a panel sees, those that any does, and those that all do. */
 typedef struct {
@@ -234,7 +234,7 @@ static void run_forward(void *context, int64_t begin, int64_t end, int thread) {
   const attention_problem *p = &run->schedule->problem;
   arena memory = arena_of(run, thread);
   tiled_scratch s = scratch_for(p, &memory);
-  wish_list wishes = {.share = WISHES_PER_TILE};
+  wish_list wishes = {.share = WISHED_LINES};
   s.wishes = &wishes;
   int64_t tasks_per_key_head = divide_up(p->queries, PANEL) * heads_per_key_head(p);
   for (int64_t task = begin; task < end; task++) {
@@ -330,7 +330,7 @@ static void run_backward(void *context, int64_t begin, int64_t end, int thread) 
   const attention_problem *p = &run->schedule->problem;
   arena memory = arena_of(run, thread);
   tiled_scratch s = scratch_for(p, &memory);
-  wish_list wishes = {.share = WISHES_PER_TILE};
+  wish_list wishes = {.share = WISHED_LINES};
   s.wishes = &wishes;
   int64_t group = heads_per_key_head(p);
   for (int64_t task = begin; task < end; task++) {

@@ -134,9 +134,39 @@ SIMD_INLINE vf32 cap_scores(f32 *scores, f32 cap) {
   return fma_f32(-squashed, squashed, splat_f32(1));
 }
 
+SIMD_INLINE vi32 load_flags(const u8 *from) {
+  return (vi32)SIMD_PICK(_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from)),
+                         _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from)),
+                         ((vi32){from[0], from[1], from[2], from[3]}), ((vi32){from[0], from[1], from[2], from[3]}));
+}
+
+/* Turns a square of the mask round at a time, so that it meets transposed scores by whole vectors. */
+static inline void apply_transposed_mask(matrix_view mask, const score_block *block) {
+  f32 rows[WIDE][WIDE], columns[WIDE][WIDE];
+  for (int64_t query = 0; query < block->queries; query += WIDE)
+    for (int64_t done = 0; done < block->keys; done += WIDE) {
+      const int64_t key = min_i64(done, block->keys - WIDE);
+      for (int64_t i = 0; i < WIDE; i++) {
+        const char *from = view_from(mask, min_i64(query + i, block->queries - 1), key).at;
+        store_f32(rows[i], mask.dtype == SN_BOOL ? (vf32)load_flags((const u8 *)from) : load_f32(from));
+      }
+      PRODUCTS.pack(columns, WIDE, (matrix_view){(char *)rows, SN_F32, 1, WIDE}, WIDE, WIDE);
+      for (int64_t i = done - key; i < WIDE; i++) {
+        f32 *scores = block->at + (key + i) * block->row + query;
+        store_f32(scores, mask.dtype == SN_BOOL
+                              ? select_f32(load_i32(columns[i]) != 0, load_f32(scores), splat_f32(-INFINITY))
+                              : load_f32(scores) + load_f32(columns[i]));
+      }
+    }
+}
+
 static inline void apply_mask(const attention_head *at, const score_block *block) {
   if (!at->run->at[ATTENTION_MASK]) return;
   matrix_view mask = view_from(rows_of(at, ATTENTION_MASK, block->query), 0, block->key);
+  if (block->transposed && mask.column == 1 && block->keys >= WIDE) {
+    apply_transposed_mask(mask, block);
+    return;
+  }
   int64_t query_step = block->transposed ? 1 : block->row, key_step = block->transposed ? block->row : 1;
   for (int64_t query = 0; query < block->queries; query++) {
     const void *from = view_from(mask, query, 0).at;

@@ -32,7 +32,7 @@ static void sum_block(const conv_weight_call *run, const weight_block *at, void 
     block.depth = min_i64(CHUNK, at->end - position);
     block.b = packed_already ? (void *)rows.at : chunk->gradient;
     find_windows(p, position, block.depth, &chunk->inputs);
-    gather_patches(p, run->x, at->tap, block.rows, &chunk->inputs);
+    gather_patches(p, run->x, 0, at->tap, block.rows, &chunk->inputs);
     if (!packed_already) PRODUCTS.pack(chunk->gradient, CHANNELS, rows, block.depth, channels);
     PRODUCTS.multiply(&block);
   }

@@ -74,7 +74,9 @@ static void run_pieces(void *context, int64_t begin, int64_t end, int thread) {
   const conv_problem *p = &s->problem;
   f32 *inputs = (f32 *)(run->scratch + thread * s->thread_scratch), *sums = inputs + TERMS * input_plane(s);
   f32 *zeros = memset(sums + TERMS * sum_plane(s), 0, (size_t)p->in_channels * sizeof(f32));
-  block_product block = {.depth = p->in_channels,
+  wish_list wishes;
+  block_product block = {.wishes = &wishes,
+                         .depth = p->in_channels,
                          .a_row = input_row(s),
                          .a_column = 1,
                          .b_row = PANEL,
@@ -93,6 +95,11 @@ static void run_pieces(void *context, int64_t begin, int64_t end, int thread) {
         block.a = inputs + term * input_plane(s);
         block.b = run->packed + (column * TERMS + term * PANEL) * p->in_channels;
         block.c = sums + term * sum_plane(s);
+        const bool turns = term + 1 == TERMS; /* to the next columns, or to the next task's first */
+        const int64_t next = !turns ? column : column + BLOCK_COLUMNS < p->out_channels ? column + BLOCK_COLUMNS : 0;
+        wish_for_weights(&block, s->packed_bytes,
+                         run->packed + (next * TERMS + (turns ? 0 : term + 1) * PANEL) * p->in_channels,
+                         min_i64(BLOCK_COLUMNS, p->out_channels - next), block.depth);
         PRODUCTS.multiply(&block);
       }
       transform_sums(run, tile_at(p, row), block.rows, column, block.columns, sums);
@@ -105,6 +112,7 @@ static bool make_schedule(conv_schedule *s) {
   s->rows = count_tiles(p);
   if (!s->rows) return false;
   s->packed_bytes = TERMS * p->in_channels * round_up(p->out_channels, PANEL) * (int64_t)sizeof(f32);
+  s->panels = divide_up(p->out_channels, PANEL);
   /* Few tiles stay in the second-level cache; weights that come from farther off are worth sharing among more. */
   conv_choose_grid(s, s->packed_bytes <= 1 << 20 ? FEW_TILES : MANY_TILES, PANEL);
   int64_t floats = TERMS * (input_plane(s) + sum_plane(s)) + p->in_channels;

@@ -17,6 +17,28 @@ enum {
   PATCH_ROW = MOST_TAPS + 16
 };
 
+/* These touch only the first `lanes` elements in memory. The other lanes load as zeros. */
+SIMD_INLINE vf32 load_first_f32(const f32 *from, int lanes) {
+  if (__builtin_constant_p(lanes) && lanes == WIDE) return load_f32(from);
+#if defined(SIMD_AVX512)
+  return _mm512_maskz_loadu_ps((__mmask16)((1U << lanes) - 1), from);
+#elif defined(SIMD_AVX2)
+  return _mm256_maskload_ps(from, (__m256i)((vi32){0, 1, 2, 3, 4, 5, 6, 7} < lanes));
+#else
+  return (vf32){from[0], lanes > 1 ? from[1] : 0, lanes > 2 ? from[2] : 0, lanes > 3 ? from[3] : 0};
+#endif
+}
+
+SIMD_INLINE void store_first_f32(f32 *to, vf32 value, int lanes) {
+#ifdef SIMD_AVX512
+  if (!__builtin_constant_p(lanes)) {
+    _mm512_mask_storeu_ps(to, (__mmask16)((1U << lanes) - 1), value);
+    return;
+  }
+#endif
+  memcpy(to, &value, (size_t)lanes * sizeof(f32));
+}
+
 /* Neighbouring windows along the last axis. */
 typedef struct {
   int64_t count;
@@ -70,10 +92,11 @@ SIMD_INLINE void copy_from_line(f32 *to, const f32 *x, int64_t start, int64_t si
   for (int64_t c = max_i64(0, -along), end = min_i64(length, size - along); c < end; c++) to[c] = x[start + along + c];
 }
 
-/* Copies `length` taps that are neighbours in the input into the patches, from `column` on. */
-static inline void gather_run(const conv_problem *p, const f32 *x, int64_t tap, int64_t length, int64_t column,
-                              patches *chunk) {
-  int64_t channels = p->in_channels, shift[3] = {0}, offset = tap % channels, rest = tap / channels, step = channels;
+/* Copies `length` of a group's taps that are neighbours in the input into the patches, from `column` on. */
+static inline void gather_run(const conv_problem *p, const f32 *x, int64_t group, int64_t tap, int64_t length,
+                              int64_t column, patches *chunk) {
+  const int64_t channels = p->in_channels, each = channels / p->steps.groups, channel = group * each + tap % each;
+  int64_t shift[3] = {0}, offset = channel, rest = tap / each, step = channels;
   u64 sizes[3] = {1, 1, 1};
   for (int64_t axis = p->axes - 1, place = 2; axis >= 0; axis--, place--) {
     shift[place] = rest % p->window[axis] * p->steps.dilation[axis], rest /= p->window[axis];
@@ -81,7 +104,7 @@ static inline void gather_run(const conv_problem *p, const f32 *x, int64_t tap, 
     sizes[place] = (u64)p->in[axis];
   }
   int64_t apart = p->steps.stride[p->axes - 1] * channels, last_whole = p->batch * step - round_up(length, WIDE);
-  int64_t within = shift[2] * channels + tap % channels;
+  int64_t within = shift[2] * channels + channel;
   f32(*row)[PATCH_ROW] = chunk->at;
   for (const window_line *line = chunk->lines; line < chunk->lines + chunk->line_count; line++) {
     bool inside = (u64)(line->corner[0] + shift[0]) < sizes[0] && (u64)(line->corner[1] + shift[1]) < sizes[1];
@@ -92,13 +115,30 @@ static inline void gather_run(const conv_problem *p, const f32 *x, int64_t tap, 
   }
 }
 
-/* Fills the patches with `count` taps from `first`. */
-static inline void gather_patches(const conv_problem *p, const f32 *x, int64_t first, int64_t count, patches *chunk) {
-  int64_t run = p->in_channels * (p->steps.dilation[p->axes - 1] == 1 ? p->window[p->axes - 1] : 1);
+/* Fills the patches with `count` of a group's taps from `first`. */
+static inline void gather_patches(const conv_problem *p, const f32 *x, int64_t group, int64_t first, int64_t count,
+                                  patches *chunk) {
+  const bool runs_on = p->steps.dilation[p->axes - 1] == 1 && p->steps.groups == 1;
+  int64_t run = p->in_channels / p->steps.groups * (runs_on ? p->window[p->axes - 1] : 1);
   for (int64_t done = 0, length = 0; done < count; done += length) {
     length = min_i64(count - done, run - (first + done) % run);
-    gather_run(p, x, first + done, length, done, chunk);
+    gather_run(p, x, group, first + done, length, done, chunk);
   }
+}
+
+/* Has a block ask for the packed weights that come next, unless they are so few in all that they stay near. */
+static inline void wish_for_weights(const block_product *block, int64_t all_bytes, const f32 *next, int64_t columns,
+                                    int64_t depth) {
+  enum { NEAR_BYTES = 128 << 10 };
+  block->wishes->count = 0;
+  if (all_bytes <= NEAR_BYTES) return;
+  const int64_t width = min_i64(block->b_row, round_up(columns, WIDE));
+  if (width < block->b_row)
+    wish_for(block->wishes, (matrix_view){(char *)next, SN_F32, block->b_row, 1}, depth, width);
+  else
+    wish_for(block->wishes, (matrix_view){(char *)next, SN_F32, block->b_panel, 1}, divide_up(columns, PANEL),
+             depth * width);
+  pace_wishes(block->wishes, block->rows, divide_up(block->columns, PANEL), block->depth);
 }
 
 #endif

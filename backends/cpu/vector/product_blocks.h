@@ -76,17 +76,17 @@ SIMD_INLINE void write_vector(sn_dtype dtype, char *to, int64_t index, vector va
 /* Shuffles are cheap within 16 bytes, so a vector is treated as parts of that size. */
 enum { PART = 16 / sizeof(real) };
 
+#if SIMD_BYTES < 64
 /* The parts lie `step` elements apart. */
 SIMD_INLINE vector load_parts(const real *from, int64_t step) {
-#if SIMD_BYTES > 16
-  __m128 parts[WIDE / PART];
-  UNROLL for (int i = 0; i < WIDE / PART; i++) memcpy(&parts[i], from + i * step, sizeof parts[i]);
-#endif
+#if SIMD_BYTES == 32
+  return (vector)_mm256_loadu2_m128((const float *)(from + step), (const float *)from);
+#else
   (void)step;
-  return (vector)SIMD_PICK(_mm512_insertf32x8(_mm512_castps256_ps512(_mm256_set_m128(parts[1], parts[0])),
-                                              _mm256_set_m128(parts[3], parts[2]), 1),
-                           _mm256_set_m128(parts[1], parts[0]), load(from), load(from));
+  return load(from);
+#endif
 }
+#endif
 
 /* In each part, the elements of the first or of the second halves of a and b, in turns. */
 #define PORTABLE_ZIP_f32(a, b, i) ((vector){(a)[2 * (i)], (b)[2 * (i)], (a)[2 * (i) + 1], (b)[2 * (i) + 1]})
@@ -101,17 +101,41 @@ SIMD_INLINE vector interleave(vector a, vector b, bool second) {
                    JOIN(vzip1q_, REAL)(a, b), JOIN(PORTABLE_ZIP_, REAL)(a, b, 0));
 }
 
-/* A square of a vector's width. */
+/* Transposes the small square in each part. */
+SIMD_INLINE void transpose_parts(vector rows[PART]) {
+  vector next[PART];
+  UNROLL for (int round = 0; round < PART / 2; round++) {
+    UNROLL for (int i = 0; i < PART; i++) next[i] = interleave(rows[i / 2], rows[(i + PART) / 2], i % 2);
+    UNROLL for (int i = 0; i < PART; i++) rows[i] = next[i];
+  }
+}
+
+/* A square of a vector's width. With AVX-512 it has more rows than a set of the cache has lines, so each is read once.
+ */
 SPECIALIZED void transpose_square(real *to, int64_t to_row, const real *from, int64_t from_row) {
-  UNROLL for (int first = 0; first < WIDE; first += PART) {
-    vector rows[PART], next[PART];
-    UNROLL for (int i = 0; i < PART; i++) rows[i] = load_parts(from + i * from_row + first, PART * from_row);
-    UNROLL for (int round = 0; round < PART / 2; round++) {
-      UNROLL for (int i = 0; i < PART; i++) next[i] = interleave(rows[i / 2], rows[(i + PART) / 2], i % 2);
-      UNROLL for (int i = 0; i < PART; i++) rows[i] = next[i];
+#if SIMD_BYTES == 64
+  vector rows[4][PART];
+  UNROLL for (int group = 0; group < 4; group++) {
+    UNROLL for (int i = 0; i < PART; i++) rows[group][i] = load(from + (group * PART + i) * from_row);
+    transpose_parts(rows[group]);
+  }
+  UNROLL for (int i = 0; i < PART; i++) {
+    UNROLL for (int odd = 0; odd < 2; odd++) {
+#define EVERY_OTHER(a, b, odd)                                                                                         \
+  ((odd) ? _mm512_shuffle_f32x4((__m512)(a), (__m512)(b), 0xdd) : _mm512_shuffle_f32x4((__m512)(a), (__m512)(b), 0x88))
+      const __m512 low = EVERY_OTHER(rows[0][i], rows[1][i], odd), high = EVERY_OTHER(rows[2][i], rows[3][i], odd);
+      store(to + (odd * PART + i) * to_row, (vector)EVERY_OTHER(low, high, false));
+      store(to + ((odd + 2) * PART + i) * to_row, (vector)EVERY_OTHER(low, high, true));
     }
+  }
+#else
+  UNROLL for (int first = 0; first < WIDE; first += PART) {
+    vector rows[PART];
+    UNROLL for (int i = 0; i < PART; i++) rows[i] = load_parts(from + i * from_row + first, PART * from_row);
+    transpose_parts(rows);
     UNROLL for (int i = 0; i < PART; i++) store(to + (first + i) * to_row, rows[i]);
   }
+#endif
 }
 
 /* The columns of `from` are dense, and at least a vector long. The last square may overlap the one before. */
@@ -161,8 +185,24 @@ SPECIALIZED void unpack_as(sn_dtype dtype, matrix_view to, const real *from, int
   }
 }
 
+/* The columns of `to` are dense, and at least a vector long. The last square may overlap the one before. */
+static void unpack_transposing(matrix_view to, const real *from, int64_t from_row, int64_t rows, int64_t columns) {
+  real square[WIDE][WIDE];
+  for (int64_t column = 0; column < columns; column += WIDE)
+    for (int64_t next = 0; next < rows; next += WIDE) {
+      const int64_t row = min_i64(next, rows - WIDE), count = min_i64(WIDE, columns - column);
+      real *corner = (real *)view_from(to, row, column).at;
+      transpose_square(count == WIDE ? corner : square[0], count == WIDE ? to.column : WIDE,
+                       from + row * from_row + column, from_row);
+      for (int64_t i = 0; i < count % WIDE; i++) store(corner + i * to.column, load(square[i]));
+    }
+}
+
 static void unpack(matrix_view to, const void *from, int64_t from_row, int64_t rows, int64_t columns) {
-  FOR_DTYPE(to.dtype, unpack_as, to, from, from_row, rows, columns);
+  if (to.dtype == REAL_DTYPE && to.column != 1 && to.row == 1 && rows >= WIDE && from_row >= round_up(columns, WIDE))
+    unpack_transposing(to, from, from_row, rows, columns);
+  else
+    FOR_DTYPE(to.dtype, unpack_as, to, from, from_row, rows, columns);
 }
 
 /* A row of tiles. `ahead` is the next strip of a, which is only prefetched: `ahead_share` rows by each tile. */
@@ -205,9 +245,12 @@ SIMD_INLINE void multiply_tile(int rows, int vectors, bool unroll_far, tile_stri
 #define OPAQUE(pointer) __asm__("" : "+r"(pointer))
 
 SPECIALIZED void grant_wishes(wish_list *list) {
-  for (int64_t share = list->share; share > 0 && list->count; share--) {
+  for (int64_t share = list->share; share > 0 && list->count;) {
     __auto_type part = &list->parts[list->count - 1];
-    for (int64_t i = 0; i < part->bytes; i += 64) __builtin_prefetch(part->at + i, 0, 2);
+    int64_t asked = part->asked;
+    for (; asked < part->bytes && share > 0; asked += LINE_BYTES, share--) __builtin_prefetch(part->at + asked, 0, 2);
+    part->asked = asked < part->bytes ? asked : 0;
+    if (asked < part->bytes) return;
     if (--part->rows)
       part->at += part->step;
     else
@@ -222,15 +265,11 @@ SPECIALIZED void ask_ahead(const strip *at, int64_t tile, int64_t begin, int64_t
     for (int64_t i = begin; i < end; i += LINE) __builtin_prefetch(at->ahead + row * at->ahead_row + i, 0, 2);
 }
 
-/* Where a strip has few tiles, each would stall if it asked for its whole share at once. */
-typedef enum { PLAINLY, UNROLLED_FAR, IN_SEGMENTS } tile_manner;
-enum { SEGMENT = 4 * LINE };
-
-SIMD_INLINE void multiply_strip(int rows, int vectors, tile_manner how, tile_strides by, const block_product *block,
+SIMD_INLINE void multiply_strip(int rows, int vectors, bool unroll_far, tile_strides by, const block_product *block,
                                 const strip *at) {
   for (int64_t tile = 0; tile < at->tiles; tile++) {
-    if (how != IN_SEGMENTS) ask_ahead(at, tile, 0, block->depth);
-    if (block->wishes) grant_wishes(block->wishes);
+    const bool wishes = block->wishes && block->wishes->count;
+    const int64_t segment = wishes ? SEGMENT_DEPTH : at->ahead_share > 1 ? 2 * SEGMENT_DEPTH : block->depth;
     real *c = at->c + tile * TILE_COLUMNS;
     UNROLL for (int i = 0; i < rows; i++) {
       UNROLL for (int j = 0; j < vectors * WIDE; j += LINE) __builtin_prefetch(c + i * at->c_row + j, 1);
@@ -238,11 +277,11 @@ SIMD_INLINE void multiply_strip(int rows, int vectors, tile_manner how, tile_str
     vector sums[TILE_ROWS][TILE_VECTORS];
     UNROLL for (int i = 0; i < rows; i++) { UNROLL for (int j = 0; j < vectors; j++) sums[i][j] = splat(0); }
     const real *b = at->b + tile * at->b_panel;
-    if (how != IN_SEGMENTS) multiply_tile(rows, vectors, how == UNROLLED_FAR, by, block->depth, at->a, b, sums);
-    for (int64_t done = 0; how == IN_SEGMENTS && done < block->depth; done += SEGMENT) {
-      int64_t depth = min_i64(SEGMENT, block->depth - done);
+    for (int64_t done = 0; done < block->depth; done += segment) {
+      int64_t depth = min_i64(segment, block->depth - done);
       ask_ahead(at, tile, done, done + depth);
-      multiply_tile(rows, vectors, true, by, depth, at->a + done * by.a_column, b + done * by.b_row, sums);
+      if (wishes) grant_wishes(block->wishes);
+      multiply_tile(rows, vectors, unroll_far, by, depth, at->a + done * by.a_column, b + done * by.b_row, sums);
     }
     OPAQUE(c);
     const real *start = at->start ? at->start + tile * TILE_COLUMNS : NULL;
@@ -272,7 +311,7 @@ SIMD_INLINE void multiply_strip(int rows, int vectors, tile_manner how, tile_str
 
 #define X(rows, vectors)                                                                                               \
   static void multiply_##rows##_by_##vectors(const block_product *block, const strip *at) {                            \
-    multiply_strip(rows, vectors, PLAINLY, (tile_strides){block->a_row, block->a_column, block->b_row}, block, at);    \
+    multiply_strip(rows, vectors, false, (tile_strides){block->a_row, block->a_column, block->b_row}, block, at);      \
   }
 TILES(X)
 #undef X
@@ -283,22 +322,17 @@ static strip_loop *const strips[TILE_ROWS][TILE_VECTORS] = {TILES(X)};
 
 /* With constant strides the loop is little but loads and multiply-adds, which counts where two threads share a core. */
 static void multiply_rows_by_panels(const block_product *block, const strip *at) {
-  multiply_strip(TILE_ROWS, TILE_VECTORS, UNROLLED_FAR, (tile_strides){block->a_row, 1, TILE_COLUMNS}, block, at);
-}
-
-static void multiply_far_rows_by_panels(const block_product *block, const strip *at) {
-  multiply_strip(TILE_ROWS, TILE_VECTORS, IN_SEGMENTS, (tile_strides){block->a_row, 1, TILE_COLUMNS}, block, at);
+  multiply_strip(TILE_ROWS, TILE_VECTORS, true, (tile_strides){block->a_row, 1, TILE_COLUMNS}, block, at);
 }
 
 static void multiply_strips_by_panels(const block_product *block, const strip *at) {
-  multiply_strip(TILE_ROWS, TILE_VECTORS, UNROLLED_FAR, (tile_strides){1, TILE_ROWS, TILE_COLUMNS}, block, at);
+  multiply_strip(TILE_ROWS, TILE_VECTORS, true, (tile_strides){1, TILE_ROWS, TILE_COLUMNS}, block, at);
 }
 
-static strip_loop *loop_for(const block_product *block, const strip *at, int64_t rows) {
+static strip_loop *loop_for(const block_product *block, int64_t rows) {
   if (rows == TILE_ROWS && block->b_row == TILE_COLUMNS) {
     if (block->a_in_strips) return multiply_strips_by_panels;
-    if (block->a_column == 1)
-      return at->ahead_share > 1 && block->depth > SEGMENT ? multiply_far_rows_by_panels : multiply_rows_by_panels;
+    if (block->a_column == 1) return multiply_rows_by_panels;
   }
   return strips[rows - 1][TILE_VECTORS - 1];
 }
@@ -346,7 +380,7 @@ static void multiply(const block_product *block) {
     at.ahead = at.a + rows * a_step;
     at.c = (real *)block->c + row * block->c_row;
     if (block->start) at.start = (const real *)block->start + row * block->start_row;
-    if (at.tiles) loop_for(block, &at, rows)(block, &at);
+    if (at.tiles) loop_for(block, rows)(block, &at);
     if (block->columns % TILE_COLUMNS) multiply_rest(block, at, rows);
   }
 }
@@ -443,8 +477,60 @@ SPECIALIZED void add_thin_as(sn_dtype dtype, int64_t vectors, const thin_block *
   if (vectors == 4) add_thin_of(dtype, 4, thin);
 }
 
+enum { DOT_VECTORS = 6, DOT_ROWS = SIMD_REGISTERS / 8, MOST_DOTTED = 3 * WIDE / 4 };
+
+/* The dot products of DOT_ROWS rows with DOT_VECTORS vectors; past the last of either, that one is repeated. Meanwhile
+ * it asks for `asked` rows from `ahead` on. */
+static void add_tile_of_dots(const thin_block *thin, int64_t row, int64_t first, int64_t vectors, const real *ahead,
+                             int64_t asked) {
+  const real *rows[DOT_ROWS], *x[DOT_VECTORS];
+  vector sums[DOT_VECTORS][DOT_ROWS];
+  UNROLL for (int i = 0; i < DOT_ROWS; i++) rows[i] =
+      (real *)view_from(thin->matrix, min_i64(row + i, thin->length - 1), 0).at;
+  UNROLL for (int v = 0; v < DOT_VECTORS; v++) {
+    x[v] = thin->x + min_i64(first + v, vectors - 1) * thin->x_row;
+    UNROLL for (int i = 0; i < DOT_ROWS; i++) sums[v][i] = splat(0);
+  }
+  const int64_t whole = thin->depth / WIDE * WIDE, step = thin->matrix.row;
+  for (int64_t j = 0; j < whole; j += WIDE) {
+    vector weights[DOT_ROWS];
+    UNROLL for (int i = 0; i < DOT_ROWS; i++) {
+      if (i < asked) __builtin_prefetch(ahead + i * step + j, 0, 2);
+      weights[i] = load(rows[i] + j);
+    }
+    UNROLL for (int v = 0; v < DOT_VECTORS; v++) {
+      const vector factors = load(x[v] + j);
+      UNROLL for (int i = 0; i < DOT_ROWS; i++) sums[v][i] = multiply_add(weights[i], factors, sums[v][i]);
+    }
+  }
+  real totals[DOT_VECTORS][DOT_ROWS];
+  UNROLL for (int v = 0; v < DOT_VECTORS; v++) {
+    UNROLL for (int i = 0; i < DOT_ROWS; i++) totals[v][i] = sum_of_lanes(sums[v][i]);
+  }
+  for (int64_t j = whole; j < thin->depth; j++)
+    for (int v = 0; v < DOT_VECTORS; v++)
+      for (int i = 0; i < DOT_ROWS; i++) totals[v][i] += rows[i][j] * x[v][j];
+  for (int64_t v = 0; v < min_i64(DOT_VECTORS, vectors - first); v++)
+    for (int64_t i = 0; i < min_i64(DOT_ROWS, thin->length - row); i++)
+      thin->out[(first + v) * thin->out_row + row + i] += totals[v][i];
+}
+
+/* For up to MOST_DOTTED vectors, and a matrix of the element type with dense rows. */
+static void add_many_dots(const thin_block *thin, int64_t vectors) {
+  const int64_t lead = 2 * DOT_ROWS, asked = vectors > DOT_VECTORS ? DOT_ROWS / 2 : DOT_ROWS;
+  for (int64_t row = 0; row < thin->length; row += DOT_ROWS)
+    for (int64_t first = 0, ahead = row + lead; first < vectors; first += DOT_VECTORS, ahead += asked) {
+      const bool exists = ahead + asked <= thin->length;
+      add_tile_of_dots(thin, row, first, vectors, (real *)view_from(thin->matrix, exists ? ahead : 0, 0).at,
+                       exists ? asked : 0);
+    }
+}
+
 static void add_thin(void *out, int64_t out_row, const void *x, int64_t x_row, matrix_view matrix, int64_t vectors,
                      int64_t length, int64_t depth) {
   thin_block thin = {out, x, out_row, x_row, length, depth, matrix};
-  FOR_DTYPE(matrix.dtype, add_thin_as, vectors, &thin);
+  if ((int)MOST_DOTTED > THIN_MOST_VECTORS && vectors > THIN_MOST_VECTORS)
+    add_many_dots(&thin, vectors);
+  else
+    FOR_DTYPE(matrix.dtype, add_thin_as, vectors, &thin);
 }

@@ -10,7 +10,9 @@ enum {
   BLOCK_COLUMNS = (SIMD_BYTES == 64 ? 2048 : 1024) / sizeof(real),
   NARROW_COLUMNS = 32, /* a block no wider is deeper, so that the rows of a are read in longer runs */
   NARROW_DEPTH = 1024,
-  SWAPPED_ROWS = 16,
+  SWAPPED_ROWS = 128,
+  FAR_BYTES = 256 << 10,         /* a b this large is unlikely to be in a near cache */
+  SHORT_ROWS = 512,              /* with no more rows than this, the time to fetch such a b counts */
   PACKED_ROWS = 88 * TILE_ROWS,  /* the most of a that are packed at once */
   CLAIMED_PRODUCTS = 1 << 19,    /* what a thread takes on at a time, */
   PACKED_CLAIM = 16 * TILE_ROWS, /* or the rows if it must pack them, since that wants long runs */
@@ -47,8 +49,26 @@ static bool keeps_sums(const product_schedule *schedule) {
           schedule->piece_rows * schedule->piece_columns <= (int64_t)KEPT_ROWS * KEPT_COLUMNS);
 }
 
+/* Whether a stage asks for the next one's block of b. Blocks are then half as large, so that two fit the cache, and
+ * deep if that is the way that b lies. */
+static bool fetches_b(const product_schedule *schedule) {
+  const matmul_problem *p = &schedule->problem;
+  return !schedule->is_swapped && schedule->piece_rows <= SHORT_ROWS &&
+         p->k * p->n * (int64_t)dtype_size(p->dtype) >= FAR_BYTES;
+}
+
 static int64_t block_depth(const product_schedule *schedule) {
+  if (schedule->is_swapped)
+    return min_i64(NARROW_DEPTH, BLOCK_DEPTH * BLOCK_COLUMNS / 2 / schedule->piece_columns / 16 * 16);
+  if (fetches_b(schedule) && schedule->problem.b.column != 1 && reads_a_in_place(&schedule->problem))
+    return schedule->problem.m <= SWAPPED_ROWS ? NARROW_DEPTH : NARROW_DEPTH / 2;
   return schedule->piece_columns <= NARROW_COLUMNS && reads_a_in_place(&schedule->problem) ? NARROW_DEPTH : BLOCK_DEPTH;
+}
+
+static int64_t block_columns(const product_schedule *schedule) {
+  const int64_t depth = max_i64(BLOCK_DEPTH, min_i64(schedule->problem.k, block_depth(schedule)));
+  if (!fetches_b(schedule)) return BLOCK_COLUMNS;
+  return max_i64(1, BLOCK_DEPTH * BLOCK_COLUMNS / 2 / depth / TILE_COLUMNS) * TILE_COLUMNS;
 }
 
 /* Where each part of a thread's scratch begins, in elements. The packed b is first. */
@@ -58,7 +78,8 @@ typedef struct {
 
 static scratch_layout layout_for(const product_schedule *schedule) {
   const matmul_problem *problem = &schedule->problem;
-  int64_t depth = min_i64(problem->k, block_depth(schedule)), columns = min_i64(schedule->piece_columns, BLOCK_COLUMNS);
+  int64_t depth = min_i64(problem->k, block_depth(schedule)),
+          columns = min_i64(schedule->piece_columns, block_columns(schedule));
   int64_t packed_strips = reads_a_in_place(problem) ? 0 : divide_up(schedule->piece_rows, TILE_ROWS);
   scratch_layout at = {.a = columns / TILE_COLUMNS * panel_size(depth)};
   at.bias = at.a + round_up(packed_strips * strip_size(depth), LINE);
@@ -78,7 +99,8 @@ typedef struct {
   int64_t rows, columns, depth;
   int64_t across, deep, column_blocks; /* the size of a block, and how many lie side by side */
   real *packed_a, *packed_b, *packed_bias;
-  bool unpacks;
+  int64_t stages;
+  bool unpacks, fetches_b;
   bool has_start; /* the sums begin as the bias, which differs from row to row */
 } piece;
 
@@ -102,6 +124,13 @@ static void run_stage(const piece *part, const assignment *rows, bool has_a, wor
     block.start = part->packed_bias;
   }
   take_b(&block, view_from(part->b, at.done, at.column), part->packed_b, rows->end_row - rows->first_row);
+  wish_list next_block;
+  if (part->fetches_b && rows->stage + 1 < part->stages) {
+    const block_place next = place_of(part, rows->stage + 1);
+    next_block.count = 0, block.wishes = &next_block;
+    wish_for(&next_block, view_from(part->b, next.done, next.column), next.depth, next.columns);
+    pace_wishes(&next_block, rows->end_row - rows->first_row, divide_up(at.columns, TILE_COLUMNS), at.depth);
+  }
   if (part->unpacks) block.columns = round_up(at.columns, WIDE);
   int64_t wanted = packs_a ? PACKED_CLAIM : round_up(divide_up(CLAIMED_PRODUCTS, at.columns * at.depth), ROW_UNIT);
   for (int64_t row = 0; (block.rows = claim_rows(own, wanted, &row)) > 0;) {
@@ -136,11 +165,13 @@ static piece piece_of(const product_run *run, int64_t task) {
                 .columns = min_i64(s->piece_columns, p->n - column),
                 .depth = min_i64(s->piece_depth, p->k - done),
                 .unpacks = unpacks_result(s),
+                .fetches_b = fetches_b(s),
                 .has_start = swapped && run->bias};
   if (run->bias && !share) part.bias = view_from((matrix_view){run->bias, p->dtype, swapped, !swapped}, row, column);
-  part.across = even_part(part.columns, BLOCK_COLUMNS, TILE_COLUMNS);
+  part.across = even_part(part.columns, block_columns(s), TILE_COLUMNS);
   part.deep = even_part(part.depth, block_depth(s), 16);
   part.column_blocks = divide_up(part.columns, part.across);
+  part.stages = part.column_blocks * divide_up(part.depth, part.deep);
   return part;
 }
 
@@ -151,17 +182,22 @@ static void give_scratch(piece *part, const product_schedule *schedule, real *sc
   part->sums = keeps_sums(schedule) ? kept : part->out;
 }
 
+static void spread_bias(const piece *part) {
+  for (int64_t row = 0; row < part->rows; row++)
+    for (int64_t column = 0; column < part->columns; column += WIDE)
+      store(view_from(part->sums, row, column).at, splat(((const real *)part->bias.at)[row]));
+}
+
 _Static_assert(ROW_UNIT % TILE_ROWS == 0, "claims begin where strips do");
 
 static void run_piece(void *context, assignment rows, work_share *own, int thread) {
   const product_run *run = context;
   piece part = piece_of(run, rows.task);
   give_scratch(&part, run->schedule, (real *)(run->scratch + thread * run->schedule->thread_scratch));
-  int64_t stages = part.column_blocks * divide_up(part.depth, part.deep);
   rows.end_row = min_i64(rows.end_row, part.rows);
-  if (part.has_start) pack(part.sums.at, part.sums.row, part.bias, part.rows, part.columns);
-  for (int64_t first = rows.stage; rows.stage < stages; rows.stage++) {
-    begin_stage(own, &rows, keeps_sums(run->schedule) ? 0 : stages);
+  if (part.has_start) spread_bias(&part);
+  for (int64_t first = rows.stage; rows.stage < part.stages; rows.stage++) {
+    begin_stage(own, &rows, keeps_sums(run->schedule) ? 0 : part.stages);
     run_stage(&part, &rows, rows.stage > first && rows.stage % part.column_blocks, own);
   }
   if (part.unpacks) unpack(part.out, part.sums.at, part.sums.row, part.rows, part.columns);
@@ -264,22 +300,33 @@ static void choose_grid(product_schedule *schedule) {
       }
 }
 
-/* A few rows do not repay transposing a large b, such as a layer's weight. In the transposed product it is read as it
- * lies. */
+/* A few rows do not repay transposing a large b, such as a layer's weight, which costs as much as TRANSPOSING more
+ * rows. In the transposed product it is read as it lies, but the rows are rounded up to whole vectors. */
 static void swap_if_better(product_schedule *schedule) {
+  enum { TRANSPOSING = 12 };
   const matmul_problem p = schedule->problem;
+  const bool repays = p.m <= 16 || (p.m <= SWAPPED_ROWS && round_up(p.m, WIDE) + p.m / 16 < p.m + TRANSPOSING);
   schedule->is_swapped =
-      p.dtype == REAL_DTYPE && p.b.row == 1 && p.b.column != 1 && p.m <= SWAPPED_ROWS && p.n >= 8 * p.m && p.k >= 64;
+      p.dtype == REAL_DTYPE && p.b.row == 1 && p.b.column != 1 && repays && p.n >= min_i64(8 * p.m, 256) && p.k >= 64;
   if (!schedule->is_swapped) return;
   schedule->problem.m = p.n, schedule->problem.n = p.m;
   schedule->problem.a = (matrix_strides){p.b.batch, p.b.column, p.b.row};
   schedule->problem.b = (matrix_strides){p.a.batch, p.a.column, p.a.row};
 }
 
+/* Rows that would fill no vector of the transposed product take dot products with a weight's rows. */
+static bool takes_dot_products(const matmul_problem *p, thin_problem *thin) {
+  if (p->dtype != REAL_DTYPE || p->m > MOST_DOTTED || p->b.row != 1 || p->n < 8 * p->m || p->k < 128) return false;
+  *thin =
+      (thin_problem){p->m, p->n, p->k, false, p->a, {p->b.batch, p->b.column, 1}, {p->m * p->n, p->n, 1}, {0, 0, 1}};
+  return true;
+}
+
 static void make_schedule(product_schedule *schedule) {
   const thin_problem *thin = &schedule->thin;
   int64_t elements = 0;
   schedule->is_thin = thin_problem_of(&schedule->problem, &schedule->thin);
+  if (!schedule->is_thin) schedule->is_thin = takes_dot_products(&schedule->problem, &schedule->thin);
   if (schedule->is_thin) {
     int64_t sharing = divide_up(schedule->threads, schedule->problem.batch);
     schedule->piece_columns = even_part(divide_up(thin->length, sharing), THIN_LENGTH, 16);
@@ -303,7 +350,7 @@ static int64_t most_scratch(int threads) {
   int64_t packed_b = max_i64(narrow, BLOCK_COLUMNS / TILE_COLUMNS * panel_size(BLOCK_DEPTH));
   int64_t packed_a = round_up(PACKED_ROWS / TILE_ROWS * strip_size(BLOCK_DEPTH), LINE);
   int64_t elements = max_i64(packed_b + packed_a + BLOCK_COLUMNS + (int64_t)KEPT_ROWS * KEPT_COLUMNS,
-                             (int64_t)THIN_MOST_VECTORS * (THIN_LENGTH + THIN_DEPTH));
+                             max_i64(THIN_MOST_VECTORS, MOST_DOTTED) * (THIN_LENGTH + THIN_DEPTH));
   int64_t each = round_up(elements * (int64_t)sizeof(real), MEMORY_ALIGNMENT) + PAGE_BYTES;
   return threads * each + (threads > 1 ? MOST_SHARED_BYTES : 0);
 }

@@ -20,7 +20,7 @@ enum { TERMS = 16, PADDING = 16 };
 /* How many tiles cover the result; 0 if the problem is not for them. Their transforms must be small beside the
  * products, and few may hang over the edge. */
 static inline int64_t count_tiles(const conv_problem *p) {
-  if (p->axes != 2 || p->in_channels % WIDE || p->out_channels % WIDE) return 0;
+  if (p->axes != 2 || p->steps.groups != 1 || p->in_channels % WIDE || p->out_channels % WIDE) return 0;
   for (int axis = 0; axis < 2; axis++)
     if (p->window[axis] != 3 || p->steps.stride[axis] != 1 || p->steps.dilation[axis] != 1) return 0;
   int64_t tiles = p->batch * divide_up(p->out[0], 2) * divide_up(p->out[1], 2);
