@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "flags.h"
+#include "inspect_gguf.h"
 #include "inspect_graph.h"
 #include "text.h"
 
@@ -29,22 +30,6 @@ static sn_dict *load_by_ending(sn_device *device, const char *path, const sn_csv
   return outline;
 }
 
-/* A complex number is its two parts in turn. */
-static sn_status put_json_values(sn_tensor *x) {
-  if (sn_dtype_is_complex(sn_dtype_of(x))) x = sn_view_as_real(x);
-  size_t count = (size_t)sn_element_count(x);
-  double *values = calloc(count + 1, sizeof *values);
-  sn_status status = values ? sn_read(x, values, count, SN_F64) : sn_fail(SN_ERROR_MEMORY, "out of host memory");
-  printf(", \"values\": [");
-  for (size_t i = 0; values && i < count && status == SN_OK; i++) {
-    if (i) printf(", ");
-    put_json_number(stdout, values[i]);
-  }
-  putchar(']');
-  free(values);
-  return status;
-}
-
 static sn_status show_json(const sn_module *graph, const sn_dict *dict, bool values) {
   sn_status status = SN_OK;
   putchar('{');
@@ -55,7 +40,7 @@ static sn_status show_json(const sn_module *graph, const sn_dict *dict, bool val
     printf("%s{\"name\": ", i ? ", " : "");
     put_json_string(stdout, sn_dict_name(dict, i));
     printf(", \"dtype\": \"%s\", \"shape\": %s", sn_dtype_name(sn_dtype_of(x)), spell_shape(sn_shape(x)).text);
-    if (values) status = put_json_values(x);
+    if (values) status = put_json_values(stdout, x);
     putchar('}');
   }
   printf("], \"metadata\": {");
@@ -94,13 +79,24 @@ static sn_status show_table(const sn_module *graph, const sn_dict *dict, bool va
   return SN_OK;
 }
 
+static sn_status show_tensors(sn_device *device, const char *path, const sn_csv_options *csv, bool json, bool values) {
+  bool is_graph = ends_with(path, ".onnx") || ends_with(path, ".pt2");
+  sn_module *graph = is_graph ? sn_import(device, path, NULL) : NULL;
+  sn_dict *dict = graph ? sn_module_state_dict(graph) : NULL;
+  if (!is_graph) dict = load_by_ending(device, path, csv, values);
+  sn_status status = dict ? (json ? show_json : show_table)(graph, dict, values) : sn_last_status();
+  sn_dict_release(dict);
+  sn_module_release(graph);
+  return status;
+}
+
 int command_inspect(int argc, char **argv) {
   bool values = false;
   csv_flags csv = {0};
   flag flags[] = {{"--values", NULL, "show the values too", .on = &values}, CSV_FLAGS(&csv)};
   command_line line = {
       .usage = "sinter inspect FILE [flags]",
-      .summary = "Shows the names, shapes, dtypes and metadata in a safetensors or PyTorch file, a shard\n"
+      .summary = "Shows the names, shapes, dtypes and metadata in a safetensors, GGUF or PyTorch file, a shard\n"
                  "index or a model folder, or by its ending in an npy, npz, IDX, CSV, PNG, JPEG or WebP file.\n"
                  "Of an .onnx or .pt2 file it also shows the inputs, outputs and ops.",
       .flags = flags,
@@ -113,14 +109,9 @@ int command_inspect(int argc, char **argv) {
   sn_device *device = open_flagged_device(&line, "cpu");
   sn_scope *scope = sn_scope_begin();
   const char *path = line.operands[0];
-  bool is_graph = ends_with(path, ".onnx") || ends_with(path, ".pt2");
-  sn_module *graph = device && is_graph ? sn_import(device, path, NULL) : NULL;
-  sn_dict *dict = graph ? sn_module_state_dict(graph) : NULL;
-  if (device && !is_graph) dict = load_by_ending(device, path, &options, values);
-  if (!dict || (line.json ? show_json : show_table)(graph, dict, values) != SN_OK)
+  if (!device || (sn_is_gguf(path) ? show_gguf(device, path, line.json, values)
+                                   : show_tensors(device, path, &options, line.json, values)) != SN_OK)
     exit_status = report_failure(EXIT_FAILURE);
-  sn_dict_release(dict);
-  sn_module_release(graph);
   sn_scope_end(scope);
   sn_device_close(device);
   return exit_status;

@@ -82,6 +82,21 @@ void put_json_number(FILE *file, double number) {
     fputs("null", file);
 }
 
+sn_status put_json_values(FILE *file, sn_tensor *x) {
+  if (sn_dtype_is_complex(sn_dtype_of(x))) x = sn_view_as_real(x);
+  size_t count = (size_t)sn_element_count(x);
+  double *values = calloc(count + 1, sizeof *values);
+  sn_status status = values ? sn_read(x, values, count, SN_F64) : sn_fail(SN_ERROR_MEMORY, "out of host memory");
+  fprintf(file, ", \"values\": [");
+  for (size_t i = 0; values && i < count && status == SN_OK; i++) {
+    if (i) fprintf(file, ", ");
+    put_json_number(file, values[i]);
+  }
+  fputc(']', file);
+  free(values);
+  return status;
+}
+
 void put_json_figures(FILE *file, const json_figure *figures, size_t count) {
   for (size_t i = 0; i < count; i++) {
     fprintf(file, ", \"%s\": ", figures[i].key);

@@ -22,6 +22,8 @@ typedef struct {
 
 /* Writes `, "key": value` for each. */
 void put_json_figures(FILE *file, const json_figure *figures, size_t count);
+/* Writes `, "values": [...]`, in which a complex number is its two parts in turn. */
+sn_status put_json_values(FILE *file, sn_tensor *x);
 /* null if it is not finite. */
 void put_json_number(FILE *file, double number);
 

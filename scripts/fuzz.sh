@@ -19,7 +19,7 @@ for reader in "${readers[@]}"; do
   (
     cd "$build/fuzz/$reader"
     SINTER_FUZZ_READER=$reader OMP_NUM_THREADS=1 ASAN_OPTIONS=allocator_may_return_null=1 "$build/tests/fuzzer" \
-      -max_total_time="$seconds" -timeout=25 -max_len="$([ "$reader" = exported ] && echo 32768 || echo 4096)" \
+      -max_total_time="$seconds" -timeout=25 -max_len="$([[ $reader = exported || $reader = gguf ]] && echo 32768 || echo 4096)" \
       -print_final_stats=1 grown "$corpus/$reader"
   )
 done

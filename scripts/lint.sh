@@ -34,7 +34,7 @@ tidy() {
   for file in $(sources '*.c'); do
     if grep -q -F "/$file\"" "$build/compile_commands.json"; then
       built+=("$file")
-    elif [[ $file == bench/peers/llama*.c && ! -e $deps/llama/packages ]]; then
+    elif [[ $file == */llama*.c && ! -e $deps/llama/packages ]]; then
       echo "lint: $file is left out: the headers that it needs come with scripts/setup.sh llama"
     elif [[ $file =~ ^bench/peers/(onednn|openblas)\.c$ && ! -e $deps/native/packages ]]; then
       echo "lint: $file is left out: the headers that it needs come with scripts/setup.sh native"

@@ -93,6 +93,7 @@ build_llama() {
     -DLLAMA_BUILD_{COMMON,TESTS,TOOLS,EXAMPLES,SERVER,APP}=OFF -DCMAKE_INSTALL_PREFIX="$folder" \
     -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_INSTALL_RPATH="$folder/lib" --log-level=ERROR
   cmake --build "$work/build" --parallel "${JOBS:-$(getconf _NPROCESSORS_ONLN)}" --target install
+  mv "$work/vendor/llama.cpp" "$folder/source" # for its converter, vocabularies and templates
   rm -rf "$work"
   echo "$package" >"$folder/packages"
 }

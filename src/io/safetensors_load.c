@@ -86,6 +86,8 @@ static sn_status list_tensors(shard *s, sn_dict *metadata) {
     return sn_last_status();
   if (memcmp(start + 4, "\0\0\0\0", 4) != 0 || (!start[8] && s->file.size > 8)) {
     if (pytorch_may_be(start)) return list_pytorch(s, metadata);
+    if (memcmp(start, "GGUF", 4) == 0)
+      return sn_fail(SN_ERROR_FILE, "it is a GGUF file: open it with sn_gguf_open, or load it as a model");
     if (looks_like_onnx(start))
       return sn_fail(SN_ERROR_FILE,
                      "it is an ONNX model, not a file of weights: load it with sn_import, from <sinter/import.h>");
