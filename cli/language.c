@@ -1,7 +1,6 @@
 #include "language.h"
 
 #include "hub/resolve.h"
-#include "train/folder.h"
 
 #include <stdlib.h>
 
@@ -25,7 +24,7 @@ sn_status open_model(loaded_model *loaded, const command_line *line, const weigh
   if (folder && (loaded->device = open_flagged_device(line, "auto")) &&
       (loaded->model = load(loaded->device, folder, &options)) &&
       (!weights->adapter || sn_adapter_load(loaded->model, weights->adapter) == SN_OK))
-    loaded->tokenizer = sn_tokenizer_load(join_path(folder, "tokenizer.json").text);
+    loaded->tokenizer = sn_tokenizer_load(folder);
   free(folder);
   return loaded->tokenizer ? SN_OK : sn_last_status();
 }

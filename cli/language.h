@@ -28,7 +28,7 @@ typedef struct {
    .on = &(weights)->int8}
 
 #define ADAPTER_FLAG(weights) \
-  {"--adapter", "DIR", "apply the LoRA that PEFT saved there", .text = &(weights)->adapter}
+  {"--adapter", "PATH", "apply the LoRA in a folder of PEFT's or in a GGUF file", .text = &(weights)->adapter}
 /* clang-format on */
 
 sn_status check_weight_flags(const weight_flags *weights);

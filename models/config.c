@@ -3,6 +3,7 @@
 #include "files.h"
 
 #include <inttypes.h>
+#include <sinter/gguf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -130,7 +131,9 @@ config config_parse(const char *text, const char *name) {
 config config_load(const char *folder, const char *file) {
   config c = {.name = formatted("%s/%s", folder, file)};
   size_t size = 0;
-  char *text = c.name ? read_whole_file(c.name, &size) : NULL;
+  bool is_gguf = sn_is_gguf(folder);
+  if (is_gguf) sn_fail(SN_ERROR_UNSUPPORTED, "%s: only language models and text encoders are read from GGUF", folder);
+  char *text = c.name && !is_gguf ? read_whole_file(c.name, &size) : NULL;
   if (text)
     parse(&c, text, size);
   else

@@ -32,6 +32,12 @@ bool folder_has(const char *folder, const char *name) {
   return length > 0 && (size_t)length < sizeof path && access(path, F_OK) == 0;
 }
 
+char *tokenizer_file(const char *path) {
+  if (!*path || !folder_has(path, ".")) return formatted("%s", path);
+  bool has_only_gguf = !folder_has(path, "tokenizer.json") && folder_has(path, "tokenizer.gguf");
+  return formatted("%s/tokenizer.%s", path, has_only_gguf ? "gguf" : "json");
+}
+
 char *read_whole_file(const char *path, size_t *size) {
   struct stat about;
   if (stat(path, &about) == 0 && about.st_size > MAX_FILE_BYTES) {

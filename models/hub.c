@@ -1,3 +1,5 @@
+#include <dirent.h>
+#include <sinter/gguf.h>
 #include <sinter/models/hub.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -5,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "files.h"
+#include "text/gguf_choice.h"
 
 static const char *setting(const char *name) {
   const char *value = getenv(name);
@@ -37,13 +40,14 @@ static size_t part_length(const char *text) {
   return text[0] == '.' || text[0] == '-' || length > LONGEST_PART ? 0 : length;
 }
 
-/* "name" or "owner/name", as the hub spells them. In the cache, "--" stands for the slash. */
+/* "name" or "owner/name", as the hub spells them, and perhaps ":tag". In the cache, "--" stands for the slash. */
 static bool is_hub_name(const char *text) {
   size_t first = part_length(text);
   if (first == 0 || strstr(text, "..") || strstr(text, "--")) return false;
-  if (!text[first]) return true;
-  size_t second = text[first] == '/' ? part_length(text + first + 1) : 0;
-  return second > 0 && !text[first + 1 + second];
+  const char *rest = text + first;
+  for (const char *mark = "/:"; *mark; mark++)
+    if (*rest == *mark && part_length(rest + 1)) rest += 1 + part_length(rest + 1);
+  return !*rest;
 }
 
 /* The commit that the client last fetched as "main", or false. */
@@ -64,14 +68,57 @@ static bool is_whole(const char *folder) {
           folder_has(folder, "pytorch_model.bin") || folder_has(folder, "pytorch_model.bin.index.json"));
 }
 
+typedef struct {
+  const char *folder, *tag;
+  char *path; /* the best so far, from malloc */
+  int preference;
+} gguf_search;
+
+/* `inner` is empty or ends in a slash. Large models lie in a folder for each quantization.
+ * NOLINTNEXTLINE(misc-no-recursion): one level deep */
+static sn_status search_gguf(gguf_search *s, const char *inner) {
+  char *place = formatted("%s/%s", s->folder, inner);
+  DIR *listing = place ? opendir(place) : NULL;
+  sn_status status = place ? SN_OK : SN_ERROR_MEMORY;
+  for (const struct dirent *entry; listing && status == SN_OK && (entry = readdir(listing));) {
+    char name[2 * sizeof entry->d_name + 1];
+    (void)snprintf(name, sizeof name, "%s%s", inner, entry->d_name);
+    if (entry->d_name[0] == '.') continue;
+    int preference = gguf_preference(name, s->tag);
+    if (preference && folder_has(s->folder, name) &&
+        (preference > s->preference ||
+         (preference == s->preference && strcmp(name, s->path + strlen(s->folder) + 1) < 0))) {
+      free(s->path);
+      s->preference = preference;
+      if (!(s->path = formatted("%s/%s", s->folder, name))) status = SN_ERROR_MEMORY;
+    } else if (!*inner) {
+      (void)snprintf(name, sizeof name, "%s/", entry->d_name);
+      status = search_gguf(s, name);
+    }
+  }
+  if (listing) (void)closedir(listing);
+  free(place);
+  return status;
+}
+
+/* Sets `*path` to the folder's GGUF model, from malloc, or to NULL if it has none. */
+static sn_status find_gguf(const char *folder, const char *tag, char **path) {
+  gguf_search s = {folder, tag, .path = NULL};
+  sn_status status = search_gguf(&s, "");
+  if (status != SN_OK) free(s.path);
+  *path = status == SN_OK ? s.path : NULL;
+  return status;
+}
+
 static void fail_missing(const char *name, const char *cache) {
   sn_fail(SN_ERROR_FILE, "%s is neither a folder nor a model in %s; fetch it with: sinter pull %s", name, cache, name);
 }
 
 static char *place_in_cache(const char *name, const char *cache) {
   const char *slash = strchr(name, '/');
-  return slash ? formatted("%s/models--%.*s--%s", cache, (int)(slash - name), name, slash + 1)
-               : formatted("%s/models--%s", cache, name);
+  const char *own = slash ? slash + 1 : name;
+  return formatted("%s/models--%.*s%s%.*s", cache, slash ? (int)(slash - name) : 0, name, slash ? "--" : "",
+                   (int)strcspn(own, ":"), own);
 }
 
 char *sn_model_cache_folder(const char *name) {
@@ -95,10 +142,12 @@ static char *cached_folder(const char *name, const char *cache) {
     folder = formatted("%s/snapshots/%s", model, revision);
   free(reference);
   free(model);
-  if (!folder || is_whole(folder)) return folder;
+  const char *colon = strchr(name, ':');
+  if (!folder || (!colon && is_whole(folder))) return folder;
+  char *file = NULL;
+  if (find_gguf(folder, colon ? colon + 1 : NULL, &file) == SN_OK && !file) fail_missing(name, cache);
   free(folder);
-  fail_missing(name, cache);
-  return NULL;
+  return file;
 }
 
 char *sn_model_folder(const char *model) {
@@ -108,10 +157,12 @@ char *sn_model_folder(const char *model) {
   }
   struct stat about;
   bool exists = stat(model, &about) == 0;
-  if (exists && S_ISDIR(about.st_mode)) return formatted("%s", model);
-  if (exists || !is_hub_name(model)) {
+  if (exists && (S_ISDIR(about.st_mode) || sn_is_gguf(model))) return formatted("%s", model);
+  if (exists || !is_hub_name(model) || (sn_is_gguf(model) && !strchr(model, ':'))) {
     sn_fail(SN_ERROR_FILE, "%s: %s", model,
-            exists ? "this is a file; a model is the folder that holds config.json" : "there is no such folder");
+            exists              ? "this is a file, but not GGUF; any other model is the folder that holds config.json"
+            : sn_is_gguf(model) ? "there is no such file"
+                                : "there is no such folder");
     return NULL;
   }
   char *cache = cache_folder();

@@ -15,7 +15,8 @@
 enum { MOST_PAGES = 1000 };
 
 typedef struct {
-  const char *name;
+  char name[256]; /* without the tag */
+  const char *tag;
   hub_settings settings;
   http_client *client;
   cached_model model;
@@ -59,7 +60,7 @@ static sn_status list_files(pull *p) {
     if (pages == MOST_PAGES) return sn_fail(SN_ERROR_FILE, "the hub's list of files has more than %d pages", pages);
     if (ask(p, url) != SN_OK || listing_add_page(&p->listing, p->answer, p->size) != SN_OK) return sn_last_status();
   }
-  return listing_choose(&p->listing);
+  return listing_choose(&p->listing, p->tag);
 }
 
 static sn_status download_file(pull *p, const hub_file *file) {
@@ -103,18 +104,23 @@ static sn_status choose_shards(pull *p) {
 static sn_status fetch_files(pull *p) {
   const hub_listing *listing = &p->listing;
   sn_status status = cache_make_folders(&p->model);
-  if (status == SN_OK && strstr(listing->weights->path, ".index.json")) status = choose_shards(p);
+  if (status == SN_OK && !listing->is_gguf && strstr(listing->weights->path, ".index.json")) status = choose_shards(p);
   for (const hub_file *file = listing->files; file < listing->files + listing->count && status == SN_OK; file++)
     if (file->wanted && file != listing->weights) status = fetch_file(p, file, true);
   if (status == SN_OK) status = fetch_file(p, listing->weights, true);
   return status == SN_OK ? cache_set_main(&p->model) : status;
 }
 
+static path_text model_path(const pull *p) {
+  return p->listing.is_gguf ? snapshot_path(&p->model, p->listing.weights) : snapshot_folder(&p->model);
+}
+
 static char *fetch_into(const char *name, const char *place) {
-  pull p = {name, .model = {.folder = place}};
+  pull p = {.tag = strchr(name, ':') ? strchr(name, ':') + 1 : NULL, .model = {.folder = place}};
+  (void)snprintf(p.name, sizeof p.name, "%.*s", (int)strcspn(name, ":"), name);
   char *folder = NULL;
   if (read_hub_settings(&p.settings) == SN_OK && open_digests() == SN_OK && (p.client = http_open(&p.settings)) &&
-      list_files(&p) == SN_OK && fetch_files(&p) == SN_OK && !(folder = strdup(snapshot_folder(&p.model).text)))
+      list_files(&p) == SN_OK && fetch_files(&p) == SN_OK && !(folder = strdup(model_path(&p).text)))
     sn_fail(SN_ERROR_MEMORY, "out of host memory");
   listing_release(&p.listing);
   http_close(p.client);

@@ -1,6 +1,7 @@
 #include "hub/listing.h"
 
 #ifdef SINTER_HAS_JANSSON
+#include "text/gguf_choice.h"
 #include "text/json.h"
 
 #include <stdlib.h>
@@ -119,17 +120,46 @@ static sn_status want(hub_file *file) {
   return SN_OK;
 }
 
-sn_status listing_choose(hub_listing *listing) {
+static sn_status fail_tag(const hub_listing *listing, const char *tag) {
+  char names[600] = "";
+  for (size_t i = 0; i < listing->count; i++)
+    if (gguf_preference(listing->files[i].path, NULL))
+      (void)snprintf(strchr(names, 0), sizeof names - strlen(names), "%s%s", *names ? ", " : "; it has ",
+                     listing->files[i].path);
+  return sn_fail(SN_ERROR_FILE, "it has no GGUF file with the tag %s%s", tag, names);
+}
+
+/* A GGUF file holds its settings and its tokenizer, so only its later parts go with it. */
+static sn_status choose_gguf(hub_listing *listing, const char *tag) {
+  int best = 0;
+  for (hub_file *file = listing->files; file < listing->files + listing->count; file++)
+    if (gguf_preference(file->path, tag) > best) best = gguf_preference(file->path, tag), listing->weights = file;
+  if (!best && tag) return fail_tag(listing, tag);
+  if (!best)
+    return sn_fail(SN_ERROR_UNSUPPORTED, "it has neither model.safetensors nor pytorch_model.bin, nor shards of "
+                                         "either, nor a GGUF file, so Sinter cannot load it");
+  const char *first = listing->weights->path;
+  int stem = (int)(strlen(first) - gguf_part_ending(first));
+  long parts = gguf_part_ending(first) ? strtol(strrchr(first, '-') + 1, NULL, 10) : 1;
+  sn_status status = want(listing->weights);
+  for (long part = 2; part <= parts && status == SN_OK; part++) {
+    char path[2 * LONGEST_PATH];
+    (void)snprintf(path, sizeof path, "%.*s-%05ld-of-%05ld.gguf", stem, first, part, parts);
+    hub_file *file = find_file(listing, path);
+    status = file ? want(file) : sn_fail(SN_ERROR_FILE, "the hub does not list the part %.200s", path);
+  }
+  return status;
+}
+
+sn_status listing_choose(hub_listing *listing, const char *tag) {
   if (listing->count) qsort(listing->files, listing->count, sizeof *listing->files, compare_paths);
   static const char *const names[] = {"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin",
                                       "pytorch_model.bin.index.json"};
   listing->weights = NULL;
-  for (size_t i = 0; i < sizeof names / sizeof *names && !listing->weights; i++)
+  for (size_t i = 0; i < sizeof names / sizeof *names && !listing->weights && !tag; i++)
     listing->weights = find_file(listing, names[i]);
-  if (!listing->weights)
-    return sn_fail(
-        SN_ERROR_UNSUPPORTED,
-        "it has neither model.safetensors nor pytorch_model.bin, nor shards of either, so Sinter cannot load it");
+  listing->is_gguf = !listing->weights;
+  if (listing->is_gguf) return choose_gguf(listing, tag);
   if (!find_file(listing, "config.json"))
     return sn_fail(SN_ERROR_UNSUPPORTED, "it has no config.json, so Sinter cannot load it");
   sn_status status = want(listing->weights);

@@ -22,14 +22,16 @@ typedef struct {
   size_t count;
   /* The one file of weights, or else the index of the shards; safetensors if there are any. listing_choose sets it. */
   hub_file *weights;
+  bool is_gguf; /* then `weights` is the file, or its first part */
 } hub_listing;
 
 /* From the answer to /api/models/NAME/revision/main. */
 sn_status read_commit(const char *text, size_t size, char commit[COMMIT_LENGTH + 1]);
 /* Adds a page of the answer to /api/models/NAME/tree/COMMIT. */
 sn_status listing_add_page(hub_listing *listing, const char *text, size_t size);
-/* After the last page, marks as wanted the configs, the tokenizer's files and `weights`. */
-sn_status listing_choose(hub_listing *listing);
+/* After the last page, marks as wanted the configs, the tokenizer's files and `weights`. An optional `tag` asks for a
+ * GGUF file. */
+sn_status listing_choose(hub_listing *listing, const char *tag);
 /* Marks the shards that the text of the index names. */
 sn_status listing_choose_shards(hub_listing *listing, const char *text, size_t size);
 void listing_release(hub_listing *listing);

@@ -16,7 +16,7 @@ static bool may_be_path(const char *name) {
   static const char *const endings[] = {".gguf", ".safetensors", ".onnx", ".pt", ".pt2", ".pth", ".bin", ".json"};
   const char *slash = strchr(name, '/');
   if (!slash) return true;
-  for (size_t i = 0; i < COUNT(endings); i++)
+  for (size_t i = 0; i < COUNT(endings) && !strchr(name, ':'); i++)
     if (ends_with(name, endings[i])) return true;
   char owner[NAME_MAX + 1];
   (void)snprintf(owner, sizeof owner, "%.*s", (int)(slash - name), name);

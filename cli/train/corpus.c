@@ -17,7 +17,7 @@ static sn_status tokenize(corpus *c, const char *text, size_t size, const char *
     for (; c->count < size; c->count++) c->ids[c->count] = (unsigned char)text[c->count];
     return SN_OK;
   }
-  sn_tokenizer *tokenizer = sn_tokenizer_load(join_path(folder, "tokenizer.json").text);
+  sn_tokenizer *tokenizer = sn_tokenizer_load(folder);
   if (!tokenizer) return sn_last_status();
   sn_status status = sn_tokenizer_encode(tokenizer, text, size, NULL, &c->ids, &c->count);
   sn_tokenizer_release(tokenizer);
@@ -111,9 +111,30 @@ static sn_status save_byte_tokenizer(const char *folder) {
   return sn_save_bytes(join_path(folder, "tokenizer_config.json").text, settings, sizeof settings - 1);
 }
 
+/* The model's name and architecture also bear on its tokenizer. */
+static sn_status save_gguf_tokenizer(const char *from, const char *folder) {
+  enum { MOST_KEYS = 256 };
+  sn_gguf *file = sn_gguf_open(from);
+  if (!file) return sn_last_status();
+  sn_gguf_value kept[MOST_KEYS];
+  size_t count = 0;
+  const sn_gguf_value *v;
+  for (size_t i = 0; count < MOST_KEYS && (v = sn_gguf_value_at(file, i)); i++)
+    if (strncmp(v->key, "tokenizer.", strlen("tokenizer.")) == 0 || strcmp(v->key, "general.name") == 0 ||
+        strcmp(v->key, "general.architecture") == 0)
+      kept[count++] = *v;
+  sn_status status = count < MOST_KEYS ? sn_save_gguf(join_path(folder, GGUF_TOKENIZER_NAME).text, kept, count, NULL)
+                                       : sn_fail(SN_ERROR_FILE, "%s: its tokenizer has too many keys", from);
+  sn_gguf_close(file);
+  return status;
+}
+
 sn_status save_tokenizer(const char *from, const char *to) {
   static const char *const names[] = {TOKENIZER_NAMES};
   if (!from) return save_byte_tokenizer(to);
+  path_text inherited = join_path(from, GGUF_TOKENIZER_NAME);
+  if (sn_is_gguf(from)) return save_gguf_tokenizer(from, to);
+  if (access(inherited.text, F_OK) == 0) return save_gguf_tokenizer(inherited.text, to);
   for (size_t i = 0; i < COUNT(names); i++) {
     if (access(join_path(from, names[i]).text, F_OK) != 0) continue;
     size_t size;

@@ -50,8 +50,8 @@ static void remove_partial_files(const run_folder *folder) {
 }
 
 static const char *const network_results[] = {MODEL_NAME, ONNX_NAME, "metrics.csv", "curves.svg", NULL};
-static const char *const language_results[] = {MODEL_NAME,    "metrics.csv",   "curves.svg",
-                                               "config.json", TOKENIZER_NAMES, NULL};
+static const char *const language_results[] = {MODEL_NAME,      "metrics.csv",       "curves.svg",      "config.json",
+                                               TOKENIZER_NAMES, GGUF_TOKENIZER_NAME, GGUF_ADAPTER_NAME, NULL};
 
 /* A run saves its checkpoint first, so without one these files are someone else's. No run writes shards. */
 static sn_status check_results_absent(const run_folder *folder) {

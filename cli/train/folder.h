@@ -12,6 +12,8 @@
 #define MODEL_NAME "model.safetensors"
 #define ONNX_NAME "model.onnx"
 /* What goes with a language model's weights and config. */
+#define GGUF_TOKENIZER_NAME "tokenizer.gguf"
+#define GGUF_ADAPTER_NAME "adapter.gguf"
 #define TOKENIZER_NAMES                                                                                                \
   "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja", "generation_config.json"
 

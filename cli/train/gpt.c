@@ -26,7 +26,7 @@ typedef struct {
   bool uniform_bits, bf16, dropout, deterministic, shard_optimizer;
   run_folder folder;
 
-  char *base; /* the folder of `from` */
+  char *base; /* the folder or the GGUF file of `from` */
   sn_device *device;
   corpus text;
   sn_dict *settings;
@@ -188,6 +188,9 @@ static void report(const trainer *t, const outcome *result, bool json) {
 
 static sn_status write_model(const char *staging, void *context) {
   const trainer *t = context;
+  if (t->lora && sn_is_gguf(t->base) &&
+      sn_adapter_save(t->state.model, join_path(staging, GGUF_ADAPTER_NAME).text) != SN_OK)
+    return sn_last_status();
   return sn_language_model_save(t->state.model, staging) == SN_OK ? save_tokenizer(t->base, staging) : sn_last_status();
 }
 
@@ -258,7 +261,7 @@ int command_train_gpt(int argc, char **argv) {
       {"--width", "N", "of a new model (default: 256)", .whole = &t.width, .low = 1, .high = 1 << 20},
       {"--heads", "N", "of a new model (default: one for each 64 of the width)", .whole = &t.heads, .low = 1,
        .high = 1 << 20},
-      {"--from", "MODEL", "fine-tune a folder, or a name on the Hugging Face hub", .text = &t.from},
+      {"--from", "MODEL", "fine-tune a folder, a GGUF file, or a name on the Hugging Face hub", .text = &t.from},
       {"--lora", "RANK", "train only an update of low rank", .whole = &t.lora, .low = 1, .high = 4096},
       {"--bits", "N", "with --lora: quantize the frozen weights, as to 4 or 8 bits", .whole = &t.bits, .low = 2,
        .high = 8},

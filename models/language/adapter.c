@@ -1,5 +1,6 @@
-/* LoRA adapters in PEFT's layout: adapter_config.json, and the two matrices of each layer under its published name. */
-#include "language/decoder.h"
+/* LoRA adapters in PEFT's layout: adapter_config.json, and the two matrices of each layer under its published name.
+ * A GGUF adapter is brought to and from that layout by gguf_adapter.c. */
+#include "language/gguf.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -25,7 +26,7 @@ static weight_name published_name(const adapter *a, const placement *where) {
 }
 
 static weight_name name_in_file(const adapter *a, const placement *where, int matrix) {
-  return name_of("base_model.model.%s.%s", published_name(a, where).text, matrix_names[matrix]);
+  return name_of(PEFT_PREFIX "%s.%s", published_name(a, where).text, matrix_names[matrix]);
 }
 
 static sn_status list_layer(adapter *a, const char *separator, const char *name) {
@@ -77,6 +78,7 @@ static sn_status save(adapter *a, const char *folder) {
   for (size_t i = 0; i < list->count; i++)
     if (list->at[i].is_layer && gather_layer(a, &list->at[i]) != SN_OK) return sn_last_status();
   if (!a->layers) return sn_fail(SN_ERROR_ARGUMENT, "adapter_save: the model has no LoRA");
+  if (sn_is_gguf(folder)) return gguf_save_adapter(a->model, a->tensors, a->scale * (double)a->rank, folder);
   if (sn_dict_set_metadata(a->tensors, "format", "pt") != SN_OK) return sn_last_status();
   return sn_save_folder(folder, write_files, a, NULL);
 }
@@ -139,9 +141,12 @@ static sn_status match_layers(adapter *a, sn_dict *file) {
 }
 
 static sn_status load(adapter *a, const char *folder) {
-  if (read_config(a, folder) != SN_OK) return sn_last_status();
-  char *path = formatted("%s/" WEIGHTS_FILE, folder);
-  sn_dict *file = path ? sn_load_safetensors(sn_device_of(a->model->like), path) : NULL;
+  bool is_gguf = sn_is_gguf(folder);
+  if (!is_gguf && read_config(a, folder) != SN_OK) return sn_last_status();
+  char *path = formatted("%s%s", folder, is_gguf ? "" : "/" WEIGHTS_FILE);
+  sn_dict *file = !path     ? NULL
+                  : is_gguf ? gguf_load_adapter(a->model, path, &a->rank, &a->scale)
+                            : sn_load_safetensors(sn_device_of(a->model->like), path);
   sn_status status = file ? match_layers(a, file) : sn_last_status();
   if (file && status != SN_OK) sn_fail(status, "%s: %s", path, sn_last_error());
   sn_dict_release(file);

@@ -17,8 +17,9 @@ typedef struct {
   const char *tokens, *positions, *blocks, *final_norm;
   const char *attention_norm, *query, *key, *value, *query_key_value, *query_norm, *key_norm, *output, *output_norm;
   const char *feed_norm, *gate, *up, *gate_up, *down, *down_norm;
-  const char *unused[2]; /* tensors that older files have in each block */
-  bool transposed;       /* the blocks' matrices are [in, out] */
+  const char *router, *stacks[3]; /* of a mixture: the gate, up and down matrices of all its experts */
+  const char *unused[2];          /* tensors that older files have in each block */
+  bool transposed;                /* the blocks' matrices are [in, out] */
 } decoder_names;
 
 typedef struct {

@@ -1,5 +1,5 @@
-/* Language models from and to a folder of config.json, generation_config.json and safetensors. */
-#include "language/decoder.h"
+/* Language models from and to a folder of config.json, generation_config.json and safetensors, and from a GGUF file. */
+#include "language/gguf.h"
 #include "weights/sink.h"
 
 #include <sinter/models/hub.h>
@@ -32,15 +32,16 @@ static void read_special_tokens(config *c, sn_language_model_info *info) {
   }
 }
 
-static sn_status read_generation_config(const char *folder, decoder *model) {
-  if (!folder || !folder_has(folder, "generation_config.json")) return SN_OK;
-  config c = config_load(folder, "generation_config.json");
+static sn_status read_generation_config(const weight_source *source, const char *folder, decoder *model) {
+  if (!source->gguf && (!folder || !folder_has(folder, "generation_config.json"))) return SN_OK;
+  config c =
+      source->gguf ? gguf_generation_config(source->gguf, folder) : config_load(folder, "generation_config.json");
   read_special_tokens(&c, &model->info);
   model->generation_text = config_print(&c);
   return config_finish(&c);
 }
 
-static sn_status read_settings(config *c, const char *folder, decoder *model) {
+static sn_status read_settings(config *c, decoder *model) {
   model->kind = read_family(c);
   model->info.model_type = model->kind->type;
   model->deviation = model->output_deviation = config_real(c, "initializer_range", 0.02, 0, 1e3);
@@ -51,22 +52,23 @@ static sn_status read_settings(config *c, const char *folder, decoder *model) {
   refuse_other_quantization(c);
   config_set(c, "architectures", name_of("[\"%s\"]", model->kind->class_name).text);
   model->config_text = config_print(c);
-  return c->status == SN_OK ? read_generation_config(folder, model) : c->status;
+  return c->status;
 }
 
 /* With no folder the weights are random. */
 static sn_module *build(weight_source *source, config *c, const char *folder, file_stamp stamp) {
   if (c->status != SN_OK) return NULL;
   decoder *model = calloc(1, sizeof *model);
-  sn_status status =
-      model ? read_settings(c, folder, model) : sn_fail(SN_ERROR_MEMORY, "out of host memory for a model");
-  if (status == SN_OK && folder) status = source_open(source, folder, stamp);
+  sn_status status = model ? read_settings(c, model) : sn_fail(SN_ERROR_MEMORY, "out of host memory for a model");
+  if (model && status == SN_OK) status = read_generation_config(source, folder, model);
+  if (model && status == SN_OK && source->gguf) gguf_name_decoder(model, source->names);
+  if (status == SN_OK && folder)
+    status = source->gguf ? source_outline_gguf(source) : source_open(source, folder, stamp);
   sn_module *module = NULL;
   if (model && status == SN_OK)
     module = build_decoder(source, model);
   else
     free_decoder(model);
-  source_close(source);
   return module;
 }
 
@@ -76,8 +78,11 @@ sn_module *sn_language_model_load(sn_device *device, const char *model, const sn
   char *folder = sn_model_folder(model);
   if (!folder) return NULL;
   file_stamp stamp = config_stamp(folder);
-  config c = config_load(folder, "config.json");
+  config c = {.status = sn_is_gguf(folder) ? source_open_gguf(&source, folder) : SN_OK};
+  if (c.status == SN_OK)
+    c = source.gguf ? gguf_language_config(source.gguf, folder) : config_load(folder, "config.json");
   sn_module *module = build(&source, &c, folder, stamp);
+  source_close(&source);
   config_close(&c);
   free(folder);
   return module;
@@ -88,6 +93,7 @@ sn_module *sn_language_model_new(sn_device *device, const char *text, const sn_l
   if (source_begin(&source, "language_model_new", device, text, options) != SN_OK) return NULL;
   config c = config_parse(text, "the config");
   sn_module *module = build(&source, &c, NULL, (file_stamp){0});
+  source_close(&source);
   config_close(&c);
   return module;
 }

@@ -76,7 +76,7 @@ static void take_body(weight_source *source, decoder *model) {
   bool has_own_prefix = source_has_prefix(source, names->prefix);
   bool is_from_mlx = !has_own_prefix && source_has_prefix(source, MLX_PREFIX);
   source->prefix = has_own_prefix ? names->prefix : is_from_mlx ? MLX_PREFIX : "";
-  source->transposed = names->transposed && !is_from_mlx;
+  source->transposed = names->transposed && !is_from_mlx && !source->gguf;
   source->in_body = true;
   matrix_spec tokens = {info->width, {{names->tokens, info->vocabulary}}, .deviation = model->deviation};
   model->tokens = take_tokens(source, tokens, HEAD_NAME, &model->tied);

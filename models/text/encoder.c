@@ -86,11 +86,10 @@ static void take_layers(weight_source *source, text_encoder *model) {
                    : source_has_prefix(source, MLX_PREFIX) ? MLX_PREFIX
                                                            : "";
   source->in_body = true;
-  model->tokens = take_table(source, "embeddings.word_embeddings", model->info.vocabulary, width, false);
-  model->positions = take_table(source, "embeddings.position_embeddings", model->positions_count, width, true);
-  if (model->types_count)
-    model->types = take_table(source, "embeddings.token_type_embeddings", model->types_count, width, true);
-  model->norm = take_layer_norm(source, "embeddings.LayerNorm", &model->settings);
+  model->tokens = take_table(source, TOKENS_NAME, model->info.vocabulary, width, false);
+  model->positions = take_table(source, POSITIONS_NAME, model->positions_count, width, true);
+  if (model->types_count) model->types = take_table(source, TYPES_NAME, model->types_count, width, true);
+  model->norm = take_layer_norm(source, EMBEDDING_NORM_NAME, &model->settings);
   take_encoder_blocks(source, kind->names, &model->settings, model->blocks);
   if (pools && kind->dense_in_body) model->dense = take_dense(source, kind->dense, width, width);
   source_skip(source, "embeddings.position_ids");
@@ -120,7 +119,7 @@ static sn_module *build_encoder(weight_source *source, text_encoder *model) {
                          name_of("%s.*", kind->names->blocks).text);
 }
 
-static sn_status read_settings(text_encoder *model, const char *folder) {
+static sn_status read_settings(text_encoder *model) {
   config *c = &model->original;
   if (c->status != SN_OK) return c->status;
   const char *architecture = config_text(c, "architectures.0", "");
@@ -133,7 +132,24 @@ static sn_status read_settings(text_encoder *model, const char *folder) {
   model->info.width = model->settings.width;
   refuse_other_quantization(c);
   model->config_text = config_print(c);
-  return c->status == SN_OK ? read_sentence_files(folder, model) : c->status;
+  return c->status;
+}
+
+static sn_status open_folder(weight_source *source, const char *folder, text_encoder *model) {
+  file_stamp stamp = config_stamp(folder);
+  model->original = config_load(folder, "config.json");
+  if (read_settings(model) != SN_OK || read_sentence_files(folder, model) != SN_OK) return sn_last_status();
+  return source_open(source, folder, stamp);
+}
+
+static sn_status open_gguf(weight_source *source, const char *path, text_encoder *model) {
+  if (source_open_gguf(source, path) != SN_OK) return sn_last_status();
+  model->original = gguf_encoder_config(source->gguf, path, &model->sentence);
+  if (read_settings(model) != SN_OK) return sn_last_status();
+  model->info.embedding_width = model->info.width;
+  model->info.max_length = model->info.context;
+  gguf_name_encoder(model, source->names);
+  return source_outline_gguf(source);
 }
 
 sn_module *sn_text_encoder_load(sn_device *device, const char *model, const sn_language_model_options *options) {
@@ -144,9 +160,7 @@ sn_module *sn_text_encoder_load(sn_device *device, const char *model, const sn_l
   if (folder && !self) sn_fail(SN_ERROR_MEMORY, "out of host memory for a model");
   sn_module *module = NULL;
   if (self) {
-    file_stamp stamp = config_stamp(folder);
-    self->original = config_load(folder, "config.json");
-    if (read_settings(self, folder) == SN_OK && source_open(&source, folder, stamp) == SN_OK)
+    if ((sn_is_gguf(folder) ? open_gguf : open_folder)(&source, folder, self) == SN_OK && self->kind)
       module = build_encoder(&source, self);
     else
       free_encoder(self);

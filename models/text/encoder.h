@@ -7,6 +7,10 @@
 #include <sinter/models/text.h>
 
 #define ENCODER_KIND "TextEncoder"
+#define TOKENS_NAME "embeddings.word_embeddings"
+#define POSITIONS_NAME "embeddings.position_embeddings"
+#define TYPES_NAME "embeddings.token_type_embeddings"
+#define EMBEDDING_NORM_NAME "embeddings.LayerNorm"
 
 /* In the order of sentence-transformers' flags. */
 typedef enum { POOL_FIRST, POOL_MAX, POOL_MEAN, POOL_ROOT, POOL_WEIGHTED, POOL_LAST, POOLINGS } pooling;
@@ -53,5 +57,9 @@ const text_family *read_text_family(config *c);
 text_encoder *encoder_of(const sn_module *module, const char *call);
 /* Sets the recipe and the lengths in the info from the folder's other files. */
 sn_status read_sentence_files(const char *folder, text_encoder *model);
+
+/* gguf.c. What the file says, as a config.json and a recipe. Close the config also after a failure. */
+config gguf_encoder_config(const sn_gguf *file, const char *path, sentence_recipe *recipe);
+void gguf_name_encoder(const text_encoder *model, gguf_names *names);
 
 #endif

@@ -90,7 +90,8 @@ static sn_status index_names(const tokenizer_object *self, const name_table *tab
        entry++) {
     const token *named = token_of(self, entry->id);
     if (!named || (choice != ALL_NAMES && named->flags.normalized != (choice == NORMALIZED_NAMES))) continue;
-    keys[count++] = (trie_key){stored_text(self, choice == ALL_NAMES ? entry->spelling : named->spelling), entry->id};
+    keys[count++] =
+        (trie_key){stored_text(self, choice == NORMALIZED_NAMES ? named->spelling : entry->spelling), entry->id};
   }
   sn_status status = trie_build(index, keys, count);
   free(keys);

@@ -93,6 +93,21 @@ static bool stands_alone(sn_text text, size_t begin, size_t end) {
          (end == text.size || !is_word(next_character(text, &end)));
 }
 
+static bool is_ascii_space(char byte) { return !(byte & 0x80) && is_space(byte); }
+
+/* Where the white space that a token takes in begins in the text before it, and where it ends after `at`. */
+static size_t strip_begin(sn_text before, token_flags flags) {
+  if (!flags.strips_ascii) return space_begin(before, before.size);
+  while (before.size && is_ascii_space(before.bytes[before.size - 1])) before.size--;
+  return before.size;
+}
+
+static size_t strip_end(sn_text text, size_t at, token_flags flags) {
+  if (!flags.strips_ascii) return space_end(text, at);
+  while (at < text.size && is_ascii_space(text.bytes[at])) at++;
+  return at;
+}
+
 /* Takes the leftmost added token, and of those the longest. One that its flags rule out still hides those within it. */
 static void cut_added_tokens(encoder *self, const trie *added, piece whole,
                              void (*take)(void *context, piece between)) {
@@ -106,11 +121,11 @@ static void cut_added_tokens(encoder *self, const trie *added, piece whole,
     if (!may_spell(self, id, added, slice(text, at, at + size))) continue;
     if (flags.single_word && !stands_alone(text, at, at + size)) continue;
     if (at > done)
-      take(self, part_of(whole, done, flags.lstrip ? done + space_begin(skip(text, done), at - done) : at));
+      take(self, part_of(whole, done, flags.lstrip ? done + strip_begin(slice(text, done, at), flags) : at));
     put_id(&self->work, self->ids, id);
     done = at + size;
     /* Tokens may lie within the white space, which is then not walked again for each. */
-    if (flags.rstrip) done = spaces_end = space_end(text, done > spaces_end ? done : spaces_end);
+    if (flags.rstrip) done = spaces_end = strip_end(text, done > spaces_end ? done : spaces_end, flags);
   }
   if (done < text.size) take(self, part_of(whole, done, text.size));
 }

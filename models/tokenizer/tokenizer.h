@@ -8,7 +8,7 @@
  *
  * To decode, the decoder's steps rewrite the list of the tokens' spellings, which is then joined.
  *
- * Only json/ knows a file format. A reader of another one calls tokenizer_new, tokenizer_add_token for the model's
+ * Only json/ and gguf/ know a file format. A reader calls tokenizer_new, tokenizer_add_token for the model's
  * vocabulary, then bpe_reserve and bpe_add_merge, and tokenizer_add_whole_token. It sets the fields marked as settings,
  * with the help of text/steps.h, and ends with tokenizer_finish. */
 #ifndef SINTER_MODELS_TOKENIZER_INSIDES_H
@@ -31,6 +31,7 @@ typedef struct {
   bool normalized;     /* it is looked for in the normalized text, by its normalized spelling */
   bool single_word;    /* not next to a letter, a digit or an underscore */
   bool lstrip, rstrip; /* it takes in the white space on that side */
+  bool strips_ascii;   /* but only that of ASCII */
 } token_flags;
 
 typedef struct {
@@ -114,6 +115,10 @@ tokenizer_object *tokenizer_new(void);
 /* With SN_OK as the `status` of the building so far, makes the tables and a handle. Otherwise, or if that fails, frees
  * the tokenizer, which may be NULL, and returns NULL with `source` at the head of the error. */
 sn_tokenizer *tokenizer_finish(tokenizer_object *self, sn_status status, const char *source);
+
+/* json/load.c and gguf/load.c, as sn_tokenizer_load. */
+sn_tokenizer *tokenizer_from_json(const char *path);
+sn_tokenizer *tokenizer_from_gguf(const char *path);
 
 /* vocabulary.c. A spelling must be UTF-8. Of two tokens with one spelling, text becomes the later. */
 sn_status tokenizer_add_token(tokenizer_object *self, int32_t id, sn_text spelling, double score);

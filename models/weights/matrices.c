@@ -7,8 +7,8 @@
 
 /* The tensors of one layer, before it is made. */
 typedef struct {
-  sn_tensor *weight;          /* [out, in], or [in, out] if `transposed`, or packed if there are scales */
-  sn_tensor *scales, *biases; /* of the groups */
+  sn_tensor *weight;          /* [out, in], or [in, out] if `transposed`, or packed if there are `bits` */
+  sn_tensor *scales, *biases; /* of the groups; blocks have none */
   sn_tensor *bias;
   int bits, group_size;
   bool transposed;
@@ -51,6 +51,10 @@ static piece take_piece(weight_source *source, const matrix_spec *spec, const ch
     p.weight = sn_normal(source->device, SN_DIMS(out, spec->in), 0, spec->deviation, dtype, NULL);
   } else if (sn_dict_has(source->file, field_name(name, SCALES).text)) {
     p = take_packed(source, name, out, spec->in);
+  } else if (source_format_of(source, field_name(name, WEIGHT).text)) {
+    sn_quantized q = source_take_blocks(source, field_name(name, WEIGHT).text, SN_DIMS(out, spec->in));
+    p = (piece){q.codes, .bits = q.bits};
+    if (spec->never_quantized) p = (piece){.weight = sn_dequantize(q)};
   } else {
     p.transposed = transposed;
     p.weight = source_take(source, field_name(name, WEIGHT).text,
@@ -65,7 +69,8 @@ static piece take_piece(weight_source *source, const matrix_spec *spec, const ch
 
 /* Floats [out, in]. */
 static sn_tensor *rows_of(const piece *p, sn_dtype dtype) {
-  if (!p->scales) return p->transposed ? sn_transpose(p->weight, 0, 1) : p->weight;
+  if (!p->bits) return p->transposed ? sn_transpose(p->weight, 0, 1) : p->weight;
+  if (!p->scales) return sn_dequantize((sn_quantized){.codes = p->weight, .bits = p->bits});
   return sn_dequantize(
       (sn_quantized){p->weight, sn_cast(p->scales, dtype), sn_cast(p->biases, dtype), p->bits, p->group_size});
 }
@@ -94,7 +99,7 @@ static void rearrange(const weight_source *source, const matrix_spec *spec, piec
   bool packs = options->bits && !spec->never_quantized && spec->in % options->group_size == 0;
   int bits = bits_for(options, spec);
   /* What the file has already rounded gains nothing from being wider. */
-  if (p->scales && (!packs || (p->bits >= options->bits && p->bits <= bits && p->group_size == options->group_size)))
+  if (p->bits && (!packs || (p->bits >= options->bits && p->bits <= bits && p->group_size == options->group_size)))
     return;
   sn_tensor *rows = rows_of(p, options->dtype);
   /* Half-precision weights keep half-precision scales, whatever the activations are. */
@@ -120,15 +125,15 @@ static int fuse_pieces(piece *pieces, int count) {
 static bool stays_as_stored(const weight_source *source, const piece *pieces, int count) {
   const sn_language_model_options *options = &source->options;
   for (int i = 0; i < count; i++)
-    if (!pieces[i].scales && sn_dtype_of(pieces[i].weight) != options->dtype) return false;
+    if (!pieces[i].bits && sn_dtype_of(pieces[i].weight) != options->dtype) return false;
   return source->file && strcmp(sn_device_name(source->device), "cpu") == 0 && !options->bits && !options->trainable &&
          !options->lora_rank;
 }
 
 /* Computes the values now, so that only one matrix at a time is held twice. */
 static bool compute(weight_source *source, piece *p) {
-  source->has_quantized |= p->scales != NULL;
-  if (source->status == SN_OK && p->scales && source->options.trainable)
+  source->has_quantized |= p->bits != 0;
+  if (source->status == SN_OK && p->bits && source->options.trainable)
     source_check(source,
                  sn_fail(SN_ERROR_ARGUMENT, "quantized weights cannot be trained, but LoRA can be on top of them"));
   sn_tensor *values[FIELDS] = {0};
@@ -143,7 +148,7 @@ static sn_quantized packed_of(const piece *p) {
 }
 
 static sn_module *linear_of(const weight_source *source, const piece *p, int64_t in) {
-  if (p->scales)
+  if (p->bits)
     return sn_nn_quantized_linear(
         packed_of(p), p->bias,
         &(sn_nn_quantized_linear_options){.allow_int8 = source->options.allow_int8, .fixed_scales = true});
@@ -193,10 +198,10 @@ sn_module *take_linear(weight_source *source, const matrix_spec *spec) {
 }
 
 static sn_module *embedding_of(const weight_source *source, const piece *p) {
-  if (!p->scales)
+  if (!p->bits)
     return sn_nn_embedding(source->device, sn_size(p->weight, 0), sn_size(p->weight, 1),
                            &(sn_nn_embedding_options){.weight = p->weight});
-  sn_nn_quantized_embedding_options options = {.f32_rows = sn_dtype_of(p->scales) != source->options.dtype,
+  sn_nn_quantized_embedding_options options = {.f32_rows = p->scales && sn_dtype_of(p->scales) != source->options.dtype,
                                                .fixed_scales = true};
   return sn_nn_quantized_embedding_with(packed_of(p), &options);
 }

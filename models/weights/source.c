@@ -45,6 +45,8 @@ sn_status source_open(weight_source *source, const char *folder, file_stamp stam
 void source_close(weight_source *source) {
   sn_dict_release(source->file);
   sn_safetensors_close(source->stored);
+  sn_gguf_close(source->gguf);
+  free(source->names);
   free(source->placements.at);
 }
 
@@ -81,17 +83,31 @@ void source_skip_all(weight_source *source, const char *start) {
       sn_dict_remove(source->file, name_of("%s", sn_dict_name(source->file, i)).text);
 }
 
-sn_tensor *source_take(weight_source *source, const char *name, sn_dims shape, bool packed) {
-  if (!sn_dict_has(source->file, name)) return sn_error(SN_ERROR_FILE, "the tensor \"%s\" is missing", name);
+static sn_tensor *take_stored(weight_source *source, const char *name, sn_dims shape, bool packed) {
+  if (!sn_dict_has(source->file, name))
+    return sn_error(SN_ERROR_FILE, "the tensor \"%s\" is missing", source_stored_name(source, name).text);
   sn_tensor *x = sn_dict_get(source->file, name);
   sn_dict_remove(source->file, name);
+  /* llama.cpp's tools drop a first axis of one. */
+  if (source->gguf && sn_rank(x) + 1 == shape.count && shape.at[0] == 1) x = sn_unsqueeze(x, 0);
   if (sn_check(x) != SN_OK) return x;
   dims_text found = spell_dims(sn_shape(x)), expected = spell_dims(shape);
   sn_dtype dtype = sn_dtype_of(x);
   if (strcmp(found.text, expected.text) != 0 || !(packed ? dtype == SN_U32 : sn_dtype_is_float(dtype)))
-    return sn_error(SN_ERROR_FILE, "the tensor \"%s\" is %s %s, but the config calls for %s %s", name,
-                    sn_dtype_name(dtype), found.text, packed ? "u32" : "floats", expected.text);
-  return sn_safetensors_read(source->stored, source->device, name);
+    return sn_error(SN_ERROR_FILE, "the tensor \"%s\" is %s %s, but the config calls for %s %s",
+                    source_stored_name(source, name).text, sn_dtype_name(dtype), found.text, packed ? "u32" : "floats",
+                    expected.text);
+  return source->gguf ? source_fetch_gguf(source, name, shape)
+                      : sn_safetensors_read(source->stored, source->device, name);
+}
+
+sn_tensor *source_take(weight_source *source, const char *name, sn_dims shape, bool packed) {
+  sn_tensor *x = take_stored(source, name, shape, packed);
+  return source->gguf ? source_floats_of_gguf(source, name, x) : x;
+}
+
+sn_quantized source_take_blocks(weight_source *source, const char *name, sn_dims shape) {
+  return (sn_quantized){.codes = take_stored(source, name, shape, false), .bits = source_format_of(source, name)};
 }
 
 sn_tensor *source_read(weight_source *source, const char *name, sn_dims shape) {
@@ -165,7 +181,7 @@ sn_module *source_end_tree(weight_source *source, const void *data, size_t size,
   if (source->status == SN_OK && sn_dict_count(source->file))
     source_check(source,
                  sn_fail(SN_ERROR_UNSUPPORTED, "the tensor \"%s\" is no part of the %s model that the config describes",
-                         sn_dict_name(source->file, 0), type));
+                         source_stored_name(source, sn_dict_name(source->file, 0)).text, type));
   if (source->status == SN_OK && options->bits && !source->has_quantized)
     source_check(source, sn_fail(SN_ERROR_ARGUMENT, "no matrix can be quantized: no row is whole groups of %d",
                                  options->group_size));

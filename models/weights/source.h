@@ -6,6 +6,7 @@
 #include "common.h"
 #include "config.h"
 #include "files.h"
+#include "gguf/names.h"
 
 #include <sinter/models/language.h>
 
@@ -35,8 +36,10 @@ typedef struct {
 typedef struct {
   sn_device *device;
   sn_language_model_options options;
-  const char *folder;
+  const char *folder; /* or the GGUF file */
   sn_safetensors *stored;
+  sn_gguf *gguf; /* in its place */
+  gguf_names *names;
   sn_dict *file;      /* its outline, from which each tensor is removed as it is taken; NULL draws them */
   const char *prefix; /* of the names in the file that are now being taken */
   bool in_body;       /* as in a placement */
@@ -54,6 +57,9 @@ sn_status source_begin(weight_source *source, const char *call, sn_device *devic
                        const sn_language_model_options *options);
 /* `stamp` is from before the config was read. */
 sn_status source_open(weight_source *source, const char *folder, file_stamp stamp);
+/* gguf.c. The first opens the file. The second outlines it, once the caller has filled `names`. */
+sn_status source_open_gguf(weight_source *source, const char *path);
+sn_status source_outline_gguf(weight_source *source);
 /* Frees all but the tree. */
 void source_close(weight_source *source);
 /* Notes a failure, whose cause is the last error. Returns whether all is still well. */
@@ -83,8 +89,21 @@ sn_module *source_add(weight_source *source, const char *name, sn_module *layer)
 
 /* With the prefix and the stem. */
 weight_name source_full_name(const weight_source *source, const char *name);
-/* The file's tensor of this full name as it is stored: floats, or u32 if `packed`. */
+/* The file's tensor of this full name: floats, or u32 if `packed`. */
 sn_tensor *source_take(weight_source *source, const char *name, sn_dims shape, bool packed);
+/* The same as blocks, for a tensor that has a block format. */
+sn_quantized source_take_blocks(weight_source *source, const char *name, sn_dims shape);
+
+/* gguf.c. These take full names. The first two serve any source: the name in the file, and the block format or 0. */
+weight_name source_stored_name(const weight_source *source, const char *name);
+int source_format_of(const weight_source *source, const char *name);
+/* The tensor as it is stored but with its rows in order, and then the published values that it stands for. */
+sn_tensor *source_fetch_gguf(const weight_source *source, const char *name, sn_dims shape);
+sn_tensor *source_floats_of_gguf(const weight_source *source, const char *name, sn_tensor *stored);
+/* The tensors that are RoPE's settings and no weights. */
+enum { GGUF_ROPE_TENSOR_COUNT = 3 };
+extern const char *const gguf_rope_tensors[GGUF_ROPE_TENSOR_COUNT];
+
 /* The file's floats of that shape in the model's dtype, or an error tensor. */
 sn_tensor *source_read(weight_source *source, const char *name, sn_dims shape);
 /* Computes `value` and makes it that of the tensor `name` of `layer`. */

@@ -376,10 +376,43 @@ TEST(a_command_fetches_a_name_once_and_says_so) {
   assert_holds(tool_run("train gpt --data text.txt --from owner/other")->errors, "sinter: cannot fetch owner/other");
 }
 
+TEST(one_gguf_file_is_chosen_by_its_tag_or_else_the_usual_one) {
+  size_t size;
+  char *bytes = read_bytes(test_file("reference/gguf/llama.gguf"), &size);
+  mock_hub_start();
+  add_text("config.json", "{}");
+  mock_file *usual = mock_hub_add("m-Q4_K_M.gguf", bytes, size), *wide = add_text("m.q8_0.gguf", "wide");
+  mock_file *sight = add_text("mmproj-m-Q4_K_M.gguf", "sight"), *first = add_text("F16/m-F16-00001-of-00002.gguf", "1");
+  free(bytes);
+  assert_holds(tool_succeed("generate owner/model --prompt the --max-tokens 3")->errors, "fetched now");
+  assert_fetched(usual);
+  assert_int_equal(wide->requests + sight->requests + first->requests + hub.files[0].requests, 0);
+  assert_string_equal(tool_succeed(PULL ":Q8_0 --json")->out,
+                      "{\"file\": \"" MOCK_SNAPSHOT "/m.q8_0.gguf\", \"folder\": \"" MOCK_SNAPSHOT "\"}\n");
+  assert_holds(tool_run(PULL ":Q4_K")->errors,
+               "no GGUF file with the tag Q4_K; it has F16/m-F16-00001-of-00002.gguf, m-Q4");
+  assert_holds(tool_run(PULL ":f16")->errors, "does not list the part F16/m-F16-00002-of-00002.gguf");
+  mock_file *second = add_text("F16/m-F16-00002-of-00002.gguf", "22");
+  second->bytes[0] = '3';
+  assert_holds(tool_run(PULL ":f16")->errors, "m-F16-00002-of-00002.gguf: ");
+  assert_false(exists(MOCK_SNAPSHOT "/F16/m-F16-00001-of-00002.gguf"));
+  second->bytes[0] = '2';
+  tool_succeed(PULL ":f16");
+  assert_fetched(first);
+  assert_fetched(second);
+
+  setenv("HF_HUB_OFFLINE", "1", 1);
+  assert_string_equal(tool_succeed(PULL)->out, MOCK_SNAPSHOT "/m-Q4_K_M.gguf\n");
+  assert_string_equal(tool_succeed(PULL ":F16")->out, MOCK_SNAPSHOT "/F16/m-F16-00001-of-00002.gguf\n");
+  assert_string_equal(tool_succeed(PULL ":m.q8_0.gguf")->out, MOCK_SNAPSHOT "/m.q8_0.gguf\n");
+  tool_refuse(PULL ":Q2_K", 1, "HF_HUB_OFFLINE");
+  tool_refuse(PULL ":", 2, "is not a name on the hub");
+}
+
 TEST(a_path_or_an_offline_name_reaches_no_server) {
   static const char *const cases[][2] = {{"classify runs/mistyped a.png", "fetch it with: sinter pull runs/mistyped"},
                                          {"classify mistyped a.png", "neither a folder nor a model in cache"},
-                                         {"classify absent/model.gguf a.png", "neither a folder nor a model in cache"},
+                                         {"classify absent/model.gguf a.png", "no such file"},
                                          {"classify ./owner/model a.png", "no such folder"},
                                          {"classify owner/model/ a.png", "no such folder"},
                                          {"classify a/b/c a.png", "no such folder"}};
@@ -415,6 +448,7 @@ int main(void) {
                                      hub_test(a_bad_listing_is_refused_before_anything_is_written),
                                      hub_test(a_hub_that_fails_is_named),
                                      hub_test(a_command_fetches_a_name_once_and_says_so),
+                                     hub_test(one_gguf_file_is_chosen_by_its_tag_or_else_the_usual_one),
                                      hub_test(a_path_or_an_offline_name_reaches_no_server)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

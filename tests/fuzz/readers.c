@@ -271,6 +271,48 @@ static sn_status read_model_folder(const uint8_t *data, size_t size) {
   return use_folder(model);
 }
 
+static sn_status use_gguf_tokenizer(void) {
+  static const char TEXT[] = "<s> the  cat\u00e9! 12\n\u4e2d\u0301 </s> ";
+  sn_tokenizer *tokenizer = sn_tokenizer_load("model.gguf");
+  int32_t *ids = NULL;
+  char *text = NULL;
+  size_t count = 0;
+  sn_status status =
+      tokenizer ? sn_tokenizer_encode(tokenizer, TEXT, sizeof TEXT - 1, NULL, &ids, &count) : sn_last_status();
+  if (status == SN_OK) status = sn_tokenizer_decode(tokenizer, ids, count, NULL, &text, NULL);
+  free(ids);
+  free(text);
+  sn_tokenizer_release(tokenizer);
+  return status;
+}
+
+static sn_status use_gguf_model(const sn_gguf *file) {
+  if (sn_gguf_value_of(file, "bert.block_count"))
+    return use_language_model(sn_text_encoder_load(test_device(), "model.gguf", NULL));
+  if (!sn_gguf_value_of(file, "adapter.type"))
+    return use_language_model(sn_language_model_load(test_device(), "model.gguf", NULL));
+  sn_module *model = sn_language_model_load(test_device(), test_file("reference/gguf/llama.gguf"),
+                                            &(sn_language_model_options){.unfused = true});
+  if (sn_adapter_load(model, "model.gguf") == SN_OK) return use_language_model(model);
+  sn_module_release(model);
+  return sn_last_status();
+}
+
+/* The file's tensors, and then the tokenizer and the model or adapter that it holds. */
+static sn_status read_gguf(const uint8_t *data, size_t size) {
+  write_bytes("model.gguf", data, size);
+  sn_gguf *file = sn_gguf_open("model.gguf");
+  if (!file) return sn_last_status();
+  sn_status status = SN_OK;
+  const sn_gguf_tensor *t;
+  for (size_t i = 0; status == SN_OK && (t = sn_gguf_tensor_at(file, i)); i++)
+    status = use_tensor(sn_gguf_read(file, test_device(), t->name));
+  if (status == SN_OK && sn_gguf_value_of(file, "tokenizer.ggml.model")) status = use_gguf_tokenizer();
+  if (status == SN_OK && sn_gguf_tensor_at(file, 0)) status = use_gguf_model(file);
+  sn_gguf_close(file);
+  return status;
+}
+
 static sn_status read_checkpoint(const uint8_t *data, size_t size) {
   write_safetensors("checkpoint", data, size);
   sn_training_state run = small_run_begin(1, 2, 4);
@@ -337,7 +379,7 @@ static sn_status read_hub_listing(const uint8_t *data, size_t size) {
   hub_listing listing = {0};
   sn_status status = read_commit(lines[0], sizes[0], commit);
   if (status == SN_OK) status = listing_add_page(&listing, lines[1], sizes[1]);
-  if (status == SN_OK) status = listing_choose(&listing);
+  if (status == SN_OK) status = listing_choose(&listing, NULL);
   if (status == SN_OK) status = listing_choose_shards(&listing, lines[2], sizes[2]);
   for (size_t i = 0; i < listing.count; i++) {
     const hub_file *file = &listing.files[i];
@@ -402,6 +444,7 @@ const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetens
                                         {"chat_template", "Jansson", read_chat_template},
                                         {"config", "Jansson", read_config},
                                         {"model_folder", "Jansson", read_model_folder},
+                                        {"gguf", "Jansson", read_gguf},
                                         {"checkpoint", "Jansson", read_checkpoint},
                                         {"predictor", "Jansson", read_predictor},
                                         {"hub_listing", "Jansson", read_hub_listing},

@@ -50,12 +50,14 @@ class Batch(Structure):
 
 
 class Ours:
-    def __init__(self, library: ctypes.CDLL, file: str) -> None:
+    def __init__(self, library: ctypes.CDLL, file: str | Path) -> None:
+        """Takes the text of a tokenizer.json, or the path of any tokenizer."""
         library.sn_tokenizer_load.restype = c_void_p
         library.sn_last_error.restype = c_char_p
         with tempfile.NamedTemporaryFile("w") as saved:
             print(file, file=saved, flush=True)
-            self.library, self.handle = library, c_void_p(library.sn_tokenizer_load(saved.name.encode()))
+            path = file if isinstance(file, Path) else Path(saved.name)
+            self.library, self.handle = library, c_void_p(library.sn_tokenizer_load(bytes(path)))
         assert self.handle, library.sn_last_error()
 
     def __del__(self) -> None:

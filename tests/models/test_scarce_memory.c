@@ -190,6 +190,15 @@ TEST(a_tokenizer_at_work) {
   sn_tokenizer_release(loaded_tokenizer);
 }
 
+static sn_status use_gguf(void) {
+  sn_tokenizer *tokenizer = sn_tokenizer_load(test_file("reference/gguf/llama.gguf"));
+  sn_status status = tokenizer ? SN_OK : sn_last_status();
+  sn_tokenizer_release(tokenizer);
+  return status;
+}
+
+TEST(a_gguf_file) { fail_each_allocation(use_gguf); }
+
 enum { MIB = 1 << 20, HEADROOM = 16 * MIB };
 
 static void refused_under_a_cap(sn_status (*work)(void), sn_status expected, const char *cause) {
@@ -308,10 +317,11 @@ TEST(files_past_the_limits) {
 
 int main(void) {
   (void)mallopt(M_MMAP_THRESHOLD, MIB); /* so that the heap keeps no freed block that would widen a cap */
-  const struct CMUnitTest tests[] = {scratch_test(safetensors),         scratch_test(npz),
-                                     scratch_test(gzipped_idx),         scratch_test(a_tokenizer),
-                                     scratch_test(a_tokenizer_at_work), scratch_test(a_gzip_bomb),
-                                     scratch_test(a_zip_bomb),          scratch_test(files_past_the_limits)};
+  const struct CMUnitTest tests[] = {scratch_test(safetensors),          scratch_test(npz),
+                                     scratch_test(gzipped_idx),          scratch_test(a_tokenizer),
+                                     scratch_test(a_tokenizer_at_work),  scratch_test(a_gguf_file),
+                                     scratch_test(a_gzip_bomb),          scratch_test(a_zip_bomb),
+                                     scratch_test(files_past_the_limits)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
 

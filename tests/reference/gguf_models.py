@@ -115,7 +115,7 @@ def write_tokenizer(path: Path, kind: str, style: str, corpus: list[str]) -> Non
     file = styles.train(styles.STYLES[style], corpus, 150)
     vocabulary, writer = file["model"]["vocab"], gguf.GGUFWriter(path, "llama")
     vocabulary = dict(vocabulary)
-    tokens = list(vocabulary) if kind == "t5" else sorted(vocabulary, key=vocabulary.get)
+    tokens = list(vocabulary) if kind == "t5" else sorted(vocabulary, key=vocabulary.__getitem__)
     scores = list(vocabulary.values()) if kind == "t5" else [-float(i // 2) for i in range(len(tokens))]
     types = [2, 3, 3, *(6 if token.startswith("<0x") else 1 for token in tokens[3:])]
     if kind == "bert":

@@ -28,11 +28,7 @@ static sn_status read_all(tokenizer_object *self, const json_t *file) {
   return read_model(self, file);
 }
 
-sn_tokenizer *sn_tokenizer_load(const char *path) {
-  if (!path) {
-    sn_fail(SN_ERROR_ARGUMENT, "tokenizer_load: path is NULL");
-    return NULL;
-  }
+sn_tokenizer *tokenizer_from_json(const char *path) {
   size_t size;
   char *text = read_whole_file(path, &size);
   if (!text) return NULL;
@@ -46,8 +42,8 @@ sn_tokenizer *sn_tokenizer_load(const char *path) {
 
 #else
 
-sn_tokenizer *sn_tokenizer_load(const char *path) {
-  sn_fail(SN_ERROR_UNSUPPORTED, "%s: this build has no Jansson, and cannot read JSON", path ? path : "NULL");
+sn_tokenizer *tokenizer_from_json(const char *path) {
+  sn_fail(SN_ERROR_UNSUPPORTED, "%s: this build has no Jansson, and cannot read JSON", path);
   return NULL;
 }
 

@@ -22,14 +22,20 @@ sn_status check_charsmap(sn_text map) {
   return SN_OK;
 }
 
-/* The replacement of the shortest start of `key` that has one. Nothing in the file is trusted to lie within it. */
-static bool put_replacement(workspace *work, buffer *to, sn_text map, sn_text key) {
-  uint32_t count = word_at(map, 0) / UNIT, at = offset_of(word_at(map, 1)), unit = 0;
-  for (size_t i = 0; !(unit & HAS_VALUE); i++) {
-    unsigned char byte = i < key.size ? (unsigned char)key.bytes[i] : 0;
-    if (byte == 0 || (at ^= byte) >= count || label_of(unit = word_at(map, 1 + at)) != byte) return false;
-    at ^= offset_of(unit);
+/* Appends the replacement of the shortest or the longest start of `key` that has one, and returns the size of that
+ * start, or 0. Nothing in the file is trusted to lie within it, or to end. */
+static size_t put_replacement(workspace *work, buffer *to, sn_text map, sn_text key, bool longest) {
+  enum { LONGEST_KEY = 64 };
+  uint32_t count = word_at(map, 0) / UNIT, node = offset_of(word_at(map, 1)), unit, at = 0;
+  size_t size = 0;
+  for (size_t i = 0; i < key.size && i < LONGEST_KEY && (longest || !size); i++) {
+    unsigned char byte = (unsigned char)key.bytes[i];
+    if (byte == 0 || (node ^= byte) >= count || label_of(unit = word_at(map, 1 + node)) != byte) break;
+    node ^= offset_of(unit);
+    bool ends_character = i + 1 == key.size || !continues_character(key.bytes[i + 1]);
+    if (unit & HAS_VALUE && (ends_character || !longest)) at = node, size = i + 1;
   }
+  if (!size) return 0;
   sn_text replacements = replacements_of(map);
   size_t begin = at < count ? word_at(map, 1 + at) & 0x7fffffffU : SIZE_MAX;
   if (begin >= replacements.size || continues_character(replacements.bytes[begin]))
@@ -37,19 +43,28 @@ static bool put_replacement(workspace *work, buffer *to, sn_text map, sn_text ke
   else
     put(work, to,
         (sn_text){replacements.bytes + begin, strnlen(replacements.bytes + begin, replacements.size - begin)});
-  return true;
+  return size;
 }
 
 /* As `tokenizers` does it, which is not quite SentencePiece's way: a short cluster whole, or else each character. */
-void put_mapped(workspace *work, buffer *to, sn_text map, sn_text text) {
+static void put_by_clusters(workspace *work, buffer *to, sn_text map, sn_text text) {
   enum { LONGEST_CLUSTER = 5 };
   for (size_t at = 0, end; at < text.size && work->status == SN_OK; at = end) {
     end = grapheme_end(text, at);
     bool is_short_cluster = end - at <= LONGEST_CLUSTER && character_end(text, at) < end;
-    if (is_short_cluster && put_replacement(work, to, map, slice(text, at, end))) continue;
+    if (is_short_cluster && put_replacement(work, to, map, slice(text, at, end), false)) continue;
     for (size_t next; at < end; at = next) {
       next = character_end(text, at);
-      if (!put_replacement(work, to, map, slice(text, at, next))) put(work, to, slice(text, at, next));
+      if (!put_replacement(work, to, map, slice(text, at, next), false)) put(work, to, slice(text, at, next));
     }
+  }
+}
+
+void put_mapped(workspace *work, buffer *to, const step *by, sn_text text) {
+  if (!by->longest_match) put_by_clusters(work, to, by->text, text);
+  for (size_t at = 0, size; by->longest_match && at < text.size && work->status == SN_OK; at += size) {
+    if ((size = put_replacement(work, to, by->text, skip(text, at), true))) continue;
+    size = character_end(text, at) - at;
+    put(work, to, slice(text, at, at + size));
   }
 }

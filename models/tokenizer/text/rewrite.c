@@ -29,6 +29,7 @@ static void put_each_character(workspace *work, buffer *to, const step *by, sn_t
   for (size_t at = 0; at < text.size;) {
     int32_t code = next_character(text, &at);
     bool is_spaced = by->kind == STEP_SPACE_CJK && is_ideograph(code);
+    if (by->kind == STEP_BASE_CHARACTERS) code = base_character(code);
     if (by->kind == STEP_CLEAN_BERT) code = cleaned_for_bert(code);
     if (by->kind == STEP_CLEAN_NMT) code = cleaned_for_nmt(code);
     if (code == DROPPED || (by->kind == STEP_DROP && by->class(code))) continue;
@@ -42,7 +43,7 @@ static void put_each_character(workspace *work, buffer *to, const step *by, sn_t
 static void put_converted(workspace *work, buffer *to, const step *by, sn_text text) {
   switch (by->kind) {
   case STEP_NORMAL_FORM: put_normal_form(work, to, text, by->compatible, by->composed); break;
-  case STEP_CHARSMAP: put_mapped(work, to, by->text, text); break;
+  case STEP_CHARSMAP: put_mapped(work, to, by, text); break;
   case STEP_SPELL_BYTES: put_spelled_bytes(work, to, text); break;
   default: put_each_character(work, to, by, text);
   }

@@ -6,6 +6,7 @@
 /* A step that only drops or splits on white space works in any build. */
 static const char *unicode_need(const step *of) {
   switch (of->kind) {
+  case STEP_BASE_CHARACTERS:
   case STEP_NORMAL_FORM: return "a Unicode normal form";
   case STEP_LOWERCASE: return "lower case";
   case STEP_CLEAN_BERT: return "BertNormalizer";

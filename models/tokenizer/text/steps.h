@@ -11,6 +11,7 @@ enum { MAX_STEPS = 32 };
 typedef enum {
   /* These rewrite a text: rewrite.c. */
   STEP_NORMAL_FORM,
+  STEP_BASE_CHARACTERS, /* keeps the first part of each character's canonical decomposition */
   STEP_LOWERCASE,
   STEP_DROP,         /* the characters of `class` */
   STEP_CLEAN_BERT,   /* drops controls, and makes all white space plain */
@@ -54,6 +55,7 @@ typedef struct {
   split_behavior behavior;
   bool invert;               /* what lies between the matches counts as the matches */
   bool compatible, composed; /* of a normal form */
+  bool longest_match;        /* STEP_CHARSMAP works as in SentencePiece, and not as in `tokenizers` */
   bool only_first;           /* STEP_ENSURE_START acts only at the start of the caller's text */
 } step;
 
@@ -102,6 +104,6 @@ size_t put_replaced(workspace *work, buffer *to, const step *by, piece in, sn_te
 
 /* charsmap.c */
 sn_status check_charsmap(sn_text map);
-void put_mapped(workspace *work, buffer *to, sn_text map, sn_text text);
+void put_mapped(workspace *work, buffer *to, const step *by, sn_text text);
 
 #endif

@@ -63,6 +63,13 @@ bool is_printable(int32_t code) {
 int32_t simple_lower(int32_t code) { return utf8proc_tolower(code); }
 int32_t simple_upper(int32_t code) { return utf8proc_toupper(code); }
 
+int32_t base_character(int32_t code) {
+  enum { MOST_PARTS = 4 };
+  int32_t parts[MOST_PARTS] = {code};
+  if (code >= 0x80) (void)utf8proc_decompose_char(code, parts, MOST_PARTS, UTF8PROC_DECOMPOSE, NULL);
+  return parts[0];
+}
+
 void put_lowercase(workspace *work, buffer *to, int32_t code) {
   enum { CAPITAL_I_WITH_DOT = 0x130 }; /* the one character whose lower case is two */
   if (code == CAPITAL_I_WITH_DOT)
@@ -137,6 +144,7 @@ size_t grapheme_end(sn_text text, size_t at) {
 
 #else
 
+int32_t base_character(int32_t code) { return code; }
 sn_status require_unicode(const char *what) { return unsupported("%s needs utf8proc, which this build lacks", what); }
 
 bool is_printable(int32_t code) { return code >= ' ' && code <= '~'; }

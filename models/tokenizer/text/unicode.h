@@ -24,6 +24,8 @@ bool is_printable(int32_t code); /* as Python's repr has it */
 /* One character for another. These and is_printable know ASCII also without utf8proc. */
 int32_t simple_lower(int32_t code);
 int32_t simple_upper(int32_t code);
+/* The first part of its canonical decomposition. */
+int32_t base_character(int32_t code);
 /* Of one character, whatever stands around it. */
 void put_lowercase(workspace *work, buffer *to, int32_t code);
 /* NFD, or with the flags NFKD, NFC or NFKC. */

@@ -7,8 +7,9 @@
 SN_BEGIN_DECLARATIONS
 
 /* The folder of `model`, which is a folder or a name such as "openai-community/gpt2" in the cache of Hugging Face's
- * client (HF_HUB_CACHE, HF_HOME, or ~/.cache/huggingface). The caller frees it with free(). Nothing is downloaded: for
- * a model that is not there it gives NULL, and the error holds the command that fetches it. */
+ * client (HF_HUB_CACHE, HF_HOME, or ~/.cache/huggingface). For a GGUF model it is the file: `model` itself, or one in
+ * the cache, which a tag may choose, as in "owner/name:Q8_0". The caller frees it with free(). Nothing is downloaded:
+ * for a model that is not there it gives NULL, and the error holds the command that fetches it. */
 char *sn_model_folder(const char *model);
 
 /* Where that cache keeps the blobs, snapshots and refs of the model `name`, whether or not it has been fetched:

@@ -1,5 +1,5 @@
-/* Language models in the files that Hugging Face's transformers writes, also as quantized by MLX. The model types are
- * "gpt2", "llama", "mistral", "mixtral", "qwen2", "qwen3", "gemma2", "gemma3_text" and "phi3".
+/* Language models in the files that Hugging Face's transformers writes, also as quantized by MLX, and in GGUF files.
+ * The model types are "gpt2", "llama", "mistral", "mixtral", "qwen2", "qwen3", "gemma2", "gemma3_text" and "phi3".
  *
  * A language model is a module: sn_forward takes ids [batch, length] to logits [batch, length, vocabulary]. It starts
  * in evaluation mode; training mode turns on the dropout of its config. It is a tree of the ordinary layers, so it can
@@ -37,8 +37,9 @@ typedef struct {
 
 SN_BEGIN_DECLARATIONS
 
-/* Loads config.json and the safetensors of `model`, as for sn_model_folder. NULL on failure; an architecture, a setting
- * or a tensor that is not supported is refused by name. Once it is loaded, the model does not depend on its files. */
+/* Loads config.json and the safetensors of `model`, or its GGUF file, as for sn_model_folder. NULL on failure; an
+ * architecture, a setting or a tensor that is not supported is refused by name. Once it is loaded, the model does not
+ * depend on its files. */
 sn_module *sn_language_model_load(sn_device *device, const char *model, const sn_language_model_options *options);
 /* A model with random weights from the default generator, given the `text` of a config.json. */
 sn_module *sn_language_model_new(sn_device *device, const char *text, const sn_language_model_options *options);
@@ -48,15 +49,17 @@ const sn_language_model_info *sn_language_model_info_of(const sn_module *module)
 
 /* Writes config.json, model.safetensors and the generation_config.json that the model came with into an existing
  * folder, for transformers to load. LoRA is merged into the weights, which are then floats. Without LoRA a quantized
- * model stays packed, for MLX to load. The files replace those of the folder's old model, with any shards, in one step,
- * as by sn_save_folder. */
+ * model stays packed, for MLX to load, but GGUF's blocks become floats. The files replace those of the folder's old
+ * model, with any shards, in one step, as by sn_save_folder. */
 sn_status sn_language_model_save(const sn_module *module, const char *folder);
 
 /* Writes only the model's LoRA into an existing folder, as PEFT does: adapter_config.json and
- * adapter_model.safetensors. All its layers must have one rank and alpha. */
+ * adapter_model.safetensors. A path that ends in ".gguf" gets one file for llama.cpp instead. All its layers must have
+ * one rank and alpha. */
 sn_status sn_adapter_save(const sn_module *module, const char *folder);
-/* Freezes the model and gives it the LoRA in such a folder, which can then be trained further or merged. To be safe on
- * every device, load the model `unfused`. An adapter that does not fit is refused by name, and changes nothing. */
+/* Freezes the model and gives it the LoRA in such a folder or file, which can then be trained further or merged. To be
+ * safe on every device, load the model `unfused`. An adapter that does not fit is refused by name, and changes nothing.
+ */
 sn_status sn_adapter_load(sn_module *module, const char *folder);
 
 SN_END_DECLARATIONS

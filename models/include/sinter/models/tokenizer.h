@@ -1,5 +1,5 @@
-/* Text to token ids and back, as the tokenizer.json of Hugging Face's `tokenizers` describes it: BPE, WordPiece,
- * Unigram or whole words. Threads may use one tokenizer at once. */
+/* Text to token ids and back, as the tokenizer.json of Hugging Face's `tokenizers` or a GGUF file describes it: BPE,
+ * WordPiece, Unigram or whole words. Threads may use one tokenizer at once. */
 #ifndef SINTER_MODELS_TOKENIZER_H
 #define SINTER_MODELS_TOKENIZER_H
 
@@ -59,7 +59,8 @@ typedef struct {
 
 SN_BEGIN_DECLARATIONS
 
-/* Loads a tokenizer.json. NULL on failure; a setting that is not supported is refused by name. */
+/* Loads a tokenizer.json, the tokenizer in a GGUF file, or a folder's tokenizer.json or else tokenizer.gguf. NULL on
+ * failure; a setting that is not supported is refused by name. */
 sn_tokenizer *sn_tokenizer_load(const char *path);
 /* NULL is fine. */
 void sn_tokenizer_release(sn_tokenizer *tokenizer);
