@@ -4,6 +4,7 @@
 #include "hub/fetch.h"
 #include "text.h"
 
+#include <sinter/gguf.h>
 #include <stdlib.h>
 #include <string.h>
 

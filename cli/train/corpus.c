@@ -4,6 +4,7 @@
 #include "train/folder.h"
 
 #include <inttypes.h>
+#include <sinter/gguf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

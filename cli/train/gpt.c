@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sinter/gguf.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 

@@ -1,7 +1,9 @@
-/* Finds a model's chat templates and the spellings of its tokens, where transformers looks for them. */
+/* Finds a model's chat templates and the spellings of its tokens, where transformers looks for them or in a
+ * GGUF file. */
 #include "chat/template.h"
 #include "common.h"
 #include "files.h"
+#include "gguf/keys.h"
 
 #include <sinter/models/hub.h>
 #include <stdlib.h>
@@ -11,6 +13,7 @@
 
 typedef struct {
   const char *folder;
+  sn_gguf *gguf;
   json_t *config, *constants;
   sn_text sources[VARIANTS];
   char *files[VARIANTS]; /* the sources that are files of their own */
@@ -115,9 +118,45 @@ static sn_status read_folder(loader *self, const sn_chat_template_options *optio
   return options->source ? SN_OK : find_sources(self, options->name);
 }
 
+static sn_status read_gguf_constants(loader *self, gguf_keys *k) {
+  gguf_tokens special = gguf_special_tokens(k);
+  const sn_gguf_value *tokens = gguf_list(k, "tokenizer.ggml.tokens", true, 1, true);
+  if (!tokens || k->status != SN_OK) return k->status;
+  if (!(self->constants = json_object())) return no_memory();
+  static const char *const names[] = {"bos_token", "eos_token", "unk_token", "sep_token", "pad_token"};
+  const int32_t ids[] = {special.begin, special.end, special.unknown, special.separator, special.padding};
+  for (size_t i = 0; i < sizeof ids / sizeof *ids; i++) {
+    if (ids[i] < 0) continue;
+    sn_text spelling = {tokens->texts[ids[i]].bytes, tokens->texts[ids[i]].size};
+    if (utf8_valid_size(spelling) < spelling.size) return damaged("its %s is not UTF-8", names[i]);
+    if (json_object_set_new(self->constants, names[i], json_stringn(spelling.bytes, spelling.size)) != 0)
+      return no_memory();
+  }
+  return SN_OK;
+}
+
+static sn_status read_gguf(loader *self, const char *path, const char *name) {
+  if (!(self->gguf = sn_gguf_open(path))) return sn_last_status();
+  gguf_keys k = gguf_keys_of(self->gguf);
+  const char *names[VARIANTS] = {name ? name : "default", name ? NULL : "tool_use"};
+  for (int i = 0; i < VARIANTS && names[i]; i++) {
+    bool is_usual = strcmp(names[i], "default") == 0;
+    weight_name key = name_of("tokenizer.chat_template%s%s", is_usual ? "" : ".", is_usual ? "" : names[i]);
+    const char *source = gguf_text(&k, key.text, "");
+    if (*source) self->sources[i] = (sn_text){source, strlen(source)};
+  }
+  return read_gguf_constants(self, &k);
+}
+
 static sn_chat_template *load_from(const char *folder, const sn_chat_template_options *options) {
   loader self = {.folder = folder};
-  sn_chat_template *chat = read_folder(&self, options) == SN_OK ? build(&self, options) : NULL;
+  char *file = tokenizer_file(folder);
+  sn_status status = !file              ? SN_ERROR_MEMORY
+                     : sn_is_gguf(file) ? read_gguf(&self, file, options->name)
+                                        : read_folder(&self, options);
+  sn_chat_template *chat = status == SN_OK ? build(&self, options) : NULL;
+  sn_gguf_close(self.gguf);
+  free(file);
   for (int i = 0; i < VARIANTS; i++) free(self.files[i]);
   json_decref(self.config);
   json_decref(self.constants);

@@ -7,10 +7,11 @@ static void refuse_others(config *c, bool samples, bool has_beams) {
     const char *key;
     double off;
     bool matters;
-  } numbers[] = {{"min_length", 0, true},          {"min_new_tokens", 0, true},      {"no_repeat_ngram_size", 0, true},
-                 {"penalty_alpha", 0, !samples},   {"guidance_scale", 1, true},      {"typical_p", 1, samples},
-                 {"epsilon_cutoff", 0, samples},   {"eta_cutoff", 0, samples},       {"top_h", 1, samples}, {"mirostat", 0, samples}, {"xtc_probability", 0, samples},
-                 {"length_penalty", 1, has_beams}, {"num_beam_groups", 1, has_beams}};
+  } numbers[] = {{"min_length", 0, true},          {"min_new_tokens", 0, true},     {"no_repeat_ngram_size", 0, true},
+                 {"penalty_alpha", 0, !samples},   {"guidance_scale", 1, true},     {"typical_p", 1, samples},
+                 {"epsilon_cutoff", 0, samples},   {"eta_cutoff", 0, samples},      {"top_h", 1, samples},
+                 {"mirostat", 0, samples},         {"xtc_probability", 0, samples}, {"length_penalty", 1, has_beams},
+                 {"num_beam_groups", 1, has_beams}};
   static const char *const lists[] = {"bad_words_ids",
                                       "suppress_tokens",
                                       "begin_suppress_tokens",

@@ -8,6 +8,7 @@
 #include "files.h"
 #include "gguf/names.h"
 
+#include <sinter/gguf.h>
 #include <sinter/models/language.h>
 
 enum { MAX_PARTS = 3, MAX_SIZE = 1 << 24, MAX_LAYERS = 1024, WIDE_BITS = 8 };

@@ -2,6 +2,7 @@
 
 #include "hub/listing.h"
 
+#include <sinter/gguf.h>
 #include <sinter/import.h>
 #include <sinter/models.h>
 #include <stdlib.h>

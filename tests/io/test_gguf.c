@@ -1,6 +1,7 @@
 /* The GGUF container: what is saved comes back, and what is damaged is refused. */
 #include "support/scratch.h"
 
+#include <sinter/gguf.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,6 +1,7 @@
 /* Models, tokenizers and adapters in GGUF files, against llama.cpp. */
 #include "models/tiny.h"
 
+#include <sinter/gguf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -214,6 +215,19 @@ TEST(each_kind_of_tokenizer_gives_the_ids_and_text_of_llama_cpp) {
   assert_refused(sn_tokenizer_load("changed.gguf"), SN_ERROR_UNSUPPORTED, "\"tokenizer.ggml.model\" is \"rwkv\"");
 }
 
+TEST(the_chat_template_is_the_files) {
+  require_library("Jansson");
+  assert_refused(sn_chat_template_load(path_of("qwen3"), NULL), SN_ERROR_UNSUPPORTED, "no chat template");
+  write_changed("qwen3", WORD("tokenizer.chat_template", "{{ bos_token + messages[0].content + eos_token }}"), NULL,
+                NULL);
+  sn_chat_template *chat = sn_chat_template_load("changed.gguf", NULL);
+  char *text;
+  assert_ok(sn_chat_render(chat, &(sn_chat_message){"user", .content = "hi"}, 1, NULL, &text, NULL));
+  assert_string_equal(text, "<s>hi</s>");
+  free(text);
+  sn_chat_template_release(chat);
+}
+
 TEST(no_merge_makes_a_control_token) {
   const sn_gguf_text tokens[] = {{"<unk>", 5}, {"<s>", 3}, {"</s>", 4}, {"<", 1}, {"s", 1}, {">", 1}, {"<s", 2}};
   const sn_gguf_value values[] = {
@@ -240,6 +254,7 @@ int main(void) {
                                      scratch_test(lora_trains_over_blocks_and_its_adapter_gives_the_same_model),
                                      scoped_test(an_encoder_gives_the_states_of_transformers),
                                      scratch_test(each_kind_of_tokenizer_gives_the_ids_and_text_of_llama_cpp),
+                                     scratch_test(the_chat_template_is_the_files),
                                      scratch_test(no_merge_makes_a_control_token)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
