@@ -1,6 +1,7 @@
 """Peers that run in processes of their own, from the programs in peers/, so that their thread pools never meet."""
 
 import functools
+import math
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from harness import Bench, BenchError, Server
+from harness import Bench, BenchError, Server, Timer
 
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / "bench/peers"
@@ -63,10 +64,11 @@ def result_of(peer: Server) -> torch.Tensor:
     return torch.frombuffer(bytearray((peer.folder / "result").read_bytes()), dtype=torch.float32)
 
 
-def fma_peak(bench: Bench) -> list[float]:
-    """FLOP/s of all threads, in each round."""
+@contextmanager
+def fma_peak(bench: Bench, flops: float) -> Iterator[Timer]:
+    """Times that many FLOPs of independent multiply-adds, on all threads."""
     program = compiled(bench, "peak", "-march=native", "-ffp-contract=fast", "-fopenmp")
     # Two threads that were left on one core would halve the peak, and flatter Sinter.
     with running(bench, "env", "OMP_PLACES=cores", "OMP_PROC_BIND=spread", program) as peak:
-        flops = float(result_of(peak)[0])
-        return [flops / peak.timer(4) for _ in range(bench.rounds)]
+        loops = flops / float(result_of(peak)[0])
+        yield lambda calls: loops * peak.timer(math.ceil(loops * calls))

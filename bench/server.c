@@ -43,6 +43,7 @@ typedef struct {
   const workload *work;
   sn_module *model;
   sn_optimizer *optimizer;
+  sn_compiled *compiled;
   char path[PATH_MAX];
 } server;
 
@@ -84,7 +85,23 @@ static const workload *find_workload(const char *name) {
   return NULL;
 }
 
+static sn_status traced_compute(sn_tensor *const *inputs, size_t count, sn_tensor **outputs, void *context) {
+  (void)count;
+  const server *self = context;
+  return sn_check(outputs[0] = self->work->compute(self->model, inputs));
+}
+
+static sn_tensor *compute(const server *self, sn_tensor *const *inputs) {
+  if (!self->compiled) return self->work->compute(self->model, inputs);
+  size_t count = 0;
+  while (count < MAX_INPUTS && inputs[count]) count++;
+  sn_tensor *result = NULL;
+  return sn_compiled_call(self->compiled, inputs, count, &result) == SN_OK ? result : sn_last_error_tensor();
+}
+
 static void stop(server *self) {
+  sn_compiled_release(self->compiled);
+  self->compiled = NULL;
   sn_optimizer_release(self->optimizer);
   sn_module_release(self->model);
   self->optimizer = NULL;
@@ -109,6 +126,7 @@ static sn_status start(server *self, const char *name) {
     if (!self->optimizer) return sn_last_status();
     if (is_parallel(self)) TRY(sn_optimizer_distribute(self->optimizer, self->group, NULL));
   }
+  if (self->work->is_compiled && !(self->compiled = sn_compile(traced_compute, 1, self, NULL))) return sn_last_status();
   TRY(sn_synchronize(self->device));
   return sn_device_trim(self->device);
 }
@@ -118,7 +136,7 @@ static sn_status call(server *self, int64_t batch, sn_tensor **kept) {
   sn_scope *scope = sn_scope_begin();
   if (self->autocast != SN_F32) sn_scope_set_autocast(scope, self->autocast);
   if (self->work->load && !self->optimizer) sn_scope_set_grad(scope, false);
-  sn_tensor *result = self->work->compute(self->model, self->batches[batch]);
+  sn_tensor *result = compute(self, self->batches[batch]);
   if (self->optimizer) sn_backward(result);
   if (self->optimizer && is_parallel(self))
     result = sn_average_gradients(self->optimizer, result, (double)sn_size(self->batches[batch][0], 0));

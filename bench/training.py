@@ -42,6 +42,7 @@ class Training:
     memory_bars: Mapping[str, float] | None = None  # None leaves out the rows of peak memory
     channels_last: bool = False  # PyTorch's layout, with cudnn.benchmark; Sinter gets the usual one
     first_step_limits: tuple[float, float] | None = None  # seconds, with an empty kernel cache and with a warm one
+    other_peers: Mapping[str, Timer] = field(default_factory=dict)  # timed in the same turns, and not checked
 
 
 def make_step(bench: Bench, work: Training, mode: str) -> Step:
@@ -152,7 +153,12 @@ def compare_training(bench: Bench, work: Training) -> None:
     with bench.sinter() as sinter:
         sinter.ask(f"start {work.name}")
         sinter.check(work.title, peers[EAGER].losses, work.tolerances, floor=1)
-        bench.race(work.title, sinter.timer, {mode: peer.timer for mode, peer in peers.items()}, work.bars)
+        bench.race(
+            work.title,
+            sinter.timer,
+            {**{mode: peer.timer for mode, peer in peers.items()}, **work.other_peers},
+            work.bars,
+        )
         if work.memory_bars is not None:
             ours = Figure([peak_bytes(bench, sinter)], MEMORY)
             for mode, peer in peers.items():

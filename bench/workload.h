@@ -16,6 +16,8 @@ typedef struct {
   sn_optimizer *(*optimizer)(const sn_module *model);
   /* With `load`: a call trains the model, as with `build`. */
   bool trains;
+  /* `compute` runs under sn_compile. */
+  bool is_compiled;
 } workload;
 
 /* One list for each file in workloads/, ended by a row with no name. */

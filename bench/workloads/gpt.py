@@ -1,15 +1,16 @@
 """A training step of GPT-2 124M under autocast on a GPU, and of a small GPT in f32 on the CPU."""
 
-import statistics
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 from harness import BEST, Bench
 from outside import fma_peak
-from table import Figure, Row
 from torch import nn
 from training import BF16_TOLERANCES, COMPILE, EAGER, Training, compare_training
 
+PEAK = "its products at the FMA peak"
 GPU_SIZES = {"vocabulary": 50304, "length": 1024, "width": 768, "heads": 12, "layers": 12}
 CPU_SIZES = {"vocabulary": 256, "length": 128, "width": 256, "heads": 4, "layers": 4}
 BATCH = 16
@@ -53,7 +54,7 @@ def gpt_training(bench: Bench) -> Training:
         model = GPT(**sizes)
     # The targets are the inputs, so the loss falls quickly and a wrong gradient shows in its curve.
     batches = [(ids, ids) for ids in torch.randint(sizes["vocabulary"], (4, BATCH, sizes["length"]))]
-    work = Training("gpt", "Small GPT step", model, model.state_dict(), batches, (), {EAGER: 2})
+    work = Training("gpt", "Small GPT step", model, model.state_dict(), batches, (), {})
     work.settings = {**sizes, "autocast": bench.on_gpu}
     work.memory_bars = {EAGER: 1, COMPILE: 1}
     if bench.on_gpu:
@@ -71,13 +72,21 @@ def step_flops(vocabulary: int, length: int, width: int, heads: int, layers: int
 
 def gpt(bench: Bench) -> None:
     work = gpt_training(bench)
-    first = len(bench.rows)
+    with ExitStack() as stack:
+        if not (bench.on_gpu or bench.alone or bench.precompiling):
+            work.other_peers = {PEAK: stack.enter_context(fma_peak(bench, step_flops(**CPU_SIZES)))}
+            work.bars = {PEAK: 0.75}
+        compare_training(bench, work)
+
+
+def gpt_bf16(bench: Bench) -> None:
+    """The small step under autocast, on a processor that has instructions for bf16."""
+    if bench.on_gpu or not {"avx512_bf16", "amx_bf16", "bf16"}.intersection(Path("/proc/cpuinfo").read_text().split()):
+        return
+    work = gpt_training(bench)
+    work.title, work.settings = f"{work.title}, bf16 autocast", {**work.settings, "autocast": True}
+    work.bars, work.memory_bars, work.tolerances = {EAGER: 1.2}, None, BF16_TOLERANCES[:4]
     compare_training(bench, work)
-    if not bench.on_gpu and bench.rows[first:] and isinstance(row := bench.rows[first], Row):
-        rates = fma_peak(bench)
-        least = Figure([step_flops(**CPU_SIZES) / rate for rate in rates])
-        against = f"FMA peak, {statistics.median(rates) / 1e9:.0f} GFLOP/s"
-        bench.rows.insert(first + 1, Row(f"{work.title} (either bar will do)", row.ours, against, least, 0.65))
 
 
 def gpt_threads(bench: Bench) -> None:
@@ -95,5 +104,5 @@ def gpt_threads(bench: Bench) -> None:
         torch.set_num_threads(most)
 
 
-WORKLOADS = {"gpt": gpt, "gpt_threads": gpt_threads}
+WORKLOADS = {"gpt": gpt, "gpt_bf16": gpt_bf16, "gpt_threads": gpt_threads}
 COMPILED = ("gpt",)

@@ -24,5 +24,6 @@ static sn_tensor *squared_error(sn_module *model, sn_tensor *const *inputs) {
 }
 
 const workload zoo_workloads[] = {{"zoo_inference", first_output, .load = import_model},
+                                  {"zoo_compiled", first_output, .load = import_model, .is_compiled = true},
                                   {"zoo_training", squared_error, .load = import_model, .trains = true},
                                   {0}};

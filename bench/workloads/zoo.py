@@ -213,9 +213,10 @@ def minilm(bench: Bench) -> None:
                 continue
             with bench.sinter() as sinter, ExitStack() as stack:
                 runtime = start_runtime(bench, stack, peer)
-                sinter.ask("start zoo_inference")
-                check_inference(work, sinter, result_of(runtime), tolerance)
-                bench.race(work, sinter.timer, {peer: runtime.timer}, {peer: 1})
+                for name, title in (("zoo_inference", work), ("zoo_compiled", f"{work}, under sn_compile")):
+                    sinter.ask(f"start {name}")
+                    check_inference(title, sinter, result_of(runtime), tolerance)
+                    bench.race(title, sinter.timer, {peer: runtime.timer}, {peer: 1})
 
 
 WORKLOADS: dict[str, Callable[[Bench], None]] = {
