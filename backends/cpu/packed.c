@@ -13,7 +13,7 @@ struct packed_copy {
 };
 
 typedef struct {
-  atomic_uint_fast64_t contents, last_use;
+  atomic_uint_fast64_t contents, occasion, repeats, last_use;
 } sighting;
 
 static void free_copy(void *entry) { free(((packed_copy *)entry)->data); }
@@ -34,7 +34,7 @@ static packed_copy *find_copy(packed_cache *cache, const packed_request *request
   return NULL;
 }
 
-/* Notes the request. Returns when the same contents came last, or 0 if they are new. */
+/* Notes the request. Returns when the same contents came last, or 0 if they have not come often enough. */
 static uint64_t note_sighting(packed_cache *cache, const packed_request *request, uint64_t now) {
   void *found = NULL;
   if (cache_acquire(&cache->sightings, &sighting_kind, &request->key, sizeof request->key, NULL, &found) != SN_OK)
@@ -42,8 +42,11 @@ static uint64_t note_sighting(packed_cache *cache, const packed_request *request
   sighting *seen = found;
   const uint64_t before = atomic_exchange(&seen->last_use, now);
   const bool same = atomic_exchange(&seen->contents, request->contents) == request->contents;
+  const bool repeated = atomic_exchange(&seen->occasion, request->occasion) == request->occasion && same;
+  if (!repeated) seen->repeats = 0;
+  const bool is_due = repeated && seen->repeats++ >= request->patience;
   cache_release(seen);
-  return same ? before : 0;
+  return is_due ? before : 0;
 }
 
 typedef struct {
@@ -92,9 +95,14 @@ static packed_copy *find_or_make_copy(packed_cache *cache, const packed_request 
   return before && make_room(cache, request->bytes, before) ? make_copy(cache, request, now) : NULL;
 }
 
-const void *packed_acquire(packed_cache *cache, const packed_request *request, void *scratch, packed_copy **held) {
+const void *packed_find(packed_cache *cache, const packed_request *request, packed_copy **held) {
   *held = request->contents ? find_or_make_copy(cache, request) : NULL;
-  if (*held) return (*held)->data;
+  return *held ? (*held)->data : NULL;
+}
+
+const void *packed_acquire(packed_cache *cache, const packed_request *request, void *scratch, packed_copy **held) {
+  const void *kept = packed_find(cache, request, held);
+  if (kept) return kept;
   request->pack(request->context, scratch);
   return scratch;
 }

@@ -29,8 +29,14 @@ typedef struct {
   int64_t bytes;
   void (*pack)(void *context, void *to);
   void *context;
+  /* For a copy that gains little: it is made only once the contents have come this many more times in a row, and all
+   * with the same `occasion`. */
+  uint64_t patience, occasion;
 } packed_request;
 
+/* The kept copy of the packed weights, or NULL. It stays valid until `*held`, which may be NULL, goes to cache_release.
+ */
+const void *packed_find(packed_cache *cache, const packed_request *request, packed_copy **held);
 /* The packed weights: a kept copy, or else `scratch`, filled now. It cannot fail. They stay valid until `*held`, which
  * may be NULL, goes to cache_release. */
 const void *packed_acquire(packed_cache *cache, const packed_request *request, void *scratch, packed_copy **held);

@@ -77,12 +77,14 @@ typedef struct {
   thin_problem thin;
   int64_t piece_rows, piece_columns, piece_depth, row_pieces, column_pieces, depth_pieces;
   int64_t thread_scratch, scratch; /* bytes for each thread, and in all */
+  int64_t panels, packed_bytes;    /* of all of b; 0 if a packed copy would be of no use */
   int threads;
 } product_schedule;
 
 typedef struct {
   const product_schedule *schedule;
   char *a, *b, *bias, *out, *scratch;
+  char *packed_b; /* optional: what pack_b made. It changes no bit of the result */
 } product_run;
 
 typedef struct {
@@ -98,6 +100,8 @@ typedef struct {
   void (*run)(product_run *run);
   /* The most scratch that any schedule on that many threads takes. */
   int64_t (*most_scratch)(int threads);
+  /* Fills the run's `packed_b`. */
+  void (*pack_b)(product_run *run);
 } product_loops;
 
 /* The first also serves f16 and bf16. */

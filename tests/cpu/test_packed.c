@@ -18,7 +18,7 @@ static void write_contents(void *context, void *to) {
 
 /* Only the first word of a copy is touched. Returns whether it had to be packed. */
 static bool use(int slot, uint64_t contents, int64_t bytes) {
-  packed_request request = {{&slots[slot], {0}}, contents, bytes, write_contents, &contents};
+  packed_request request = {{&slots[slot], {0}}, contents, bytes, write_contents, &contents, 0, 0};
   packed_copy *held = NULL;
   uint64_t scratch = 0;
   int before = packings;
@@ -34,6 +34,17 @@ TEST(contents_that_come_twice_are_kept_until_they_change) {
   for (uint64_t contents = 2; contents < 5; contents++) assert_true(use(0, contents, 8));
   assert_int_equal(cache.copies.count, 0);
   for (int round = 0; round < 3; round++) assert_true(use(0, 0, 8));
+  packed_clear(&cache);
+}
+
+TEST(a_patient_request_waits_for_repeats_on_one_occasion) {
+  uint64_t contents = 1;
+  for (uint64_t round = 0; round < 10; round++) {
+    packed_request request = {{slots, {0}}, contents, 8, write_contents, &contents, 2, round < 5 ? round : 5};
+    packed_copy *held = NULL;
+    assert_int_equal(packed_find(&cache, &request, &held) != NULL, round >= 8);
+    cache_release(held);
+  }
   packed_clear(&cache);
 }
 
@@ -60,6 +71,7 @@ TEST(the_oldest_sighting_gives_way) {
 int main(void) {
   const struct CMUnitTest tests[] = {scoped_test(contents_that_come_twice_are_kept_until_they_change),
                                      scoped_test(a_model_that_outgrows_it_keeps_its_first_layers),
+                                     scoped_test(a_patient_request_waits_for_repeats_on_one_occasion),
                                      scoped_test(the_oldest_sighting_gives_way)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -74,8 +74,19 @@ TEST(packed_weights_are_counted_and_trimmed) {
   sn_device_close(cpu);
 }
 
+TEST(a_matmul_keeps_its_weight_only_for_a_shape_that_recurs) {
+  sn_device *cpu = test_device();
+  sn_tensor *weight = ones(cpu, SN_DIMS(300, 300));
+  const uint64_t before = cpu->handle->packed.copies_made;
+  for (int64_t rows = 130; rows < 136; rows++) evaluate(sn_linear(ones(cpu, SN_DIMS(rows, 300)), weight, NULL));
+  assert_int_equal(cpu->handle->packed.copies_made, before);
+  for (int round = 0; round < 6; round++) evaluate(sn_linear(ones(cpu, SN_DIMS(130, 300)), weight, NULL));
+  assert_int_equal(cpu->handle->packed.copies_made, before + 1);
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {scoped_test(packed_weights_are_counted_and_trimmed),
+  const struct CMUnitTest tests[] = {scoped_test(a_matmul_keeps_its_weight_only_for_a_shape_that_recurs),
+                                     scoped_test(packed_weights_are_counted_and_trimmed),
                                      scoped_test(f32_layers_need_no_code_for_a_new_shape),
                                      scoped_test(code_is_generated_when_an_op_runs_and_not_when_it_is_recorded),
                                      scoped_test(set_ups_stay_within_their_budget)};

@@ -164,8 +164,24 @@ TEST(threads_run_one_product_at_once) {
   for (size_t i = 0; i < COUNT_OF(workers); i++) assert_true(workers[i].worst == 0);
 }
 
+/* A device may keep a packed copy of a weight that keeps coming. Doubling is exact, so the results are known. */
+TEST(a_weight_that_keeps_coming_is_never_stale) {
+  sn_tensor *x = random_values(SN_DIMS(19, 530), 1, SN_F32), *bias = random_values(SN_DIMS(530), 1, SN_F32);
+  sn_tensor *weight = sn_state(random_values(SN_DIMS(530, 530), 0.05, SN_F32));
+  sn_tensor *first[] = {sn_linear(x, weight, NULL), sn_matmul(x, weight)};
+  assert_ok(sn_eval(first, 2));
+  for (int use = 0; use < 12; use++) {
+    sn_scope *scope = sn_scope_begin();
+    if (use == 6) assert_ok(sn_assign(weight, sn_mul_scalar(weight, 2)));
+    assert_close(sn_linear(x, weight, bias), sn_add(sn_mul_scalar(first[0], 1 + (use >= 6)), bias), 1e-5);
+    assert_close(sn_matmul(x, weight), sn_mul_scalar(first[1], 1 + (use >= 6)), 1e-5);
+    sn_scope_end(scope);
+  }
+}
+
 int main(void) {
-  const struct CMUnitTest others[] = {scoped_test(a_batch_may_pass_the_limit_of_a_grid),
+  const struct CMUnitTest others[] = {scoped_test(a_weight_that_keeps_coming_is_never_stale),
+                                      scoped_test(a_batch_may_pass_the_limit_of_a_grid),
                                       scoped_test(halves_are_summed_in_f32),
                                       scoped_test(f32_keeps_all_its_bits),
                                       scoped_test(a_product_repeats_its_bits),

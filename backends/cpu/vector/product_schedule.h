@@ -99,7 +99,8 @@ typedef struct {
   int64_t rows, columns, depth;
   int64_t across, deep, column_blocks; /* the size of a block, and how many lie side by side */
   real *packed_a, *packed_b, *packed_bias;
-  int64_t stages;
+  const real *kept_b; /* NULL unless all of b is packed already */
+  int64_t kept_panel, stages;
   bool unpacks, fetches_b;
   bool has_start; /* the sums begin as the bias, which differs from row to row */
 } piece;
@@ -114,6 +115,10 @@ static block_place place_of(const piece *part, int64_t stage) {
                        min_i64(part->deep, part->depth - done)};
 }
 
+static const real *kept_block(const piece *part, block_place at) {
+  return part->kept_b + at.column / TILE_COLUMNS * part->kept_panel + at.done * TILE_COLUMNS;
+}
+
 static void run_stage(const piece *part, const assignment *rows, bool has_a, work_share *own) {
   const block_place at = place_of(part, rows->stage);
   matrix_view to = at.done + at.depth == part->depth && !part->unpacks ? part->out : part->sums;
@@ -123,12 +128,19 @@ static void run_stage(const piece *part, const assignment *rows, bool has_a, wor
     pack(part->packed_bias, 0, view_from(part->bias, 0, at.column), 1, at.columns);
     block.start = part->packed_bias;
   }
-  take_b(&block, view_from(part->b, at.done, at.column), part->packed_b, rows->end_row - rows->first_row);
+  if (part->kept_b)
+    block.b = kept_block(part, at), block.b_row = TILE_COLUMNS, block.b_panel = part->kept_panel;
+  else
+    take_b(&block, view_from(part->b, at.done, at.column), part->packed_b, rows->end_row - rows->first_row);
   wish_list next_block;
   if (part->fetches_b && rows->stage + 1 < part->stages) {
     const block_place next = place_of(part, rows->stage + 1);
     next_block.count = 0, block.wishes = &next_block;
-    wish_for(&next_block, view_from(part->b, next.done, next.column), next.depth, next.columns);
+    if (part->kept_b)
+      wish_for(&next_block, (matrix_view){(char *)kept_block(part, next), REAL_DTYPE, part->kept_panel, 1},
+               divide_up(next.columns, TILE_COLUMNS), next.depth * TILE_COLUMNS);
+    else
+      wish_for(&next_block, view_from(part->b, next.done, next.column), next.depth, next.columns);
     pace_wishes(&next_block, rows->end_row - rows->first_row, divide_up(at.columns, TILE_COLUMNS), at.depth);
   }
   if (part->unpacks) block.columns = round_up(at.columns, WIDE);
@@ -168,6 +180,9 @@ static piece piece_of(const product_run *run, int64_t task) {
                 .fetches_b = fetches_b(s),
                 .has_start = swapped && run->bias};
   if (run->bias && !share) part.bias = view_from((matrix_view){run->bias, p->dtype, swapped, !swapped}, row, column);
+  part.kept_panel = panel_size(p->k);
+  if (run->packed_b)
+    part.kept_b = (const real *)run->packed_b + column / TILE_COLUMNS * part.kept_panel + done * TILE_COLUMNS;
   part.across = even_part(part.columns, block_columns(s), TILE_COLUMNS);
   part.deep = even_part(part.depth, block_depth(s), 16);
   part.column_blocks = divide_up(part.columns, part.across);
@@ -258,6 +273,19 @@ static void run_product(product_run *run) {
     parallel_for(schedule->threads, schedule->problem.batch * schedule->problem.m, add_shares, run);
 }
 
+static void pack_panels_of_b(void *context, int64_t begin, int64_t end, int thread) {
+  (void)thread;
+  const product_run *run = context;
+  const matmul_problem *p = &run->schedule->problem;
+  pack_panels((real *)run->packed_b + begin * panel_size(p->k),
+              view_from(batch_view(run->b, p->dtype, &p->b, 0), 0, begin * TILE_COLUMNS), p->k,
+              min_i64(end * TILE_COLUMNS, p->n) - begin * TILE_COLUMNS);
+}
+
+static void pack_whole_b(product_run *run) {
+  parallel_for(run->schedule->threads, run->schedule->panels, pack_panels_of_b, run);
+}
+
 static void cut_into(product_schedule *schedule, int64_t down, int64_t across, int64_t deep) {
   const matmul_problem *problem = &schedule->problem;
   schedule->piece_rows = round_up(divide_up(problem->m, down), 2);
@@ -337,6 +365,9 @@ static void make_schedule(product_schedule *schedule) {
     swap_if_better(schedule);
     choose_grid(schedule);
     elements = layout_for(schedule).end;
+    const matmul_problem *p = &schedule->problem;
+    schedule->panels = fetches_b(schedule) && p->dtype == REAL_DTYPE && !p->b.batch ? divide_up(p->n, TILE_COLUMNS) : 0;
+    schedule->packed_bytes = schedule->panels * panel_size(p->k) * (int64_t)sizeof(real);
   }
   schedule->thread_scratch =
       round_up(elements * (int64_t)sizeof(real), MEMORY_ALIGNMENT) + (schedule->threads > 1 ? PAGE_BYTES : 0);
@@ -356,5 +387,5 @@ static int64_t most_scratch(int threads) {
 }
 
 #define TABLE_NAME(name) SIMD_NAME(name)
-const product_loops TABLE_NAME(JOIN(products_, REAL)) = {pack,          unpack,      multiply,    add_thin,
-                                                         make_schedule, run_product, most_scratch};
+const product_loops TABLE_NAME(JOIN(products_, REAL)) = {pack,          unpack,      multiply,     add_thin,
+                                                         make_schedule, run_product, most_scratch, pack_whole_b};
