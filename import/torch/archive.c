@@ -19,6 +19,7 @@ struct stored_tensor {
   sn_dims shape, strides;
   int64_t offset; /* in elements, as the strides are */
   size_t bytes;
+  bool changes; /* it is trained or written to */
 };
 
 /* libzip reports some failed allocations as damage, so errno is cleared before it is used and consulted here. */
@@ -205,10 +206,24 @@ value_id archive_add_tensor(torch_reader *reader, const char *folder, const json
     if (name && !names_set(&reader->stored_places, (char *)place, sizeof *place, id))
       model_check(model, SN_ERROR_MEMORY);
     all[reader->stored_count] = *place;
+    all[reader->stored_count].changes = name && role == WEIGHT_PARAMETER;
     all[reader->stored_count++].value = id;
     reader->tensor_bytes += place->bytes;
   }
   return id;
+}
+
+static int by_value(const void *a, const void *b) {
+  value_id first = ((const stored_tensor *)a)->value, second = ((const stored_tensor *)b)->value;
+  return (first > second) - (first < second);
+}
+
+void archive_note_write(torch_reader *reader, value_id weight) {
+  const model_weight *named = model_weight_of(reader->model, weight);
+  if (!named || !reader->stored_count) return;
+  stored_tensor key = {.value = reader->model->weights[named->first].value};
+  stored_tensor *found = bsearch(&key, reader->stored, reader->stored_count, sizeof key, by_value);
+  if (found) found->changes = true;
 }
 
 static bool is_whole_member(const stored_tensor *stored) {
@@ -219,23 +234,59 @@ static bool is_whole_member(const stored_tensor *stored) {
   return stored->bytes == stored->member_size;
 }
 
+/* From the place of the element at `index` to that of the next in row-major order. */
+static int64_t next_place(const stored_tensor *stored, int64_t *index, int64_t place) {
+  for (int axis = stored->shape.count - 1; axis >= 0; index[axis--] = 0) {
+    if (++index[axis] < stored->shape.at[axis]) return place + stored->strides.at[axis];
+    place -= (index[axis] - 1) * stored->strides.at[axis];
+  }
+  return place;
+}
+
 /* Its elements in row-major order. */
 static char *gather_elements(import_model *model, const stored_tensor *stored, const char *member) {
   char *out = model_tensor_memory(model, stored->bytes);
   size_t size = sn_dtype_size(stored->dtype);
   int64_t index[SN_MAX_RANK] = {0}, from = stored->offset;
-  for (size_t at = 0; out && at < stored->bytes; at += size) {
+  for (size_t at = 0; out && at < stored->bytes; at += size, from = next_place(stored, index, from))
     memcpy(out + at, member + (size_t)from * size, size);
-    for (int axis = stored->shape.count - 1; axis >= 0; index[axis--] = 0) {
-      if (index[axis] + 1 < stored->shape.at[axis]) {
-        index[axis]++;
-        from += stored->strides.at[axis];
-        break;
-      }
-      from -= index[axis] * stored->strides.at[axis];
+  return out;
+}
+
+/* Whether it has one of the bytes that `taken` has a bit for. If it changes, it then takes its own. */
+static bool meets_taken(const stored_tensor *stored, uint8_t *taken) {
+  size_t size = sn_dtype_size(stored->dtype);
+  int64_t index[SN_MAX_RANK] = {0}, from = stored->offset;
+  for (size_t at = 0; at < stored->bytes; at += size, from = next_place(stored, index, from)) {
+    size_t byte = (size_t)from * size;
+    uint8_t bits = (uint8_t)(size >= 8 ? 0xff : ((1U << size) - 1) << byte % 8);
+    for (size_t i = byte / 8; i <= (byte + size - 1) / 8; i++) {
+      if (taken[i] & bits) return true;
+      if (stored->changes) taken[i] |= bits;
     }
   }
-  return out;
+  return false;
+}
+
+/* Each tensor gets memory of its own, so one that changes must not have been part of another, as a weight is of its
+ * transpose. Parts of one storage that do not meet, as a recurrent layer's weights are on a GPU, lose nothing. */
+static void check_apart(torch_reader *reader, const stored_tensor *first) {
+  import_model *model = reader->model;
+  const stored_tensor *end = first;
+  while (end < reader->stored + reader->stored_count && end->member == first->member) end++;
+  if (end - first == 1) return;
+  uint8_t *taken = calloc(first->member_size / 8 + 1, 1);
+  if (!taken) model_check(model, SN_ERROR_MEMORY);
+  for (int changing = 1; changing >= 0; changing--)
+    for (const stored_tensor *at = first; taken && at < end && model_is_sound(model); at++) {
+      if (at->changes != changing || !meets_taken(at, taken)) continue;
+      const model_weight *weight = model_weight_of(model, at->value);
+      model_fail(model, SN_ERROR_UNSUPPORTED,
+                 "%s shares memory with a parameter, or with a buffer that changes, and is not the same tensor; keep "
+                 "one of them, and take the view in forward",
+                 weight ? weight->name : "a constant");
+    }
+  free(taken);
 }
 
 static void fill_value(import_model *model, value_id id, sn_tensor *x) {
@@ -246,7 +297,7 @@ static void fill_value(import_model *model, value_id id, sn_tensor *x) {
 
 static int by_member(const void *a, const void *b) {
   uint64_t first = ((const stored_tensor *)a)->member, second = ((const stored_tensor *)b)->member;
-  return (first > second) - (first < second);
+  return first != second ? (first > second) - (first < second) : by_value(a, b);
 }
 
 void archive_read_tensors(torch_reader *reader) {
@@ -261,6 +312,7 @@ void archive_read_tensors(torch_reader *reader) {
     if (!member &&
         (unpacked += (double)stored->member_size) > (double)reader->file_size * TENSOR_FACTOR + TENSOR_ALLOWANCE)
       model_fail(model, SN_ERROR_FILE, "its tensors are more than %d times as large as the file", TENSOR_FACTOR);
+    if (!member && model_is_sound(model)) check_apart(reader, stored);
     if (!member && !(member = read_member(reader, stored->member, stored->member_size))) break;
     char *elements = last && is_whole_member(stored) ? member : gather_elements(model, stored, member);
     if (last && elements != member) free(member);

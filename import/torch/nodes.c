@@ -257,7 +257,8 @@ enum { PARAMETER_LIMIT = 16 };
 
 typedef struct {
   value_id values[PARAMETER_LIMIT];
-  const char *self; /* the name of the first, if it has one */
+  const char *self;      /* the name of the first, if it has one */
+  const json_t *tensors; /* the list of that name */
 } node_arguments;
 
 static node_arguments read_arguments(torch_reader *reader, const torch_scope *scope, const json_t *source,
@@ -272,6 +273,7 @@ static node_arguments read_arguments(torch_reader *reader, const torch_scope *sc
     bool harmless = json_at(argument, "as_none") || aten_is_listed(IGNORED, name) ||
                     json_integer_value(json_at(argument, "as_layout")) == STRIDED;
     if (at >= 0) found.values[at] = argument_value(reader, scope, argument);
+    if (at >= 0 && is(name, "tensors")) found.tensors = json_at(argument, "as_tensors");
     if (at == 0) found.self = argument_name(argument);
     if (at < 0 && !harmless) model_refuse(reader->model, "%s with the argument %s", short_name(target), name);
   }
@@ -306,6 +308,12 @@ static void add_batch_counter(import_model *model, const aten_op *row, node_argu
   if (at >= 0) arguments->values[at] = sibling(model, arguments->values[3], "running_mean", "num_batches_tracked");
 }
 
+/* These ops write to their statistics themselves. */
+static void note_statistics(torch_reader *reader, const aten_op *row, const node_arguments *arguments) {
+  int mean = aten_parameter_position(row, "running_mean");
+  for (int at = mean; mean >= 0 && at <= mean + 1; at++) archive_note_write(reader, arguments->values[at]);
+}
+
 static void note_mode(import_model *model, const aten_op *row, const node_arguments *arguments) {
   int mean = aten_parameter_position(row, "running_mean");
   /* A norm without running statistics uses the batch's in either mode. */
@@ -322,7 +330,35 @@ static void note_views(torch_reader *reader, torch_scope *scope, const json_t *s
     torch_tensor *result = name ? alias_named(reader, scope, name) : NULL;
     if (result && result != parent && !result->parent &&
         alias_is_shared(row->sharing, json_at(descriptions, self), json_at(descriptions, name)))
-      alias_make_view(result, parent, node, i);
+      alias_make_view(result, parent, node, i, json_at(descriptions, name));
+  }
+}
+
+/* The node that made a list, which is among the last since it is an argument. */
+static const import_node *list_before(const import_graph *graph, value_id list) {
+  for (size_t i = graph->node_count, tried = 0; i-- > 0 && tried++ <= PARAMETER_LIMIT;)
+    if (graph->nodes[i]->op == &LIST_OP && graph->nodes[i]->outputs[0] == list) return graph->nodes[i];
+  return NULL;
+}
+
+static void note_views_of_items(torch_reader *reader, torch_scope *scope, const json_t *source, const import_node *node,
+                                const node_arguments *arguments) {
+  const aten_op *row = (const aten_op *)node->op;
+  const json_t *descriptions = json_at(scope->source, "tensor_values");
+  const import_node *list = list_before(scope->graph, node->inputs[aten_parameter_position(row, "tensors")]);
+  const import_value *text = model_constant(reader->model, node->inputs[0]);
+  const char *equation = text && text->kind == VALUE_TEXT ? text->text : "";
+  for (size_t i = 0; list && list->input_count == node->output_count && i < node->output_count; i++) {
+    const char *item = item_name(json_array_get(arguments->tensors, i)), *name = output_name(source, i, NULL);
+    if (!item || !name ||
+        (row->sharing == VIEWS_IF_NO_SUM &&
+         !alias_is_unsummed(equation, json_at(descriptions, item), json_at(descriptions, name))))
+      continue;
+    torch_tensor *parent = alias_named(reader, scope, item), *result = alias_named(reader, scope, name);
+    /* A damaged file may give one name to several of these. */
+    if (!parent || !result || result->parent || parent->first >= list->outputs[0]) continue;
+    alias_make_view(result, parent, node, i, json_at(descriptions, name));
+    result->list = list;
   }
 }
 
@@ -342,6 +378,7 @@ static void translate_op(torch_reader *reader, torch_scope *scope, const json_t 
   node_arguments arguments = read_arguments(reader, scope, source, row);
   add_batch_counter(model, row, &arguments);
   note_mode(model, row, &arguments);
+  note_statistics(reader, row, &arguments);
   torch_tensor *self = arguments.self ? alias_named(reader, scope, arguments.self) : NULL;
   if (target.in_place && (!self || output_count(source) != 1 || !output_name(source, 0, NULL))) {
     model_fail(model, SN_ERROR_FILE, "%s_ has no tensor to write to", row->op.name);
@@ -353,11 +390,12 @@ static void translate_op(torch_reader *reader, torch_scope *scope, const json_t 
     return;
   }
   const import_op *op = is(row->op.name, "linear") ? &LINEAR_OP : &row->op;
-  if (is(row->op.name, "embedding")) {
-    if (is_set(model, row, &arguments, "scale_grad_by_freq"))
-      model_refuse(model, "aten.embedding with scale_grad_by_freq");
-    op = &EMBEDDING_OP;
-  }
+  if (is(row->op.name, "embedding")) op = &EMBEDDING_OP;
+  if (is_set(model, row, &arguments, "scale_grad_by_freq"))
+    model_refuse(model, "aten.%s with scale_grad_by_freq", row->op.name);
+  if (row->sharing == VIEWS_STORAGE && self &&
+      !alias_is_row_major(json_at(json_at(scope->source, "tensor_values"), arguments.self)))
+    model_refuse(model, "aten.%s of a tensor that is not contiguous, or starts inside another", row->op.name);
   import_node *node = add_node(reader, scope, source, op, arguments.values, aten_parameter_count(row));
   if (!node) return;
   /* As unsqueeze_ and detach_ do. */
@@ -367,7 +405,9 @@ static void translate_op(torch_reader *reader, torch_scope *scope, const json_t 
     return;
   }
   name_outputs(reader, scope, source, node);
-  if (self && row->sharing != COPIES && !is_set(model, row, &arguments, "copy"))
+  if (row->sharing == VIEWS_ITEMS || row->sharing == VIEWS_IF_NO_SUM)
+    note_views_of_items(reader, scope, source, node, &arguments);
+  else if (self && row->sharing != COPIES && !is_set(model, row, &arguments, "copy"))
     note_views(reader, scope, source, node, row, arguments.self);
   if (reshapes_itself)
     alias_set_name(reader, scope, arguments.self, alias_named(reader, scope, output_name(source, 0, NULL)));

@@ -16,6 +16,7 @@ typedef struct {
   torch_scope scope;
   const json_t *weights, *constants; /* the entries of the two config files */
   const json_t **descriptions;       /* of the user's inputs */
+  torch_tensor **weight_tensors;     /* for each of the model's weights */
 } program_reader;
 
 static char *copy_name(import_model *model, const char *text, size_t limit) {
@@ -72,6 +73,10 @@ static void add_stored_input(program_reader *self, const json_t *spec, const cha
   if (tensor) tensor->attribute = is_constant;
   if (tensor && weight) {
     tensor->weight = id;
+    /* A write under one name of a buffer shows under its others. */
+    size_t index = (size_t)(weight - reader->model->weights);
+    self->weight_tensors[index] = tensor;
+    if (role != WEIGHT_PARAMETER && self->weight_tensors[weight->first]) tensor = self->weight_tensors[weight->first];
     weight->precise = role != WEIGHT_PARAMETER;
     weight->frozen = json_is_false(json_at(json_at(entry, "tensor_meta"), "requires_grad"));
   }
@@ -82,6 +87,7 @@ static void add_inputs(program_reader *self, const json_t *specs) {
   import_model *model = self->reader->model;
   model->inputs = model_allocate(model, json_array_size(specs), sizeof *model->inputs);
   self->descriptions = (const json_t **)model_allocate(model, json_array_size(specs), sizeof(json_t *));
+  self->weight_tensors = (torch_tensor **)model_allocate(model, json_array_size(specs), sizeof(torch_tensor *));
   for (size_t i = 0; i < json_array_size(specs) && model_is_sound(model); i++) {
     const char *kind;
     const json_t *spec = json_union(json_array_get(specs, i), &kind);
@@ -141,8 +147,9 @@ static void add_user_output(program_reader *self, const json_t *argument, const 
   graph_add_output(model, model->main, value);
 }
 
-static void assign_buffer(import_model *model, value_id buffer, value_id value) {
-  import_node *node = graph_add_node(model, model->main, &ASSIGN_OP, 2, 0);
+static void assign_buffer(torch_reader *reader, value_id buffer, value_id value) {
+  archive_note_write(reader, buffer);
+  import_node *node = graph_add_node(reader->model, reader->model->main, &ASSIGN_OP, 2, 0);
   if (!node) return;
   node->inputs[0] = buffer;
   node->inputs[1] = value;
@@ -162,7 +169,7 @@ static void add_outputs(program_reader *self, const json_t *graph_module) {
     if (strcmp(kind, "user_output") == 0)
       add_user_output(self, json_at(spec, "arg"), json_array_get(json_at(keys, "it"), users++));
     else if (changed) /* a decomposed program returns its buffers' new values */
-      assign_buffer(model, names_find(&model->weight_names, buffer, strlen(buffer)),
+      assign_buffer(self->reader, names_find(&model->weight_names, buffer, strlen(buffer)),
                     alias_value(self->reader, &self->scope, changed));
     else if (strcmp(kind, "user_input_mutation") != 0)
       model_refuse(model, "outputs of the kind %s", kind);
@@ -187,7 +194,7 @@ static void translate_program(program_reader *self, const json_t *program) {
   add_outputs(self, graph_module);
   for (size_t i = 0; i < input_count; i++) {
     const torch_tensor *input = reader->tensors[i];
-    if (input->version && input->weight) assign_buffer(model, input->weight, input->value);
+    if (input->version && input->weight) assign_buffer(reader, input->weight, input->value);
     if (input->version && input->attribute) model_refuse(model, "a write to a tensor attribute that is no buffer");
   }
   names_free(&self->scope.names);

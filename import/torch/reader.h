@@ -19,7 +19,9 @@ typedef struct torch_tensor {
   size_t version;                     /* of the base, when `value` was made; on a base, the count of writes */
   const import_node *view;            /* the node that made it from its parent, */
   size_t output, depth;               /* as this output */
+  const import_node *list;            /* if the parent is that item of a list: the node that made the list */
   value_id weight;                    /* if it is one of the model's */
+  bool overlaps;                      /* it is a view in which several elements may lie in one place */
   bool attribute;                     /* it is a constant that the PyTorch module kept between calls */
 } torch_tensor;
 
@@ -73,6 +75,8 @@ sn_dtype torch_dtype(torch_reader *reader, const json_t *scalar_type);
  */
 value_id archive_add_tensor(torch_reader *reader, const char *folder, const json_t *entry, const char *name,
                             weight_role role);
+/* Notes that a call may write to the value, if it is a weight. */
+void archive_note_write(torch_reader *reader, value_id weight);
 /* Puts the contents in the place of all their stand-ins. */
 void archive_read_tensors(torch_reader *reader);
 
@@ -80,7 +84,8 @@ void archive_read_tensors(torch_reader *reader);
 
 /* A tensor, or any other value, that shares memory with no other. NULL on failure. */
 torch_tensor *alias_new(torch_reader *reader, value_id value);
-void alias_make_view(torch_tensor *self, torch_tensor *parent, const import_node *view, size_t output);
+void alias_make_view(torch_tensor *self, torch_tensor *parent, const import_node *view, size_t output,
+                     const json_t *description);
 void alias_set_name(torch_reader *reader, torch_scope *scope, const char *name, torch_tensor *self);
 /* NULL, and the model fails, if there is none. */
 torch_tensor *alias_named(torch_reader *reader, const torch_scope *scope, const char *name);
@@ -89,6 +94,10 @@ value_id alias_value(torch_reader *reader, const torch_scope *scope, torch_tenso
 void alias_write(torch_reader *reader, const torch_scope *scope, torch_tensor *self, value_id value);
 /* Whether the result of a node shares memory with its first argument, going by their descriptions in the file. */
 bool alias_is_shared(aten_sharing sharing, const json_t *argument, const json_t *result);
+/* The same for einsum, given its equation and its one operand. */
+bool alias_is_unsummed(const char *equation, const json_t *argument, const json_t *result);
+/* Whether the tensor's elements are the first of its memory, in row-major order. */
+bool alias_is_row_major(const json_t *description);
 
 /* nodes.c */
 

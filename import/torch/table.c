@@ -5,8 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-static const aten_op *const TABLES[] = {ATEN_ELEMENTWISE, ATEN_SHAPE,   ATEN_CREATION,  ATEN_INDEXING, ATEN_REDUCTIONS,
-                                        ATEN_NETWORK,     ATEN_SPATIAL, ATEN_RECURRENT, ATEN_SIGNAL,   ATEN_SYMBOLIC};
+static const aten_op *const TABLES[] = {ATEN_ELEMENTWISE, ATEN_SHAPE,   ATEN_CREATION, ATEN_INDEXING,
+                                        ATEN_REDUCTIONS,  ATEN_NETWORK, ATEN_SPATIAL,  ATEN_RECURRENT,
+                                        ATEN_SIGNAL,      ATEN_LINALG,  ATEN_SYMBOLIC};
 
 /* How many spaces come before the word, or -1. */
 static int position_in(const char *list, const char *word) {
@@ -74,16 +75,25 @@ sn_dtype input_dtype(import_call *call, size_t i, sn_dtype absent) {
   return absent;
 }
 
-/* A finite number stays finite in a half. Masks are filled with f32's lowest number rather than -infinity so that a row
- * with nothing to attend to is no NaN, and that must still hold when the model has been cast. */
-static import_value within(import_value v, sn_dtype dtype) {
+static int64_t wrapped(int64_t number, sn_dtype dtype) {
+  if (sn_dtype_size(dtype) == 8) return number;
+  int64_t span = (int64_t)1 << 8 * sn_dtype_size(dtype), low = number & (span - 1);
+  bool is_signed = dtype == SN_I8 || dtype == SN_I16 || dtype == SN_I32;
+  return is_signed && low >= span / 2 ? low - span : low;
+}
+
+/* Masks are filled with f32's lowest number rather than -infinity so that a row with nothing to attend to is no NaN,
+ * and that must still hold when the model has been cast to a half. */
+import_value aten_number_in(import_value v, sn_dtype dtype) {
+  if (v.kind == VALUE_NUMBER && v.dtype == SN_I64 && sn_dtype_is_integer(dtype))
+    return value_of_integer(wrapped(v.number.integer, dtype));
   double largest = dtype == SN_F16 ? 0x1.ffcp15 : dtype == SN_BF16 ? 0x1.fep127 : INFINITY;
   bool beyond = v.kind == VALUE_NUMBER && isfinite(value_real_at(&v, 0)) && fabs(value_real_at(&v, 0)) > largest;
   return beyond ? value_of_real(copysign(largest, value_real_at(&v, 0)), SN_F64) : v;
 }
 
 sn_tensor *input_as(import_call *call, size_t i, sn_dtype dtype) {
-  import_value given = within(*call_input(call, i), dtype);
+  import_value given = aten_number_in(*call_input(call, i), dtype);
   sn_tensor *x = value_to_tensor(&given, call->device, dtype);
   return sn_dtype_of(x) == dtype ? x : sn_cast(x, dtype);
 }

@@ -13,7 +13,10 @@ typedef enum {
   COPIES,
   VIEWS_AS_OTHER_DTYPE, /* a write through it is refused */
   VIEWS,
-  VIEWS_SLICE, /* this and those below have quicker ways to write back */
+  VIEWS_STORAGE,   /* it reads its argument's memory, so that must be laid out in row-major order */
+  VIEWS_ITEMS,     /* each result is a view of that item of its list of tensors */
+  VIEWS_IF_NO_SUM, /* einsum: as VIEWS_ITEMS if it has one operand and sums over nothing */
+  VIEWS_SLICE,     /* this and those below have quicker ways to write back */
   VIEWS_SELECTED,
   VIEWS_RESHAPED,     /* the same elements in the same order */
   RESHAPES_OR_COPIES, /* as VIEWS_RESHAPED if the strides allow it */
@@ -33,7 +36,7 @@ typedef struct {
 
 /* Each ends with a row that has no name. */
 extern const aten_op ATEN_ELEMENTWISE[], ATEN_SHAPE[], ATEN_CREATION[], ATEN_INDEXING[], ATEN_REDUCTIONS[],
-    ATEN_NETWORK[], ATEN_SPATIAL[], ATEN_RECURRENT[], ATEN_SIGNAL[], ATEN_SYMBOLIC[];
+    ATEN_NETWORK[], ATEN_SPATIAL[], ATEN_RECURRENT[], ATEN_SIGNAL[], ATEN_LINALG[], ATEN_SYMBOLIC[];
 
 /* The row of a node's target, such as "torch.ops.aten.add_.Tensor" or "_operator.mul", or NULL. */
 const aten_op *aten_find(const char *target, bool *in_place);
@@ -75,6 +78,8 @@ static inline bool is_inexact(sn_dtype dtype) { return sn_dtype_is_float(dtype) 
 static inline sn_dtype default_float(const import_call *call) { return call_dtype(call, SN_F32); }
 /* A tensor, or a Python number as a tensor of rank 0 that promotes with `other` as that number would. */
 sn_tensor *input_beside(import_call *call, size_t i, sn_tensor *other);
+/* A Python number as `dtype` holds it. An integer wraps around, and a finite number stays finite. */
+import_value aten_number_in(import_value v, sn_dtype dtype);
 /* A tensor or a number in `dtype`. */
 sn_tensor *input_as(import_call *call, size_t i, sn_dtype dtype);
 /* An axis of `x` from 0. On failure it is 0. */

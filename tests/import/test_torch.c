@@ -93,6 +93,17 @@ TEST(a_language_model_at_other_sizes) { check_case("language", false); }
 TEST(batch_norm_trains_though_it_was_exported_for_evaluation) { check_case("classifier", true); }
 TEST(the_ops_of_a_mixture_of_experts) { check_case("experts", false); }
 TEST(a_decomposed_program) { check_case("decomposed", false); }
+TEST(python_integers_wrap_to_narrow_dtypes) { check_case("narrow_integers", false); }
+TEST(writes_show_through_einsum_grids_and_strides) { check_case("views", false); }
+TEST(embedding_bags_and_lstms_with_projections) { check_case("bags_and_projections", false); }
+
+TEST(factorizations) {
+  if (sn_check(sn_det(sn_eye(test_device(), 2, 2, SN_F32))) == SN_ERROR_UNSUPPORTED) {
+    print_message("%s\n", sn_last_error());
+    skip();
+  }
+  check_case("linear_algebra", false);
+}
 
 static sn_tensor *ones(sn_dims shape) { return sn_ones(test_device(), shape, SN_F32); }
 
@@ -284,6 +295,16 @@ TEST(what_cannot_be_loaded_is_named) {
   sn_dict_release(arrays);
 }
 
+TEST(memory_is_shared_only_where_no_change_would_show) {
+  check_case("interleaved", false);
+  check_case("read_only", false);
+  assert_not_loaded(archive("transposed"), SN_ERROR_UNSUPPORTED, "second shares memory with a parameter");
+  assert_not_loaded(archive("watched"), SN_ERROR_UNSUPPORTED, "second shares memory with a parameter");
+  assert_not_loaded(archive("rewritten"), SN_ERROR_UNSUPPORTED, "second shares memory with a parameter");
+  assert_not_loaded(archive("repeating"), SN_ERROR_UNSUPPORTED,
+                    "a write through aten.expand that repeats elements, aten.as_strided of a tensor that is not");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {scoped_test(elementwise_ops),
                                      scoped_test(shape_ops),
@@ -299,6 +320,12 @@ int main(void) {
                                      scoped_test(batch_norm_trains_though_it_was_exported_for_evaluation),
                                      scoped_test(the_ops_of_a_mixture_of_experts),
                                      scoped_test(a_decomposed_program),
+                                     scoped_test(python_integers_wrap_to_narrow_dtypes),
+                                     scoped_test(writes_show_through_einsum_grids_and_strides),
+                                     scoped_test(embedding_bags_and_lstms_with_projections),
+                                     scoped_test(factorizations),
+                                     scoped_test(memory_is_shared_only_where_no_change_would_show),
+
                                      scoped_test(inputs_are_held_to_what_the_export_assumed),
                                      scratch_test(it_is_an_ordinary_module),
                                      scoped_test(it_takes_lora_and_quantizing),

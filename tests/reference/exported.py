@@ -44,7 +44,7 @@ def write_seed(name: str, archive: zipfile.ZipFile) -> None:
     }
 
     def shorten(found: dict[str, Any]) -> dict[str, Any]:
-        if "tensor_values" in found:
+        if "tensor_values" in found and name != "good_views":  # which depend on their layouts
             inputs = [argument.get("as_tensor", {}).get("name") for argument in found["inputs"]]
             found["tensor_values"] = {key: value for key, value in found["tensor_values"].items() if key in inputs[-2:]}
         return {
@@ -71,7 +71,7 @@ def write(name: str, program: torch.export.ExportedProgram) -> None:
                 data = json.dumps(model).encode()
             if "sample_inputs" not in member and "serialization_id" not in member:
                 new.writestr(zipfile.ZipInfo(member), data, zipfile.ZIP_DEFLATED, 9)
-        if name in ("language", "control", "in_place", "classifier", "guarded", "lacking"):
+        if name in ("language", "control", "in_place", "classifier", "guarded", "lacking", "views", "interleaved"):
             write_seed(name if name == "lacking" else f"good_{name}", old)
 
 
@@ -321,6 +321,93 @@ def unseen(self: Any, x: Tensor) -> Any:
     return clamped + 1, zeroed, doubled, before, after, apart, dropped, F.dropout(x * 6, 1.0, True, inplace=True)
 
 
+def narrow_integers(_: Any, x: Tensor) -> Any:
+    """A Python integer wraps around to the tensor's dtype."""
+    u, i = (x.detach() * 0 + torch.tensor([0, 44, 200, 255])).to(torch.uint8), torch.tensor([-128, 0, 44, 127])
+    small, wide, big = i.to(torch.int8), i.int(), torch.tensor(300)
+    return (
+        x, u == 300, u < 300, u > -1, u != -1, u >= 256, small < 200, small == 300, wide < 2**31, wide == 2**32 + 44,
+        u + 300, u * -1, 300 - u, u // 300, u % 300, u.fmod(300), u.div(300, rounding_mode="trunc"), u / 300, u & 300,
+        u.clamp(min=-1), torch.where(u > 1, u, -1), u.masked_fill(u > 1, -2), u < big, u + big, torch.isin(u, 300),
+        (u > 0) == 2, u.xlogy(300) / 1000, torch.xlogy(-1, u[1:]), u.any(), u.all(0), small.any(),
+        torch.full_like(u, -3),
+    )  # fmt: skip
+
+
+def views(self: Any, x: Tensor) -> Any:
+    """Views that ops make of the items of a list, or by strides, with writes on both of their sides."""
+    a, b, c, d, row, column = x * 2, x * 3, x * 4, x * 5, x[0] * 6, x[:, 0] * 7
+    turned, summed = torch.einsum("ij->ji", a), torch.einsum("ikj->ij", a[:, None])
+    turned[0].add_(1)
+    a.mul_(2)
+    torch.einsum("ii->i", b[:, :3]).zero_()
+    grids = torch.meshgrid(row, column, indexing="xy")
+    column.add_(3)
+    torch.meshgrid(row, column[:1], indexing="ij")[0].mul_(2)
+    same, spread = torch.broadcast_tensors(c, row)
+    same[1:] = 5
+    row.sub_(1)
+    windows = d.as_strided((3, 2), (1, 2), 1)
+    d.as_strided((3,), (5,)).neg_()
+    self.twin.add_(1)
+    return a, turned, summed, b, grids, row, c, spread, windows, d, self.count * 1
+
+
+def bags(self: Any, x: Tensor) -> Any:
+    ids, starts = torch.tensor([[1, 0, 2], [3, 3, 1]]), torch.tensor([0, 2, 2, 6])
+    flat, table = ids.flatten(), self.bag.weight * x[0, 0]
+    return (
+        self.bag(ids), F.embedding_bag(flat, table, starts, mode="max"),
+        F.embedding_bag(flat, table, starts, mode="sum", per_sample_weights=x[:, :, 0].flatten(), padding_idx=-1,
+                        include_last_offset=True),
+        self.lstm(x, (x[:, :1, :2].repeat(2, 2, 1), x[:, 1:, :3].repeat(2, 1, 1))), self.plain(x),
+    )  # fmt: skip
+
+
+def linear_algebra(_: Any, x: Tensor) -> Any:
+    """The signs of singular vectors and eigenvectors are the library's choice, so those are squared."""
+    la, a = torch.linalg, x[:, :3] + 3 * torch.eye(3)
+    positive = a @ a.T
+    (u, s, vh), (values, vectors) = la.svd(x, full_matrices=False), la.eigh(a, "U")
+    return (
+        a.inverse(), la.inv(a), a.det() / 9, la.det(a) / 9, a.logdet(), (-a).slogdet(), la.slogdet(a), la.solve(a, x),
+        la.solve_triangular(a, x, upper=True), la.solve_triangular(a, x.T, upper=False, left=False, unitriangular=True),
+        la.cholesky(positive), la.cholesky(positive, upper=True), la.lu(x), la.qr(x.T), la.qr(x.detach().T, "complete"),
+        la.qr(x.detach(), "r"), u**2, s, vh**2, la.svd(x).Vh.detach() ** 2, la.svdvals(x), values, vectors**2,
+        la.eigvalsh(a), la.pinv(x), la.pinv(x.detach(), rtol=0.7), la.pinv(x.detach(), 0.7), x.pinverse(),
+    )  # fmt: skip
+
+
+def write_shared_memory() -> None:
+    def of_parts(function: Callable[..., Any], first: Tensor, second: Tensor) -> nn.Module:
+        model = Of(function, ())
+        for key, part in (("first", first), ("second", second)):
+            model.register_parameter(key, part) if isinstance(part, nn.Parameter) else model.register_buffer(key, part)
+        return model
+
+    def both(self: Any, x: Tensor) -> Any:
+        return x * self.first + self.second
+
+    def written(self: Any, x: Tensor) -> Any:
+        self.first.add_(1)
+        return both(self, x)
+
+    w, x = torch.randn(4, 4), torch.randn(2, 2)
+    square, left, right = w[:2, :2], w[:2, ::2], w[:2, 1::2]
+    case("interleaved", of_parts(both, nn.Parameter(left), nn.Parameter(right)), (x,))
+    case("read_only", of_parts(both, square, square.T), (x,))
+    refused = {
+        "transposed": of_parts(both, nn.Parameter(square), nn.Parameter(square.T)),
+        "watched": of_parts(both, nn.Parameter(square), square.detach()),
+        "rewritten": of_parts(written, square, left),
+        "repeating": Of(
+            lambda _, x: (x.expand(3, 2, 2)[0].add_(1), x.T.as_strided((2,), (1,)), x[1].as_strided((2,), (1,))), ()
+        ),
+    }
+    for name, model in refused.items():
+        write(name, torch.export.export(model, (x,)))
+
+
 class Keyed(nn.Module):
     def forward(self, scale: int, batch: dict[str, Tensor]) -> Tensor:
         x = batch["Pixel-values"]
@@ -395,6 +482,16 @@ def main() -> None:
     write("lacking", torch.export.export(lacking, (torch.randn(1, 2, 2),)))
     case("unseen", Of(unseen, (4,), num_batches_tracked=torch.tensor(0)), (torch.randn(3, 4),))
     write_guards()
+    case("narrow_integers", Of(narrow_integers, (4,)), (torch.randn(4),))
+    count = torch.tensor([3.0])
+    case("views", Of(views, (3, 4), count=count, twin=count.view(1)), (torch.randn(3, 4),))
+    parts = {
+        "bag": nn.EmbeddingBag(4, 4, padding_idx=1), "plain": nn.LSTM(4, 3, proj_size=1, bias=False),
+        "lstm": nn.LSTM(4, 3, 2, batch_first=True, bidirectional=True, proj_size=2),
+    }  # fmt: skip
+    case("bags_and_projections", Of(bags, (4,), **parts), (torch.randn(2, 3, 4),))
+    case("linear_algebra", Of(linear_algebra, (3, 4)), (torch.randn(3, 4),))
+    write_shared_memory()
     for shade, name in ((40, "dark"), (200, "light")):  # for the example that fine-tunes the classifier
         (HERE / "exported/pictures" / name).mkdir(parents=True, exist_ok=True)
         for i in range(2):

@@ -4,7 +4,8 @@
 #include <float.h>
 #include <math.h>
 
-/* Sinter's scalar forms go by a number's value, and PyTorch by its type: 2.0 makes integers floats. */
+/* Sinter's scalar forms go by a number's value, and PyTorch by its type: 2.0 makes integers floats, and beside
+ * u8, 300 is 44 unless it is a true divisor. */
 static sn_tensor *apply(import_call *call, sn_tensor *(*binary)(sn_tensor *, sn_tensor *),
                         sn_tensor *(*with_number)(sn_tensor *, double)) {
   const import_value *a = call_input(call, 0), *b = call_input(call, 1);
@@ -18,6 +19,8 @@ static sn_tensor *apply(import_call *call, sn_tensor *(*binary)(sn_tensor *, sn_
   double number = value_real_at(b, 0);
   if (is_inexact(sn_dtype_of(x))) return with_number(x, number);
   if (sn_dtype_is_float(b->dtype)) return with_number(sn_cast(x, default_float(call)), number);
+  import_value held = with_number == sn_div_scalar ? *b : aten_number_in(*b, sn_dtype_of(x));
+  number = value_real_at(&held, 0);
   return b->dtype != SN_BOOL && fabs(number) < 0x1p53 ? with_number(x, number) : binary(x, input_beside(call, 1, x));
 }
 
@@ -108,6 +111,13 @@ static sn_tensor *logit(import_call *call) {
   return sn_log(sn_div(x, sn_scalar_sub(1, x)));
 }
 
+/* Beside integers too, a number is real here. */
+static sn_tensor *xlogy(import_call *call) {
+  sn_tensor *x = input_tensor(call, call_input(call, 0)->kind == VALUE_NUMBER);
+  if (!is_inexact(sn_dtype_of(x))) x = sn_cast(x, default_float(call));
+  return sn_xlogy(input_beside(call, 0, x), input_beside(call, 1, x));
+}
+
 static sn_tensor *exp2_of(sn_tensor *x) { return sn_exp(sn_mul_scalar(x, M_LN2)); }
 static sn_tensor *frac(sn_tensor *x) { return sn_sub(x, sn_trunc(x)); }
 static sn_tensor *hypotenuse(sn_tensor *a, sn_tensor *b) { return sn_sqrt(sn_add(sn_square(a), sn_square(b))); }
@@ -184,7 +194,7 @@ const aten_op ATEN_ELEMENTWISE[] = {
     BINARY("atan2", sn_atan2, NULL),
     BINARY("hypot", hypotenuse, NULL),
     BINARY("logaddexp", sn_logaddexp, NULL),
-    {.op = {"xlogy", .record = binary, .binary = sn_xlogy}, "Tensor Scalar_Self Scalar_Other", "self other"},
+    {.op = {"xlogy", .record = xlogy}, "Tensor Scalar_Self Scalar_Other", "self other"},
     BINARY("eq", sn_equal, sn_equal_scalar),
     BINARY("ne", sn_not_equal, sn_not_equal_scalar),
     BINARY("lt", sn_less, sn_less_scalar),

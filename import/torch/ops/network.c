@@ -13,7 +13,7 @@ static sn_tensor *merged_axes(import_call *call, sn_tensor *x) {
 
 /* The native forms also give statistics that only a backward pass of PyTorch's uses. */
 static void refuse_statistics(import_call *call) {
-  if (wants_output(call, 1) || wants_output(call, 2))
+  if (wants_output(call, 1) || wants_output(call, 2) || wants_output(call, 3))
     call_fail(call, SN_ERROR_UNSUPPORTED, "only its first result is supported");
 }
 
@@ -65,6 +65,20 @@ static sn_tensor *instance_norm(import_call *call) {
     follow(call, variance, sn_var(rows, SN_DIMS(2), 1, false));
   }
   return sn_instance_norm(x, optional_tensor(call, 1), optional_tensor(call, 2), input_real(call, 7, 1e-5));
+}
+
+/* Its further results are for PyTorch's backward pass. */
+static sn_tensor *embedding_bag(import_call *call) {
+  static const sn_bag_mode MODES[] = {SN_BAG_SUM, SN_BAG_MEAN, SN_BAG_MAX};
+  int mode = input_int(call, 4, 0);
+  refuse_statistics(call);
+  if (mode < 0 || mode > 2) return call_fail(call, SN_ERROR_ARGUMENT, "%d is no mode", mode);
+  sn_embedding_bag_options options = {.mode = MODES[mode],
+                                      .has_padding_index = has_input(call, 7),
+                                      .padding_index = input_integer(call, 7, 0),
+                                      .sample_weights = optional_tensor(call, 5)};
+  sn_tensor *bags = sn_embedding_bag(input_tensor(call, 1), input_self(call), input_tensor(call, 2), &options);
+  return input_flag(call, 6, false) ? sn_slice(bags, 0, 0, -1, 1) : bags;
 }
 
 /* v * g / |v|, where the length is over all axes but one. */
@@ -173,6 +187,8 @@ const aten_op ATEN_NETWORK[] = {
     /* The reader gives these two LINEAR_OP and EMBEDDING_OP. */
     {.op = {"linear"}, NULL, "input weight bias"},
     {.op = {"embedding"}, NULL, "indices weight padding_idx scale_grad_by_freq"},
+    {.op = {"embedding_bag", .record = embedding_bag}, "default padding_idx",
+     "weight indices offsets scale_grad_by_freq mode per_sample_weights include_last_offset padding_idx"},
     {.op = {"bilinear", .record = bilinear}, NULL, "input1 input2 weight bias"},
     {.op = {"layer_norm", .record = layer_norm}, NULL, "input normalized_shape weight bias eps"},
     {.op = {"native_layer_norm", .record = layer_norm}, NULL, "input normalized_shape weight bias eps"},

@@ -13,6 +13,22 @@ static sn_tensor *run_direction(import_call *call, sn_tensor *x, sn_tensor *cons
   return sn_recurrence((sn_cell)aten_variant(call), projected, sn_cast(weights[1], dtype), &options, state);
 }
 
+/* An LSTM whose hidden state h is m times the transpose of `projection`. The recurrence runs on m, with the projection
+ * inside its weight. The start is no such product, so its share goes into the first step's input. */
+static sn_tensor *run_projected(sn_tensor *x, sn_tensor *const *weights, bool biased, sn_tensor *projection,
+                                sn_recurrent_state *state) {
+  sn_tensor *inputs = sn_linear(x, weights[0], biased ? weights[2] : NULL);
+  sn_tensor *first = sn_add(sn_slice(inputs, 0, 0, 1, 1), sn_linear(state->hidden, weights[1], NULL));
+  sn_dtype dtype = sn_dtype_of(inputs);
+  sn_recurrence_options options = {.bias = biased ? sn_cast(weights[3], dtype) : NULL,
+                                   .start = {NULL, sn_cast(state->cell, dtype)}};
+  sn_tensor *all = sn_recurrence(SN_CELL_LSTM, sn_slice_assign(inputs, 0, 0, 1, 1, first),
+                                 sn_cast(sn_matmul(weights[1], projection), dtype), &options, state);
+  all = sn_linear(all, projection, NULL);
+  state->hidden = sn_select(all, 0, -1);
+  return all;
+}
+
 /* An LSTM's state is a list of two. */
 static sn_recurrent_state input_state(import_call *call) {
   if (aten_variant(call) != SN_CELL_LSTM) return (sn_recurrent_state){input_tensor(call, 1), NULL};
@@ -28,9 +44,10 @@ static sn_tensor *layers(import_call *call) {
   size_t each = biased ? 4 : 2, runs = directions * layer_count;
   sn_tensor **weights = as_tensors(call, call_input(call, 2), &weight_count);
   sn_recurrent_state start = input_state(call);
+  bool projects = start.cell && weight_count == runs * (each + 1);
+  each += projects;
   if (!runs || runs > weight_count || weight_count != runs * each)
-    return call_fail(call, SN_ERROR_UNSUPPORTED, "it has %zu weights for its layers; projections are not supported",
-                     weight_count);
+    return call_fail(call, SN_ERROR_ARGUMENT, "%zu weights do not suit its layers", weight_count);
   sn_tensor **hidden = (sn_tensor **)call_allocate(call, 2 * runs, sizeof(sn_tensor *));
   if (!hidden) return NULL;
   sn_tensor **cells = hidden + runs, *x = batch_first ? sn_transpose(input_self(call), 0, 1) : input_self(call);
@@ -41,7 +58,9 @@ static sn_tensor *layers(import_call *call) {
     for (size_t side = 0; side < directions; side++, at++) {
       sn_recurrent_state state = {sn_select(start.hidden, 0, (int64_t)at),
                                   start.cell ? sn_select(start.cell, 0, (int64_t)at) : NULL};
-      sides[side] = run_direction(call, side ? sn_flip(x, SN_DIMS(0)) : x, weights + at * each, biased, &state);
+      sn_tensor *steps = side ? sn_flip(x, SN_DIMS(0)) : x, **own = weights + at * each;
+      sides[side] = projects ? run_projected(steps, own, biased, own[each - 1], &state)
+                             : run_direction(call, steps, own, biased, &state);
       if (side) sides[side] = sn_flip(sides[side], SN_DIMS(0));
       hidden[at] = state.hidden;
       cells[at] = state.cell;

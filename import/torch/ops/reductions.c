@@ -25,6 +25,11 @@ static sn_tensor *count_nonzero(sn_tensor *x, sn_dims axes, bool keepdims) {
   return sn_sum(sn_cast(x, SN_BOOL), axes, keepdims);
 }
 
+/* Of SN_U8, and of no other dtype, these give SN_U8. */
+static sn_tensor *as_truth(sn_tensor *y, sn_tensor *x) { return sn_dtype_of(x) == SN_U8 ? sn_cast(y, SN_U8) : y; }
+static sn_tensor *any(sn_tensor *x, sn_dims axes, bool keepdims) { return as_truth(sn_any(x, axes, keepdims), x); }
+static sn_tensor *all(sn_tensor *x, sn_dims axes, bool keepdims) { return as_truth(sn_all(x, axes, keepdims), x); }
+
 static sn_tensor *extreme_with_indices(import_call *call) {
   return (aten_variant(call) ? sn_max_with_indices : sn_min_with_indices)(
       input_self(call), input_int(call, 1, 0), input_flag(call, 2, false), second_output(call));
@@ -142,7 +147,7 @@ const aten_op ATEN_REDUCTIONS[] = {
     REDUCE("sum", "default dim_IntList", sn_sum), REDUCE("mean", "default dim", sn_mean),
     REDUCE("prod", "default dim_int", sn_prod), REDUCE("logsumexp", NULL, sn_logsumexp),
     REDUCE("amax", NULL, sn_max), REDUCE("amin", NULL, sn_min), REDUCE("max", NULL, sn_max), REDUCE("min", NULL, sn_min),
-    REDUCE("any", "default dim dims", sn_any), REDUCE("all", "default dim dims", sn_all),
+    REDUCE("any", "default dim dims", any), REDUCE("all", "default dim dims", all),
     REDUCE("count_nonzero", "default dim_IntList", count_nonzero),
     SPREAD("var", false), SPREAD("var_mean", false), SPREAD("std", true), SPREAD("std_mean", true),
     {.op = {"max", .record = extreme_with_indices, .variant = true}, "dim", "self dim keepdim"},
@@ -168,12 +173,8 @@ const aten_op ATEN_REDUCTIONS[] = {
     /* What transformers' mixtures of experts call in its place, for dtypes other than bf16. */
     {.op = {"torch.ops.transformers.grouped_mm_fallback.default", .record = grouped_matmul}, NULL, "input weight offs"},
     {.op = {"outer", .binary = outer}, NULL, "self vec2"},
-    {.op = {"einsum", .record = einsum}, NULL, "equation tensors path"},
+    {.op = {"einsum", .record = einsum}, NULL, "equation tensors path", VIEWS_IF_NO_SUM},
     {.op = {"cdist", .record = cdist}, NULL, "x1 x2 p compute_mode"},
     {.op = {"cosine_similarity", .record = cosine_similarity}, NULL, "x1 x2 dim eps"},
-    {.op = {"inverse", .unary = sn_inverse}},
-    {.op = {"linalg_inv", .unary = sn_inverse}, NULL, "A"},
-    {.op = {"linalg_det", .unary = sn_det}, NULL, "A"},
-    {.op = {"linalg_solve", .binary = sn_solve}, NULL, "A B"},
     {.op = {NULL}}};
 /* clang-format on */

@@ -274,6 +274,20 @@ static sn_tensor *positions(sn_tensor *x) {
   return reshape_like(sn_arange(sn_device_of(x), 0, (double)sn_element_count(x), 1, SN_I64), x);
 }
 
+static sn_tensor *as_strided(import_call *call) {
+  sn_dims sizes = input_dims(call, 1), strides = input_dims(call, 2);
+  sn_tensor *places = sn_full(call->device, SN_SCALAR, input_real(call, 3, 0), SN_I64);
+  bool valid = sizes.count == strides.count && input_integer(call, 3, 0) >= 0;
+  for (int i = 0; valid && i < sizes.count; i++) {
+    valid = sizes.at[i] >= 0 && strides.at[i] >= 0;
+    sn_tensor *steps = sn_arange(call->device, 0, (double)sizes.at[i], 1, SN_I64);
+    places = sn_add(sn_unsqueeze(places, i), sn_mul_scalar(steps, (double)strides.at[i]));
+  }
+  if (!valid) return call_fail(call, SN_ERROR_SHAPE, "it needs a stride for each size, and none may be negative");
+  sn_tensor *elements = sn_reshape(input_self(call), SN_DIMS(-1));
+  return sn_reshape(sn_index_select(elements, 0, sn_reshape(places, SN_DIMS(-1))), sizes);
+}
+
 static sn_tensor *put(import_call *call) {
   sn_tensor *x = input_self(call), *values = sn_reshape(cast_like(input_tensor(call, 2), x), SN_DIMS(-1));
   return reshape_like(
@@ -349,6 +363,7 @@ const aten_op ATEN_SHAPE[] = {
     {.op = {"unbind", .run = unbind}, "int", "self dim", VIEWS},
     {.op = {"diagonal", .record = diagonal}, NULL, "self offset dim1 dim2", VIEWS},
     {.op = {"unfold", .record = unfold}, NULL, "self dimension size step", VIEWS},
+    {.op = {"as_strided", .record = as_strided}, NULL, "self size stride storage_offset", VIEWS_STORAGE},
     {.op = {"cat", .record = join}, NULL, "tensors dim"},
     {.op = {"concat", .record = join}, NULL, "tensors dim"},
     {.op = {"concatenate", .record = join}, NULL, "tensors dim"},
@@ -364,8 +379,8 @@ const aten_op ATEN_SHAPE[] = {
     {.op = {"triu", .record = triu}, NULL, "self diagonal"},
     {.op = {"diag", .record = diag}, NULL, "self diagonal"},
     {.op = {"diag_embed", .record = diag_embed}, NULL, "self offset"},
-    {.op = {"meshgrid", .run = meshgrid}, "default indexing", "tensors indexing"},
-    {.op = {"broadcast_tensors", .run = broadcast_tensors}, NULL, "tensors"},
+    {.op = {"meshgrid", .run = meshgrid}, "default indexing", "tensors indexing", VIEWS_ITEMS},
+    {.op = {"broadcast_tensors", .run = broadcast_tensors}, NULL, "tensors", VIEWS_ITEMS},
     PAD("pad", SN_PAD_CONSTANT), PAD("constant_pad_nd", SN_PAD_CONSTANT),
     PAD("reflection_pad1d", SN_PAD_REFLECT), PAD("reflection_pad2d", SN_PAD_REFLECT),
     PAD("replication_pad1d", SN_PAD_REPLICATE), PAD("replication_pad2d", SN_PAD_REPLICATE),
