@@ -128,6 +128,11 @@ static sn_tensor *kernel_attention(import_call *call, const attention_parts *is,
       q = sn_masked_fill(q, sn_all(with_four_axes(is->hidden), SN_DIMS(-1), true), 0);
   }
   sn_tensor *y = sn_attention(q, with_four_axes(sn_transpose(is->k, -1, -2)), with_four_axes(is->v), &options);
+  /* The kernel gives zeros for a query whose scores are all -infinity, and Softmax gives NaN. */
+  if (options.mask && call->node->op != &FUSED_GUARDED_ATTENTION) {
+    sn_tensor *top = sn_max(with_four_axes(sn_detach(options.mask)), SN_DIMS(-1), true);
+    y = sn_masked_fill(y, sn_equal_scalar(top, -INFINITY), NAN);
+  }
   for (int rank = sn_rank(is->q); rank < 4; rank++) y = sn_squeeze(y, SN_DIMS(0));
   return is->blind ? sn_masked_fill(y, is->blind, 0) : y;
 }

@@ -9,8 +9,9 @@ extern const import_op FUSED_GELU, FUSED_GELU_TANH, FUSED_SILU;
 /* Of (x, axis). */
 extern const import_op FUSED_LOG_SOFTMAX;
 
-/* atan2(y, x) as PyTorch has it: pi on the negative x axis and 0 at the origin, where the small ops give -pi and NaN.
- * A spectrum's first bin and its silences lie exactly there, unless rounding errors happen to move them. */
+/* atan2(y, x) of the parts of a spectrum: pi on the negative x axis and 0 at the origin, where the small ops give -pi
+ * and NaN. Whether a part that should be 0 comes out as 0, or a rounding error to one side of it, depends on the
+ * transform's algorithm. So this is what the small ops give if that error is positive. */
 extern const import_op FUSED_ANGLE;
 
 /* x, normalized along the axis, * weight + bias. Those two are optional, and broadcast. */
@@ -24,8 +25,8 @@ extern const import_op FUSED_LAYER_NORM, FUSED_RMS_NORM;
  *   s = tanh(s / cap) * cap
  *   s = where(hidden, fill, s), or where(shown, s, fill)
  *
- * The guarded form has 0 where the softmax is NaN. Either may give zeros for a query whose scores are all -infinity,
- * and has weights of 0 where the optional bool `blind` holds. */
+ * The guarded form has 0 where the softmax is NaN because all scores are -infinity; a NaN in the scores may show.
+ * Either has weights of 0 where the optional bool `blind` holds. */
 enum {
   ATTENTION_QUERY,
   ATTENTION_KEY,

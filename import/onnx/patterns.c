@@ -246,13 +246,27 @@ static bool is_applied(const translation *t, value_id id, const char *op, value_
   return node && node->inputs[0] == x && is_number(t, node->inputs[1], number);
 }
 
+/* Whether the value is a part of what a Fourier transform gave. */
+static bool is_of_spectrum(const translation *t, value_id id) {
+  static const char *const MOVES[] = {"Gather", "Slice", "Squeeze", "Unsqueeze", "Reshape", "Transpose"};
+  enum { MOST_MOVES = 8 };
+  for (int moves = 0; id && moves <= MOST_MOVES; moves++) {
+    if (made_by(t, id, "STFT") || made_by(t, id, "DFT")) return true;
+    const import_node *move = NULL;
+    for (size_t i = 0; !move && i < sizeof MOVES / sizeof *MOVES; i++) move = made_by(t, id, MOVES[i]);
+    id = move ? move->inputs[0] : NO_VALUE;
+  }
+  return false;
+}
+
 /* PyTorch's atan2(y, x): with a = atan(y / x), it is where(x < 0, where(y > 0, a + pi, a - pi), a). */
 static void find_angle(translation *t, import_node *node) {
   value_id a = node->inputs[2];
   const import_node *ratio = plain(t, operand_of(t, a, "Atan"), "Div"), *turned = plain(t, node->inputs[1], "Where");
   if (ratio && turned && is_applied(t, node->inputs[0], "Less", ratio->inputs[1], 0) &&
       is_applied(t, turned->inputs[0], "Greater", ratio->inputs[0], 0) &&
-      is_applied(t, turned->inputs[1], "Add", a, M_PI) && is_applied(t, turned->inputs[2], "Sub", a, M_PI))
+      is_applied(t, turned->inputs[1], "Add", a, M_PI) && is_applied(t, turned->inputs[2], "Sub", a, M_PI) &&
+      is_of_spectrum(t, ratio->inputs[0]) && is_of_spectrum(t, ratio->inputs[1]))
     rewrite_node(t, node, &FUSED_ANGLE, ratio->inputs, 2);
 }
 

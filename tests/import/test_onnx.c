@@ -117,13 +117,18 @@ TEST(a_query_that_sees_no_key_gets_no_gradient) {
   sn_module_release(model);
 }
 
-TEST(angles_on_the_axis_are_those_of_pytorch) {
-  sn_module *model = checked_model("angle");
-  sn_tensor *zeros = sn_zeros(test_device(), SN_DIMS(5), SN_F32), *y;
-  assert_ok(
-      sn_import_run(model, (sn_tensor *[]){zeros, tensor_of(SN_DIMS(5), SN_F32, VALUES(0, -1, 1, 0, 0))}, 2, &y, 1));
-  assert_values(y, 1e-6, 0, 3.14159265, 0, 0, 0);
-  assert_ok(sn_check(zeros)); /* a call leaves its inputs to the caller */
+TEST(a_query_with_only_infinite_masks_gets_nan_unless_the_file_guards_it) {
+  sn_module *model = checked_model("blind");
+  assert_int_equal(nodes_of(model, "attention"), 3);
+  sn_module_release(model);
+}
+
+TEST(angles_on_the_axis_are_the_small_ops_unless_they_are_a_spectrums) {
+  sn_module_release(checked_model("angle"));
+  sn_module *model = checked_model("phase");
+  sn_tensor *constant = tensor_of(SN_DIMS(1, 4, 2), SN_F32, VALUES(-1, 0, -1, 0, -1, 0, -1, 0));
+  assert_values(sn_forward(model, constant), 1e-6, 3.14159265, 0, 0, 0);
+  assert_ok(sn_check(constant)); /* a call leaves its inputs to the caller */
   sn_module_release(model);
 }
 
@@ -212,11 +217,16 @@ TEST(external_data_must_lie_in_the_folder) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      scoped_test(linear_layers_get_their_names_back),        scoped_test(spelled_out_ops_are_recognized),
-      scoped_test(a_query_that_sees_no_key_gets_no_gradient), scoped_test(angles_on_the_axis_are_those_of_pytorch),
-      scoped_test(arithmetic_on_shapes_stays_on_the_host),    scoped_test(gradients_flow_through_loops_and_branches),
-      scoped_test(functions_take_attributes_and_defaults),    scoped_test(bad_files_say_what_is_wrong),
-      scratch_test(a_file_that_is_cut_off_is_refused),        scratch_test(external_data_must_lie_in_the_folder)};
+  const struct CMUnitTest tests[] = {scoped_test(linear_layers_get_their_names_back),
+                                     scoped_test(spelled_out_ops_are_recognized),
+                                     scoped_test(a_query_that_sees_no_key_gets_no_gradient),
+                                     scoped_test(a_query_with_only_infinite_masks_gets_nan_unless_the_file_guards_it),
+                                     scoped_test(angles_on_the_axis_are_the_small_ops_unless_they_are_a_spectrums),
+                                     scoped_test(arithmetic_on_shapes_stays_on_the_host),
+                                     scoped_test(gradients_flow_through_loops_and_branches),
+                                     scoped_test(functions_take_attributes_and_defaults),
+                                     scoped_test(bad_files_say_what_is_wrong),
+                                     scratch_test(a_file_that_is_cut_off_is_refused),
+                                     scratch_test(external_data_must_lie_in_the_folder)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

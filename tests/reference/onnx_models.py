@@ -85,10 +85,14 @@ def patterns() -> None:
         z = Sigmoid(x)  silu = Mul(z, x)
         nd = Div(x, near)  ne = Erf(nd)  ng = Add(ne, one)  other = Mul(h, ng)
     }"""), normal(7))  # fmt: skip
-    good("angle", model("""g (float[5] y, float[5] x) => (float[5] z) <float zero = {0}, float pi = {3.14159265}> {
-        r = Div(y, x)  a = Atan(r)  above = Greater(y, zero)  up = Add(a, pi)  down = Sub(a, pi)
-        turned = Where(above, up, down)  left = Less(x, zero)  z = Where(left, turned, a)
-    }"""), np.float32([1, -2, -1, 3, 0]), np.float32([-2, -1, -1, 0, 2]))  # fmt: skip
+    atan2 = """r = Div(y, x)  a = Atan(r)  above = Greater(y, zero)  up = Add(a, pi)  down = Sub(a, pi)
+        turned = Where(above, up, down)  left = Less(x, zero)  z = Where(left, turned, a) }"""
+    numbers = "<float zero = {0}, float pi = {3.14159265}, int64 real = {0}, int64 imaginary = {1}>"
+    good("angle", model(f"g (float[7] y, float[7] x) => (float[7] z) {numbers} {{ {atan2}"),
+         np.float32([1, -2, -1, 3, 0, 0, 0]), np.float32([-2, -1, -1, 0, 2, -1, 0]))  # fmt: skip
+    parts = "s = DFT(signal)  x = Gather<axis = 2>(s, real)  y = Gather<axis = 2>(s, imaginary)"
+    good("phase", model(f"g (float[1, 4, 2] signal) => (float[1, 4] z) {numbers} {{ {parts}  {atan2}"),
+         np.float32([1, 2, -3, 1, 0.5, -2, -1, 4]).reshape(1, 4, 2))  # fmt: skip
     mask = np.zeros((2, 1, 3, 5), np.float32)
     mask[0, :, :, 3:] = mask[1, :, 0] = np.finfo(np.float32).min
     good("attention", model("""g (float[2, 2, 3, 4] q, float[2, 2, 4, 5] k, float[2, 2, 5, 4] v, float[2, 1, 3, 5] mask)
@@ -110,6 +114,14 @@ def patterns() -> None:
         i = MatMul(q, k)  size = Shape(i)  hidden = Expand(shown, size)  j = Where(hidden, high, i)  l = Softmax(j)
         mild = MatMul(l, v)
     }"""), normal(2, 3, 4), normal(2, 4, 5), normal(2, 5, 4), shown)  # fmt: skip
+    good("blind", model("""g (float[2, 3, 4] q, float[2, 4, 5] k, float[2, 5, 4] v, bool[3, 5] shown, float[3, 5] mask)
+        => (float[2, 3, 4] added, float[2, 3, 4] filled, float[2, 3, 4] guarded) <float zero = {0}> {
+        a = MatMul(q, k)  b = Add(a, mask)  c = Softmax(b)  added = MatMul(c, v)
+        low = Log(zero)  d = MatMul(q, k)  e = Where(shown, d, low)  f = Softmax(e)  filled = MatMul(f, v)
+        i = MatMul(q, k)  j = Add(i, mask)  p = Softmax(j)  nan = IsNaN(p)  w = Where(nan, zero, p)
+        guarded = MatMul(w, v)
+    }"""), *(tensors[f"masks.in.{name}"] for name in "qkv"), shown,
+         np.float32(np.where(shown, 0, -np.inf)))  # fmt: skip
 
 
 def shapes() -> None:
