@@ -1,43 +1,10 @@
-/* The numbers of the fields are those of onnx.proto. Fields may come in any order, so nodes, initializers and ports go
- * into the graph's message as they are made. */
+/* Fields may come in any order, so nodes, initializers and ports go into the graph's message as they are made. */
 #include "export/writer.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum { IR_VERSION = 9, OPSET = 20 };
-enum {
-  MODEL_IR_VERSION = 1,
-  MODEL_PRODUCER = 2,
-  MODEL_PRODUCER_VERSION = 3,
-  MODEL_GRAPH = 7,
-  MODEL_OPSET = 8,
-  MODEL_METADATA = 14
-};
-enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2, ENTRY_KEY = 1, ENTRY_VALUE = 2 };
-enum { GRAPH_NODE = 1, GRAPH_NAME = 2, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12 };
-enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_TYPE = 4, NODE_ATTRIBUTE = 5 };
-enum {
-  ATTRIBUTE_NAME = 1,
-  ATTRIBUTE_FLOAT = 2,
-  ATTRIBUTE_INT = 3,
-  ATTRIBUTE_STRING = 4,
-  ATTRIBUTE_TENSOR = 5,
-  ATTRIBUTE_INTS = 8,
-  ATTRIBUTE_KIND = 20,
-  KIND_TENSOR = 4
-};
-enum { TENSOR_DIMS = 1, TENSOR_DTYPE = 2, TENSOR_NAME = 8, TENSOR_BYTES = 9 };
-enum {
-  PORT_NAME = 1,
-  PORT_TYPE = 2,
-  TYPE_TENSOR = 1,
-  TYPE_DTYPE = 1,
-  TYPE_SHAPE = 2,
-  SHAPE_DIM = 1,
-  DIM_VALUE = 1,
-  DIM_NAME = 2
-};
 
 bool writer_check(graph_writer *w, sn_status status) {
   if (w->out.status == SN_OK) w->out.status = status;
@@ -45,10 +12,7 @@ bool writer_check(graph_writer *w, sn_status status) {
 }
 
 static int dtype_code(graph_writer *w, sn_dtype dtype) {
-  static const int codes[] = {
-      [SN_BOOL] = 9, [SN_U8] = 2,  [SN_U16] = 4,  [SN_U32] = 12,  [SN_U64] = 13, [SN_I8] = 3,  [SN_I16] = 5,
-      [SN_I32] = 6,  [SN_I64] = 7, [SN_F16] = 10, [SN_BF16] = 16, [SN_F32] = 1,  [SN_F64] = 11};
-  if ((size_t)dtype < sizeof codes / sizeof *codes) return codes[dtype];
+  if (onnx_data_type(dtype)) return onnx_data_type(dtype);
   if (w->out.status == SN_OK)
     w->out.status = sn_fail(SN_ERROR_UNSUPPORTED, "the dtype %s cannot be written", sn_dtype_name(dtype));
   return 0;
@@ -114,9 +78,9 @@ static void put_setting(proto_writer *out, const setting *s) {
   size_t start = proto_begin_message(out, NODE_ATTRIBUTE);
   proto_put_text(out, ATTRIBUTE_NAME, s->name);
   proto_put_integer(out, ATTRIBUTE_KIND, s->kind);
-  if (s->kind == SETTING_REAL) proto_put_float(out, ATTRIBUTE_FLOAT, (float)s->real);
-  if (s->kind == SETTING_WHOLE) proto_put_integer(out, ATTRIBUTE_INT, s->whole);
-  if (s->kind == SETTING_TEXT) proto_put_text(out, ATTRIBUTE_STRING, s->text);
+  if (s->kind == PROTO_FLOAT) proto_put_float(out, ATTRIBUTE_FLOAT, (float)s->real);
+  if (s->kind == PROTO_INT) proto_put_integer(out, ATTRIBUTE_INT, s->whole);
+  if (s->kind == PROTO_STRING) proto_put_text(out, ATTRIBUTE_STRING, s->text);
   for (int i = 0; i < s->list.count; i++) proto_put_integer(out, ATTRIBUTE_INTS, s->list.at[i]);
   proto_end_message(out, start);
 }
@@ -186,7 +150,7 @@ static wire write_constant(graph_writer *w, sn_dims shape, sn_dtype dtype, sn_te
   wire result = new_wire(w);
   size_t node = begin_node(&w->out, "Constant", NULL, 0, result), value = proto_begin_message(&w->out, NODE_ATTRIBUTE);
   proto_put_text(&w->out, ATTRIBUTE_NAME, "value");
-  proto_put_integer(&w->out, ATTRIBUTE_KIND, KIND_TENSOR);
+  proto_put_integer(&w->out, ATTRIBUTE_KIND, PROTO_TENSOR);
   put_tensor(w, ATTRIBUTE_TENSOR, NULL, shape, dtype, x, data);
   proto_end_message(&w->out, value);
   proto_end_message(&w->out, node);

@@ -4,6 +4,7 @@
 
 #include "export/program.h"
 #include "export/protobuf.h"
+#include "onnx/file/schema.h"
 
 /* A value of the graph. All zero is an optional input that is absent. */
 typedef struct {
@@ -14,17 +15,17 @@ typedef struct {
 /* One of the last four is the attribute, as `kind` says. */
 typedef struct {
   const char *name;
-  enum { SETTING_REAL = 1, SETTING_WHOLE = 2, SETTING_TEXT = 3, SETTING_LIST = 7 } kind; /* as ONNX numbers them */
+  proto_attribute_type kind;
   double real;
   int64_t whole;
   const char *text;
   sn_dims list;
 } setting;
 
-#define REAL(key, number) ((setting){key, SETTING_REAL, .real = (number)})
-#define WHOLE(key, number) ((setting){key, SETTING_WHOLE, .whole = (number)})
-#define TEXT(key, string) ((setting){key, SETTING_TEXT, .text = (string)})
-#define LIST(key, dims) ((setting){key, SETTING_LIST, .list = (dims)})
+#define REAL(key, number) ((setting){key, PROTO_FLOAT, .real = (number)})
+#define WHOLE(key, number) ((setting){key, PROTO_INT, .whole = (number)})
+#define TEXT(key, string) ((setting){key, PROTO_STRING, .text = (string)})
+#define LIST(key, dims) ((setting){key, PROTO_INTS, .list = (dims)})
 #define SETTINGS(...) ((const setting[]){__VA_ARGS__, {0}})
 #define WIRES(...) (const wire[]){__VA_ARGS__}, sizeof((const wire[]){__VA_ARGS__}) / sizeof(wire)
 

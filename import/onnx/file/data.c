@@ -12,8 +12,6 @@
 /* Tensors may share external bytes, as tied weights do, but a small file cannot stand for a huge model that way. */
 enum { MOST_READS_OF_A_BYTE = 4 };
 
-enum { FLOAT_DATA = 4, INT32_DATA = 5, INT64_DATA = 7, DOUBLE_DATA = 10, UINT64_DATA = 11 };
-
 /* `field` holds the elements where there is no raw_data; it is 0 for a type that Sinter lacks. */
 static const struct {
   const char *name;
@@ -56,6 +54,12 @@ bool onnx_dtype(int64_t data_type, sn_dtype *dtype) {
     return !sn_fail(SN_ERROR_UNSUPPORTED, "the data type %s is not supported", types[data_type].name);
   *dtype = types[data_type].dtype;
   return true;
+}
+
+int onnx_data_type(sn_dtype dtype) {
+  for (int i = 0; i < (int)(sizeof types / sizeof *types); i++)
+    if (types[i].field && types[i].dtype == dtype) return i;
+  return 0;
 }
 
 bool proto_describe_tensor(const proto_tensor *tensor, sn_dims *shape, sn_dtype *dtype) {

@@ -35,73 +35,83 @@ typedef PROTO_LIST(void) any_list;
 
 static const message_form graph_form, type_form;
 
-static const message_form entry_form = {sizeof(proto_entry),
-                                        {ONE(proto_entry, key, 1, TEXT), ONE(proto_entry, value, 2, TEXT)}};
+static const message_form entry_form = {
+    sizeof(proto_entry), {ONE(proto_entry, key, ENTRY_KEY, TEXT), ONE(proto_entry, value, ENTRY_VALUE, TEXT)}};
 
-static const message_form note_form = {sizeof(proto_note),
-                                       {ONE(proto_note, key, 1, TEXT), ONE(proto_note, value, 2, SPAN)}};
+static const message_form note_form = {
+    sizeof(proto_note), {ONE(proto_note, key, ENTRY_KEY, TEXT), ONE(proto_note, value, ENTRY_VALUE, SPAN)}};
 
 static const message_form tensor_form = {
     sizeof(proto_tensor),
-    {MANY(proto_tensor, dims, 1, INTEGER), ONE(proto_tensor, data_type, 2, INTEGER),
-     ONE(proto_tensor, segment, 3, SPAN), ONE(proto_tensor, name, 8, TEXT), ONE(proto_tensor, raw_data, 9, SPAN),
-     CHILDREN(proto_tensor, external_data, 13, entry_form), ONE(proto_tensor, data_location, 14, INTEGER)}};
+    {MANY(proto_tensor, dims, TENSOR_DIMS, INTEGER), ONE(proto_tensor, data_type, TENSOR_DTYPE, INTEGER),
+     ONE(proto_tensor, segment, TENSOR_SEGMENT, SPAN), ONE(proto_tensor, name, TENSOR_NAME, TEXT),
+     ONE(proto_tensor, raw_data, TENSOR_BYTES, SPAN),
+     CHILDREN(proto_tensor, external_data, TENSOR_EXTERNAL, entry_form),
+     ONE(proto_tensor, data_location, TENSOR_LOCATION, INTEGER)}};
 
 static const message_form dimension_form = {
-    sizeof(proto_dimension), {MANY(proto_dimension, dim_value, 1, INTEGER), ONE(proto_dimension, dim_param, 2, TEXT)}};
+    sizeof(proto_dimension),
+    {MANY(proto_dimension, dim_value, DIM_VALUE, INTEGER), ONE(proto_dimension, dim_param, DIM_NAME, TEXT)}};
 
-static const message_form shape_form = {sizeof(proto_shape), {CHILDREN(proto_shape, dim, 1, dimension_form)}};
+static const message_form shape_form = {sizeof(proto_shape), {CHILDREN(proto_shape, dim, SHAPE_DIM, dimension_form)}};
 
 static const message_form tensor_type_form = {
     sizeof(proto_tensor_type),
-    {ONE(proto_tensor_type, elem_type, 1, INTEGER), CHILD(proto_tensor_type, shape, 2, shape_form)}};
+    {ONE(proto_tensor_type, elem_type, TYPE_DTYPE, INTEGER), CHILD(proto_tensor_type, shape, TYPE_SHAPE, shape_form)}};
 
 static const message_form container_form = {sizeof(proto_container_type),
-                                            {CHILD(proto_container_type, elem_type, 1, type_form)}};
+                                            {CHILD(proto_container_type, elem_type, CONTAINER_ITEM, type_form)}};
 
 static const message_form type_form = {sizeof(proto_type),
-                                       {CHILD(proto_type, tensor_type, 1, tensor_type_form),
-                                        CHILD(proto_type, sequence_type, 4, container_form),
-                                        CHILD(proto_type, optional_type, 9, container_form)}};
+                                       {CHILD(proto_type, tensor_type, TYPE_TENSOR, tensor_type_form),
+                                        CHILD(proto_type, sequence_type, TYPE_SEQUENCE, container_form),
+                                        CHILD(proto_type, optional_type, TYPE_OPTIONAL, container_form)}};
 
 static const message_form value_info_form = {
-    sizeof(proto_value_info), {ONE(proto_value_info, name, 1, TEXT), CHILD(proto_value_info, type, 2, type_form)}};
+    sizeof(proto_value_info),
+    {ONE(proto_value_info, name, PORT_NAME, TEXT), CHILD(proto_value_info, type, PORT_TYPE, type_form)}};
 
 static const message_form attribute_form = {
     sizeof(proto_attribute),
-    {ONE(proto_attribute, name, 1, TEXT), ONE(proto_attribute, f, 2, FLOAT), ONE(proto_attribute, i, 3, INTEGER),
-     ONE(proto_attribute, s, 4, TEXT), CHILD(proto_attribute, t, 5, tensor_form),
-     CHILD(proto_attribute, g, 6, graph_form), MANY(proto_attribute, floats, 7, FLOAT),
-     MANY(proto_attribute, ints, 8, INTEGER), MANY(proto_attribute, strings, 9, TEXT),
-     ONE(proto_attribute, type, 20, INTEGER), ONE(proto_attribute, ref_attr_name, 21, TEXT)}};
+    {ONE(proto_attribute, name, ATTRIBUTE_NAME, TEXT), ONE(proto_attribute, f, ATTRIBUTE_FLOAT, FLOAT),
+     ONE(proto_attribute, i, ATTRIBUTE_INT, INTEGER), ONE(proto_attribute, s, ATTRIBUTE_STRING, TEXT),
+     CHILD(proto_attribute, t, ATTRIBUTE_TENSOR, tensor_form), CHILD(proto_attribute, g, ATTRIBUTE_GRAPH, graph_form),
+     MANY(proto_attribute, floats, ATTRIBUTE_FLOATS, FLOAT), MANY(proto_attribute, ints, ATTRIBUTE_INTS, INTEGER),
+     MANY(proto_attribute, strings, ATTRIBUTE_STRINGS, TEXT), ONE(proto_attribute, type, ATTRIBUTE_KIND, INTEGER),
+     ONE(proto_attribute, ref_attr_name, ATTRIBUTE_REFERENCE, TEXT)}};
 
-static const message_form node_form = {sizeof(proto_node),
-                                       {MANY(proto_node, input, 1, TEXT), MANY(proto_node, output, 2, TEXT),
-                                        ONE(proto_node, name, 3, TEXT), ONE(proto_node, op_type, 4, TEXT),
-                                        CHILDREN(proto_node, attribute, 5, attribute_form),
-                                        ONE(proto_node, domain, 7, TEXT), ONE(proto_node, overload, 8, TEXT),
-                                        CHILDREN(proto_node, metadata_props, 9, note_form)}};
+static const message_form node_form = {
+    sizeof(proto_node),
+    {MANY(proto_node, input, NODE_INPUT, TEXT), MANY(proto_node, output, NODE_OUTPUT, TEXT),
+     ONE(proto_node, name, NODE_NAME, TEXT), ONE(proto_node, op_type, NODE_TYPE, TEXT),
+     CHILDREN(proto_node, attribute, NODE_ATTRIBUTE, attribute_form), ONE(proto_node, domain, NODE_DOMAIN, TEXT),
+     ONE(proto_node, overload, NODE_OVERLOAD, TEXT), CHILDREN(proto_node, metadata_props, NODE_METADATA, note_form)}};
 
-static const message_form graph_form = {
-    sizeof(proto_graph),
-    {CHILDREN(proto_graph, node, 1, node_form), CHILDREN(proto_graph, initializer, 5, tensor_form),
-     CHILDREN(proto_graph, input, 11, value_info_form), CHILDREN(proto_graph, output, 12, value_info_form),
-     ONE(proto_graph, sparse_initializer, 15, SPAN)}};
+static const message_form graph_form = {sizeof(proto_graph),
+                                        {CHILDREN(proto_graph, node, GRAPH_NODE, node_form),
+                                         CHILDREN(proto_graph, initializer, GRAPH_INITIALIZER, tensor_form),
+                                         CHILDREN(proto_graph, input, GRAPH_INPUT, value_info_form),
+                                         CHILDREN(proto_graph, output, GRAPH_OUTPUT, value_info_form),
+                                         ONE(proto_graph, sparse_initializer, GRAPH_SPARSE_INITIALIZER, SPAN)}};
 
-static const message_form opset_form = {sizeof(proto_opset),
-                                        {ONE(proto_opset, domain, 1, TEXT), ONE(proto_opset, version, 2, INTEGER)}};
+static const message_form opset_form = {
+    sizeof(proto_opset),
+    {ONE(proto_opset, domain, OPSET_DOMAIN, TEXT), ONE(proto_opset, version, OPSET_VERSION, INTEGER)}};
 
 static const message_form function_form = {
     sizeof(proto_function),
-    {ONE(proto_function, name, 1, TEXT), MANY(proto_function, input, 4, TEXT), MANY(proto_function, output, 5, TEXT),
-     CHILDREN(proto_function, node, 7, node_form), CHILDREN(proto_function, opset_import, 9, opset_form),
-     ONE(proto_function, domain, 10, TEXT), CHILDREN(proto_function, attribute_proto, 11, attribute_form),
-     ONE(proto_function, overload, 13, TEXT)}};
+    {ONE(proto_function, name, FUNCTION_NAME, TEXT), MANY(proto_function, input, FUNCTION_INPUT, TEXT),
+     MANY(proto_function, output, FUNCTION_OUTPUT, TEXT), CHILDREN(proto_function, node, FUNCTION_NODE, node_form),
+     CHILDREN(proto_function, opset_import, FUNCTION_OPSET, opset_form),
+     ONE(proto_function, domain, FUNCTION_DOMAIN, TEXT),
+     CHILDREN(proto_function, attribute_proto, FUNCTION_DEFAULT, attribute_form),
+     ONE(proto_function, overload, FUNCTION_OVERLOAD, TEXT)}};
 
-static const message_form model_form = {
-    sizeof(proto_model),
-    {ONE(proto_model, ir_version, 1, INTEGER), CHILD(proto_model, graph, 7, graph_form),
-     CHILDREN(proto_model, opset_import, 8, opset_form), CHILDREN(proto_model, functions, 25, function_form)}};
+static const message_form model_form = {sizeof(proto_model),
+                                        {ONE(proto_model, ir_version, MODEL_IR_VERSION, INTEGER),
+                                         CHILD(proto_model, graph, MODEL_GRAPH, graph_form),
+                                         CHILDREN(proto_model, opset_import, MODEL_OPSET, opset_form),
+                                         CHILDREN(proto_model, functions, MODEL_FUNCTION, function_form)}};
 
 struct proto_block {
   struct proto_block *next;

@@ -5,6 +5,7 @@
 #define SINTER_IMPORT_ONNX_PROTO_H
 
 #include "graph/names.h"
+#include "schema.h"
 #include "wire.h"
 
 enum {
@@ -71,18 +72,6 @@ typedef struct {
   const char *name;
   proto_type *type;
 } proto_value_info;
-
-typedef enum {
-  PROTO_FLOAT = 1,
-  PROTO_INT = 2,
-  PROTO_STRING = 3,
-  PROTO_TENSOR = 4,
-  PROTO_GRAPH = 5,
-  PROTO_FLOATS = 6,
-  PROTO_INTS = 7,
-  PROTO_STRINGS = 8,
-  PROTO_TYPE = 13
-} proto_attribute_type;
 
 typedef struct proto_graph proto_graph;
 
