@@ -75,6 +75,14 @@ foreach(settings ${folder_settings})
   include(${settings})
 endforeach()
 
+set(linked_together $<TARGET_FILE:sinter_base> $<TARGET_FILE:sinter_core> $<TARGET_OBJECTS:sinter_import_core>
+                    $<TARGET_OBJECTS:sinter_models_core>)
+add_custom_command(OUTPUT names_checked COMMAND_EXPAND_LISTS COMMENT "Checking that no global name is defined twice"
+                   COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-names.sh ${CMAKE_NM} ${linked_together}
+                   COMMAND ${CMAKE_COMMAND} -E touch names_checked
+                   DEPENDS sinter_base sinter_core sinter_import_core sinter_models_core ${linked_together})
+add_custom_target(global_names ALL DEPENDS names_checked)
+
 add_test(NAME public_headers COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-headers.sh ${CMAKE_C_COMPILER}
                                      ${CMAKE_CXX_COMPILER})
 add_test(NAME exported_symbols COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-exports.sh $<TARGET_FILE:sinter>
