@@ -156,7 +156,8 @@ static value_id parse_choice(size_parser *parser, value_id then) {
 }
 
 static value_id parse_level(size_parser *parser, int level) {
-  if (parser->failed |= parser->depth >= NESTING_LIMIT * OPERAND_LEVEL) return NO_VALUE;
+  parser->failed |= parser->depth >= NESTING_LIMIT * OPERAND_LEVEL;
+  if (parser->failed) return NO_VALUE;
   parser->depth++;
   value_id result;
   if (level == OPERAND_LEVEL)
