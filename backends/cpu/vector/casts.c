@@ -10,16 +10,16 @@
   LANE_LOOP_1(IN##_as_##OUT, OUT, IN, a >= (IN)(past) ? (highest) : a > (IN)(lowest) ? (OUT)a : a == a ? (lowest) : 0)
 #define FROM_FLOAT(IN)                                                                                                 \
   TO_BOOL(IN)                                                                                                          \
-  SATURATING(IN, u8, 0, UINT8_MAX, 0x1p8)                                                                              \
   SATURATING(IN, u16, 0, UINT16_MAX, 0x1p16)                                                                           \
   SATURATING(IN, u32, 0, UINT32_MAX, 0x1p32)                                                                           \
   SATURATING(IN, u64, 0, UINT64_MAX, 0x1p64)                                                                           \
-  SATURATING(IN, i8, INT8_MIN, INT8_MAX, 0x1p7)                                                                        \
   SATURATING(IN, i16, INT16_MIN, INT16_MAX, 0x1p15)                                                                    \
   SATURATING(IN, i32, INT32_MIN, INT32_MAX, 0x1p31)                                                                    \
   SATURATING(IN, i64, INT64_MIN, INT64_MAX, 0x1p63)
 FROM_FLOAT(f32)
 FROM_FLOAT(f64)
+SATURATING(f64, u8, 0, UINT8_MAX, 0x1p8)
+SATURATING(f64, i8, INT8_MIN, INT8_MAX, 0x1p7)
 CAST(f32, f64)
 CAST(f64, f32)
 
@@ -48,6 +48,25 @@ SIMD_INLINE vi32 load_bytes(const char *from) {
 }
 WORD_LOOP(u8_as_i32, i32, store_i32(to + 4 * lane, load_bytes(from_a + lane)))
 WORD_LOOP(u8_as_f32, f32, store_f32(to + 4 * lane, __builtin_convertvector(load_bytes(from_a + lane), vf32)))
+
+/* The compiler does not vectorize SATURATING well for bytes, to which quantized models cast every activation. */
+SIMD_INLINE void store_bytes(char *to, vf32 a, f32 lowest, f32 highest) {
+  typedef u8 bytes __attribute__((vector_size(LANES(f32))));
+  a = select_f32(a == a, a, splat_f32(0)); /* NOLINT(misc-redundant-expression): it finds NaN */
+  a = select_f32(a > lowest, a, splat_f32(lowest));
+  a = select_f32(a < highest, a, splat_f32(highest));
+  vi32 whole = __builtin_convertvector(a, vi32);
+#ifdef SIMD_AVX2
+  __m256i lows = _mm256_shuffle_epi8((__m256i)whole, _mm256_set1_epi32(0x0c080400));
+  bytes narrow =
+      (bytes)_mm_cvtsi128_si64(_mm_unpacklo_epi32(_mm256_castsi256_si128(lows), _mm256_extracti128_si256(lows, 1)));
+#else
+  bytes narrow = __builtin_convertvector(whole, bytes);
+#endif
+  memcpy(to, &narrow, sizeof narrow);
+}
+WORD_LOOP(f32_as_u8, u8, store_bytes(to + lane, load_f32(from_a + 4 * lane), 0, UINT8_MAX))
+WORD_LOOP(f32_as_i8, i8, store_bytes(to + lane, load_f32(from_a + 4 * lane), INT8_MIN, INT8_MAX))
 
 #define HALF(T)                                                                                                        \
   WORD_LOOP(T##_as_f32, f32, store_f32(to + 4 * lane, load_##T##_as_f32((const u16 *)from_a + lane)))                  \
