@@ -33,13 +33,12 @@ def installed(group: str) -> bool:
     return (DEPS / group / "packages").is_file()
 
 
-def compiled(bench: Bench, name: str, *flags: str, prefix: Path = DEPS / "native") -> Path:
-    """Builds peers/NAME.c against the libraries under `prefix`."""
+def compiled(bench: Bench, name: str, *flags: str, prefix: Path = DEPS / "native", serves: bool = True) -> Path:
+    """Builds peers/NAME.c against the libraries under `prefix`. One that `serves` gets its main from serve.c."""
     program = bench.folder / name
     search = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-Wl,--allow-shlib-undefined"]
-    output_of(
-        [os.environ.get("CC", "cc"), "-O2", "-o", program, PEERS / "serve.c", PEERS / f"{name}.c", *search, *flags]
-    )
+    sources = [PEERS / f"{name}.c", *([PEERS / "serve.c"] if serves else [])]
+    output_of([os.environ.get("CC", "cc"), "-O2", "-o", program, *sources, *search, *flags])
     return program
 
 

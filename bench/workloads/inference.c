@@ -1,6 +1,8 @@
 #include "workload.h"
 
+#include <limits.h>
 #include <sinter/models.h>
+#include <stdio.h>
 
 enum { MOST_TOKENS = 1024 };
 
@@ -10,11 +12,13 @@ static sn_module *load_resnet(sn_device *device, const sn_dict *settings, const 
 
 /* Every matrix gets the same bits, as the peers' do. */
 static sn_module *load_language_model(sn_device *device, const sn_dict *settings, const char *folder) {
+  char file[PATH_MAX];
+  (void)snprintf(file, sizeof file, "%s/model.gguf", folder);
   const sn_language_model_options options = {.dtype = setting(settings, "bf16") ? SN_BF16 : SN_F32,
                                              .bits = (int)setting(settings, "bits"),
                                              .allow_int8 = setting(settings, "int8"),
-                                             .uniform_bits = true};
-  return sn_language_model_load(device, folder, &options);
+                                             .uniform_bits = !setting(settings, "gguf")};
+  return sn_language_model_load(device, setting(settings, "gguf") ? file : folder, &options);
 }
 
 /* Continues the first input greedily by as many tokens as the second has elements. */

@@ -1,4 +1,4 @@
-"""Inference on the CPU: ResNet-18 against ONNX Runtime, and a quantized Llama of 135M weights against llama.cpp."""
+"""Inference on the CPU: ResNet-18 against ONNX Runtime, and small quantized Llamas against llama.cpp."""
 
 import os
 from dataclasses import dataclass, replace
@@ -65,10 +65,12 @@ class Request:
 REQUESTS = (Request("decoding 64 tokens", 1, 64, 64), Request("a prompt of 512 tokens", 512, 1, 16))
 
 
-def compare_request(bench: Bench, title: str, peer: str, bits: int, request: Request, program: Path) -> None:
+def compare_request(
+    bench: Bench, title: str, peer: str, settings: dict[str, int], request: Request, program: Path
+) -> None:
     prompt = torch.randint(VOCABULARY, (request.prompt_length,), dtype=torch.int32)
     counts = (request.timed_tokens, request.checked_tokens)
-    bench.save_inputs([[prompt, torch.zeros(count)] for count in counts], {"bits": bits, "int8": True})
+    bench.save_inputs([[prompt, torch.zeros(count)] for count in counts], {**settings, "int8": True})
     with bench.sinter() as sinter:
         sinter.ask("start continuation")
         sinter.ask("check 2")
@@ -85,26 +87,58 @@ def compare_request(bench: Bench, title: str, peer: str, bits: int, request: Req
             bench.rows_printed = shorter.rows_printed
 
 
+def compare_requests(bench: Bench, title: str, kind: str, settings: dict[str, int], program: Path | None) -> None:
+    for request in REQUESTS:
+        row, peer = f"{title}, {request.title}*", f"llama.cpp {kind}"
+        if program:
+            compare_request(bench, row, peer, settings, request, program)
+        else:
+            bench.rows.append(Absent(row, peer, 1))
+
+
+def llama_program(bench: Bench, name: str, serves: bool = True) -> Path | None:
+    own_build = os.environ.get("LLAMA_PREFIX")
+    if not ((own_build or installed("llama")) and installed("runtimes")):
+        return None
+    note = f"* Checked: llama.cpp, fed Sinter's tokens, scores each within {MARGIN} deviations of its best."
+    bench.notes[f"{note} Sinter has allow_int8, so both sides round activations to 8 bits."] = None
+    prefix = Path(own_build or DEPS / "llama").resolve()
+    return compiled(bench, name, "-lllama", "-lggml-base", prefix=prefix, serves=serves)
+
+
 def llama(bench: Bench) -> None:
+    """Each side quantizes the same weights to its own format."""
     if bench.on_gpu:
         return
-    program = None
-    own_build = os.environ.get("LLAMA_PREFIX")
-    if (own_build or installed("llama")) and installed("runtimes"):
-        prefix = Path(own_build or DEPS / "llama").resolve()
-        program = compiled(bench, "llama", "-lllama", "-lggml-base", prefix=prefix)
+    program = llama_program(bench, "llama")
+    if program:
         save_llama(bench.folder, SMOL_LM2)
-        note = f"* Checked: llama.cpp, fed Sinter's tokens, scores each within {MARGIN} deviations of its best."
-        bench.notes[f"{note} Sinter has allow_int8, so both sides round activations to 8 bits."] = None
     for bits in (8, 4):
         if program:
             output_of([RUNTIMES_PYTHON, PEERS / "write_gguf.py", bench.folder, f"Q{bits}_0"])
-        for request in REQUESTS:
-            title, peer = f"Llama 135M, {bits} bits, {request.title}*", f"llama.cpp Q{bits}_0"
-            if program:
-                compare_request(bench, title, peer, bits, request, program)
-            else:
-                bench.rows.append(Absent(title, peer, 1))
+        compare_requests(bench, f"Llama 135M, {bits} bits", f"Q{bits}_0", {"bits": bits}, program)
 
 
-WORKLOADS = {"resnet_inference": resnet_inference, "llama": llama}
+FILE_TYPES = {"Q8_0": 7, "Q4_0": 2, "Q4_K_M": 15}  # of llama_ftype
+# Blocks of 256 do not fit most of SmolLM2's rows, so its Q4_K_M is mostly Q5_0. They fit all of this one's.
+WIDER = replace(SMOL_LM2, width=768, feed_width=2048, layers=12, heads=12, key_heads=4)
+
+
+def gguf(bench: Bench) -> None:
+    """Both sides read one file, which llama.cpp's quantizer made."""
+    if bench.on_gpu:
+        return
+    program, quantizer = llama_program(bench, "llama"), llama_program(bench, "llama_quantize", serves=False)
+    file, halves = bench.folder / "model.gguf", bench.folder / "halves.gguf"
+    for title, model, kinds in ("Llama 135M", SMOL_LM2, list(FILE_TYPES)), ("Llama 113M", WIDER, ["Q4_K_M"]):
+        if quantizer:
+            save_llama(bench.folder, model)
+            output_of([RUNTIMES_PYTHON, PEERS / "write_gguf.py", bench.folder, "F16"])
+            file.replace(halves)
+        for kind in kinds:
+            if quantizer:
+                output_of([quantizer, halves, file, str(FILE_TYPES[kind])])
+            compare_requests(bench, f"{title}, one {kind} file", kind, {"gguf": True}, program)
+
+
+WORKLOADS = {"resnet_inference": resnet_inference, "llama": llama, "gguf": gguf}
