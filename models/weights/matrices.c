@@ -24,21 +24,25 @@ static sn_tensor **field_of(piece *p, int field) {
 static weight_name field_name(const char *layer, int field) { return name_of("%s.%s", layer, endings[field]); }
 
 static int64_t columns_in_file(const weight_source *source, const char *name, int field) {
-  return sn_size(sn_dict_get(source->file, field_name(name, field).text), 1);
+  return sn_size(sn_dict_get(source->file, field_name(name, field).text), -1);
+}
+
+static sn_dims shape_in_file(const matrix_spec *spec, int64_t rows, int64_t columns) {
+  return spec->experts ? SN_DIMS(spec->experts, rows, columns) : SN_DIMS(rows, columns);
 }
 
 /* The shapes tell the bits and the groups, which may differ from one matrix to the next. */
-static piece take_packed(weight_source *source, const char *name, int64_t out, int64_t in) {
-  int64_t words = columns_in_file(source, name, WEIGHT), groups = columns_in_file(source, name, SCALES);
+static piece take_packed(weight_source *source, const matrix_spec *spec, const char *name, int64_t out) {
+  int64_t in = spec->in, words = columns_in_file(source, name, WEIGHT), groups = columns_in_file(source, name, SCALES);
   if (!groups || in % groups || words > in || words * 32 % in || !is_quantization(words * 32 / in, in / groups))
     return (piece){.weight = sn_error(SN_ERROR_FILE,
                                       "\"%s\" has %" PRId64 " words and %" PRId64 " scales for a row of %" PRId64
                                       ", which fits no quantization",
                                       name, words, groups, in)};
   piece p = {.bits = (int)(words * 32 / in), .group_size = (int)(in / groups)};
-  p.weight = source_take(source, field_name(name, WEIGHT).text, SN_DIMS(out, words), true);
-  p.scales = source_take(source, field_name(name, SCALES).text, SN_DIMS(out, groups), false);
-  p.biases = source_take(source, field_name(name, BIASES).text, SN_DIMS(out, groups), false);
+  p.weight = source_take(source, field_name(name, WEIGHT).text, shape_in_file(spec, out, words), true);
+  p.scales = source_take(source, field_name(name, SCALES).text, shape_in_file(spec, out, groups), false);
+  p.biases = source_take(source, field_name(name, BIASES).text, shape_in_file(spec, out, groups), false);
   return p;
 }
 
@@ -48,17 +52,17 @@ static piece take_piece(weight_source *source, const matrix_spec *spec, const ch
   sn_dtype dtype = source->options.dtype;
   piece p = {0};
   if (!source->file) {
-    p.weight = sn_normal(source->device, SN_DIMS(out, spec->in), 0, spec->deviation, dtype, NULL);
+    p.weight = sn_normal(source->device, shape_in_file(spec, out, spec->in), 0, spec->deviation, dtype, NULL);
   } else if (sn_dict_has(source->file, field_name(name, SCALES).text)) {
-    p = take_packed(source, name, out, spec->in);
+    p = take_packed(source, spec, name, out);
   } else if (source_format_of(source, field_name(name, WEIGHT).text)) {
-    sn_quantized q = source_take_blocks(source, field_name(name, WEIGHT).text, SN_DIMS(out, spec->in));
+    sn_quantized q = source_take_blocks(source, field_name(name, WEIGHT).text, shape_in_file(spec, out, spec->in));
     p = (piece){q.codes, .bits = q.bits};
     if (spec->never_quantized) p = (piece){.weight = sn_dequantize(q)};
   } else {
     p.transposed = transposed;
     p.weight = source_take(source, field_name(name, WEIGHT).text,
-                           transposed ? SN_DIMS(spec->in, out) : SN_DIMS(out, spec->in), false);
+                           transposed ? SN_DIMS(spec->in, out) : shape_in_file(spec, out, spec->in), false);
   }
   if (spec->has_bias)
     p.bias = source->file && !spec->lacks_bias[part]
@@ -195,6 +199,19 @@ sn_tensor *project(const projection *p, sn_tensor *x) {
 
 sn_module *take_linear(weight_source *source, const matrix_spec *spec) {
   return take_projection(source, spec).layers[0];
+}
+
+sn_tensor *take_values(weight_source *source, const matrix_spec *spec) {
+  piece p = take_piece(source, spec, source_full_name(source, spec->parts[0].name).text, 0, false);
+  return rows_of(&p, source->options.dtype);
+}
+
+sn_module *take_quantized_experts(weight_source *source, const matrix_spec *spec, sn_tensor *values) {
+  piece p = values ? (piece){.weight = values}
+                   : take_piece(source, spec, source_full_name(source, spec->parts[0].name).text, 0, false);
+  rearrange(source, spec, &p);
+  sn_nn_quantized_linear_options options = {.allow_int8 = source->options.allow_int8, .fixed_scales = true};
+  return compute(source, &p) ? sn_nn_quantized_experts(packed_of(&p), &options) : NULL;
 }
 
 static sn_module *embedding_of(const weight_source *source, const piece *p) {

@@ -64,7 +64,10 @@ static bool save_layer(saver *s, const placement *where) {
                                part_of(where, sn_module_tensor(layer, is_lora(layer) ? "base_layer.bias" : "bias"))))
     return false;
   sn_quantized q = sn_module_quantized_weight(layer);
-  if (s->packed && !where->floats_only && q.scales) {
+  bool packs = s->packed && !where->floats_only && q.scales;
+  /* A quantized stack has two sets of places: MLX's for the whole of it packed, and transformers' for each member. */
+  if (q.codes && sn_quantized_shape(q).count == 3 && packs == (where->member >= 0)) return true;
+  if (packs) {
     return save(s, name.text, ".weight", part_of(where, q.codes)) &&
            save(s, name.text, ".scales", part_of(where, q.scales)) &&
            save(s, name.text, ".biases", part_of(where, q.biases)) && note_format(s, name.text, q);

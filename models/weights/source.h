@@ -124,6 +124,7 @@ typedef struct {
   bool lacks_bias[MAX_PARTS]; /* the file has none for that part, so it gets zeros */
   enum { SENSITIVE_NEVER, SENSITIVE_IF_NARROW, SENSITIVE_ALWAYS } sensitivity; /* to being quantized */
   bool never_quantized;
+  int64_t experts;  /* if not 0, it is a stack of that many matrices */
   double deviation; /* of random weights */
 } matrix_spec;
 
@@ -138,6 +139,10 @@ projection take_projection(weight_source *source, const matrix_spec *spec);
 sn_tensor *project(const projection *p, sn_tensor *x);
 /* Of one part. */
 sn_module *take_linear(weight_source *source, const matrix_spec *spec);
+/* The floats of one part, however the file stores them. */
+sn_tensor *take_values(weight_source *source, const matrix_spec *spec);
+/* A layer, not yet in the tree, of a stack that is quantized or is to be: `values`, or if that is NULL the file's. */
+sn_module *take_quantized_experts(weight_source *source, const matrix_spec *spec, sn_tensor *values);
 /* If `stored_as` is given, the file has it under that full name. */
 sn_module *take_embedding(weight_source *source, const matrix_spec *spec, const char *stored_as);
 /* A linear layer with no bias that shares the embedding's weight. */

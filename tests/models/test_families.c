@@ -226,8 +226,6 @@ TEST(a_mixture_whose_linear_layers_were_quantized_can_be_saved) {
   const char *config =
       "{\"model_type\": \"mixtral\", \"vocab_size\": 40, \"hidden_size\": 32, \"intermediate_size\": 2, "
       "\"num_hidden_layers\": 1, \"num_attention_heads\": 8, \"initializer_range\": 0.3}";
-  assert_refused(sn_language_model_new(test_device(), config, &(sn_language_model_options){.bits = 4}),
-                 SN_ERROR_UNSUPPORTED, "a mixture of experts");
   sn_module *model = sn_language_model_new(test_device(), config, NULL);
   assert_ok(sn_module_quantize(model, 8, 32, NULL));
   assert_ok(sn_language_model_save(model, "."));
@@ -235,6 +233,53 @@ TEST(a_mixture_whose_linear_layers_were_quantized_can_be_saved) {
   assert_close(logits_of(loaded, prompt()), logits_of(model, prompt()), 1e-4);
   sn_module_release(loaded);
   sn_module_release(model);
+}
+
+/* Rewrites the one layer's experts as transformers' own stacks. */
+static void stack_the_experts(void) {
+  sn_dict *file = sn_load_safetensors(test_device(), ".");
+  sn_tensor *parts[3][2];
+  for (int i = 0; i < 6; i++) {
+    char name[96];
+    (void)snprintf(name, sizeof name, "model.layers.0.block_sparse_moe.experts.%d.w%d.weight", i % 2, i / 2 + 1);
+    parts[i / 2][i % 2] = sn_detach(sn_dict_get(file, name));
+    sn_dict_remove(file, name);
+  }
+  sn_tensor *halves[] = {sn_stack(parts[0], 2, 0), sn_stack(parts[2], 2, 0)};
+  assert_ok(sn_dict_set(file, "model.layers.0.mlp.experts.gate_up_proj", sn_cat(halves, 2, 1)));
+  assert_ok(sn_dict_set(file, "model.layers.0.mlp.experts.down_proj", sn_stack(parts[1], 2, 0)));
+  assert_ok(sn_dict_set(file, "model.layers.0.mlp.gate.weight",
+                        sn_dict_get(file, "model.layers.0.block_sparse_moe.gate.weight")));
+  sn_dict_remove(file, "model.layers.0.block_sparse_moe.gate.weight");
+  assert_ok(sn_save_safetensors("model.safetensors", file));
+  sn_dict_release(file);
+}
+
+/* Each token takes both experts, so rounding cannot change its route. */
+TEST(experts_are_quantized_from_either_layout_and_saved) {
+  require_library("Jansson");
+  const char *config =
+      "{\"model_type\": \"mixtral\", \"vocab_size\": 40, \"hidden_size\": 32, \"intermediate_size\": 64, "
+      "\"num_hidden_layers\": 1, \"num_attention_heads\": 8, \"num_local_experts\": 2, \"initializer_range\": 0.2}";
+  sn_language_model_options eight = {.bits = 8, .group_size = 32};
+  sn_module *models[6] = {sn_language_model_new(test_device(), config, NULL)};
+  assert_ok(sn_language_model_save(models[0], "."));
+  models[1] = load(".", &eight);
+  assert_int_equal(bits_of(models[1], "layers.0.mlp.experts.up_proj"), 8);
+  sn_tensor *logits = logits_of(models[1], prompt());
+  assert_close(logits, logits_of(models[0], prompt()), 0.15);
+  stack_the_experts();
+  models[2] = load(".", &eight);
+  assert_ok(sn_language_model_save(models[2], "."));
+  models[3] = load(".", NULL);
+  assert_int_equal(bits_of(models[3], "layers.0.mlp.experts.down_proj"), 8);
+  models[4] = load(".", &(sn_language_model_options){.lora_rank = 2});
+  assert_ok(sn_language_model_save(models[4], "."));
+  models[5] = load(".", NULL);
+  assert_string_equal(sn_module_kind(sn_module_child(models[5], "layers.0.mlp.experts")), "Experts");
+  assert_non_null(sn_module_tensor(models[5], "layers.0.mlp.experts.gate_up_proj"));
+  for (int i = 2; i < 6; i++) assert_close(logits_of(models[i], prompt()), logits, 1e-4);
+  for (int i = 0; i < 6; i++) sn_module_release(models[i]);
 }
 
 TEST(adapters_load_and_save_as_pefts) {
@@ -298,6 +343,7 @@ int main(void) {
                                      scratch_test(wide_matrices_get_the_bits_that_were_asked_for),
                                      scratch_test(the_module_calls_work_on_a_loaded_model),
                                      scratch_test(a_mixture_whose_linear_layers_were_quantized_can_be_saved),
+                                     scratch_test(experts_are_quantized_from_either_layout_and_saved),
                                      scratch_test(adapters_load_and_save_as_pefts),
                                      scoped_test(what_the_first_release_saved_loads_whole)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -84,29 +84,72 @@ static void take_stack(weight_source *source, const decoder *model, sn_module *l
   sn_scope_end(scope);
 }
 
-static sn_module *take_block_stack(weight_source *source, const decoder *model, int which) {
-  static const char *const published[STACKS] = {"w1", "w3", "w2"};
-  int64_t width = model->info.width, hidden = model->feed_width, columns = which == DOWN ? hidden : width;
-  sn_quantized q = source_take_blocks(source, stack_name(source, which).text,
-                                      SN_DIMS(model->experts, which == DOWN ? width : hidden, columns));
-  for (int i = 0; i < model->experts; i++)
-    source_place(source, (placement){name_of("block_sparse_moe.experts.%d.%s", i, published[which]),
-                                     name_of("%s", names.stacks[which]), .is_layer = true, .floats_only = true,
-                                     .columns = columns, .member = i});
-  sn_nn_quantized_linear_options options = {.allow_int8 = source->options.allow_int8};
-  return source_check(source, sn_eval(&q.codes, 1)) ? sn_nn_quantized_experts(q, &options) : NULL;
+static const char *const member_names[STACKS] = {"w1", "w3", "w2"};
+static const char *const mlx_names[STACKS] = {"block_sparse_moe.switch_mlp.gate_proj",
+                                              "block_sparse_moe.switch_mlp.up_proj",
+                                              "block_sparse_moe.switch_mlp.down_proj"};
+
+static weight_name member_name(int member, int which) {
+  return name_of("block_sparse_moe.experts.%d.%s", member, member_names[which]);
 }
 
-static sn_module *take_block_experts(weight_source *source, const decoder *model) {
+static bool has_mlx_stack(const weight_source *source, int which) {
+  return source->stored && source_has(source, name_of("%s.scales", mlx_names[which]).text);
+}
+
+/* The floats of a stack from either of transformers' layouts. `both` is its own stack of gates and ups, if it has one.
+ */
+static sn_tensor *stacked_floats(weight_source *source, const matrix_spec *spec, int which, sn_tensor *both) {
+  int64_t rows = spec->parts[0].out;
+  if (both && which != DOWN) return sn_slice(both, 1, which * rows, (which + 1) * rows, 1);
+  if (both)
+    return source_take(source, source_full_name(source, names.stacks[DOWN]).text,
+                       SN_DIMS(spec->experts, rows, spec->in), false);
+  sn_tensor *members[MAX_EXPERTS];
+  for (int i = 0; i < spec->experts; i++)
+    members[i] = take_values(source, &(matrix_spec){spec->in, {{member_name(i, which).text, rows}}, .deviation = 0});
+  return sn_stack(members, (size_t)spec->experts, 0);
+}
+
+static sn_module *take_quantized_stack(weight_source *source, const decoder *model, int which, sn_tensor *both) {
+  if (source->status != SN_OK) return NULL;
+  int64_t width = model->info.width, hidden = model->feed_width;
+  matrix_spec spec = {which == DOWN ? hidden : width,
+                      {{source->gguf ? names.stacks[which] : mlx_names[which], which == DOWN ? width : hidden}},
+                      .sensitivity = which == DOWN ? SENSITIVE_IF_NARROW : SENSITIVE_NEVER,
+                      .experts = model->experts,
+                      .deviation = model->deviation};
+  for (int i = -1; i < model->experts; i++)
+    source_place(source,
+                 (placement){i < 0 ? name_of("%s", mlx_names[which]) : member_name(i, which),
+                             name_of("%s", names.stacks[which]), .is_layer = true, .columns = spec.in, .member = i});
+  sn_scope *scope = plain_scope();
+  bool is_whole = !source->stored || has_mlx_stack(source, which);
+  sn_module *layer =
+      take_quantized_experts(source, &spec, is_whole ? NULL : stacked_floats(source, &spec, which, both));
+  sn_scope_end(scope);
+  return layer;
+}
+
+/* The router stays in floats: it is small, and rounding it would send tokens to other experts. */
+static sn_module *take_quantized_mixture(weight_source *source, const decoder *model) {
+  if (source->status != SN_OK) return NULL;
   int64_t width = model->info.width;
   sn_scope *scope = plain_scope();
-  sn_tensor *weight = source_read(source, name_of("%s.weight", names.router).text, SN_DIMS(model->experts, width));
+  bool has_both = source->stored && source_has(source, "mlp.experts.gate_up_proj");
+  sn_tensor *both = has_both ? source_take(source, source_full_name(source, "mlp.experts.gate_up_proj").text,
+                                           SN_DIMS(model->experts, 2 * model->feed_width, width), false)
+                             : NULL;
+  matrix_spec spec = {width,
+                      {{source->gguf || has_both ? names.router : "block_sparse_moe.gate", model->experts}},
+                      .deviation = model->deviation};
+  sn_tensor *weight = sn_cast(take_values(source, &spec), source->options.dtype);
   source_check(source, sn_eval(&weight, 1));
   sn_module *router =
       sn_nn_linear(source->device, width, model->experts, &(sn_nn_linear_options){.no_bias = true, .weight = weight});
   place_router(source, width);
   sn_module *stacks[STACKS];
-  for (int i = 0; i < STACKS; i++) stacks[i] = take_block_stack(source, model, i);
+  for (int i = 0; i < STACKS; i++) stacks[i] = take_quantized_stack(source, model, i, both);
   sn_module *layer = sn_nn_quantized_mixture(router, stacks[GATE], stacks[UP], stacks[DOWN], model->chosen_experts,
                                              &(sn_nn_mixture_options){.activation = model->activation});
   sn_scope_end(scope);
@@ -114,12 +157,13 @@ static sn_module *take_block_experts(weight_source *source, const decoder *model
 }
 
 static sn_module *take_experts(weight_source *source, const decoder *model) {
-  int64_t width = model->info.width, hidden = model->feed_width;
-  if (source->options.bits)
-    source_check(source, sn_fail(SN_ERROR_UNSUPPORTED, "quantizing a mixture of experts is not supported"));
-  bool has_blocks = !source->options.trainable;
-  for (int i = 0; i < STACKS; i++) has_blocks &= source_format_of(source, stack_name(source, i).text) != 0;
-  if (has_blocks) return take_block_experts(source, model);
+  int64_t width = model->info.width, hidden = model->feed_width, group = source->options.group_size;
+  bool is_packed = true;
+  for (int i = 0; i < STACKS; i++)
+    is_packed &= has_mlx_stack(source, i) ||
+                 (!source->options.trainable && source_format_of(source, stack_name(source, i).text));
+  if (is_packed || (source->options.bits && width % group == 0 && hidden % group == 0))
+    return take_quantized_mixture(source, model);
   sn_nn_mixture_options options = {.activation = model->activation};
   sn_module *layer = source_add(
       source, "mlp",
