@@ -29,34 +29,55 @@ SIMD_INLINE bit_place place_in(bit_field field, int index) {
                      index / field.span % in_byte * field.bits, field.bits};
 }
 
-/* 16 bytes from each of four offsets, or as many as there are runs. `size` bytes may be read. */
-SIMD_INLINE vu32 load_runs(const u8 *at, const int offsets[4], int size) {
-#if defined(SIMD_AVX512)
-  int first = offsets[0] < size - SIMD_BYTES ? offsets[0] : size - SIMD_BYTES;
-  vu32 order = {0};
-  bool is_near = true;
-  EACH_LANE {
-    order[lane] = (u32)((offsets[lane / 4] - first) / 4 + lane % 4);
-    is_near &= (offsets[lane / 4] - first) % 4 == 0 && order[lane] < FLOATS;
+#ifdef SIMD_AVX512
+/* Pair `i` of the result is the two bytes at the even offset `places[i]`, which rise by less than 128. `size` bytes may
+ * be read. Loads begin at the step's first byte where they can, so that its fields share them. */
+SIMD_INLINE __m512i load_pairs(const u8 *at, const int *places, int count, int size) {
+  int last = 0;
+  _Pragma("GCC unroll 32") for (int i = 0; i < count; i++) last = places[i] > last ? places[i] : last;
+  const int reach = last - places[0] < SIMD_BYTES ? SIMD_BYTES : 2 * SIMD_BYTES;
+  const int first = last < reach ? 0 : places[0] < size - reach ? places[0] : size - reach;
+  const int second = first + 2 * SIMD_BYTES < size ? first + SIMD_BYTES : size - SIMD_BYTES;
+  vu16 order = {0};
+  _Pragma("GCC unroll 32") for (int i = 0; i < count; i++) {
+    order[i] = (u16)((places[i] < first + SIMD_BYTES ? places[i] - first : places[i] - second + SIMD_BYTES) / 2);
   }
-  if (is_near) return (vu32)_mm512_permutexvar_epi32((__m512i)order, (__m512i)load_u32(at + first));
-  __m512i all = _mm512_castsi128_si512(_mm_loadu_si128((const void *)(at + offsets[0])));
-  all = _mm512_inserti32x4(all, _mm_loadu_si128((const void *)(at + offsets[1])), 1);
-  all = _mm512_inserti32x4(all, _mm_loadu_si128((const void *)(at + offsets[2])), 2);
-  return (vu32)_mm512_inserti32x4(all, _mm_loadu_si128((const void *)(at + offsets[3])), 3);
+  __m512i start = (__m512i)load_u32(at + first);
+  return reach == SIMD_BYTES ? _mm512_permutexvar_epi16((__m512i)order, start)
+                             : _mm512_permutex2var_epi16(start, (__m512i)order, (__m512i)load_u32(at + second));
+}
+#endif
+
+/* `bytes`, up to 16, from each of four offsets, or as many as there are runs. `size` bytes may be read. */
+SIMD_INLINE vu32 load_runs(const u8 *at, const int offsets[4], int bytes, int size) {
+#if defined(SIMD_AVX512)
+  int places[2 * FLOATS];
+  _Pragma("GCC unroll 32") for (int i = 0; i < 2 * FLOATS; i++) places[i] = offsets[i / 8] + 2 * i % bytes;
+  return (vu32)load_pairs(at, places, 2 * FLOATS, size);
 #elif defined(SIMD_AVX2)
-  (void)size;
+  (void)bytes, (void)size;
   if (offsets[0] == offsets[1])
     return (vu32)_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(at + offsets[0])));
   return (vu32)_mm256_loadu2_m128i((const void *)(at + offsets[1]), (const void *)(at + offsets[0]));
 #else
-  (void)size;
+  (void)bytes, (void)size;
   return load_u32(at + offsets[0]);
 #endif
 }
 
-/* A field's bits for one half of each run from run `first` on, moved `up`. */
-SIMD_INLINE vu32 field_of(const weight_format *format, bit_field field, const u8 *at, int first, int half, int up) {
+/* `codes` plus `amount` in each byte in which `flags` has the one bit that `bits` has. */
+SIMD_INLINE vu32 added_where(vu32 codes, vu32 flags, vu32 bits, int amount) {
+#ifdef SIMD_AVX512
+  __mmask64 where = _mm512_test_epi8_mask((__m512i)flags, (__m512i)bits);
+  return (vu32)_mm512_mask_add_epi8((__m512i)codes, where, (__m512i)codes, _mm512_set1_epi8((char)amount));
+#else
+  return codes | (vu32)(((vu8)(flags & bits) == (vu8)bits) & (i8)amount);
+#endif
+}
+
+/* `codes` with a field's bits moved `up`, for one half of each run from run `first` on. */
+SIMD_INLINE vu32 with_field(vu32 codes, const weight_format *format, bit_field field, const u8 *at, int first, int half,
+                            int up) {
   int offsets[4] = {0};
   vu32 shifts = {0}, order = {0}, bit = {0};
   EACH_LANE {
@@ -66,9 +87,11 @@ SIMD_INLINE vu32 field_of(const weight_format *format, bit_field field, const u8
     shifts[lane] = (u32)place.shift;
     order[lane] = (u32)(2 * half + lane / 2 % 2) * 0x01010101U, bit[lane] = 0x08040201U << lane % 2 * 4;
   }
-  vu32 bytes = load_runs(at, offsets, format->values == BLOCK ? RUNS * format->bytes : format->bytes);
-  if (field.span == 1) return (vu32)(((vu8)(shuffled(bytes, order) & bit) == (vu8)bit) & (i8)(1 << up));
-  return field.bits == 8 ? bytes ^ 0x80808080U : bytes >> shifts << up & (((1U << field.bits) - 1) << up) * 0x01010101U;
+  vu32 bytes = load_runs(at, offsets, field.span == 1 ? 4 : HALF,
+                         format->values == BLOCK ? RUNS * format->bytes : format->bytes);
+  if (field.span == 1) return added_where(codes, shuffled(bytes, order), bit, 1 << up);
+  if (field.bits == 8) return bytes ^ 0x80808080U;
+  return codes | (bytes >> shifts << up & (((1U << field.bits) - 1) << up) * 0x01010101U);
 }
 
 SIMD_INLINE u16 bits_of_half(const u8 *at) {
@@ -86,17 +109,9 @@ SIMD_INLINE vf32 splat_half(const u8 *at) {
 /* The f16 at `offset` in each of a step's blocks of one run, in that run's lanes. */
 SIMD_INLINE vf32 halves_of_runs(const weight_format *format, const u8 *at, int offset) {
 #if defined(SIMD_AVX512)
-  const int second = RUNS * format->bytes - SIMD_BYTES < SIMD_BYTES ? RUNS * format->bytes - SIMD_BYTES : SIMD_BYTES;
-  vu32 order = {0};
-  UNROLLED for (int pair = 0; pair < 2 * RUNS; pair++) {
-    int byte = pair / 2 * format->bytes + offset;
-    order[pair] = (u32)(byte < SIMD_BYTES ? byte : byte - second + SIMD_BYTES) / 2 * 0x10001U;
-  }
-  __m512i start = (__m512i)load_u32(at);
-  __m512i halves = (RUNS - 1) * format->bytes + offset < SIMD_BYTES
-                       ? _mm512_permutexvar_epi16((__m512i)order, start)
-                       : _mm512_permutex2var_epi16(start, (__m512i)order, (__m512i)load_u32(at + second));
-  return _mm512_cvtph_ps(_mm512_castsi512_si256(halves));
+  int places[FLOATS];
+  EACH_LANE places[lane] = lane / 4 * format->bytes + offset;
+  return _mm512_cvtph_ps(_mm512_castsi512_si256(load_pairs(at, places, FLOATS, RUNS * format->bytes)));
 #elif defined(SIMD_AVX2)
   return _mm256_cvtph_ps(_mm_blend_epi32(_mm_set1_epi16((i16)bits_of_half(at + offset)),
                                          _mm_set1_epi16((i16)bits_of_half(at + format->bytes + offset)), 0xc));
@@ -123,7 +138,7 @@ SIMD_INLINE vu32 part_of_factors(const weight_format *format, const u8 *block, i
     shifts[lane] = (u32)place.shift, masks[lane] = (1U << place.bits) - 1;
   }
   vu32 bytes = SIMD_PICK((vu32)_mm512_broadcast_i32x4(_mm_loadu_si128((const void *)(block + at))),
-                         load_runs(block + at, (const int[4]){0}, 0), load_u32(block + at), load_u32(block + at));
+                         load_runs(block + at, (const int[4]){0}, HALF, 0), load_u32(block + at), load_u32(block + at));
   return shuffled(bytes, order) >> shifts & masks;
 }
 
@@ -173,8 +188,9 @@ SIMD_INLINE decoded_step decode_step(const weight_format *format, const stride *
   const int first = step * RUNS, in_run = BLOCK / format->group_size, groups = format->values / format->group_size;
   decoded_step result;
   UNROLLED for (int half = 0; half < 2; half++) {
-    result.codes[half] = field_of(format, codes->low, s->at, first, half, 0);
-    if (codes->high.bits) result.codes[half] |= field_of(format, codes->high, s->at, first, half, codes->low.bits);
+    result.codes[half] = with_field(splat_u32(0), format, codes->low, s->at, first, half, 0);
+    if (codes->high.bits)
+      result.codes[half] = with_field(result.codes[half], format, codes->high, s->at, first, half, codes->low.bits);
     int group = first * in_run + half % in_run;
     bool is_plain = format->layout == FACTORS_NONE;
     result.scales[half] =
