@@ -150,6 +150,16 @@ static char *cached_folder(const char *name, const char *cache) {
   return file;
 }
 
+/* A folder of the user's may hold any number of unrelated GGUF files, so none is chosen. */
+static char *checked_folder(const char *folder) {
+  char *file = NULL;
+  if (!folder_has(folder, "config.json") && find_gguf(folder, NULL, &file) != SN_OK) return NULL;
+  if (!file) return formatted("%s", folder);
+  sn_fail(SN_ERROR_FILE, "%s has no config.json; for a GGUF model, name the file, as in %s", folder, file);
+  free(file);
+  return NULL;
+}
+
 char *sn_model_folder(const char *model) {
   if (!model || !*model) {
     sn_fail(SN_ERROR_ARGUMENT, "model_folder: the model's name is %s", model ? "empty" : "NULL");
@@ -157,7 +167,8 @@ char *sn_model_folder(const char *model) {
   }
   struct stat about;
   bool exists = stat(model, &about) == 0;
-  if (exists && (S_ISDIR(about.st_mode) || sn_is_gguf(model))) return formatted("%s", model);
+  if (exists && S_ISDIR(about.st_mode)) return checked_folder(model);
+  if (exists && sn_is_gguf(model)) return formatted("%s", model);
   if (exists || !is_hub_name(model) || (sn_is_gguf(model) && !strchr(model, ':'))) {
     sn_fail(SN_ERROR_FILE, "%s: %s", model,
             exists              ? "this is a file, but not GGUF; any other model is the folder that holds config.json"

@@ -83,7 +83,7 @@ static void describe_windows(gguf_description *d, int64_t layers, int64_t usual_
 static void describe_cap(gguf_description *d, const char *key, double fallback) {
   double cap = gguf_real(&d->keys, name_of(".%s", key).text, fallback, 0, 1e9);
   if (cap != 0)
-    gguf_set(d, key, "%.7g", cap);
+    gguf_set(d, key, "%.6e", cap);
   else
     gguf_set(d, key, "null");
 }
@@ -106,7 +106,7 @@ static void describe_like_llama(gguf_description *d, int64_t heads) {
   int64_t head_width = gguf_copy_size(d, "head_dim", ".attention.key_length", plain_width, MAX_HEAD_WIDTH);
   for (size_t i = 0; i < sizeof widths / sizeof *widths; i++) gguf_expect(k, widths[i], (double)head_width);
   gguf_copy_size(d, "num_key_value_heads", ".attention.head_count_kv", heads, MAX_SIZE);
-  gguf_set(d, "rms_norm_eps", "%.7g", gguf_real(k, ".attention.layer_norm_rms_epsilon", REQUIRED, 0, 1));
+  gguf_set(d, "rms_norm_eps", "%.6e", gguf_real(k, ".attention.layer_norm_rms_epsilon", REQUIRED, 0, 1));
   gguf_set(d, "attention_bias", "%s", has_tensor(d, "blk.0.attn_output.bias"));
   gguf_set(d, "mlp_bias", "%s", has_tensor(d, "blk.0.ffn_down.bias"));
   gguf_describe_rotation(d, head_width);
@@ -122,7 +122,7 @@ config gguf_language_config(const sn_gguf *file, const char *path) {
   gguf_set(&d, "tie_word_embeddings", "%s", sn_gguf_tensor_of(file, "output.weight") ? "false" : "true");
   gguf_expect(k, ".attention.causal", 1);
   if (is(&d, "gpt2"))
-    gguf_set(&d, "layer_norm_epsilon", "%.7g", gguf_real(k, ".attention.layer_norm_epsilon", REQUIRED, 0, 1));
+    gguf_set(&d, "layer_norm_epsilon", "%.6e", gguf_real(k, ".attention.layer_norm_epsilon", REQUIRED, 0, 1));
   else
     describe_like_llama(&d, heads);
   if (experts) {
@@ -145,11 +145,11 @@ config gguf_generation_config(const sn_gguf *file, const char *path) {
     weight_name key = name_of("general.sampling.%s", settings[i][0]);
     if (!gguf_key(k, key.text)) continue;
     double value = gguf_real(k, key.text, REQUIRED, -1e9, 1e9);
-    gguf_set(&d, settings[i][1], "%.7g", value > 0 ? value : 0);
+    gguf_set(&d, settings[i][1], strcmp(settings[i][1], "top_k") == 0 ? "%.0f" : "%.6e", value > 0 ? value : 0);
     gguf_set(&d, "do_sample", "true");
   }
   if (gguf_key(k, "general.sampling.penalty_repeat"))
-    gguf_set(&d, "repetition_penalty", "%.7g", gguf_real(k, "general.sampling.penalty_repeat", REQUIRED, 1e-6, 1e6));
+    gguf_set(&d, "repetition_penalty", "%.6e", gguf_real(k, "general.sampling.penalty_repeat", REQUIRED, 1e-6, 1e6));
   const sn_gguf_value *suppressed = gguf_list(k, "tokenizer.ggml.suppress_tokens", false, 0, false);
   if (suppressed && suppressed->count)
     gguf_refuse(k, "tokenizer.ggml.suppress_tokens", SN_ERROR_UNSUPPORTED, "that is not supported");

@@ -25,7 +25,7 @@ static sn_status convert(const gguf_names *names, const char *name, sn_tensor *x
   weight_name weight, other;
   int matrix = split_name(name, to_gguf ? peft_endings : gguf_endings, &weight);
   const gguf_layer *layer = matrix < MATRICES ? gguf_translate(names, weight.text, to_gguf, &other) : NULL;
-  if (!layer || strcmp(layer->gguf, "ffn_gate_inp") == 0)
+  if (!layer)
     return sn_fail(SN_ERROR_UNSUPPORTED, "the tensor \"%s\" is no LoRA matrix of a linear layer of this model", name);
   if (sn_check(x) != SN_OK) return sn_last_status();
   if (!sn_dtype_is_float(sn_dtype_of(x)) || sn_rank(x) != 2)

@@ -21,7 +21,7 @@ config gguf_encoder_config(const sn_gguf *file, const char *path, sentence_recip
   gguf_set(&d, "model_type", "\"bert\"");
   gguf_copy_sizes(&d, "intermediate_size");
   gguf_copy_size(&d, "type_vocab_size", "tokenizer.ggml.token_type_count", REQUIRED, MAX_SIZE);
-  gguf_set(&d, "layer_norm_eps", "%.7g", gguf_real(&d.keys, ".attention.layer_norm_epsilon", REQUIRED, 0, 1));
+  gguf_set(&d, "layer_norm_eps", "%.6e", gguf_real(&d.keys, ".attention.layer_norm_epsilon", REQUIRED, 0, 1));
   gguf_expect(&d.keys, ".attention.causal", 0);
   read_pooling(&d.keys, recipe);
   int64_t classes = rows_of(file, "cls.output.weight");

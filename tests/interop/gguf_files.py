@@ -97,7 +97,8 @@ def check_families(bench: Bench) -> Iterator[Finding]:
     cases["mistral"] = {"model_type": "mistral", **tiny.SIZES, "head_dim": 8, "rope_theta": 1e6}
     cases["llama_biased"] = {"model_type": "llama", **tiny.SIZES, "mlp_bias": True, "tie_word_embeddings": True}
     cases["llama_yarn"] = {**cases["qwen3"], "model_type": "llama", "rope_theta": 100.0}
-    cases["phi3_short"] = {**cases["phi3"], "original_max_position_embeddings": 32}
+    # llama.cpp chooses LongRoPE's frequencies by the size of its cache, which is at least 256.
+    cases["phi3_short"] = {**cases["phi3"], "original_max_position_embeddings": 256, "max_position_embeddings": 512}
     cases["gemma3_bases"] = {**cases["gemma3_text"], "rope_local_base_freq": 50.0, "final_logit_softcapping": 3.0}
     for name, config in cases.items():
         model = tiny.make_model(bench.scratch / name, config)
@@ -112,6 +113,17 @@ def check_families(bench: Bench) -> Iterator[Finding]:
         # llama.cpp looks GELU up in a table of halves.
         theirs = distance(ours, llama_peer.run(path, tiny.IDS, len(tiny.TOKENS)))
         yield f"{name}: from llama.cpp's by {theirs:.1e}", theirs <= (1e-2 if name[0] == "g" else TOLERANCE)
+    for name in "gpt2", "mixtral", "gemma2", "phi3":
+        path, out = bench.scratch / f"{name}.gguf", bench.scratch / f"{name}-tuned"
+        flags = ["--lora", 2, "--steps", 3, "--context", 8, "--learning-rate", 0.03]
+        bench.tool("train", "gpt", "--data", bench.text, "--from", path, "--out", out, *flags)
+        merged = bench.logits(out, tiny.IDS)
+        worst = distance(merged, llama_peer.run(path, tiny.IDS, len(tiny.TOKENS), out / "adapter.gguf"))
+        change = distance(merged, bench.logits(path, tiny.IDS))
+        yield (
+            f"{name}: our adapter changes logits by {change:.1e}, and llama.cpp's differ by {worst:.1e}",
+            worst <= change / 100,
+        )
     for name in "llama", "mixtral":
         wide = {**cases[name], "hidden_size": 256, "intermediate_size": 256, "num_hidden_layers": 2}
         tiny.make_model(bench.scratch / f"wide_{name}", wide)
@@ -127,14 +139,23 @@ def log_softmax(logits: Any) -> Any:
 
 
 def compare_perplexity(bench: Bench, path: Path, adapter: Path | None = None, context: int = 256) -> Finding:
+    """llama.cpp rounds activations, which can cost it more than 1%. So it also scores the file's weights as floats."""
     vocabulary, count = llama_peer.Vocabulary(path), 4 * context
     ids = np.array(vocabulary.encode(bench.text.read_text()[: 12 * count])[: count + 1])
-    logits = llama_peer.run(path, ids[:-1].reshape(-1, context), vocabulary.size, adapter).reshape(count, -1)
-    theirs = float(np.exp(-log_softmax(logits)[np.arange(count), ids[1:]].mean()))
+
+    def score(file: Path) -> float:
+        logits = llama_peer.run(file, ids[:-1].reshape(-1, context), vocabulary.size, adapter).reshape(count, -1)
+        return float(np.exp(-log_softmax(logits)[np.arange(count), ids[1:]].mean()))
+
+    theirs, exact = score(path), score(llama_peer.quantize(path, "F32", bench.scratch / "floats.gguf"))
     flags = ["--data", bench.text, "--context", context, "--max-tokens", count + 1]
-    ours = bench.tool("perplexity", path, *flags, *(["--adapter", adapter] if adapter else []))["perplexity"]
+    flags += ["--adapter", adapter] if adapter else []
+    ours, int8 = (bench.tool("perplexity", path, *flags, *more)["perplexity"] for more in ([], ["--int8"]))
     name = f"{path.name} with our adapter" if adapter else path.name
-    return f"{name}: perplexity {ours:.3f}, by llama.cpp {theirs:.3f}", abs(ours / theirs - 1) <= 0.01
+    return (
+        f"{name}: perplexity {ours:.3f} ({int8:.3f} with --int8), by llama.cpp {theirs:.3f} ({exact:.3f} as floats)",
+        abs(ours / exact - 1) <= TOLERANCE and ours <= 1.01 * theirs,
+    )
 
 
 def check_published(bench: Bench) -> Iterator[Finding]:
@@ -148,7 +169,23 @@ def check_published(bench: Bench) -> Iterator[Finding]:
     yield compare_perplexity(bench, path, bench.scratch / "tuned/adapter.gguf")
 
 
+def check_reranker(bench: Bench) -> Finding:
+    import gguf_models as tiny
+    import torch
+    import transformers
+
+    config = {"model_type": "roberta", "vocab_size": len(tiny.TOKENS), "num_labels": 1, "pad_token_id": 0, **tiny.BERT}
+    model = tiny.make_model(bench.scratch / "reranker", config, transformers.AutoModelForSequenceClassification)
+    path = llama_peer.quantize(bench.scratch / "reranker.gguf", "F32")
+    vocabulary = llama_peer.Vocabulary(path)
+    ids = vocabulary.encode("the cat") + vocabulary.encode("a hat", no_template=True)
+    ours = bench.tool("embed", path, "--query", "the cat", "a hat")["logits"]
+    worst = distance(ours, model(torch.tensor([ids])).logits.detach())
+    return f"a random RoBERTa's score of a pair differs from transformers' by {worst:.1e}", worst <= TOLERANCE
+
+
 def check_embeddings(bench: Bench) -> Iterator[Finding]:
+    yield check_reranker(bench)
     floats, text = bench.published(MINILM, "F32"), "Über den Wolken, the cat sat on 2 mats."
     original = bench.tool("embed", MINILM, text)["embeddings"][0]
     worst = distance(bench.tool("embed", floats, text)["embeddings"][0], original)

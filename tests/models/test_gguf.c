@@ -113,6 +113,7 @@ TEST(what_would_change_results_is_obeyed_or_refused_by_name) {
   assert_ok(sn_generate_defaults(model, &options));
   assert_true(options.temperature == 0.6);
   sn_module_release(model);
+  assert_refused(sn_model_folder("."), SN_ERROR_FILE, "name the file, as in ./changed.gguf");
   assert_refused(sn_speech_model_load(test_device(), "changed.gguf", NULL), SN_ERROR_UNSUPPORTED, "read from GGUF");
 }
 
@@ -136,8 +137,8 @@ TEST(adapters_load_and_save_as_llama_cpps) {
   sn_module_release(model);
 }
 
-TEST(lora_trains_over_blocks_and_its_adapter_gives_the_same_model) {
-  sn_module *model = load(path_of("llama"), &(sn_language_model_options){.lora_rank = 2});
+static void train_adapter(const char *name) {
+  sn_module *model = load(path_of(name), &(sn_language_model_options){.lora_rank = 2});
   sn_optimizer *adamw = sn_adamw(model, 0.02, 0, NULL);
   double losses[4];
   for (int step = 0; step < 4; step++) {
@@ -151,12 +152,17 @@ TEST(lora_trains_over_blocks_and_its_adapter_gives_the_same_model) {
   }
   assert_true(losses[3] < losses[0] - 0.1);
   assert_ok(sn_adapter_save(model, "tuned.gguf"));
-  sn_module *again = load(path_of("llama"), &(sn_language_model_options){.unfused = true});
+  sn_module *again = load(path_of(name), &(sn_language_model_options){.unfused = true});
   assert_ok(sn_adapter_load(again, "tuned.gguf"));
   assert_close(logits_of(again), logits_of(model), 1e-4);
   sn_optimizer_release(adamw);
   sn_module_release(model);
   sn_module_release(again);
+}
+
+TEST(lora_trains_over_blocks_and_its_adapter_gives_the_same_model) {
+  train_adapter("llama");
+  train_adapter("mixtral");
 }
 
 TEST(an_encoder_gives_the_states_of_transformers) {

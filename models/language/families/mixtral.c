@@ -5,7 +5,8 @@ enum { MAX_EXPERTS = 512 };
 enum { GATE, UP, DOWN, STACKS };
 
 static const decoder_names names = {
-    LLAMA_STACK_NAMES, LLAMA_ATTENTION_NAMES, .feed_norm = "post_attention_layernorm", .router = "mlp.gate",
+    LLAMA_STACK_NAMES, LLAMA_ATTENTION_NAMES, .feed_norm = "post_attention_layernorm",
+    .router = "block_sparse_moe.gate",
     .stacks = {"mlp.experts.gate_proj", "mlp.experts.up_proj", "mlp.experts.down_proj"}};
 
 static void read_config(config *c, decoder *model) {
@@ -51,7 +52,7 @@ static sn_tensor *join_stacks(weight_source *source, const decoder *model, stack
 }
 
 static void place_router(weight_source *source, int64_t width) {
-  source_place(source, (placement){name_of("block_sparse_moe.gate"), name_of("%s", names.router), .is_layer = true,
+  source_place(source, (placement){name_of("%s", names.router), name_of("mlp.gate"), .is_layer = true,
                                    .floats_only = true, .columns = width, .member = -1});
 }
 
@@ -63,11 +64,11 @@ static void take_stack(weight_source *source, const decoder *model, sn_module *l
   weight_name path = name_of("mlp.%s", s.name), published = name_of("block_sparse_moe.%s", s.name);
   int count = !s.parts[0] ? 0 : s.parts[1] ? 2 : 1;
   sn_dims shape = count ? SN_DIMS(model->experts, count * s.rows, s.columns) : SN_DIMS(s.rows, s.columns);
-  bool is_apart = source->stored && !source_has(source, path.text);
+  bool is_apart = source->file && !source_has(source, path.text);
   sn_tensor *parts[2 * MAX_EXPERTS], *value = NULL;
   for (int i = 0; i < count * model->experts; i++) {
     published = name_of("block_sparse_moe.experts.%d.%s.weight", i / count, s.parts[i % count]);
-    parts[i] = is_apart ? source_read(source, published.text, SN_DIMS(s.rows, s.columns)) : NULL;
+    parts[i] = is_apart && !source->gguf ? source_read(source, published.text, SN_DIMS(s.rows, s.columns)) : NULL;
     source_place(source,
                  (placement){published, path, .start = i % count * s.rows, .rows = s.rows, .member = i / count});
   }
