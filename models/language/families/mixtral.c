@@ -141,9 +141,7 @@ static sn_module *take_quantized_mixture(weight_source *source, const decoder *m
   sn_tensor *both = has_both ? source_take(source, source_full_name(source, "mlp.experts.gate_up_proj").text,
                                            SN_DIMS(model->experts, 2 * model->feed_width, width), false)
                              : NULL;
-  matrix_spec spec = {width,
-                      {{source->gguf || has_both ? names.router : "block_sparse_moe.gate", model->experts}},
-                      .deviation = model->deviation};
+  matrix_spec spec = {width, {{has_both ? "mlp.gate" : names.router, model->experts}}, .deviation = model->deviation};
   sn_tensor *weight = sn_cast(take_values(source, &spec), source->options.dtype);
   source_check(source, sn_eval(&weight, 1));
   sn_module *router =
