@@ -14,6 +14,7 @@ typedef struct {
 /* Runs the command that the first word after `program` names. `noun` is what help and errors call one of them. */
 int run_command(const char *program, const char *noun, const command *commands, size_t count, int argc, char **argv);
 
+int command_chat(int argc, char **argv);
 int command_classify(int argc, char **argv);
 int command_embed(int argc, char **argv);
 int command_generate(int argc, char **argv);
@@ -23,6 +24,7 @@ int command_perplexity(int argc, char **argv);
 int command_predict(int argc, char **argv);
 int command_pull(int argc, char **argv);
 int command_run(int argc, char **argv);
+int command_serve(int argc, char **argv);
 int command_transcribe(int argc, char **argv);
 int command_train(int argc, char **argv);
 int command_train_gpt(int argc, char **argv);

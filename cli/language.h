@@ -19,6 +19,12 @@ typedef struct {
   {"--uniform-bits", NULL, "with --bits: give no matrix more bits, which is smaller and much less exact", \
    .on = (on_pointer)}
 
+#define NO_DEFAULTS_FLAG(on_pointer) \
+  {"--no-defaults", NULL, "leave aside the settings in the model's generation_config.json", .on = (on_pointer)}
+
+#define CHAT_TEMPLATE_FLAG(text_pointer) \
+  {"--chat-template", "FILE", "a template in Jinja, in place of the model's", .text = (text_pointer)}
+
 #define WEIGHT_FLAGS(weights) \
   {"--dtype", "f32|bf16|f16", "of weights and activations (default: f32)", .choice = &(weights)->dtype}, \
   {"--bits", "N", "quantize the weights to 8, 4, or else 2, 3, 5 or 6 bits", .whole = &(weights)->bits, \
@@ -34,6 +40,7 @@ typedef struct {
 sn_status check_weight_flags(const weight_flags *weights);
 
 typedef struct {
+  const char *name; /* as the user gave it */
   sn_device *device;
   sn_module *model;
   sn_tokenizer *tokenizer;
@@ -44,5 +51,11 @@ typedef sn_module *model_loader(sn_device *device, const char *model, const sn_l
 /* The model that the first operand names, with its tokenizer. Close it also after a failure. */
 sn_status open_model(loaded_model *loaded, const command_line *line, const weight_flags *weights, model_loader *load);
 void close_model(loaded_model *loaded);
+
+/* The model's template, or that in `file` if there is one. NULL on failure. */
+sn_chat_template *open_chat_template(const loaded_model *loaded, const char *file);
+/* How the model's files say that it should generate, or with `no_defaults` greedily. */
+sn_status usual_options(const sn_module *model, bool no_defaults, sn_generate_options *usual);
+sn_sampling sampling_of(const sn_generate_options *options);
 
 #endif

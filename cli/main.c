@@ -35,6 +35,8 @@ int main(int argc, char **argv) {
       {"predict", "apply a trained network to new rows or images", command_predict},
       {"pull", "fetch a published model from the Hugging Face hub", command_pull},
       {"generate", "continue a text with a language model", command_generate},
+      {"chat", "talk with a language model", command_chat},
+      {"serve", "serve models by OpenAI's HTTP API", command_serve},
       {"perplexity", "measure how well a language model predicts a text", command_perplexity},
       {"embed", "embed, classify or rerank texts", command_embed},
       {"transcribe", "write what is said in a sound file", command_transcribe},

@@ -122,7 +122,7 @@ for group in "$@"; do
       install_pip_packages frontend files
       ;;
     native | webgpu) install_conda_packages "$group" ;;
-    mlx | onnx) install_pip_packages "$group" environment ;;
+    mlx | onnx | openai) install_pip_packages "$group" environment ;;
     backends)
       install_pip_packages mlx environment || echo "setup: skipping the MLX back end; scripts/setup.sh mlx gets it" >&2
       if ! install_conda_packages webgpu; then
@@ -144,7 +144,7 @@ for group in "$@"; do
       ;;
     *)
       echo "setup: no group '$group'; there are build, optional, test, data, arm, cuda, webgpu, vulkan, mlx, backends," \
-        "lint, clang14, threads, fuzz, package, model, onnx, peer, runtimes, native and llama" >&2
+        "lint, clang14, threads, fuzz, package, model, onnx, openai, peer, runtimes, native and llama" >&2
       exit 2
       ;;
   esac

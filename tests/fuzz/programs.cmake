@@ -1,6 +1,11 @@
 target_include_directories(fuzz_helpers PRIVATE ${PROJECT_SOURCE_DIR}/models/include ${PROJECT_SOURCE_DIR}/import/include)
 target_include_directories(fuzz_helpers PRIVATE ${PROJECT_SOURCE_DIR}/cli)
 target_sources(fuzz_helpers PRIVATE ${PROJECT_SOURCE_DIR}/cli/hub/listing.c)
+if(SINTER_HAS_JANSSON)
+  foreach(name conversation fields request tool_calls)
+    target_sources(fuzz_helpers PRIVATE ${PROJECT_SOURCE_DIR}/cli/serve/${name}.c)
+  endforeach()
+endif()
 target_link_libraries(fuzz_corpus PRIVATE sinter_models_core sinter_import_core)
 
 # What scripts/fuzz.sh runs.

@@ -443,6 +443,7 @@ const fuzzed_reader fuzzed_readers[] = {{"safetensors", "Jansson", read_safetens
                                         {"csv", NULL, read_csv},
                                         {"tokenizer", "Jansson", read_tokenizer},
                                         {"chat_template", "Jansson", read_chat_template},
+                                        {"api_request", "Jansson", read_api_request},
                                         {"config", "Jansson", read_config},
                                         {"model_folder", "Jansson", read_model_folder},
                                         {"gguf", "Jansson", read_gguf},

@@ -14,6 +14,7 @@ typedef struct {
 
 /* Each of these has a file of its own. */
 sn_status read_chat_template(const uint8_t *data, size_t size);
+sn_status read_api_request(const uint8_t *data, size_t size);
 
 /* Ends with one that has no name. */
 extern const fuzzed_reader fuzzed_readers[];
