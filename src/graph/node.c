@@ -28,12 +28,14 @@ node *node_new(sn_device *device, primitive kind, const sn_dims *shape, sn_dtype
   value->words = words;
   value->inputs = (node **)(words + word_count);
   value->block_bytes = bytes;
+  uint64_t *last = &last_serial;
+  __asm__("" : "+r"(last)); /* as in this_thread */
   for (size_t i = 0; i < input_count; i++) {
     value->inputs[i] = node_hold(inputs[i], HOLD_WEAK);
     value->traced |= inputs[i]->traced;
-    if (inputs[i]->serial > last_serial) last_serial = inputs[i]->serial;
+    if (inputs[i]->serial > *last) *last = inputs[i]->serial;
   }
-  value->serial = ++last_serial;
+  value->serial = ++*last;
   if (value->holds_device) shared_retain((shared *)device);
   return value;
 }

@@ -84,7 +84,8 @@ static sn_status blame_for_nan(const op_call *call, sn_tensor *result) {
 sn_tensor *op_end(op_call *call, sn_tensor *result) {
   if (tensor_body(result)->scope != &call->scope) result = another_handle(call, result);
   result = scope_close(&call->scope, result);
-  if (!settings()->detect_nan || tensor_failed(result) || blame_for_nan(call, result) == SN_OK) return result;
+  const scope_settings *outside = call->scope.outer ? &call->scope.outer->settings : settings();
+  if (!outside->detect_nan || tensor_failed(result) || blame_for_nan(call, result) == SN_OK) return result;
   sn_release(result);
   return tensor_of_last_error();
 }
