@@ -108,7 +108,7 @@ static sn_tensor *requests(sn_module *model, sn_tensor *const *inputs) {
 static sn_tensor *conversation(sn_module *model, sn_tensor *const *inputs) {
   demand d;
   float seconds[MOST_USERS];
-  sn_engine *engine = read_demand(inputs, &d) == SN_OK ? sn_engine_new(model, NULL) : NULL;
+  sn_engine *engine = read_demand(inputs, &d) == SN_OK && d.prompts ? sn_engine_new(model, NULL) : NULL;
   int32_t *text = engine ? calloc(d.users * (d.length + d.count), sizeof *text) : NULL;
   sn_status status = text ? SN_OK : engine ? sn_fail(SN_ERROR_MEMORY, "out of host memory") : sn_last_status();
   for (size_t turn = 0, length = 0; text && turn < d.users && status == SN_OK; turn++, length += d.count) {

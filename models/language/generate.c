@@ -45,7 +45,7 @@ static sn_status run_alone(const decoder *model, const int32_t *prompt, size_t l
   if (engine_settle_seed(&wanted->sampling, sn_device_of(model->like), p->options->generator) != SN_OK)
     return sn_last_status();
   scheduler *engine = scheduler_new(model->root, settings, NULL, "generate");
-  request *only = engine ? queued_request_new(engine, prompt, length, wanted) : NULL;
+  queued_request *only = engine ? queued_request_new(engine, prompt, length, wanted) : NULL;
   if (!only) p->status = sn_last_status();
   while (only && !p->ended) scheduler_step(engine);
   if (only) queued_request_abandon(only);

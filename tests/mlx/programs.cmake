@@ -9,7 +9,7 @@ else()
   list(FILTER mlx_runs EXCLUDE REGEX "_out_of_memory$")
   list(APPEND mlx_runs import_torch backends_operations backends_reductions backends_random_kernels backends_scan_and_sort
                        "plan_random_programs|plan_random_programs|SINTER_TEST_PROGRAMS=200" cli_commands data_fork io_checkpoint
-                       models_language runtime_memory runtime_numbers runtime_ownership runtime_streams runtime_threads
+                       models_language models_session runtime_memory runtime_numbers runtime_ownership runtime_streams runtime_threads
                        autodiff_backward autodiff_compiled cli_devices io_dlpack plan_fusion plan_whole_compositions runtime_errors
                        import_onnx_nodes)
 endif()

@@ -100,18 +100,32 @@ static sn_engine_stats check_crowd(sn_module *model, uint64_t seed) {
 TEST(greedy_tokens_are_the_same_alone_in_any_batch_and_from_a_cached_prefix) {
   bool on_cpu = strcmp(sn_device_name(test_device()), "cpu") == 0;
   const char *asked = getenv("SINTER_TEST_CROWDS");
-  uint64_t seeds = asked ? strtoull(asked, NULL, 10) : on_cpu ? 4 : 1, reused = 0, preemptions = 0;
+  uint64_t seeds = asked ? strtoull(asked, NULL, 10) : on_cpu ? 4 : 1, reused = 0;
   for (size_t i = 0; i < sizeof models / sizeof *models; i++) {
     if (!on_cpu && !asked && i != 0 && i < 7) continue;
     sn_module *model = tiny_load(models[i], NULL);
-    for (uint64_t seed = 0; seed < seeds; seed++) {
-      sn_engine_stats stats = check_crowd(model, 1001 * i + seed);
-      reused += stats.tokens_reused;
-      preemptions += stats.preemptions;
-    }
+    for (uint64_t seed = 0; seed < seeds; seed++) reused += check_crowd(model, 1001 * i + seed).tokens_reused;
     sn_module_release(model);
   }
-  assert_true(reused > 0 && preemptions > 0);
+  assert_true(reused > 0);
+}
+
+/* Both fit at first, and outgrow the cache together. */
+TEST(a_request_that_gives_up_its_pages_goes_on_where_it_was) {
+  sn_module *model = tiny_load("llama", NULL);
+  sn_engine *engine = new_engine(model, (sn_engine_options){.cache_bytes = 5 * page_bytes(model)});
+  int32_t prompt[6];
+  draw_tokens(&(uint64_t){8}, prompt, 6);
+  reply answers[2];
+  for (int i = 0; i < 2; i++) submit(engine, prompt + i, 5, greedy(50), &answers[i]);
+  run_to_end(engine);
+  assert_int_equal(stats_of(engine).preemptions, 1);
+  for (int i = 0; i < 2; i++) {
+    assert_int_equal(answers[i].count, 50);
+    assert_as_without_cache(model, prompt + i, 5, &answers[i]);
+  }
+  sn_engine_release(engine);
+  sn_module_release(model);
 }
 
 TEST(equal_prefixes_are_computed_once) {
@@ -169,16 +183,20 @@ static bool stop_after_twelve(int32_t token, void *count) {
   return ++*(int *)count < 12;
 }
 
-TEST(a_request_takes_memory_for_its_tokens_and_not_for_its_limit) {
+static int64_t peak_of_twelve_tokens(sn_module *model, size_t max_tokens) {
   static int32_t tokens[8000];
-  sn_module *model = tiny_load("qwen2", NULL);
-  assert_ok(sn_device_trim(test_device()));
-  uint64_t before = counters_now().bytes_in_use;
   size_t count;
   sn_generate_options options = {.ignore_end = true, .on_token = stop_after_twelve, .context = &(int){0}};
-  assert_ok(sn_generate(model, (int32_t[]){1, 2}, 2, &options, tokens, 8000, &count));
+  assert_ok(sn_device_trim(test_device()));
+  assert_ok(sn_generate(model, (int32_t[]){1, 2}, 2, &options, tokens, max_tokens, &count));
   assert_int_equal(count, 12);
-  assert_in_range(counters_now().peak_bytes - before, 1, 8000 / PAGE * page_bytes(model) / 5);
+  return (int64_t)counters_now().peak_bytes;
+}
+
+TEST(a_request_takes_memory_for_its_tokens_and_not_for_its_limit) {
+  sn_module *model = tiny_load("qwen2", NULL);
+  int64_t least = peak_of_twelve_tokens(model, 12), whole_cache = 8000 / PAGE * (int64_t)page_bytes(model);
+  assert_true(peak_of_twelve_tokens(model, 8000) - least < whole_cache / 5);
   sn_module_release(model);
 }
 
@@ -320,6 +338,7 @@ TEST(a_failed_step_ends_its_requests_and_leaves_the_engine_sound) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       scoped_test(greedy_tokens_are_the_same_alone_in_any_batch_and_from_a_cached_prefix),
+      scoped_test(a_request_that_gives_up_its_pages_goes_on_where_it_was),
       scoped_test(equal_prefixes_are_computed_once),
       scoped_test(a_long_prompt_is_read_between_the_tokens_of_others_and_can_be_cancelled),
       scoped_test(a_request_takes_memory_for_its_tokens_and_not_for_its_limit),

@@ -297,6 +297,43 @@ static void write_header(const char *start, char filler, size_t count, const cha
   assert_true(fputs(end, file) >= 0 && fclose(file) == 0);
 }
 
+static sn_module *language_model;
+
+static void note_failure(const sn_request_event *event, void *status) {
+  if (event->error) *(sn_status *)status = event->status;
+}
+
+/* The second request finds a page of the first, and copies a part of another. */
+static sn_status serve_two_requests(void) {
+  static const int32_t prompt[22] = {1, 2, 3};
+  sn_status status = SN_OK;
+  sn_request_options options = {.max_tokens = 1, .on_event = note_failure, .context = &status};
+  options.sampling = (sn_sampling){.allowed = prompt, .allowed_count = 3};
+  sn_engine *engine = sn_engine_new(language_model, NULL);
+  for (int i = 0; i < 2 && status == SN_OK; i++) {
+    sn_request *request = engine ? sn_engine_submit(engine, prompt, 22, &options) : NULL;
+    if (!request) status = sn_last_status();
+    while (request && sn_engine_is_busy(engine)) assert_ok(sn_engine_step(engine));
+    sn_request_release(request);
+  }
+  sn_engine_release(engine);
+  return status;
+}
+
+TEST(an_engine) {
+  require_library("Jansson");
+  language_model = sn_language_model_new(
+      test_device(), "{\"model_type\": \"gpt2\", \"n_layer\": 1, \"n_embd\": 4, \"n_head\": 1, \"vocab_size\": 4}",
+      NULL);
+  assert_non_null(language_model);
+  size_t handles = sn_handle_count();
+  /* The thread keeps the blocks of freed nodes, and needs one more of them after some failures. */
+  for (long allowed = 0; allowed == 0 || ran_out; allowed++) attempt(serve_two_requests, allowed, false);
+  fail_each_allocation(serve_two_requests);
+  assert_int_equal(sn_handle_count(), handles);
+  sn_module_release(language_model);
+}
+
 TEST(files_past_the_limits) {
   require_library("Jansson");
   write_large("file", "\0\0\0\x40\0\0\0\0{", 9, 1100 * (off_t)MIB);
@@ -317,11 +354,11 @@ TEST(files_past_the_limits) {
 
 int main(void) {
   (void)mallopt(M_MMAP_THRESHOLD, MIB); /* so that the heap keeps no freed block that would widen a cap */
-  const struct CMUnitTest tests[] = {scratch_test(safetensors),          scratch_test(npz),
-                                     scratch_test(gzipped_idx),          scratch_test(a_tokenizer),
-                                     scratch_test(a_tokenizer_at_work),  scratch_test(a_gguf_file),
-                                     scratch_test(a_gzip_bomb),          scratch_test(a_zip_bomb),
-                                     scratch_test(files_past_the_limits)};
+  const struct CMUnitTest tests[] = {scratch_test(safetensors),         scratch_test(npz),
+                                     scratch_test(gzipped_idx),         scratch_test(a_tokenizer),
+                                     scratch_test(a_tokenizer_at_work), scratch_test(a_gguf_file),
+                                     scratch_test(a_gzip_bomb),         scratch_test(a_zip_bomb),
+                                     scratch_test(an_engine),           scratch_test(files_past_the_limits)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
 

@@ -51,6 +51,13 @@ TEST(feeding_truncating_and_forking_leave_the_logits_of_the_text) {
   }
 }
 
+/* As another thread might, while a chunk runs. */
+static sn_status cancel_session(sn_module *model, sn_tensor **inputs, size_t count, void *session) {
+  (void)inputs, (void)count;
+  sn_session_cancel(session);
+  return sn_module_remove_hook(model, "cancel");
+}
+
 TEST(a_fork_shares_pages_and_a_feed_that_fails_or_is_cancelled_leaves_a_sound_text) {
   sn_module *model = tiny_load("llama", NULL);
   const sn_language_model_info *info = sn_language_model_info_of(model);
@@ -69,8 +76,12 @@ TEST(a_fork_shares_pages_and_a_feed_that_fails_or_is_cancelled_leaves_a_sound_te
   sn_session_cancel(fork);
   assert_ok(sn_session_feed(fork, tokens, 10));
   assert_int_equal(sn_session_length(fork), 40);
-  assert_ok(sn_session_feed(fork, tokens, 10));
-  assert_int_equal(sn_session_length(fork), 50);
+  assert_ok(sn_module_add_hook(model, "cancel", &(sn_module_hook){cancel_session, .context = fork}));
+  assert_ok(sn_session_feed(fork, tokens, 50));
+  assert_int_equal(sn_session_length(fork), 60);
+  assert_right_logits(model, fork);
+  assert_ok(sn_session_feed(fork, sn_session_tokens(fork), 3));
+  assert_int_equal(sn_session_length(fork), 63);
   assert_right_logits(model, fork);
 
   assert_error(sn_session_feed(session, tokens, 985), SN_ERROR_ARGUMENT, "context of 1024");

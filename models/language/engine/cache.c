@@ -297,14 +297,18 @@ sn_status sequence_reserve(paged_cache *cache, sequence *text, size_t count) {
 }
 
 sn_status sequence_append(sequence *text, const int32_t *tokens, size_t count) {
+  int32_t *outgrown = NULL;
   if (text->length + count > text->capacity) {
     size_t capacity = greater(text->length + count, 2 * text->capacity);
-    int32_t *grown = realloc(text->tokens, capacity * sizeof *grown);
+    int32_t *grown = malloc(capacity * sizeof *grown);
     if (!grown) return fail_host_memory();
+    if (text->length) memcpy(grown, text->tokens, text->length * sizeof *grown);
+    outgrown = text->tokens;
     text->tokens = grown;
     text->capacity = capacity;
   }
-  if (count) memcpy(text->tokens + text->length, tokens, count * sizeof *tokens);
+  if (count) memmove(text->tokens + text->length, tokens, count * sizeof *tokens);
+  free(outgrown);
   text->length += count;
   return SN_OK;
 }

@@ -70,6 +70,7 @@ size_t paged_max_length(const paged_cache *cache);
 /* Whether it has room for all of the text, with `spare` pages of each pool left over. */
 bool paged_has_room(const paged_cache *cache, const sequence *text, size_t spare);
 
+/* The tokens may be its own. */
 sn_status sequence_append(sequence *text, const int32_t *tokens, size_t count);
 /* Whether a text of that length has `is_long`. */
 bool is_long_text(const decoder *model, size_t length);

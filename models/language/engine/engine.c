@@ -112,18 +112,18 @@ sn_request *sn_engine_submit(sn_engine *engine, const int32_t *prompt, size_t pr
                              const sn_request_options *options) {
   static const sn_request_options defaults;
   scheduler *self = scheduler_of(engine, "engine_submit");
-  request *made = self ? queued_request_new(self, prompt, prompt_length, options ? options : &defaults) : NULL;
+  queued_request *made = self ? queued_request_new(self, prompt, prompt_length, options ? options : &defaults) : NULL;
   sn_request *handle = sn_handle_new(REQUEST, made);
   if (made && !handle) queued_request_abandon(made);
   return handle;
 }
 
-void sn_request_cancel(sn_request *handle) {
-  request *self = handle ? sn_handle_object(REQUEST, handle, "request_cancel") : NULL;
+void sn_request_cancel(sn_request *request) {
+  queued_request *self = request ? sn_handle_object(REQUEST, request, "request_cancel") : NULL;
   if (self) atomic_store(&self->cancelled, true);
 }
 
-void sn_request_release(sn_request *handle) {
-  request *self = sn_handle_end(REQUEST, handle, "request_release");
+void sn_request_release(sn_request *request) {
+  queued_request *self = sn_handle_end(REQUEST, request, "request_release");
   if (self) queued_request_abandon(self);
 }

@@ -39,7 +39,7 @@ static void *copy_to(char **place, const void *from, size_t size) {
 }
 
 /* In one block, with the most aligned first. */
-static bool copy_lists(request *self) {
+static bool copy_lists(queued_request *self) {
   sn_request_options *o = &self->options;
   size_t pointers = o->stop_string_count * sizeof(char *), bias = o->sampling.bias_count * sizeof(sn_token_value);
   size_t allowed = o->sampling.allowed_count * sizeof(int32_t), stops = o->stop_token_count * sizeof(int32_t);
@@ -57,7 +57,8 @@ static bool copy_lists(request *self) {
   return true;
 }
 
-request *queued_request_new(scheduler *owner, const int32_t *prompt, size_t length, const sn_request_options *options) {
+queued_request *queued_request_new(scheduler *owner, const int32_t *prompt, size_t length,
+                                   const sn_request_options *options) {
   const sn_language_model_info *info = &owner->cache.model->info;
   if (engine_check_prompt(info, prompt, length, owner->call) != SN_OK || check_options(owner, options) != SN_OK)
     return NULL;
@@ -66,14 +67,14 @@ request *queued_request_new(scheduler *owner, const int32_t *prompt, size_t leng
             length, owner->cache.settings.budget, paged_max_length(&owner->cache));
     return NULL;
   }
-  request *self = malloc(sizeof *self);
+  queued_request *self = malloc(sizeof *self);
   /* The last new token is never fed back. */
   size_t room = (size_t)info->context - length + 1;
   if (self)
-    *self = (request){.holders = 1,
-                      .options = *options,
-                      .prompt_length = length,
-                      .limit = options->max_tokens && options->max_tokens < room ? options->max_tokens : room};
+    *self = (queued_request){.holders = 1,
+                             .options = *options,
+                             .prompt_length = length,
+                             .limit = options->max_tokens && options->max_tokens < room ? options->max_tokens : room};
   if (!self || !copy_lists(self))
     sn_fail(SN_ERROR_MEMORY, "%s: out of host memory", owner->call);
   else if (sequence_append(&self->text, prompt, length) == SN_OK &&
@@ -84,7 +85,7 @@ request *queued_request_new(scheduler *owner, const int32_t *prompt, size_t leng
   return NULL;
 }
 
-void queued_request_drop(request *self) {
+void queued_request_drop(queued_request *self) {
   if (--self->holders) return;
   sequence_free(NULL, &self->text);
   free(self->lists);
@@ -92,13 +93,13 @@ void queued_request_drop(request *self) {
   free(self);
 }
 
-void queued_request_abandon(request *self) {
+void queued_request_abandon(queued_request *self) {
   if (self->owner) scheduler_remove(self);
   queued_request_drop(self);
 }
 
 /* The request leaves the queue ahead of its last event, whose callback may then release it. */
-static void report(request *self, sn_request_event *event) {
+static void report(queued_request *self, sn_request_event *event) {
   const sn_request_options *o = &self->options;
   bool stopped;
   event->text = reply_text_take(&self->reply, o->stop_strings, o->stop_string_count, event->finish, &stopped);
@@ -112,7 +113,7 @@ static void report(request *self, sn_request_event *event) {
   queued_request_drop(self);
 }
 
-void queued_request_end(request *self, sn_finish finish) {
+void queued_request_end(queued_request *self, sn_finish finish) {
   char error[512];
   sn_request_event event = {-1, .finish = finish};
   if (finish == SN_FINISH_FAILED) {
@@ -129,13 +130,13 @@ bool is_end_token(const decoder *model, int64_t token) {
   return false;
 }
 
-static bool ends_reply(const request *self, int32_t token) {
+static bool ends_reply(const queued_request *self, int32_t token) {
   for (size_t i = 0; i < self->options.stop_token_count; i++)
     if (self->options.stop_tokens[i] == token) return true;
   return !self->options.ignore_end && is_end_token(self->owner->cache.model, token);
 }
 
-static bool add_text(request *self, int32_t token) {
+static bool add_text(queued_request *self, int32_t token) {
   const sn_tokenizer *tokenizer = self->owner->tokenizer;
   if (!tokenizer || token >= sn_tokenizer_size(tokenizer)) return true;
   if (!self->options.special_text && sn_tokenizer_is_special(tokenizer, token)) return true;
@@ -144,7 +145,7 @@ static bool add_text(request *self, int32_t token) {
   return !more.bytes || reply_text_add(&self->reply, more);
 }
 
-void queued_request_deliver(request *self, sn_request_event event) {
+void queued_request_deliver(queued_request *self, sn_request_event event) {
   scheduler *owner = self->owner;
   sn_status status = SN_OK;
   bool ends = event.token >= 0 && ends_reply(self, event.token);

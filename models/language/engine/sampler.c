@@ -242,7 +242,7 @@ sn_tensor *sampler_adjust(const sampler *self, sn_tensor *scores) {
 /* In [0, 1), as [padded, draws] or a scalar. */
 static sn_tensor *fractions(const sampler *self, int64_t draws) {
   size_t count = self->padded * (size_t)draws;
-  float *values = malloc(count * sizeof *values);
+  float *values = malloc((count + 1) * sizeof *values);
   if (!values) return sn_error(SN_ERROR_MEMORY, "out of host memory for sampling");
   for (size_t i = 0; i < count; i++) {
     const sampler_row *row = row_at(self, i / (size_t)draws);
@@ -298,16 +298,21 @@ static sn_tensor *draw_from_all(const sampler *self, const offer *from, int64_t 
   sn_tensor *weights = weights_of(self, from, from->logits), *kept = weights;
   bool has_floor = !all_are(self, MIN_P, 0);
   if (has_floor) kept = sn_masked_fill(weights, sn_less(weights, column_of(self, MIN_P)), 0);
-  sn_tensor *ends = sn_cumsum(tickets_of(kept), 1, false, true), *total = sn_slice(ends, 1, -1, SN_END, 1);
-  sn_tensor *drawn = draw(self, ends, total, draws);
+  /* A sum, rather than the last of the running sums, since it needs no kernel of its own. */
+  sn_tensor *tickets = tickets_of(kept), *total = sn_sum(tickets, SN_DIMS(1), true);
+  sn_tensor *drawn = draw(self, sn_cumsum(tickets, 1, false, true), total, draws);
   if (draws == 1) return drawn;
   sn_tensor *no_likelier =
       sn_less_equal(sn_unsqueeze(from->logits, 1), sn_unsqueeze(sn_gather(from->logits, 1, drawn), 2));
   sn_tensor *likelier = sn_sum(
       sn_where(no_likelier, sn_zeros(self->device, SN_SCALAR, SN_F32), sn_unsqueeze(weights, 1)), SN_DIMS(2), false);
   sn_tensor *whole = has_floor ? sn_sum(weights, SN_DIMS(1), true) : sn_div_scalar(sn_cast(total, SN_F32), TOP_TICKETS);
-  sn_tensor *passes = sn_cast(sn_less(likelier, sn_mul(whole, column_of(self, TOP_P))), SN_F32);
-  return sn_gather(drawn, 1, sn_clamp(sn_argmax(passes, 1, true), 0, (double)(draws - 1)));
+  sn_tensor *fails = sn_greater_equal(likelier, sn_mul(whole, column_of(self, TOP_P)));
+  /* The first that passes, in one reduction: each token is the last digit of a number that begins with its turn. */
+  sn_tensor *turns = sn_masked_fill(sn_expand(sn_arange(self->device, 0, (double)draws, 1, SN_I64), sn_shape(drawn)),
+                                    fails, (double)draws);
+  sn_tensor *numbers = sn_add(sn_mul_scalar(turns, (double)self->vocabulary), drawn);
+  return sn_remainder_scalar(sn_min(numbers, SN_DIMS(1), true), (double)self->vocabulary);
 }
 
 /* `chosen` for the rows that have the setting, and `others` (optional) for the rest. */

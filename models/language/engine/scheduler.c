@@ -21,9 +21,10 @@ scheduler *scheduler_new(sn_module *module, cache_settings settings, const sn_to
     self->runs_ahead = sn_device_queues_work(self->cache.device);
     self->rows = calloc(batch, sizeof *self->rows);
     self->sampled = calloc(batch, sizeof *self->sampled);
-    self->chosen = (request **)calloc(3 * batch, sizeof(request *));
+    self->tokens = calloc(2 * batch, sizeof *self->tokens);
+    self->chosen = (queued_request **)calloc(3 * batch, sizeof(queued_request *));
   }
-  if (!self || !self->rows || !self->sampled || !self->chosen) {
+  if (!self || !self->rows || !self->sampled || !self->tokens || !self->chosen) {
     scheduler_free(self);
     sn_fail(SN_ERROR_MEMORY, "%s: out of host memory", call);
     return NULL;
@@ -34,7 +35,7 @@ scheduler *scheduler_new(sn_module *module, cache_settings settings, const sn_to
 
 static void end_flight(flight *step) {
   sn_reading *readings[] = {step->tokens, step->values, step->ranking};
-  for (size_t i = 0; i < sizeof readings / sizeof *readings; i++)
+  for (size_t i = 0; i < 3; i++)
     if (readings[i]) sn_read_end(readings[i], NULL, 0, SN_I32);
   for (size_t i = 0; i < step->count; i++) queued_request_drop(step->rows[i]);
   *step = (flight){.rows = step->rows};
@@ -50,14 +51,15 @@ void scheduler_free(scheduler *self) {
   free((void *)self->queue);
   free((void *)self->chosen);
   free(self->sampled);
+  free(self->tokens);
   free(self->rows);
   free(self);
 }
 
-sn_status scheduler_add(scheduler *self, request *added) {
+sn_status scheduler_add(scheduler *self, queued_request *added) {
   if (self->count == self->capacity) {
     size_t capacity = 2 * self->capacity + 1;
-    request **grown = (request **)realloc((void *)self->queue, capacity * sizeof(request *));
+    queued_request **grown = (queued_request **)realloc((void *)self->queue, capacity * sizeof(queued_request *));
     if (!grown) return sn_fail(SN_ERROR_MEMORY, "%s: out of host memory", self->call);
     self->queue = grown;
     self->capacity = capacity;
@@ -68,11 +70,12 @@ sn_status scheduler_add(scheduler *self, request *added) {
   return SN_OK;
 }
 
-void scheduler_remove(request *removed) {
+void scheduler_remove(queued_request *removed) {
   scheduler *self = removed->owner;
   size_t at = self->count - 1;
   while (self->queue[at] != removed) at--;
-  memmove((void *)(self->queue + at), (const void *)(self->queue + at + 1), (--self->count - at) * sizeof(request *));
+  memmove((void *)(self->queue + at), (const void *)(self->queue + at + 1),
+          (--self->count - at) * sizeof(queued_request *));
   if (at < self->running) self->running--;
   if (removed->has_run) sampler_close(&self->sampling);
   self->stalled = false;
@@ -92,7 +95,7 @@ static void preempt_youngest(scheduler *self) {
 /* Adds running request `index` to the `*count` rows, at the cost of younger requests if need be. False if it has had to
  * wait again itself or, being the last one left, has failed. */
 static bool add_row(scheduler *self, size_t index, size_t tokens, size_t *count) {
-  request *one = self->queue[index];
+  queued_request *one = self->queue[index];
   while (sequence_reserve(&self->cache, &one->text, tokens) != SN_OK) {
     if (self->running == 1) {
       queued_request_end(one, SN_FINISH_FAILED);
@@ -114,7 +117,7 @@ static bool may_admit(const scheduler *self) {
 
 /* It leaves a page for each running request to grow into. With none running there is nothing to wait for. */
 static bool admit(scheduler *self) {
-  request *next = self->queue[self->running];
+  queued_request *next = self->queue[self->running];
   size_t found = sequence_prepare(&self->cache, &next->text);
   self->stalled = self->running && !paged_has_room(&self->cache, &next->text, self->running);
   if (self->stalled) {
@@ -128,14 +131,14 @@ static bool admit(scheduler *self) {
   return true;
 }
 
-static size_t unread(const request *one) { return one->text.length - one->text.cached; }
+static size_t unread(const queued_request *one) { return one->text.length - one->text.cached; }
 
 static size_t choose_prompts(scheduler *self) {
   size_t count = 0, left = (size_t)self->cache.settings.chunk;
   for (size_t i = 0; left; i++) {
     bool is_new = i == self->running;
     if (is_new && !(may_admit(self) && admit(self))) break;
-    const request *one = self->queue[i];
+    const queued_request *one = self->queue[i];
     if (!is_new && unread(one) == 1) continue;
     if (count && one->text.is_long != self->rows[0].text->is_long) break;
     size_t tokens = unread(one) < left ? unread(one) : left;
@@ -151,7 +154,7 @@ static size_t choose_tokens(scheduler *self) {
   for (int turn = 0; turn < 2 && !count; turn++) {
     self->served_long_last = !self->served_long_last;
     for (size_t i = 0; i < self->running; i++) {
-      const request *one = self->queue[i];
+      const queued_request *one = self->queue[i];
       if (unread(one) == 1 && one->text.is_long == self->served_long_last && !add_row(self, i, 1, &count)) break;
     }
   }
@@ -171,7 +174,7 @@ static size_t padded_size(const scheduler *self, size_t count) {
 static sn_status prepare_sampler(scheduler *self, const flight *step) {
   bool serves = self->sampling.count == step->count && self->sampling.padded == step->padded;
   for (size_t i = 0; i < step->count; i++) {
-    request *one = step->rows[i];
+    queued_request *one = step->rows[i];
     serves = serves && self->sampled[i].text == &one->text;
     self->sampled[i] = (sampler_row){&one->options.sampling, &one->text, one->prompt_length};
   }
@@ -227,7 +230,7 @@ static sn_status submit_rows(scheduler *self, const step_batch *batch, flight *s
 }
 
 /* Ends the requests with the thread's last error. The cache may hold anything then, so the others start over. */
-static void fail_requests(scheduler *self, request *const *failed, size_t count) {
+static void fail_requests(scheduler *self, queued_request *const *failed, size_t count) {
   char error[512];
   (void)snprintf(error, sizeof error, "%s", sn_last_error());
   sn_status status = sn_last_status();
@@ -277,7 +280,7 @@ static bool can_follow(scheduler *self, const flight *step) {
       step->padded != padded_size(self, step->count) || !self->sampling.count)
     return false;
   for (size_t i = 0; i < step->count; i++) {
-    request *one = step->rows[i];
+    queued_request *one = step->rows[i];
     if (!one->owner || one->new_tokens + 1 >= one->limit || one->text.epoch != self->cache.epoch ||
         is_long_text(self->cache.model, one->text.length + 1) != one->text.is_long ||
         sequence_reserve(&self->cache, &one->text, 1) != SN_OK)
@@ -295,7 +298,8 @@ static sn_status end_reading(sn_reading **reading, void *out, size_t count, sn_d
 }
 
 /* `values` and `ranking` are a row of what record_log_probabilities gives, or NULL. */
-static void deliver(request *one, int32_t token, const float *values, const int32_t *ranking, int64_t top_count) {
+static void deliver(queued_request *one, int32_t token, const float *values, const int32_t *ranking,
+                    int64_t top_count) {
   sn_token_value top[SN_MAX_TOP_TOKENS];
   sn_request_event event = {.token = token};
   if (values && (one->options.log_probabilities || one->options.top_tokens)) {
@@ -308,7 +312,7 @@ static void deliver(request *one, int32_t token, const float *values, const int3
 }
 
 static void collect(scheduler *self, flight *step) {
-  int32_t tokens[MAX_BATCH];
+  int32_t *tokens = self->tokens;
   size_t rows = step->padded, top = (size_t)step->top_count;
   bool has_values = step->values;
   float *values = has_values ? malloc(rows * (1 + top) * sizeof *values) : NULL;

@@ -17,11 +17,11 @@ typedef struct {
   size_t prompt_length, reused, new_tokens, limit;
   bool has_run;
   reply_text reply;
-} request;
+} queued_request;
 
 /* A step whose tokens the host has yet to read. */
 typedef struct {
-  request **rows;
+  queued_request **rows;
   size_t count, padded;
   int64_t top_count;
   sn_reading *tokens, *values, *ranking; /* -1 for logits that are not finite; log-probabilities; their tokens */
@@ -35,7 +35,7 @@ struct scheduler {
   bool runs_ahead;
 
   /* In order of arrival. The first `running` hold pages. */
-  request **queue;
+  queued_request **queue;
   size_t count, running, capacity;
   bool stalled; /* the first that waits found no room, and no pages have come back since */
   bool read_prompts_last, served_long_last, in_step;
@@ -43,8 +43,9 @@ struct scheduler {
 
   /* Room for a batch. */
   step_row *rows;
-  request **chosen;
+  queued_request **chosen;
   sampler_row *sampled;
+  int32_t *tokens;  /* also for the padding */
   sampler sampling; /* of the last step that had any; closed when one of its requests ends */
   sn_tensor *last;  /* a variable [1, rows] with that step's tokens */
   flight flights[2];
@@ -55,21 +56,22 @@ scheduler *scheduler_new(sn_module *module, cache_settings settings, const sn_to
 void scheduler_free(scheduler *self);
 void scheduler_step(scheduler *self);
 /* Puts a new request at the end of the queue. */
-sn_status scheduler_add(scheduler *self, request *added);
+sn_status scheduler_add(scheduler *self, queued_request *added);
 /* Takes an unfinished request out of the queue, and frees its text. */
-void scheduler_remove(request *removed);
+void scheduler_remove(queued_request *removed);
 
 /* Checks the prompt and the options, and makes a request that the caller holds. NULL on failure. */
-request *queued_request_new(scheduler *owner, const int32_t *prompt, size_t length, const sn_request_options *options);
+queued_request *queued_request_new(scheduler *owner, const int32_t *prompt, size_t length,
+                                   const sn_request_options *options);
 sn_status engine_check_prompt(const sn_language_model_info *info, const int32_t *prompt, size_t length,
                               const char *call);
-void queued_request_drop(request *self);
+void queued_request_drop(queued_request *self);
 /* Ends it if need be, with no event, and drops it. */
-void queued_request_abandon(request *self);
+void queued_request_abandon(queued_request *self);
 /* Appends the event's token, and reports it with the rest of the event filled in. This may end the request. */
-void queued_request_deliver(request *self, sn_request_event event);
+void queued_request_deliver(queued_request *self, sn_request_event event);
 /* Ends it with a last event. A failure is that of the thread's last error. */
-void queued_request_end(request *self, sn_finish finish);
+void queued_request_end(queued_request *self, sn_finish finish);
 
 /* NULL, with an error that names `call`, for a handle that is not live or an engine that is in a step. */
 scheduler *scheduler_at_rest(const sn_engine *engine, const char *call);
