@@ -110,8 +110,13 @@ static inline void gather_run(const conv_problem *p, const f32 *x, int64_t group
     bool inside = (u64)(line->corner[0] + shift[0]) < sizes[0] && (u64)(line->corner[1] + shift[1]) < sizes[1];
     int64_t along = line->corner[2] * channels + within, start = line->offset + offset - along;
     int64_t size = inside ? (int64_t)sizes[2] * channels : 0;
-    for (int64_t left = line->count; left > 0; left--, along += apart, row++)
+    const int64_t last_short = length <= WIDE ? min_i64(size - length, last_whole - start) : -1;
+    for (int64_t left = line->count; left > 0; left--, along += apart, row++) {
+      /* The short runs of a first layer are one vector each. */
+      for (; left > 1 && along >= 0 && along <= last_short; left--, along += apart, row++)
+        store_f32(*row + column, load_f32(x + (start + along)));
       copy_from_line(*row + column, x, start, size, along, length, last_whole);
+    }
   }
 }
 
