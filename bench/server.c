@@ -7,6 +7,7 @@
  *   check N      makes N calls, on the batches in turn, and prints the seconds that the first took;
  *                saves a sample of each result in FOLDER/results.safetensors
  *   time N       makes N calls on the first batch, waits, and prints the seconds a call
+ *   cycle N      the same, but after each call the next batch becomes the first
  *   pass N       makes N calls on each batch in turn, and waits for each call; prints the seconds in all, and saves
  *                those of each batch's last call in FOLDER/times.safetensors
  *   peak         prints the most device memory in use since `start`, in bytes
@@ -175,9 +176,12 @@ static sn_status check(server *self, int64_t count, double *first_seconds) {
   return status;
 }
 
-static sn_status time_calls(server *self, int64_t count, double *seconds) {
+static sn_status time_calls(server *self, int64_t count, bool cycles, double *seconds) {
   double begin = clock_seconds();
-  for (int64_t i = 0; i < count; i++) TRY(call(self, self->first_batch, NULL));
+  for (int64_t i = 0; i < count; i++) {
+    TRY(call(self, self->first_batch, NULL));
+    if (cycles) self->first_batch = (self->first_batch + 1) % self->batch_count;
+  }
   TRY(sn_synchronize(self->device));
   *seconds = (clock_seconds() - begin) / (double)count;
   return SN_OK;
@@ -229,10 +233,12 @@ static sn_status obey(server *self, const char *line, double *answer) {
   }
   if (strcmp(command, "pass") == 0 && self->work && count > 0) return time_pass(self, count, answer);
   if (strcmp(command, "check") == 0 && self->work && count > 0) return check(self, count, answer);
-  if (strcmp(command, "time") == 0 && self->work && count > 0) return time_calls(self, count, answer);
-  return sn_fail(SN_ERROR_ARGUMENT,
-                 "\"%s %s\" is none of: inputs, start NAME, then batch N, check N, time N, pass N, peak, kept, trim",
-                 command, argument);
+  if (strcmp(command, "time") == 0 && self->work && count > 0) return time_calls(self, count, false, answer);
+  if (strcmp(command, "cycle") == 0 && self->work && count > 0) return time_calls(self, count, true, answer);
+  return sn_fail(
+      SN_ERROR_ARGUMENT,
+      "\"%s %s\" is none of: inputs, start NAME, then batch N, check N, time N, cycle N, pass N, peak, kept, trim",
+      command, argument);
 }
 
 enum { LINE_SIZE = 256 };

@@ -40,7 +40,7 @@ class Row:
         return self.theirs.median / self.ours.median
 
     def cells(self) -> tuple[str, ...]:
-        verdict = ("", "") if self.bar is None else (f"{self.bar:g}", "met" if self.ratio >= self.bar else "missed")
+        verdict = ("", "") if self.bar is None else (f"{self.bar:.3g}", "met" if self.ratio >= self.bar else "missed")
         return (self.work, str(self.ours), self.against, str(self.theirs), f"{self.ratio:.2f}", *verdict)
 
 

@@ -21,13 +21,14 @@ typedef struct {
 } workload;
 
 /* One list for each file in workloads/, ended by a row with no name. */
-extern const workload classifier_workloads[], fft_workloads[], gpt_workloads[], inference_workloads[],
-    layers_workloads[], linalg_workloads[], llama_workloads[], ops_workloads[], recurrent_workloads[],
-    serving_workloads[], shapes_workloads[], sparse_workloads[], vision_workloads[], zoo_workloads[];
+extern const workload classifier_workloads[], depthwise_workloads[], fft_workloads[], gpt_workloads[],
+    graph_workloads[], inference_workloads[], layers_workloads[], linalg_workloads[], llama_workloads[],
+    ops_workloads[], recurrent_workloads[], serving_workloads[], shapes_workloads[], sparse_workloads[],
+    unet_workloads[], vision_workloads[], zoo_workloads[];
 #define ALL_WORKLOADS                                                                                                  \
-  classifier_workloads, fft_workloads, gpt_workloads, inference_workloads, layers_workloads, linalg_workloads,         \
-      llama_workloads, ops_workloads, recurrent_workloads, serving_workloads, shapes_workloads, sparse_workloads,      \
-      vision_workloads, zoo_workloads
+  classifier_workloads, depthwise_workloads, fft_workloads, gpt_workloads, graph_workloads, inference_workloads,       \
+      layers_workloads, linalg_workloads, llama_workloads, ops_workloads, recurrent_workloads, serving_workloads,      \
+      shapes_workloads, sparse_workloads, unet_workloads, vision_workloads, zoo_workloads
 
 /* A whole number from the metadata; 0 if it is absent. */
 int64_t setting(const sn_dict *settings, const char *key);

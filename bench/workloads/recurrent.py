@@ -1,4 +1,4 @@
-"""Training an LSTM on batches whose length is new at every step."""
+"""Training an LSTM on batches whose length is new at every step, and one of two layers at a fixed length."""
 
 import random
 import statistics
@@ -7,9 +7,9 @@ import torch
 from harness import Bench, resident_bytes
 from table import MEMORY, Figure, Row
 from torch import nn
-from training import EAGER, Classifier, Training, make_step
+from training import EAGER, Classifier, Training, against_best, check_training, compare_training, make_step
 
-from workloads.shapes import LIMIT, check_training, each_batch, peer_pass
+from workloads.shapes import LIMIT, each_batch, peer_pass
 
 BATCH, LONGEST = 32, 400
 PAGE = 4096  # the least growth that is shown, since a row divides by it
@@ -68,4 +68,18 @@ def wide_lstm(bench: Bench) -> None:
         compare_lengths(bench, 32 if bench.small else 512, 9, None)
 
 
-WORKLOADS = {"lstm": lstm, "wide_lstm": wide_lstm}
+def stacked_lstm(bench: Bench) -> None:
+    if not (bench.on_gpu or bench.small):
+        return
+    batch, length, width = (4, 12, 16) if bench.small else (64, 128, 512)
+    sizes = {"features": width, "width": width, "layers": 2, "classes": 10}
+    layers = nn.LSTM(width, width, sizes["layers"], batch_first=True)
+    model = Classifier(layers, LastStep(), nn.Linear(width, sizes["classes"]))
+    batches = [(torch.randn(batch, length, width), torch.randint(sizes["classes"], (batch,)))]
+    work = against_best(bench, "lstm", f"Two-layer LSTM step, {batch} x {length}, width {width}", model, batches, sizes)
+    work.weights = model.layers.state_dict()
+    compare_training(bench, work)
+
+
+WORKLOADS = {"lstm": lstm, "wide_lstm": wide_lstm, "stacked_lstm": stacked_lstm}
+COMPILED = ("stacked_lstm",)

@@ -25,7 +25,9 @@ static sn_module *build_bert(sn_device *device, const sn_dict *settings) {
   self.positions = sn_module_add_parameter(module, "positions",
                                            sn_zeros(device, SN_DIMS(setting(settings, "length"), width), SN_F32));
   self.norm = sn_module_add(module, "norm", sn_nn_layer_norm(device, SN_DIMS(width), NULL));
-  sn_nn_transformer_options options = {.feedforward_width = 4 * width, .activation = sn_gelu};
+  sn_nn_transformer_options options = {.feedforward_width = 4 * width,
+                                       .dropout = (double)setting(settings, "dropout_percent") / 100,
+                                       .activation = sn_gelu};
   self.encoder =
       sn_module_add(module, "encoder",
                     sn_nn_encoder(device, width, setting(settings, "heads"), setting(settings, "layers"), &options));

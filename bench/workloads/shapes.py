@@ -1,4 +1,5 @@
-"""What a shape costs when it is new: requests of ever new batch and length, prompts, experts, ragged training."""
+"""What a shape costs when it is new: requests of ever new batch and length, prompts, experts, ragged training.
+Also the steady training steps of the same BERT and experts, at a larger size."""
 
 import random
 import statistics
@@ -13,11 +14,12 @@ from harness import Bench, BenchError, Sinter, resident_bytes
 from safetensors.torch import load_file
 from table import MEMORY, Figure, Row
 from torch import nn
-from training import BF16_TOLERANCES, EAGER, Training, make_step
+from training import BF16_TOLERANCES, EAGER, Training, against_best, check_training, compare_training, make_step
 
 from workloads.gpt import GPT
 
 BERT_SIZES = {"vocabulary": 30522, "length": 256, "width": 384, "heads": 12, "layers": 6}
+BASE_SIZES = {"vocabulary": 30522, "length": 512, "width": 768, "heads": 12, "layers": 12}
 SMALL_SIZES = {"vocabulary": 100, "length": 256, "width": 32, "heads": 2, "layers": 2}
 NARROW_GPT = {"vocabulary": 32, "length": 64, "width": 8, "heads": 2, "layers": 12}
 EXPERTS, CHOSEN = 8, 2
@@ -27,12 +29,14 @@ Batches = Sequence[Sequence[torch.Tensor]]
 
 
 class Bert(nn.Module):
-    def __init__(self, vocabulary: int, length: int, width: int, heads: int, layers: int) -> None:
+    def __init__(
+        self, vocabulary: int, length: int, width: int, heads: int, layers: int, dropout_percent: int = 0
+    ) -> None:
         super().__init__()
         self.tokens = nn.Parameter(torch.randn(vocabulary, width))
         self.positions = nn.Parameter(torch.randn(length, width))
         self.norm = nn.LayerNorm(width)
-        layer = nn.TransformerEncoderLayer(width, heads, 4 * width, 0, "gelu", batch_first=True)
+        layer = nn.TransformerEncoderLayer(width, heads, 4 * width, dropout_percent / 100, "gelu", batch_first=True)
         self.encoder = nn.TransformerEncoder(layer, layers, enable_nested_tensor=False)
 
     def forward(self, ids: torch.Tensor, labels: torch.Tensor | None = None) -> torch.Tensor:
@@ -52,7 +56,7 @@ class Mixture(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         h = self.norm(x)
-        weights, choices = self.router(h).softmax(1).topk(CHOSEN, 1)
+        weights, choices = self.router(h).softmax(1, torch.float32).topk(CHOSEN, 1)
         order = choices.flatten().argsort(stable=True)
         rows = order // CHOSEN
         parts = h[rows].split(choices.flatten().bincount(minlength=EXPERTS).tolist())
@@ -100,14 +104,6 @@ def peer_pass(bench: Bench, call: Callable[[Sequence[torch.Tensor]], object], ba
 def mean_of(seconds: Sequence[float]) -> Figure:
     """A mean and not a median, so that a rare stall counts."""
     return Figure([statistics.mean(seconds)])
-
-
-def check_training(bench: Bench, work: Training) -> None:
-    step = make_step(bench, work, EAGER)
-    losses = [step([x.to(bench.device) for x in batch]) for batch in work.batches[: len(work.tolerances)]]
-    with bench.sinter() as sinter:
-        sinter.ask(f"start {work.name}")
-        sinter.check(work.title, losses, work.tolerances, floor=1)
 
 
 def new_requests(bench: Bench) -> None:
@@ -189,6 +185,27 @@ def experts(bench: Bench) -> None:
     bench.rows.append(Row(title, mean_of(ours), EAGER, mean_of(theirs), 1))
 
 
+def mixture(bench: Bench) -> None:
+    if not (bench.on_gpu or bench.small):
+        return
+    tokens, sizes = (256, {"width": 32, "layers": 2}) if bench.small else (16384, {"width": 512, "layers": 4})
+    model, batches = Experts(**sizes), [(x, x.argmax(1)) for x in torch.randn(10, tokens, sizes["width"])]
+    work = against_best(bench, "experts", f"Mixture of experts step, {tokens:,} tokens", model, batches, sizes)
+    work.weights, work.cycles = model.layers.state_dict(), True
+    compare_training(bench, work)
+
+
+def masked_bert(bench: Bench) -> None:
+    if not (bench.on_gpu or bench.small):
+        return
+    batch, length, sizes = (4, 24, SMALL_SIZES) if bench.small else (16, 512, BASE_SIZES)
+    batches = [(padded_ids(batch, length, sizes["vocabulary"]), torch.randint(16, (batch,))) for _ in range(10)]
+    title, dropping = f"BERT step with a padding mask, {batch} x {length}", {**sizes, "dropout_percent": 10}
+    work = against_best(bench, "bert_training", f"{title}, dropout 0.1", Bert(**dropping), batches, dropping)
+    work.without_dropout = against_best(bench, work.name, f"{title}, no dropout", Bert(**sizes), batches, sizes)
+    compare_training(bench, work)
+
+
 def new_lengths(bench: Bench) -> None:
     if not (bench.on_gpu or bench.small):
         return
@@ -258,3 +275,5 @@ def shape_memory(bench: Bench) -> None:
 
 
 WORKLOADS = {each.__name__: each for each in (new_requests, new_prompts, experts, new_lengths, new_steps, shape_memory)}
+WORKLOADS |= {"mixture": mixture, "masked_bert": masked_bert}
+COMPILED = ("mixture", "masked_bert")

@@ -1,4 +1,5 @@
-"""A training step that looks up 256 rows of an embedding, in a small table and in one a hundred times as large."""
+"""Training steps on embeddings: 256 look-ups in a small table and in one a hundred times as large, and a recommender
+with eight large tables."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
@@ -6,9 +7,9 @@ from contextlib import ExitStack
 import torch
 from harness import Bench, Timer
 from torch import nn
-from training import Classifier
+from training import EAGER, Classifier, against_best, compare_training
 
-LOOK_UPS, WIDTH = 256, 16
+LOOK_UPS, WIDTH, TABLES = 256, 16, 8
 SPARSE, SMALL = "PyTorch, sparse=True", "Sinter, a hundredth of the rows"
 OPTIMIZERS: dict[str, tuple[str, Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]]] = {
     "table_sgd": ("SGD", lambda weights: torch.optim.SGD(weights, 10)),
@@ -50,4 +51,30 @@ def sparse_step(bench: Bench) -> None:
             bench.race(f"{title} in {rows:,} rows", ours, {SPARSE: theirs, SMALL: small}, {SMALL: 0.8})
 
 
-WORKLOADS = {"sparse_step": sparse_step}
+class Recommender(nn.Module):
+    def __init__(self, rows: int, width: int) -> None:
+        super().__init__()
+        self.tables = nn.ModuleList(nn.Embedding(rows, width) for _ in range(TABLES))
+        joined = TABLES * width
+        self.head = nn.Sequential(nn.Linear(joined, joined), nn.ReLU(), nn.Linear(joined, 2))
+
+    def forward(self, ids: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        sparse = not torch.compiler.is_compiling()  # compiled graphs have dense tensors only
+        bags = [nn.functional.embedding(ids[:, i], table.weight, sparse=sparse) for i, table in enumerate(self.tables)]
+        return nn.functional.cross_entropy(self.head(torch.cat([bag.mean(1) for bag in bags], 1)), labels)
+
+
+def large_tables(bench: Bench) -> None:
+    if not (bench.on_gpu or bench.small):
+        return
+    batch, bag, rows, width = (8, 2, 1000, 8) if bench.small else (8192, 8, 1_000_000, 64)
+    batches = [(torch.randint(rows, (batch, TABLES, bag)), torch.randint(2, (batch,)))]
+    title, sizes = f"SGD step on {TABLES} tables of {rows:,} x {width}", {"rows": rows, "width": width}
+    work = against_best(bench, "recommender", title, Recommender(**sizes), batches, sizes)
+    work.optimizer = lambda weights: torch.optim.SGD(weights, 0.5)
+    work.memory_bars = {EAGER: 1 / 1.1}  # the mode with sparse gradients, even if the other is faster
+    compare_training(bench, work)
+
+
+WORKLOADS = {"sparse_step": sparse_step, "large_tables": large_tables}
+COMPILED = ("large_tables",)
