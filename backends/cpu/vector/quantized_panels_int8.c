@@ -16,7 +16,7 @@ typedef struct {
   u32 *codes;           /* [block][digit][quad][WIDTH] */
   f32 *scales, *biases; /* [group][WIDTH] */
   f32 *row, *sums;
-  unpacked_blocks unpacked; /* one row of a block format; the codes lie in `row` */
+  unpacked_blocks unpacked; /* the codes of all the columns, and the scales and biases of one */
   int64_t digits, group_size, groups, bytes;
 } panel;
 
@@ -30,7 +30,7 @@ static panel panel_at(const quantized_problem *problem, uintptr_t base) {
   p.biases = carve(base, &p.bytes, p.groups * WIDTH * 4);
   p.row = carve(base, &p.bytes, problem->k * 4);
   int64_t table = round_up(problem->k, BLOCKS_LEAST_DEPTH) / p.group_size * 4;
-  p.unpacked = (unpacked_blocks){(u8 *)p.row, NULL, NULL};
+  p.unpacked = (unpacked_blocks){carve(base, &p.bytes, WIDTH * problem->k + BLOCKS_LEAST_DEPTH), NULL, NULL};
   p.unpacked.scales = carve(base, &p.bytes, table);
   p.unpacked.biases = carve(base, &p.bytes, table);
   p.sums = carve(base, &p.bytes, (PIECE_ROWS + TILE_ROWS) * 4L * WIDTH);
@@ -68,32 +68,59 @@ static void round_rows(void *context, int64_t begin, int64_t end, int thread) {
   }
 }
 
-/* Returns a byte for each code. Scales and biases that lie among them go to the panel's `column`. */
-static const u8 *unpack_row(const quantized_run *run, const panel *p, const u8 *row, int64_t column) {
+/* Gives each code of a row a byte in `p->unpacked`. Scales and biases that lie among them go to the `column`. */
+static void unpack_row(const quantized_run *run, const panel *p, const u8 *row, int64_t column) {
   const quantized_problem *problem = run->problem;
-  if (run->scales) return codes_as_bytes(problem->options.bits, (u8 *)p->row, row, problem->k);
-  SIMD_NAME(unpack_block_format)(problem->options.bits, row, problem->k, p->unpacked);
-  for (int64_t group = 0; group < p->groups; group++) {
-    p->scales[group * WIDTH + column] = p->unpacked.scales[group];
-    p->biases[group * WIDTH + column] = p->unpacked.biases[group];
+  unpacked_blocks to = p->unpacked;
+  to.codes += column * problem->k;
+  if (run->scales) {
+    codes_as_bytes(problem->options.bits, to.codes, row, problem->k);
+    return;
   }
-  return p->unpacked.codes;
+  SIMD_NAME(unpack_block_format)(problem->options.bits, row, problem->k, to);
+  for (int64_t group = 0; group < p->groups; group++) {
+    p->scales[group * WIDTH + column] = to.scales[group];
+    p->biases[group * WIDTH + column] = to.biases[group];
+  }
+}
+
+/* The four codes of 4 bits in the lower half of each lane, with a byte for each. */
+SIMD_INLINE vu32 spread_nibbles(vu32 words) {
+  words = ((words & 0xff00U) << 8 | (words & 0xffU));
+  return (words | words << 4) & 0x0f0f0f0fU;
+}
+
+/* The rows' words are transposed as if they were floats. Words that then become two, of codes with 4 bits or with two
+ * digits, wait in the panel's second half, where the writing never overtakes them. */
+static void fill_codes(const quantized_run *run, const piece *at, const panel *p) {
+  const quantized_problem *problem = run->problem;
+  const u8 *rows = codes_of_row(run, at->weight_row + at->column);
+  bool nibbles = run->scales && problem->options.bits == 4;
+  if (!nibbles && !(run->scales && problem->options.bits == 8)) {
+    for (int64_t column = 0; column < at->columns; column++)
+      unpack_row(run, p, rows + column * problem->row_bytes, column);
+    rows = p->unpacked.codes;
+  }
+  int64_t words = problem->k / (nibbles ? 8 : 4);
+  u32 *turned = p->codes + (nibbles || p->digits == 2 ? words * WIDTH : 0);
+  run->loops->pack(turned, WIDTH, (matrix_view){(char *)rows, SN_F32, 1, words}, words, at->columns);
+  if (turned == p->codes) return;
+  for (int64_t word = 0; word < words; word++) {
+    u32 *to = p->codes + (nibbles ? 2 * word : word + word / QUADS * QUADS) * WIDTH;
+    UNROLLED for (int64_t i = 0; i < WIDTH; i += FLOATS) {
+      vu32 both = load_u32(turned + word * WIDTH + i);
+      store_u32(to + i, nibbles ? spread_nibbles(both) : both & 0x0f0f0f0fU);
+      store_u32(to + i + (nibbles ? WIDTH : QUADS * WIDTH),
+                nibbles ? spread_nibbles(both >> 16) : both >> 4 & 0x0f0f0f0fU);
+    }
+  }
 }
 
 static void fill_panel(const quantized_run *run, const piece *at, const panel *p) {
   const quantized_problem *problem = run->problem;
   int64_t first = at->weight_row + at->column;
   if (at->columns < WIDTH) memset(p->codes, 0, (size_t)((char *)p->row - (char *)p->codes));
-  for (int64_t column = 0; column < at->columns; column++) {
-    const u32 *from = (const u32 *)unpack_row(run, p, codes_of_row(run, first + column), column);
-    for (int64_t block = 0; block < problem->k / BLOCK; block++)
-      for (int64_t digit = 0; digit < p->digits; digit++) {
-        u32 *to = p->codes + (block * p->digits + digit) * QUADS * WIDTH + column;
-        UNROLLED for (int64_t i = 0; i < QUADS; i++) {
-          to[i * WIDTH] = from[block * QUADS + i] >> digit * DIGIT_BITS & ((1U << DIGIT_BITS) - 1) * 0x01010101U;
-        }
-      }
-  }
+  fill_codes(run, at, p);
   if (!run->scales) return;
   matrix_view scales = {run->scales, problem->scale_dtype, 1, problem->groups}, biases = scales;
   biases.at = run->biases;
@@ -102,10 +129,10 @@ static void fill_panel(const quantized_run *run, const piece *at, const panel *p
 }
 
 #define EACH_SUM(row, vector)                                                                                          \
-  UNROLLED for (int64_t row = 0; (row) < TILE_ROWS; (row)++)                                                           \
+  UNROLLED for (int64_t row = 0; (row) < rows; (row)++)                                                                \
       UNROLLED for (int64_t vector = 0; (vector) < TILE_VECTORS; (vector)++)
 
-SIMD_INLINE void add_digits(vf32 sums[TILE_ROWS][TILE_VECTORS], const rounded_block *const *x, int64_t block,
+SIMD_INLINE void add_digits(int rows, vf32 sums[TILE_ROWS][TILE_VECTORS], const rounded_block *const *x, int64_t block,
                             const u32 *codes, const f32 *scales, int shift, int64_t first, int quads) {
   vi32 partial[TILE_ROWS][TILE_VECTORS];
   EACH_SUM(i, j) partial[i][j] = splat_i32(0);
@@ -121,8 +148,8 @@ SIMD_INLINE void add_digits(vf32 sums[TILE_ROWS][TILE_VECTORS], const rounded_bl
   }
 }
 
-static void multiply_tile(const quantized_problem *problem, const panel *p, const rounded_block *const *x,
-                          const f32 *bias, f32 *out) {
+SIMD_INLINE void multiply_tile(int rows, const quantized_problem *problem, const panel *p,
+                               const rounded_block *const *x, const f32 *bias, f32 *out) {
   vf32 sums[TILE_ROWS][TILE_VECTORS];
   const u32 *codes = p->codes;
   EACH_SUM(i, j) sums[i][j] = load_f32(bias + j * FLOATS);
@@ -139,13 +166,13 @@ static void multiply_tile(const quantized_problem *problem, const panel *p, cons
   if (p->group_size >= BLOCK) {
     for (int64_t i = 0; i < count; i++, codes += (int64_t)QUADS * WIDTH) {
       int64_t block = i >> split;
-      add_digits(sums, x, block, codes, p->scales + (block >> group_shift) * WIDTH,
+      add_digits(rows, sums, x, block, codes, p->scales + (block >> group_shift) * WIDTH,
                  DIGIT_BITS == 8 ? 0 : (int)(i & split) * DIGIT_BITS, 0, QUADS);
     }
   } else {
     for (int64_t i = 0; i < 2 * count; i++) {
       int64_t half = i & 1, block = i >> 1 >> split;
-      add_digits(sums, x, block, codes + (i >> 1) * QUADS * WIDTH, p->scales + (2 * block + half) * WIDTH,
+      add_digits(rows, sums, x, block, codes + (i >> 1) * QUADS * WIDTH, p->scales + (2 * block + half) * WIDTH,
                  DIGIT_BITS == 8 ? 0 : (int)(i >> 1 & split) * DIGIT_BITS, half * (QUADS / 2), QUADS / 2);
     }
   }
@@ -160,11 +187,20 @@ static void multiply(void *context, int64_t begin, int64_t end, int thread) {
     f32 bias[WIDTH] = {0};
     read_bias(run, bias, &at);
     fill_panel(run, &at, &p);
+    /* The next panel's codes follow these, and arrive while this one is multiplied. */
+    const u8 *next = codes_of_row(run, at.weight_row + at.column + at.columns);
+    for (int64_t i = 0; i < WIDTH * run->problem->row_bytes; i += 64) __builtin_prefetch(next + i, 0, 2);
     for (int64_t row = 0; row < at.rows; row += TILE_ROWS) {
       const rounded_block *x[TILE_ROWS]; /* past the last row, the last again */
       for (int i = 0; i < TILE_ROWS; i++)
         x[i] = (rounded_block *)run->shared + (at.x_row + min_i64(row + i, at.rows - 1)) * (run->problem->k / BLOCK);
-      multiply_tile(run->problem, &p, x, bias, p.sums + row * WIDTH);
+      int64_t left = at.rows - row;
+      if (left <= 2)
+        multiply_tile(2, run->problem, &p, x, bias, p.sums + row * WIDTH);
+      else if (left <= 4 && TILE_ROWS > 4)
+        multiply_tile(4, run->problem, &p, x, bias, p.sums + row * WIDTH);
+      else
+        multiply_tile(TILE_ROWS, run->problem, &p, x, bias, p.sums + row * WIDTH);
     }
     write_piece(run, &at, p.sums, WIDTH);
   }
