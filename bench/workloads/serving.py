@@ -160,15 +160,16 @@ def tenth_turn(bench: Bench) -> None:
     sizes = TINY_LLAMA if bench.small else SMOL_LM2
     save_llama_config(bench.folder, sizes)
     messages = torch.randint(sizes.vocabulary, (10, 32), dtype=torch.int32)
-    bench.save_inputs([[messages, torch.tensor([32, 0.0])]], {"bits": 8, "int8": True, "random": True})
-    rounds = min(bench.rounds, 5)
-    with bench.sinter() as sinter:
-        sinter.ask("start conversation")
-        sinter.ask(f"check {rounds + 1}")
-        seconds = torch.stack([sinter.results()[str(call + 1)] for call in range(rounds)])
-    first, tenth = (Figure(seconds[:, turn].tolist()) for turn in (0, 9))
-    title = "Llama 135M, 8 bits, the first token of a tenth turn"
-    bench.rows.append(Row(title, tenth, "Sinter, the first turn", first, round(1 / 1.5, 3)))
+    rounds = min(bench.rounds, 3)
+    for bits in (0, 8):
+        bench.save_inputs([[messages, torch.tensor([32, 0.0])]], {"bits": bits, "int8": True, "random": True})
+        with bench.sinter() as sinter:
+            sinter.ask("start conversation")
+            sinter.ask(f"check {rounds + 1}")
+            seconds = torch.stack([sinter.results()[str(call + 1)] for call in range(rounds)])
+        first, tenth = (Figure(seconds[:, turn].tolist()) for turn in (0, 9))
+        title = f"Llama 135M, {f'{bits} bits' if bits else 'f32'}, the first token of a tenth turn"
+        bench.rows.append(Row(title, tenth, "Sinter, the first turn", first, round(1 / 1.5, 3)))
 
 
 WORKLOADS = {"llama_1b": llama_1b, "llama_8b": llama_8b, "eight_users": eight_users, "tenth_turn": tenth_turn}
