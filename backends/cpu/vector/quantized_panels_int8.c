@@ -26,8 +26,8 @@ static panel panel_at(const quantized_problem *problem, uintptr_t base) {
   panel p = {.digits = divide_up(bits, DIGIT_BITS), .group_size = group_size_of(problem)};
   p.groups = problem->k / p.group_size;
   p.codes = carve(base, &p.bytes, problem->k * p.digits * WIDTH);
-  p.scales = carve(base, &p.bytes, p.groups * WIDTH * 4);
-  p.biases = carve(base, &p.bytes, p.groups * WIDTH * 4);
+  p.scales = carve(base, &p.bytes, max_i64(p.groups, FLOATS) * WIDTH * 4);
+  p.biases = carve(base, &p.bytes, max_i64(p.groups, FLOATS) * WIDTH * 4);
   p.row = carve(base, &p.bytes, problem->k * 4);
   int64_t table = round_up(problem->k, BLOCKS_LEAST_DEPTH) / p.group_size * 4;
   p.unpacked = (unpacked_blocks){carve(base, &p.bytes, WIDTH * problem->k + BLOCKS_LEAST_DEPTH), NULL, NULL};
@@ -124,8 +124,27 @@ static void fill_panel(const quantized_run *run, const piece *at, const panel *p
   if (!run->scales) return;
   matrix_view scales = {run->scales, problem->scale_dtype, 1, problem->groups}, biases = scales;
   biases.at = run->biases;
-  run->loops->pack(p->scales, WIDTH, view_from(scales, 0, first), problem->groups, at->columns);
-  run->loops->pack(p->biases, WIDTH, view_from(biases, 0, first), problem->groups, at->columns);
+  /* Only whole vectors are transposed quickly, so short rows are read on into the rows after them, if there are any. */
+  bool has_more = at->column + at->columns + FLOATS <= problem->n;
+  int64_t groups = has_more ? max_i64(problem->groups, FLOATS) : problem->groups;
+  run->loops->pack(p->scales, WIDTH, view_from(scales, 0, first), groups, at->columns);
+  run->loops->pack(p->biases, WIDTH, view_from(biases, 0, first), groups, at->columns);
+  int64_t row_bytes = problem->groups * (int64_t)dtype_size(problem->scale_dtype);
+  for (int64_t i = (first + WIDTH) * row_bytes; has_more && i < (first + 2L * WIDTH) * row_bytes; i += 64) {
+    __builtin_prefetch(run->scales + i, 0, 2);
+    __builtin_prefetch(run->biases + i, 0, 2);
+  }
+}
+
+/* The next panel's codes follow this one's, and are fetched bit by bit while it is multiplied. */
+typedef struct {
+  const u8 *at;
+  int64_t share; /* bytes for each digit of a block in a tile */
+} fetcher;
+
+SIMD_INLINE void fetch_share(fetcher *next) {
+  for (int64_t i = 0; i < next->share; i += 64) __builtin_prefetch(next->at + i, 0, 2);
+  next->at += next->share;
 }
 
 #define EACH_SUM(row, vector)                                                                                          \
@@ -149,7 +168,7 @@ SIMD_INLINE void add_digits(int rows, vf32 sums[TILE_ROWS][TILE_VECTORS], const 
 }
 
 SIMD_INLINE void multiply_tile(int rows, const quantized_problem *problem, const panel *p,
-                               const rounded_block *const *x, const f32 *bias, f32 *out) {
+                               const rounded_block *const *x, const f32 *bias, f32 *out, fetcher *next) {
   vf32 sums[TILE_ROWS][TILE_VECTORS];
   const u32 *codes = p->codes;
   EACH_SUM(i, j) sums[i][j] = load_f32(bias + j * FLOATS);
@@ -166,12 +185,14 @@ SIMD_INLINE void multiply_tile(int rows, const quantized_problem *problem, const
   if (p->group_size >= BLOCK) {
     for (int64_t i = 0; i < count; i++, codes += (int64_t)QUADS * WIDTH) {
       int64_t block = i >> split;
+      fetch_share(next);
       add_digits(rows, sums, x, block, codes, p->scales + (block >> group_shift) * WIDTH,
                  DIGIT_BITS == 8 ? 0 : (int)(i & split) * DIGIT_BITS, 0, QUADS);
     }
   } else {
     for (int64_t i = 0; i < 2 * count; i++) {
       int64_t half = i & 1, block = i >> 1 >> split;
+      if (half) fetch_share(next);
       add_digits(rows, sums, x, block, codes + (i >> 1) * QUADS * WIDTH, p->scales + (2 * block + half) * WIDTH,
                  DIGIT_BITS == 8 ? 0 : (int)(i >> 1 & split) * DIGIT_BITS, half * (QUADS / 2), QUADS / 2);
     }
@@ -187,20 +208,20 @@ static void multiply(void *context, int64_t begin, int64_t end, int thread) {
     f32 bias[WIDTH] = {0};
     read_bias(run, bias, &at);
     fill_panel(run, &at, &p);
-    /* The next panel's codes follow these, and arrive while this one is multiplied. */
-    const u8 *next = codes_of_row(run, at.weight_row + at.column + at.columns);
-    for (int64_t i = 0; i < WIDTH * run->problem->row_bytes; i += 64) __builtin_prefetch(next + i, 0, 2);
+    int64_t steps = divide_up(at.rows, TILE_ROWS) * (run->problem->k / BLOCK) * p.digits;
+    fetcher next = {codes_of_row(run, at.weight_row + at.column + at.columns),
+                    divide_up(WIDTH * run->problem->row_bytes, steps)};
     for (int64_t row = 0; row < at.rows; row += TILE_ROWS) {
       const rounded_block *x[TILE_ROWS]; /* past the last row, the last again */
       for (int i = 0; i < TILE_ROWS; i++)
         x[i] = (rounded_block *)run->shared + (at.x_row + min_i64(row + i, at.rows - 1)) * (run->problem->k / BLOCK);
       int64_t left = at.rows - row;
       if (left <= 2)
-        multiply_tile(2, run->problem, &p, x, bias, p.sums + row * WIDTH);
+        multiply_tile(2, run->problem, &p, x, bias, p.sums + row * WIDTH, &next);
       else if (left <= 4 && TILE_ROWS > 4)
-        multiply_tile(4, run->problem, &p, x, bias, p.sums + row * WIDTH);
+        multiply_tile(4, run->problem, &p, x, bias, p.sums + row * WIDTH, &next);
       else
-        multiply_tile(TILE_ROWS, run->problem, &p, x, bias, p.sums + row * WIDTH);
+        multiply_tile(TILE_ROWS, run->problem, &p, x, bias, p.sums + row * WIDTH, &next);
     }
     write_piece(run, &at, p.sums, WIDTH);
   }
