@@ -33,7 +33,7 @@ def library() -> ctypes.CDLL:
         subprocess.run(["cc", "-shared", "-fPIC", str(probe), *flags, "-o", made], check=True)
         loaded = ctypes.CDLL(made)
     loaded.probe_vocabulary.restype = c_void_p
-    loaded.probe_quantize.restype = loaded.probe_run.restype = loaded.llama_vocab_is_eog.restype = c_bool
+    loaded.probe_quantize.restype = loaded.probe_run.restype = c_bool
     return loaded
 
 
@@ -94,6 +94,3 @@ class Vocabulary:
         room = ctypes.create_string_buffer(4096)
         size = library().llama_detokenize(self.handle, (c_int32 * 1)(*word), 1, room, len(room), False, True)
         return (text.removeprefix(b" ") if size < len(self.piece(word[0])) else text).decode(errors="replace")
-
-    def ends(self) -> list[int]:
-        return [token for token in range(self.size) if library().llama_vocab_is_eog(self.handle, token)]
