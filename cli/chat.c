@@ -88,6 +88,7 @@ static sn_status take_turn(conversation *c, const char *said) {
   int32_t *ids = NULL;
   size_t count = 0;
   sn_status status = make_prompt(c, &ids, &count);
+  if (status == SN_OK && !count) status = sn_fail(SN_ERROR_ARGUMENT, "the chat template makes an empty prompt");
   if (status == SN_OK) status = continue_prompt(&c->writer, ids, count);
   free(ids);
   if (status == SN_OK) status = add_message(c, "assistant", written_text(&c->writer, NULL));

@@ -67,8 +67,13 @@ static void assert_failure(const tool_result *result, const char *cause) {
 
 /* The names of the blobs are those that git hash-object and sha256sum give. */
 TEST(the_needed_files_go_where_the_python_client_puts_them) {
-  static const char *const needed[] = {"tokenizer.json",        "merges.txt",        "chat_template.jinja",
-                                       "1_Pooling/config.json", "odd #1 100%?.json", "2_Dense/model.safetensors"};
+  static const char *const needed[] = {"tokenizer.json",
+                                       "merges.txt",
+                                       "chat_template.jinja",
+                                       "1_Pooling/config.json",
+                                       "odd #1 100%?.json",
+                                       "2_Dense/model.safetensors",
+                                       "additional_chat_templates/tool_use.jinja"};
   static const char *const others[] = {
       "pytorch_model.bin", "pytorch_model.bin.index.json", "tf_model.h5",
       "onnx/config.json",  "onnx/model.safetensors",       "consolidated.safetensors",

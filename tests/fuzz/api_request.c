@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { VOCABULARY = 3, MAX_LENGTH = 64 };
+enum { VOCABULARY = 3, MAX_LENGTH = 64, NOTATIONS = 4 };
 
 /* The text must split into the same calls and the same rest, whether it comes at once or byte by byte. */
 static void read_reply(const tool_format *format, sn_text reply, const json_t *names) {
@@ -36,20 +36,29 @@ static sn_chat_template *template_with(size_t notation) {
   (void)snprintf(source, sizeof source,
                  "{{ (tools | tojson)[:64] }}{%% for m in messages %%}<s>{{ m.content }}"
                  "{%% for c in m.tool_calls | map(attribute='function') %%}%s{%% endfor %%}{%% endfor %%}<s>",
-                 calls[notation % 4]);
+                 calls[notation]);
   return sn_chat_template_new(source, NULL);
+}
+
+/* Making one takes far longer than the rest of a run, so they are kept. */
+static const served_model *model_with(size_t notation) {
+  static served_model kept[NOTATIONS];
+  served_model *model = &kept[notation];
+  if (model->name) return model;
+  write_text("tokenizer.json", "{\"added_tokens\": [{\"id\": 2, \"content\": \"<s>\", \"special\": true}],"
+                               " \"model\": {\"type\": \"BPE\", \"vocab\": {\"a\": 0, \"b\": 1}, \"merges\": []}}");
+  *model = (served_model){"m", sn_tokenizer_load("tokenizer.json"), MAX_LENGTH, VOCABULARY,
+                          4,   .chat = template_with(notation)};
+  model->tools = tool_format_of(model->chat);
+  assert_true(model->tokenizer && model->tools);
+  return model;
 }
 
 /* A digit for the endpoint, the body, and after a zero byte what the model writes. */
 sn_status read_api_request(const uint8_t *data, size_t size) {
   if (size == 0) return sn_fail(SN_ERROR_ARGUMENT, "there is no endpoint");
-  write_text("tokenizer.json", "{\"added_tokens\": [{\"id\": 2, \"content\": \"<s>\", \"special\": true}],"
-                               " \"model\": {\"type\": \"BPE\", \"vocab\": {\"a\": 0, \"b\": 1}, \"merges\": []}}");
-  sn_tokenizer *tokenizer = sn_tokenizer_load("tokenizer.json");
-  sn_chat_template *chat = template_with(size);
-  served_model model = {"m", tokenizer, MAX_LENGTH, VOCABULARY, 4, .chat = chat, .tools = tool_format_of(chat)};
-  assert_true(tokenizer && model.tools);
-  api_request request = {(api_endpoint)(data[0] % 3), &model, .prompt_count = 0};
+  const served_model *model = model_with(size % NOTATIONS);
+  api_request request = {(api_endpoint)(data[0] % 3), model, .prompt_count = 0};
   api_error error = {0};
   const char *body = (const char *)data + 1;
   size_t length = strnlen(body, --size), reply = length + (length < size);
@@ -59,10 +68,8 @@ sn_status read_api_request(const uint8_t *data, size_t size) {
     assert_in_range(prompt->count, 1, MAX_LENGTH - 1);
     for (size_t i = 0; i < prompt->count; i++) assert_in_range(prompt->ids[i], 0, VOCABULARY - 1);
   }
-  if (sound && request.tool_names) read_reply(model.tools, (sn_text){body + reply, size - reply}, request.tool_names);
+  if (sound && request.tool_names) read_reply(model->tools, (sn_text){body + reply, size - reply}, request.tool_names);
   free_request(&request);
-  sn_chat_template_release(chat);
-  sn_tokenizer_release(tokenizer);
   return sound ? SN_OK : sn_fail(SN_ERROR_ARGUMENT, "%s", error.message);
 }
 

@@ -7,7 +7,10 @@
 
 enum { SPECIAL = 3 };
 
+/* Loading one takes far longer than the rest of a run, so they are kept. */
 static sn_tokenizer *tokenizer_with_special(bool normalized) {
+  static sn_tokenizer *kept[2];
+  if (kept[normalized]) return kept[normalized];
   char text[512];
   (void)snprintf(text, sizeof text,
                  "{\"normalizer\": {\"type\": \"Prepend\", \"prepend\": \" \"}, \"added_tokens\": [{\"id\": %d, "
@@ -16,9 +19,9 @@ static sn_tokenizer *tokenizer_with_special(bool normalized) {
                  "\"§\": 1, \">\": 2}, \"merges\": []}}",
                  SPECIAL, normalized ? "true" : "false");
   write_text("tokenizer.json", text);
-  sn_tokenizer *tokenizer = sn_tokenizer_load("tokenizer.json");
-  assert_non_null(tokenizer);
-  return tokenizer;
+  kept[normalized] = sn_tokenizer_load("tokenizer.json");
+  assert_non_null(kept[normalized]);
+  return kept[normalized];
 }
 
 /* A template, the fields of a message, and the variables, with zero bytes between them. */
@@ -39,7 +42,6 @@ sn_status read_chat_template(const uint8_t *data, size_t size) {
     for (size_t i = 0; i < count; i++) assert_int_not_equal(ids[i], SPECIAL);
   free(ids);
   free(source);
-  sn_tokenizer_release(tokenizer);
   sn_chat_template_release(chat);
   return status;
 }
