@@ -58,7 +58,11 @@ sn_status engine_check_sampling(const sn_sampling *how, int64_t vocabulary, cons
 sn_status engine_settle_seed(sn_sampling *how, sn_device *device, sn_generator *generator) {
   if (how->has_seed || how->temperature == 0) return SN_OK;
   sn_scope *scope = plain_scope();
-  sn_status status = sn_read(sn_randint(device, SN_SCALAR, 0, INT64_MAX, SN_I64, generator), &how->seed, 1, SN_U64);
+  /* Not sn_randint: on WebGPU, Mesa takes many minutes to compile a single such draw. */
+  double parts[3] = {0};
+  sn_status status = sn_read(sn_uniform(device, SN_DIMS(3), 0, 1, SN_F32, generator), parts, 3, SN_F64);
+  how->seed = 0;
+  for (int i = 0; i < 3; i++) how->seed = how->seed << 21 | (uint64_t)(parts[i] * 0x1p21);
   sn_scope_end(scope);
   how->has_seed = true;
   return status;
