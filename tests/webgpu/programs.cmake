@@ -25,7 +25,7 @@ if(NOT SINTER_SANITIZE)
   endforeach()
   foreach(program plan_random_programs ops_traps ops_encoded backends_operations backends_scan_and_sort runtime_errors runtime_ownership
                   runtime_threads runtime_streams runtime_memory models_locale autodiff_compiled cli_devices
-                  network_loss_inputs nn_precision optim_lost_steps quantized_blocks kernels_paged_attention)
+                  network_loss_inputs nn_precision optim_lost_steps quantized_blocks kernels_paged_attention models_session)
     webgpu_run(${program} ${program})
   endforeach()
   webgpu_run(import_onnx_nodes import_onnx_nodes SINTER_TEST_SHARD=0/32)

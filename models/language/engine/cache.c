@@ -20,7 +20,7 @@ int64_t usual_chunk(const decoder *model) { return runs_on_cuda(model) ? 2048 : 
 /* The pools get equally many pages, unless the window leaves the second with no use for them. */
 void paged_open(paged_cache *cache, const decoder *model, cache_settings settings) {
   const sn_language_model_info *info = &model->info;
-  *cache = (paged_cache){model, sn_device_of(model->like), .settings = settings};
+  *cache = (paged_cache){model, sn_device_of(model->like), (size_t)model->window, .settings = settings};
   cache_pool *full = &cache->pools[FULL_POOL], *sliding = &cache->pools[SLIDING_POOL];
   size_t block_bytes = 2 * (size_t)(info->key_heads * info->head_width) * PAGE_TOKENS * sn_dtype_size(dtype_of(model));
   for (int64_t i = 0; i < info->layers; i++) cache->pools[pool_of(model, i)].page_bytes += block_bytes;
@@ -155,7 +155,7 @@ static void keep_entries(page_pool *pool, page_table *table, size_t count) {
 
 /* The first entry that the token at `position` sees. */
 static size_t first_seen(const paged_cache *cache, int kind, size_t position) {
-  size_t window = (size_t)cache->model->window;
+  size_t window = cache->window;
   return kind == SLIDING_POOL && position >= window ? (position - window + 1) / PAGE_TOKENS : 0;
 }
 

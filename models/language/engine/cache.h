@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
   const decoder *model;
   sn_device *device;
+  size_t window; /* the model's; a text can be freed after the model has been */
   cache_settings settings;
   cache_pool pools[POOL_KINDS];
   sn_tensor *blocks[MAX_LAYERS];

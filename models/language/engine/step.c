@@ -57,7 +57,7 @@ static int32_t *list_pages(int32_t *to, const step_row *row, int kind) {
 
 /* Each row's keys are counted from its first page, which comes after those of the rows before it or else at 0. */
 static sn_tensor *key_ranges(const layout *l, int kind) {
-  size_t window = kind == SLIDING_POOL ? (size_t)l->cache->model->window : SIZE_MAX, before = 0;
+  size_t window = kind == SLIDING_POOL ? l->cache->window : SIZE_MAX, before = 0;
   int32_t *to = l->numbers;
   for (const step_row *row = l->batch->rows; row < l->batch->rows + l->batch->count; row++) {
     size_t skipped = row->text->tables[kind].first * PAGE_TOKENS;
@@ -112,7 +112,7 @@ static cache_view view_of(const layout *l, int kind) {
   cache_view view = {.first_slot = slot_of(table, row->text->cached)};
   if (!in_order && l->tokens > 1) view.slots = for_each_token(l, SLOTS, kind);
   if (alone && row->count >= LEAST_DENSE && runs_on_cuda(model) &&
-      (kind == FULL_POOL || end_of(row) <= (size_t)model->window)) {
+      (kind == FULL_POOL || end_of(row) <= l->cache->window)) {
     view.key_count = (int64_t)end_of(row);
     for (size_t at = 0; at < end_of(row); at++) l->numbers[at] = slot_of(table, at);
     if (!in_order) view.key_slots = upload(l, SN_DIMS(view.key_count));
