@@ -1,5 +1,4 @@
-/* The real NVRTC compiles each form of the kernels for thin products, shallow convolutions and attention. Nothing runs.
- */
+/* The real NVRTC compiles each form of the kernels for thin products, convolutions and attention. Nothing runs. */
 #include "cuda/emulation.h"
 #include "support/blocks.h"
 
@@ -66,6 +65,16 @@ TEST(shallow_convolutions) {
   assert_builds(sn_grad(weight), 2);
 }
 
+TEST(depthwise_convolutions) {
+  sn_tensor *x = sn_variable(blank(SN_DIMS(2, 12, 8, 8), SN_BF16));
+  sn_tensor *weight = sn_variable(blank(SN_DIMS(12, 1, 3, 3), SN_BF16));
+  sn_tensor *y = sn_conv(x, weight, NULL, &(sn_conv_options){.stride = SN_DIMS(2), .groups = 12});
+  assert_builds(y, 1);
+  assert_ok(sn_backward_with(y, y));
+  assert_builds(sn_grad(x), 1);
+  assert_builds(sn_grad(weight), 2);
+}
+
 TEST(tiled_attention) {
   sn_tensor *x = sn_variable(blank(SN_DIMS(1, 2, 40, 64), SN_F32));
   sn_tensor *out = sn_attention(x, x, x, NULL);
@@ -107,7 +116,8 @@ int main(void) {
                                      scoped_test(products_with_blocks),
                                      scoped_test(one_vector_with_its_neighbours),
                                      scoped_test(shallow_convolutions),
-                                     scoped_test(tiled_attention),
+                                     scoped_test(depthwise_convolutions),
+ scoped_test(tiled_attention),
                                      scoped_test(decoding),
                                      scoped_test(paged_attention)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 /* The three convolutions, through cuDNN's graph API: in f32 or halves, with no bias. */
+#include "cuda/conv/conv.h"
 #include "cuda/dnn/handle.h"
 #include "cuda/program/tuning.h"
-#include "interface/problems.h"
 
 typedef cudnnBackendDescriptor_t descriptor;
 
@@ -66,16 +66,6 @@ static void destroy_from(conv_setup *setup, size_t first) {
 static void clear_setup(void *setup) {
   destroy_from(setup, 0);
   free((void *)((conv_setup *)setup)->owned.at);
-}
-
-/* cuDNN has no convolution of one axis, so that gets a first axis of size 1. */
-static conv_problem with_two_axes(conv_problem p) {
-  if (p.axes != 1) return p;
-  int64_t *lists[] = {p.in, p.window, p.out, p.steps.stride, p.steps.dilation, p.steps.padding};
-  for (size_t i = 0; i < COUNT_OF(lists); i++) lists[i][1] = lists[i][0], lists[i][0] = 1;
-  p.steps.padding[0] = 0;
-  p.axes = 2;
-  return p;
 }
 
 /* [outer, channels, spatial...], with the channels innermost in memory. */
@@ -292,7 +282,7 @@ static bool conv_supports(backend_device *device, const kernel *work) {
 
 static sn_status conv_prepare(preparation *context, const kernel *work, void **result, int64_t *scratch_bytes) {
   const program *code = context->code;
-  conv_key key = {.problem = with_two_axes(conv_problem_of(work)),
+  conv_key key = {.problem = conv_with_two_axes(conv_problem_of(work)),
                   .tf32 = work->operands[0].dtype == SN_F32 && program_has_option(code, SN_OPTION_TF32_CONV),
                   .deterministic = program_has_option(code, SN_OPTION_DETERMINISTIC)};
   for (int i = 0; i < 3; i++) key.alignments[i] = operand_alignment(code, &work->operands[i]);
@@ -382,7 +372,6 @@ static void conv_discard(void *state) {
   free(state);
 }
 
-extern const runner dnn_conv_runner;
 const runner dnn_conv_runner = {.supports = conv_supports,
                                 .prepare = conv_prepare,
                                 .launch = conv_launch,

@@ -104,6 +104,42 @@ INLINE bf16 to_bf16(f32 value) {
 INLINE f32 to_f32(bf16 value) { return bit_cast<f32>((u32)value.bits << 16); }
 INLINE f32 to_f32(f32 value) { return value; }
 
+/* N elements of up to 16 bytes in all, kept as words. The compiler would split a pack of halves that is loaded under a
+ * condition into a register for each, and wait for each load in order to do so. */
+template <class T, int N>
+struct loaded {
+  static const int BYTES = sizeof(T) * N;
+  pack<u32, (BYTES + 3) / 4> words;
+
+  /* Zeros, and no access, unless it is `wanted`. */
+  INLINE void load(const T *from, bool wanted) {
+    words = {};
+#ifdef __CUDA_ARCH__
+#define LOAD_IF(form, ...)                                                                                             \
+  asm volatile("{ .reg .pred wanted; setp.ne.b32 wanted, " form "; }" : __VA_ARGS__ : "l"(from), "r"((u32)wanted))
+    u32 *const w = words.at;
+    if constexpr (BYTES == 16)
+      LOAD_IF("%5, 0; @wanted ld.global.v4.b32 {%0, %1, %2, %3}, [%4]", "+r"(w[0]), "+r"(w[1]), "+r"(w[2]), "+r"(w[3]));
+    else if constexpr (BYTES == 8)
+      LOAD_IF("%3, 0; @wanted ld.global.v2.b32 {%0, %1}, [%2]", "+r"(w[0]), "+r"(w[1]));
+    else if constexpr (BYTES == 4)
+      LOAD_IF("%2, 0; @wanted ld.global.b32 %0, [%1]", "+r"(w[0]));
+    else
+      LOAD_IF("%2, 0; @wanted ld.global.u16 %0, [%1]", "+r"(w[0]));
+#undef LOAD_IF
+#else
+    if (!wanted) return;
+    const pack<T, N> values = *(const pack<T, N> *)from;
+    __builtin_memcpy(&words, &values, BYTES);
+#endif
+  }
+
+  INLINE f32 operator[](int i) const { return widen(T{}, words.at[i * sizeof(T) / 4], i % 2); }
+  static INLINE f32 widen(f32, u32 word, int) { return bit_cast<f32>(word); }
+  static INLINE f32 widen(f16, u32 word, int half) { return to_f32(f16{(u16)(word >> 16 * half)}); }
+  static INLINE f32 widen(bf16, u32 word, int half) { return bit_cast<f32>(half ? word & 0xffff0000U : word << 16); }
+};
+
 /* from_f32<T>(value) rounds to f16, bf16 or f32. */
 template <class T>
 INLINE T from_f32(f32 value) {

@@ -1,6 +1,6 @@
 /* A 2-D convolution with so few weights for each output channel that its time is that of moving the output: the first
  * layer on grey or colour images. A thread keeps the weights of four channels, or their gradients, in registers, and
- * walks over positions. FORWARD, WEIGHT_PARTS or WEIGHT_TOTAL picks the kernel.
+ * walks over positions. FORWARD or WEIGHT_PARTS picks the kernel.
  *
  * ELEMENT              the element type
  * HEIGHT, WIDTH, IN    of the window, and its channels
@@ -78,19 +78,5 @@ extern "C" __global__ void __launch_bounds__(THREADS) shallow_conv_weight_parts(
     EACH(warp, WARPS) sum += of_warps[warp][n];
     a.parts[blockIdx.x * OUT * TAPS + n] = sum;
   }
-}
-#endif
-
-#ifdef WEIGHT_TOTAL
-/* A warp adds up the parts of one weight. */
-extern "C" __global__ void __launch_bounds__(THREADS) shallow_conv_weight_total(const arguments a) {
-  await_inputs();
-  int n = blockIdx.x * WARPS + threadIdx.x / 32;
-  f32 sum = 0;
-#pragma unroll 8
-  for (u32 block = threadIdx.x % 32; block < a.blocks && n < OUT * TAPS; block += 32)
-    sum += a.parts[block * OUT * TAPS + n];
-  for (int apart = 1; apart < 32; apart *= 2) sum += __shfl_xor_sync(~0U, sum, apart);
-  if (threadIdx.x % 32 == 0 && n < OUT * TAPS) a.weight[n] = from_f32<T>(sum);
 }
 #endif
