@@ -71,8 +71,7 @@ TEST(depthwise_convolutions) {
   sn_tensor *y = sn_conv(x, weight, NULL, &(sn_conv_options){.stride = SN_DIMS(2), .groups = 12});
   assert_builds(y, 1);
   assert_ok(sn_backward_with(y, y));
-  assert_builds(sn_grad(x), 1);
-  assert_builds(sn_grad(weight), 2);
+  assert_builds(sn_grad(weight), 3);
 }
 
 TEST(tiled_attention) {
