@@ -11,15 +11,19 @@ typedef struct {
   int64_t batch, heads, key_heads, queries, keys;
   bool causal;
   double dropout;
+  sn_dims mask; /* its shape, if there is one */
 } attention_case;
 
 static const attention_case cases[] = {
-    {SN_BF16, 5, 30, 30, 200, 200, true, 0}, {SN_BF16, 16, 12, 12, 1024, 1024, true, 0},
-    {SN_F16, 7, 24, 8, 643, 1101, true, 0},  {SN_F16, 9, 20, 20, 577, 70, false, 0},
-    {SN_F16, 1, 300, 1, 65, 1409, false, 0}, {SN_BF16, 6, 12, 12, 900, 900, true, 0.1},
+    {SN_BF16, 5, 30, 30, 200, 200, true, 0, {4, {5, 1, 200, 200}}},
+    {SN_F16, 32, 12, 12, 256, 256, false, 0.1, {4, {32, 1, 1, 256}}},
+    {SN_F16, 9, 16, 4, 300, 150, false, 0, {4, {1, 16, 300, 1}}},
+    {SN_BF16, 5, 30, 30, 200, 200, true, 0, {0}}, {SN_BF16, 16, 12, 12, 1024, 1024, true, 0, {0}},
+    {SN_F16, 7, 24, 8, 643, 1101, true, 0, {0}},  {SN_F16, 9, 20, 20, 577, 70, false, 0, {0}},
+    {SN_F16, 1, 300, 1, 65, 1409, false, 0, {0}}, {SN_BF16, 6, 12, 12, 900, 900, true, 0.1, {0}},
 };
 
-enum { Q, K, V, OUT, RESULTS };
+enum { Q, K, V, OUT, RESULTS, MASK = RESULTS };
 
 static bool real;
 
@@ -32,7 +36,7 @@ static sn_tensor *random_heads(const attention_case *row, int64_t heads, int64_t
 /* Key lengths, even those that hide nothing, are for the tiled kernels alone. */
 static void run(const attention_case *row, sn_tensor *const *given, bool tiled, sn_tensor **results) {
   sn_tensor *leaves[] = {sn_variable(given[Q]), sn_variable(given[K]), sn_variable(given[V])};
-  sn_attention_options options = {.causal = row->causal, .dropout = row->dropout};
+  sn_attention_options options = {.causal = row->causal, .dropout = row->dropout, .mask = given[MASK]};
   if (tiled) options.key_lengths = tensor_of(SN_SCALAR, SN_I32, VALUES((double)row->keys));
   sn_manual_seed(7);
   results[OUT] = sn_attention(leaves[Q], leaves[K], leaves[V], &options);
@@ -50,7 +54,8 @@ static double largest(sn_tensor *x) {
 static void check_case(const attention_case *row) {
   sn_tensor *given[] = {random_heads(row, row->heads, row->queries, 2), random_heads(row, row->key_heads, row->keys, 2),
                         random_heads(row, row->key_heads, row->keys, 1),
-                        random_heads(row, row->heads, row->queries, 1)};
+                        random_heads(row, row->heads, row->queries, 1), NULL};
+  if (row->mask.count) given[MASK] = sn_greater_scalar(sn_uniform(test_device(), row->mask, 0, 1, SN_F32, NULL), 0.3);
   sn_tensor *found[RESULTS], *again[RESULTS], *expected[RESULTS];
   run(row, given, false, found);
   if (!real) return;

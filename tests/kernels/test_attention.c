@@ -72,6 +72,9 @@ static const attention_case cases[] = {
     {"fused: shared heads, more keys, odd lengths", SN_F16, 2, 6, 2, 101, 291, 64, 64, CAUSAL | PACKED},
     {"fused: fewer keys, dropout", SN_F16, 2, 4, 2, 333, 99, 64, 64, DROPOUT},
     {"fused: causal, dropout", SN_BF16, 2, 2, 2, 256, 256, 64, 64, CAUSAL | DROPOUT},
+    {"fused: padding mask, dropout", SN_BF16, 3, 4, 4, 150, 200, 64, 64, PADDING | DROPOUT},
+    {"fused: boolean mask", SN_F16, 2, 6, 2, 197, 197, 64, 64, BOOLEAN | CAUSAL | PACKED},
+    {"fused: boolean mask, wide", SN_BF16, 2, 4, 2, 130, 259, 128, 128, BOOLEAN | DROPOUT},
 };
 
 enum { Q, K, V, SINK, MASK, KEY_LENGTHS, IDS, GRADIENT, GIVEN, DIFFERENTIATED = MASK };

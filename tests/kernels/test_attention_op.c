@@ -108,6 +108,9 @@ TEST(dropout_drops_its_share_and_scales_the_rest) {
   assert_close(first, sn_div_scalar(kept, SIDE * 0.75), 1e-6);
   assert_values(sn_mean(kept, SN_ALL_AXES, false), 0.01, 0.75);
   assert_values(sn_mean(sn_cast(sn_equal(first, second), SN_F32), SN_ALL_AXES, false), 0.01, 0.625);
+  /* Neighbouring heads, queries and keys agree as often as independent draws do. */
+  for (int axis = 1; axis < 4; axis++)
+    assert_values(sn_mean(sn_cast(sn_equal(kept, sn_roll(kept, axis, 1)), SN_F32), SN_ALL_AXES, false), 0.015, 0.625);
   assert_close(sn_attention(q, k, v, &(sn_attention_options){.dropout = 1}), sn_zeros_like(first), 0);
 }
 

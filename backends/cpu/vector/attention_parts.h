@@ -181,13 +181,11 @@ static inline void apply_mask(const attention_head *at, const score_block *block
   }
 }
 
-/* The low words of OP_RANDOM at the counters first, first + step, ... */
-SIMD_INLINE vu32 random_words(u64 key, u64 first, u64 step) {
+/* OP_RANDOM of one counter. */
+static inline u64 random_number(u64 key, u64 counter) {
   static const int turns[8] = {13, 15, 26, 6, 17, 29, 16, 24};
   const u32 words[3] = {(u32)key, (u32)(key >> 32), 0x1bd11bdaU ^ (u32)key ^ (u32)(key >> 32)};
-  vu32 low = {0}, high = {0};
-  for (int lane = 0; lane < WIDE; lane++, first += step) low[lane] = (u32)first, high[lane] = (u32)(first >> 32);
-  low += words[0], high += words[1];
+  u32 low = (u32)counter + words[0], high = (u32)(counter >> 32) + words[1];
 #pragma GCC unroll 20
   for (u32 round = 0; round < 20; round++) {
     low += high;
@@ -195,21 +193,29 @@ SIMD_INLINE vu32 random_words(u64 key, u64 first, u64 step) {
     u32 injection = round / 4 + 1;
     if (round % 4 == 3) low += words[injection % 3], high += words[(injection + 1) % 3] + injection;
   }
-  return low;
+  return (u64)high << 32 | low;
+}
+
+/* The numbers that decide on the weights at these positions of a head; interface/named.h has the formula. */
+SIMD_INLINE vu32 dropout_numbers(u64 seed, vu32 places) {
+  vu32 x = (u32)seed + places * DROPOUT_STEP;
+  x = (x ^ x >> 16) * DROPOUT_FIRST;
+  return (x ^ x >> 15 ^ (u32)(seed >> 32)) * DROPOUT_SECOND;
 }
 
 /* Drops and scales the block, and alike `twin` (optional), which has the same layout. */
 static inline void apply_dropout(const attention_head *at, const score_block *block, f32 *twin) {
   const attention_problem *p = at->problem;
   if (!p->options.drop_below) return;
-  u64 key = *(const u64 *)at->run->at[ATTENTION_DROPOUT_KEY];
-  u64 first = (((u64)at->batch * p->heads + at->head) * p->queries + block->query) * p->keys + block->key;
-  u64 row_step = block->transposed ? 1 : p->keys, lane_step = block->transposed ? p->keys : 1;
+  u64 seed = random_number(*(const u64 *)at->run->at[ATTENTION_DROPOUT_KEY], (u64)(at->batch * p->heads + at->head));
+  u32 row_step = block->transposed ? 1 : (u32)p->keys, lane_step = block->transposed ? (u32)p->keys : 1;
+  vu32 first = {0};
+  for (u32 lane = 0; lane < WIDE; lane++) first[lane] = (u32)(block->query * p->keys + block->key) + lane * lane_step;
   int64_t rows = block->transposed ? block->keys : block->queries;
   int64_t lanes = block->transposed ? block->queries : block->keys;
   for (int64_t row = 0; row < rows; row++)
     for (int64_t lane = 0; lane < lanes; lane += WIDE) {
-      vi32 kept = random_words(key, first + row * row_step + lane * lane_step, lane_step) >= (u32)p->options.drop_below;
+      vi32 kept = dropout_numbers(seed, first + ((u32)row * row_step + (u32)lane * lane_step)) >= (u32)p->options.drop_below;
       vf32 factor = (vf32)(kept & (vi32)splat_f32((f32)p->options.kept_scale));
       int64_t place = row * block->row + lane;
       store_f32(block->at + place, load_f32(block->at + place) * factor);

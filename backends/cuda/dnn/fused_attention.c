@@ -33,7 +33,7 @@ static const cache_kind kind = {sizeof(fused_attention), clear_setup, make_setup
 
 /* The fast backward adds with atomics. */
 bool fused_attention_suits(const preparation *context, const attention_problem *p) {
-  return context->device->architecture >= 80 && !p->options.drop_below &&
+  return context->device->architecture >= 80 && !p->options.drop_below && !p->options.has_mask &&
          !(p->backward && program_has_option(context->code, SN_OPTION_DETERMINISTIC)) && dnn_is_installed();
 }
 

@@ -28,6 +28,7 @@ struct arguments {
   const i32 *pages;
   i64 pages_stride;
   f32 *scratch;
+  u32 *bits, bit_sizes[4]; /* see attention_mask.cu */
   int heads, key_heads, queries, keys, causal, wide_lengths, splits;
   u32 drop_below;
   f32 scale, kept_scale, soft_cap;
@@ -99,10 +100,23 @@ INLINE f32 sink_of(const arguments &a, const head &h) {
   return a.sinks.at ? *row_of<f32>(a.sinks, 0, h.index, 0) : -ENDLESS;
 }
 
-INLINE bool is_kept(const arguments &a, const head &h, int query, int key) {
-  return !DROPOUT ||
-         (u32)op_random(*(const u64 *)a.dropout_key.at, (u64)place_of(a, h, query) * a.keys + key) >= a.drop_below;
-}
+/* Which weights of one head dropout keeps; interface/named.h has the formula. */
+struct dropout_stream {
+  static const u32 STEP = 0x9e3779b9U;
+  u32 low = 0, high = 0, row_step = 0;
+
+  INLINE dropout_stream(const arguments &a, int batch, int index) {
+    if (!DROPOUT) return;
+    const u64 seed = op_random(*(const u64 *)a.dropout_key.at, (u64)batch * a.heads + index);
+    low = (u32)seed, high = (u32)(seed >> 32), row_step = a.keys * STEP;
+  }
+
+  INLINE bool keeps(const arguments &a, u32 query, u32 key) const {
+    u32 x = low + query * row_step + key * STEP;
+    x = (x ^ x >> 16) * 0x21f0aaadU;
+    return !DROPOUT || (x ^ x >> 15 ^ high) * 0x735a2d97U >= a.drop_below;
+  }
+};
 
 INLINE f32 dropout_factor(const arguments &a, bool kept) { return !DROPOUT ? 1 : kept ? a.kept_scale : 0; }
 

@@ -112,7 +112,7 @@ struct progress {
     EACH(n, AHEAD) {
       f32 weight = weight_of(scores[n], top);
       total += weight;
-      weight *= dropout_factor(a, is_kept(a, h, query, at.key + n * WARP_TEAMS));
+      weight *= dropout_factor(a, dropout_stream(a, h.batch, h.index).keeps(a, query, at.key + n * WARP_TEAMS));
       EACH(c, COUNT) sums[c] = fmaf(weight, rows.v[n][c], sums[c]);
     }
   }

@@ -1,4 +1,4 @@
-/* Attention of halves with heads of 64, for compute capability 9.0; it follows attention.cu and hopper.cu. One of
+/* Attention of halves with heads of 64, for compute capability 9.0; it follows attention.cu, attention_mask.cu and hopper.cu. One of
  * FORWARD, QUERY_GRADIENT and KEY_GRADIENTS is defined.
  *
  * Blocks stay on their processors. Each of a block's GROUPS groups of four warps owns 64 queries, or for the last
@@ -188,14 +188,36 @@ INLINE void store_square(square &values, f32 low_scale, f32 high_scale, const vi
   }
 }
 
-/* Bit i says whether dropout keeps the thread's element i. */
-INLINE u32 kept_bits(const arguments &a, int batch, int index, int first, int tile) {
-  u32 bits = 0;
-  if (DROPOUT) _Pragma("unroll 4") for (int i = 0; i < 32; i++) {
-      const int own = first + own_row(i / 2 % 2), other = tile * SIDE + first_column() + column_step(i);
-      bits |= (u32)is_kept(a, {batch, index}, OWNS_KEYS ? other : own, OWNS_KEYS ? own : other) << i;
-    }
-  return bits;
+/* For a thread's elements of one tile: bit i says whether the mask shows element i, and whether dropout keeps it. */
+struct tile_marks {
+  u32 shown, kept;
+};
+
+/* Gives the marks of a head's tiles in turn. The mask's bits are read a tile ahead. */
+struct marker {
+  dropout_stream stream;
+  const u32 *bits;
+  u32 coming;
+
+  INLINE marker(const arguments &a, int batch, int index, int first, int tile, int end) : stream(a, batch, index) {
+    if (!MASK || tile >= end) return;
+    bits = mask_bits_at(a, OWNS_KEYS, batch, index, first / SIDE, tile) + threadIdx.x % GROUP;
+    coming = *bits;
+  }
+
+  INLINE tile_marks next(const arguments &a, int first, int tile, bool more) {
+    tile_marks marks = {coming, 0};
+    if (MASK && more) coming = *(bits += mask_bits_step(a, OWNS_KEYS));
+    if (DROPOUT) EACH(i, 32) {
+        const int own = first + own_row(i / 2 % 2), other = tile * SIDE + first_column() + column_step(i);
+        marks.kept |= (u32)stream.keeps(a, OWNS_KEYS ? other : own, OWNS_KEYS ? own : other) << i;
+      }
+    return marks;
+  }
+};
+
+INLINE void hide_masked(square &scores, u32 shown) {
+  if (MASK) EACH(i, 32) scores[i] = shown >> i & 1 ? scores[i] : -ENDLESS;
 }
 
 INLINE f32 if_kept(u32 bits, int i, f32 value) { return !DROPOUT || bits >> i & 1 ? value : 0; }
@@ -227,8 +249,9 @@ INLINE void work_on(const arguments &a, const owned_rows &own, stage_ring &ring,
   square out = {};
   f32 tops[2] = {-ENDLESS, -ENDLESS}, totals[2] = {};
   fetch_next_rows(own, ring, group, parity ^ 1, logs);
+  marker tiles(a, own.batch, own.index, first, 0, end);
   NO_UNROLL for (int tile = 0; tile < end; tile++, ring.advance()) {
-    const u32 kept = kept_bits(a, own.batch, own.index, first, tile);
+    const auto [shown, kept] = tiles.next(a, first, tile, tile + 1 < end);
     square scores;
     ring.wait();
     begin_products();
@@ -236,6 +259,7 @@ INLINE void work_on(const arguments &a, const owned_rows &own, stage_ring &ring,
     await_products<0>();
     settle(scores);
     hide_later_keys(scores, a, first, tile);
+    hide_masked(scores, shown);
     EACH(r, 2) {
       f32 top = tops[r];
       EACH(i, 32) if (i / 2 % 2 == r) top = fmaxf(top, scores[i]);
@@ -283,7 +307,8 @@ struct carried {
 };
 
 template <bool MORE>
-INLINE void take_tile(carried &c, const arguments &a, stage_ring &ring, int first, int tile, u32 kept) {
+INLINE void take_tile(carried &c, const arguments &a, stage_ring &ring, int first, int tile, tile_marks marks) {
+  const u32 kept = marks.kept;
   square weights, slopes;
   halves rounded;
   settle(c.changes), renew(c.own[1], c.zero);
@@ -297,6 +322,7 @@ INLINE void take_tile(carried &c, const arguments &a, stage_ring &ring, int firs
                      : c.facts[2 * which + i / 2 % 2];
   };
   OWNS_KEYS ? hide_earlier_queries(c.scores, a, first, tile) : hide_later_keys(c.scores, a, first, tile);
+  hide_masked(c.scores, marks.shown);
   EACH(i, 32) weights[i] = power_of_two(fmaf(c.scores[i], a.scale * LOG2_E, -fact(0, i)));
   EACH(i, 16)
   rounded[i] = round_pair<T>(if_kept(kept, 2 * i, weights[2 * i]), if_kept(kept, 2 * i + 1, weights[2 * i + 1]));
@@ -324,6 +350,7 @@ INLINE void take_tile(carried &c, const arguments &a, stage_ring &ring, int firs
 INLINE void take_tiles(carried &c, const arguments &a, stage_ring &ring, int batch, int index, int first, int begin,
                        int end) {
   if (begin == end) return;
+  marker tiles(a, batch, index, first, begin, end);
   renew(c.own[0], c.zero);
   ring.wait();
   begin_products();
@@ -333,8 +360,8 @@ INLINE void take_tiles(carried &c, const arguments &a, stage_ring &ring, int bat
   c.before = ring, c.holds = false;
   EACH(i, 16) c.changes[i] = 0;
   NO_UNROLL for (int tile = begin; tile < end - 1; tile++)
-      take_tile<true>(c, a, ring, first, tile, kept_bits(a, batch, index, first, tile));
-  take_tile<false>(c, a, ring, first, end - 1, kept_bits(a, batch, index, first, end - 1));
+      take_tile<true>(c, a, ring, first, tile, tiles.next(a, first, tile, true));
+  take_tile<false>(c, a, ring, first, end - 1, tiles.next(a, first, end - 1, false));
   begin_products();
   start_adding(c.sum, c.changes, c.before.box(0));
   await_products<0>();

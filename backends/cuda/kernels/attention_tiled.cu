@@ -80,15 +80,15 @@ INLINE void load_queries(const arguments &a, const head &h, int first, tiles &s)
   load(s.gradient, a.gradient, h.batch, h.index, first, a.queries);
 }
 
-/* What dropout multiplies a thread's weights by. The loop is hardly unrolled, since its body is long. */
+/* What dropout multiplies a thread's weights by. */
 struct dropout {
   u32 kept = 0;
 
   INLINE dropout(const arguments &a, const head &h, int first_query, int first_key, bool owns_queries) {
-#pragma unroll 4
-    for (int n = 0; DROPOUT && n < OWN * OTHERS; n++) {
+    const dropout_stream stream(a, h.batch, h.index);
+    if (DROPOUT) EACH(n, OWN * OTHERS) {
       int own = own_row(n / OTHERS), other = other_row(n % OTHERS);
-      kept |= (u32)is_kept(a, h, first_query + (owns_queries ? own : other), first_key + (owns_queries ? other : own))
+      kept |= (u32)stream.keeps(a, first_query + (owns_queries ? own : other), first_key + (owns_queries ? other : own))
               << n;
     }
   }

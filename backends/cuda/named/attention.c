@@ -3,7 +3,7 @@
 #include "cuda/named/tensor_map.h"
 
 extern const char arithmetic_cu[], attention_cu[], attention_decoding_cu[], attention_tiled_cu[], tiles_f32_cu[],
-    attention_pipelined_cu[], hopper_cu[], tiles_half_cu[];
+    attention_mask_cu[], attention_pipelined_cu[], hopper_cu[], tiles_half_cu[];
 
 enum { DECODING_THREADS = 512, MOST_DECODED_QUERIES = 4, MOST_WIDTH = 512, STATIC_SHARED_BYTES = 768 };
 
@@ -20,7 +20,8 @@ typedef struct {
   } views[ATTENTION_ROLE_COUNT];
   CUdeviceptr pages;
   int64_t pages_stride;
-  CUdeviceptr scratch;
+  CUdeviceptr scratch, bits;
+  uint32_t bit_sizes[4];
   int32_t heads, key_heads, queries, keys, causal, wide_lengths, splits;
   uint32_t drop_below;
   float scale, kept_scale, soft_cap;
@@ -46,6 +47,9 @@ typedef struct {
   bool tensor_cores, pipelined;
   int pack, tile, team; /* the team of a pipelined kernel is its groups */
   int64_t splits;
+  int64_t bits_offset; /* in the scratch */
+  uint32_t bit_sizes[4];
+  device_function *mask_bits;
   int step_count;
   struct {
     device_function *function;
@@ -93,8 +97,7 @@ static int pack_for(const program *code, const kernel *work, const attention_pro
   return bits % pack == 0 ? pack : 1;
 }
 
-static sn_status add_step(preparation *context, attention_state *state, const char *macro, const char *entry,
-                          launch_shape shape) {
+static script common_source(const attention_state *state, const char *macro) {
   const attention_problem *p = &state->problem;
   script source = {0};
   SCRIPT(
@@ -108,8 +111,15 @@ static sn_status add_step(preparation *context, attention_state *state, const ch
       p->options.drop_below != 0, state->tile, state->team, dtype_name(p->dtype));
   SCRIPT(&source, "#define RANGES %d\n#define CAPPED %d\n#define PAGE %d\n", (int)p->options.has_ranges,
          p->options.soft_cap != 0, (int)p->options.page_size);
+  SCRIPT(&source, "%s%s%s", arithmetic_cu, attention_cu, attention_mask_cu);
+  return source;
+}
+
+static sn_status add_step(preparation *context, attention_state *state, const char *macro, const char *entry,
+                          launch_shape shape) {
+  script source = common_source(state, macro);
   state->steps[state->step_count].shape = shape;
-  SCRIPT(&source, "%s%s%s%s%s", arithmetic_cu, attention_cu,
+  SCRIPT(&source, "%s%s%s",
          !state->tile          ? ""
          : state->tensor_cores ? tiles_half_cu
                                : tiles_f32_cu,
@@ -118,6 +128,26 @@ static sn_status add_step(preparation *context, attention_state *state, const ch
          : state->tile    ? attention_tiled_cu
                           : attention_decoding_cu);
   return function_request(context, &source, entry, &state->steps[state->step_count++].function);
+}
+
+static int64_t mask_squares(const attention_state *state) {
+  int64_t squares = 1 + state->problem.backward;
+  for (int axis = 0; axis < 4; axis++) squares *= state->bit_sizes[axis];
+  return squares;
+}
+
+/* A boolean mask goes to the end of the scratch, as kernels/attention_mask.cu says. */
+static sn_status prepare_mask_bits(preparation *context, attention_state *state, int64_t *scratch_bytes) {
+  const attention_problem *p = &state->problem;
+  if (!p->options.has_mask || !p->boolean_mask) return SN_OK;
+  const attention_strides *mask = &p->strides[ATTENTION_MASK];
+  const int64_t sizes[] = {p->batch, p->heads, divide_up(p->queries, SIDE), divide_up(p->keys, SIDE)};
+  const int64_t strides[] = {mask->batch, mask->head, mask->row, mask->column};
+  for (int axis = 0; axis < 4; axis++) state->bit_sizes[axis] = strides[axis] ? (uint32_t)sizes[axis] : 1;
+  state->bits_offset = round_up(*scratch_bytes, MEMORY_ALIGNMENT);
+  *scratch_bytes = state->bits_offset + mask_squares(state) * SIDE * SIDE / 8;
+  script source = common_source(state, "MASK_BITS");
+  return function_request(context, &source, "attention_mask_bits", &state->mask_bits);
 }
 
 /* Long keys are split among blocks if the queries alone would leave processors idle. */
@@ -177,7 +207,7 @@ static double work_of(const attention_problem *p) {
 static bool is_large_and_plain(const attention_state *state) {
   const attention_problem *p = &state->problem;
   const attention_attributes *options = &p->options;
-  return dtype_is_half(p->dtype) && state->pack > 1 && work_of(p) >= 1 << 24 && !options->has_mask &&
+  return dtype_is_half(p->dtype) && state->pack > 1 && work_of(p) >= 1 << 24 &&
          !options->has_lengths && !options->has_sinks && !options->has_ranges && !options->page_size &&
          options->soft_cap == 0 && options->scale > 0 && (!options->causal || p->queries <= p->keys) &&
          !is_broadcast(p);
@@ -185,7 +215,8 @@ static bool is_large_and_plain(const attention_state *state) {
 
 static bool suits_pipeline(const backend_device *device, const attention_state *state) {
   const attention_problem *p = &state->problem;
-  return device->architecture == 90 && p->width == SIDE && p->value_width == SIDE && is_large_and_plain(state);
+  return device->architecture == 90 && p->width == SIDE && p->value_width == SIDE && is_large_and_plain(state) &&
+         (!p->options.has_mask || p->boolean_mask);
 }
 
 /* Pairs of tiles even out a causal mask's work, as long as there are enough of them to fill the device. */
@@ -210,8 +241,9 @@ static sn_status prepare_pipelined(preparation *context, attention_state *state,
   bool fills = p->batch * p->heads * divide_up(p->queries, 4L * SIDE) >= context->device->processors;
   /* More groups hide more waiting, but only the forward pass without dropout leaves registers for four. */
   int groups = fills && !p->options.drop_below ? 4 : 2;
+  if (p->backward) *scratch_bytes = p->batch * p->heads * round_up(p->queries, SIDE) * 2 * (int64_t)sizeof(float);
+  TRY(prepare_mask_bits(context, state, scratch_bytes));
   if (!p->backward) return add_pipelined_step(context, state, "FORWARD", groups, p->heads, p->queries);
-  *scratch_bytes = p->batch * p->heads * round_up(p->queries, SIDE) * 2 * (int64_t)sizeof(float);
   TRY(add_pipelined_step(context, state, "QUERY_GRADIENT", 2, p->heads, p->queries));
   return add_pipelined_step(context, state, "KEY_GRADIENTS", 2, p->key_heads, p->keys);
 }
@@ -321,6 +353,12 @@ static sn_status attention_launch(void *prepared, const launch *at) {
   for (int role = 0; role < ATTENTION_ROLE_COUNT; role++) {
     if (p->places[role] != NO_OPERAND) arguments.views[role].at = at->operands[p->places[role]];
     arguments.views[role].strides = p->strides[role];
+  }
+  if (state->mask_bits) {
+    arguments.bits = at->scratch + state->bits_offset;
+    memcpy(arguments.bit_sizes, state->bit_sizes, sizeof arguments.bit_sizes);
+    launch_shape shape = {.grid = {(unsigned)mask_squares(state)}, .block = {128}, .starts_early = true};
+    TRY(function_launch(state->mask_bits, at, &shape, (void *[]){&arguments}));
   }
   if (state->pipelined) return launch_pipelined(state, at, &arguments);
   for (int i = 0; i < state->step_count; i++)

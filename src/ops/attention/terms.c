@@ -15,11 +15,23 @@ sn_tensor *attention_ungrouped(const composite_call *call, sn_tensor *x) {
   return as_shape(x, shape_with(sn_shape(call->inputs[ATTENTION_Q]), 3, sn_size(x, 3)));
 }
 
+/* The number that decides on each weight; interface/named.h has the formula. */
+static sn_tensor *dropout_numbers(sn_tensor *key, sn_dims shape) {
+  sn_dims heads = SN_DIMS(shape.at[0], shape.at[1], 1, 1), plane = SN_DIMS(1, 1, shape.at[2], shape.at[3]);
+  sn_tensor *head = record_iota(sn_device_of(key), heads, index_dtype(shape_elements(&heads)));
+  sn_tensor *place = record_iota(sn_device_of(key), plane, index_dtype(shape_elements(&plane)));
+  sn_tensor *seed = apply_binary(OP_RANDOM, key, as_dtype(head, SN_U64));
+  sn_tensor *low = as_dtype(seed, SN_U32), *high = as_dtype(apply_constant(OP_SHIFT_RIGHT, seed, 32), SN_U32);
+  sn_tensor *x = apply_binary(OP_ADD, low, apply_constant(OP_MUL, as_dtype(place, SN_U32), DROPOUT_STEP));
+  x = apply_constant(OP_MUL, apply_binary(OP_XOR, x, apply_constant(OP_SHIFT_RIGHT, x, 16)), DROPOUT_FIRST);
+  x = apply_binary(OP_XOR, apply_binary(OP_XOR, x, apply_constant(OP_SHIFT_RIGHT, x, 15)), high);
+  return apply_constant(OP_MUL, x, DROPOUT_SECOND);
+}
+
 sn_tensor *attention_drop(const composite_call *call, sn_tensor *x) {
   if (!options_of(call)->drop_below || tensor_failed(x)) return x;
-  sn_tensor *places = record_iota(sn_device_of(x), sn_shape(x), index_dtype(sn_element_count(x)));
-  sn_tensor *bits = apply_binary(OP_RANDOM, call->inputs[ATTENTION_DROPOUT_KEY], as_dtype(places, SN_U64));
-  sn_tensor *dropped = apply_constant(OP_LESS, as_dtype(bits, SN_U32), (double)options_of(call)->drop_below);
+  sn_tensor *numbers = dropout_numbers(call->inputs[ATTENTION_DROPOUT_KEY], sn_shape(x));
+  sn_tensor *dropped = apply_constant(OP_LESS, numbers, (double)options_of(call)->drop_below);
   return sn_masked_fill(sn_mul_scalar(x, options_of(call)->kept_scale), dropped, 0);
 }
 
