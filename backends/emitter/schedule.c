@@ -54,7 +54,7 @@ static int64_t bytes_moved(const schedule *plan, int value) {
 
 static bool is_contiguous(const schedule *plan, const instruction *step) {
   int last = plan->work->fused.rank - 1;
-  if (last < 0 || (step->kind != INSTRUCTION_LOAD && step->kind != INSTRUCTION_STORE)) return false;
+  if (last < 0 || !touches_memory(step) || step->kind == INSTRUCTION_STORE_SUM) return false;
   if (step->arguments[0] != NO_ARGUMENT && has_axis(plan->values[step->arguments[0]].varies, last)) return false;
   return plan->work->operands[step->source].strides[last] == 1;
 }
@@ -68,12 +68,17 @@ static bool is_aligned(const schedule *plan, const program *code, const instruct
   return bits % min_i64(VECTOR_BYTES, size * lanes) == 0;
 }
 
+static bool adds_a_vector(const schedule *plan, const gpu_traits *gpu, const instruction *step) {
+  return gpu->adds_vectors && plan->atomic && is_contiguous(plan, step) &&
+         (step->dtype == SN_F32 || dtype_is_half(step->dtype));
+}
+
 /* The accesses that carry most of the traffic decide, and the widest of their types gets 16 bytes. */
-static int choose_lanes(const schedule *plan, const program *code, int64_t lanes) {
+static int choose_lanes(const schedule *plan, const program *code, const gpu_traits *gpu, int64_t lanes) {
   const fused_kernel *box = &plan->work->fused;
   int64_t most = 0, partial_bytes = 0;
   for (int i = 0; i < box->instruction_count; i++) {
-    if (box->instructions[i].kind == INSTRUCTION_STORE_ADD) return 1;
+    if (box->instructions[i].kind == INSTRUCTION_STORE_ADD && !adds_a_vector(plan, gpu, &box->instructions[i])) return 1;
     if (box->instructions[i].kind == INSTRUCTION_REDUCE) partial_bytes += schedule_partial_bytes(plan, i);
     most = max_i64(most, bytes_moved(plan, i));
   }
@@ -195,6 +200,37 @@ static void choose_held_values(schedule *plan) {
   }
 }
 
+/* Of a pass that need not compute what is `known`. */
+static int64_t bytes_loaded(const schedule *plan, int pass, const bool *known) {
+  bool needed[KERNEL_MAX_INSTRUCTIONS] = {0};
+  schedule_pass(plan, pass, needed, known);
+  int64_t bytes = 0;
+  for (int i = 0; i < plan->work->fused.instruction_count; i++) {
+    const instruction *step = &plan->work->fused.instructions[i];
+    if (needed[i] && step->kind == INSTRUCTION_LOAD && !known[i]) bytes += bytes_moved(plan, i);
+    if (plan->values[i].read_back && needed[step->arguments[1]]) bytes += bytes_moved(plan, i);
+  }
+  return bytes;
+}
+
+/* A row that is read for each pass is read less if a sum of gradients that the first pass stores is loaded back. */
+static void choose_stores_to_read_back(schedule *plan) {
+  const fused_kernel *box = &plan->work->fused;
+  bool known[KERNEL_MAX_INSTRUCTIONS] = {0};
+  for (int i = 0, last = plan->passes - 1; !plan->resident && i < box->instruction_count; i++) {
+    const instruction *step = &box->instructions[i];
+    value_plan *store = &plan->values[i];
+    if (step->kind != INSTRUCTION_STORE || step->stage >= last || store->access != ACCESS_VECTOR) continue;
+    int value = step->arguments[1];
+    if (known[value] || box->instructions[value].kind != INSTRUCTION_COMPUTE || store->varies != all_axes(box) ||
+        plan->values[value].varies != store->varies)
+      continue;
+    int64_t before = bytes_loaded(plan, last, known);
+    store->read_back = known[value] = true;
+    store->read_back = known[value] = bytes_loaded(plan, last, known) < before;
+  }
+}
+
 static bool adds_wide_floats(const fused_kernel *box) {
   for (int i = 0; i < box->instruction_count; i++)
     if (box->instructions[i].kind == INSTRUCTION_STORE_ADD && box->instructions[i].dtype == SN_F64) return true;
@@ -223,12 +259,13 @@ void schedule_within(schedule *plan, const program *code, const kernel *work, co
   plan->atomic = colliding && !ordered;
   plan->looped = plan->reduces ? box->reduced : ordered ? colliding : all_axes(box);
   plan->lanes =
-      ordered || plan->plain ? 1 : choose_lanes(plan, code, limits->most_lanes ? limits->most_lanes : MOST_LANES);
+      ordered || plan->plain ? 1 : choose_lanes(plan, code, gpu, limits->most_lanes ? limits->most_lanes : MOST_LANES);
   if (!plan->reduces && !colliding && !limits->no_tiles && !plan->plain) choose_tiles(plan);
   measure_space(plan);
   plan_values(plan, code);
   choose_geometry(plan, gpu, limits->largest_block);
   choose_held_values(plan);
+  choose_stores_to_read_back(plan);
 }
 
 bool is_worth_a_literal(const fused_kernel *box, int value) {

@@ -18,6 +18,7 @@ enum { WARP = 32, MOST_PHASES = 2 * KERNEL_MAX_REDUCTIONS + 1, LONGEST_SUMMED_RO
 typedef struct {
   int processors;
   int largest_cluster; /* of blocks that can read each other's shared memory; 1 if none can */
+  bool adds_vectors;   /* one atomic addition takes up to 16 bytes of f32 or halves */
 } gpu_traits;
 
 /* What a kernel language, or its compiler, asks for beyond that. Zero-initialized, it asks for nothing. */
@@ -43,6 +44,7 @@ typedef struct {
   bool in_loop;    /* it differs between a row's items */
   bool prefetched; /* a load issued for all of a thread's items before any is used */
   bool held;       /* a costly result that stays in registers for a later pass */
+  bool read_back;  /* a store whose value later passes may load, in place of all that it is computed from */
   int depth;       /* the longest chain of prefetched loads that it needs, itself included */
 } value_plan;
 

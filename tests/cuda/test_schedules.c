@@ -72,6 +72,14 @@ static void with_costly_value(sketch *draft, sn_dtype dtype) {
   sketch_output(draft, sketch_binary(draft, OP_DIV, costly, sketch_reduce(draft, REDUCE_SUM, costly)), dense);
 }
 
+/* As batch norm's backward pass at a residual connection: the first pass stores a sum that the second needs too. */
+static void stored_and_used_again(sketch *draft, sn_dtype dtype) {
+  int x = as(draft, sketch_binary(draft, OP_ADD, input(draft, dtype, dense), input(draft, dtype, dense)), dtype);
+  int wide = as(draft, x, SN_F32), centred = sketch_binary(draft, OP_SUB, wide, sketch_reduce(draft, REDUCE_MAX, wide));
+  sketch_output(draft, x, dense);
+  sketch_output(draft, centred, dense);
+}
+
 /* As a norm's backward pass, which also makes the gradients of its weight and bias. */
 static void summed_over_rows(sketch *draft, sn_dtype dtype) {
   const layout column = {.omitted = ~draft->job.fused.reduced};
@@ -99,7 +107,9 @@ static const row rows[] = {
     {transposed, SN_BF16, 0, {3, {3, 45, 40}}, "tiles x8"},
     {transposed, SN_F64, 0, {2, {17, 67}}, "tiles x1"},
     {scattered, SN_F32, 0, {2, {101, 40}}, "ordered x1 loop"},
-    {scattered_in_any_order, SN_F32, 0, {2, {101, 40}}, "map x1"},
+    {scattered_in_any_order, SN_F32, 0, {2, {101, 40}}, "map x4"},
+    {scattered_in_any_order, SN_F16, 0, {2, {101, 40}}, "map x8"},
+    {scattered_in_any_order, SN_BF16, 0, {2, {101, 40}}, "map x8"},
     {scattered_in_any_order, SN_BF16, 0, {2, {101, 41}}, "map x1"},
     {scattered_in_any_order, SN_I8, 0, {2, {101, 41}}, "map x1"},
     {scattered_in_any_order, SN_I64, 0, {2, {101, 4}}, "map x1"},
@@ -126,14 +136,18 @@ static const row rows[] = {
     {normalized, SN_F32, 1, {2, {100, 44}}, "columns x4"},
     {normalized, SN_F32, 1, {2, {8000, 20}}, "columns x4 cluster"},
     {normalized, SN_F32, 1, {2, {70001, 33}}, "columns x1 loop split"},
+    {stored_and_used_again, SN_BF16, 1, {2, {70001, 32}}, "columns x4 loop split read back"},
+    {stored_and_used_again, SN_F32, 2, {2, {2, 140000}}, "rows x4 loop cluster read back"},
 };
 
 static void name_way(const sketch *draft, char *way, size_t size) {
   const program code = {.slots = draft->slots, .options = draft->any_order ? 0 : 1U << SN_OPTION_DETERMINISTIC};
   schedule plan;
-  schedule_kernel(&plan, &code, &draft->job, &(gpu_traits){.processors = 1, .largest_cluster = 8});
-  snprintf(way, size, "%s x%d%s%s%s", plan.strategy, plan.lanes, plan.resident ? "" : " loop",
-           plan.clustered ? " cluster" : "", plan.phase_count > 1 ? " split" : "");
+  schedule_kernel(&plan, &code, &draft->job, &(gpu_traits){.processors = 1, .largest_cluster = 8, .adds_vectors = true});
+  bool reads_back = false;
+  for (int i = 0; i < draft->job.fused.instruction_count; i++) reads_back |= plan.values[i].read_back;
+  snprintf(way, size, "%s x%d%s%s%s%s", plan.strategy, plan.lanes, plan.resident ? "" : " loop",
+           plan.clustered ? " cluster" : "", plan.phase_count > 1 ? " split" : "", reads_back ? " read back" : "");
 }
 
 static sketch *build(const row *one) {

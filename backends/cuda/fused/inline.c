@@ -157,7 +157,7 @@ static void write_epilogue(writer *out, const program *code, const operand *vect
 static sn_status write_part(const preparation *context, const inline_request *request, const kernel *work,
                             inline_source *result, script *body) {
   schedule plan;
-  schedule_kernel(&plan, context->code, work, &(gpu_traits){context->device->processors, 1});
+  schedule_kernel(&plan, context->code, work, &(gpu_traits){context->device->processors, 1, false});
   bool is_prologue = request->prologue && result->count == 0;
   if (!is_prologue)
     schedule_for_thread(&plan);

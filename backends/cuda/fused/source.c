@@ -173,18 +173,45 @@ static void write_each_reduction(writer *out, int stage, const char *before, con
     if (is_reduction(out, i, stage)) WRITE(out, "a%d.%s%d%s;\n", i, before, i, after);
 }
 
+/* Loads what earlier passes have stored. */
+static void write_stored_values(writer *out, const bool *needed, int pass) {
+  for (int i = 0; i < out->box->instruction_count; i++) {
+    const instruction *step = &out->box->instructions[i];
+    if (!out->plan->values[i].read_back || step->stage >= pass || !needed[step->arguments[1]]) continue;
+    declare_kept(out, step->arguments[1]);
+    write_items_begin(out, (bool[KERNEL_MAX_INSTRUCTIONS]){0});
+    write_read_back(out, i);
+    WRITE(out, "}}\n");
+  }
+}
+
+/* A last pass that reduces nothing goes backwards, and so starts on what the one before has left in the cache. */
+static void write_loop_begin(writer *out, int pass) {
+  WRITE(out, "const offset stride%d = splits * (team::MEMBERS * UNROLL);\n", pass);
+  if (pass && pass == out->box->stage_count - 1)
+    WRITE(out, "NO_UNROLL for (offset first = start + (items - 1) / stride%d * stride%d; first >= 0; first -= stride%d) {\n",
+          pass, pass, pass);
+  else
+    WRITE(out, "NO_UNROLL for (offset first = start; first < items; first += stride%d) {\n", pass);
+}
+
 /* In a loop, each trip has partial results of its own, b7, so that a sum adds numbers of like size. */
 static void write_pass(writer *out, int pass) {
   const schedule *plan = out->plan;
   bool needed[KERNEL_MAX_INSTRUCTIONS] = {0};
-  for (int i = 0; i < out->box->instruction_count; i++)
+  for (int i = 0; i < out->box->instruction_count; i++) {
+    const instruction *step = &out->box->instructions[i];
     if (plan->values[i].prefetched && !plan->resident) out->written[i] = false;
+    if (plan->values[i].read_back && !plan->resident && step->stage < pass)
+      out->written[step->arguments[1]] = out->read_back[step->arguments[1]] = true;
+  }
   schedule_pass(plan, pass, needed, out->written);
   declare_partials(out, pass + 1, "a");
   if (!plan->resident) {
     write_row_values(out, NULL, pass);
-    WRITE(out, "NO_UNROLL for (offset first = start; first < items; first += splits * (team::MEMBERS * UNROLL)) {\n");
+    write_loop_begin(out, pass);
     declare_partials(out, pass + 1, "b");
+    write_stored_values(out, needed, pass);
   }
   for (int depth = 1; write_prefetch_round(out, needed, depth, pass);) depth++;
   write_row_values(out, NULL, pass);

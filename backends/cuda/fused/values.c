@@ -52,7 +52,7 @@ void write_arguments(writer *out) {
 }
 
 static bool is_kept(const writer *out, int value) {
-  return out->plan->values[value].prefetched || out->plan->values[value].held;
+  return out->plan->values[value].prefetched || out->plan->values[value].held || out->read_back[value];
 }
 
 void write_name(writer *out, int value) {
@@ -83,8 +83,8 @@ void write_address(writer *out, int value, axis_set skipped) {
 }
 
 static void write_type(writer *out, int value) {
-  bool packed =
-      out->plan->values[value].access == ACCESS_VECTOR && out->box->instructions[value].kind == INSTRUCTION_LOAD;
+  bool packed = out->read_back[value] || (out->plan->values[value].access == ACCESS_VECTOR &&
+                                          out->box->instructions[value].kind == INSTRUCTION_LOAD);
   WRITE(out, "%s<%s, %d> ", packed ? "packed" : "lanes", dtype_name(out->box->instructions[value].dtype),
         schedule_lanes(out->plan, value));
 }
@@ -107,6 +107,12 @@ void declare_kept(writer *out, int value) {
   WRITE(out, "r%d[UNROLL];\n", value);
 }
 
+void write_read_back(writer *out, int store) {
+  WRITE(out, "r%d[u].load(", out->box->instructions[store].arguments[1]);
+  write_address(out, store, 0);
+  WRITE(out, ");\n");
+}
+
 static void write_store(writer *out, int value) {
   const instruction *step = &out->box->instructions[value];
   bool vector = out->plan->values[value].access == ACCESS_VECTOR;
@@ -118,7 +124,7 @@ static void write_store(writer *out, int value) {
     WRITE(out, "EACH(l, %d) %s(", schedule_lanes(out->plan, value), how);
   }
   write_name(out, step->arguments[1]);
-  if (vector) WRITE(out, "; store_lanes(v%d", value);
+  if (vector) WRITE(out, "; %s_lanes(v%d", step->kind == INSTRUCTION_STORE ? "store" : "add", value);
   WRITE(out, ", ");
   write_address(out, value, 0);
   WRITE(out, ");\n");

@@ -1,7 +1,7 @@
 /* What the files that write a fused kernel's source share. In the source:
  *
  *   v7, r7[u]  the lanes of instruction 7; those of a prefetched load or held value, for the thread's item u
- * z7[u]      the team's sums over its rows, for store 7
+ *   z7[u]      the team's sums over its rows, for store 7
  *   a7          the running state of reduction 7      k7  a constant or scalar      t7  a tile
  *   p2, s2_1   operand 2's first element, and its stride along axis 1; x2 is that of its index
  *   c1         the position along axis 1, of lane 0  n1  that axis's extent */
@@ -17,6 +17,7 @@ typedef struct {
   phase_source *result;
   script body;
   bool written[KERNEL_MAX_INSTRUCTIONS]; /* for values outside the loop, and those kept as r7 */
+  bool read_back[KERNEL_MAX_INSTRUCTIONS]; /* in this pass, and so kept as r7 */
   const operand *vector;                 /* of a prologue: the operand that is in shared memory; see inline.h */
 } writer;
 
@@ -33,6 +34,8 @@ void write_name(writer *out, int value);
 void write_address(writer *out, int value, axis_set skipped);
 /* Declares r7. */
 void declare_kept(writer *out, int value);
+/* Loads r7 from where that store has put it. */
+void write_read_back(writer *out, int store);
 /* Any instruction but a reduction. */
 void write_instruction(writer *out, int value);
 

@@ -30,12 +30,17 @@ INLINE packed<T, N> round_lanes(const lanes<f32, N> &values) {
 }
 
 template <class T, int N>
-INLINE void store_lanes(const lanes<T, N> &values, T *to) {
+INLINE typename packed<T, N>::memory words_of(const lanes<T, N> &values) {
   typedef packed<T, N> form;
   typename form::memory words = {};
   EACH(l, N)
   words.at[l / form::PER_WORD] |= (typename form::word)to_bits(values[l]) << l % form::PER_WORD * 8 * form::SIZE;
-  *(typename form::memory *)to = words;
+  return words;
+}
+
+template <class T, int N>
+INLINE void store_lanes(const lanes<T, N> &values, T *to) {
+  *(typename packed<T, N>::memory *)to = words_of(values);
 }
 
 template <class T>
@@ -96,6 +101,29 @@ INLINE const void *in_block(const void *place, u32 block) {
 #elif defined __CUDA_ARCH__
 __device__ const void *in_block(const void *place, u32 block);
 #endif
+
+/* Each lane is added atomically. Compute capability 9.0 takes 16 bytes in one instruction. */
+template <class T, int N>
+INLINE void add_lanes(const lanes<T, N> &values, T *to) {
+#if __CUDA_ARCH__ >= 900
+  if constexpr (sizeof(T) * N % 16 == 0) {
+    const auto words = words_of(values);
+#define ADD_WORDS(form, kind, word)                                                                                    \
+  asm volatile("red.global.add" form " [%0], {%1, %2, %3, %4};" ::"l"((u32 *)to + 4 * n), kind(word(0)),               \
+               kind(word(1)), kind(word(2)), kind(word(3))                                                             \
+               : "memory")
+#define PAIR(i) words.at[4 * n + i]
+#define SINGLE(i) bit_cast<f32>(PAIR(i))
+    EACH(n, sizeof(T) * N / 16) {
+      if constexpr (same<T, f32>) ADD_WORDS(".v4.f32", "f", SINGLE);
+      if constexpr (same<T, f16>) ADD_WORDS(".noftz.v4.f16x2", "r", PAIR);
+      if constexpr (same<T, bf16>) ADD_WORDS(".noftz.v4.bf16x2", "r", PAIR);
+    }
+    return;
+  }
+#endif
+  EACH(l, N) add_atomically(values[l], to + l);
+}
 
 /* Orders a kernel after those before it, which may still run. One that starts at once needs only what had ended when
  * the leading one let it start. It must not end before them, since the next kernel waits for it alone. */

@@ -111,6 +111,16 @@ static bool picks_from_large_temporary(const planner *p, int id) {
          size_is_large(p->log, value_elements(p, is->inputs[0]), LARGE_BYTES / (int64_t)dtype_size(is->dtype));
 }
 
+/* A large result of a reduction is mostly stored, as pooling's gradient is. Rounding it first halves that traffic. */
+static bool narrows_large_reduction(const planner *p, const usage *usages, int id) {
+  const formula *is = &p->values.at[id].is;
+  if (is->kind != VALUE_COMPUTE || is->op != OP_CAST) return false;
+  int wide = value_as_strided(p, is->inputs[0]).base;
+  return p->values.at[wide].is.kind == VALUE_REDUCE && usages[wide].uses == 1 &&
+         value_elements(p, wide) == value_elements(p, id) && value_bytes(p, wide) > value_bytes(p, id) &&
+         value_bytes(p, id) >= LARGE_BYTES;
+}
+
 static bool deserves_home(const planner *p, const usage *whole, int id) {
   value_kind kind = p->values.at[id].is.kind;
   if (kind != VALUE_COMPUTE && kind != VALUE_GATHER) return false;
@@ -168,7 +178,7 @@ static void decide(planner *p, usage *usages, int id) {
     measure(p, usages, id);
   }
   next->early = picks_from_large_temporary(p, id);
-  next->homed |= next->early;
+  next->homed |= next->early || narrows_large_reduction(p, usages, id);
   if (next->homed || !deserves_home(p, &usages[id], id)) return;
   p->values.at[narrowest_form(p, id)].homed = true;
   measure(p, usages, id);
