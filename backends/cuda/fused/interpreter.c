@@ -230,5 +230,4 @@ static const char *describe(void *state) {
   return "interpreted";
 }
 
-extern const runner interpreter_runner;
 const runner interpreter_runner = {.prepare = prepare, .launch = launch_listing, .describe = describe};

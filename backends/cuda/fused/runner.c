@@ -1,3 +1,4 @@
+#include "cuda/compile/function.h"
 #include "cuda/fused/phase.h"
 
 #include <inttypes.h>
@@ -24,8 +25,8 @@ static void discard(void *state) {
   free(prepared);
 }
 
-static sn_status prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
-  gpu_traits gpu = traits_of(context->device);
+static sn_status prepare_for(gpu_traits gpu, preparation *context, const kernel *work, void **state,
+                             int64_t *scratch_bytes) {
   schedule plan;
   schedule_kernel(&plan, context->code, work, &gpu);
   prepared_fused *prepared = allocate_zeroed(1, sizeof *prepared + plan.phase_count * sizeof(prepared_phase));
@@ -44,6 +45,30 @@ static sn_status prepare(preparation *context, const kernel *work, void **state,
   }
   *state = prepared;
   return SN_OK;
+}
+
+/* A team that loops over a row, or over rows, would take far too long if it were sized for one processor. */
+static bool fills_device(const backend_device *device, const prepared_fused *prepared) {
+  return (prepared->about.resident && prepared->phase_count == 1) ||
+         prepared->phases[0].shape.grid[0] >= (unsigned)device->processors;
+}
+
+/* How much work there is for the device decides on a schedule, and any schedule is right. So the kernel of a much larger
+ * or smaller batch can stand in, if it is ready, by way of the schedule for a much smaller or larger device. */
+static sn_status prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
+  static const int other_processors[] = {1, 1 << 20};
+  gpu_traits gpu = traits_of(context->device);
+  if (!context->general) return prepare_for(gpu, context, work, state, scratch_bytes);
+  for (size_t i = 0; i < COUNT_OF(other_processors) && context->device->policy != KERNELS_GENERAL; i++) {
+    size_t first = context->functions.count;
+    gpu.processors = other_processors[i];
+    TRY(prepare_for(gpu, context, work, state, scratch_bytes));
+    if (fills_device(context->device, *state) && functions_are_ready(context, first, context->functions.count))
+      return SN_OK;
+    discard(*state);
+    functions_release(context, first);
+  }
+  return SN_ERROR_UNSUPPORTED;
 }
 
 static sn_status launch_phases(void *state, const launch *at) {

@@ -96,8 +96,11 @@ static sn_status prepare_general(backend_program *prepared, size_t first) {
   }
   for (size_t i = first; i < first + prepared->steps[first].span; i++) {
     const kernel *work = &context->code->kernels[i];
-    if (!borrow_from_twin(context, work, &prepared->general[i]))
-      TRY(prepare_step(context, i, general_runner_for(work->kind), 1, &prepared->general[i]));
+    if (borrow_from_twin(context, work, &prepared->general[i])) continue;
+    sn_status status = prepare_step(context, i, runner_for(work->kind), 1, &prepared->general[i]);
+    if (status == SN_ERROR_UNSUPPORTED && work->kind == KERNEL_FUSED)
+      status = prepare_step(context, i, &interpreter_runner, 1, &prepared->general[i]);
+    TRY(status);
   }
   return SN_OK;
 }

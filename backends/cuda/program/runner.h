@@ -77,8 +77,8 @@ typedef struct {
 
 /* NULL for a kind that this back end declines. */
 const runner *runner_for(kernel_kind kind);
-/* The one that has its general form. */
-const runner *general_runner_for(kernel_kind kind);
+/* The last resort for a fused kernel's general form. */
+extern const runner interpreter_runner;
 /* The most kernels that any runner would join. */
 size_t runners_join(const kernel *kernels, size_t count, unsigned options);
 /* The joining runner that wants just `first` and the kernels joined to it, if there are any; or NULL. */

@@ -1,7 +1,7 @@
 #include "cuda/program/runner.h"
 
 extern const runner fused_runner, scan_runner, argsort_runner, matmul_runner, conv_runner, attention_runner,
-    quantized_runner, custom_runner, matvec_runner, product_runner, interpreter_runner, solver_runner;
+    quantized_runner, custom_runner, matvec_runner, product_runner, solver_runner;
 
 static const runner *const runners[KERNEL_KIND_COUNT] = {
     [KERNEL_FUSED] = &fused_runner,
@@ -26,10 +26,6 @@ static const runner *const runners[KERNEL_KIND_COUNT] = {
 };
 
 const runner *runner_for(kernel_kind kind) { return runners[kind]; }
-
-const runner *general_runner_for(kernel_kind kind) {
-  return kind == KERNEL_FUSED ? &interpreter_runner : runners[kind];
-}
 
 /* Ends with NULL. */
 static const runner *const joiners[] = {&matvec_runner, &product_runner, NULL};
