@@ -6,7 +6,8 @@
 static bool attention_supports(backend_device *device, const kernel *job) {
   (void)device;
   const operand *k = &job->operands[ATTENTION_K];
-  return (k->dtype == SN_F32 || dtype_is_half(k->dtype)) && k->shape.at[2] <= INT32_MAX;
+  return (k->dtype == SN_F32 || dtype_is_half(k->dtype)) && k->shape.at[2] <= INT32_MAX &&
+         !job->attributes.attention.gives_scores;
 }
 
 static sn_status attention_prepare(backend_device *device, const program *code, const kernel *job,

@@ -48,7 +48,8 @@ typedef enum {
  *   score, so with an f32 mask it is [batch, heads, 2 queries], in two terms: for each query the logarithm of the sum
  *   of e^(score - top), and then for each its top score, or 0 if it has none.
  * attention_backward: the same inputs but pages, then out, its gradient and the log-sum-exp -> dq [batch, queries,
- *   heads, width], dk [batch, keys, key heads, width], dv [batch, keys, key heads, value width].
+ *   heads, width], dk [batch, keys, key heads, width], dv [batch, keys, key heads, value width], and if the
+ *   attributes call for it the gradient of the scores [batch, heads, queries, keys], also in their dtype.
  * quantized_matmul: x [..., k]; a matrix as in sinter/quantize.h: u32 codes, scales and biases, or u8 blocks; then
  *   those of these that the attributes call for: i64 experts [batch], in range, with x [batch, m, k] and a stack of
  *   matrices; a bias [n] of x's dtype -> [..., n] of x's dtype.
@@ -160,6 +161,7 @@ typedef struct {
   int64_t causal, has_mask, has_lengths, has_sinks, drop_below, has_ranges;
   double soft_cap;   /* of the scaled scores, as in sinter/attention.h; 0 for none */
   int64_t page_size; /* 0 without pages */
+  int64_t gives_scores; /* of the backward kernel, with an f32 mask: it also gives the gradient of the scores */
 } attention_attributes;
 
 typedef struct {

@@ -84,6 +84,7 @@ static bool attention_has(const kernel *named, attention_role role) {
   case ATTENTION_RANGES: return options->has_ranges;
   case ATTENTION_SINKS: return options->has_sinks;
   case ATTENTION_DROPOUT_KEY: return options->drop_below != 0;
+  case ATTENTION_SCORES_GRADIENT: return options->gives_scores;
   case ATTENTION_OUT_GRADIENT:
   case ATTENTION_Q_GRADIENT:
   case ATTENTION_K_GRADIENT:
@@ -96,7 +97,7 @@ static attention_strides attention_strides_of(const operand *view, attention_rol
   int64_t strides[4] = {0};
   for (int axis = 0; axis < view->shape.count; axis++) strides[axis] = stride_or_zero(view, axis);
   if (role == ATTENTION_SINKS) return (attention_strides){.head = strides[0]};
-  bool heads_inside = role >= ATTENTION_OUT && role != ATTENTION_LOG_SUM;
+  bool heads_inside = role >= ATTENTION_OUT && role != ATTENTION_LOG_SUM && role != ATTENTION_SCORES_GRADIENT;
   return (attention_strides){strides[0], strides[heads_inside ? 2 : 1], strides[heads_inside ? 1 : 2], strides[3]};
 }
 

@@ -19,6 +19,8 @@ enum {
   WINDOW = 1024,
   SEQUENCES = 2048, /* of uneven lengths, which differ from row to row */
   CAPPED = 4096,
+  LEARNED = 8192,  /* the additive mask gets a gradient */
+  BAND = 16384, /* a boolean mask that hides whole tiles on both sides of a band, and all of the last queries' keys */
   EVERYTHING = CAUSAL | ADDITIVE | LENGTHS | SINKS | DROPOUT
 };
 
@@ -46,6 +48,11 @@ static const attention_case cases[] = {
     {"tiled: f16", SN_F16, 1, 2, 2, 65, 65, 64, 64, CAUSAL | PACKED},
     {"tiled: bf16, odd widths", SN_BF16, 1, 2, 2, 20, 70, 12, 7, BOOLEAN},
     {"tiled: f16, wide", SN_F16, 1, 1, 1, 70, 20, 128, 120, PADDING},
+    {"tiled: learned mask", SN_F32, 4, 2, 1, 67, 131, 8, 8, EVERYTHING | LEARNED},
+    {"tiled: learned mask, bf16", SN_BF16, 2, 2, 2, 70, 130, 32, 32, ADDITIVE | LEARNED | CAUSAL | DROPOUT},
+    {"tiled: learned mask, odd length", SN_F16, 1, 2, 2, 49, 49, 32, 32, ADDITIVE | LEARNED},
+    {"tiled: band", SN_BF16, 1, 2, 1, 270, 200, 32, 16, BAND},
+    {"tiled: band, key lengths", SN_F16, 3, 1, 1, 140, 200, 16, 16, BAND | CAUSAL | LENGTHS},
     {"tiled: finite mask", SN_F32, 2, 2, 2, 70, 101, 16, 16, FINITE},
     {"tiled: finite mask, sinks", SN_F32, 2, 2, 1, 35, 40, 16, 16, FINITE | SINKS | CAUSAL},
     {"tiled: finite mask, bf16", SN_BF16, 2, 2, 1, 50, 70, 32, 24, FINITE | CAUSAL},
@@ -77,7 +84,7 @@ static const attention_case cases[] = {
     {"fused: boolean mask, wide", SN_BF16, 2, 4, 2, 130, 259, 128, 128, BOOLEAN | DROPOUT},
 };
 
-enum { Q, K, V, SINK, MASK, KEY_LENGTHS, IDS, GRADIENT, GIVEN, DIFFERENTIATED = MASK };
+enum { Q, K, V, SINK, MASK, KEY_LENGTHS, IDS, GRADIENT, GIVEN, DIFFERENTIATED = KEY_LENGTHS };
 
 /* The rows' lengths are all the keys, none, and ever fewer. */
 static void add_lengths(const attention_case *one, sn_tensor **given) {
@@ -110,6 +117,11 @@ static void make_inputs(const attention_case *one, sn_tensor **given) {
   if (one->traits & ADDITIVE) given[MASK] = random_values(SN_DIMS(one->heads, one->queries, one->keys), 3, SN_F32);
   if (one->traits & PADDING)
     given[MASK] = sn_less_scalar(random_values(SN_DIMS(one->batch, 1, 1, one->keys), 1, SN_F32), 0.5);
+  if (one->traits & BAND) {
+    sn_tensor *queries = sn_unsqueeze(sn_arange(test_device(), 0, (double)one->queries, 1, SN_I64), 1);
+    sn_tensor *apart = sn_sub(queries, sn_arange(test_device(), 0, (double)one->keys, 1, SN_I64));
+    given[MASK] = sn_less_scalar(sn_abs(apart), 30);
+  }
   if (one->traits & BOOLEAN) {
     sn_tensor *later = sn_cast(sn_arange(test_device(), 0, (double)one->queries, 1, SN_I32), SN_BOOL);
     sn_tensor *chosen = sn_less_scalar(random_values(SN_DIMS(one->queries, one->keys), 1, SN_F32), 0);
@@ -140,12 +152,13 @@ static sn_tensor *unpacked(sn_tensor *wide) {
 static sn_tensor *run(const attention_case *one, sn_tensor *const *given, bool pack, sn_tensor **gradients) {
   sn_tensor *leaves[DIFFERENTIATED] = {0}, *used[DIFFERENTIATED] = {0};
   for (int i = 0; i < DIFFERENTIATED; i++) {
-    if (!given[i]) continue;
-    used[i] = leaves[i] = sn_variable(pack && i != SINK ? packed(given[i]) : given[i]);
-    if (pack && i != SINK) used[i] = unpacked(leaves[i]);
+    used[i] = given[i];
+    if (!given[i] || (i == MASK && !(one->traits & LEARNED))) continue;
+    used[i] = leaves[i] = sn_variable(pack && i <= V ? packed(given[i]) : given[i]);
+    if (pack && i <= V) used[i] = unpacked(leaves[i]);
   }
   sn_manual_seed(7);
-  sn_attention_options options = {.mask = given[MASK],
+  sn_attention_options options = {.mask = used[MASK],
                                   .key_lengths = given[KEY_LENGTHS],
                                   .causal = one->traits & CAUSAL,
                                   .sinks = used[SINK],
@@ -156,7 +169,7 @@ static sn_tensor *run(const attention_case *one, sn_tensor *const *given, bool p
   sn_tensor *out = sn_attention(used[Q], used[K], used[V], &options);
   assert_ok(sn_backward_with(out, given[GRADIENT]));
   for (int i = 0; i < DIFFERENTIATED; i++)
-    if (given[i]) gradients[i] = pack && i != SINK ? unpacked(sn_grad(leaves[i])) : sn_grad(leaves[i]);
+    if (leaves[i]) gradients[i] = pack && i <= V ? unpacked(sn_grad(leaves[i])) : sn_grad(leaves[i]);
   return out;
 }
 
@@ -176,7 +189,7 @@ static void check_case(const void *untyped) {
   assert_values(sn_all(sn_isfinite(exact_out), SN_ALL_AXES, false), 0, 1);
   assert_close(out, exact_out, tolerance);
   for (int i = 0; i < DIFFERENTIATED; i++) {
-    if (!given[i]) continue;
+    if (!expected[i]) continue;
     assert_values(sn_all(sn_isfinite(expected[i]), SN_ALL_AXES, false), 0, 1);
     assert_close(gradients[i], expected[i], tolerance);
   }

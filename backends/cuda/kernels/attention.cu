@@ -24,11 +24,11 @@ struct view {
 
 /* The views are in the order of attention_role. */
 struct arguments {
-  view q, k, v, mask, lengths, ranges, sinks, dropout_key, out, gradient, log_sum, dq, dk, dv;
+  view q, k, v, mask, lengths, ranges, sinks, dropout_key, out, gradient, log_sum, dq, dk, dv, ds;
   const i32 *pages;
   i64 pages_stride;
   f32 *scratch;
-  u32 *bits, bit_sizes[4]; /* see attention_mask.cu */
+  u32 *bits, *shows_any, bit_sizes[4]; /* see attention_mask.cu */
   int heads, key_heads, queries, keys, causal, wide_lengths, splits;
   u32 drop_below;
   f32 scale, kept_scale, soft_cap;
@@ -68,6 +68,21 @@ INLINE key_range range_of(const arguments &a, const head &h, int query) {
   if (!RANGES || query >= a.queries) return {0, seen};
   const i32 *range = row_of<i32>(a.ranges, h.batch, 0, query);
   return {range[0], least(range[1], seen)};
+}
+
+/* The same for the queries that see a key, but for ranges. */
+INLINE key_range queries_that_see(const arguments &a, const head &h, int key) {
+  const int earliest = key - h.keys + a.queries;
+  return {key >= h.keys ? a.queries : a.causal && earliest > 0 ? earliest : 0, a.queries};
+}
+
+/* The least range that holds those of a warp's lanes. */
+INLINE key_range widest_across_warp(key_range range) {
+  for (int apart = 1; apart < 32; apart *= 2) {
+    range.first = least(range.first, __shfl_xor_sync(~0U, range.first, apart));
+    range.end = -least(-range.end, -__shfl_xor_sync(~0U, range.end, apart));
+  }
+  return range;
 }
 
 /* Where a key lies in k and v. */
@@ -120,8 +135,17 @@ struct dropout_stream {
 
 INLINE f32 dropout_factor(const arguments &a, bool kept) { return !DROPOUT ? 1 : kept ? a.kept_scale : 0; }
 
+INLINE f32 power_of_two(f32 x) {
+#ifdef __CUDA_ARCH__
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return exp2f(x);
+#endif
+}
+
 /* The quicker form loses more digits as x falls, which halves do not show. */
-INLINE f32 exponential(f32 x) { return sizeof(T) == 2 ? exp2f(x * 1.44269504F) : expf(x); }
+INLINE f32 exponential(f32 x) { return sizeof(T) == 2 ? power_of_two(x * 1.44269504F) : expf(x); }
 /* e^(score - top), or 0 if both are -infinity. */
 INLINE f32 weight_of(f32 score, f32 top) { return exponential(score - (top == -ENDLESS ? 0 : top)); }
 INLINE f32 inverse_of(f32 total) { return total == 0 ? 0 : 1 / total; }

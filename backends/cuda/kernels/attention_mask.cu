@@ -3,16 +3,23 @@
  * 16 warp + lane / 4 + 8 (i / 2 % 2), and the other 8 (i / 4) + 2 (lane % 4) + i % 2.
  *
  * The words are [1 or 2, batch, heads, tiles of queries, tiles of keys, 128], with a size of 1 where the mask has. In the
- * first part the queries are the own rows, and in the second, for the backward pass, the keys. MASK_BITS picks the kernel
- * that writes them. */
+ * first part the queries are the own rows, and in the second, for the backward pass, the keys. Each square also has a word
+ * that is zero if the mask hides all of it. MASK_BITS picks the kernel that writes both. */
 enum { SQUARE_SIDE = 64, SQUARE_THREADS = 128 };
 
-INLINE u32 *mask_bits_at(const arguments &a, bool owns_keys, int batch, int index, int own_tile, int other_tile) {
-  const u32(&sizes)[4] = a.bit_sizes;
+INLINE u32 square_of(const arguments &a, bool owns_keys, int batch, int index, int own_tile, int other_tile) {
   const int at[] = {batch, index, owns_keys ? other_tile : own_tile, owns_keys ? own_tile : other_tile};
   u32 square = owns_keys;
-  EACH(axis, 4) square = square * sizes[axis] + (sizes[axis] > 1 ? at[axis] : 0);
-  return a.bits + (u64)square * SQUARE_THREADS;
+  EACH(axis, 4) square = square * a.bit_sizes[axis] + (a.bit_sizes[axis] > 1 ? at[axis] : 0);
+  return square;
+}
+
+INLINE const u32 *mask_bits_at(const arguments &a, bool owns_keys, int batch, int index, int own_tile, int other_tile) {
+  return a.bits + (u64)square_of(a, owns_keys, batch, index, own_tile, other_tile) * SQUARE_THREADS;
+}
+
+INLINE bool mask_shows_any(const arguments &a, bool owns_keys, int batch, int index, int own_tile, int other_tile) {
+  return a.shows_any[square_of(a, owns_keys, batch, index, own_tile, other_tile)] != 0;
 }
 
 /* From one tile of the other rows to the next. */
@@ -35,5 +42,7 @@ extern "C" __global__ void __launch_bounds__(SQUARE_THREADS) attention_mask_bits
     word |= (u32)(mask[query * a.mask.row + key * a.mask.column] != 0) << i;
   }
   a.bits[(u64)blockIdx.x * SQUARE_THREADS + threadIdx.x] = word;
+  const bool any = __any_sync(~0U, word != 0);
+  if (threadIdx.x % 32 == 0) ((u8 *)(a.shows_any + blockIdx.x))[threadIdx.x / 32] = any;
 }
 #endif

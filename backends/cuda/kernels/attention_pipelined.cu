@@ -236,11 +236,6 @@ INLINE void hide_earlier_queries(square &scores, const arguments &a, int first, 
   EACH(i, 32) if (column_step(i) < hidden_from_first + own_row(i / 2 % 2) - first_column()) scores[i] = -ENDLESS;
 }
 
-INLINE f32 power_of_two(f32 x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-}
-
 #ifdef FORWARD
 INLINE void work_on(const arguments &a, const owned_rows &own, stage_ring &ring, int group, u32 parity,
                     f32 (&logs)[2]) {

@@ -1,10 +1,12 @@
-/* Tiled attention; it follows attention.cu and one of tiles_f32.cu and tiles_half.cu. FORWARD, QUERY_GRADIENT or
- * KEY_GRADIENTS picks the kernel.
+/* Tiled attention; it follows attention.cu, attention_mask.cu and one of tiles_f32.cu and tiles_half.cu. FORWARD, QUERY_GRADIENT or
+ * KEY_GRADIENTS picks the kernel, and with SCORES the second also stores the gradient of the scores.
  *
  * A block owns a tile of queries, or of keys, and walks over tiles of the other kind. Of the `dots` of two tiles' rows
  * a thread has OWN by OTHERS, and of the `sums` for the own rows OWN by COUNT. SHARING neighbours have the same own
- * rows.
+ * rows. Each tile is loaded while the block works on another.
  */
+
+const bool HAS_BITS = MASK == 1 && TENSOR_CORES; /* as in attention_mask.cu */
 
 /* Forward uses only those before `gradient`. */
 struct tiles {
@@ -14,19 +16,51 @@ struct tiles {
   tile<VALUE_WIDTH> gradient;
 };
 
-/* Rows from `end` on are zeros, and are not read. */
-template <int COLUMNS>
-INLINE void load(tile<COLUMNS> &to, const view &from, int batch, int head_index, int first, int end) {
-  enum { PADDED = tile<COLUMNS>::PADDED, STEPS = (TILE * PADDED + THREADS * PACK - 1) / (THREADS * PACK) };
-  const T *rows = row_of<T>(from, batch, head_index, first);
-#pragma unroll 4
-  for (int step = 0; step < STEPS; step++) {
-    int place = (step * THREADS + threadIdx.x) * PACK, row = place / PADDED, column = place % PADDED;
-    pack<T, PACK> values = {};
-    if (row < TILE && first + row < end && column < COLUMNS)
-      values = *(const pack<T, PACK> *)(rows + row * from.row + column);
-    if (row < TILE) to.write(row, column, values);
+/* Starts to fill a tile from `rows`, which for keys may lie in pages. Rows from `end` on are zeros, and are not read.
+ * The tile is whole after await_tiles(). */
+template <bool PAGED, int COLUMNS>
+INLINE void start_loading(tile<COLUMNS> &to, const arguments &a, int batch, const T *rows, i64 stride, int first,
+                          int end) {
+  enum { PADDED = tile<COLUMNS>::PADDED, ROUND = THREADS * PACK, STEPS = (TILE * PADDED + ROUND - 1) / ROUND };
+  enum { AT_ONCE = STEPS < 8 ? STEPS : 8 };
+  constexpr bool DIRECT = COPIES_LATER && PACK > 1 && sizeof(to.at[0][0]) == sizeof(T);
+  const int own_row = threadIdx.x * PACK / PADDED, own_column = threadIdx.x * PACK % PADDED;
+  const T *const own = rows + (PAGED ? 0 : (first + own_row) * stride);
+  /* Mostly a round is whole rows, and then a thread keeps its column. */
+  const auto rows_down = [&](int n) { return ROUND % PADDED ? (own_column + n * ROUND) / PADDED : n * (ROUND / PADDED); };
+  const auto column_of = [&](int n) { return ROUND % PADDED ? (own_column + n * ROUND) % PADDED : own_column; };
+  for (int step = 0; step < STEPS; step += AT_ONCE) {
+    raw_pack values[AT_ONCE] = {};
+    EACH(n, AT_ONCE) {
+      const int row = own_row + rows_down(step + n), column = column_of(step + n);
+      const bool inside = (STEPS * ROUND == TILE * PADDED && STEPS % AT_ONCE == 0) || row < TILE;
+      const bool present = inside && first + row < end && (COLUMNS == PADDED || column < COLUMNS);
+      const int down = !PAGED ? rows_down(step + n) : present ? row_of_key(a, batch, first + row) : 0;
+      const T *const from = own + column + down * stride;
+      if (DIRECT && inside) copy_later(&to.at[row][column], from, present);
+      if (!DIRECT && present) values[n] = *(const raw_pack *)from;
+    }
+    if (!DIRECT) EACH(n, AT_ONCE) {
+        const int row = own_row + rows_down(step + n);
+        if (row < TILE) to.write(row, column_of(step + n), bit_cast<pack<T, PACK>>(values[n]));
+      }
   }
+}
+
+/* It also sees to it that all threads are done with the tiles that are not being loaded. */
+INLINE void await_tiles() {
+  await_copies();
+  __syncthreads();
+}
+
+template <int COLUMNS>
+INLINE void load_keys(tile<COLUMNS> &to, const arguments &a, const view &from, const head &h, int first) {
+  start_loading<PAGE != 0>(to, a, h.batch, row_of<T>(from, PAGE ? 0 : h.batch, h.key_head, 0), from.row, first, h.keys);
+}
+
+template <int COLUMNS>
+INLINE void load_queries(tile<COLUMNS> &to, const arguments &a, const view &from, const head &h, int first) {
+  start_loading<false>(to, a, h.batch, row_of<T>(from, h.batch, h.index, 0), from.row, first, a.queries);
 }
 
 template <int COLUMNS>
@@ -39,62 +73,55 @@ INLINE void store(const sums<COLUMNS> &from, int i, f32 factor, T *row) {
   }
 }
 
-/* The same through the page table. All the loads are issued before the first is stored. */
-template <int COLUMNS>
-struct paged_rows {
-  enum { PADDED = tile<COLUMNS>::PADDED, STEPS = (TILE * PADDED + THREADS * PACK - 1) / (THREADS * PACK) };
-  enum { AT_ONCE = STEPS < 8 ? STEPS : 8 };
+/* What hides, shifts and drops a thread's scores in one pair of tiles. It is made before the tiles have come, so that
+ * its loads run beside theirs. */
+template <bool OWNS_KEYS>
+struct marks {
+  int begin[OWN], end[OWN]; /* of the rows that an own row sees, counted from the thread's first other row */
+  u32 shown = 0, kept = 0;
+  f32 added[MASK == 2 ? OWN : 1][OTHERS];
 
-  static INLINE void load(tile<COLUMNS> &to, const arguments &a, const view &from, const head &h, int first) {
-    const T *rows = row_of<T>(from, 0, h.key_head, 0);
-    for (int step = 0; step < STEPS; step += AT_ONCE) {
-      raw_pack values[AT_ONCE];
-      EACH(n, AT_ONCE) {
-        int place = ((step + n) * THREADS + threadIdx.x) * PACK, row = place / PADDED, column = place % PADDED;
-        values[n] = {};
-        if (row < TILE && first + row < h.keys && column < COLUMNS)
-          values[n] = *(const raw_pack *)(rows + row_of_key(a, h.batch, first + row) * from.row + column);
-      }
-      EACH(n, AT_ONCE) {
-        int place = ((step + n) * THREADS + threadIdx.x) * PACK, row = place / PADDED;
-        if (row < TILE) to.write(row, place % PADDED, bit_cast<pack<T, PACK>>(values[n]));
-      }
-    }
-  }
-};
+  static INLINE int step_of(int j) { return other_row(j) - other_row(0); }
+  INLINE bool is_in_range(int i, int j) const { return (!(OWNS_KEYS || RANGES) || step_of(j) >= begin[i]) && step_of(j) < end[i]; }
 
-INLINE void load_keys(const arguments &a, const head &h, int first, tiles &s) {
-  __syncthreads();
-#if PAGE
-  paged_rows<WIDTH>::load(s.k, a, a.k, h, first);
-  paged_rows<VALUE_WIDTH>::load(s.v, a, a.v, h, first);
-#else
-  load(s.k, a.k, h.batch, h.key_head, first, h.keys);
-  load(s.v, a.v, h.batch, h.key_head, first, h.keys);
-#endif
-  __syncthreads();
-}
-
-INLINE void load_queries(const arguments &a, const head &h, int first, tiles &s) {
-  load(s.q, a.q, h.batch, h.index, first, a.queries);
-  load(s.gradient, a.gradient, h.batch, h.index, first, a.queries);
-}
-
-/* What dropout multiplies a thread's weights by. */
-struct dropout {
-  u32 kept = 0;
-
-  INLINE dropout(const arguments &a, const head &h, int first_query, int first_key, bool owns_queries) {
+  INLINE marks(const arguments &a, const head &h, int first_own, int first_other) {
     const dropout_stream stream(a, h.batch, h.index);
-    if (DROPOUT) EACH(n, OWN * OTHERS) {
-      int own = own_row(n / OTHERS), other = other_row(n % OTHERS);
-      kept |= (u32)stream.keeps(a, first_query + (owns_queries ? own : other), first_key + (owns_queries ? other : own))
-              << n;
+    const int other = first_other + other_row(0);
+    const i64 own_stride = OWNS_KEYS ? a.mask.column : a.mask.row, stride = OWNS_KEYS ? a.mask.row : a.mask.column;
+    if (HAS_BITS) shown = mask_bits_at(a, OWNS_KEYS, h.batch, h.index, first_own / TILE, first_other / TILE)[threadIdx.x];
+    EACH(i, OWN) {
+      const int own = first_own + own_row(i);
+      const key_range seen = OWNS_KEYS ? queries_that_see(a, h, own) : range_of(a, h, own);
+      const i64 place = h.batch * a.mask.batch + h.index * a.mask.head + own * own_stride + other * stride;
+      begin[i] = seen.first - other, end[i] = seen.end - other;
+      EACH(j, OTHERS) {
+        const i64 at = is_in_range(i, j) ? place + step_of(j) * stride : 0;
+        if (MASK == 2) added[i][j] = ((const f32 *)a.mask.at)[at];
+        if (MASK == 1 && !HAS_BITS) shown |= (u32)(a.mask.at[at] != 0) << bit_of(i, j);
+        const int query = OWNS_KEYS ? other + step_of(j) : own, key = OWNS_KEYS ? own : other + step_of(j);
+        if (DROPOUT) kept |= (u32)stream.keeps(a, query, key) << bit_of(i, j);
+      }
     }
   }
 
-  INLINE f32 factor(const arguments &a, int i, int j) const { return dropout_factor(a, kept >> (i * OTHERS + j) & 1); }
+  INLINE f32 score(const arguments &a, int i, int j, f32 dot) const {
+    const bool counts = is_in_range(i, j) && (MASK != 1 || shown >> bit_of(i, j) & 1);
+    return !counts ? -ENDLESS : MASK == 2 ? scaled(a, dot) + added[i][j] : scaled(a, dot);
+  }
+
+  /* What dropout multiplies a weight by. */
+  INLINE f32 factor(const arguments &a, int i, int j) const { return dropout_factor(a, kept >> bit_of(i, j) & 1); }
 };
+
+/* Leaves out the tiles at both ends of a range that the mask's bits hide. With bits, the range then starts on a tile. */
+INLINE key_range trimmed(key_range range, const arguments &a, bool owns_keys, const head &h, int first_own) {
+  if (!HAS_BITS || range.first >= range.end) return range;
+  key_range found = {range.end, 0};
+  for (int tile = range.first / TILE + threadIdx.x % 32; tile * TILE < range.end; tile += 32)
+    if (mask_shows_any(a, owns_keys, h.batch, h.index, first_own / TILE, tile))
+      found = {least(found.first, tile * TILE), least((tile + 1) * TILE, range.end)};
+  return widest_across_warp(found);
+}
 
 INLINE bool leads_its_rows() { return threadIdx.x % SHARING == 0; }
 
@@ -120,38 +147,30 @@ INLINE key_range range_of_tile(const arguments &a, const query_tile &own) {
     key_range one = range_of(a, own.h, own.first + row);
     if (one.first < one.end) all = {least(all.first, one.first), -least(-all.end, -one.end)};
   }
-  for (int apart = 1; apart < 32; apart *= 2) {
-    all.first = least(all.first, __shfl_xor_sync(~0U, all.first, apart));
-    all.end = -least(-all.end, -__shfl_xor_sync(~0U, all.end, apart));
-  }
-  return all;
+  return widest_across_warp(all);
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) attention_forward(const arguments a) {
+extern "C" __global__ void __launch_bounds__(THREADS, TENSOR_CORES ? 3 : 1) attention_forward(const arguments a) {
   DYNAMIC_SHARED(memory);
   tiles &s = *(tiles *)memory;
+  await_inputs();
   query_tile own(a);
   const head &h = own.h;
-  load(s.q, a.q, h.batch, h.index, own.first, a.queries);
+  load_queries(s.q, a, a.q, h, own.first);
+  const key_range all = trimmed(range_of_tile(a, own), a, false, h, own.first);
+  if (all.first < all.end) load_keys(s.k, a, a.k, h, all.first);
   sums<VALUE_WIDTH> out = {};
   f32 top[OWN], total[OWN]; /* the total is of this thread's keys */
   EACH(i, OWN) top[i] = sink_of(a, h), total[i] = leads_its_rows() ? weight_of(top[i], top[i]) : 0;
-  key_range all = range_of_tile(a, own), seen[OWN];
-  EACH(i, OWN) seen[i] = range_of(a, h, own.first + own_row(i));
 
   for (int first = all.first; first < all.end; first += TILE) {
-    load_keys(a, h, first, s);
-    dropout drops(a, h, own.first, first, true);
+    const marks<false> marked(a, h, own.first, first);
+    await_tiles();
+    load_keys(s.v, a, a.v, h, first);
     dots scores(s.q, s.k);
     EACH(i, OWN) {
-      int query = own.first + own_row(i);
       f32 highest = top[i];
-      EACH(j, OTHERS) {
-        int key = first + other_row(j);
-        bool in_range = !RANGES || (key >= seen[i].first && key < seen[i].end);
-        scores.at[i][j] = in_range ? score_of(a, h, query, key, scores.at[i][j]) : -ENDLESS;
-        highest = fmaxf(highest, scores.at[i][j]);
-      }
+      EACH(j, OTHERS) highest = fmaxf(highest, scores.at[i][j] = marked.score(a, i, j, scores.at[i][j]));
       highest = max_across<1, SHARING>(highest);
       f32 fade = weight_of(top[i], highest);
       top[i] = highest, total[i] *= fade;
@@ -159,11 +178,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_forward(const ar
       EACH(j, OTHERS) {
         f32 weight = weight_of(scores.at[i][j], highest);
         total[i] += weight;
-        scores.at[i][j] = weight * drops.factor(a, i, j);
+        scores.at[i][j] = weight * marked.factor(a, i, j);
       }
     }
+    await_tiles();
+    if (first + TILE < all.end) load_keys(s.k, a, a.k, h, first + TILE);
     out.add(scores, s.v, s.between);
   }
+  await_copies();
   EACH(i, OWN) total[i] = sum_across<1, SHARING>(total[i]);
   EACH(i, OWN) {
     int query = own.first + own_row(i);
@@ -178,14 +200,33 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_forward(const ar
  *   centre = sum(G O);  dS = P (D (G V^T) - centre);  dQ = scale dS K;  dK = scale dS^T Q;  dV = (P D)^T G.
  * The first kernel leaves the centres in scratch for the second. */
 #ifdef QUERY_GRADIENT
+INLINE void store_scores(const arguments &a, const head &h, int first_query, int first_key, const dots &changes) {
+  enum { RUN = TENSOR_CORES ? 2 : 1 };
+  const bool aligned = ((u64)a.ds.at / sizeof(T) | a.ds.batch | a.ds.head | a.ds.row | a.keys) % RUN == 0;
+  EACH(i, OWN) EACH(run, OTHERS / RUN) {
+    const int query = first_query + own_row(i), key = first_key + other_row(run * RUN);
+    T *const place = row_of<T>(a.ds, h.batch, h.index, query) + key;
+    pack<T, RUN> values;
+    EACH(e, RUN) values.at[e] = from_f32<T>(changes.at[i][run * RUN + e]);
+    if (query >= a.queries || key >= a.keys) continue;
+    if (aligned)
+      *(pack<T, RUN> *)place = values;
+    else
+      EACH(e, RUN) if (key + e < a.keys) place[e] = values.at[e];
+  }
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS) attention_query_gradient(const arguments a) {
   DYNAMIC_SHARED(memory);
   tiles &s = *(tiles *)memory;
+  await_inputs();
   query_tile own(a);
   const head &h = own.h;
-  load_queries(a, h, own.first, s);
-  load(s.v, a.out, h.batch, h.index, own.first, a.queries);
-  __syncthreads();
+  load_queries(s.q, a, a.q, h, own.first);
+  load_queries(s.gradient, a, a.gradient, h, own.first);
+  load_queries(s.v, a, a.out, h, own.first);
+  const key_range all = trimmed({0, SCORES ? a.keys : own.keys}, a, false, h, own.first);
+  await_tiles();
   f32 centre[OWN], top[OWN], log_sum[OWN];
   EACH(i, OWN) {
     int row = own_row(i), query = own.first + row;
@@ -198,16 +239,22 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_query_gradient(c
     if (query < a.queries && leads_its_rows()) a.scratch[place_of(a, h, query)] = centre[i];
   }
 
+  __syncthreads();
+  if (all.first < all.end) load_keys(s.v, a, a.v, h, all.first);
   sums<WIDTH> dq = {};
-  for (int first = 0; first < own.keys; first += TILE) {
-    load_keys(a, h, first, s);
-    dropout drops(a, h, own.first, first, true);
-    dots scores(s.q, s.k), pulls(s.gradient, s.v);
+  for (int first = all.first; first < all.end; first += TILE) {
+    const marks<false> marked(a, h, own.first, first);
+    await_tiles();
+    load_keys(s.k, a, a.k, h, first);
+    dots pulls(s.gradient, s.v);
+    await_tiles();
+    if (first + TILE < all.end) load_keys(s.v, a, a.v, h, first + TILE);
+    dots scores(s.q, s.k);
     EACH(i, OWN) EACH(j, OTHERS) {
-      int query = own.first + own_row(i), key = first + other_row(j);
-      f32 weight = exponential(score_of(a, h, query, key, scores.at[i][j]) - top[i] - log_sum[i]);
-      pulls.at[i][j] = weight * (drops.factor(a, i, j) * pulls.at[i][j] - centre[i]);
+      f32 weight = exponential(marked.score(a, i, j, scores.at[i][j]) - top[i] - log_sum[i]);
+      pulls.at[i][j] = weight * (marked.factor(a, i, j) * pulls.at[i][j] - centre[i]);
     }
+    if (SCORES) store_scores(a, h, own.first, first, pulls);
     dq.add(pulls, s.k, s.between);
   }
   EACH(i, OWN) {
@@ -218,45 +265,67 @@ extern "C" __global__ void __launch_bounds__(THREADS) attention_query_gradient(c
 #endif
 
 #ifdef KEY_GRADIENTS
-INLINE void add_query_tile(const arguments &a, const head &h, int first_query, int first_key, tiles &s, sums<WIDTH> &dk,
-                           sums<VALUE_WIDTH> &dv) {
+/* What the first kernel has left of the queries of a tile. The first threads have one query each. */
+struct query_facts {
+  f32 top, log_sum, centre;
+
+  INLINE query_facts(const arguments &a, const head &h, int first) : top(0), log_sum(ENDLESS), centre(0) {
+    const int query = first + threadIdx.x;
+    if (threadIdx.x >= TILE || query >= a.queries) return;
+    top = stored_top(a, h, query), log_sum = *row_of<f32>(a.log_sum, h.batch, h.index, query);
+    centre = a.scratch[place_of(a, h, query)];
+  }
+};
+
+INLINE void add_head(const arguments &a, const head &h, int first_key, tiles &s, sums<WIDTH> &dk,
+                     sums<VALUE_WIDTH> &dv) {
   __shared__ f32 tops[MASK == 2 ? TILE : 1], log_sums[TILE], centres[TILE];
-  __syncthreads();
-  load_queries(a, h, first_query, s);
-  if (threadIdx.x < TILE) {
-    int query = first_query + threadIdx.x;
-    if (MASK == 2) tops[threadIdx.x] = stored_top(a, h, query);
-    log_sums[threadIdx.x] = query < a.queries ? *row_of<f32>(a.log_sum, h.batch, h.index, query) : ENDLESS;
-    centres[threadIdx.x] = query < a.queries ? a.scratch[place_of(a, h, query)] : 0;
+  const key_range all = trimmed(queries_that_see(a, h, first_key), a, true, h, first_key);
+  if (all.first >= all.end) return;
+  load_queries(s.q, a, a.q, h, all.first);
+  query_facts facts(a, h, all.first);
+  for (int first = all.first; first < all.end; first += TILE) {
+    const marks<true> marked(a, h, first_key, first);
+    if (threadIdx.x < TILE) {
+      if (MASK == 2) tops[threadIdx.x] = facts.top;
+      log_sums[threadIdx.x] = facts.log_sum, centres[threadIdx.x] = facts.centre;
+    }
+    await_tiles();
+    load_queries(s.gradient, a, a.gradient, h, first);
+    dots weights(s.k, s.q);
+    EACH(j, OTHERS) EACH(i, OWN) {
+      const f32 top = MASK == 2 ? tops[other_row(j)] : 0;
+      weights.at[i][j] = exponential(marked.score(a, i, j, weights.at[i][j]) - top - log_sums[other_row(j)]);
+    }
+    await_tiles();
+    dots pulls(s.v, s.gradient);
+    EACH(j, OTHERS) EACH(i, OWN) {
+      pulls.at[i][j] = weights.at[i][j] * (marked.factor(a, i, j) * pulls.at[i][j] - centres[other_row(j)]);
+      weights.at[i][j] *= marked.factor(a, i, j);
+    }
+    dk.add(pulls, s.q, s.between);
+    __syncthreads();
+    if (first + TILE < all.end) {
+      load_queries(s.q, a, a.q, h, first + TILE);
+      facts = query_facts(a, h, first + TILE);
+    }
+    dv.add(weights, s.gradient, s.between);
   }
-  __syncthreads();
-  dropout drops(a, h, first_query, first_key, false);
-  dots scores(s.k, s.q), pulls(s.v, s.gradient);
-  EACH(j, OTHERS) EACH(i, OWN) {
-    int query = first_query + other_row(j), key = first_key + own_row(i);
-    f32 top = MASK == 2 ? tops[other_row(j)] : 0;
-    f32 weight = exponential(score_of(a, h, query, key, scores.at[i][j]) - top - log_sums[other_row(j)]);
-    f32 factor = drops.factor(a, i, j);
-    scores.at[i][j] = weight * factor;
-    pulls.at[i][j] = weight * (factor * pulls.at[i][j] - centres[other_row(j)]);
-  }
-  dv.add(scores, s.gradient, s.between);
-  dk.add(pulls, s.q, s.between);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) attention_key_gradients(const arguments a) {
   DYNAMIC_SHARED(memory);
   tiles &s = *(tiles *)memory;
+  await_inputs();
   u32 key_heads = gridDim.x / ((a.keys + TILE - 1) / TILE), index = blockIdx.x % key_heads;
   int first_key = blockIdx.x / key_heads * TILE, group = a.heads / a.key_heads;
   head h = head_of(a, index / a.key_heads, index % a.key_heads * group);
-  load_keys(a, h, first_key, s);
-  int earliest = first_key >= h.keys ? a.queries : a.causal ? first_key - h.keys + a.queries : 0;
+  load_keys(s.k, a, a.k, h, first_key);
+  load_keys(s.v, a, a.v, h, first_key);
   sums<WIDTH> dk = {};
   sums<VALUE_WIDTH> dv = {};
-  for (int member = 0; member < group; member++, h.index++)
-    for (int query = earliest < 0 ? 0 : earliest; query < a.queries; query += TILE)
-      add_query_tile(a, h, query, first_key, s, dk, dv);
+  NO_UNROLL for (int member = 0; member < group; member++, h.index++) add_head(a, h, first_key, s, dk, dv);
+  await_copies();
   EACH(i, OWN) {
     int key = first_key + own_row(i);
     if (key >= a.keys) continue;

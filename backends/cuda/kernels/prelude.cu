@@ -88,6 +88,26 @@ INLINE void prefetch(const void *address) {
 #endif
 }
 
+/* copy_later starts to copy 16 bytes to shared memory, or zeros unless they are `present`. They are there once the thread
+ * has awaited its copies. The emulator brings its own. */
+#ifdef __CUDA_ARCH__
+const bool COPIES_LATER = __CUDA_ARCH__ >= 800;
+
+INLINE void copy_later(void *to, const void *from, bool present) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"((u32)__cvta_generic_to_shared(to)), "l"(from),
+               "r"(present ? 16 : 0)
+               : "memory");
+#endif
+}
+
+INLINE void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+#endif
+
 INLINE bf16 to_bf16(f32 value) {
   bf16 result;
 #if __CUDA_ARCH__ >= 800

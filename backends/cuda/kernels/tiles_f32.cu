@@ -1,6 +1,10 @@
 /* The tiles of attention_tiled.cu in f32 arithmetic. TILE is 16, 32 or 64, and a block is 16 by 16 threads. */
 enum { THREADS = 256, OWN = TILE / 16, OTHERS = TILE / 16, SHARING = 16 };
 
+const bool TENSOR_CORES = false;
+
+/* Among the bits that stand for a thread's dots. */
+INLINE int bit_of(int i, int j) { return i * OTHERS + j; }
 INLINE int own_row(int i) { return (int)threadIdx.x / 16 + 16 * i; }
 INLINE int other_row(int j) { return (int)threadIdx.x % 16 + 16 * j; }
 

@@ -2,6 +2,10 @@
  * owns 16 rows. A thread's elements are where the instruction mma.m16n8k16 keeps them. */
 enum { THREADS = 128, OWN = 2, OTHERS = TILE / 4, SHARING = 4 };
 
+const bool TENSOR_CORES = true;
+
+/* Among the bits that stand for a thread's dots. */
+INLINE int bit_of(int i, int j) { return j / 2 * 4 + i * 2 + j % 2; }
 INLINE int own_row(int i) { return (int)threadIdx.x / 32 * 16 + (int)threadIdx.x % 32 / 4 + 8 * i; }
 INLINE int other_row(int j) { return j / 2 * 8 + (int)threadIdx.x % 4 * 2 + j % 2; }
 
@@ -71,7 +75,7 @@ struct sums {
       u32 a[4], b[4];
       EACH(n, 4) {
         const f32 *pair = weights.at[n % 2] + 4 * step + n / 2 * 2;
-        a[n] = from_f32<T>(pair[0]).bits | (u32)from_f32<T>(pair[1]).bits << 16;
+        a[n] = round_pair<T>(pair[0], pair[1]);
       }
       EACH(block, COUNT / 4) {
         other.template read<true>(b, step, block);

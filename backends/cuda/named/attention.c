@@ -20,7 +20,7 @@ typedef struct {
   } views[ATTENTION_ROLE_COUNT];
   CUdeviceptr pages;
   int64_t pages_stride;
-  CUdeviceptr scratch, bits;
+  CUdeviceptr scratch, bits, shows_any;
   uint32_t bit_sizes[4];
   int32_t heads, key_heads, queries, keys, causal, wide_lengths, splits;
   uint32_t drop_below;
@@ -28,7 +28,7 @@ typedef struct {
 } attention_arguments;
 
 /* As in kernels/attention_pipelined.cu. */
-enum { SIDE = 64, PIPELINE_SHARED_BYTES = (2 * 7 + 12) * SIDE * 128 + 7 * 512 + 256 };
+enum { SIDE = 64, SQUARE_BYTES = SIDE * SIDE / 8, PIPELINE_SHARED_BYTES = (2 * 7 + 12) * SIDE * 128 + 7 * 512 + 256 };
 
 typedef struct {
   int32_t turns, tiles, paired, zero;
@@ -88,7 +88,7 @@ static int pack_for(const program *code, const kernel *work, const attention_pro
   int pack = 16 / (int)dtype_size(p->dtype);
   int64_t bits = p->width | p->value_width;
   for (int role = 0; role < ATTENTION_ROLE_COUNT; role++) {
-    bool has_rows = role <= ATTENTION_V || (role >= ATTENTION_OUT && role != ATTENTION_LOG_SUM);
+    bool has_rows = role <= ATTENTION_V || (role >= ATTENTION_OUT && role != ATTENTION_LOG_SUM && role != ATTENTION_SCORES_GRADIENT);
     if (!has_rows || p->places[role] == NO_OPERAND) continue;
     const attention_strides *strides = &p->strides[role];
     if (operand_alignment(code, &work->operands[p->places[role]]) < 16) return 1;
@@ -109,8 +109,8 @@ static script common_source(const attention_state *state, const char *macro) {
       : p->boolean_mask    ? 1
                            : 2,
       p->options.drop_below != 0, state->tile, state->team, dtype_name(p->dtype));
-  SCRIPT(&source, "#define RANGES %d\n#define CAPPED %d\n#define PAGE %d\n", (int)p->options.has_ranges,
-         p->options.soft_cap != 0, (int)p->options.page_size);
+  SCRIPT(&source, "#define RANGES %d\n#define CAPPED %d\n#define PAGE %d\n#define SCORES %d\n", (int)p->options.has_ranges,
+         p->options.soft_cap != 0, (int)p->options.page_size, (int)p->options.gives_scores);
   SCRIPT(&source, "%s%s%s", arithmetic_cu, attention_cu, attention_mask_cu);
   return source;
 }
@@ -145,7 +145,7 @@ static sn_status prepare_mask_bits(preparation *context, attention_state *state,
   const int64_t strides[] = {mask->batch, mask->head, mask->row, mask->column};
   for (int axis = 0; axis < 4; axis++) state->bit_sizes[axis] = strides[axis] ? (uint32_t)sizes[axis] : 1;
   state->bits_offset = round_up(*scratch_bytes, MEMORY_ALIGNMENT);
-  *scratch_bytes = state->bits_offset + mask_squares(state) * SIDE * SIDE / 8;
+  *scratch_bytes = state->bits_offset + mask_squares(state) * (SQUARE_BYTES + (int64_t)sizeof(uint32_t));
   script source = common_source(state, "MASK_BITS");
   return function_request(context, &source, "attention_mask_bits", &state->mask_bits);
 }
@@ -178,9 +178,11 @@ static sn_status prepare_tiled(preparation *context, attention_state *state, int
   state->tile = state->tensor_cores ? 64 : tile_for(context->device, p);
   launch_shape shape = {.grid = {(unsigned)(p->batch * p->heads * divide_up(p->queries, state->tile))},
                         .block = {state->tensor_cores ? 128 : 256},
-                        .shared_bytes = (unsigned)shared_bytes_for(p, state->tile, state->tensor_cores)};
+                        .shared_bytes = (unsigned)shared_bytes_for(p, state->tile, state->tensor_cores),
+                        .starts_early = true};
+  if (p->backward) *scratch_bytes = p->batch * p->heads * p->queries * (int64_t)sizeof(float);
+  if (state->tensor_cores) TRY(prepare_mask_bits(context, state, scratch_bytes));
   if (!p->backward) return add_step(context, state, "FORWARD", "attention_forward", shape);
-  *scratch_bytes = p->batch * p->heads * p->queries * (int64_t)sizeof(float);
   TRY(add_step(context, state, "QUERY_GRADIENT", "attention_query_gradient", shape));
   shape.grid[0] = (unsigned)(p->batch * p->key_heads * divide_up(p->keys, state->tile));
   return add_step(context, state, "KEY_GRADIENTS", "attention_key_gradients", shape);
@@ -356,6 +358,7 @@ static sn_status attention_launch(void *prepared, const launch *at) {
   }
   if (state->mask_bits) {
     arguments.bits = at->scratch + state->bits_offset;
+    arguments.shows_any = arguments.bits + mask_squares(state) * SQUARE_BYTES;
     memcpy(arguments.bit_sizes, state->bit_sizes, sizeof arguments.bit_sizes);
     launch_shape shape = {.grid = {(unsigned)mask_squares(state)}, .block = {128}, .starts_early = true};
     TRY(function_launch(state->mask_bits, at, &shape, (void *[]){&arguments}));

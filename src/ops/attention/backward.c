@@ -49,23 +49,26 @@ static sn_tensor *sinks_gradient_from_log_sum(const composite_call *call) {
   return sinks_gradient(sn_unsqueeze(sn_exp(log_weight), 3), sn_sum(products, SN_DIMS(3), true));
 }
 
-/* It needs what the forward kernel wrote, and has no gradient for a mask. */
+/* It needs what the forward kernel wrote. */
 static sn_tensor *backward_kernel(composite_call *call) {
   const backward_attributes *how = call->attributes;
-  if (!call->inputs[ATTENTION_OUT] || how->for_mask) return NULL;
+  if (!call->inputs[ATTENTION_OUT]) return NULL;
   sn_tensor *inputs[ATTENTION_LOG_SUM + 1];
   memcpy((void *)inputs, (const void *)call->inputs, sizeof inputs);
   inputs[ATTENTION_OUT_GRADIENT] = sn_transpose(inputs[ATTENTION_OUT_GRADIENT], 1, 2);
-  tensor_type outputs[3];
+  tensor_type outputs[4] = {[3] = {shape_with(call->type.shape, 3, sn_size(inputs[ATTENTION_K], 2)), call->type.dtype}};
   for (int role = ATTENTION_Q; role <= ATTENTION_V; role++) {
     sn_dims shape = sn_shape(inputs[role]);
     outputs[role] = (tensor_type){SN_DIMS(shape.at[0], shape.at[2], shape.at[1], shape.at[3]), call->type.dtype};
   }
   named_call named = {KERNEL_ATTENTION_BACKWARD, {.attention = how->forward}, inputs, COUNT_OF(inputs), outputs, 3};
+  named.attributes.attention.gives_scores = how->for_mask;
+  named.output_count += (size_t)how->for_mask;
   sn_tensor *of_q = attention_record(&named, call->more);
   if (!of_q) return NULL;
   of_q = sn_transpose(of_q, 1, 2);
   for (int i = OF_K; i <= OF_V; i++) call->more[i] = sn_transpose(call->more[i], 1, 2);
+  if (how->for_mask) call->more[OF_MASK] = widened(call->more[OF_MASK]);
   if (how->for_sinks) call->more[OF_SINKS] = sinks_gradient_from_log_sum(call);
   return of_q;
 }

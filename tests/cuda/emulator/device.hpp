@@ -84,6 +84,29 @@ T atomicCAS(T *place, T expected, T value) {
   return old;
 }
 
+/* A copy spoils its destination at once and fills it only when it is awaited, so a missing wait or barrier shows. */
+const bool COPIES_LATER = true;
+static struct {
+  int count;
+  struct {
+    void *to;
+    const void *from;
+  } at[128];
+} emulated_copies[256];
+
+inline void copy_later(void *to, const void *from, bool present) {
+  auto &own = emulated_copies[threadIdx.x];
+  if (((unsigned long long)to | (unsigned long long)from) % 16 || own.count == 128) __builtin_trap();
+  __builtin_memset(to, 0xff, 16);
+  own.at[own.count++] = {to, present ? from : nullptr};
+}
+
+inline void await_copies() {
+  static const char zeros[16] = {};
+  for (auto &own = emulated_copies[threadIdx.x]; own.count > 0; own.count--)
+    __builtin_memcpy(own.at[own.count - 1].to, own.at[own.count - 1].from ? own.at[own.count - 1].from : zeros, 16);
+}
+
 /* These stand in for the prelude's PTX, before it has defined the type. */
 struct f16;
 template <class Half, class = decltype(static_cast<f16 *>((Half *)nullptr))>
