@@ -136,7 +136,8 @@ static const row rows[] = {
     {normalized, SN_F32, 1, {2, {100, 44}}, "columns x4"},
     {normalized, SN_F32, 1, {2, {8000, 20}}, "columns x4 cluster"},
     {normalized, SN_F32, 1, {2, {70001, 33}}, "columns x1 loop split"},
-    {stored_and_used_again, SN_BF16, 1, {2, {70001, 32}}, "columns x4 loop split read back"},
+    {stored_and_used_again, SN_BF16, 1, {2, {20001, 32}}, "columns x4 loop cluster read back"},
+    {stored_and_used_again, SN_F32, 1, {2, {140001, 32}}, "columns x4 loop split read back"},
     {stored_and_used_again, SN_F32, 2, {2, {2, 140000}}, "rows x4 loop cluster read back"},
 };
 

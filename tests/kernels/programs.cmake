@@ -8,7 +8,7 @@ endforeach()
 
 # The CUDA back end's own kernels run on the emulated GPU. NVIDIA's libraries need a real one.
 if(TARGET emulated_driver)
-  foreach(cases matmul:thin conv:shallow conv:depthwise attention:tiled attention:decoding paged_attention:paged)
+  foreach(cases matmul:thin conv:shallow conv:depthwise attention:tiled attention:decoding attention:capped attention:ranges paged_attention:paged)
     string(REPLACE ":" ";" cases ${cases})
     list(POP_FRONT cases program kind)
     set(declined "")

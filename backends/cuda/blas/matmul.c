@@ -1,9 +1,11 @@
 /* Which algorithm a product gets. Products of one layout form a family, and those of a family whose sizes are close
  * form a bucket, which has one algorithm: the library's first guess, until a program is tuned. Asking for that guess
  * and loading its kernel can take long, so the first product of a bucket borrows the algorithm of a bucket nearby, and
- * the background does both. */
+ * the background does both. Loading holds a lock of the driver's that stops every launch for some milliseconds, so the
+ * background spends little of the time on it, and a bucket may go on borrowing for a while. */
 #include "cuda/blas/matmul.h"
 
+#include "base/clock.h"
 #include "cuda/blas/rehearsal.h"
 #include "cuda/device/background.h"
 
@@ -16,13 +18,16 @@ enum {
   DESCRIPTOR_BYTES = 1 << 10,
   BUCKET_BITS =
       4, /* the leading bits of a size that tell buckets apart, so there are eight from a size to its double */
-  MOST_MEMBERS = 256
+  MOST_MEMBERS = 256,
+  LOADING_PAUSE = 19 /* times as long as the last load took */
 };
 
 enum { BATCH, ROWS, COLUMNS, DEPTH, SIZES };
 
 /* Multiplications, times how far off the lender's sizes are. Past this, borrowing may cost more than waiting. */
 static const double MOST_BORROWED_WORK = 0x1p36;
+/* No kernel of the same layer is slower than the best by more than this factor. */
+static const double MOST_SLOWDOWN = 4;
 
 typedef struct {
   int64_t dtype, has_bias, tf32, adds, batched, bias_alignment;
@@ -56,6 +61,7 @@ typedef struct {
   blas_recipe first;
   knowledge known;
   blas_offer offer;
+  atomic_bool ordered; /* from the background */
 } bucket;
 
 /* Guards what is in families and buckets. It is only held to copy and compare. */
@@ -138,6 +144,28 @@ static sn_status look_up(backend_device *device, const bucket *choice, const bla
   return status;
 }
 
+static bool is_loaded(backend_device *device, const bucket *choice, const blas_offer *offer) {
+  const bucket_key *key = key_of(choice);
+  family *kin = cache_find(&device->setups, &family_kind, &key->family, sizeof key->family);
+  bool found = false;
+  pthread_mutex_lock(&lock);
+  for (size_t i = 0; kin && i < kin->count && i < MOST_MEMBERS && !found; i++)
+    found = memcmp(&kin->members[i].offer.algorithm, &offer->algorithm, sizeof offer->algorithm) == 0;
+  pthread_mutex_unlock(&lock);
+  cache_release(kin);
+  return found;
+}
+
+/* False if another load is under way, or was a short while ago. */
+static bool load_in_turn(backend_device *device, const bucket *choice, const blas_offer *offer) {
+  double begin = clock_seconds(), due = device->next_loading;
+  if (begin < due || !atomic_compare_exchange_strong(&device->next_loading, &due, INFINITY)) return false;
+  blas_rehearse(device, &choice->first, offer);
+  double end = clock_seconds();
+  device->next_loading = end + LOADING_PAUSE * (end - begin);
+  return true;
+}
+
 static void look_up_in_background(backend_device *device, void *entry) {
   bucket *choice = entry;
   blas_product product = {0};
@@ -146,8 +174,10 @@ static void look_up_in_background(backend_device *device, void *entry) {
   if (blas_describe(device, &choice->first, &product) == SN_OK &&
       look_up(device, choice, &product, &algorithm, &known) == SN_OK && known != UNKNOWN) {
     blas_offer offer = blas_offer_of(&product, &algorithm);
-    blas_rehearse(device, &choice->first, &offer);
-    publish(device, choice, offer, known);
+    if (is_loaded(device, choice, &offer) || load_in_turn(device, choice, &offer))
+      publish(device, choice, offer, known);
+    else
+      choice->ordered = false;
   }
   blas_clear(&product);
 }
@@ -189,7 +219,8 @@ static bool borrow(backend_device *device, blas_work *work) {
   }
   pthread_mutex_unlock(&lock);
   cache_release(kin);
-  return (least - 1) * matmul_work(&work->product.recipe.problem) <= MOST_BORROWED_WORK &&
+  return least < INFINITY &&
+ (fmin(least, MOST_SLOWDOWN) - 1) * matmul_work(&work->product.recipe.problem) <= MOST_BORROWED_WORK &&
          blas_adopt(&work->product, &offer, key->room, &work->algorithm);
 }
 
@@ -206,8 +237,7 @@ static sn_status look_up_now(backend_device *device, blas_work *work) {
 /* SN_ERROR_UNSUPPORTED, with no error set, if the library has no algorithm. */
 static sn_status choose(const preparation *context, const bucket_key *key, blas_work *work) {
   backend_device *device = context->device;
-  bool is_new = !(work->choice = cache_find(&device->setups, &bucket_kind, key, sizeof *key));
-  if (is_new) {
+  if (!(work->choice = cache_find(&device->setups, &bucket_kind, key, sizeof *key))) {
     if (!(work->choice = cache_entry_new(&device->setups, &bucket_kind, key, sizeof *key))) return SN_ERROR_MEMORY;
     work->choice->first = work->product.recipe;
     cache_add(work->choice);
@@ -215,7 +245,7 @@ static sn_status choose(const preparation *context, const bucket_key *key, blas_
   }
   if (!key->exact && take_from_bucket(work, GUESSED, key->room)) return SN_OK;
   if (context->patient || key->exact || !borrow(device, work)) return look_up_now(device, work);
-  if (is_new) background_add(device, look_up_in_background, work->choice);
+  if (!atomic_exchange(&work->choice->ordered, true)) background_add(device, look_up_in_background, work->choice);
   return SN_OK;
 }
 

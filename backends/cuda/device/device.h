@@ -52,6 +52,7 @@ struct backend_device {
   struct device_function *stage; /* of staging.h, once a graph has run; under `launching` */
   uint64_t latest[LONGEST_LOOP]; /* the numbers of the programs that ran last; under `launching`, as is the next */
   double next_tuning;            /* by the clock, for programs that are in no steady loop */
+  _Atomic double next_loading;   /* by the clock, of a library's kernel in the background */
   _Atomic uint64_t prepared;     /* programs */
   pthread_mutex_t parts_lock;    /* recursive */
   struct {

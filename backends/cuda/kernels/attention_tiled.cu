@@ -142,7 +142,7 @@ struct query_tile {
 /* The least range that holds those of a tile's queries. Each warp works it out. */
 INLINE key_range range_of_tile(const arguments &a, const query_tile &own) {
   if (!RANGES) return {0, own.keys};
-  key_range all = {own.keys, 0};
+  key_range all = {a.keys, 0};
   for (int row = threadIdx.x % 32; row < TILE; row += 32) {
     key_range one = range_of(a, own.h, own.first + row);
     if (one.first < one.end) all = {least(all.first, one.first), -least(-all.end, -one.end)};
