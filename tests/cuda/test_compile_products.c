@@ -58,11 +58,13 @@ TEST(one_vector_with_its_neighbours) {
 }
 
 TEST(shallow_convolutions) {
-  sn_tensor *weight = sn_variable(blank(SN_DIMS(32, 3, 3, 3), SN_F32));
-  sn_tensor *y = sn_conv(blank(SN_DIMS(2, 3, 8, 8), SN_F32), weight, NULL, NULL);
-  assert_builds(y, 1);
-  assert_ok(sn_backward_with(y, y));
-  assert_builds(sn_grad(weight), 2);
+  for (sn_dtype dtype = SN_BF16; dtype <= SN_F32; dtype++) {
+    sn_tensor *weight = sn_variable(blank(SN_DIMS(32, 3, 3, 3), dtype));
+    sn_tensor *y = sn_conv(blank(SN_DIMS(2, 3, 8, 8), dtype), weight, NULL, NULL);
+    assert_builds(y, 1);
+    assert_ok(sn_backward_with(y, y));
+    assert_builds(sn_grad(weight), 1 + (dtype == SN_F32));
+  }
 }
 
 TEST(depthwise_convolutions) {
@@ -110,14 +112,10 @@ TEST(paged_attention) {
 int main(void) {
   emulate_driver_only();
   unsetenv("SINTER_CUDA_DECLINE");
-  const struct CMUnitTest tests[] = {scoped_test(thin_products),
-                                     scoped_test(quantized_products),
-                                     scoped_test(products_with_blocks),
-                                     scoped_test(one_vector_with_its_neighbours),
-                                     scoped_test(shallow_convolutions),
-                                     scoped_test(depthwise_convolutions),
- scoped_test(tiled_attention),
-                                     scoped_test(decoding),
+  const struct CMUnitTest tests[] = {scoped_test(thin_products),        scoped_test(quantized_products),
+                                     scoped_test(products_with_blocks), scoped_test(one_vector_with_its_neighbours),
+                                     scoped_test(shallow_convolutions), scoped_test(depthwise_convolutions),
+                                     scoped_test(tiled_attention),      scoped_test(decoding),
                                      scoped_test(paged_attention)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

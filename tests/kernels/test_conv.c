@@ -19,6 +19,8 @@ static const conv_case cases[] = {
   {"shallow: grey",          4,  1,  32, 1, {2, {12, 11}},  {2, {3, 3}},    {2, {1, 1}},    {2, {1, 1}},    {2, {1, 1}}},
   {"shallow: colour",        3,  3,  4,  1, {2, {9, 14}},   {2, {2, 3}},    {2, {2, 3}},    {2, {2, 1}},    {2, {2, 1}}},
   {"shallow: many positions",5,  1,  128,1, {2, {30, 29}},  {2, {1, 2}},    {2, {1, 1}},    {2, {0, 0}},    {2, {1, 1}}},
+  {"shallow: halves, wide",  3,  3,  64, 1, {2, {23, 18}},  {2, {7, 7}},    {2, {2, 2}},    {2, {3, 3}},    {2, {1, 1}}},
+  {"shallow: halves, dilated", 2,  4,  48, 1, {2, {13, 11}},  {2, {3, 4}},    {2, {1, 2}},    {2, {4, 1}},    {2, {2, 1}}},
   {"one channel out",        2,  8,  1,  1, {2, {9, 9}},    {2, {3, 3}},    {2, {1, 1}},    {2, {0, 0}},    {2, {1, 1}}},
   {"a stem",                 2,  3,  16, 1, {2, {23, 24}},  {2, {7, 7}},    {2, {2, 2}},    {2, {3, 3}},    {2, {1, 1}}},
   {"patches",                2,  3,  24, 1, {2, {18, 16}},  {2, {4, 4}},    {2, {4, 4}},    {2, {0, 0}},    {2, {1, 1}}},
@@ -126,9 +128,10 @@ static void check_convolutions(const conv_case *one, sn_dtype dtype, double tole
   assert_close(sn_grad(weight), expected[WEIGHT], tolerance);
 }
 
-/* Halves may be rounded before the bias and after it. */
+/* Halves may be rounded before the bias and after it. In f32 a case for halves would need cuDNN, which the emulator
+ * lacks. */
 static void check_case(const void *one) {
-  check_convolutions(one, SN_F32, 1e-5);
+  if (!strstr(((const conv_case *)one)->name, "halves")) check_convolutions(one, SN_F32, 1e-5);
   check_convolutions(one, SN_BF16, 0x1p-7);
   check_convolutions(one, SN_F16, 0x1p-10);
 }

@@ -1,4 +1,4 @@
-/* The three convolutions: each goes to the first of the runners that supports it. */
+/* The three convolutions: each goes to the first of the runners that supports it, and can take its operands. */
 #include "cuda/conv/conv.h"
 
 typedef struct {
@@ -28,28 +28,29 @@ conv_problem conv_with_two_axes(conv_problem p) {
   return p;
 }
 
-static const route *route_for(backend_device *device, const kernel *work) {
-  for (size_t i = 0; i < COUNT_OF(routes); i++)
-    if (routes[i].kind->supports(device, work)) return &routes[i];
-  return NULL;
-}
-
 /* A bias is declined because an add of its own fuses with what follows. */
 static bool conv_supports(backend_device *device, const kernel *work) {
   conv_problem problem = conv_problem_of(work);
   if (problem.has_bias || (problem.dtype != SN_F32 && !dtype_is_half(problem.dtype))) return false;
   for (int i = 0; i < work->operand_count; i++)
     if (shape_elements(&work->operands[i].shape) > INT32_MAX) return false;
-  return route_for(device, work) != NULL;
+  for (size_t i = 0; i < COUNT_OF(routes); i++)
+    if (routes[i].kind->supports(device, work)) return true;
+  return false;
 }
 
 static sn_status conv_prepare(preparation *context, const kernel *work, void **result, int64_t *scratch_bytes) {
-  const route *taken = route_for(context->device, work);
-  if (!taken) return fail(SN_ERROR_UNSUPPORTED, "cuda: there is no kernel for this convolution");
   conv_state *made = allocate_zeroed(1, sizeof *made);
   if (!made) return SN_ERROR_MEMORY;
-  sn_status status = taken->kind->prepare(context, work, &made->state, scratch_bytes);
-  made->taken = taken, made->scratch_bytes = *scratch_bytes;
+  sn_status status = SN_ERROR_UNSUPPORTED;
+  for (size_t i = 0; i < COUNT_OF(routes) && status == SN_ERROR_UNSUPPORTED; i++) {
+    made->taken = &routes[i];
+    if (routes[i].kind->supports(context->device, work))
+      status = routes[i].kind->prepare(context, work, &made->state, scratch_bytes);
+  }
+  made->scratch_bytes = *scratch_bytes;
+  if (status == SN_ERROR_UNSUPPORTED && !made->taken->kind->supports(context->device, work))
+    status = fail(status, "cuda: this convolution of unaligned data needs cuDNN");
   if (status == SN_OK)
     *result = made;
   else
