@@ -220,7 +220,7 @@ static bool borrow(backend_device *device, blas_work *work) {
   pthread_mutex_unlock(&lock);
   cache_release(kin);
   return least < INFINITY &&
- (fmin(least, MOST_SLOWDOWN) - 1) * matmul_work(&work->product.recipe.problem) <= MOST_BORROWED_WORK &&
+         (fmin(least, MOST_SLOWDOWN) - 1) * matmul_work(&work->product.recipe.problem) <= MOST_BORROWED_WORK &&
          blas_adopt(&work->product, &offer, key->room, &work->algorithm);
 }
 

@@ -1,6 +1,8 @@
 /* Matmul of floats: thin products through kernels/thin.cu, and the rest through cuBLASLt. */
 #include "cuda/blas/matmul.h"
 
+#include "cuda/blas/padding.h"
+
 extern const char thin_cu[], spread_cu[];
 
 /* cuBLASLt puts the batch on an axis of the grid, which ends at 65,535. */
@@ -20,6 +22,7 @@ typedef struct {
 typedef struct {
   matmul_problem problem;
   blas_work *slices, *rest; /* of the batch */
+  padding pad;
   device_function *function, *spread;
   thin_arguments arguments;
   bool swapped;
@@ -147,9 +150,24 @@ static sn_status prepare_library(preparation *context, const kernel *work, matmu
   return function_request(context, &source, "spread", &state->spread);
 }
 
+/* If the library has no algorithm for the copies either, the problem stays as it was. */
+static sn_status prepare_padded(preparation *context, const kernel *work, matmul_state *state, bool *found) {
+  operand operands[MATMUL_MOST_OPERANDS];
+  memcpy(operands, work->operands, (size_t)work->operand_count * sizeof *operands);
+  kernel padded = *work;
+  padded.operands = operands;
+  int64_t for_others = context->tuning_bytes;
+  context->tuning_bytes = 0;
+  TRY(padding_prepare(context, &state->problem, operands, &state->pad));
+  TRY(prepare_library(context, &padded, state, found));
+  if (!*found) state->problem = matmul_problem_of(work), state->pad = (padding){0};
+  context->tuning_bytes = max_i64(for_others, context->tuning_bytes ? context->tuning_bytes + state->pad.bytes : 0);
+  return SN_OK;
+}
+
 static int64_t scratch_of(const matmul_state *state) {
-  return max_i64(state->slices ? blas_scratch_bytes(state->slices) : 0,
-                 state->rest ? blas_scratch_bytes(state->rest) : 0);
+  return state->pad.bytes + max_i64(state->slices ? blas_scratch_bytes(state->slices) : 0,
+                                    state->rest ? blas_scratch_bytes(state->rest) : 0);
 }
 
 static void matmul_discard(void *state) {
@@ -168,7 +186,7 @@ static sn_status matmul_prepare(preparation *context, const kernel *work, void *
   bool found = false, is_thin = thin_problem_of(&state->problem, &thin);
   sn_status status = await_general_forms(context, work->operands[0].dtype);
   if (status == SN_OK && (!is_thin || (thin.depth > 1 << 14 && state->problem.batch * thin.length < 1024)))
-    status = prepare_library(context, work, state, &found);
+    status = prepare_padded(context, work, state, &found);
   if (status == SN_OK && !found) status = prepare_thin(context, work, &thin, state);
   if (status != SN_OK) {
     matmul_discard(state);
@@ -203,28 +221,34 @@ static sn_status launch_spread(const matmul_state *state, const launch *at) {
 static sn_status matmul_launch(void *prepared, const launch *at) {
   const matmul_state *state = prepared;
   if (state->function) return launch_thin(state, at);
-  if (state->spread) TRY(launch_spread(state, at));
+  launch slice;
+  TRY(padding_begin(&state->pad, at, &slice));
+  if (state->spread) TRY(launch_spread(state, &slice));
   const matmul_problem *p = &state->problem;
   int64_t step = BATCH_SLICE * (int64_t)dtype_size(p->dtype);
-  launch slice = *at;
   for (int64_t left = p->batch; left > 0; left -= BATCH_SLICE) {
     TRY(blas_launch(left >= BATCH_SLICE ? state->slices : state->rest, &slice));
     slice.operands[0] += (CUdeviceptr)step * p->a.batch;
     slice.operands[1] += (CUdeviceptr)step * p->b.batch;
     slice.operands[2 + p->has_bias] += (CUdeviceptr)step * p->m * p->n;
   }
-  return SN_OK;
+  return padding_end(&state->pad, at);
 }
 
 /* Each slice is tuned on the first matrices of the batch. */
 static int64_t matmul_tune(void *prepared, const launch *at, int64_t room) {
   const matmul_state *state = prepared;
-  if (state->slices) blas_tune(state->slices, at, room);
-  if (state->rest) blas_tune(state->rest, at, room);
+  launch product;
+  if (padding_begin(&state->pad, at, &product) != SN_OK) return scratch_of(state);
+  if (state->slices) blas_tune(state->slices, &product, room - state->pad.bytes);
+  if (state->rest) blas_tune(state->rest, &product, room - state->pad.bytes);
   return scratch_of(state);
 }
 
-static const char *matmul_describe(void *state) { return ((matmul_state *)state)->function ? "thin" : "cuBLASLt"; }
+static const char *matmul_describe(void *state) {
+  const matmul_state *matmul = state;
+  return matmul->function ? "thin" : matmul->pad.bytes ? "cuBLASLt, padded" : "cuBLASLt";
+}
 
 extern const runner matmul_runner;
 const runner matmul_runner = {.supports = matmul_supports,
