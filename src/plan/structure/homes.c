@@ -8,17 +8,28 @@ enum {
   HOST_RECOMPUTE_MAX_COST = 7,        /* a processor has less, and cannot hide an exponential behind a load */
   HOST_RECOMPUTE_MAX_ELEMENTS = 8192, /* but for fewer, another kernel would cost more */
   BROADCAST_MAX_COST = 3,
+  FREE_MAX_COST = 12,
+  FREE_LEAST_ELEMENTS = 1 << 14,
+  BROADCAST_LEAST_GATHERED = 1 << 10, /* elements */
   LARGE_BYTES = 1 << 20
 };
 
 typedef struct {
   int uses;
+  int until; /* the last value that is known to need it */
   bool broadcast;
   /* Of the expression, if it is inlined. Shared parts count each time. */
   int size, operands, cost;
   int leaf_count; /* the distinct homed values under it; past MAX_LEAVES they are not listed */
   int leaves[MAX_LEAVES];
 } usage;
+
+static bool is_inlined(const planner *p, int id) { return !p->values.at[id].homed || p->values.at[id].recomputed; }
+
+static void give_home(planner *p, int id) {
+  p->values.at[id].homed = true;
+  p->values.at[id].recomputed = false;
+}
 
 static void needs_memory(planner *p, usage *usages, int id) {
   usages[id].uses += 2;
@@ -41,6 +52,7 @@ static void count_uses(planner *p, usage *usages, int id) {
   for (int i = first_inlined_input(is); i < 3 && is->inputs[i] != NONE; i++) {
     int input = is->inputs[i];
     p->values.at[input].live = true;
+    usages[input].until = (int)max_i64(usages[input].until, user->homed ? id : usages[id].until);
     usages[input].uses += passes_on && usages[id].uses > 1 ? 2 : 1;
     usages[input].broadcast |= passes_on && usages[id].broadcast;
     usages[input].broadcast |= is->kind == VALUE_VIEW && (value_elements(p, id) > value_elements(p, input) ||
@@ -66,7 +78,7 @@ static void measure(const planner *p, usage *usages, int id) {
   if (is->kind == VALUE_GATHER) add_leaf(whole, is->inputs[0]);
   for (int i = first_inlined_input(is); i < 3 && is->inputs[i] != NONE; i++) {
     const usage *part = &usages[is->inputs[i]];
-    if (p->values.at[is->inputs[i]].homed) {
+    if (!is_inlined(p, is->inputs[i])) {
       whole->size++;
       whole->operands++;
       add_leaf(whole, is->inputs[i]);
@@ -84,9 +96,9 @@ static void home_largest_input(planner *p, const usage *usages, const formula *i
   int largest = NONE;
   for (int i = first_inlined_input(is); i < 3 && is->inputs[i] != NONE; i++) {
     int input = is->inputs[i];
-    if (!p->values.at[input].homed && (largest == NONE || usages[input].size > usages[largest].size)) largest = input;
+    if (is_inlined(p, input) && (largest == NONE || usages[input].size > usages[largest].size)) largest = input;
   }
-  p->values.at[largest].homed = true;
+  give_home(p, largest);
 }
 
 static bool is_cheap_to_recompute(const planner *p, const usage *whole, int id) {
@@ -101,6 +113,20 @@ static bool is_cheap_to_recompute(const planner *p, const usage *whole, int id) 
   if (bytes > value_bytes(p, id)) return false;
   return !p->request->table->host_memory || whole->cost <= HOST_RECOMPUTE_MAX_COST ||
          !size_is_large(p->log, elements, HOST_RECOMPUTE_MAX_ELEMENTS);
+}
+
+/* Batch norm's backward pass reads the norm's input, so the ReLU's output, which a convolution needed in memory, is
+ * better computed from that than loaded too. The input must be needed until then anyway. */
+static bool is_free_to_recompute(const planner *p, const usage *usages, int id) {
+  const usage *whole = &usages[id];
+  if (p->values.at[id].is.kind != VALUE_COMPUTE || whole->broadcast || whole->cost > FREE_MAX_COST ||
+      value_elements(p, id) < FREE_LEAST_ELEMENTS || !is_cheap_to_recompute(p, whole, id))
+    return false;
+  for (int i = 0; i < whole->leaf_count; i++)
+    if (value_elements(p, whole->leaves[i]) * 2 > value_elements(p, id) &&
+        usages[whole->leaves[i]].until < whole->until)
+      return false;
+  return true;
 }
 
 /* Picking a few elements now lets a large temporary go, or be overwritten, before their use. */
@@ -125,12 +151,13 @@ static bool deserves_home(const planner *p, const usage *whole, int id) {
   value_kind kind = p->values.at[id].is.kind;
   if (kind != VALUE_COMPUTE && kind != VALUE_GATHER) return false;
 
+  if (whole->broadcast && kind == VALUE_GATHER && value_elements(p, id) >= BROADCAST_LEAST_GATHERED) return true;
   if (whole->broadcast && whole->cost > (whole->leaf_count ? BROADCAST_MAX_COST : RECOMPUTE_MAX_COST)) return true;
   return whole->uses > 1 && !is_cheap_to_recompute(p, whole, id);
 }
 
 static bool may_read(const planner *p, const usage *usages, int id, int leaf) {
-  if (p->values.at[id].homed) return false;
+  if (!is_inlined(p, id)) return false;
   bool found = usages[id].leaf_count > MAX_LEAVES;
   for (int i = 0; i < usages[id].leaf_count && !found; i++) found = usages[id].leaves[i] == leaf;
   return found;
@@ -140,7 +167,7 @@ static bool may_read(const planner *p, const usage *usages, int id, int leaf) {
 static void separate_from_old_value(planner *p, const usage *usages, const value *write) {
   int old = value_under_reshape(p, p->values.at[write->after].is.inputs[0]);
   for (int i = 0; i < 2; i++)
-    if (may_read(p, usages, write->is.inputs[i], old)) p->values.at[write->is.inputs[i]].homed = true;
+    if (may_read(p, usages, write->is.inputs[i], old)) give_home(p, write->is.inputs[i]);
 }
 
 /* A kernel that can write with strides puts an output that is only concatenated straight in its place. */
@@ -177,6 +204,7 @@ static void decide(planner *p, usage *usages, int id) {
     home_largest_input(p, usages, &next->is);
     measure(p, usages, id);
   }
+  next->recomputed = next->homed && !next->output && !next->updated && is_free_to_recompute(p, usages, id);
   next->early = picks_from_large_temporary(p, id);
   next->homed |= next->early || narrows_large_reduction(p, usages, id);
   if (next->homed || !deserves_home(p, &usages[id], id)) return;

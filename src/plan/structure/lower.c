@@ -129,7 +129,7 @@ static int lower_use(planner *p, int id, const access_map *address) { /* NOLINT(
 
   const member *own = used->homed ? find_member(out, id) : NULL;
   if (own) return own->per != PER_COLUMN && access_equal(&own->address, address) ? own->result : give_up(out);
-  int result = used->homed ? load(p, id, address, NO_ARGUMENT, 0) : lower_formula(p, id, address);
+  int result = used->homed && !used->recomputed ? load(p, id, address, NO_ARGUMENT, 0) : lower_formula(p, id, address);
   if (result == NONE || out->memo_count == (int)COUNT_OF(out->memos)) return give_up(out);
   out->memos[out->memo_count] = (memo){*address, result, used->memo};
   used->memo = out->memo_count++;

@@ -47,13 +47,14 @@ typedef struct {
   int replaces;         /* the input whose storage an assign would like it to have */
 
   bool live;
-  bool homed;    /* computed in one kernel, or given; otherwise each kernel that needs it computes it */
-  bool stored;   /* and has memory */
-  bool output;   /* that outlives the run */
-  bool updated;  /* an update starts from it */
-  bool early;    /* it has a kernel to itself, so that nothing can put it off */
-  bool ordered;  /* a user's kernel with side effects: it keeps its place, and is never computed again */
-  bool diverted; /* a part that its kernel writes straight into an assembly, or the write that this saves */
+  bool homed;      /* computed in one kernel, or given; otherwise each kernel that needs it computes it */
+  bool recomputed; /* it is homed for named kernels alone, and other fused kernels compute it again */
+  bool stored;     /* and has memory */
+  bool output;     /* that outlives the run */
+  bool updated;    /* an update starts from it */
+  bool early;      /* it has a kernel to itself, so that nothing can put it off */
+  bool ordered;    /* a user's kernel with side effects: it keeps its place, and is never computed again */
+  bool diverted;   /* a part that its kernel writes straight into an assembly, or the write that this saves */
 
   int group, next_member; /* a named value heads the list of its diverted writes */
   extent per;
