@@ -17,6 +17,7 @@ enum {
   SUMMING_REGISTERS = 72, /* of those, for loads and sums */
 
   LARGEST_WINDOW = 32,
+  SHORT_ROW = 64,          /* items */
   LONG_PROGRAM = 96,       /* instructions; unrolling more would only slow the compiler */
   MOST_TRIPS = 256,        /* of one thread through its loop, which bounds the error of a sum */
   SMALL_PROBLEM = 1 << 18, /* items; launches cost more than traffic */
@@ -119,7 +120,8 @@ static void size_rows(const sizing *size) {
   schedule *plan = size->plan;
   plan->strategy = "rows";
   int64_t most_members = min_i64(size->block, power_of_two_from(plan->items));
-  int64_t coalesced = WARP / min_i64(plan->lanes, 4);
+  /* Short rows follow each other in memory, so small teams read it as well, and spend less on merging. */
+  int64_t coalesced = plan->items <= SHORT_ROW ? WARP / 4 : WARP / min_i64(plan->lanes, 4);
   int64_t members = power_of_two_from(max_i64(coalesced, divide_up(plan->items, size->usual_unroll)));
   while (members < most_members && plan->rows * members < size->enough_threads) members *= 2;
   if (members <= size->block && try_resident(size, row_block(min_i64(members, most_members)), 1)) return;

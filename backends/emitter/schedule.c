@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "emitter/geometry.h"
 
+#include <string.h>
+
 enum {
   VECTOR_BYTES = 16,
   MOST_LANES = 8,
@@ -78,7 +80,8 @@ static int choose_lanes(const schedule *plan, const program *code, const gpu_tra
   const fused_kernel *box = &plan->work->fused;
   int64_t most = 0, partial_bytes = 0;
   for (int i = 0; i < box->instruction_count; i++) {
-    if (box->instructions[i].kind == INSTRUCTION_STORE_ADD && !adds_a_vector(plan, gpu, &box->instructions[i])) return 1;
+    if (box->instructions[i].kind == INSTRUCTION_STORE_ADD && !adds_a_vector(plan, gpu, &box->instructions[i]))
+      return 1;
     if (box->instructions[i].kind == INSTRUCTION_REDUCE) partial_bytes += schedule_partial_bytes(plan, i);
     most = max_i64(most, bytes_moved(plan, i));
   }
@@ -178,8 +181,23 @@ static void plan_values(schedule *plan, const program *code) {
   }
 }
 
-/* Softmax needs each exponential in two passes. Holding a value wider than the loads that it replaces would cost more
- * in occupancy than it saves. */
+/* Whether computing it again, from what is `held`, takes a costly operation for each item. */
+static bool is_costly(const schedule *plan, int value, const bool *held) {
+  bool needed[KERNEL_MAX_INSTRUCTIONS] = {0};
+  needed[value] = true;
+  schedule_close(plan, needed, held);
+  for (int i = 0; i <= value; i++) {
+    const instruction *step = &plan->work->fused.instructions[i];
+    if (needed[i] && !held[i] && plan->values[i].in_loop && step->kind == INSTRUCTION_COMPUTE &&
+        operations[step->op].cost >= COSTLY)
+      return true;
+  }
+  return false;
+}
+
+/* Softmax needs each exponential in two passes, and a norm after dropout needs what its random numbers went into. The
+ * last value that both passes need is the one to hold. One that is wider than the loads that it replaces would cost
+ * more in occupancy than it saves. */
 static void choose_held_values(schedule *plan) {
   const fused_kernel *box = &plan->work->fused;
   bool seen[KERNEL_MAX_INSTRUCTIONS] = {0}, held[KERNEL_MAX_INSTRUCTIONS] = {0};
@@ -192,10 +210,13 @@ static void choose_held_values(schedule *plan) {
       bool again = needed[i] && seen[i] && !held[i] && plan->values[i].in_loop;
       seen[i] |= needed[i];
       int64_t bytes = (int64_t)dtype_size(step->dtype) * schedule_lanes(plan, i);
-      if (!again || step->kind != INSTRUCTION_COMPUTE || operations[step->op].cost < COSTLY) continue;
-      if (bytes > VECTOR_BYTES || bytes * plan->unroll > room) continue;
+      if (!again || step->kind != INSTRUCTION_COMPUTE || bytes > VECTOR_BYTES || bytes * plan->unroll > room ||
+          !is_costly(plan, i, held))
+        continue;
       plan->values[i].held = held[i] = true;
       room -= bytes * plan->unroll;
+      memset(needed, 0, sizeof needed);
+      schedule_pass(plan, pass, needed, held);
     }
   }
 }

@@ -146,12 +146,11 @@ typedef struct {
   int64_t cell, has_mask, keeps_gates;
 } recurrence_attributes;
 
-/* Dropout needs a number for each weight, and one from OP_RANDOM would cost more than the rest of attention. So only each
- * head draws one, OP_RANDOM(key, batch * heads + head), whose words `low` and `high` are mixed in u32 with the position:
- *   x = low + (query * keys + key) * DROPOUT_STEP;  x = (x ^ x >> 16) * DROPOUT_FIRST;
- *   x = (x ^ x >> 15 ^ high) * DROPOUT_SECOND
- * A weight is dropped if x is under `drop_below`. There is a key only if that is not 0. The step is 2^32 over the golden
- * ratio, and the other two come from the Hash Prospector project. */
+/* Dropout needs a number for each weight, and one from OP_RANDOM would cost more than the rest of attention. So only
+ * each head draws one, OP_RANDOM(key, batch * heads + head), whose words `low` and `high` are mixed in u32 with the
+ * position: x = low + (query * keys + key) * DROPOUT_STEP;  x = (x ^ x >> 16) * DROPOUT_FIRST; x = (x ^ x >> 15 ^ high)
+ * * DROPOUT_SECOND A weight is dropped if x is under `drop_below`. There is a key only if that is not 0. The step is
+ * 2^32 over the golden ratio, and the other two come from the Hash Prospector project. */
 #define DROPOUT_STEP 0x9e3779b9U
 #define DROPOUT_FIRST 0x21f0aaadU
 #define DROPOUT_SECOND 0x735a2d97U
@@ -159,8 +158,8 @@ typedef struct {
 typedef struct {
   double scale, kept_scale; /* of the scores; of the weights that are not dropped */
   int64_t causal, has_mask, has_lengths, has_sinks, drop_below, has_ranges;
-  double soft_cap;   /* of the scaled scores, as in sinter/attention.h; 0 for none */
-  int64_t page_size; /* 0 without pages */
+  double soft_cap;      /* of the scaled scores, as in sinter/attention.h; 0 for none */
+  int64_t page_size;    /* 0 without pages */
   int64_t gives_scores; /* of the backward kernel, with an f32 mask: it also gives the gradient of the scores */
 } attention_attributes;
 

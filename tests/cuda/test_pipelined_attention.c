@@ -18,9 +18,12 @@ static const attention_case cases[] = {
     {SN_BF16, 5, 30, 30, 200, 200, true, 0, {4, {5, 1, 200, 200}}},
     {SN_F16, 32, 12, 12, 256, 256, false, 0.1, {4, {32, 1, 1, 256}}},
     {SN_F16, 9, 16, 4, 300, 150, false, 0, {4, {1, 16, 300, 1}}},
-    {SN_BF16, 5, 30, 30, 200, 200, true, 0, {0}}, {SN_BF16, 16, 12, 12, 1024, 1024, true, 0, {0}},
-    {SN_F16, 7, 24, 8, 643, 1101, true, 0, {0}},  {SN_F16, 9, 20, 20, 577, 70, false, 0, {0}},
-    {SN_F16, 1, 300, 1, 65, 1409, false, 0, {0}}, {SN_BF16, 6, 12, 12, 900, 900, true, 0.1, {0}},
+    {SN_BF16, 5, 30, 30, 200, 200, true, 0, {0}},
+    {SN_BF16, 16, 12, 12, 1024, 1024, true, 0, {0}},
+    {SN_F16, 7, 24, 8, 643, 1101, true, 0, {0}},
+    {SN_F16, 9, 20, 20, 577, 70, false, 0, {0}},
+    {SN_F16, 1, 300, 1, 65, 1409, false, 0, {0}},
+    {SN_BF16, 6, 12, 12, 900, 900, true, 0.1, {0}},
 };
 
 enum { Q, K, V, OUT, RESULTS, MASK = RESULTS };
@@ -53,8 +56,8 @@ static double largest(sn_tensor *x) {
 
 static void check_case(const attention_case *row) {
   sn_tensor *given[] = {random_heads(row, row->heads, row->queries, 2), random_heads(row, row->key_heads, row->keys, 2),
-                        random_heads(row, row->key_heads, row->keys, 1),
-                        random_heads(row, row->heads, row->queries, 1), NULL};
+                        random_heads(row, row->key_heads, row->keys, 1), random_heads(row, row->heads, row->queries, 1),
+                        NULL};
   if (row->mask.count) given[MASK] = sn_greater_scalar(sn_uniform(test_device(), row->mask, 0, 1, SN_F32, NULL), 0.3);
   sn_tensor *found[RESULTS], *again[RESULTS], *expected[RESULTS];
   run(row, given, false, found);

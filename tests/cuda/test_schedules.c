@@ -23,6 +23,13 @@ static void biased(sketch *draft, sn_dtype dtype) {
   sketch_output(draft, as(draft, sum, dtype), dense);
 }
 
+/* The second input has subnormal and huge numbers too. */
+static void inverted(sketch *draft, sn_dtype dtype) {
+  int one = sketch_constant(draft, dtype, (scalar){.f32 = 1});
+  sketch_output(draft, sketch_binary(draft, OP_DIV, one, sketch_input(draft, dtype, dense, FILL_REAL)), dense);
+  sketch_output(draft, sketch_binary(draft, OP_DIV, one, sketch_input(draft, dtype, dense, FILL_BITS)), dense);
+}
+
 static void transposed(sketch *draft, sn_dtype dtype) {
   int sum = sketch_binary(draft, OP_SUB, input(draft, dtype, (layout){.rotation = 1}), input(draft, dtype, dense));
   sketch_output(draft, as(draft, sum, dtype), dense);
@@ -102,6 +109,7 @@ static const row rows[] = {
     {biased, SN_F32, 0, {2, {3, 12}}, "map x4"},
     {biased, SN_BF16, 0, {2, {301, 136}}, "map x8"},
     {biased, SN_U8, 0, {2, {301, 35}}, "map x1"},
+    {inverted, SN_F32, 0, {2, {301, 136}}, "map x4"},
     {gathered, SN_F16, 0, {2, {50, 64}}, "map x8"},
     {transposed, SN_F32, 0, {2, {260, 292}}, "tiles x4"},
     {transposed, SN_BF16, 0, {3, {3, 45, 40}}, "tiles x8"},
@@ -144,7 +152,8 @@ static const row rows[] = {
 static void name_way(const sketch *draft, char *way, size_t size) {
   const program code = {.slots = draft->slots, .options = draft->any_order ? 0 : 1U << SN_OPTION_DETERMINISTIC};
   schedule plan;
-  schedule_kernel(&plan, &code, &draft->job, &(gpu_traits){.processors = 1, .largest_cluster = 8, .adds_vectors = true});
+  schedule_kernel(&plan, &code, &draft->job,
+                  &(gpu_traits){.processors = 1, .largest_cluster = 8, .adds_vectors = true});
   bool reads_back = false;
   for (int i = 0; i < draft->job.fused.instruction_count; i++) reads_back |= plan.values[i].read_back;
   snprintf(way, size, "%s x%d%s%s%s%s", plan.strategy, plan.lanes, plan.resident ? "" : " loop",

@@ -19,8 +19,8 @@ enum {
   WINDOW = 1024,
   SEQUENCES = 2048, /* of uneven lengths, which differ from row to row */
   CAPPED = 4096,
-  LEARNED = 8192,  /* the additive mask gets a gradient */
-  BAND = 16384, /* a boolean mask that hides whole tiles on both sides of a band, and all of the last queries' keys */
+  LEARNED = 8192, /* the additive mask gets a gradient */
+  BAND = 16384,   /* a boolean mask that hides whole tiles on both sides of a band, and all of the last queries' keys */
   EVERYTHING = CAUSAL | ADDITIVE | LENGTHS | SINKS | DROPOUT
 };
 

@@ -215,7 +215,8 @@ static inline void apply_dropout(const attention_head *at, const score_block *bl
   int64_t lanes = block->transposed ? block->queries : block->keys;
   for (int64_t row = 0; row < rows; row++)
     for (int64_t lane = 0; lane < lanes; lane += WIDE) {
-      vi32 kept = dropout_numbers(seed, first + ((u32)row * row_step + (u32)lane * lane_step)) >= (u32)p->options.drop_below;
+      vi32 kept =
+          dropout_numbers(seed, first + ((u32)row * row_step + (u32)lane * lane_step)) >= (u32)p->options.drop_below;
       vf32 factor = (vf32)(kept & (vi32)splat_f32((f32)p->options.kept_scale));
       int64_t place = row * block->row + lane;
       store_f32(block->at + place, load_f32(block->at + place) * factor);

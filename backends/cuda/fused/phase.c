@@ -10,7 +10,8 @@ enum { PORTABLE_CLUSTER = 8 };
 enum { START_WAITING, START_LEADING, START_AT_ONCE };
 
 gpu_traits traits_of(const backend_device *device) {
-  return (gpu_traits){device->processors, device->architecture >= 90 ? PORTABLE_CLUSTER : 1, device->architecture >= 90};
+  return (gpu_traits){device->processors, device->architecture >= 90 ? PORTABLE_CLUSTER : 1,
+                      device->architecture >= 90};
 }
 
 sn_status phase_prepare(preparation *context, const schedule *plan, const phase *part, prepared_phase *prepared,

@@ -53,8 +53,8 @@ static bool fills_device(const backend_device *device, const prepared_fused *pre
          prepared->phases[0].shape.grid[0] >= (unsigned)device->processors;
 }
 
-/* How much work there is for the device decides on a schedule, and any schedule is right. So the kernel of a much larger
- * or smaller batch can stand in, if it is ready, by way of the schedule for a much smaller or larger device. */
+/* How much work there is for the device decides on a schedule, and any schedule is right. So the kernel of a much
+ * larger or smaller batch can stand in, if it is ready, by way of the schedule for a much smaller or larger device. */
 static sn_status prepare(preparation *context, const kernel *work, void **state, int64_t *scratch_bytes) {
   static const int other_processors[] = {1, 1 << 20};
   gpu_traits gpu = traits_of(context->device);

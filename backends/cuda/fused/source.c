@@ -189,7 +189,8 @@ static void write_stored_values(writer *out, const bool *needed, int pass) {
 static void write_loop_begin(writer *out, int pass) {
   WRITE(out, "const offset stride%d = splits * (team::MEMBERS * UNROLL);\n", pass);
   if (pass && pass == out->box->stage_count - 1)
-    WRITE(out, "NO_UNROLL for (offset first = start + (items - 1) / stride%d * stride%d; first >= 0; first -= stride%d) {\n",
+    WRITE(out,
+          "NO_UNROLL for (offset first = start + (items - 1) / stride%d * stride%d; first >= 0; first -= stride%d) {\n",
           pass, pass, pass);
   else
     WRITE(out, "NO_UNROLL for (offset first = start; first < items; first += stride%d) {\n", pass);

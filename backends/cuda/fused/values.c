@@ -153,6 +153,20 @@ static void write_rounding(writer *out, int value) {
   WRITE(out, "; const auto v%d = round_lanes<%s>(w%d);\n", value, dtype_name(step->dtype), value);
 }
 
+static bool inverts_lanes(const writer *out, int value) {
+  const instruction *step = &out->box->instructions[value];
+  if (step->kind != INSTRUCTION_COMPUTE || step->op != OP_DIV || step->dtype != SN_F32) return false;
+  const instruction *numerator = &out->box->instructions[step->arguments[0]];
+  return numerator->kind == INSTRUCTION_CONSTANT && numerator->value.f32 == 1 && schedule_lanes(out->plan, value) > 1;
+}
+
+static void write_inversion(writer *out, int value) {
+  WRITE(out, "lanes<f32, LANES> w%d; EACH(l, LANES) w%d[l] = ", value, value);
+  write_name(out, out->box->instructions[value].arguments[1]);
+  WRITE(out, is_kept(out, value) ? "; r%d[u] = reciprocals(w%d);\n" : "; const auto v%d = reciprocals(w%d);\n", value,
+        value);
+}
+
 void write_instruction(writer *out, int value) {
   const instruction *step = &out->box->instructions[value];
   if (step->kind == INSTRUCTION_STORE_SUM) {
@@ -170,6 +184,10 @@ void write_instruction(writer *out, int value) {
   }
   if (rounds_lanes(out, value)) {
     write_rounding(out, value);
+    return;
+  }
+  if (inverts_lanes(out, value)) {
+    write_inversion(out, value);
     return;
   }
   if (!is_kept(out, value)) {

@@ -16,9 +16,9 @@ typedef struct {
   const fused_kernel *box;
   phase_source *result;
   script body;
-  bool written[KERNEL_MAX_INSTRUCTIONS]; /* for values outside the loop, and those kept as r7 */
+  bool written[KERNEL_MAX_INSTRUCTIONS];   /* for values outside the loop, and those kept as r7 */
   bool read_back[KERNEL_MAX_INSTRUCTIONS]; /* in this pass, and so kept as r7 */
-  const operand *vector;                 /* of a prologue: the operand that is in shared memory; see inline.h */
+  const operand *vector;                   /* of a prologue: the operand that is in shared memory; see inline.h */
 } writer;
 
 #define WRITE(out, ...) SCRIPT(&(out)->body, __VA_ARGS__)

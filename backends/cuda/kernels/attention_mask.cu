@@ -1,10 +1,10 @@
-/* A boolean mask as bits, for the attention kernels on the tensor cores; it follows attention.cu. Each of the 128 threads
- * that share a square of 64 own rows by 64 others gets one word for its 32 elements: bit i is of the own row
- * 16 warp + lane / 4 + 8 (i / 2 % 2), and the other 8 (i / 4) + 2 (lane % 4) + i % 2.
+/* A boolean mask as bits, for the attention kernels on the tensor cores; it follows attention.cu. Each of the 128
+ * threads that share a square of 64 own rows by 64 others gets one word for its 32 elements: bit i is of the own row 16
+ * warp + lane / 4 + 8 (i / 2 % 2), and the other 8 (i / 4) + 2 (lane % 4) + i % 2.
  *
- * The words are [1 or 2, batch, heads, tiles of queries, tiles of keys, 128], with a size of 1 where the mask has. In the
- * first part the queries are the own rows, and in the second, for the backward pass, the keys. Each square also has a word
- * that is zero if the mask hides all of it. MASK_BITS picks the kernel that writes both. */
+ * The words are [1 or 2, batch, heads, tiles of queries, tiles of keys, 128], with a size of 1 where the mask has. In
+ * the first part the queries are the own rows, and in the second, for the backward pass, the keys. Each square also has
+ * a word that is zero if the mask hides all of it. MASK_BITS picks the kernel that writes both. */
 enum { SQUARE_SIDE = 64, SQUARE_THREADS = 128 };
 
 INLINE u32 square_of(const arguments &a, bool owns_keys, int batch, int index, int own_tile, int other_tile) {

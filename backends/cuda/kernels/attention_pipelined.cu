@@ -1,5 +1,5 @@
-/* Attention of halves with heads of 64, for compute capability 9.0; it follows attention.cu, attention_mask.cu and hopper.cu. One of
- * FORWARD, QUERY_GRADIENT and KEY_GRADIENTS is defined.
+/* Attention of halves with heads of 64, for compute capability 9.0; it follows attention.cu, attention_mask.cu and
+ * hopper.cu. One of FORWARD, QUERY_GRADIENT and KEY_GRADIENTS is defined.
  *
  * Blocks stay on their processors. Each of a block's GROUPS groups of four warps owns 64 queries, or for the last
  * kernel 64 keys, while tiles of the other side pass through a ring in shared memory. One

@@ -1,5 +1,5 @@
-/* Tiled attention; it follows attention.cu, attention_mask.cu and one of tiles_f32.cu and tiles_half.cu. FORWARD, QUERY_GRADIENT or
- * KEY_GRADIENTS picks the kernel, and with SCORES the second also stores the gradient of the scores.
+/* Tiled attention; it follows attention.cu, attention_mask.cu and one of tiles_f32.cu and tiles_half.cu. FORWARD,
+ * QUERY_GRADIENT or KEY_GRADIENTS picks the kernel, and with SCORES the second also stores the gradient of the scores.
  *
  * A block owns a tile of queries, or of keys, and walks over tiles of the other kind. Of the `dots` of two tiles' rows
  * a thread has OWN by OTHERS, and of the `sums` for the own rows OWN by COUNT. SHARING neighbours have the same own
@@ -27,7 +27,9 @@ INLINE void start_loading(tile<COLUMNS> &to, const arguments &a, int batch, cons
   const int own_row = threadIdx.x * PACK / PADDED, own_column = threadIdx.x * PACK % PADDED;
   const T *const own = rows + (PAGED ? 0 : (first + own_row) * stride);
   /* Mostly a round is whole rows, and then a thread keeps its column. */
-  const auto rows_down = [&](int n) { return ROUND % PADDED ? (own_column + n * ROUND) / PADDED : n * (ROUND / PADDED); };
+  const auto rows_down = [&](int n) {
+    return ROUND % PADDED ? (own_column + n * ROUND) / PADDED : n * (ROUND / PADDED);
+  };
   const auto column_of = [&](int n) { return ROUND % PADDED ? (own_column + n * ROUND) % PADDED : own_column; };
   for (int step = 0; step < STEPS; step += AT_ONCE) {
     raw_pack values[AT_ONCE] = {};
@@ -82,13 +84,16 @@ struct marks {
   f32 added[MASK == 2 ? OWN : 1][OTHERS];
 
   static INLINE int step_of(int j) { return other_row(j) - other_row(0); }
-  INLINE bool is_in_range(int i, int j) const { return (!(OWNS_KEYS || RANGES) || step_of(j) >= begin[i]) && step_of(j) < end[i]; }
+  INLINE bool is_in_range(int i, int j) const {
+    return (!(OWNS_KEYS || RANGES) || step_of(j) >= begin[i]) && step_of(j) < end[i];
+  }
 
   INLINE marks(const arguments &a, const head &h, int first_own, int first_other) {
     const dropout_stream stream(a, h.batch, h.index);
     const int other = first_other + other_row(0);
     const i64 own_stride = OWNS_KEYS ? a.mask.column : a.mask.row, stride = OWNS_KEYS ? a.mask.row : a.mask.column;
-    if (HAS_BITS) shown = mask_bits_at(a, OWNS_KEYS, h.batch, h.index, first_own / TILE, first_other / TILE)[threadIdx.x];
+    if (HAS_BITS)
+      shown = mask_bits_at(a, OWNS_KEYS, h.batch, h.index, first_own / TILE, first_other / TILE)[threadIdx.x];
     EACH(i, OWN) {
       const int own = first_own + own_row(i);
       const key_range seen = OWNS_KEYS ? queries_that_see(a, h, own) : range_of(a, h, own);
@@ -113,7 +118,8 @@ struct marks {
   INLINE f32 factor(const arguments &a, int i, int j) const { return dropout_factor(a, kept >> bit_of(i, j) & 1); }
 };
 
-/* Leaves out the tiles at both ends of a range that the mask's bits hide. With bits, the range then starts on a tile. */
+/* Leaves out the tiles at both ends of a range that the mask's bits hide. With bits, the range then starts on a tile.
+ */
 INLINE key_range trimmed(key_range range, const arguments &a, bool owns_keys, const head &h, int first_own) {
   if (!HAS_BITS || range.first >= range.end) return range;
   key_range found = {range.end, 0};

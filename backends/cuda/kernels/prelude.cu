@@ -88,8 +88,8 @@ INLINE void prefetch(const void *address) {
 #endif
 }
 
-/* copy_later starts to copy 16 bytes to shared memory, or zeros unless they are `present`. They are there once the thread
- * has awaited its copies. The emulator brings its own. */
+/* copy_later starts to copy 16 bytes to shared memory, or zeros unless they are `present`. They are there once the
+ * thread has awaited its copies. The emulator brings its own. */
 #ifdef __CUDA_ARCH__
 const bool COPIES_LATER = __CUDA_ARCH__ >= 800;
 

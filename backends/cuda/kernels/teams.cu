@@ -21,6 +21,24 @@ struct packed {
   INLINE T operator[](int lane) const { return from_word<T>(words.at[lane / PER_WORD] >> lane % PER_WORD * 8 * SIZE); }
 };
 
+/* Correctly rounded, as each sigmoid needs. A division branches around its rare cases, which keeps the lanes from
+ * overlapping, so here they share one branch. Otherwise one Newton step on the hardware's estimate is exact. */
+template <int N>
+INLINE lanes<f32, N> reciprocals(const lanes<f32, N> &x) {
+  lanes<f32, N> y;
+#ifdef __CUDA_ARCH__
+  bool ordinary = true;
+  EACH(l, N) {
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y[l]) : "f"(x[l]));
+    y[l] = fmaf(y[l], fmaf(-x[l], y[l], 1), y[l]);
+    ordinary &= (fabsf(x[l]) >= 0x1p-100F) & (fabsf(x[l]) <= 0x1p100F);
+  }
+  if (__builtin_expect(ordinary, true)) return y;
+#endif
+  EACH(l, N) y[l] = 1 / x[l];
+  return y;
+}
+
 /* The hardware rounds two at a time. */
 template <class T, int N>
 INLINE packed<T, N> round_lanes(const lanes<f32, N> &values) {

@@ -88,7 +88,8 @@ static int pack_for(const program *code, const kernel *work, const attention_pro
   int pack = 16 / (int)dtype_size(p->dtype);
   int64_t bits = p->width | p->value_width;
   for (int role = 0; role < ATTENTION_ROLE_COUNT; role++) {
-    bool has_rows = role <= ATTENTION_V || (role >= ATTENTION_OUT && role != ATTENTION_LOG_SUM && role != ATTENTION_SCORES_GRADIENT);
+    bool has_rows = role <= ATTENTION_V ||
+                    (role >= ATTENTION_OUT && role != ATTENTION_LOG_SUM && role != ATTENTION_SCORES_GRADIENT);
     if (!has_rows || p->places[role] == NO_OPERAND) continue;
     const attention_strides *strides = &p->strides[role];
     if (operand_alignment(code, &work->operands[p->places[role]]) < 16) return 1;
@@ -109,8 +110,8 @@ static script common_source(const attention_state *state, const char *macro) {
       : p->boolean_mask    ? 1
                            : 2,
       p->options.drop_below != 0, state->tile, state->team, dtype_name(p->dtype));
-  SCRIPT(&source, "#define RANGES %d\n#define CAPPED %d\n#define PAGE %d\n#define SCORES %d\n", (int)p->options.has_ranges,
-         p->options.soft_cap != 0, (int)p->options.page_size, (int)p->options.gives_scores);
+  SCRIPT(&source, "#define RANGES %d\n#define CAPPED %d\n#define PAGE %d\n#define SCORES %d\n",
+         (int)p->options.has_ranges, p->options.soft_cap != 0, (int)p->options.page_size, (int)p->options.gives_scores);
   SCRIPT(&source, "%s%s%s", arithmetic_cu, attention_cu, attention_mask_cu);
   return source;
 }
@@ -209,10 +210,9 @@ static double work_of(const attention_problem *p) {
 static bool is_large_and_plain(const attention_state *state) {
   const attention_problem *p = &state->problem;
   const attention_attributes *options = &p->options;
-  return dtype_is_half(p->dtype) && state->pack > 1 && work_of(p) >= 1 << 24 &&
-         !options->has_lengths && !options->has_sinks && !options->has_ranges && !options->page_size &&
-         options->soft_cap == 0 && options->scale > 0 && (!options->causal || p->queries <= p->keys) &&
-         !is_broadcast(p);
+  return dtype_is_half(p->dtype) && state->pack > 1 && work_of(p) >= 1 << 24 && !options->has_lengths &&
+         !options->has_sinks && !options->has_ranges && !options->page_size && options->soft_cap == 0 &&
+         options->scale > 0 && (!options->causal || p->queries <= p->keys) && !is_broadcast(p);
 }
 
 static bool suits_pipeline(const backend_device *device, const attention_state *state) {
