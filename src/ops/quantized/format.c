@@ -20,14 +20,12 @@ static bool check_affine(const char *op, int bits, int group_size) {
 }
 
 sn_dims quantized_shape(const sn_quantized *weight) {
-  if (is_block_format(weight->bits)) {
-    sn_dims shape = sn_shape(weight->codes);
-    shape.count--;
-    shape.at[shape.count - 1] *= weight_format_of(weight->bits)->values;
-    return shape;
-  }
-  return shape_with(sn_shape(weight->scales), sn_rank(weight->scales) - 1,
-                    sn_size(weight->scales, -1) * weight->group_size);
+  bool blocks = is_block_format(weight->bits);
+  sn_dims shape = sn_shape(blocks ? weight->codes : weight->scales);
+  shape.count -= blocks;
+  if (shape.count > 0)
+    shape.at[shape.count - 1] *= blocks ? weight_format_of(weight->bits)->values : weight->group_size;
+  return shape;
 }
 
 static bool check_blocks(const char *op, const sn_quantized *weight) {
@@ -57,8 +55,8 @@ bool check_quantized(const char *op, const sn_quantized *weight) {
   if (!scales.count || !shape_equal(&scales, &biases) || !shape_equal(&codes, &expected))
     return refuse(SN_ERROR_SHAPE, "%s: codes %s, scales %s and biases %s do not fit %d bits in groups of %d", op,
                   SHAPE_TEXT(codes), SHAPE_TEXT(scales), SHAPE_TEXT(biases), weight->bits, weight->group_size);
-  sn_dims shape = quantized_shape(weight);
-  return check_shape(op, &shape);
+  scales.at[scales.count - 1] *= weight->group_size;
+  return check_shape(op, &scales);
 }
 
 /* Where each code of a part starts, along the last of three axes. */
