@@ -5,8 +5,9 @@
 #include <inttypes.h>
 
 enum {
-  CAPACITY_STEP = 64,    /* requests of about one length share their plans */
-  EXPECTED_TOKENS = 256, /* the cache starts with room for so many new ones */
+  CAPACITY_STEP = 64,       /* requests of about one length share their plans */
+  CUDA_CAPACITY_STEP = 512, /* and there also their memory, of which a new size costs as much as a whole prompt */
+  EXPECTED_TOKENS = 256,    /* the cache starts with room for so many new ones */
 };
 
 typedef struct {
@@ -30,8 +31,9 @@ static void take_token(const sn_request_event *event, void *context) {
   if (p->options->on_token && !p->options->on_token(event->token, p->options->context)) p->ended = true;
 }
 
-static int64_t capacity_for(size_t prompt_length, size_t new_tokens) {
-  return (int64_t)(prompt_length + new_tokens - 1 + CAPACITY_STEP - 1) / CAPACITY_STEP * CAPACITY_STEP;
+static int64_t capacity_for(const decoder *model, size_t prompt_length, size_t new_tokens) {
+  int64_t step = runs_on_cuda(model) ? CUDA_CAPACITY_STEP : CAPACITY_STEP;
+  return ((int64_t)(prompt_length + new_tokens - 1) + step - 1) / step * step;
 }
 
 static sn_status run_alone(const decoder *model, const int32_t *prompt, size_t length, sn_request_options *wanted,
@@ -40,8 +42,9 @@ static sn_status run_alone(const decoder *model, const int32_t *prompt, size_t l
   cache_settings settings = {.budget = SIZE_MAX,
                              .texts = 1,
                              .chunk = usual_chunk(model),
-                             .first_tokens = capacity_for(length, limit < EXPECTED_TOKENS ? limit : EXPECTED_TOKENS),
-                             .most_tokens = capacity_for(length, limit)};
+                             .first_tokens =
+                                 capacity_for(model, length, limit < EXPECTED_TOKENS ? limit : EXPECTED_TOKENS),
+                             .most_tokens = capacity_for(model, length, limit)};
   if (engine_settle_seed(&wanted->sampling, sn_device_of(model->like), p->options->generator) != SN_OK)
     return sn_last_status();
   scheduler *engine = scheduler_new(model->root, settings, NULL, "generate");

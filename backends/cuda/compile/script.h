@@ -17,7 +17,8 @@ typedef struct {
 } script;
 
 static inline void script_add(script *out, const uint64_t *words, size_t count) {
-  if (out->failed || !array_reserve(out, out->count + count)) {
+  enum { USUAL_WORDS = 1024 }; /* growing up to this in steps would cost more than writing it */
+  if (out->failed || !array_reserve(out, out->count + count > USUAL_WORDS ? out->count + count : USUAL_WORDS)) {
     out->failed = true;
     return;
   }

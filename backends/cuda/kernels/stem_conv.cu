@@ -116,8 +116,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3) stem_conv_weight_parts(
   EACH(block, BLOCKS) taps[block] = tap_at(a, first_tap + 8 * block + g);
   await_inputs();
   f32 sums[PAIRS][2][2 * BLOCKS] = {};
-  NO_UNROLL for (u32 first = 32 * part; first < a.positions; first += a.blocks * (THREADS / SLICES)) {
-    const place own = window_at(a, first + lane);
+  const u32 parts = a.blocks * (WARPS / SLICES), run = (a.positions + 32 * parts - 1) / (32 * parts) * 32;
+  const place bottom = tap_at(a, (HEIGHT - 1 - warp % SLICES % HEIGHT) * WIDTH * IN + WIDTH / 2 * IN);
+  place next = window_at(a, part * run + lane);
+  NO_UNROLL for (u32 first = part * run; first < (part + 1) * run && first < a.positions; first += 32) {
+    /* The registers hold too few loads to cover the memory's delay, so the next positions' data are sent for now. */
+    const place own = next;
+    next = window_at(a, first + 32 + lane);
+    if (!(next.bits & bottom.bits)) prefetch(a.x + (next.offset + bottom.offset));
+    if (first + 64 + lane < a.positions)
+      prefetch(a.y + (u64)(first + 64 + lane) * OUT + warp % SLICES * (OUT / SLICES));
     EACH(half, 2) {
       loaded<T, 2 * RUN> gradients[4][PAIRS / RUN];
       u32 inputs[BLOCKS][4];

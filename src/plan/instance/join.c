@@ -77,7 +77,8 @@ static int end_of_reach(const instance *self, int first) {
 
 /* Brings forward the kernels that take from `first`, if the back end wants more of those than `least`. */
 static int bring_takers_forward(instance *self, int first, int least) {
-  chain links = {.count = 1, .places = {first}};
+  chain links; /* the kernels are large, and seldom needed */
+  links.count = 1, links.places[0] = first;
   while (links.count < LONGEST_CHAIN) {
     int next = first_taker(self, links.places[links.count - 1], end_of_reach(self, first));
     if (next == NONE || !can_come_forward(self, &links, next)) break;
