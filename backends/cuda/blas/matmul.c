@@ -19,7 +19,7 @@ enum {
   BUCKET_BITS =
       4, /* the leading bits of a size that tell buckets apart, so there are eight from a size to its double */
   MOST_MEMBERS = 256,
-  LOADING_PAUSE = 19 /* times as long as the last load took */
+  LOADING_PAUSE = 49 /* times as long as the last load took */
 };
 
 enum { BATCH, ROWS, COLUMNS, DEPTH, SIZES };

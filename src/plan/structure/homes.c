@@ -111,7 +111,8 @@ static bool is_cheap_to_recompute(const planner *p, const usage *whole, int id) 
     if (leaf_elements * 2 > elements) bytes += leaf_elements * (int64_t)dtype_size(p->values.at[leaf].is.dtype);
   }
   if (bytes > value_bytes(p, id)) return false;
-  return !p->request->table->host_memory || whole->cost <= HOST_RECOMPUTE_MAX_COST ||
+  /* What is made of broadcasts alone, as all pairs of two lists are, may be far too large to store. */
+  return !p->request->table->host_memory || !bytes || whole->cost <= HOST_RECOMPUTE_MAX_COST ||
          !size_is_large(p->log, elements, HOST_RECOMPUTE_MAX_ELEMENTS);
 }
 
