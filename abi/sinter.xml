@@ -231,6 +231,13 @@
     <elf-symbol name='sn_generator_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_generator_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_generator_set_state' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_gguf_close' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_gguf_open' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_gguf_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_gguf_tensor_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_gguf_tensor_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_gguf_value_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_gguf_value_of' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_glu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_grad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_grad_enabled' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -296,9 +303,11 @@
     <elf-symbol name='sn_init_xavier_normal' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_init_xavier_uniform' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_instance_norm' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_integer_matmul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_inverse' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_irfft' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_irfftn' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_is_gguf' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_is_tracing' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_is_variable' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_isclose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -435,6 +444,7 @@
     <elf-symbol name='sn_module_parameters' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_print' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_quantize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_module_quantized_weight' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_remove_hook' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_module_replace' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -506,7 +516,9 @@
     <elf-symbol name='sn_nn_prelu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_quantized_embedding' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_quantized_embedding_with' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_quantized_experts' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_quantized_linear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_nn_quantized_mixture' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_relu' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_relu6' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_nn_resize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -579,9 +591,11 @@
     <elf-symbol name='sn_qr' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantile' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_quantize_closest' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantized_embedding' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantized_linear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_quantized_matmul' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_quantized_shape' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_radam' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_randint' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_random_crop' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -631,6 +645,7 @@
     <elf-symbol name='sn_save_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_checkpoint' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_folder' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_save_gguf' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_npy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_npz' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_save_safetensors' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -775,6 +790,7 @@
     <elf-symbol name='sn_webgpu_export' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_webgpu_handles' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_webgpu_wrap' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='sn_weight_format_describe' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_where' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_wrap' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='sn_write_graph_dot' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -1672,6 +1688,119 @@
       <return type-id='c9fe421c'/>
     </function-type>
   </abi-instr>
+  <abi-instr address-size='64' path='load.c' language='LANG_C11'>
+    <enum-decl name='sn_gguf_type' naming-typedef-id='d25385dc' id='58b15608'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='SN_GGUF_U8' value='0'/>
+      <enumerator name='SN_GGUF_I8' value='1'/>
+      <enumerator name='SN_GGUF_U16' value='2'/>
+      <enumerator name='SN_GGUF_I16' value='3'/>
+      <enumerator name='SN_GGUF_U32' value='4'/>
+      <enumerator name='SN_GGUF_I32' value='5'/>
+      <enumerator name='SN_GGUF_F32' value='6'/>
+      <enumerator name='SN_GGUF_BOOL' value='7'/>
+      <enumerator name='SN_GGUF_TEXT' value='8'/>
+      <enumerator name='SN_GGUF_U64' value='10'/>
+      <enumerator name='SN_GGUF_I64' value='11'/>
+      <enumerator name='SN_GGUF_F64' value='12'/>
+    </enum-decl>
+    <class-decl name='sn_gguf_tensor' size-in-bits='832' is-struct='yes' naming-typedef-id='83213bcd' visibility='default' id='43daeb7c'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='type' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='shape' type-id='48a9eea5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='dtype' type-id='541fe5d2' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='bytes' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='sn_gguf_text' size-in-bits='128' is-struct='yes' naming-typedef-id='413a8863' visibility='default' id='8418b606'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='bytes' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='sn_gguf_value' size-in-bits='320' is-struct='yes' naming-typedef-id='ddac202d' visibility='default' id='726ab522'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='key' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='type' type-id='d25385dc' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='is_list' type-id='c894953d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='numbers' type-id='a6370261' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='texts' type-id='ed7f973b' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_gguf_tensor' type-id='43daeb7c' id='83213bcd'/>
+    <typedef-decl name='sn_gguf_text' type-id='8418b606' id='413a8863'/>
+    <typedef-decl name='sn_gguf_type' type-id='58b15608' id='d25385dc'/>
+    <typedef-decl name='sn_gguf_value' type-id='726ab522' id='ddac202d'/>
+    <qualified-type-def type-id='a0eb0f08' const='yes' id='c80c3491'/>
+    <pointer-type-def type-id='c80c3491' size-in-bits='64' id='a6370261'/>
+    <qualified-type-def type-id='83213bcd' const='yes' id='d67ac6bd'/>
+    <pointer-type-def type-id='d67ac6bd' size-in-bits='64' id='3a469fb5'/>
+    <qualified-type-def type-id='413a8863' const='yes' id='0f603c93'/>
+    <pointer-type-def type-id='0f603c93' size-in-bits='64' id='ed7f973b'/>
+    <qualified-type-def type-id='ddac202d' const='yes' id='c9c81b9d'/>
+    <pointer-type-def type-id='c9c81b9d' size-in-bits='64' id='5d03a115'/>
+    <function-decl name='sn_is_gguf' mangled-name='sn_is_gguf' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_is_gguf'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='c894953d'/>
+    </function-decl>
+    <function-decl name='sn_gguf_open' mangled-name='sn_gguf_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gguf_open'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_gguf_close' mangled-name='sn_gguf_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gguf_close'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_gguf_value_at' mangled-name='sn_gguf_value_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gguf_value_at'>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='5d03a115'/>
+    </function-decl>
+    <function-decl name='sn_gguf_value_of' mangled-name='sn_gguf_value_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gguf_value_of'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='5d03a115'/>
+    </function-decl>
+    <function-decl name='sn_gguf_tensor_at' mangled-name='sn_gguf_tensor_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gguf_tensor_at'>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='3a469fb5'/>
+    </function-decl>
+    <function-decl name='sn_gguf_tensor_of' mangled-name='sn_gguf_tensor_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gguf_tensor_of'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='3a469fb5'/>
+    </function-decl>
+    <function-decl name='sn_gguf_read' mangled-name='sn_gguf_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_gguf_read'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='save.c' language='LANG_C11'>
+    <function-decl name='sn_save_gguf' mangled-name='sn_save_gguf' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_save_gguf'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='5d03a115'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='c9fe421c'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='idx.c' language='LANG_C11'>
     <function-decl name='sn_load_idx' mangled-name='sn_load_idx' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_load_idx'>
       <parameter type-id='80f4b756'/>
@@ -1998,6 +2127,11 @@
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='2490ca92'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_quantized_mixture' mangled-name='sn_nn_quantized_mixture' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_quantized_mixture'>
       <parameter type-id='9da381c4'/>
       <parameter type-id='2490ca92'/>
       <return type-id='48b5725f'/>
@@ -2486,8 +2620,11 @@
       <data-member access='public' layout-offset-in-bits='576'>
         <var-decl name='soft_cap' type-id='a0eb0f08' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='640'>
-        <var-decl name='reserved' type-id='81c40843' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='page_size' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='reserved' type-id='c1c22e6c' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='sn_attention_options' type-id='267685a8' id='ff417fbd'/>
@@ -2813,7 +2950,15 @@
     <pointer-type-def type-id='96680ab3' size-in-bits='64' id='5ec8aedb'/>
     <qualified-type-def type-id='f1a9e43d' const='yes' id='9051fe6d'/>
     <pointer-type-def type-id='9051fe6d' size-in-bits='64' id='781349c5'/>
+    <function-decl name='sn_module_quantized_weight' mangled-name='sn_module_quantized_weight' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_module_quantized_weight'>
+      <return type-id='ae7fe55b'/>
+    </function-decl>
     <function-decl name='sn_nn_quantized_linear' mangled-name='sn_nn_quantized_linear' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_quantized_linear'>
+      <parameter type-id='ae7fe55b'/>
+      <parameter type-id='781349c5'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='sn_nn_quantized_experts' mangled-name='sn_nn_quantized_experts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_nn_quantized_experts'>
       <parameter type-id='ae7fe55b'/>
       <parameter type-id='781349c5'/>
       <return type-id='48b5725f'/>
@@ -4491,6 +4636,11 @@
       <return type-id='48b5725f'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='integer.c' language='LANG_C11'>
+    <function-decl name='sn_integer_matmul' mangled-name='sn_integer_matmul' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_integer_matmul'>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='least_squares.c' language='LANG_C11'>
     <function-decl name='sn_lstsq' mangled-name='sn_lstsq' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_lstsq'>
       <parameter type-id='a0eb0f08'/>
@@ -4880,10 +5030,35 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='format.c' language='LANG_C11'>
+    <class-decl name='sn_weight_format_info' size-in-bits='128' is-struct='yes' naming-typedef-id='6ebab075' visibility='default' id='58911dae'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='block_values' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='block_bytes' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='sn_weight_format_info' type-id='58911dae' id='6ebab075'/>
+    <function-decl name='sn_weight_format_describe' mangled-name='sn_weight_format_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_weight_format_describe'>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='6ebab075'/>
+    </function-decl>
     <function-decl name='sn_quantize' mangled-name='sn_quantize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_quantize'>
       <parameter type-id='95e97e5e'/>
       <parameter type-id='95e97e5e'/>
       <return type-id='ae7fe55b'/>
+    </function-decl>
+    <function-decl name='sn_quantize_closest' mangled-name='sn_quantize_closest' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_quantize_closest'>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='ae7fe55b'/>
+    </function-decl>
+    <function-decl name='sn_quantized_shape' mangled-name='sn_quantized_shape' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_quantized_shape'>
+      <parameter type-id='ae7fe55b'/>
+      <return type-id='48a9eea5'/>
     </function-decl>
     <function-decl name='sn_dequantize' mangled-name='sn_dequantize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='sn_dequantize'>
       <parameter type-id='ae7fe55b'/>
