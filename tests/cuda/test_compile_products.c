@@ -68,8 +68,8 @@ TEST(shallow_convolutions) {
 }
 
 TEST(depthwise_convolutions) {
-  sn_tensor *x = sn_variable(blank(SN_DIMS(2, 12, 8, 8), SN_BF16));
-  sn_tensor *weight = sn_variable(blank(SN_DIMS(12, 1, 3, 3), SN_BF16));
+  sn_tensor *x = sn_variable(blank(SN_DIMS(2, 12, 8, 8), SN_F16));
+  sn_tensor *weight = sn_variable(blank(SN_DIMS(12, 1, 3, 3), SN_F16));
   sn_tensor *y = sn_conv(x, weight, NULL, &(sn_conv_options){.stride = SN_DIMS(2), .groups = 12});
   assert_builds(y, 1);
   assert_ok(sn_backward_with(y, y));
