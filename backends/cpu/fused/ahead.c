@@ -91,6 +91,8 @@ void plan_fetches(tile_program *code) {
     const int axis = onward_axis(tiles, each_stage ? &tiles->serial : &tiles->blocks);
     const int64_t lead = operand_stride(where->memory, axis) * tiles->extents[axis] * stream->size;
     step *host = lead ? choose_host(code, stream, each_stage) : NULL;
-    if (host) host->fetches[host->fetch_count++] = (fetch){where->memory, lead, where->row_stride};
+    /* A chain loads a whole accumulator at once, which hides the wait for anything that is in a cache. */
+    if (host && (code->is_far || !host->chained))
+      host->fetches[host->fetch_count++] = (fetch){where->memory, lead, where->row_stride};
   }
 }

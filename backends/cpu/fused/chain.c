@@ -35,10 +35,12 @@ static step *gather_run(const tiling *tiles, step **first, const step *end) {
 bool find_chains(const tile_program *code, step *steps, int count) {
   const int group = code->link_table->group;
   if (code->tiles.width < group * CHUNK && code->tiles.rows < group) return false;
+  /* Beside a reduction, two steps are faster apart: their own loops fetch the next block at an even pace. */
+  const int fewest = code->job->fused.reduced ? 3 : 2;
   bool found = false;
   for (step *first = steps, *next; first < steps + count; first = next) {
     next = can_be_member(&code->tiles, first) ? gather_run(&code->tiles, &first, steps + count) : first + 1;
-    if (next - first < 2) continue;
+    if (next - first < fewest) continue;
     for (step *member = first; member < next; member++) member->chained = true;
     next[-1].ends_chain = found = true;
   }

@@ -216,7 +216,7 @@ static void match_exponential(const compiler *state, int value, int *arguments, 
 static step_formula formula_of(const compiler *state, const instruction *code) {
   step_formula formula = {FORMULA_NONE, code->op, {PART_NONE}};
   if (code->dtype != SN_F32) return formula;
-  if (state->code->link_table->functions[code->op].whole) formula.kind = FORMULA_FUNCTION;
+  if (state->code->link_table->functions[code->op] != NO_LINK) formula.kind = FORMULA_FUNCTION;
   if (code->op == OP_MAXIMUM || code->op == OP_MINIMUM) formula.kind = FORMULA_BINARY;
   if (code->op == OP_WHERE && !(shape_of(state, code->arguments[0]) & BY_COLUMN)) formula.kind = FORMULA_GATE;
   return formula;

@@ -71,7 +71,9 @@ static inline void run_member(const tile_cursor *cursor, const step *current, vi
   if (!current->ends_chain) return;
   const bool open = current->condition != NO_STEP && *views[current->condition].at;
   const link_range chain = open ? current->open_links : current->links;
-  code->link_table->run(&code->links.at[chain.first], chain.count, views, span.rows, span.chunks, code->is_far);
+  /* A kernel that reduces comes back to what it has loaded, which is then near. */
+  const bool is_far = code->is_far && !code->job->fused.reduced;
+  code->link_table->run(&code->links.at[chain.first], chain.count, views, span.rows, span.chunks, is_far);
 }
 
 static indexing indexing_of(const step *current, const view *positions) {

@@ -8,14 +8,10 @@
 
 #include "cpu/fused/loops.h"
 
-/* The functions for a whole accumulator and for a group of chunks that lie apart. Their true type depends on the
- * instruction set. */
-typedef struct {
-  void (*whole)(void), (*group)(void);
-} link_code;
+/* A link's number, from a table of link_loops. */
+typedef int link_code;
 
-/* The second also bounds the depth of the calls, where the compiler does not make jumps of them. */
-enum { LINK_OPERANDS = 3, MOST_LINKS = 160 };
+enum { NO_LINK = 0, LINK_OPERANDS = 3, MOST_LINKS = 160 };
 
 /* Its operands, x, y and z, are the numbers of views. A dense operand has its own value for each element. A splat has
  * one for the whole row. */

@@ -1,12 +1,11 @@
-/* Each link is a function that gets the accumulator as eight vector arguments, which x86-64 and AArch64 pass in
- * registers. It ends by calling the next link, which an optimizing compiler turns into a jump. Without that the calls
- * nest no deeper than the chain is long. The expressions are those of the steps' own loops, so the bits are too. */
+/* The links are the cases of one function, so that the accumulator stays in its registers, and each ends by jumping to
+ * the next. The expressions are those of the steps' own loops, so the bits are too. */
 #include "cpu/fused/links.h"
 
 #include "cpu/vector/elementary.h"
 
 enum {
-  VECTORS = 8,
+  VECTORS = SIMD_BYTES == 64 ? 16 : 8,
   CHUNK_BYTES = CHUNK * sizeof(f32),
   CHUNK_VECTORS = VECTORS_IN_CHUNK(f32),
   GROUP = SIMD_BYTES == 16 ? 2 : 4, /* the chunks that a link takes at once when they lie apart */
@@ -22,27 +21,6 @@ typedef struct {
   const chain_link *source;
   int64_t row_strides[LINK_OPERANDS];
 } bound_link;
-
-#define PARAMETERS                                                                                                     \
-  const bound_link *link, int64_t offset, vf32 a0, vf32 a1, vf32 a2, vf32 a3, vf32 a4, vf32 a5, vf32 a6, vf32 a7
-typedef void link_function(PARAMETERS);
-
-/* The statement runs for each vector `i` of the accumulator `acc`. */
-#define LINK_FUNCTION(name, width, count, lie_apart, ...)                                                              \
-  static void name##_##width(PARAMETERS) {                                                                             \
-    const bound_link own = *link;                                                                                      \
-    const bool apart = (lie_apart);                                                                                    \
-    (void)own, (void)apart;                                                                                            \
-    vf32 acc[] = {a0, a1, a2, a3, a4, a5, a6, a7};                                                                     \
-    UNROLLED for (int64_t i = 0; i < (count); i++) { __VA_ARGS__; }                                                    \
-    ((link_function *)link[1].code.width)(link + 1, offset, acc[0], acc[1], acc[2], acc[3], acc[4], acc[5], acc[6],    \
-                                          acc[7]);                                                                     \
-  }
-#define LINK(name, ...)                                                                                                \
-  LINK_FUNCTION(name, whole, VECTORS, false, __VA_ARGS__)                                                              \
-  LINK_FUNCTION(name, group, (int64_t)GROUP *CHUNK_VECTORS, true, __VA_ARGS__)
-#define CODE(name)                                                                                                     \
-  { (void (*)(void)) name##_whole, (void (*)(void))name##_group }
 
 enum { X, Y, Z };
 #define SPLAT_ADDRESS(k) (own.at[k] + (apart ? i / CHUNK_VECTORS * own.steps[k] : 0))
@@ -61,57 +39,82 @@ enum { X, Y, Z };
   X_(X_TIMES_Y, DENSE(X) * DENSE(Y), __VA_ARGS__)                                                                      \
   X_(X_TIMES_SPLAT, DENSE(X) * SPLAT(Y), __VA_ARGS__)                                                                  \
   X_(SPLAT_MINUS_X, SPLAT(Y) - DENSE(X), __VA_ARGS__)
-#define ALL_JOINS(X_)                                                                                                  \
-  ALL_TERMS(X_, REPLACE, term)                                                                                         \
-  ALL_TERMS(X_, ADD, acc[i] + term)                                                                                    \
-  ALL_TERMS(X_, SUBTRACT, acc[i] - term)                                                                               \
-  ALL_TERMS(X_, SUBTRACT_FROM, term - acc[i])                                                                          \
-  ALL_TERMS(X_, MULTIPLY, acc[i] * term)                                                                               \
-  ALL_TERMS(X_, DIVIDE, acc[i] / term)                                                                                 \
-  ALL_TERMS(X_, DIVIDE_INTO, term / acc[i])                                                                            \
-  LEAF_TERMS(X_, MAXIMUM, maximum_f32(acc[i], term))                                                                   \
-  LEAF_TERMS(X_, MINIMUM, minimum_f32(acc[i], term))                                                                   \
-  LEAF_TERMS(X_, EQUAL, indicator(acc[i] == term))                                                                     \
-  LEAF_TERMS(X_, NOT_EQUAL, indicator(acc[i] != term))                                                                 \
-  LEAF_TERMS(X_, LESS, indicator(acc[i] < term))                                                                       \
-  LEAF_TERMS(X_, GREATER, indicator(term < acc[i]))                                                                    \
-  LEAF_TERMS(X_, LESS_EQUAL, indicator(acc[i] <= term))                                                                \
-  LEAF_TERMS(X_, GREATER_EQUAL, indicator(term <= acc[i]))
+#define ALL_JOINS(X_, with)                                                                                            \
+  ALL_TERMS(X_, with, REPLACE, term)                                                                                   \
+  ALL_TERMS(X_, with, ADD, acc[i] + term)                                                                              \
+  ALL_TERMS(X_, with, SUBTRACT, acc[i] - term)                                                                         \
+  ALL_TERMS(X_, with, SUBTRACT_FROM, term - acc[i])                                                                    \
+  ALL_TERMS(X_, with, MULTIPLY, acc[i] * term)                                                                         \
+  ALL_TERMS(X_, with, DIVIDE, acc[i] / term)                                                                           \
+  ALL_TERMS(X_, with, DIVIDE_INTO, term / acc[i])                                                                      \
+  LEAF_TERMS(X_, with, MAXIMUM, maximum_f32(acc[i], term))                                                             \
+  LEAF_TERMS(X_, with, MINIMUM, minimum_f32(acc[i], term))                                                             \
+  LEAF_TERMS(X_, with, EQUAL, indicator(acc[i] == term))                                                               \
+  LEAF_TERMS(X_, with, NOT_EQUAL, indicator(acc[i] != term))                                                           \
+  LEAF_TERMS(X_, with, LESS, indicator(acc[i] < term))                                                                 \
+  LEAF_TERMS(X_, with, GREATER, indicator(term < acc[i]))                                                              \
+  LEAF_TERMS(X_, with, LESS_EQUAL, indicator(acc[i] <= term))                                                          \
+  LEAF_TERMS(X_, with, GREATER_EQUAL, indicator(term <= acc[i]))
 
 SIMD_INLINE vf32 indicator(vi32 mask) { return (vf32)(mask & (vi32)splat_f32(1)); }
-
-#define JOIN_LINK(form, value, join, result) LINK(join##_##form, const vf32 term = (value); acc[i] = (result))
-#define JOIN_ENTRY(form, value, join, result) [JOIN_##join][TERM_##form] = CODE(join##_##form),
-ALL_JOINS(JOIN_LINK)
 
 SIMD_INLINE vf32 root_of_lanes(vf32 value) {
   UNROLLED for (int lane = 0; lane < LANES(f32); lane++) value[lane] = sqrtf(value[lane]);
   return value;
 }
 
-LINK(root, acc[i] = SIMD_PICK(_mm512_sqrt_ps, _mm256_sqrt_ps, vsqrtq_f32, root_of_lanes)(acc[i]))
-LINK(negate, acc[i] = -acc[i])
-LINK(magnitude, acc[i] = abs_f32(acc[i]))
-LINK(exp, acc[i] = exp_f32(acc[i]))
-LINK(log, acc[i] = log_f32(acc[i]))
-LINK(tanh, acc[i] = tanh_f32(acc[i]))
-LINK(erf, acc[i] = erf_f32(acc[i]))
-LINK(square, acc[i] *= acc[i])
-LINK(rectify, acc[i] = rectify_f32(acc[i]))
+/* Calls LINK(name, statement) for each link. The statement runs for each vector `i` of the accumulator `acc`. */
+#define JOIN_LINK(form, value, LINK, join, result) LINK(join##_##form, const vf32 term = (value); acc[i] = (result))
+#define ALL_LINKS(LINK)                                                                                                \
+  ALL_JOINS(JOIN_LINK, LINK)                                                                                           \
+  LINK(root, acc[i] = SIMD_PICK(_mm512_sqrt_ps, _mm256_sqrt_ps, vsqrtq_f32, root_of_lanes)(acc[i]))                    \
+  LINK(negate, acc[i] = -acc[i])                                                                                       \
+  LINK(magnitude, acc[i] = abs_f32(acc[i]))                                                                            \
+  LINK(exp, acc[i] = exp_f32(acc[i]))                                                                                  \
+  LINK(log, acc[i] = log_f32(acc[i]))                                                                                  \
+  LINK(tanh, acc[i] = tanh_f32(acc[i]))                                                                                \
+  LINK(erf, acc[i] = erf_f32(acc[i]))                                                                                  \
+  LINK(square, acc[i] *= acc[i])                                                                                       \
+  LINK(rectify, acc[i] = rectify_f32(acc[i]))                                                                          \
+  LINK(equal, acc[i] = select_f32(acc[i] == EITHER(X), EITHER(Y), EITHER(Z)))                                          \
+  LINK(not_equal, acc[i] = select_f32(acc[i] == EITHER(X), EITHER(Z), EITHER(Y)))                                      \
+  LINK(less, acc[i] = select_f32(acc[i] < EITHER(X), EITHER(Y), EITHER(Z)))                                            \
+  LINK(less_equal, acc[i] = select_f32(acc[i] <= EITHER(X), EITHER(Y), EITHER(Z)))                                     \
+  LINK(gate, if (!*SPLAT_ADDRESS(X)) acc[i] = EITHER(Y))                                                               \
+  LINK(save, store_f32(ADDRESS(X, SIMD_BYTES), acc[i]))                                                                \
+  LINK(fetch, if (i % CHUNK_VECTORS == 0) __builtin_prefetch(ADDRESS(X, SIMD_BYTES), 0, 2))
 
-LINK(equal, acc[i] = select_f32(acc[i] == EITHER(X), EITHER(Y), EITHER(Z)))
-LINK(not_equal, acc[i] = select_f32(acc[i] == EITHER(X), EITHER(Z), EITHER(Y)))
-LINK(less, acc[i] = select_f32(acc[i] < EITHER(X), EITHER(Y), EITHER(Z)))
-LINK(less_equal, acc[i] = select_f32(acc[i] <= EITHER(X), EITHER(Y), EITHER(Z)))
-LINK(gate, if (!*SPLAT_ADDRESS(X)) acc[i] = EITHER(Y))
+#define NUMBER(name, ...) CODE_##name,
+enum { CODE_end = NO_LINK, ALL_LINKS(NUMBER) };
 
-LINK(save, store_f32(ADDRESS(X, SIMD_BYTES), acc[i]))
-LINK(fetch, if (i % CHUNK_VECTORS == 0) __builtin_prefetch(ADDRESS(X, SIMD_BYTES), 0, 2))
+#define LABEL(name, ...) &&name##_case,
+#define CASE(name, ...)                                                                                                \
+  name##_case : {                                                                                                      \
+    __asm__(""); /* Clang unrolls no loop that begins right at such a label */                                         \
+    const bound_link own = *link;                                                                                      \
+    (void)own;                                                                                                         \
+    UNROLLED for (int64_t i = 0; i < count; i++) { __VA_ARGS__; }                                                      \
+    goto *labels[(++link)->code];                                                                                      \
+  }
 
-static void end(PARAMETERS) {
-  (void)link, (void)offset;
-  (void)a0, (void)a1, (void)a2, (void)a3, (void)a4, (void)a5, (void)a6, (void)a7;
-}
+#pragma GCC diagnostic ignored "-Wpedantic" /* for the addresses of labels */
+
+/* Runs the chain at every `stride` chunks from `begin` to before `end`. */
+#define SWEEP(name, vectors, lie_apart)                                                                                \
+  static void name(const bound_link *first, int64_t begin, int64_t end, int64_t stride) {                              \
+    static const void *const labels[] = {&&finished, ALL_LINKS(LABEL)};                                                \
+    enum { count = (vectors), apart = (lie_apart) };                                                                   \
+    vf32 acc[count] = {0};                                                                                             \
+    const bound_link *link = first;                                                                                    \
+    int64_t offset = (begin - stride) * CHUNK_BYTES;                                                                   \
+  finished:                                                                                                            \
+    if ((offset += stride * CHUNK_BYTES) >= end * CHUNK_BYTES) return;                                                 \
+    link = first;                                                                                                      \
+    goto *labels[link->code];                                                                                          \
+    ALL_LINKS(CASE)                                                                                                    \
+  }
+SWEEP(sweep_whole, VECTORS, false)
+SWEEP(sweep_groups, GROUP *CHUNK_VECTORS, true)
 
 typedef struct {
   int count;
@@ -139,13 +142,6 @@ static void bind_steps(chain *self, int64_t down, int64_t along) {
     }
 }
 
-/* Runs the chain at every `apart` chunks from `begin` to before `end`. */
-static inline void sweep(const chain *self, void (*first)(void), int64_t begin, int64_t end, int64_t apart) {
-  const vf32 o = splat_f32(0);
-  for (int64_t chunk = begin; chunk < end; chunk += apart)
-    ((link_function *)first)(self->bound, chunk * CHUNK_BYTES, o, o, o, o, o, o, o, o);
-}
-
 /* Groups cover the chunks from `begin` to before `end` in those rows. */
 static void run_groups(chain *self, int64_t down, int64_t along, int64_t row, int64_t end_row, int64_t begin,
                        int64_t end) {
@@ -153,7 +149,7 @@ static void run_groups(chain *self, int64_t down, int64_t along, int64_t row, in
   bind_steps(self, down, along);
   for (; row < end_row; row += down ? GROUP : 1) {
     go_to_row(self, row);
-    sweep(self, self->bound->code.group, begin, end, along ? GROUP : 1);
+    sweep_groups(self->bound, begin, end, along ? GROUP : 1);
   }
 }
 
@@ -173,36 +169,37 @@ static void run_chain(const chain_link *links, int count, const view *views, int
       bound->masks[k] = values->chunk_stride ? -1 : 0;
     }
   }
-  self.bound[self.count].code = (link_code){(void (*)(void))end, (void (*)(void))end};
+  self.bound[self.count].code = CODE_end;
   const int each = VECTORS / CHUNK_VECTORS, grouped_rows = rows / GROUP * GROUP,
             whole = is_far && each > GROUP ? 0 : chunks / each * each;
   const int first_along = chunks < NARROW_CHUNKS ? grouped_rows : 0, grouped = chunks / GROUP * GROUP;
   for (int row = first_along; row < rows && whole; row++) {
     go_to_row(&self, row);
-    sweep(&self, self.bound->code.whole, 0, whole, each);
+    sweep_whole(self.bound, 0, whole, each);
   }
   run_groups(&self, 0, 1, first_along, rows, whole, grouped);
   run_groups(&self, 1, 0, 0, grouped_rows, first_along ? 0 : grouped, chunks);
   run_groups(&self, 0, 0, grouped_rows, rows, grouped, chunks);
 }
 
+#define JOIN_ENTRY(form, value, prefix, join, result) [JOIN_##join][TERM_##form] = prefix##join##_##form,
 const link_loops SIMD_NAME(chain_links) = {.elements = VECTORS * LANES(f32),
                                            .group = GROUP,
-                                           .joins = {ALL_JOINS(JOIN_ENTRY)},
-                                           .functions = {[OP_SQRT] = CODE(root),
-                                                         [OP_NEG] = CODE(negate),
-                                                         [OP_ABS] = CODE(magnitude),
-                                                         [OP_EXP] = CODE(exp),
-                                                         [OP_LOG] = CODE(log),
-                                                         [OP_TANH] = CODE(tanh),
-                                                         [OP_ERF] = CODE(erf)},
-                                           .choices = {[OP_EQUAL] = CODE(equal),
-                                                       [OP_NOT_EQUAL] = CODE(not_equal),
-                                                       [OP_LESS] = CODE(less),
-                                                       [OP_LESS_EQUAL] = CODE(less_equal)},
-                                           .square = CODE(square),
-                                           .rectify = CODE(rectify),
-                                           .gate = CODE(gate),
-                                           .save = CODE(save),
-                                           .fetch = CODE(fetch),
+                                           .joins = {ALL_JOINS(JOIN_ENTRY, CODE_)},
+                                           .functions = {[OP_SQRT] = CODE_root,
+                                                         [OP_NEG] = CODE_negate,
+                                                         [OP_ABS] = CODE_magnitude,
+                                                         [OP_EXP] = CODE_exp,
+                                                         [OP_LOG] = CODE_log,
+                                                         [OP_TANH] = CODE_tanh,
+                                                         [OP_ERF] = CODE_erf},
+                                           .choices = {[OP_EQUAL] = CODE_equal,
+                                                       [OP_NOT_EQUAL] = CODE_not_equal,
+                                                       [OP_LESS] = CODE_less,
+                                                       [OP_LESS_EQUAL] = CODE_less_equal},
+                                           .square = CODE_square,
+                                           .rectify = CODE_rectify,
+                                           .gate = CODE_gate,
+                                           .save = CODE_save,
+                                           .fetch = CODE_fetch,
                                            .run = run_chain};
