@@ -365,8 +365,10 @@ static void multiply_rest(const block_product *block, strip at, int64_t rows) {
 
 static void multiply(const block_product *block) {
   int64_t a_step = block->a_in_strips ? strip_size(block->depth) / TILE_ROWS : block->a_row;
+  /* One tile of whole vectors, narrower than a panel, has no rest. */
+  const bool is_narrow = block->columns > 0 && block->columns < TILE_COLUMNS && block->columns % WIDE == 0;
   strip at = {.b = block->b,
-              .tiles = block->columns / TILE_COLUMNS,
+              .tiles = is_narrow ? 1 : block->columns / TILE_COLUMNS,
               .start_row = block->start_row,
               .c_row = block->c_row,
               .b_panel = block->b_panel ? block->b_panel : TILE_COLUMNS,
@@ -380,6 +382,10 @@ static void multiply(const block_product *block) {
     at.ahead = at.a + rows * a_step;
     at.c = (real *)block->c + row * block->c_row;
     if (block->start) at.start = (const real *)block->start + row * block->start_row;
+    if (is_narrow) {
+      strips[rows - 1][block->columns / WIDE - 1](block, &at);
+      continue;
+    }
     if (at.tiles) loop_for(block, rows)(block, &at);
     if (block->columns % TILE_COLUMNS) multiply_rest(block, at, rows);
   }

@@ -3,9 +3,9 @@
 
 enum {
   CHUNK_ROWS = 8, /* dense rows that are packed from end to end before the next are */
-  /* A b of so few elements is read where it lies, if so few rows of a meet it. */
-  SMALL_B = 32768 / sizeof(real),
-  FEW_ROWS = 64
+  /* An operand that spans so few elements is read where it lies, unless it is a b that many rows of a meet. */
+  SMALL_SPAN = (SIMD_BYTES == 64 ? 128 << 10 : 32 << 10) / sizeof(real),
+  FEW_ROWS = SIMD_BYTES == 64 ? 128 : 64
 };
 
 /* Cuts dense rows into panels of `width`, which lie `panel` elements apart. Returns the columns done, which are whole
@@ -55,6 +55,8 @@ static void take_a(block_product *block, matrix_view a, real *packed, bool is_th
   block->a_is_far = is_there;
   if (has_usable_rows(a)) {
     block->a = a.at, block->a_row = a.row, block->a_column = 1, block->a_is_far = true;
+  } else if (a.dtype == REAL_DTYPE && a.row == 1 && a.column > 0 && block->depth * a.column <= SMALL_SPAN) {
+    block->a = a.at, block->a_row = 1, block->a_column = a.column, block->a_is_far = false;
   } else if (a.column == 1) {
     block->a = packed, block->a_row = strip_size(block->depth) / TILE_ROWS, block->a_column = 1;
     if (!is_there) pack(packed, block->a_row, a, block->rows, block->depth);
@@ -66,7 +68,7 @@ static void take_a(block_product *block, matrix_view a, real *packed, bool is_th
 
 /* Gives the block its b, which `rows` rows of a will meet. */
 static void take_b(block_product *block, matrix_view b, real *packed, int64_t rows) {
-  if (has_usable_rows(b) && block->columns % WIDE == 0 && block->depth * b.row <= SMALL_B && rows <= FEW_ROWS) {
+  if (has_usable_rows(b) && block->columns % WIDE == 0 && block->depth * b.row <= SMALL_SPAN && rows <= FEW_ROWS) {
     block->b = b.at, block->b_row = b.row, block->b_panel = 0;
   } else {
     block->b = packed, block->b_row = TILE_COLUMNS, block->b_panel = panel_size(block->depth);

@@ -67,6 +67,10 @@ static int64_t block_depth(const product_schedule *schedule) {
 
 static int64_t block_columns(const product_schedule *schedule) {
   const int64_t depth = max_i64(BLOCK_DEPTH, min_i64(schedule->problem.k, block_depth(schedule)));
+  /* The gradient of a weight over a small batch is so shallow that a block may be twice as wide. */
+  if (schedule->problem.a.column != 1 && schedule->problem.k <= BLOCK_DEPTH / 2 &&
+      schedule->piece_columns <= 2 * BLOCK_COLUMNS)
+    return 2 * BLOCK_COLUMNS;
   if (!fetches_b(schedule)) return BLOCK_COLUMNS;
   return max_i64(1, BLOCK_DEPTH * BLOCK_COLUMNS / 2 / depth / TILE_COLUMNS) * TILE_COLUMNS;
 }
@@ -378,9 +382,9 @@ static void make_schedule(product_schedule *schedule) {
 /* Each part of layout_for at its largest, by the limits in choose_grid. */
 static int64_t most_scratch(int threads) {
   int64_t narrow = divide_up(NARROW_COLUMNS, TILE_COLUMNS) * panel_size(NARROW_DEPTH);
-  int64_t packed_b = max_i64(narrow, BLOCK_COLUMNS / TILE_COLUMNS * panel_size(BLOCK_DEPTH));
+  int64_t packed_b = max_i64(narrow, 2 * BLOCK_COLUMNS / TILE_COLUMNS * panel_size(BLOCK_DEPTH / 2));
   int64_t packed_a = round_up(PACKED_ROWS / TILE_ROWS * strip_size(BLOCK_DEPTH), LINE);
-  int64_t elements = max_i64(packed_b + packed_a + BLOCK_COLUMNS + (int64_t)KEPT_ROWS * KEPT_COLUMNS,
+  int64_t elements = max_i64(packed_b + packed_a + 2 * BLOCK_COLUMNS + (int64_t)KEPT_ROWS * KEPT_COLUMNS,
                              max_i64(THIN_MOST_VECTORS, MOST_DOTTED) * (THIN_LENGTH + THIN_DEPTH));
   int64_t each = round_up(elements * (int64_t)sizeof(real), MEMORY_ALIGNMENT) + PAGE_BYTES;
   return threads * each + (threads > 1 ? MOST_SHARED_BYTES : 0);
