@@ -18,7 +18,9 @@ static void sum_block(const conv_weight_call *run, const weight_block *at, void 
   const int64_t channels = min_i64(CHANNELS, p->out_channels - at->channel);
   const bool packed_already = channels == p->out_channels && channels % WIDE == 0;
   const matrix_view gradient = {(char *)run->gradient, SN_F32, p->out_channels, 1};
-  block_product block = {.rows = min_i64(s->block_taps, s->taps - at->tap),
+  wish_list wishes;
+  block_product block = {.wishes = &wishes,
+                         .rows = min_i64(s->block_taps, s->taps - at->tap),
                          .columns = round_up(channels, WIDE),
                          .a = chunk->inputs.at,
                          .a_row = 1,
@@ -34,6 +36,10 @@ static void sum_block(const conv_weight_call *run, const weight_block *at, void 
     find_windows(p, position, block.depth, &chunk->inputs);
     gather_patches(p, run->x, 0, at->tap, block.rows, &chunk->inputs);
     if (!packed_already) PRODUCTS.pack(chunk->gradient, CHANNELS, rows, block.depth, channels);
+    const int64_t next = position + block.depth;
+    wishes.count = 0;
+    wish_for(&wishes, view_from(gradient, next, at->channel), min_i64(CHUNK, at->end - next), channels);
+    pace_wishes(&wishes, block.rows, divide_up(block.columns, PANEL), block.depth);
     PRODUCTS.multiply(&block);
   }
 }

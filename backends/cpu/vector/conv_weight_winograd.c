@@ -39,7 +39,9 @@ static void sum_block(const conv_weight_call *run, const weight_block *at, void 
   const int64_t in = at->tap, out = at->channel, first = at->first, end = at->end;
   terms inputs = {chunk->inputs, 0, min_i64(CHANNELS, p->in_channels - in), ROW, PLANE};
   terms gradients = {chunk->gradients, 0, min_i64(CHANNELS, p->out_channels - out), ROW, PLANE};
-  block_product block = {.rows = gradients.channels,
+  wish_list wishes;
+  block_product block = {.wishes = &wishes,
+                         .rows = gradients.channels,
                          .columns = inputs.channels,
                          .a_row = 1,
                          .a_column = ROW,
@@ -51,6 +53,13 @@ static void sum_block(const conv_weight_call *run, const weight_block *at, void 
     block.depth = inputs.tiles = gradients.tiles = min_i64(TILES, end - number);
     transform_inputs(p, run->x + in, tile_at(p, number), chunk->zeros, inputs);
     transform_gradients(p, run->gradient + out, tile_at(p, number), chunk->zeros, gradients);
+    const int64_t next = number + block.depth, after = min_i64(next + TILES, end);
+    wishes.count = 0;
+    wish_for_tiles(&wishes, p, p->out, (matrix_view){(char *)(run->gradient + out), SN_F32, p->out_channels, 1}, next,
+                   after, gradients.channels);
+    wish_for_tiles(&wishes, p, p->in, (matrix_view){(char *)(run->x + in), SN_F32, p->in_channels, 1}, next, after,
+                   inputs.channels);
+    pace_wishes(&wishes, TERMS * block.rows, divide_up(block.columns, PANEL), block.depth);
     for (int64_t term = 0; term < TERMS; term++) {
       block.a = gradients.at + term * PLANE, block.b = inputs.at + term * PLANE;
       block.c = run->sums + (at->share * TERMS + term) * sum_plane(p) + out * p->in_channels + in;

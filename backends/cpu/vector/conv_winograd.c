@@ -91,15 +91,28 @@ static void run_pieces(void *context, int64_t begin, int64_t end, int thread) {
                        (terms){inputs, block.rows, p->in_channels, input_row(s), input_plane(s)});
     for (int64_t column = first; column < last; column += BLOCK_COLUMNS) {
       block.columns = min_i64(BLOCK_COLUMNS, last - column);
+      /* Where the weights stay near, it is the results and the next task's inputs that would be waited for. */
+      const bool weights_stay = s->packed_bytes <= 2 * NEAR_BYTES;
+      wishes.count = 0;
+      if (weights_stay) {
+        const int64_t next = row + block.rows;
+        if (column == 0)
+          wish_for_tiles(&wishes, p, p->in, (matrix_view){(char *)run->x, SN_F32, p->in_channels, 1}, next,
+                         next + s->piece_rows, p->in_channels);
+        wish_for_tiles(&wishes, p, p->out, (matrix_view){(char *)(run->out + column), SN_F32, p->out_channels, 1}, row,
+                       next, block.columns);
+        pace_wishes(&wishes, TERMS * block.rows, divide_up(block.columns, PANEL), block.depth);
+      }
       for (int64_t term = 0; term < TERMS; term++) {
         block.a = inputs + term * input_plane(s);
         block.b = run->packed + (column * TERMS + term * PANEL) * p->in_channels;
         block.c = sums + term * sum_plane(s);
         const bool turns = term + 1 == TERMS; /* to the next columns, or to the next task's first */
         const int64_t next = !turns ? column : column + BLOCK_COLUMNS < p->out_channels ? column + BLOCK_COLUMNS : 0;
-        wish_for_weights(&block, s->packed_bytes,
-                         run->packed + (next * TERMS + (turns ? 0 : term + 1) * PANEL) * p->in_channels,
-                         min_i64(BLOCK_COLUMNS, p->out_channels - next), block.depth);
+        if (!weights_stay)
+          wish_for_weights(&block, s->packed_bytes,
+                           run->packed + (next * TERMS + (turns ? 0 : term + 1) * PANEL) * p->in_channels,
+                           min_i64(BLOCK_COLUMNS, p->out_channels - next), block.depth);
         PRODUCTS.multiply(&block);
       }
       transform_sums(run, tile_at(p, row), block.rows, column, block.columns, sums);

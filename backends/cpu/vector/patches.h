@@ -131,10 +131,12 @@ static inline void gather_patches(const conv_problem *p, const f32 *x, int64_t g
   }
 }
 
-/* Has a block ask for the packed weights that come next, unless they are so few in all that they stay near. */
+/* Packed weights of no more bytes stay in a near cache. */
+enum { NEAR_BYTES = 128 << 10 };
+
+/* Has a block ask for the packed weights that come next, unless they stay near. */
 static inline void wish_for_weights(const block_product *block, int64_t all_bytes, const f32 *next, int64_t columns,
                                     int64_t depth) {
-  enum { NEAR_BYTES = 128 << 10 };
   block->wishes->count = 0;
   if (all_bytes <= NEAR_BYTES) return;
   const int64_t width = min_i64(block->b_row, round_up(columns, WIDE));

@@ -43,6 +43,19 @@ SIMD_INLINE tile tile_after(const conv_problem *p, tile at) {
   return at.y + 2 < p->out[0] ? (tile){at.image, at.y + 2, 0} : (tile){at.image + 1, 0, 0};
 }
 
+/* Wishes for the part of some images that the tiles from `first` to before `end` are the first to touch, a little
+ * early. The images have these `sizes`, and `pixels` is a view of the channels wanted. */
+static inline void wish_for_tiles(wish_list *list, const conv_problem *p, const int64_t *sizes, matrix_view pixels,
+                                  int64_t first, int64_t end, int64_t channels) {
+  int64_t reached[2];
+  for (int i = 0; i < 2; i++) {
+    const tile at = tile_at(p, i ? end : first);
+    const int64_t lines = at.image * sizes[0] + min_i64(at.y + 1, sizes[0]) + 2;
+    reached[i] = min_i64(lines * sizes[1] + min_i64(2 * at.x, 2 * sizes[1]), p->batch * volume(p, sizes));
+  }
+  wish_for(list, view_from(pixels, reached[0], 0), reached[1] - reached[0], channels);
+}
+
 SIMD_INLINE void spread_inputs(vf32 *d, int64_t step) {
   vf32 d0 = d[0], d1 = d[step], d2 = d[2 * step], d3 = d[3 * step];
   d[0] = d0 - d2, d[step] = d1 + d2, d[2 * step] = d2 - d1, d[3 * step] = d1 - d3;
