@@ -10,7 +10,7 @@ enum { STOCK_BYTES = 0 };
 #else
 enum { STOCK_BYTES = 4 << 20 };
 #endif
-enum { GRAIN = 32, CLASS_COUNT = 24 };
+enum { GRAIN = 32, CLASS_COUNT = 24, CACHE_LINE = 64 };
 
 typedef struct spare {
   struct spare *next;
@@ -51,6 +51,9 @@ void *block_take(size_t bytes) {
     return malloc(grains * GRAIN);
   }
   self->spares[grains] = block->next;
+  /* A step's kernels push the spares out of the near caches, so the next one is asked for now. */
+  for (size_t at = 0; block->next && at < grains * GRAIN; at += CACHE_LINE)
+    __builtin_prefetch((char *)block->next + at, 1);
   self->room += grains * GRAIN;
   return block;
 }
