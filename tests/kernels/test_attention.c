@@ -61,6 +61,7 @@ static const attention_case cases[] = {
     {"decoding: finite mask, a long cache", SN_BF16, 1, 1, 1, 1, 1300, 16, 16, FINITE},
     {"decoding: one query", SN_F32, 2, 3, 3, 1, 300, 64, 64, PACKED},
     {"decoding: a cache", SN_BF16, 4, 9, 3, 1, 70, 64, 64, LENGTHS | CAUSAL},
+    {"decoding: many shared heads, dropout", SN_BF16, 17, 8, 4, 1, 40, 16, 16, DROPOUT},
     {"decoding: a long cache", SN_F16, 4, 1, 1, 1, 1300, 16, 16, LENGTHS | SINKS},
     {"decoding: everything, odd widths", SN_F32, 4, 6, 2, 3, 77, 37, 5, EVERYTHING},
     {"decoding: boolean mask", SN_F32, 2, 2, 2, 4, 3, 64, 64, BOOLEAN | CAUSAL},

@@ -266,12 +266,13 @@ static sn_status consider_library(preparation *context, attention_state *state, 
 }
 
 /* The decoding kernel reads a key head once for each head that shares it. Where there are enough key heads to fill the
- * device, those heads become the queries of one tile instead, which reads it once. */
+ * device, those heads become the queries of one tile instead, which reads it once. Dropout goes by the head and the
+ * query, so it would not drop the same weights as in the backward pass. */
 static bool stack_shared_heads(const backend_device *device, attention_state *state) {
   attention_problem *p = &state->problem;
   int64_t group = p->heads / p->key_heads;
   if (p->queries != 1 || group == 1 || p->batch * p->key_heads < device->processors / 2 || p->options.has_mask ||
-      p->options.has_sinks || !suits_tensor_cores(device, state))
+      p->options.has_sinks || p->options.drop_below || !suits_tensor_cores(device, state))
     return false;
   static const attention_role roles[] = {ATTENTION_Q, ATTENTION_OUT, ATTENTION_LOG_SUM};
   for (size_t i = 0; i < COUNT_OF(roles); i++) {
