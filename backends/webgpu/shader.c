@@ -163,9 +163,13 @@ sn_status shader_end(shader *out, int threads, int64_t blocks) {
   shader_argument(out, grid[0], "grid_x");
   shader_argument(out, grid[1], "grid_y");
   shader_argument(out, blocks, "blocks");
+  /* Mesa looks for branches that depend on arguments alone, along every path to them, which for a random number never
+   * ends. So values start from opaque(argument), where that search stops, since it also depends on the workgroup. */
+  WRITE(out, "var<private> opaque_zero: u32;\nfn opaque(x: u32) -> u32 { return opaque_zero | x; }\n");
   WRITE(out,
         "const THREADS = %du;\n@compute @workgroup_size(THREADS)\n"
         "fn sinter_main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {\n"
+        "opaque_zero = group.x & given.zero;\n"
         "let block = group.x + given.grid_x * (group.y + given.grid_y * group.z);\n"
         "if block < given.blocks { run(block, thread); }\n}\n",
         threads);

@@ -91,6 +91,15 @@ ON_BOTH(wide_integers_need_no_feature, 0) {
   return sn_remainder(sn_mul(x, x), sn_full(device, SN_SCALAR, 1e12 + 39, SN_I64));
 }
 
+/* In these two a branch depends on arguments alone, by more paths than Mesa's compiler could ever follow. */
+ON_BOTH(one_integer_is_drawn, 0) { return sn_randint(device, SN_SCALAR, 0, INT64_MAX, SN_I64, NULL); }
+
+ON_BOTH(a_long_chain_of_constants_is_divided, 0) {
+  sn_tensor *x = sn_full(device, SN_SCALAR, 12345, SN_I64);
+  for (int i = 0; i < 20; i++) x = sn_add(sn_mul(x, x), x);
+  return sn_remainder(x, sn_full(device, SN_SCALAR, 12345678, SN_I64));
+}
+
 TEST(a_users_kernel_takes_several_dispatches_and_any_offset) {
   sn_kernel *kernel =
       sn_kernel_new(&(sn_kernel_definition){.name = "twice",
@@ -142,6 +151,8 @@ int main(void) {
                                      cmocka_unit_test(a_long_scan_is_done_in_pieces),
                                      cmocka_unit_test(many_rows_are_sorted_in_pieces),
                                      cmocka_unit_test(wide_integers_need_no_feature),
+                                     cmocka_unit_test(one_integer_is_drawn),
+                                     cmocka_unit_test(a_long_chain_of_constants_is_divided),
                                      cmocka_unit_test(a_users_kernel_takes_several_dispatches_and_any_offset),
                                      cmocka_unit_test(what_cannot_be_cut_is_an_error)};
   int failed = cmocka_run_group_tests(tests, NULL, NULL);

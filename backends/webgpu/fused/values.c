@@ -91,14 +91,14 @@ static void write_position(writer *out, const instruction *step, int item, int l
   const operand *view = &out->plan->work->operands[step->source];
   int source = step->source;
   if (is_narrow(out, view) || step->dtype == SN_I32) {
-    EMIT(out, "%s(given.x%d + ", step->dtype == SN_I32 ? "" : "i64_from_i32", source);
+    EMIT(out, "%s(opaque(given.x%d) + ", step->dtype == SN_I32 ? "" : "i64_from_i32", source);
     write_address(out, step, item, lane);
     EMIT(out, ")");
     return;
   }
   for (int axis = 0; axis < out->box->rank; axis++)
     if (view->strides[axis]) EMIT(out, "add_u64(");
-  EMIT(out, "vec2u(given.x%d, given.x%dh)", source, source);
+  EMIT(out, "vec2u(opaque(given.x%d), opaque(given.x%dh))", source, source);
   for (int axis = 0; axis < out->box->rank; axis++) {
     if (!view->strides[axis]) continue;
     EMIT(out, ", mul_u64(vec2u(given.s%d_%d, given.s%d_%dh), vec2u(", source, axis, source, axis);
@@ -117,7 +117,7 @@ static void write_number(writer *out, int value) {
   shader_argument(out->to, step->value.u32, "k%d", value);
   if (wide) shader_argument(out->to, step->value.i64 >> 32, "k%dh", value);
   if (step->kind == INSTRUCTION_SCALAR) shader_use_scalar(out->to, step->source, 1 + wide);
-  EMIT(out, wide ? "vec2u(given.k%d, given.k%dh)" : "given.k%d", value, value);
+  EMIT(out, wide ? "vec2u(opaque(given.k%d), opaque(given.k%dh))" : "opaque(given.k%d)", value, value);
 }
 
 static void write_operation(writer *out, const instruction *step, int item, int lane) {

@@ -22,9 +22,9 @@ fn join_halves(x: vec2u) -> u64 { return (u64(x.y) << 32u) | u64(x.x); }
 fn split_halves(x: u64) -> vec2u { return vec2u(u32(x & 0xfffffffflu), u32(x >> 32u)); }
 
 fn unpack_f32(x: u32) -> f32 { return bitcast<f32>(x); }
-fn pack_f32(x: f32) -> u32 { return bitcast<u32>(x) | given.zero; }
+fn pack_f32(x: f32) -> u32 { return opaque(bitcast<u32>(x)); }
 fn unpack_f64(x: vec2u) -> f64 { return bitcast<f64>(join_halves(x)); }
-fn pack_f64(x: f64) -> vec2u { return split_halves(bitcast<u64>(x)) | vec2u(given.zero); }
+fn pack_f64(x: f64) -> vec2u { return split_halves(bitcast<u64>(x)) | vec2u(opaque(0u)); }
 
 fn from_word_F(x: word_F) -> F { return bitcast<F>(x | word_F(given.zero)); }
 /* `x` as it is rounded, before it meets the next operation. */
