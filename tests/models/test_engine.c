@@ -335,6 +335,26 @@ TEST(a_failed_step_ends_its_requests_and_leaves_the_engine_sound) {
   sn_module_release(model);
 }
 
+/* One token's embedding is NaN, as if it had overflowed. Its page goes to one of two prompts in one step. */
+TEST(a_request_that_overflows_does_not_spoil_later_ones) {
+  sn_module *model = tiny_load("llama", NULL);
+  sn_tensor *table = sn_module_tensor(model, "embed_tokens.weight");
+  assert_ok(sn_assign(table, sn_slice_assign(table, 0, 9, 10, 1, sn_full(test_device(), SN_SCALAR, NAN, SN_F32))));
+  sn_engine *engine = new_engine(model, (sn_engine_options){0});
+  const int32_t good[11] = {1, 2, 3}, bad[15] = {[14] = 9};
+  reply talker, later[2];
+  submit(engine, good, 2, greedy(6), &talker);
+  assert_ok(sn_engine_step(engine));
+  assert_int_equal(answer_of(engine, bad, 15, greedy(2)).finish, SN_FINISH_FAILED);
+  for (int i = 0; i < 2; i++) submit(engine, good + i, 10, greedy(1), &later[i]);
+  run_to_end(engine);
+  assert_true(talker.count == 6 && later[0].count == 1 && later[1].count == 1);
+  assert_as_without_cache(model, good, 2, &talker);
+  for (int i = 0; i < 2; i++) assert_as_without_cache(model, good + i, 10, &later[i]);
+  sn_engine_release(engine);
+  sn_module_release(model);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       scoped_test(greedy_tokens_are_the_same_alone_in_any_batch_and_from_a_cached_prefix),
@@ -347,6 +367,7 @@ int main(void) {
       scoped_test(blocks_with_a_window_give_up_old_pages),
       scoped_test(memory_stays_flat_and_steps_find_their_plans),
       scoped_test(handles_may_end_in_any_order),
-      scoped_test(a_failed_step_ends_its_requests_and_leaves_the_engine_sound)};
+      scoped_test(a_failed_step_ends_its_requests_and_leaves_the_engine_sound),
+      scoped_test(a_request_that_overflows_does_not_spoil_later_ones)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
