@@ -151,8 +151,7 @@ void queued_request_deliver(queued_request *self, sn_request_event event) {
   bool ends = event.token >= 0 && ends_reply(self, event.token);
   if (event.token < 0) {
     sequence_discredit(&owner->cache, &self->text);
-    /* Unless its settings are to blame, its pages hold NaN, which would spoil the next prompts that fill them in part.
-     */
+    /* Unless its bias is to blame, its pages hold NaN, which would spoil the next prompts that get them. */
     if (!self->options.sampling.bias_count) paged_clear(&owner->cache);
     status = fail_not_finite(owner->cache.model, &self->options.sampling, self->new_tokens, owner->call);
   } else if (sequence_append(&self->text, &event.token, 1) != SN_OK || (!ends && !add_text(self, event.token))) {
