@@ -25,8 +25,15 @@ typedef struct {
 
 static _Thread_local stock thread_stock;
 
+/* The compiler would otherwise find the thread-local again for each use. */
+static stock *own_stock(void) {
+  stock *own = &thread_stock;
+  __asm__("" : "+r"(own));
+  return own;
+}
+
 static void free_stock(void) {
-  stock *self = &thread_stock;
+  stock *self = own_stock();
   self->room = 0;
   for (int i = 0; i < CLASS_COUNT; i++)
     while (self->spares[i]) {
@@ -44,7 +51,7 @@ static void start(stock *self) {
 void *block_take(size_t bytes) {
   size_t grains = (bytes + GRAIN - 1) / GRAIN;
   if (grains >= CLASS_COUNT) return malloc(bytes);
-  stock *self = &thread_stock;
+  stock *self = own_stock();
   spare *block = self->spares[grains];
   if (!block) {
     if (!self->started) start(self);
@@ -60,7 +67,7 @@ void *block_take(size_t bytes) {
 
 void block_give_back(void *block, size_t bytes) {
   size_t grains = (bytes + GRAIN - 1) / GRAIN;
-  stock *self = &thread_stock;
+  stock *self = own_stock();
   if (grains >= CLASS_COUNT || self->room < grains * GRAIN) {
     free(block);
     return;

@@ -16,7 +16,7 @@ typedef struct {
   pending_kind kind;
 } entry;
 
-static _Thread_local struct {
+typedef struct {
   ARRAY(entry) entries;
   ARRAY(trace_root) roots;
   size_t prune_at;
@@ -25,7 +25,16 @@ static _Thread_local struct {
   failure *step_error, *wait_error;
   step_outcome outcome;
   thread_exit exit;
-} thread;
+} thread_work;
+
+static _Thread_local thread_work thread;
+
+/* The compiler would otherwise find the thread-local again for each use. */
+static thread_work *own_work(void) {
+  thread_work *own = &thread;
+  __asm__("" : "+r"(own));
+  return own;
+}
 
 static void clean_up(void) {
   checks_forget();
@@ -117,18 +126,18 @@ sn_status pending_last_ordered(const sn_device *device, node **value) {
   return SN_OK;
 }
 
-static bool add_root(node *value, bool target) {
+static bool add_root(thread_work *own, node *value, bool target) {
   if (!node_is_evaluated(value) && shape_elements(&value->shape) &&
-      !array_push(&thread.roots, (trace_root){value, target}))
+      !array_push(&own->roots, (trace_root){value, target}))
     return false;
   return !value->fault || node_is_evaluated(value->fault->code) ||
-         array_push(&thread.roots, (trace_root){value->fault->code, true});
+         array_push(&own->roots, (trace_root){value->fault->code, true});
 }
 
-/* Evaluates thread.roots, one device after another. */
-static sn_status evaluate_roots(void) {
-  trace_root *roots = thread.roots.at;
-  for (size_t left = thread.roots.count; left;) {
+/* Evaluates the roots, one device after another. */
+static sn_status evaluate_roots(thread_work *own) {
+  trace_root *roots = own->roots.at;
+  for (size_t left = own->roots.count; left;) {
     sn_device *device = roots[0].value->device;
     size_t count = 0;
     for (size_t i = 0; i < left; i++) {
@@ -144,16 +153,16 @@ static sn_status evaluate_roots(void) {
   return SN_OK;
 }
 
-static sn_status evaluate_with(node *const *nodes, size_t count, bool are_targets, company others) {
-  thread.roots.count = 0;
-  if (thread.last_ordered && others != WITH_NOTHING && !add_root(thread.last_ordered, false)) return SN_ERROR_MEMORY;
-  for (size_t i = 0; i < thread.entries.count && others != WITH_NOTHING; i++) {
-    const entry *work = &thread.entries.at[i];
-    if (goes_along(work, others) && !add_root(work->value, false)) return SN_ERROR_MEMORY;
+static sn_status evaluate_with(thread_work *own, node *const *nodes, size_t count, bool are_targets, company others) {
+  own->roots.count = 0;
+  if (own->last_ordered && others != WITH_NOTHING && !add_root(own, own->last_ordered, false)) return SN_ERROR_MEMORY;
+  for (size_t i = 0; i < own->entries.count && others != WITH_NOTHING; i++) {
+    const entry *work = &own->entries.at[i];
+    if (goes_along(work, others) && !add_root(own, work->value, false)) return SN_ERROR_MEMORY;
   }
   for (size_t i = 0; i < count; i++)
-    if (!add_root(nodes[i], are_targets)) return SN_ERROR_MEMORY;
-  return evaluate_roots();
+    if (!add_root(own, nodes[i], are_targets)) return SN_ERROR_MEMORY;
+  return evaluate_roots(own);
 }
 
 /* Makes a pending assign, and those that it overwrote, give the value from before them. */
@@ -191,18 +200,19 @@ static void forget_phase(void) {
 static sn_status submit(node *const *nodes, size_t count, bool are_targets, bool with_kept) {
   TRY(tracing_forbid("read data, move it to another device or wait, since it is traced without data"));
   for (size_t i = 0; i < count; i++) TRY(tracing_check_real(nodes[i]));
-  clean_up_at_thread_exit();
-  if (thread.entries.count || thread.last_ordered) pending_prune();
-  bool has_company = thread.entries.count || thread.last_ordered;
-  bool ends_round = thread.phase != PHASE_NONE;
-  company others = with_kept || ends_round || thread.entries.count > MAX_WAITING_ENTRIES ? WITH_KEPT : WITH_STATE;
+  thread_work *own = own_work();
+  at_thread_exit(&own->exit, clean_up);
+  if (own->entries.count || own->last_ordered) pending_prune();
+  bool has_company = own->entries.count || own->last_ordered;
+  bool ends_round = own->phase != PHASE_NONE;
+  company others = with_kept || ends_round || own->entries.count > MAX_WAITING_ENTRIES ? WITH_KEPT : WITH_STATE;
   if (ends_round) forget_phase();
-  sn_status status = evaluate_with(nodes, count, are_targets, others);
+  sn_status status = evaluate_with(own, nodes, count, are_targets, others);
   if (status != SN_OK) others = WITH_NOTHING;
   if (status == SN_ERROR_MEMORY || status == SN_ERROR_UNSUPPORTED) {
     /* Nothing has run. The fault may lie with either part, and each alone needs less memory. */
-    if (has_company && (status = evaluate_with(NULL, 0, false, WITH_STATE)) == SN_OK)
-      status = evaluate_with(nodes, count, are_targets, WITH_NOTHING);
+    if (has_company && (status = evaluate_with(own, NULL, 0, false, WITH_STATE)) == SN_OK)
+      status = evaluate_with(own, nodes, count, are_targets, WITH_NOTHING);
     else if (has_company)
       abandon();
   } else if (status != SN_OK) {
