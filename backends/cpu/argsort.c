@@ -23,6 +23,11 @@ static inline void read_sized_keys(const sort_work *work, const char *row, entry
                                    size_t size) {
   const key_recipe recipe = key_recipe_for(work->dtype, size, work->descending);
   const int position_bits = work->position_bits;
+  if (recipe.is_float && !first_byte) { /* the usual case, with nothing to decide in the loop */
+    for (int64_t i = 0, length = work->length; i < length; i++)
+      entries[i] = key_at(&recipe, row + (size_t)i * size) << position_bits | (uint64_t)i;
+    return;
+  }
   for (int64_t i = 0, length = work->length; i < length; i++) {
     uint64_t position = first_byte ? entries[i] & (((uint64_t)1 << position_bits) - 1) : (uint64_t)i;
     entries[i] = key_at(&recipe, row + position * size) >> 8 * first_byte << position_bits | position;
