@@ -329,11 +329,16 @@ static void multiply_strips_by_panels(const block_product *block, const strip *a
   multiply_strip(TILE_ROWS, TILE_VECTORS, true, (tile_strides){1, TILE_ROWS, TILE_COLUMNS}, block, at);
 }
 
+static void multiply_rows_by_rows(const block_product *block, const strip *at) {
+  multiply_strip(TILE_ROWS, TILE_VECTORS, true, (tile_strides){block->a_row, 1, block->b_row}, block, at);
+}
+
 static strip_loop *loop_for(const block_product *block, int64_t rows) {
   if (rows == TILE_ROWS && block->b_row == TILE_COLUMNS) {
     if (block->a_in_strips) return multiply_strips_by_panels;
     if (block->a_column == 1) return multiply_rows_by_panels;
   }
+  if (rows == TILE_ROWS && block->a_column == 1) return multiply_rows_by_rows;
   return strips[rows - 1][TILE_VECTORS - 1];
 }
 
