@@ -38,6 +38,8 @@
 
 #include <sinter/functional.h>
 
+#include <sinter/gguf.h>
+
 #include <sinter/handle.h>
 
 #include <sinter/hook.h>

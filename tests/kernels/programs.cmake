@@ -14,6 +14,8 @@ if(TARGET emulated_driver)
     set(declined "")
     if(kind STREQUAL shallow)
       set(declined conv_input,matmul)
+    elseif(kind STREQUAL capped)
+      set(declined matmul)
     endif()
     add_test(NAME kernels_emulated_${kind}
              COMMAND ${CMAKE_COMMAND} -E env SINTER_TEST_DEVICE=cuda SINTER_TEST_FILTER=${kind}:*

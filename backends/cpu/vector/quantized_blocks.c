@@ -11,7 +11,7 @@ SIMD_INLINE void unpack_as(const weight_format *format, const u8 *from, int64_t 
   for (; count > 0; count -= steps * STEP, from += bytes_in_stride(format)) {
     if (format->values == BLOCK && count < STEP) {
       memset(last, 0, (size_t)bytes_in_stride(format));
-      from = memcpy(last, from, (size_t)(count / BLOCK * format->bytes));
+      from = memcpy(last, from, (size_t)count % STEP / BLOCK * (size_t)format->bytes);
     }
     stride s;
     open_stride(format, from, &s);
@@ -142,6 +142,7 @@ SIMD_INLINE vf32 dot_of_group(const weight_format *format, bool int8, const deco
 SIMD_INLINE void dot_rows_as(const weight_format *format, bool int8, const quantized_problem *problem, const u8 *rows,
                              int64_t count, const char *laid_out, f32 *sums) {
   const int together = format->values == BLOCK && RUNS > 1 ? MOST_TOGETHER : 1, stride_bytes = bytes_in_stride(format);
+  const int halves = BLOCK / format->group_size;
   const int64_t row_bytes = problem->row_bytes, last = row_bytes - stride_bytes;
   for (int64_t row = 0; row < count; row += together, rows += together * row_bytes) {
     const int64_t apart = row + 1 < count ? row_bytes : 0; /* past the last row, the last again */
@@ -156,7 +157,7 @@ SIMD_INLINE void dot_rows_as(const weight_format *format, bool int8, const quant
         UNROLLED for (int step = 0; step < steps_in_stride(format); step++) {
           const laid_out_step *x = (const laid_out_step *)(next + step * step_bytes(int8));
           decoded_step d = decode_step(format, &s, step);
-          UNROLLED for (int half = 0; half < BLOCK / format->group_size; half++) {
+          UNROLLED for (int half = 0; half < halves; half++) {
             vf32 scale = int8 ? d.scales[half] * x->steps : d.scales[half];
             vf32 *sum = half && !format->bias_at ? &of_biases[i] : &of_scales[i]; /* two short chains */
             *sum = fma_f32(dot_of_group(format, int8, &d, x, half), scale, *sum);

@@ -58,7 +58,6 @@ sn_status engine_check_sampling(const sn_sampling *how, int64_t vocabulary, cons
 sn_status engine_settle_seed(sn_sampling *how, sn_device *device, sn_generator *generator) {
   if (how->has_seed || how->temperature == 0) return SN_OK;
   sn_scope *scope = plain_scope();
-  /* Not sn_randint: on WebGPU, Mesa takes many minutes to compile a single such draw. */
   double parts[3] = {0};
   sn_status status = sn_read(sn_uniform(device, SN_DIMS(3), 0, 1, SN_F32, generator), parts, 3, SN_F64);
   how->seed = 0;
