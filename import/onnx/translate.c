@@ -363,7 +363,7 @@ void translate_main_graph(translation *shared) {
   const proto_model *file = &shared->file->model;
   translator t = {.shared = shared, .model = model};
   if (!file->opset_import.count || file->opset_import.count > MOST_LISTED)
-    model_fail(model, SN_ERROR_FILE, "not an ONNX model, or a damaged one: it lists %zu opsets",
+    model_fail(model, SN_ERROR_FILE, "not a .pt2 file or an ONNX model, or a damaged one: it lists %zu opsets",
                file->opset_import.count);
   add_table(&t, ONNX_SHAPE_OPS);
   add_table(&t, ONNX_SEQUENCE_OPS);

@@ -34,7 +34,8 @@ sn_status wire_check_unchanged(wire_file *file) {
 
 bool wire_damaged(wire_file *file, uint64_t at, const char *why) {
   if (file->status == SN_OK)
-    file->status = sn_fail(SN_ERROR_FILE, "not an ONNX model, or a damaged one: %s (at byte %" PRIu64 ")", why, at);
+    file->status =
+        sn_fail(SN_ERROR_FILE, "not a .pt2 file or an ONNX model, or a damaged one: %s (at byte %" PRIu64 ")", why, at);
   return false;
 }
 
