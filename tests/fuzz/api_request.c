@@ -41,10 +41,20 @@ static sn_chat_template *template_with(size_t notation) {
 }
 
 /* Making one takes far longer than the rest of a run, so they are kept. */
+static served_model kept[NOTATIONS];
+
+static void release_kept(void) {
+  for (served_model *model = kept; model < kept + NOTATIONS; model++) {
+    sn_tokenizer_release((sn_tokenizer *)model->tokenizer);
+    sn_chat_template_release((sn_chat_template *)model->chat);
+    *model = (served_model){0};
+  }
+}
+
 static const served_model *model_with(size_t notation) {
-  static served_model kept[NOTATIONS];
   served_model *model = &kept[notation];
   if (model->name) return model;
+  assert_int_equal(atexit(release_kept), 0);
   write_text("tokenizer.json", "{\"added_tokens\": [{\"id\": 2, \"content\": \"<s>\", \"special\": true}],"
                                " \"model\": {\"type\": \"BPE\", \"vocab\": {\"a\": 0, \"b\": 1}, \"merges\": []}}");
   *model = (served_model){"m", sn_tokenizer_load("tokenizer.json"), MAX_LENGTH, VOCABULARY,

@@ -8,9 +8,16 @@
 enum { SPECIAL = 3 };
 
 /* Loading one takes far longer than the rest of a run, so they are kept. */
+static sn_tokenizer *kept[2];
+
+static void release_kept(void) {
+  sn_tokenizer_release(kept[0]);
+  sn_tokenizer_release(kept[1]);
+}
+
 static sn_tokenizer *tokenizer_with_special(bool normalized) {
-  static sn_tokenizer *kept[2];
   if (kept[normalized]) return kept[normalized];
+  if (!kept[!normalized]) assert_int_equal(atexit(release_kept), 0);
   char text[512];
   (void)snprintf(text, sizeof text,
                  "{\"normalizer\": {\"type\": \"Prepend\", \"prepend\": \" \"}, \"added_tokens\": [{\"id\": %d, "
