@@ -148,9 +148,14 @@ typedef struct {
 
 /* Dropout needs a number for each weight, and one from OP_RANDOM would cost more than the rest of attention. So only
  * each head draws one, OP_RANDOM(key, batch * heads + head), whose words `low` and `high` are mixed in u32 with the
- * position: x = low + (query * keys + key) * DROPOUT_STEP;  x = (x ^ x >> 16) * DROPOUT_FIRST; x = (x ^ x >> 15 ^ high)
- * * DROPOUT_SECOND A weight is dropped if x is under `drop_below`. There is a key only if that is not 0. The step is
- * 2^32 over the golden ratio, and the other two come from the Hash Prospector project. */
+ * position:
+ *
+ *   x = low + (query * keys + key) * DROPOUT_STEP
+ *   x = (x ^ x >> 16) * DROPOUT_FIRST
+ *   x = (x ^ x >> 15 ^ high) * DROPOUT_SECOND
+ *
+ * A weight is dropped if x is under `drop_below`. There is a key only if that is not 0. The step is 2^32 over the
+ * golden ratio, and the other two come from the Hash Prospector project. */
 #define DROPOUT_STEP 0x9e3779b9U
 #define DROPOUT_FIRST 0x21f0aaadU
 #define DROPOUT_SECOND 0x735a2d97U
