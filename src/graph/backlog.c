@@ -1,5 +1,7 @@
 #include "graph/backlog.h"
 
+#include "base/thread_local.h"
+
 /* A counted node is marked with the count's number, which is even and unique among threads, plus this. */
 enum { COUNTED_IN_BYTES = 1 };
 
@@ -10,12 +12,7 @@ typedef struct {
 
 static _Thread_local tally thread;
 
-/* The compiler would otherwise find the thread-local again for each use. */
-static tally *own_tally(void) {
-  tally *own = &thread;
-  __asm__("" : "+r"(own));
-  return own;
-}
+static tally *own_tally(void) { return found_once(&thread); }
 
 backlog backlog_now(void) { return thread.total; }
 

@@ -1,6 +1,7 @@
 #include "graph/blocks.h"
 
 #include "base/thread_exit.h"
+#include "base/thread_local.h"
 
 #include <stdlib.h>
 
@@ -25,12 +26,7 @@ typedef struct {
 
 static _Thread_local stock thread_stock;
 
-/* The compiler would otherwise find the thread-local again for each use. */
-static stock *own_stock(void) {
-  stock *own = &thread_stock;
-  __asm__("" : "+r"(own));
-  return own;
-}
+static stock *own_stock(void) { return found_once(&thread_stock); }
 
 static void free_stock(void) {
   stock *self = own_stock();

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/operation.h"
+#include "base/thread_local.h"
 #include "graph/backlog.h"
 #include "graph/blocks.h"
 
@@ -28,8 +29,7 @@ node *node_new(sn_device *device, primitive kind, const sn_dims *shape, sn_dtype
   value->words = words;
   value->inputs = (node **)(words + word_count);
   value->block_bytes = bytes;
-  uint64_t *last = &last_serial;
-  __asm__("" : "+r"(last)); /* as in this_thread */
+  uint64_t *last = found_once(&last_serial);
   for (size_t i = 0; i < input_count; i++) {
     value->inputs[i] = node_hold(inputs[i], HOLD_WEAK);
     value->traced |= inputs[i]->traced;

@@ -2,6 +2,7 @@
 #ifndef SINTER_GRAPH_SCOPE_H
 #define SINTER_GRAPH_SCOPE_H
 
+#include "base/thread_local.h"
 #include "graph/tensor.h"
 
 typedef struct replay_log replay_log;
@@ -36,12 +37,7 @@ typedef struct {
 
 extern _Thread_local handle_owner thread_owner;
 
-/* The compiler would otherwise find the thread-local again for each use. */
-static inline handle_owner *this_thread(void) {
-  handle_owner *own = &thread_owner;
-  __asm__("" : "+r"(own));
-  return own;
-}
+static inline handle_owner *this_thread(void) { return found_once(&thread_owner); }
 
 /* Those of the innermost scope, or the defaults. */
 const scope_settings *settings(void);

@@ -1,6 +1,7 @@
 #include "runtime/pending.h"
 
 #include "base/thread_exit.h"
+#include "base/thread_local.h"
 #include "graph/backlog.h"
 #include "graph/tracing.h"
 #include "runtime/checks.h"
@@ -29,12 +30,7 @@ typedef struct {
 
 static _Thread_local thread_work thread;
 
-/* The compiler would otherwise find the thread-local again for each use. */
-static thread_work *own_work(void) {
-  thread_work *own = &thread;
-  __asm__("" : "+r"(own));
-  return own;
-}
+static thread_work *own_work(void) { return found_once(&thread); }
 
 static void clean_up(void) {
   checks_forget();
