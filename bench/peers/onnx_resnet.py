@@ -4,12 +4,11 @@ It answers the commands of serve.h.
 """
 
 import os
-import sys
-import time
 from typing import Any
 
 import numpy as np
 import onnxruntime
+from commands import answer
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
@@ -58,15 +57,7 @@ def main() -> None:
     session = onnxruntime.InferenceSession(Graph().resnet(), options, providers=["CPUExecutionProvider"])
     inputs = {"x": np.fromfile("x", np.float32).reshape(SHAPE)}
     print(f"ONNX Runtime {onnxruntime.__version__}", flush=True)
-    for line in sys.stdin:
-        calls = 1 if line == "check\n" else int(line.removeprefix("time "))
-        begin = time.perf_counter()
-        for _ in range(calls):
-            (logits,) = session.run(None, inputs)
-        seconds = time.perf_counter() - begin
-        if line == "check\n":
-            logits.tofile("result")
-        print(seconds / calls, flush=True)
+    answer(lambda: session.run(None, inputs)[0])
 
 
 if __name__ == "__main__":

@@ -5,10 +5,10 @@ Usage: onnx_runner.py "ONNX Runtime" | OpenVINO
 
 import os
 import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
+from commands import answer
 from safetensors.numpy import load_file
 
 THREADS = int(os.environ["OMP_NUM_THREADS"])
@@ -40,15 +40,7 @@ def main() -> None:
     saved = load_file("inputs.safetensors")
     version, run = RUNTIMES[sys.argv[1]]([saved[key] for key in sorted(saved)])
     print(sys.argv[1], version, flush=True)
-    for line in sys.stdin:
-        calls = 1 if line == "check\n" else int(line.removeprefix("time "))
-        begin = time.perf_counter()
-        for _ in range(calls):
-            output = run()
-        seconds = time.perf_counter() - begin
-        if line == "check\n":
-            output.tofile("result")
-        print(seconds / calls, flush=True)
+    answer(run)
 
 
 if __name__ == "__main__":
